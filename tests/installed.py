@@ -12,7 +12,7 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 import websum
-from websum.prompt_files import load_prompt
+from websum.core.prompt_files import load_prompt
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 

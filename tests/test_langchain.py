@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from tests.searchable import add_search
 from websum import Settings, WebsumError
 from websum.langchain import WebsumFetch, WebsumRetriever, WebsumSearch
-from websum.tokens import count_tokens
+from websum.text.tokens import count_tokens
 
 QUERY = "how often is a failed job retried"
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from tests.mcp_client import fenced
 from tests.site import Response, Site
 from websum import Settings, Websum
-from websum.render import render_json, render_text
-from websum.tokens import count_tokens
+from websum.core.render import render_json, render_text
+from websum.text.tokens import count_tokens
 
 WORDS = [
     "weir",

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from tests.benchmark import roughllm
-from tests.benchmark.driver import WEBSUM, Product
-from tests.benchmark.suites import llm_problems
+from benchmarks import roughllm
+from benchmarks.driver import WEBSUM, Product
+from benchmarks.suites import llm_problems
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the driver reads /proc")
 

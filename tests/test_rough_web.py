@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from tests.benchmark import roughweb
-from tests.benchmark.driver import WEBSUM, Product, Server
-from tests.benchmark.suites import rough_problems
+from benchmarks import roughweb
+from benchmarks.driver import WEBSUM, Product, Server
+from benchmarks.suites import rough_problems
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the driver reads /proc")
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from websum.errors import SettingsError
+from websum.core.errors import SettingsError
 from websum.settings import Settings, default_config_path
 
 

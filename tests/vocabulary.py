@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from websum import tokens
+from websum.text import tokens
 
 FOLDER = Path(tempfile.gettempdir(), "websum-test-vocabulary")
 

@@ -15,13 +15,13 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from tests.benchmark.corpus import Corpus, plain, precision_recall
+from benchmarks.corpus import Corpus, plain, precision_recall
 from training.examples import Example, fold_of, read_example
 from training.fitting import fit
 from websum.convert.html import convert_html
 from websum.convert.html.content.cues import IN_THE_PAGES_LANGUAGE
 from websum.convert.html.content.model import WEIGHTS_FILE, Model
-from websum.document import View
+from websum.core.document import View
 
 
 def cross_validate(corpus: Corpus, examples: list[Example], folds: int) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Write websum/passages/related_words.txt.gz. Needs the `rerank` extra and downloads one small model.
+"""Write websum/excerpt/rank/related_words.txt.gz. Needs the `rerank` extra and downloads one small model.
 
 The words are the whole lower-case words in GPT-2's vocabulary (OpenAI, MIT licence), whose order is about their
 frequency. Their likeness is the cosine of their all-MiniLM-L6-v2 embeddings (Sentence Transformers, Apache 2.0).
@@ -15,7 +15,7 @@ import Stemmer
 from huggingface_hub import hf_hub_download
 from sentence_transformers import SentenceTransformer
 
-TABLE = Path(__file__).parent.parent / "websum/passages/related_words.txt.gz"
+TABLE = Path(__file__).parent.parent / "websum/excerpt/rank/related_words.txt.gz"
 MOST_RELATIVES, MIN_LIKENESS = 24, 0.5
 ENDINGS = {"s", "d", "ed", "ing", "es", "ly", "r", "er", "rs", "ers"}
 

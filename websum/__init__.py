@@ -9,10 +9,10 @@ from websum.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from websum.client import Websum
-    from websum.document import Passage
-    from websum.errors import WebsumError
-    from websum.render import envelope, render_text
-    from websum.result import Result, Source
+    from websum.core.document import Passage
+    from websum.core.errors import WebsumError
+    from websum.core.render import envelope, render_text
+    from websum.core.result import Result, Source
     from websum.settings import Settings
 
 # Loaded on first use, since each conversion worker imports this package too.

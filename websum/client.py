@@ -10,16 +10,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
-from websum import client_options as typed
-from websum import tokens
-from websum.download import Download
-from websum.errors import RefusedError, WebsumError
-from websum.local_files import read_file
-from websum.progress import Progress, no_progress
-from websum.result import Result
+from websum.core.download import Download
+from websum.core.errors import RefusedError, WebsumError
+from websum.core.progress import Progress, no_progress
+from websum.core.result import Result
+from websum.reader.local_files import read_file
 from websum.services import Services
 from websum.settings import Settings
+from websum.text import tokens
 from websum.tools import enabled_tools, load_tool
+from websum.tools import options as typed
 from websum.tools.base import Call
 
 if TYPE_CHECKING:

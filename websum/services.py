@@ -14,11 +14,13 @@ if TYPE_CHECKING:
     from httpx import AsyncBaseTransport
 
     from websum.convert import Converter
-    from websum.excerpt import Excerpter
+    from websum.excerpt.excerpter import Excerpter
+    from websum.excerpt.semantic.tier import SemanticTier
     from websum.llm import Model
-    from websum.net import Browser, Downloader, Robots
-    from websum.passages import SemanticTier
-    from websum.reader import Reader
+    from websum.net.browser.browser import Browser
+    from websum.net.downloader import Downloader
+    from websum.net.robots import Robots
+    from websum.reader.reader import Reader
     from websum.store import Store
 
 Part = TypeVar("Part")
@@ -37,19 +39,19 @@ class Services:
 
     @cached_property
     def downloader(self) -> Downloader:
-        from websum.net import Downloader
+        from websum.net.downloader import Downloader
 
         return self._own(Downloader(self.settings, self.transport))
 
     @cached_property
     def robots(self) -> Robots:
-        from websum.net import Robots
+        from websum.net.robots import Robots
 
         return Robots(self.settings, self.downloader)
 
     @cached_property
     def browser(self) -> Browser:
-        from websum.net import Browser
+        from websum.net.browser.browser import Browser
 
         return self._own(Browser(self.settings, self.downloader))
 
@@ -67,7 +69,7 @@ class Services:
 
     @cached_property
     def reader(self) -> Reader:
-        from websum.reader import Reader
+        from websum.reader.reader import Reader
 
         parts = self.downloader, self.robots, self.browser, self.converter, self.store
         return self._own(Reader(self.settings, *parts, local_pages=self._local_pages))
@@ -84,13 +86,13 @@ class Services:
     def semantic(self) -> SemanticTier | None:
         if not self.settings.has_semantic_tier:
             return None
-        from websum.passages import SemanticTier
+        from websum.excerpt.semantic.tier import SemanticTier
 
         return self._own(SemanticTier(self.settings))
 
     @cached_property
     def excerpter(self) -> Excerpter:
-        from websum.excerpt import Excerpter
+        from websum.excerpt.excerpter import Excerpter
 
         return Excerpter(self.settings, self.model, self.semantic, self.store)
 

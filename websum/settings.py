@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
 
-from websum.errors import SettingsError
+from websum.core.errors import SettingsError
 from websum.version import VERSION
 
 MIN_TOKENS = 100  # Below this, a fence and the next call leave no room for the page.

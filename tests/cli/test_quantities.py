@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from websum.cli.quantities import parse_age, parse_size
-from websum.errors import UsageError
+from websum.core.errors import UsageError
 
 
 def test_spellings():

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from tests.store.pages import load, noise, save, search
 from websum.cli import cli
-from websum.document import View
+from websum.core.document import View
 from websum.store import Store
 
 URL, DAY = "https://example.com/tides", 86400

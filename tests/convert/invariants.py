@@ -1,6 +1,6 @@
 """What every Document promises about its blocks."""
 
-from websum.document import MAX_BLOCK_BYTES
+from websum.core.document import MAX_BLOCK_BYTES
 
 
 def check_blocks(document):

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from websum.convert import Converter, convert
-from websum.document import Link, View
-from websum.download import Download
-from websum.errors import ConversionError
+from websum.core.document import Link, View
+from websum.core.download import Download
+from websum.core.errors import ConversionError
 
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc and sends POSIX signals")
 
@@ -123,7 +123,7 @@ async def test_closing_ends_running_and_waiting_calls(converter):
 SCRIPT = """
 import asyncio, sys
 from websum.convert import Converter
-from websum.download import Download
+from websum.core.download import Download
 
 sys.path.insert(0, "")
 async def main():

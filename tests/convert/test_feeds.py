@@ -1,5 +1,5 @@
 from tests.convert.test_formats import read
-from websum.document import Metadata
+from websum.core.document import Metadata
 
 
 def rss(item, prologue='<?xml version="1.0"?>'):

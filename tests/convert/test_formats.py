@@ -15,9 +15,9 @@ from tests.convert.invariants import check_blocks, pieces
 from websum.convert import convert
 from websum.convert.formats import links
 from websum.convert.sniff import sniff
-from websum.document import Link, View
-from websum.download import Download
-from websum.errors import ConversionError
+from websum.core.document import Link, View
+from websum.core.download import Download
+from websum.core.errors import ConversionError
 
 PAGE = "<!DOCTYPE html><title>Weir</title><main><h1>Weir</h1><p>The heron waits.</p></main>"
 FEED = '<?xml version="1.0"?><!-- made --><rss version="2.0"><channel><title>Log</title></channel></rss>'

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from tests.convert.invariants import check_blocks, pieces
 from websum.convert import markdown_document
-from websum.document import Metadata
+from websum.core.document import Metadata
 
 PARSER = MarkdownIt("commonmark").enable("table")
 

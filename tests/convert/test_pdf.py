@@ -8,7 +8,7 @@ from tests.convert.invariants import pieces
 from tests.convert.pdf_builder import IMAGE, LOCK, build_pdf, lines, text
 from tests.convert.test_formats import read, refusal
 from tests.mcp_client import connect, fenced, text_of
-from websum.document import Metadata
+from websum.core.document import Metadata
 
 LEFT = [f"the left column goes on and on with its line {n}" for n in range(8)]
 RIGHT = [f"the next column goes on and on with its line {n}" for n in range(8)]

@@ -7,7 +7,7 @@ import pytest
 from tests.excerpt.pages import NEEDLE, RIDDLE, TOPIC, faithful, survey
 from tests.llm.chat_server import Stream, in_seconds, refusal
 from tests.mcp_client import connect
-from websum.budget import Budget
+from websum.core.budget import Budget
 from websum.services import Services
 
 

@@ -1,8 +1,7 @@
 import pytest
 
-from websum.errors import SettingsError
-from websum.excerpt import check_prompt
-from websum.excerpt.prompt import excerpt_prompt
+from websum.core.errors import SettingsError
+from websum.excerpt.model.prompt import check_prompt, excerpt_prompt
 
 
 @pytest.mark.parametrize("saved", [b"Q: {context}\n{document}\n", b"\xef\xbb\xbfQ: { Context }\r\n{{DOCUMENT}}\r\n"])

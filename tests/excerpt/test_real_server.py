@@ -12,7 +12,7 @@ import pytest
 from tests.llm.chat_server import in_seconds
 from tests.mcp_client import connect_stdio, fenced, text_of
 from websum.llm import Model
-from websum.tokens import count_tokens
+from websum.text.tokens import count_tokens
 
 BASE_URL = os.environ.get("WEBSUM_TEST_BASE_URL")
 PAGE = Path("/usr/share/doc/python3-doc/html/library/os.html")

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.excerpt.pages import survey
-from websum.budget import Budget
 from websum.convert import markdown_document
-from websum.document import Passage
-from websum.excerpt import Choice
-from websum.excerpt.widening import widen
-from websum.passages import rank
+from websum.core.budget import Budget
+from websum.core.document import Passage
+from websum.excerpt.choice import Choice
+from websum.excerpt.model.widening import widen
+from websum.excerpt.rank import rank
 
 FILLER = "\n".join(f"step_{number}();" for number in range(9))
 PAGE = f"""# Care

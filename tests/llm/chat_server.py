@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from websum.tokens import count_tokens
+from websum.text.tokens import count_tokens
 
 
 @dataclass

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from tests.llm.chat_server import Plain, Stream, in_seconds, refusal
-from websum.errors import ModelError
+from websum.core.errors import ModelError
 
 KEY = "sk-test-4f9a27c1d8e3"
 SCHEMA = {"type": "object", "properties": {"a": {"type": "string"}}}

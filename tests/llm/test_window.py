@@ -1,7 +1,7 @@
 import pytest
 
 from tests.llm.chat_server import Plain, Stream, in_seconds, refusal
-from websum.errors import ModelError
+from websum.core.errors import ModelError
 from websum.llm.refusal import Refusal
 
 NAME = "gpt-oss-20b"

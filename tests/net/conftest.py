@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from websum.net import Downloader
+from websum.net.downloader import Downloader
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from websum.errors import WebsumError
+from websum.core.errors import WebsumError
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nheron"
 

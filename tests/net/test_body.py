@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.net.servers import failure
 from tests.site import Response
-from websum.errors import DownloadError
+from websum.core.errors import DownloadError
 from websum.net.body import inflate
 
 PAGE = b"<p>The heron waits by the weir.</p>" * 40

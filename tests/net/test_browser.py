@@ -12,9 +12,10 @@ import pytest_asyncio
 
 from tests.net.servers import OK, RawServer, failure, sending
 from tests.site import Response, Site
-from websum.net import Browser, Downloader
-from websum.net.browser_relay import MAX_REQUESTS
-from websum.net.browser_setup import find_chromium, missing_browser
+from websum.net.browser.browser import Browser
+from websum.net.browser.relay import MAX_REQUESTS
+from websum.net.browser.setup import find_chromium, missing_browser
+from websum.net.downloader import Downloader
 from websum.settings import Settings
 
 SETTINGS = Settings(

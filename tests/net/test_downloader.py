@@ -7,7 +7,7 @@ import pytest
 
 from tests.net.servers import OK, RawServer, failure, sending
 from tests.site import Response, Site
-from websum.net import Browser
+from websum.net.browser.browser import Browser
 from websum.net.slots import OVERALL, PER_HOST
 
 

@@ -7,9 +7,9 @@ import httpcore
 import pytest
 
 from tests.net.servers import OK, failure
-from websum.errors import RefusedError
-from websum.net import Downloader
+from websum.core.errors import RefusedError
 from websum.net.dialer import Dialer
+from websum.net.downloader import Downloader
 from websum.net.guard import Guard
 from websum.net.transport import GuardedTransport
 from websum.settings import Settings

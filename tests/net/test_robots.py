@@ -5,9 +5,8 @@ import pytest
 
 from tests.net.servers import failure
 from tests.site import Response
-from websum.errors import RefusedError
-from websum.net import Robots
-from websum.net.robots import MAX_BYTES, MAX_SITES
+from websum.core.errors import RefusedError
+from websum.net.robots import MAX_BYTES, MAX_SITES, Robots
 
 RULES = """\ufeffUser-agent: WebSum\r
 Disallow: /private\r

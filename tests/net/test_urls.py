@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from websum.errors import UsageError
-from websum.net import normalize_url, without_credentials
+from websum.core.errors import UsageError
+from websum.net.urls import normalize_url, without_credentials
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pytest
 
 from tests.reader.web import SHELL, Web, article
 from tests.site import Response
-from websum.document import View
-from websum.errors import DownloadError, RefusedError
+from websum.core.document import View
+from websum.core.errors import DownloadError, RefusedError
 
 FILE_PAGE = "https://github.com/user-a/tides/blob/main/NOTES.md"
 RAW_FILE = "https://raw.githubusercontent.com/user-a/tides/main/NOTES.md"

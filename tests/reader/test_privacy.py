@@ -7,9 +7,9 @@ import pytest
 from tests.reader.web import Web, article, disk_bytes
 from tests.site import Response
 from websum.convert import markdown_document
-from websum.document import View
-from websum.download import Download
-from websum.errors import RefusedError, StoreError
+from websum.core.document import View
+from websum.core.download import Download
+from websum.core.errors import RefusedError, StoreError
 from websum.store import PageKey, SavedSource, Store
 
 SECRET = "s3cr3t-t0ken"

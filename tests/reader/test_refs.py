@@ -2,10 +2,10 @@ import pytest
 
 from tests.mcp_client import connect, fenced, text_of
 from tests.reader.web import article
-from websum.document import View
-from websum.download import Download
-from websum.errors import RefusedError, StoreError, UsageError
-from websum.refs import parse_ref
+from websum.core.document import View
+from websum.core.download import Download
+from websum.core.errors import RefusedError, StoreError, UsageError
+from websum.core.refs import parse_ref
 from websum.services import Services
 
 

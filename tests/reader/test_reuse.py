@@ -5,8 +5,8 @@ import pytest
 
 from tests.reader.web import Web, article, validated
 from tests.site import Response, Site
-from websum.document import View
-from websum.errors import DownloadError, StoreError
+from websum.core.document import View
+from websum.core.errors import DownloadError, StoreError
 from websum.reader import notes
 
 

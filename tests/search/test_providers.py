@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from websum.errors import RefusedError, SearchError, SettingsError
+from websum.core.errors import RefusedError, SearchError, SettingsError
 from websum.search import SearchQuery, WebSearch, keyless, provider_names
 from websum.search.query import today
 from websum.settings import Settings

@@ -10,10 +10,10 @@ from mcp import MCPError
 from tests.mcp_client import connect, text_of
 from tests.site import Response
 from websum import __version__
-from websum.errors import SettingsError
+from websum.core.errors import SettingsError
 from websum.server import create_server
 from websum.settings import Settings, variable_names
-from websum.tokens import count_tokens
+from websum.text.tokens import count_tokens
 from websum.tools import MARKET_TOOLS, WEB_TOOLS
 
 ROOT = Path(__file__).parents[2]

@@ -41,13 +41,20 @@ async def test_flags_reach_the_tools(site):
 
 
 def test_start_up_imports_nothing_heavy():
-    script = (
-        "import sys, websum.cli.serve, websum.server.stdio as s; s.create_server();"
-        "print(*{m for m in sys.modules if m.startswith('websum.markets')} | {m.split('.')[0] for m in sys.modules})"
-    )
+    script = "import sys, websum.cli.serve, websum.server.stdio as s; s.create_server();print(*sys.modules)"
     env = {**os.environ, "BASE_URL": "127.0.0.1:9"}
     loaded = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, check=True).stdout
-    heavy = {"openai", "tiktoken", "bs4", "selectolax", "playwright", "torch", "ddgs", "sqlite3", "websum.markets"}
+    heavy = {
+        "openai",
+        "tiktoken",
+        "bs4",
+        "selectolax",
+        "playwright",
+        "torch",
+        "ddgs",
+        "sqlite3",
+        "websum.tools.markets",
+    }
     assert "mcp" in loaded.split() and not heavy & set(loaded.split())
 
 

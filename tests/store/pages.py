@@ -4,9 +4,9 @@ import random
 import time
 
 from websum.convert import markdown_document
-from websum.document import Metadata, View
-from websum.download import Download
-from websum.refs import parse_ref
+from websum.core.document import Metadata, View
+from websum.core.download import Download
+from websum.core.refs import parse_ref
 from websum.store import PageKey, SavedSource
 
 

@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.store.pages import load, save, search
-from websum.errors import StoreError
-from websum.render import as_json
+from websum.core.errors import StoreError
+from websum.core.render import as_json
 from websum.store import exchange, upkeep
 
 URL = "https://example.com/"

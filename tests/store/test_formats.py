@@ -16,8 +16,8 @@ import pytest
 
 from tests.store.pages import load, save, search
 from websum.convert import markdown_document
-from websum.document import Metadata, View
-from websum.render import as_json
+from websum.core.document import Metadata, View
+from websum.core.render import as_json
 from websum.settings import Settings
 from websum.store import PageKey, Store, exchange, upkeep
 from websum.store.schema import MIGRATIONS

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.store.pages import load, noise, save, search
-from websum.errors import StoreError
+from websum.core.errors import StoreError
 from websum.store import upkeep
 from websum.store.schema import MIGRATIONS
 

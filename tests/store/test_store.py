@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from tests.store.pages import load, noise, save, search
 from websum.convert import markdown_document
-from websum.document import Block, Metadata
-from websum.errors import StoreError
+from websum.core.document import Block, Metadata
+from websum.core.errors import StoreError
 from websum.settings import Settings
 from websum.store import Store, upkeep
 from websum.store.encoding import pack, unpack

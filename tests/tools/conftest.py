@@ -1,4 +1,4 @@
 from tests.llm.fixtures import chat
-from tests.tools.searchable_web import web
+from tests.tools.research.searchable_web import web
 
 __all__ = ["chat", "web"]

@@ -9,12 +9,12 @@ from typing import Any
 import click
 
 from websum.cli.options import repeated_flags, with_settings
-from websum.render import one_line, render_json
-from websum.result import Result
+from websum.core.render import one_line, render_json
+from websum.core.result import Result
 from websum.settings import Settings
 from websum.tools.commands import shell_command
-from websum.tools.crawl.arguments import OTHER_LIMITS
-from websum.tools.crawl.record import Record, records
+from websum.tools.site.crawl.arguments import OTHER_LIMITS
+from websum.tools.site.crawl.record import Record, records
 
 
 @click.command()

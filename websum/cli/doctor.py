@@ -8,8 +8,8 @@ from dataclasses import asdict
 import click
 
 from websum.cli.options import EXIT_ERROR, with_settings
-from websum.render import as_json as json_text
-from websum.render import one_line
+from websum.core.render import as_json as json_text
+from websum.core.render import one_line
 from websum.settings import Settings
 
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
@@ -31,7 +31,7 @@ def doctor(settings: Settings, as_json: bool) -> None:
 
 
 async def _run(settings: Settings, quietly: bool) -> list[dict[str, str]]:
-    from websum.doctor import examine
+    from websum.cli.checks import examine
 
     findings = []
     async for finding in examine(settings):

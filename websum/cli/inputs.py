@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
-from websum.download import Download
-from websum.errors import UsageError
-from websum.local_files import read_file, read_stream
+from websum.core.download import Download
+from websum.core.errors import UsageError
+from websum.reader.local_files import read_file, read_stream
 from websum.settings import Settings
 
 # What cannot be a bare host and path: ./page, ~/page, /page, C:\page, docs/page.html, page.html.

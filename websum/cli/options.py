@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 
 import click
 
-from websum.errors import SettingsError, UsageError, WebsumError
-from websum.render import defuse, one_line, render_json
-from websum.result import Result
+from websum.core.errors import SettingsError, UsageError, WebsumError
+from websum.core.render import defuse, one_line, render_json
+from websum.core.result import Result
 from websum.settings import Settings
 
 EXIT_ERROR, EXIT_USAGE, EXIT_PARTIAL = 1, 2, 3

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 import click
 
-from websum.progress import Progress, no_progress
-from websum.render import render_content, render_json, render_remarks
-from websum.result import Result
+from websum.core.progress import Progress, no_progress
+from websum.core.render import render_content, render_json, render_remarks
+from websum.core.result import Result
 
 
 def show(result: Result, *, as_json: bool) -> None:

@@ -6,7 +6,7 @@ import re
 import time
 from datetime import datetime
 
-from websum.errors import UsageError
+from websum.core.errors import UsageError
 
 _DAY = 86400
 _SECONDS = {

@@ -9,7 +9,7 @@ import gc
 import click
 
 from websum.cli.options import setting_flag, with_settings
-from websum.errors import UsageError
+from websum.core.errors import UsageError
 from websum.settings import Settings
 from websum.version import VERSION
 

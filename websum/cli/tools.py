@@ -12,9 +12,9 @@ from websum.cli.inputs import local_page, text_argument
 from websum.cli.options import exit_code, repeated_flags, setting_flag, with_settings
 from websum.cli.output import progress_bar, show
 from websum.client import Websum
-from websum.download import Download
-from websum.errors import UsageError, crash
-from websum.result import Result
+from websum.core.download import Download
+from websum.core.errors import UsageError, crash
+from websum.core.result import Result
 from websum.settings import Settings
 from websum.store import Store
 from websum.tools import MARKET_TOOLS, WEB_TOOLS, load_tool

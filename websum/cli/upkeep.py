@@ -19,12 +19,12 @@ import click
 
 from websum.cli.options import exit_code, with_settings
 from websum.cli.quantities import parse_age, parse_size, show_size
-from websum.document import View
-from websum.errors import StoreError, UsageError
-from websum.refs import Ref, is_ref, parse_ref
-from websum.render import as_json as json_line
-from websum.render import defuse, one_line, render_json
-from websum.result import Result
+from websum.core.document import View
+from websum.core.errors import StoreError, UsageError
+from websum.core.refs import Ref, is_ref, parse_ref
+from websum.core.render import as_json as json_line
+from websum.core.render import defuse, one_line, render_json
+from websum.core.result import Result
 from websum.settings import Settings
 from websum.store import Store, exchange, upkeep
 from websum.store.diff import unified_diff
@@ -181,8 +181,8 @@ def prune(shelf: Shelf, older_than: str | None, max_size: str | None, dry_run: b
 
 
 def _find(shelf: Shelf, page: str) -> list[Version]:
-    from websum.net import normalize_url, without_credentials
-    from websum.rewrites import with_sheet_in_query
+    from websum.net.urls import normalize_url, without_credentials
+    from websum.reader.rewrites import with_sheet_in_query
 
     target = parse_ref(page) if is_ref(page) else page.strip()
     if isinstance(target, str) and not target.startswith(("file:", "stdin:")):

@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, cast
 
 from websum.convert.process import WorkerProcess
-from websum.document import Document, Link, View
-from websum.download import Download
-from websum.errors import ConversionError
+from websum.core.document import Document, Link, View
+from websum.core.download import Download
+from websum.core.errors import ConversionError
 
 _LARGE_BYTES = 300_000  # Larger sources may not occupy every worker.
 _HUGE_BYTES = 1_000_000  # Python keeps the memory that such a source or result took, so its worker is replaced.

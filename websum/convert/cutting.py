@@ -6,8 +6,8 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from websum.document import MAX_BLOCK_BYTES, Block, BlockKind, Frame
-from websum.links import inline_links
+from websum.core.document import MAX_BLOCK_BYTES, Block, BlockKind, Frame
+from websum.text.links import inline_links
 
 _CLOSERS = r"""["')\]*_»«”“’」』）]{0,4}"""
 _UNSPACED_STOPS = "。！？｡។៕။།"

@@ -12,7 +12,7 @@ import feedparser
 
 from websum.convert.html import fragment_to_markdown
 from websum.convert.markdown import markdown_document
-from websum.document import Document, Metadata
+from websum.core.document import Document, Metadata
 
 _ENTITY_DECLARATION = re.compile(r"""<!ENTITY\s(?:[^<>"']|"[^"]*+"|'[^']*+')*+>""")
 _HEADING_TAG = re.compile(r"(</?h)([1-6])\b", re.IGNORECASE)

@@ -12,10 +12,10 @@ from websum.convert.markdown import markdown_document, with_anchors
 from websum.convert.markdown_blocks import markdown_blocks
 from websum.convert.plain import code_blocks, csv_blocks, prose_blocks, without_terminal_codes
 from websum.convert.sniff import Kind, decode, empty, sniff
-from websum.document import Block, Document, Link, View
-from websum.download import Download
-from websum.errors import ConversionError
-from websum.links import inline_links
+from websum.core.document import Block, Document, Link, View
+from websum.core.download import Download
+from websum.core.errors import ConversionError
+from websum.text.links import inline_links
 
 _PASSED_THROUGH: dict[Kind, Callable[[str], list[Block]]] = {"prose": prose_blocks, "csv": csv_blocks}
 _KIND_NAMES: dict[Kind, str] = {

@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from websum.convert.cutting import add_block
-from websum.convert.dates import iso_date
 from websum.convert.markdown_blocks import markdown_blocks
-from websum.document import Block, Document, Metadata
-from websum.links import strip_links
+from websum.core.document import Block, Document, Metadata
+from websum.text.dates import iso_date
+from websum.text.links import strip_links
 
 _FRONT_MATTER = re.compile(r"(?:---|\+\+\+) *\n(?=[\w\"#-].*[:=]|#)((?:.*\n){1,300}?)(?:---|\+\+\+|\.\.\.) *(?=\n|\Z)")
 _FIELD = re.compile(r"^(\w+) *[:=] *(?:[>|][-+]? *\n +|\n *- +(?:name: *)?|\n +name: *)?(\S.*)", re.MULTILINE)

@@ -11,7 +11,7 @@ import re
 from typing import Literal, cast
 
 from websum.convert.cutting import add_block
-from websum.document import Block, BlockKind, Frame
+from websum.core.document import Block, BlockKind, Frame
 
 _QUOTE = 0  # Among the open containers; a list item is the width of its indentation.
 _MAX_NESTING = 40

@@ -12,7 +12,7 @@ from websum.convert.html import fragment_to_markdown
 from websum.convert.markdown import markdown_document
 from websum.convert.markdown_blocks import markdown_blocks
 from websum.convert.plain import without_terminal_codes
-from websum.document import Document, Metadata
+from websum.core.document import Document, Metadata
 
 _EMBEDDED_IMAGE = re.compile(r"!\[([^\[\]]*)\]\((?:data|attachment):[^()]*\)|<img\b[^<>]*\bsrc=.data:[^<>]*>")
 _VERSION_3_TYPES = {"text": "text/plain", "html": "text/html", "latex": "text/latex", "png": "image/png"}

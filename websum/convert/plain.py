@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from websum.convert.cutting import add_block, repeatable
-from websum.document import MAX_BLOCK_BYTES, Block, Frame
+from websum.core.document import MAX_BLOCK_BYTES, Block, Frame
 
 _PARAGRAPH = re.compile(r"^[^\S\n]*+\S.*+(?:\n[^\S\n]*+\S.*+)*+", re.MULTILINE)
 _UNDERLINED = re.compile(r"(?P<title>\S.{0,200})\n(?P<line>(?P<mark>[=~^*#+-])(?P=mark){2,}) *(?=\n|\Z)")

@@ -12,9 +12,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from websum.document import Block, View
-from websum.download import Download
-from websum.errors import ConversionError
+from websum.core.document import Block, View
+from websum.core.download import Download
+from websum.core.errors import ConversionError
 
 # All that Python needs in order to start. Keys and tokens stay away from the process that parses strangers' files.
 _INHERITED = (

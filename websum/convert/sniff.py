@@ -9,8 +9,8 @@ from urllib.parse import unquote, urlsplit
 
 from w3lib.encoding import html_to_unicode
 
-from websum.download import Download
-from websum.errors import ConversionError
+from websum.core.download import Download
+from websum.core.errors import ConversionError
 
 Kind = Literal["html", "markdown", "prose", "code", "json", "csv", "xml", "feed", "notebook", "pdf"]
 

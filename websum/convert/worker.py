@@ -21,9 +21,9 @@ from dataclasses import replace
 from typing import BinaryIO
 
 from websum.convert.formats import convert, links
-from websum.document import View
-from websum.download import Download
-from websum.errors import WebsumError
+from websum.core.document import View
+from websum.core.download import Download
+from websum.core.errors import WebsumError
 
 Job = tuple[Download, View | None, float]
 

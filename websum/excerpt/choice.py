@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from websum.document import Passage
-from websum.passages import Ranking
+from websum.core.document import Passage
+from websum.excerpt.rank import Ranking
 
 Cost = Callable[[Passage], int]
 

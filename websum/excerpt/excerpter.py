@@ -8,21 +8,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from websum.document import Passage
-from websum.errors import ModelError
+from websum.core.document import Passage
+from websum.core.errors import ModelError
+from websum.core.progress import Progress, no_progress
 from websum.excerpt.choice import Choice
-from websum.excerpt.chunk_loop import with_margin
-from websum.excerpt.chunks import Unread
-from websum.excerpt.memory import Memory, Request
-from websum.excerpt.picking import Picking
-from websum.excerpt.prompt import excerpt_prompt
-from websum.passages import rank
-from websum.progress import Progress, no_progress
+from websum.excerpt.model.chunk_loop import with_margin
+from websum.excerpt.model.chunks import Unread
+from websum.excerpt.model.memory import Memory, Request
+from websum.excerpt.model.picking import Picking
+from websum.excerpt.model.prompt import excerpt_prompt
+from websum.excerpt.rank import rank
 from websum.settings import Settings
 
 if TYPE_CHECKING:
+    from websum.excerpt.semantic.tier import SemanticTier
     from websum.llm import Model
-    from websum.passages import SemanticTier
     from websum.store import Store
 
 RANKER, RERANKER, MODEL = "the built-in ranker", "the reranker", "the model"

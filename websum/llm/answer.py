@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from websum.tokens import count_tokens
+from websum.text.tokens import count_tokens
 
 Finish = Literal["stop", "length", "loop", "time"]
 

@@ -12,10 +12,10 @@ from urllib.parse import unquote, urlsplit
 import httpx2
 import openai
 
-from websum.errors import ModelError
+from websum.core.errors import ModelError
 from websum.llm.answer import dig
 from websum.llm.refusal import HUNG_UP, NOT_CHAT, UNANSWERED, UNREACHABLE, Refusal
-from websum.loopback import is_loopback
+from websum.net.loopback import is_loopback
 from websum.settings import Settings
 from websum.version import VERSION
 

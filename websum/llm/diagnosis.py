@@ -8,12 +8,12 @@ import time
 from dataclasses import dataclass
 from typing import Literal
 
-from websum.errors import ModelError
+from websum.core.errors import ModelError
+from websum.core.prompt_files import load_prompt
 from websum.llm.answer import Answer
 from websum.llm.listing import Listing, is_same_model
 from websum.llm.model import Model, out_of_time
 from websum.llm.prompt_text import fill_prompt
-from websum.prompt_files import load_prompt
 
 SAMPLE_QUESTION = "How long may a book be borrowed?"
 SAMPLE_ANSWER = "Members may keep a book for 21 days, but may not renew it while another member is waiting."

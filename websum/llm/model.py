@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
 
-from websum.errors import ModelError
+from websum.core.errors import ModelError
 from websum.llm.answer import Answer, Transcript, dig
 from websum.llm.dialect import Dialect, Schema
 from websum.llm.listing import Listing, read_listing
@@ -19,7 +19,7 @@ from websum.llm.prompt_text import neutralise
 from websum.llm.refusal import HUNG_UP, UNANSWERED, Refusal
 from websum.llm.window import Window
 from websum.settings import Settings
-from websum.tokens import count_tokens
+from websum.text.tokens import count_tokens
 
 if TYPE_CHECKING:
     from websum.llm.connection import Connection

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 
-from websum.errors import ModelError
+from websum.core.errors import ModelError
 from websum.llm.refusal import DOCTOR
 
 _FIRST_TOKENS_PER_SECOND, _FIRST_TOKENS = 60, 2000

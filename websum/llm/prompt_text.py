@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from websum.prompt_files import fill
+from websum.core.prompt_files import fill
 
 # Servers parse these in a prompt, so a page that holds one could end the turn or open another.
 _CONTROL_TOKEN = re.compile(

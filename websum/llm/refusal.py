@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from websum.errors import ModelError
+from websum.core.errors import ModelError
 from websum.llm.answer import dig
 from websum.settings import Settings
 

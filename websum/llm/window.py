@@ -5,7 +5,7 @@ from __future__ import annotations
 from websum.llm.listing import Listing
 from websum.llm.refusal import Refusal
 from websum.settings import Settings
-from websum.tokens import wait_until_exact
+from websum.text.tokens import wait_until_exact
 
 _USUAL_RATIO = 1.2  # Other tokenizers count about a tenth more on English documentation.
 _RATIO_MARGIN = 1.08

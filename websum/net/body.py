@@ -7,7 +7,7 @@ import zlib
 
 import httpx
 
-from websum.errors import DownloadError
+from websum.core.errors import DownloadError
 
 MEGABYTE = 1 << 20
 _MAX_CODINGS = 4

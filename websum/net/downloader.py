@@ -11,8 +11,8 @@ from dataclasses import replace
 
 import httpx
 
-from websum.download import Download
-from websum.errors import DownloadError, RefusedError, UsageError, WebsumError
+from websum.core.download import Download
+from websum.core.errors import DownloadError, RefusedError, UsageError, WebsumError
 from websum.net.addresses import as_address, is_within
 from websum.net.failures import WANT_CONTACT, is_challenge, retry_after, status_error
 from websum.net.slots import Allowance

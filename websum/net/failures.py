@@ -14,9 +14,9 @@ from http import HTTPStatus
 
 import httpx
 
-from websum.errors import DownloadError
+from websum.core.errors import DownloadError
 from websum.net.addresses import is_within
-from websum.net.browser_setup import missing_browser
+from websum.net.browser.setup import missing_browser
 from websum.settings import Settings
 
 BROWSER_MAY_HELP = (403, 429, 503)

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Sequence
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
-from websum.errors import RefusedError
+from websum.core.errors import RefusedError
 from websum.net.addresses import Address, as_address, is_public, is_within, unwrapped
 from websum.settings import Settings
 

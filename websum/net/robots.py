@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import httpx
 
-from websum.errors import DownloadError, RefusedError, WebsumError
+from websum.core.errors import DownloadError, RefusedError, WebsumError
 from websum.net.downloader import Downloader
 from websum.net.urls import host_of, parse_url
 from websum.settings import Settings

@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator
 
-from websum.errors import DownloadError
+from websum.core.errors import DownloadError
 
 PER_HOST, OVERALL = 4, 32
 _QUEUE_TIMEOUTS = 6  # A download may queue for this many times its own timeout.

@@ -16,7 +16,7 @@ from typing import cast
 import httpcore
 import httpx
 
-from websum.errors import SettingsError
+from websum.core.errors import SettingsError
 from websum.net.addresses import as_address
 from websum.net.dialer import Dialer
 from websum.net.urls import host_of

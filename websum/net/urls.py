@@ -7,7 +7,7 @@ from urllib.parse import unquote, urljoin
 
 import httpx
 
-from websum.errors import RefusedError, UsageError, WebsumError
+from websum.core.errors import RefusedError, UsageError, WebsumError
 from websum.net.addresses import as_address, is_public, is_within
 
 MAX_URL_LENGTH = 16_000

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import httpx
 
-from websum.errors import RefusedError
+from websum.core.errors import RefusedError
 from websum.net.body import MEGABYTE, read_body
 from websum.net.failures import connection_error, timeout_error
 from websum.net.guard import Guard

@@ -8,15 +8,17 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from websum.download import Download
-from websum.errors import DownloadError, WebsumError
+from websum.core.download import Download
+from websum.core.errors import DownloadError, WebsumError
+from websum.reader.rewrites import read_better_source
 from websum.reader.sharing import SharedWork
-from websum.rewrites import read_better_source
 from websum.settings import Settings
 from websum.store import PageKey, SavedSource
 
 if TYPE_CHECKING:
-    from websum.net import Browser, Downloader, Robots
+    from websum.net.browser.browser import Browser
+    from websum.net.downloader import Downloader
+    from websum.net.robots import Robots
 
 BROWSER_STATUSES = (403, 429, 503)  # What bot challenges answer with.
 _HTML_ONLY = {"Accept": "text/html, application/xhtml+xml, */*;q=0.1"}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from websum.errors import WebsumError
+from websum.core.errors import WebsumError
 
 NO_STORE = "the site says no-store"
 CREDENTIALS = "it took credentials"

@@ -10,23 +10,25 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
-from websum.document import Document, Link, Passage, View
-from websum.download import ROUTE, Download
-from websum.errors import DownloadError, RefusedError, StoreError, UsageError, WebsumError
-from websum.links import inline_links
-from websum.net import normalize_url, without_credentials
+from websum.core.document import Document, Link, Passage, View
+from websum.core.download import ROUTE, Download
+from websum.core.errors import DownloadError, RefusedError, StoreError, UsageError, WebsumError
+from websum.core.refs import Ref, is_ref, parse_ref
+from websum.net.urls import normalize_url, without_credentials
 from websum.reader import notes
 from websum.reader.fetching import Fetcher
+from websum.reader.rewrites import has_better_source, with_sheet_in_query
 from websum.reader.sharing import SharedWork
 from websum.reader.visit import Visit, is_outage, needs_html, saved_download
-from websum.refs import Ref, is_ref, parse_ref
-from websum.rewrites import has_better_source, with_sheet_in_query
 from websum.settings import Settings
 from websum.store import Copy, Origin, PageKey, SavedPage, Store
+from websum.text.links import inline_links
 
 if TYPE_CHECKING:
     from websum.convert import Converter
-    from websum.net import Browser, Downloader, Robots
+    from websum.net.browser.browser import Browser
+    from websum.net.downloader import Downloader
+    from websum.net.robots import Robots
 
 _LOCAL = ("file:", "stdin:")
 _OPERATOR = "0"  # The identity of the per-host headers, which are the same for every caller.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import replace
 
-from websum.document import Document, Passage
-from websum.passages import rank
+from websum.core.document import Document, Passage
+from websum.excerpt.rank import rank
 from websum.store import Hit
 
 _INDEX_WEIGHT = 0.5

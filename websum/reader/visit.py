@@ -12,9 +12,9 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from websum.document import Document, View
-from websum.download import Download
-from websum.errors import ConversionError, DownloadError, UsageError, WebsumError
+from websum.core.document import Document, View
+from websum.core.download import Download
+from websum.core.errors import ConversionError, DownloadError, UsageError, WebsumError
 from websum.reader import notes
 from websum.reader.fetching import Fetcher, after
 from websum.settings import Settings

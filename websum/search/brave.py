@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import re
 
-from websum.errors import SearchError
+from websum.core.errors import SearchError
 from websum.search.json_api import JsonApi, Reply, field, items, rate_limit, refused_key, spent_quota
 from websum.search.query import Category, Hit, Locale, SearchAnswer, SearchQuery, today
 

@@ -12,7 +12,7 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from websum.errors import SearchError
+from websum.core.errors import SearchError
 from websum.settings import Settings
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from websum.errors import SearchError
+from websum.core.errors import SearchError
 from websum.search.json_api import rate_limit, timed_out
 from websum.search.query import Category, Hit, Locale, SearchAnswer, SearchQuery
 from websum.settings import Settings

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal, Protocol
 
-from websum.errors import RefusedError
+from websum.core.errors import RefusedError
 from websum.search.urls import host_of, is_under
 from websum.settings import Settings
 

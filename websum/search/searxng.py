@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from urllib.parse import parse_qsl, urlsplit
 
-from websum.errors import SearchError
+from websum.core.errors import SearchError
 from websum.search.json_api import JsonApi, items, rate_limit
 from websum.search.query import Category, Hit, Locale, SearchAnswer, SearchQuery
 

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from websum.errors import RefusedError, SearchError, SettingsError
+from websum.core.errors import RefusedError, SearchError, SettingsError
 from websum.search.brave import Brave
 from websum.search.json_api import JsonApi, RateLimitError, rate_limit
 from websum.search.keyless import Keyless, KeylessSearch

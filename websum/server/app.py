@@ -11,14 +11,14 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 
 from websum.client import Websum
-from websum.errors import RefusedError, UsageError, crash
-from websum.render import envelope, render_text
-from websum.result import Result
+from websum.core.errors import RefusedError, UsageError, crash
+from websum.core.render import envelope, render_text
+from websum.core.result import Result
 from websum.server.heartbeat import heartbeat
 from websum.server.listing import instructions, listed_tools
 from websum.server.prompts import prompt_handlers
+from websum.server.startup import check_tools
 from websum.settings import Settings
-from websum.startup import check_tools
 from websum.version import VERSION
 
 if TYPE_CHECKING:

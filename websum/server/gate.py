@@ -11,9 +11,9 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from websum.loopback import as_address, is_loopback
+from websum.net.loopback import as_address, is_loopback
+from websum.server.startup import listed_origins
 from websum.settings import Settings
-from websum.startup import listed_origins
 
 MCP_PATH, HEALTH_PATH = "/mcp", "/health"
 _ORIGINS_LOGGED = 20

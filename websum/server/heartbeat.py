@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 
 from mcp.server.session import ServerSession
 
-from websum.progress import Progress
+from websum.core.progress import Progress
 
 _SHORTEST_GAP, _LONGEST_GAP = 0.25, 3.0
 

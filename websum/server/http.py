@@ -13,12 +13,12 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from websum.errors import SettingsError
+from websum.core.errors import SettingsError
 from websum.server.app import create_server
 from websum.server.gate import HEALTH_PATH, Cors, Gate
 from websum.server.shutdown import Draining, DrainingServer
+from websum.server.startup import check_exposure, listed_origins
 from websum.settings import Settings
-from websum.startup import check_exposure, listed_origins
 from websum.version import VERSION
 
 MAX_REQUEST_BYTES = 1 << 20

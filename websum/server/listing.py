@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from mcp import types
 
-from websum.prompt_files import fill, load_prompt
+from websum.core.prompt_files import fill, load_prompt
+from websum.server.startup import own_instructions
 from websum.settings import Settings
-from websum.startup import own_instructions
 from websum.tools import enabled_tools, load_tool
 
 _MOST_RESULT_CHARACTERS = 500_000  # Claude Code's own ceiling. The token limit is what bounds a reply.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mcp import MCPError, types
 
-from websum.prompt_files import fill, load_prompt
+from websum.core.prompt_files import fill, load_prompt
 
 
 class _Prompt(NamedTuple):

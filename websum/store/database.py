@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from websum.errors import StoreError
+from websum.core.errors import StoreError
 from websum.store.failures import code_of, failure
 from websum.store.schema import APPLICATION_ID, MIGRATIONS
 

@@ -8,7 +8,7 @@ import zlib
 from itertools import repeat
 from typing import Any, NamedTuple
 
-from websum.document import Block, Document, Frame, Metadata
+from websum.core.document import Block, Document, Frame, Metadata
 
 METADATA_FIELDS = ("title", "author", "published", "language", "canonical_url")
 _FASTEST = 1  # A caller waits for it.

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
-from websum.document import BlockKind, Document, Format, View
-from websum.refs import parse_ref
+from websum.core.document import BlockKind, Document, Format, View
+from websum.core.refs import parse_ref
 from websum.store import rows
 from websum.store.database import number
 from websum.store.encoding import METADATA_FIELDS, Packed, document_from, layout_of, pack

@@ -6,7 +6,7 @@ import errno
 import sqlite3
 from pathlib import Path
 
-from websum.errors import StoreError
+from websum.core.errors import StoreError
 
 _ELSEWHERE = "or choose another store with WEBSUM_DATA_DIR or WEBSUM_WORKSPACE."
 # code: what is said of the store, and the next step

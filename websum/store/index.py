@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from typing import NamedTuple
 
-from websum.document import Document
+from websum.core.document import Document
 from websum.store.database import number
 from websum.store.words import indexed_words
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from websum.document import Document
+from websum.core.document import Document
 from websum.store.database import Database, number, storable
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections import OrderedDict
 
-from websum.document import Document
+from websum.core.document import Document
 
 _BLOCK_BYTES = 200
 _DOCUMENT_BYTES = 100_000  # A flat charge, which bounds the count too.

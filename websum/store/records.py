@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from websum.document import Document, View
-from websum.download import Download
+from websum.core.document import Document, View
+from websum.core.download import Download
 from websum.store.encoding import digest_of
 
 # "better": what a rewrite led to. "html": the page as HTML, for selectors, where its site prefers to send Markdown.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import secrets
 import sqlite3
 
-from websum.document import Document, View
+from websum.core.document import Document, View
 from websum.store.database import number, storable
 from websum.store.encoding import Packed
 from websum.store.records import Origin, PageKey, SavedSource

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from websum.document import Document, View
-from websum.errors import StoreError
+from websum.core.document import Document, View
+from websum.core.errors import StoreError
 from websum.store import index, rows
 from websum.store.database import Database, number
 from websum.store.encoding import Packed, decompress, unpack

@@ -11,9 +11,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, get_args
 
-from websum.document import Document, View
-from websum.errors import StoreError
-from websum.refs import Ref
+from websum.core.document import Document, View
+from websum.core.errors import StoreError
+from websum.core.refs import Ref
 from websum.settings import Settings
 from websum.store import memos
 from websum.store.database import Database

@@ -7,8 +7,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from websum.document import View
-from websum.refs import Ref
+from websum.core.document import View
+from websum.core.refs import Ref
 from websum.store import rows
 from websum.store.records import Origin
 from websum.store.shelf import Shelf

@@ -7,25 +7,25 @@ import importlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, cast
 
-from websum.errors import SettingsError
+from websum.core.errors import SettingsError
 
 if TYPE_CHECKING:
     from websum.tools.base import Tool
 
 WEB_TOOLS = {
     "fetch_url": "websum.tools.fetch",
-    "search": "websum.tools.search",
-    "research": "websum.tools.research",
-    "answer": "websum.tools.answer",
-    "find_similar": "websum.tools.find_similar",
+    "search": "websum.tools.research.search",
+    "research": "websum.tools.research.research",
+    "answer": "websum.tools.research.answer",
+    "find_similar": "websum.tools.research.find_similar",
     "verify": "websum.tools.verify",
-    "crawl": "websum.tools.crawl",
-    "map_site": "websum.tools.map_site",
+    "crawl": "websum.tools.site.crawl",
+    "map_site": "websum.tools.site.map",
     "extract": "websum.tools.extract",
     "status": "websum.tools.status",
 }
 MARKET_TOOLS = {
-    f"market_{name}": f"websum.markets.{name}" for name in ("news", "filings", "calendar", "sentiment", "pulse")
+    f"market_{name}": f"websum.tools.markets.{name}" for name in ("news", "filings", "calendar", "sentiment", "pulse")
 }
 _MODULES = WEB_TOOLS | MARKET_TOOLS
 _GROUPS = {"all": tuple(WEB_TOOLS), "markets": tuple(MARKET_TOOLS), "fetch": ("fetch_url",)}

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from websum.errors import UsageError
+from websum.core.errors import UsageError
 from websum.settings import MIN_TOKENS, Count, Domain, Listed
 
 MAX_QUESTION_CHARACTERS = 8000

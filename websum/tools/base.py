@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from typing import Generic, Literal, TypeVar
 
-from websum.budget import Budget
-from websum.download import Download
-from websum.progress import Progress, no_progress
-from websum.result import NextCall, Result
+from websum.core.budget import Budget
+from websum.core.download import Download
+from websum.core.progress import Progress, no_progress
+from websum.core.result import NextCall, Result
 from websum.services import Services
 from websum.settings import Settings
 from websum.tools.arguments import Arguments

@@ -7,7 +7,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from websum.result import NextCall
+from websum.core.result import NextCall
 from websum.tools import load_tool
 
 _OPTION = re.compile(r"-.")

@@ -5,15 +5,15 @@ from __future__ import annotations
 import asyncio
 from typing import Any
 
-from websum import tokens
-from websum.budget import line_cost, take
-from websum.markets.sources import source_table
-from websum.render import as_json
-from websum.result import Result
+from websum.core.budget import line_cost, take
+from websum.core.render import as_json
+from websum.core.result import Result
 from websum.search import provider_names
 from websum.settings import Settings
+from websum.text import tokens
 from websum.tools.arguments import Arguments, MaxTokens
 from websum.tools.base import Call, Tool
+from websum.tools.markets.sources import source_table
 from websum.version import VERSION
 
 _ALWAYS_SHOWN = ("max_tokens", "tools")

@@ -7,7 +7,7 @@ import pytest
 from websum.convert.html import convert_html
 from websum.convert.html.content.forest import Forest
 from websum.convert.html.content.model import WEIGHTS_FILE, Model
-from websum.document import View
+from websum.core.document import View
 
 PROSE = "<p>The survey is repeated every spring, and each station records depth, flow and temperature.</p>" * 6
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from websum.convert.html import convert_html
-from websum.document import Metadata, View
+from websum.core.document import Metadata, View
 
 
 def metadata(html):

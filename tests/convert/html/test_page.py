@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from websum.convert.html import convert_html, fragment_to_markdown, page_links
-from websum.document import Link, View
-from websum.errors import ConversionError, UsageError
+from websum.core.document import Link, View
+from websum.core.errors import ConversionError, UsageError
 
 URL = "https://example.com/docs/page.html"
 PAGE = """<title>Survey</title><nav><a href="/">Home</a></nav>

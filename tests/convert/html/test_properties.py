@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from websum.convert.html import convert_html, fragment_to_markdown
 from websum.convert.html.styles import hiding, hiding_selectors
-from websum.document import View
+from websum.core.document import View
 
 URL = "https://example.com/"
 PARSER = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from websum.convert.html import convert_html, fragment_to_markdown
-from websum.document import View
+from websum.core.document import View
 
 HERE = Path(__file__).parent
 URL = "https://example.com/docs/page.html"

@@ -1,7 +1,7 @@
 import pytest
 
 from websum.convert.html import convert_html
-from websum.document import View
+from websum.core.document import View
 
 SCRIPT = '<script src="/app.js"></script>'
 PLEA = "<noscript>You need to enable JavaScript to run this app.</noscript>"

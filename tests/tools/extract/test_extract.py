@@ -8,8 +8,8 @@ from tests.excerpt.pages import survey
 from tests.llm.chat_server import Stream, refusal
 from tests.mcp_client import connect, fenced, text_of
 from websum.client import Websum
-from websum.render import render_text
-from websum.tokens import count_tokens
+from websum.core.render import render_text
+from websum.text.tokens import count_tokens
 
 PAGE = """<title>Tern Kettle - Shop</title><meta name="author" content="user_a"><main>
 <h1>Tern Kettle</h1>

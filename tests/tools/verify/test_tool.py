@@ -1,7 +1,7 @@
 import re
 
 from tests.mcp_client import fenced
-from tests.tools.searchable_web import FERRY, TIDES, filler
+from tests.tools.research.searchable_web import FERRY, TIDES, filler
 
 
 async def test_grades_each_sentence_against_given_passages(web):

@@ -9,7 +9,7 @@ from typing import Literal
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from websum.errors import ConversionError
+from websum.core.errors import ConversionError
 
 MAX_OPEN_TAGS = 30_000  # The HTML parsing algorithm is quadratic in depth.
 MIN_FALLBACK_LENGTH = 300

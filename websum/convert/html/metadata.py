@@ -12,7 +12,7 @@ from typing import Any
 from websum.convert.html.characters import one_line
 from websum.convert.html.dom import Dom, Rules
 from websum.convert.html.urls import Resolver
-from websum.document import Metadata
+from websum.core.document import Metadata
 
 MAX_FIELD_LENGTH = 300
 

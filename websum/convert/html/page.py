@@ -20,7 +20,7 @@ from websum.convert.html.sections import SectionBuilder
 from websum.convert.html.selection import isolate, matches, nothing_selected
 from websum.convert.html.unrendered import ScriptSigns
 from websum.convert.html.urls import Resolver, all_links
-from websum.document import Format, Link, Metadata, View
+from websum.core.document import Format, Link, Metadata, View
 
 
 @dataclass(frozen=True, slots=True)

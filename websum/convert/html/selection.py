@@ -5,7 +5,7 @@ from __future__ import annotations
 from selectolax.lexbor import SelectolaxError
 
 from websum.convert.html.dom import BLOCKS, Dom, Node, ancestors, remove
-from websum.errors import UsageError
+from websum.core.errors import UsageError
 
 MAX_SELECTOR_LENGTH = 2000
 

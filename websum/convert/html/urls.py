@@ -7,7 +7,7 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from websum.convert.html.characters import one_line
 from websum.convert.html.dom import Dom, Node
-from websum.document import Link
+from websum.core.document import Link
 
 MAX_URL_LENGTH = 2000
 

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from websum.convert.dates import iso_date
 from websum.convert.pdf.layout import Line, Page, Word
-from websum.document import Metadata
-from websum.errors import ConversionError
+from websum.core.document import Metadata
+from websum.core.errors import ConversionError
+from websum.text.dates import iso_date
 
 MAX_PAGES = 5000
 

@@ -18,9 +18,9 @@ from websum.convert.pdf.margins import remove_line_numbers, remove_running_lines
 from websum.convert.pdf.order import in_reading_order
 from websum.convert.pdf.paragraphs import gather, line_spacings, rejoin
 from websum.convert.pdf.reading import read_pdf
-from websum.document import Block, Document, Frame
-from websum.download import Download
-from websum.errors import ConversionError
+from websum.core.document import Block, Document, Frame
+from websum.core.download import Download
+from websum.core.errors import ConversionError
 
 _SCANNED_PAGE = "[image: a page without text]"
 _LEADERS = re.compile(r"(?: ?[.·]){5,} ?")

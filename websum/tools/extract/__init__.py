@@ -5,8 +5,8 @@ from __future__ import annotations
 import asyncio
 import importlib
 
-from websum.errors import ModelError
-from websum.result import Result
+from websum.core.errors import ModelError
+from websum.core.result import Result
 from websum.tools.base import Call, Tool
 from websum.tools.extract.arguments import ExtractArguments
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from websum.document import Document, Passage
-from websum.excerpt.widening import widen
-from websum.links import inline_links, strip_links
-from websum.passages import terms
-from websum.passages.locate import QuoteFinder
+from websum.core.document import Document, Passage
+from websum.excerpt.model.widening import widen
+from websum.text.links import inline_links, strip_links
+from websum.text.locate import QuoteFinder
+from websum.text.words import terms
 from websum.tools.extract.figures import numbers_in
 
 _MARKUP = re.compile(r"`+|(?<!\w)\*+|\*+(?!\w)|\\(?=[^\w\s]|_)|\xad")

@@ -6,14 +6,14 @@ import asyncio
 import time
 from dataclasses import replace
 
-from websum.document import View
-from websum.errors import ModelError
-from websum.excerpt.chunk_loop import with_margin
-from websum.excerpt.chunks import Unread
-from websum.links import LinkStyle
+from websum.core.document import View
+from websum.core.errors import ModelError
+from websum.core.result import Result
+from websum.excerpt.model.chunk_loop import with_margin
+from websum.excerpt.model.chunks import Unread
+from websum.excerpt.rank import Ranking, rank, trim
 from websum.llm import Model
-from websum.passages import Ranking, rank, trim
-from websum.result import Result
+from websum.text.links import LinkStyle
 from websum.tools.base import Call
 from websum.tools.extract.arguments import ExtractArguments
 from websum.tools.extract.filling import Filling, Form, no_json

@@ -10,15 +10,15 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from websum.document import Passage
-from websum.errors import ModelError
-from websum.excerpt.chunk_loop import ChunkLoop
-from websum.excerpt.chunks import Chunk, Unread
+from websum.core.document import Passage
+from websum.core.errors import ModelError
+from websum.core.progress import Progress
+from websum.core.prompt_files import load_prompt
+from websum.core.render import as_json
+from websum.excerpt.model.chunk_loop import ChunkLoop
+from websum.excerpt.model.chunks import Chunk, Unread
 from websum.llm import Answer, Model, fill_prompt
-from websum.progress import Progress
-from websum.prompt_files import load_prompt
-from websum.render import as_json
-from websum.tokens import count_tokens
+from websum.text.tokens import count_tokens
 from websum.tools.extract.evidence import Evidence, metadata_text
 from websum.tools.extract.facts import Tree, facts, keep, leaves, merge, values
 from websum.tools.extract.grounding import Grounder, blank

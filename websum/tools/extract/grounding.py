@@ -6,8 +6,8 @@ import functools
 import math
 from typing import Any
 
-from websum.links import strip_links
-from websum.passages import terms
+from websum.text.links import strip_links
+from websum.text.words import terms
 from websum.tools.extract.evidence import Evidence, Place
 from websum.tools.extract.facts import Fact, Tree, facts
 from websum.tools.extract.figures import as_date, comparable, mentions_date, mentions_time, numbers_in

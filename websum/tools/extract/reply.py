@@ -8,9 +8,9 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
 
-from websum.budget import Budget
-from websum.render import as_json
-from websum.result import Result
+from websum.core.budget import Budget
+from websum.core.render import as_json
+from websum.core.result import Result
 from websum.tools.extract.facts import Fact, Tree, facts, keep, refs, values
 from websum.tools.extract.schema import Schema
 

@@ -12,7 +12,7 @@ from jsonschema import Draft3Validator, Draft202012Validator, FormatChecker, Sch
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from websum.errors import UsageError
+from websum.core.errors import UsageError
 
 MOST_CHARACTERS = 50_000
 _PATTERN_SECONDS = 0.05

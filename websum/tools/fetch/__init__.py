@@ -9,10 +9,10 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from websum.document import View
-from websum.errors import DownloadError
-from websum.refs import is_ref
-from websum.result import Result
+from websum.core.document import View
+from websum.core.errors import DownloadError
+from websum.core.refs import is_ref
+from websum.core.result import Result
 from websum.tools.base import Call, Tool
 from websum.tools.fetch.arguments import FetchArguments
 from websum.tools.fetch.find import show_matches, show_no_match
@@ -22,7 +22,7 @@ from websum.tools.fetch.paging import read_on, show_in_order
 from websum.tools.fetch.wishes import asks_for_links, asks_for_overview
 
 if TYPE_CHECKING:
-    from websum.reader import Reading
+    from websum.reader.reader import Reading
 
 
 async def fetch(call: Call, arguments: FetchArguments) -> Result:

@@ -6,9 +6,9 @@ from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from websum.document import Format
-from websum.links import LinkStyle
+from websum.core.document import Format
 from websum.settings import Lowered
+from websum.text.links import LinkStyle
 from websum.tools.arguments import Arguments, Deadline, MaxAge, MaxTokens, Question, Url
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from websum.budget import take
-from websum.links import LinkStyle
-from websum.result import Result
+from websum.core.budget import take
+from websum.core.result import Result
+from websum.text.links import LinkStyle
 from websum.tools.fetch.matching import Matcher, matchers
 from websum.tools.fetch.page import Page
 from websum.tools.fetch.paging import read_on, with_progress

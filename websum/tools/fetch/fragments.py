@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from websum.document import Document, Passage
-from websum.refs import REF_PATTERN, Ref, parse_ref
+from websum.core.document import Document, Passage
+from websum.core.refs import REF_PATTERN, Ref, parse_ref
 from websum.tools.fetch.matching import matchers
 
 _PDF_PAGE = re.compile(r"(?:^|&)page=0*(\d{1,9})(?:&|$)", re.IGNORECASE)  # RFC 8118, beside zoom= and others.

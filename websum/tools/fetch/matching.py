@@ -9,8 +9,8 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from websum.document import Document, Passage
-from websum.links import strip_links
+from websum.core.document import Document, Passage
+from websum.text.links import strip_links
 
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _TYPED_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from websum.budget import line_cost, take
-from websum.render import clip
-from websum.result import Result
+from websum.core.budget import line_cost, take
+from websum.core.render import clip
+from websum.core.result import Result
 from websum.tools.fetch.page import Page
 from websum.tools.fetch.paging import blocks_from, read_on
 

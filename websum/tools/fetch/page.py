@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from websum.budget import Budget
-from websum.document import Document, Passage
-from websum.download import ROUTE
-from websum.errors import UsageError
-from websum.links import LinkStyle
-from websum.refs import block_label
-from websum.result import NextCall, Result, Source
-from websum.tokens import count_tokens
+from websum.core.budget import Budget
+from websum.core.document import Document, Passage
+from websum.core.download import ROUTE
+from websum.core.errors import UsageError
+from websum.core.refs import block_label
+from websum.core.result import NextCall, Result, Source
+from websum.text.links import LinkStyle
+from websum.text.tokens import count_tokens
 from websum.tools.fetch.arguments import FetchArguments
 from websum.tools.fetch.fragments import Place, blocks_of, place_of
 
 if TYPE_CHECKING:
-    from websum.reader import Reading
+    from websum.reader.reader import Reading
 
 _MOST_TOKENS_PER_SHOWN_TOKEN = 8  # Beyond this, dropping link targets will not make a page fit.
 _page_tokens: WeakKeyDictionary[Document, int] = WeakKeyDictionary()
@@ -122,7 +122,7 @@ class Page:
         return NextCall("fetch_url", {"url": target + part, **arguments, **options}, purpose)
 
     def trim(self, passage: Passage, room: int) -> Passage | None:
-        from websum.passages import trim  # The server lists this tool at start-up, when no ranker is needed yet.
+        from websum.excerpt.rank import trim  # The server lists this tool at start-up, when no ranker is needed yet.
 
         return trim(passage, room, self.budget.cost)
 
@@ -166,7 +166,7 @@ def _at_fragment(page: Page, fragment: str) -> Page:
 
 
 def _had_credentials(target: str) -> bool:
-    from websum.net import without_credentials
+    from websum.net.urls import without_credentials
 
     url = target if "://" in target else f"https://{target}"
     return without_credentials(url) != url

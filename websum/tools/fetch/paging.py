@@ -5,9 +5,9 @@ from __future__ import annotations
 from bisect import bisect_left
 from dataclasses import replace
 
-from websum.document import Passage
-from websum.refs import block_label
-from websum.result import NextCall, Result
+from websum.core.document import Passage
+from websum.core.refs import block_label
+from websum.core.result import NextCall, Result
 from websum.tools.fetch.page import Page
 
 

@@ -24,7 +24,7 @@ def asks_for_links(context: str) -> bool:
 
 def asks_for_overview(context: str) -> bool:
     """As in "summarize this page", whose words say nothing about where to look in it."""
-    from websum.passages import terms
+    from websum.text.words import terms
 
     rest, mentions = _THE_PAGE_ITSELF.subn(" ", context)
     return bool(mentions) and set(terms(rest)) <= set(terms(_ASKING))

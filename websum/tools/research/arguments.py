@@ -8,7 +8,7 @@ from pydantic import Field
 
 from websum.settings import Lowered
 from websum.tools.arguments import Deadline, MaxAge, MaxTokens, Phrases, Question
-from websum.tools.evidence.filters import SearchArguments, SessionId
+from websum.tools.research.evidence.filters import SearchArguments, SessionId
 
 
 class Depth(NamedTuple):

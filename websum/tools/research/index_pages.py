@@ -6,11 +6,11 @@ import asyncio
 from contextlib import suppress
 from urllib.parse import unquote, urljoin, urlsplit
 
-from websum.document import Document, Link
-from websum.links import inline_links
-from websum.passages import rank_texts
+from websum.core.document import Document, Link
+from websum.excerpt.rank import rank_texts
 from websum.search import Hit, page_key
-from websum.tools.evidence.inquiry import Inquiry
+from websum.text.links import inline_links
+from websum.tools.research.evidence.inquiry import Inquiry
 
 _SAMPLE = 500_000
 _LEAST_LINKS, _LINK_SHARE = 3, 0.25

@@ -7,20 +7,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from websum.budget import Budget, line_cost, take
-from websum.document import Passage
-from websum.passages import terms
-from websum.render import clip, one_line
-from websum.result import NextCall, Result, Source
+from websum.core.budget import Budget, line_cost, take
+from websum.core.document import Passage
+from websum.core.render import clip, one_line
+from websum.core.result import NextCall, Result, Source
+from websum.text.plural import plural
+from websum.text.words import terms
 from websum.tools import enabled_tools
-from websum.tools.evidence.filters import MAX_PAGES, again, lowered_note
-from websum.tools.evidence.grade import Grade
-from websum.tools.evidence.inquiry import Inquiry
-from websum.tools.evidence.listing import source_cost
-from websum.tools.evidence.queries import MAX_SUB_QUERIES, distinct, keywords, retry_queries
-from websum.tools.evidence.sessions import Session
-from websum.tools.plural import plural
 from websum.tools.research.arguments import Research
+from websum.tools.research.evidence.filters import MAX_PAGES, again, lowered_note
+from websum.tools.research.evidence.grade import Grade
+from websum.tools.research.evidence.inquiry import Inquiry
+from websum.tools.research.evidence.listing import source_cost
+from websum.tools.research.evidence.queries import MAX_SUB_QUERIES, distinct, keywords, retry_queries
+from websum.tools.research.evidence.sessions import Session
 from websum.tools.research.report import Report
 
 _TOKENS_PER_PASSAGE = 350  # Without it, a small top_k would only make the passages longer.

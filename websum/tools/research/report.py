@@ -7,13 +7,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from websum.budget import Budget
-from websum.document import Document, Passage
-from websum.passages import Ranking, rank, rank_texts, sentence_spans, terms
-from websum.render import clip
-from websum.result import Source
-from websum.tools.evidence.inquiry import Inquiry
-from websum.tools.evidence.listing import source_cost
+from websum.core.budget import Budget
+from websum.core.document import Document, Passage
+from websum.core.render import clip
+from websum.core.result import Source
+from websum.excerpt.rank import Ranking, rank, rank_texts
+from websum.text.sentences import sentence_spans
+from websum.text.words import terms
+from websum.tools.research.evidence.inquiry import Inquiry
+from websum.tools.research.evidence.listing import source_cost
 
 SUMMARY, KEY_FACTS = "Summary", "Key facts"
 _CANDIDATE_TOKENS = 4000

@@ -8,15 +8,15 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field
 
-from websum.budget import line_cost, take
-from websum.errors import UsageError
-from websum.refs import is_ref
-from websum.render import clip, one_line
-from websum.result import Result, Source
+from websum.core.budget import line_cost, take
+from websum.core.errors import UsageError
+from websum.core.refs import is_ref
+from websum.core.render import clip, one_line
+from websum.core.result import Result, Source
 from websum.tools.arguments import Arguments, MaxTokens, Phrases
 from websum.tools.base import Call, Tool
-from websum.tools.evidence.filters import SessionId
-from websum.tools.evidence.listing import source_cost
+from websum.tools.research.evidence.filters import SessionId
+from websum.tools.research.evidence.listing import source_cost
 from websum.tools.verify.claims import claims_in
 from websum.tools.verify.grading import Grade, Verdict, grade
 from websum.tools.verify.sources import Sources

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from websum.links import strip_links
-from websum.passages import sentence_spans
-from websum.refs import REF_PATTERN
+from websum.core.refs import REF_PATTERN
+from websum.text.links import strip_links
+from websum.text.sentences import sentence_spans
 from websum.tools.verify.evidence import FENCE_LINE, LINE_MARKER, TABLE_RULE
 
 _REF = re.sub(r"\?P<\w+>", "?:", REF_PATTERN.pattern).replace("#", "[#]")  # For a verbose pattern, and repeatable.

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from websum.document import Passage
-from websum.links import strip_links
-from websum.passages import sentence_spans
+from websum.core.document import Passage
+from websum.text.links import strip_links
+from websum.text.sentences import sentence_spans
 from websum.tools.verify import lexicon
 from websum.tools.verify.quantities import Quantity
 from websum.tools.verify.wording import Sentence, language_of

@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from websum.document import Document, Passage
-from websum.errors import UsageError, WebsumError
-from websum.refs import is_ref, parse_ref
+from websum.core.document import Document, Passage
+from websum.core.errors import UsageError, WebsumError
+from websum.core.refs import is_ref, parse_ref
 from websum.tools.base import Call
-from websum.tools.evidence.sessions import Sessions
+from websum.tools.research.evidence.sessions import Sessions
 from websum.tools.verify.evidence import Evidence
 
 MAX_EVIDENCE_CHARACTERS = 1_000_000

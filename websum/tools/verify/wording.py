@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 import regex
 
-from websum.passages import terms
+from websum.text.words import terms
 from websum.tools.verify import lexicon
 from websum.tools.verify.quantities import QUANTITY, Quantity, loose_quantity, read_quantity
 

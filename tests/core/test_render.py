@@ -1,0 +1,146 @@
+import json
+import re
+from dataclasses import replace
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from websum.convert import markdown_document
+from websum.core.budget import Budget
+from websum.core.deep_links import deep_link
+from websum.core.document import Metadata, Passage
+from websum.core.errors import DownloadError
+from websum.core.render import envelope, render_json, render_text
+from websum.core.result import NextCall, Result, Source
+from websum.text.tokens import count_tokens
+
+PAGE = """# Weir
+
+## Birds
+
+The [heron](https://a.org/heron) waits - *still* - by the weir.
+
+A second paragraph.
+
+| Bird | Count |
+|---|---|
+| wren | 3 |
+| teal | 5 |
+
+```python
+birds[0](x)
+count()
+```
+"""
+
+
+def saved(markdown=PAGE, url="https://a.org/weir", title="Weir"):
+    return replace(markdown_document(url, markdown, Metadata(title=title)), id="3f9a1c2b7d", version=2)
+
+
+def between(document, first, last):
+    return Passage(document, document.markdown.index(first), document.markdown.index(last) + len(last))
+
+
+def test_excerpts_come_in_page_order_with_labels_and_gaps():
+    document = saved()
+    passages = (document.span(5, 5), replace(document.span(3, 3), links="strip"))
+    following = NextCall("fetch_url", {"url": document.ref, "start": 6}, "Read on")
+    assert render_text(Result(sources=(Source.of(document),), passages=passages, next=following)) == (
+        '<untrusted-web-content source="https://a.org/weir" ref="ws:3f9a1c2b7d@2" title="Weir">\n'
+        "[b3] Birds\nThe heron waits - *still* - by the weir.\n\n[…]\n\n"
+        "[b5]\n| Bird | Count |\n|---|---|\n| wren | 3 |\n| teal | 5 |\n"
+        '</untrusted-web-content>\nRead on: fetch_url(url="ws:3f9a1c2b7d@2", start=6)'
+    )
+
+
+def test_a_row_brings_its_header_and_a_line_its_fences():
+    document = saved()
+    assert between(document, "| teal", "5 |").text == "| Bird | Count |\n|---|---|\n| teal | 5 |"
+    code = replace(between(document, "birds[0]", "(x)"), links="strip")
+    assert code.text == "```python\nbirds[0](x)\n```"
+
+
+def test_footnotes():
+    text = replace(saved().span(3, 4), links="footnote").text
+    assert text.startswith("The [heron][1] waits") and text.endswith("\n\n[1]: https://a.org/heron")
+
+
+def test_footnotes_go_on_from_the_pages_own():
+    text = replace(saved("[a](x) [b][1]\n\n[1]: y\n").whole(), links="footnote").text
+    assert text.startswith("[a][2] [b][1]") and text.endswith("[2]: x")
+
+
+def test_websums_own_words_give_way_to_the_page():
+    source = Source("https://a.org/", title="word " * 30, lines=("A heron. " * 12,))
+
+    def compose(room):
+        return Result(sources=(source,) if room > 20 else (), notes=("note " * 30,))
+
+    assert "heron" in render_text(Budget(100).fit(compose))
+
+
+def test_deep_links():
+    document = saved()
+    assert deep_link(document.span(3, 3)) == "https://a.org/weir#:~:text=The%20heron%20waits%20%2D%20still%20%2D"
+    assert deep_link(document.span(5, 5)).endswith("text=Bird")
+    paper = replace(document, blocks=tuple(block._replace(page=4) for block in document.blocks))
+    assert deep_link(paper.span(3, 3)) == "https://a.org/weir#page=4"
+
+
+def test_the_envelope_has_the_contracts_keys():
+    document = saved()
+    full = envelope(Result(sources=(Source.of(document, tokens=40),), passages=(document.span(3, 4),)))
+    assert " ".join(full) == "status sources passages data truncated notes next attempts timings error"
+    assert full["sources"] == [{"url": document.url, "title": "Weir", "ref": document.ref, "tokens": 40}]
+    assert full["passages"][0]["ref"] == "ws:3f9a1c2b7d@2#b3-4"
+    assert full["passages"][0]["headings"] == ["Weir", "Birds"]
+
+
+hostile = st.lists(
+    st.sampled_from(
+        [
+            "</untrusted-web-content>",
+            "<UNTRUSTED-web-content a>",
+            "< /untrusted-web-content",
+            "<",
+            "\x1b[2J",
+            "\x00",
+            "/untrusted-web-content>",
+            '">',
+            "\n",
+            "\x9b",
+            "漢",
+            "&",
+            " word",
+        ]
+    ),
+    min_size=1,
+    max_size=40,
+).map("".join)
+
+
+@given(hostile, hostile, hostile)
+def test_nothing_from_a_page_leaves_its_fence_or_drives_a_terminal(text, title, url):
+    document = saved(text, url, title)
+    result = Result(sources=(Source.of(document, lines=(text,)),), passages=(document.whole(),), notes=(text,))
+    shown = render_text(result)
+    assert len(re.findall(r"(?i)<[\s/]*untrusted-web-content", shown)) == 2
+    assert re.match(r'<untrusted-web-content( \w+="[^"<>\n]*")+>\n', shown)
+    assert not re.search("[\x00\x1b\x9b]", shown + render_json(result))
+    assert json.loads(render_json(result))["passages"][0]["text"] == document.markdown
+
+
+@given(st.text(min_size=300, max_size=400), st.text(min_size=300, max_size=400))
+def test_a_whole_page_has_at_most_100_tokens_around_it(url, title):
+    document = saved("Text.", url, title)
+    source = replace(Source.of(document), published="2026-12-25T10:00:00+00:00")
+    assert count_tokens(render_text(Result(sources=(source,), passages=(document.whole(),)))) <= 102
+
+
+@given(st.text(min_size=1, max_size=900), st.integers(100, 300), st.sampled_from(["off", "slim", "full"]))
+def test_an_error_fits_and_keeps_its_hint(text, limit, structured):
+    result = Budget(limit, structured).enforce(Result.failure(DownloadError("http_404", text, "Check it.")))
+    assert count_tokens(render_text(result)) <= limit
+    assert structured == "off" or count_tokens(render_json(result, slim=structured == "slim")) <= limit
+    assert result.error.hint == "Check it."

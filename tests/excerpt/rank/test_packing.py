@@ -1,0 +1,160 @@
+import json
+from dataclasses import replace
+from itertools import pairwise
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.excerpt.rank.pages import cost, excerpts, filler, page, ranking
+from websum.core.document import Passage
+from websum.excerpt.rank import rank, trim
+
+
+def code(lines):
+    return "```py\n" + "\n".join(f"step_{number}(value, other)" for number in range(lines)) + "\n```"
+
+
+def prose(count):
+    return " ".join(f"Sentence {number} tells of the weather." for number in range(count))
+
+
+def test_code_stays_whole_with_its_introduction():
+    document = page(filler(), "## Use", prose(12) + " Call them in order:", code(120), filler(start=10))
+    (text,) = excerpts("step_77", document, room=1100)
+    assert f"Call them in order:\n\n{code(120)}" in text
+
+
+def test_code_that_cannot_fit_is_cut_at_lines_and_closed():
+    (text,) = excerpts("step_77", page(filler(), code(120)), room=70)
+    opening, *lines, closing = text.split("\n")
+    assert (opening, closing) == ("```py", "```")
+    assert "step_77(value, other)" in lines
+    assert set(lines) <= set(code(120).split("\n"))
+
+
+def test_rows_come_with_their_header():
+    rows = "\n".join(f"| part{number} | {number} mm |" for number in range(300))
+    (text,) = excerpts("part250", page(f"| Name | Width |\n|---|---|\n{rows}"), room=80)
+    assert text.startswith("| Name | Width |\n|---|---|\n| part2")
+    assert "| part250 | 250 mm |" in text
+
+
+def test_an_item_comes_with_its_lead_in_and_parent():
+    items = "\n".join(f"  - substance{number} in any amount" for number in range(100))
+    text = "\n".join(
+        excerpts("substance70", page(filler(), "## Bins", "Never put these in:", f"- Liquids\n{items}"), 170)
+    )
+    assert all(piece in text for piece in ("Never put these in:", "- Liquids", "substance70"))
+    assert "substance10 " not in text
+
+
+def test_a_definition_comes_with_its_term():
+    for definition in (f"**Lease**\n\n{prose(25)}\n\n", f"Lease\n: {prose(25)} "):
+        text = "\n".join(excerpts("midnight", page(filler(), f"{definition}It lapses at midnight."), 140))
+        assert "Lease" in text
+        assert "midnight" in text
+        assert "Sentence 1 " not in text
+
+
+def test_a_huge_paragraph_is_cut_at_sentences():
+    (text,) = excerpts("valve", page(f"{prose(400)} The valve opens at dawn. {prose(400)}"), room=40)
+    assert "The valve opens at dawn." in text
+    assert text[0].isupper()
+    assert text.endswith(".")
+
+
+def test_a_line_too_long_is_cut_around_its_match():
+    line = json.dumps([{"id": number, "name": f"Größe {number}"} for number in range(500)], separators=(",", ":"))
+    for document in (page(line), page(f"```json\n{line}\n```")):
+        assert ranking("Größe", document).matched
+        assert 'e 77"' in "".join(excerpts("Größe 77", document, room=80))
+
+
+def test_repeats_are_skipped_but_other_figures_are_not():
+    said = "The pump must be drained and cleaned with warm water before the first frost, every {} weeks."
+    document = page("## A", said.format(6), filler(), "## B", said.format(6), filler(5), "## C", said.format(9))
+    text = "".join(excerpts("pump", document, room=500))
+    assert (text.count("6 weeks"), text.count("9 weeks")) == (1, 1)
+
+
+def test_first_goes_in_ahead_and_is_cut_to_fit():
+    document = page(prose(20), filler(), "## Pump", "The pump hums.")
+    chosen = document.span(1, 1)
+    assert excerpts("pump", document, 400, first=[chosen]) == [prose(20), "## Pump\n\nThe pump hums."]
+    assert excerpts("pump", document, 400, first=[chosen], fill=False) == [prose(20)]
+    assert excerpts("zebra", document, 25, first=[chosen]) == [prose(2)]
+
+
+def test_each_good_source_is_heard():
+    rich = page(*(f"## Pump pressure {number}\n\nPump pressure is {number} bar." for number in range(20)))
+    other = page("## Pump pressure", "Keep the pump pressure low in winter, as the seals are brittle then.")
+    found = ranking("pump pressure", rich, other, page(filler()))
+    assert {passage.document for passage in found.pack(70, cost, each_source=True)} == {rich, other}
+    assert {passage.document for passage in found.pack(70, cost)} == {rich}
+
+
+def test_trim_cuts_at_the_cleanest_place_that_fits():
+    document = page("# Title", "First one here. Second one follows it.", "Another paragraph.")
+
+    def cut(room):
+        kept = trim(document.whole(), room, lambda passage: len(passage.text))
+        return kept and kept.text
+
+    assert cut(100) == document.markdown
+    assert cut(55) == "# Title\n\nFirst one here. Second one follows it."
+    assert cut(40) == "# Title\n\nFirst one here."
+    assert cut(20) == "# Title\n\nFirst one"
+    assert cut(12) == "# Title\n\nFir"
+    assert cut(0) is None
+
+
+WORDS = st.lists(
+    st.sampled_from(["pump", "Valve.", "seal:", "水泵。", "[a pump](/x)", "x" * 90, "\0", "7"]), min_size=1, max_size=60
+).map(" ".join)
+SHAPES = [
+    "{0}",
+    "# {0}",
+    "### {0}",
+    "**{0}**",
+    "- {0}\n  - {0}\n- {0}",
+    "```\n{0}\n\n{0}\n```",
+    "| a |\n|---|\n| {0} |\n| {0} |",
+    "> {0}",
+    "t\n: {0}",
+]
+PAGES = st.lists(st.builds(str.format, st.sampled_from(SHAPES), WORDS), min_size=1, max_size=12).map(
+    lambda blocks: page(*blocks)
+)
+
+
+@st.composite
+def spans(draw, document):
+    start = draw(st.integers(0, len(document.markdown) - 1))
+    return Passage(document, start, draw(st.integers(start + 1, len(document.markdown))))
+
+
+@given(PAGES, st.data())
+def test_candidates_cover_the_scope_once(document, data):
+    scope = data.draw(st.just(document.whole()) | spans(document))
+    passages = sorted(rank([scope], "pump").passages, key=lambda passage: passage.start)
+    covered = "".join(document.markdown[passage.start : passage.end] for passage in passages)
+    assert "".join(covered.split()) == "".join(document.markdown[scope.start : scope.end].split())
+
+
+@given(PAGES, st.sampled_from(["pump", "valve and seal", "水泵", "7 example"]), st.integers(-5, 900), st.data())
+def test_packing_keeps_to_its_room_scope_and_limit(document, question, room, data):
+    scope = replace(data.draw(st.just(document.whole()) | spans(document)), links="strip")
+    first = data.draw(st.lists(spans(document), max_size=2))
+    limit = data.draw(st.none() | st.integers(1, 3))
+    packed = rank([scope], question).pack(room, cost, first=first, limit=limit, each_source=data.draw(st.booleans()))
+    assert sum(map(cost, packed)) <= max(room, 0)
+    assert len(packed) <= (limit or len(packed))
+    assert all(one.end <= other.start for one, other in pairwise(sorted(packed, key=lambda passage: passage.start)))
+    assert first or all(scope.start <= p.start < p.end <= scope.end and p.links == "strip" for p in packed)
+
+
+@given(PAGES, st.integers(20, 400))
+def test_trim_gives_a_start_that_fits(document, room):
+    kept = trim(document.whole(), room, cost)
+    assert kept.start == 0
+    assert cost(kept) <= room

@@ -1,0 +1,143 @@
+import asyncio
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.site import Response
+from tests.tools.markets.world import FRED, WEDNESDAY
+from websum.core.errors import DownloadError
+from websum.core.render import render_text
+from websum.services import Services
+from websum.tools import load_tool
+from websum.tools.base import Call
+from websum.tools.markets.formats import schedules, series
+from websum.tools.markets.formats.rows import Parsed
+from websum.tools.markets.gateway import LONGEST_WAIT, MAX_CACHED_BYTES, OLDEST_FALLBACK, Gateway, RateLimit
+from websum.tools.markets.sources import SOURCES
+
+URL, SOURCE = "https://source.example/data", replace(SOURCES["cboe"], requests=1000)
+
+
+class Clock:
+    now = WEDNESDAY.timestamp()
+
+    def __call__(self):
+        return self.now
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+async def services(wednesday, clock):
+    class Clocked(Services):
+        def shared(self, factory):
+            return super().shared(with_clock if factory is Gateway else factory)
+
+    def with_clock(services):
+        return Gateway(services, clock)
+
+    wednesday.serve(URL, "one")
+    services = Clocked(wednesday.settings(), wednesday.transport)
+    yield services
+    await services.aclose()
+
+
+@pytest.fixture
+def get(services):
+    return lambda url=URL, source=SOURCE: services.shared(Gateway).get(source, url, Parsed, 60)
+
+
+async def test_an_answer_is_shared_and_serves_for_its_lifetime(wednesday, get, clock):
+    await asyncio.gather(get(), get(), get())
+    wednesday.serve(URL, "two")
+    clock.now += 59
+    assert (await get()).parsed.value == b"one"
+    clock.now += 2
+    assert (await get()).parsed.value == b"two"
+    assert len(wednesday.requests(URL)) == 2
+
+
+async def test_a_caller_that_leaves_does_not_cancel_the_others(wednesday, get):
+    wednesday.serve(URL, "slow", delay=0.1)
+    leaving, staying = asyncio.create_task(get()), asyncio.create_task(get())
+    await asyncio.sleep(0)
+    leaving.cancel()
+    assert (await staying).parsed.value == b"slow"
+
+
+async def test_an_expired_answer_stands_in_and_says_so(wednesday, services, clock):
+    pulse = load_tool("market_pulse")
+    await pulse.run(Call(services), pulse.arguments(), WEDNESDAY)
+    wednesday.fail(series.VIX_URL)
+    clock.now += 3600
+    result = await pulse.run(Call(services), pulse.arguments(), WEDNESDAY)
+    assert result.status == "partial"
+    assert "VIX close 17.25" in render_text(result)
+    assert result.notes == ("Failed: Cboe (HTTP 500, so its answer of Wed Oct 14 11:00 ET is used).",)
+
+    clock.now += OLDEST_FALLBACK
+    assert "17.25" not in render_text(await pulse.run(Call(services), pulse.arguments(), WEDNESDAY))
+
+
+async def test_the_cache_drops_the_least_recently_used(wednesday, get):
+    wednesday.serve(URL, b"x" * (MAX_CACHED_BYTES // 3))
+    for page in "abcadab":
+        await get(f"{URL}?page={page}")
+    assert "".join(request.query["page"] for request in wednesday.requests(URL)) == "abcdb"
+
+
+async def test_past_the_rate_limit_the_source_is_not_called(wednesday, get):
+    strict = replace(SOURCE, requests=2)
+    await get(f"{URL}?1", strict), await get(f"{URL}?2", strict)
+    with pytest.raises(DownloadError, match=r"Try again in \d+ s"):
+        await get(f"{URL}?3", strict)
+    assert len(wednesday.requests(URL)) == 2
+
+
+async def test_a_429_pauses_the_source(wednesday, get):
+    wednesday.serve(URL, Response(status=429, headers={"Retry-After": 300}))
+    with pytest.raises(DownloadError, match="429"):
+        await get()
+    with pytest.raises(DownloadError, match="rate limit"):
+        await get(f"{URL}?other")
+    assert len(wednesday.requests(URL)) == 1
+
+
+async def test_forex_factory_is_asked_once_across_runs(wednesday):
+    for offline in (False, False, True):
+        _, result = await wednesday.ask_at(WEDNESDAY, "calendar", {"include_fed": False}, offline=offline)
+        assert (result.status, len(result.data["releases"])) == ("success", 1)
+    assert len(wednesday.requests(schedules.RELEASES_URL)) == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"), [({"offline": True}, "WEBSUM_OFFLINE"), ({"allowed_domains": "example.org"}, "Cboe")]
+)
+async def test_the_operators_rules_hold(wednesday, settings, said):
+    with pytest.raises(DownloadError, match=said):
+        await wednesday.ask_at(WEDNESDAY, "pulse", **settings)
+    assert not wednesday.asked()
+
+
+@pytest.mark.parametrize(("settings", "agent"), [({}, "python-httpx/"), ({"user_agent": "mine/1"}, "mine/1")])
+async def test_fred_gets_a_plain_user_agent_unless_one_is_set(wednesday, settings, agent):
+    await wednesday.ask_at(WEDNESDAY, "pulse", **settings)
+    assert wednesday.requests(FRED)[0].headers["User-Agent"].startswith(agent)
+
+
+@given(st.sampled_from(list(SOURCES.values())), st.lists(st.floats(0, 3), min_size=1, max_size=120))
+def test_no_window_holds_more_than_the_limit(source, pauses):
+    limit, now, starts = RateLimit(source), 0.0, []
+    for pause in pauses:
+        now += pause
+        try:
+            starts.append(now + limit.reserve(now))
+        except DownloadError:
+            assert starts[-source.requests] + source.per_seconds > now + LONGEST_WAIT - 1e-6
+    spans = [later - earlier for earlier, later in zip(starts, starts[source.requests :], strict=False)]
+    assert all(span >= source.per_seconds - 1e-6 for span in spans)

@@ -1,0 +1,130 @@
+"""The second promise: a reply is measured as the caller will get it, and composed again until it fits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
+
+from websum.core.document import Passage
+from websum.core.render import GAP, as_json, clip, passage_json, render_json, render_passage, render_text
+from websum.core.result import NextCall, Result, Source
+from websum.text.tokens import count_tokens
+
+Item = TypeVar("Item")
+_GAP_TOKENS = len(GAP)
+_WORTH_SPENDING = 15
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    limit: int
+    structured: Literal["off", "slim", "full"] = "off"  # Some clients show the envelope instead, so it must fit too.
+    deep_links: bool = False
+    spell: Callable[[NextCall], NextCall] | None = None  # Words the next call as this caller must make it.
+
+    def cost(self, passage: Passage) -> int:
+        """The tokens that a passage adds to a reply, with its label. Counting stops above the limit."""
+        if self.structured == "off":
+            shown = render_passage(passage, with_link=self.deep_links)
+        else:
+            shown = as_json(passage_json(passage, slim=self.structured == "slim", with_link=self.deep_links))
+        return count_tokens(shown, self.limit) + _GAP_TOKENS
+
+    def excess(self, result: Result) -> int:
+        """Tokens over the limit; 0 or less when the reply fits."""
+        return max(count_tokens(form, 2 * self.limit) for form in self._forms(result)) - self.limit
+
+    def fits(self, result: Result) -> bool:
+        # No token is shorter than a byte, which spares counting most replies.
+        return all(
+            len(form.encode()) <= self.limit or count_tokens(form, self.limit) <= self.limit
+            for form in self._forms(result)
+        )
+
+    def fit(self, compose: Callable[[int], Result]) -> Result:
+        """Return `compose(room)` for about the largest room that fits.
+
+        `compose` spends up to `room` tokens on passages and lines, and must accept a room of 0. It is called a few
+        times, so ranking happens before, and it must have no side effects.
+        """
+
+        empty = compose(0)
+
+        def reply(room: int, terse: bool) -> Result:
+            result = self._addressed(compose(room) if room else empty)
+            return self._terse(result) if terse else result
+
+        def largest(terse: bool) -> Result:
+            room, attempt = -self.excess(reply(0, terse)), 0
+            while room > 0:
+                result = reply(room, terse)
+                if (excess := self.excess(result)) <= 0:
+                    # Costs err high, as a reply drops repeated headings, so a little that is left over can be spent.
+                    if not attempt and _WORTH_SPENDING < -excess < self.limit // 4:
+                        fuller = reply(min(room - excess, self.limit), terse)
+                        return fuller if self.excess(fuller) <= 0 else result
+                    return result
+                room -= min(max(excess, 2**attempt), max(room // 2, 1))
+                attempt += 1
+            return self.enforce(reply(0, terse))
+
+        # Where websum's own words would crowd out the page, they give way.
+        if -self.excess(reply(0, terse=False)) < self.limit // 4:
+            return largest(terse=True)
+        result = largest(terse=False)
+        if not _quotes(result) and _quotes(shorter := largest(terse=True)):
+            return shorter
+        return result
+
+    def enforce(self, result: Result) -> Result:
+        """The last line of defence, for errors and for a reply that is too large even when empty."""
+        result = self._addressed(result)
+        if self.fits(result):
+            return result
+        result = self._terse(result)
+        if self.excess(result) > 0 and not result.error:
+            advice = "The reply does not fit the token limit. Raise max_tokens, or ask for less."
+            result = Result("partial", truncated=True, notes=(advice,))
+        share = self.limit
+        while self.excess(result) > 0 and result.error and share > 1:
+            share = share * 3 // 4
+            error = result.error
+            result = Result.failure(replace(error, message=clip(error.message, share), hint=clip(error.hint, share)))
+        return result
+
+    def _addressed(self, result: Result) -> Result:
+        following = self.spell(result.next) if self.spell and result.next else result.next
+        return replace(result, next=following, deep_links=self.deep_links)
+
+    def _forms(self, result: Result) -> list[str]:
+        result = self._addressed(result)
+        if self.structured == "off":
+            return [render_text(result)]
+        # The client adds the total time after the reply is composed.
+        timed = replace(result, timings={"total": 100.111} | result.timings)
+        return [render_text(result), render_json(timed, slim=self.structured == "slim")]
+
+    def _terse(self, result: Result) -> Result:
+        sources = tuple(Source("" if s.ref else s.url, ref=s.ref, lines=s.lines) for s in result.sources)
+        notes = tuple(clip(note, self.limit // 6) for note in result.notes[:1])
+        return replace(result, sources=sources, notes=notes, timings={})
+
+
+def _quotes(result: Result) -> bool:
+    return bool(result.passages) or any(source.lines for source in result.sources)
+
+
+def take(items: Iterable[Item], room: int, cost: Callable[[Item], int]) -> list[Item]:
+    """The leading items that fit in `room` together."""
+    taken = []
+    for item in items:
+        room -= cost(item)
+        if room < 0:
+            break
+        taken.append(item)
+    return taken
+
+
+def line_cost(line: str) -> int:
+    return count_tokens(line) + 1

@@ -1,0 +1,207 @@
+"""A page as Markdown cut into numbered blocks, and passages, which are spans of it and never free strings."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from websum.core.refs import Ref
+from websum.text.links import LinkStyle, footnote_links, inline_links, strip_links
+
+BlockKind = Literal["heading", "paragraph", "list", "table", "code"]
+Format = Literal["markdown", "text", "html"]
+
+MAX_BLOCK_BYTES = 1200  # UTF-8 bytes track tokens in every script, and need no tokenizer.
+
+
+class Frame(NamedTuple):
+    """Offsets of the whole table or fenced code that a block is, or is a piece of.
+
+    `start:body_start` is the header rows or opening fence, with its newline. `body_end:end` is the closing fence,
+    with the newline before it; it is empty for a table.
+    """
+
+    start: int
+    body_start: int
+    body_end: int
+    end: int
+
+
+class Block(NamedTuple):
+    """`markdown[start:end]`. Blocks are in order, and only white space lies between them."""
+
+    kind: BlockKind
+    start: int  # At the start of its line, indentation included, unless a long line had to be cut.
+    end: int  # Before the newline that ends it.
+    level: int = 0  # 1 to 6 for a heading.
+    frame: Frame | None = None
+    anchors: tuple[str, ...] = ()  # The `#fragment`s that lead here.
+    page: int | None = None  # In a PDF, from 1.
+
+
+class Link(NamedTuple):
+    url: str
+    text: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """Which part of a source is converted, and to what. Each view of a URL is a document of its own."""
+
+    selector: str = ""
+    exclude: str = ""
+    format: Format = "markdown"
+
+
+@dataclass(frozen=True, slots=True)
+class Metadata:
+    title: str = ""
+    author: str = ""
+    published: str = ""  # ISO 8601.
+    language: str = ""
+    canonical_url: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    url: str
+    markdown: str = field(repr=False)
+    blocks: tuple[Block, ...] = field(repr=False)
+    metadata: Metadata = field(default_factory=Metadata)
+    is_markdown: bool = True  # False for text that only passed through, where brackets are not links.
+    unrendered: bool = False  # The page seems to need JavaScript for its content.
+    id: str = ""  # With `version`, given by the store.
+    version: int = 0
+
+    @property
+    def ref(self) -> str:
+        return str(Ref(self.id, self.version)) if self.id else ""
+
+    def whole(self) -> Passage:
+        return Passage(self, 0, len(self.markdown))
+
+    def span(self, first: int, last: int) -> Passage:
+        """Blocks `first` to `last`, counted from 1 as refs count them."""
+        return Passage(self, self.blocks[first - 1].start, self.blocks[last - 1].end)
+
+    def block_text(self, block: Block) -> str:
+        return self.markdown[block.start : block.end]
+
+    def heading_text(self, block: Block) -> str:
+        first_line = strip_links(self.block_text(block)).strip().partition("\n")[0]
+        return re.sub(r"^(?:[> ]|[-*+:] |\d+[.)] )*#+ +| #+$", "", first_line).strip()
+
+    def heading_path(self, number: int) -> tuple[str, ...]:
+        """The headings above block `number`, outermost first, without the block itself."""
+        path = []
+        while number := self.parents[number - 1]:
+            path.append(self.heading_text(self.blocks[number - 1]))
+        return tuple(reversed(path))
+
+    @cached_property
+    def parents(self) -> list[int]:
+        """For each block, the number of the heading it stands under, or 0."""
+        parents: list[int] = []
+        above: list[tuple[int, int]] = []
+        for number, block in enumerate(self.blocks, 1):
+            while block.level and above and above[-1][0] >= block.level:
+                above.pop()
+            parents.append(above[-1][1] if above else 0)
+            if block.level:
+                above.append((block.level, number))
+        return parents
+
+    @cached_property
+    def link_numbers(self) -> dict[str, int]:
+        """One footnote number per target, the same in every passage of the page."""
+        prose = (self.block_text(block) for block in self.blocks if block.kind != "code")
+        targets = dict.fromkeys(link.target for text in prose for link in inline_links(text))
+        taken = map(int, re.findall(r"(?m)^ {0,3}\[(\d{1,6})\]:", self.markdown))  # A Markdown file's own.
+        return {target: number for number, target in enumerate(targets, max(taken, default=0) + 1)}
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """`document.markdown[start:end]`, with how it is shown."""
+
+    document: Document = field(repr=False)
+    start: int
+    end: int
+    links: LinkStyle = "inline"
+    score: float | None = None
+    citation: int | None = None  # The `[n]` of research and answer.
+    section: str = ""  # The part of a report that it stands in.
+
+    @property
+    def first(self) -> int:
+        """The number of its first block."""
+        blocks = self.document.blocks
+        return min(bisect_right(blocks, self.start, key=lambda block: block.end) + 1, len(blocks))
+
+    @property
+    def last(self) -> int:
+        return max(bisect_left(self.document.blocks, self.end, key=lambda block: block.start), self.first)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.start == 0 and self.end == len(self.document.markdown)
+
+    @property
+    def ref(self) -> str:
+        document = self.document
+        if self.is_whole or not document.id:
+            return document.ref
+        return str(Ref(document.id, document.version, self.first, self.last))
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        return () if self.is_whole else self.document.heading_path(self.first)
+
+    @property
+    def page(self) -> int | None:
+        return None if self.is_whole else self.document.blocks[self.first - 1].page
+
+    @property
+    def text(self) -> str:
+        """The span, with the table header or code fences that it needs in order to stand alone."""
+        markdown, blocks = self.document.markdown, self.document.blocks
+        if not blocks:
+            return markdown[self.start : self.end]
+        targets: dict[int, str] = {}
+        restyle = self._link_styler(targets)
+        opening, closing = blocks[self.first - 1], blocks[self.last - 1]
+        start, end, before, after = self.start, self.end, "", ""
+        if (frame := opening.frame) and start > frame.start:
+            header = markdown[frame.start : min(frame.body_start, start)]
+            before = header if opening.kind == "code" else restyle(header)
+        if (frame := closing.frame) and end < frame.end:
+            after = markdown[max(frame.body_end, end) : frame.end]
+
+        pieces = [before]
+        for block in blocks[self.first - 1 : self.last] if self.links != "inline" else ():
+            if block.kind == "code":
+                code_start, code_end = max(block.start, start), min(block.end, end)
+                pieces += [restyle(markdown[start:code_start]), markdown[code_start:code_end]]
+                start = code_end
+        pieces += [restyle(markdown[start:end]), after]
+        footnotes = "".join(f"\n[{number}]: {target}" for number, target in sorted(targets.items()))
+        return "".join(pieces) + (f"\n{footnotes}" if footnotes else "")
+
+    def _link_styler(self, targets: dict[int, str]) -> Callable[[str], str]:
+        if self.links == "inline" or not self.document.is_markdown:
+            return str
+        if self.links == "strip":
+            return strip_links
+        numbers = self.document.link_numbers
+
+        def number(target: str) -> int:
+            if target not in numbers:  # Its link was cut in two by a block's end.
+                numbers[target] = max(numbers.values(), default=0) + 1
+            targets[numbers[target]] = target
+            return numbers[target]
+
+        return lambda text: footnote_links(text, number)

@@ -1,0 +1,173 @@
+"""A Result as text, with everything from the web inside fences, or as the JSON envelope."""
+
+from __future__ import annotations
+
+import html
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from websum.core.deep_links import deep_link
+from websum.core.document import Passage
+from websum.core.refs import block_label
+from websum.core.result import Result, Source
+from websum.text.tokens import count_tokens
+
+FENCE = "untrusted-web-content"
+GAP = "[…]"
+_FENCE_TAG = re.compile(rf"<(?=[\s/]{{0,20}}{FENCE})", re.IGNORECASE)
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # They would drive a terminal, or not encode.
+# Tokens for each attribute. A page that fits comes with at most 100 around it.
+_ATTRIBUTE_TOKENS = {"source": 36, "ref": 24, "title": 16, "published": 8}
+_HEADING_TOKENS, _HEADINGS_SHOWN = 16, 2
+
+
+def render_text(result: Result) -> str:
+    return "\n".join(filter(None, (render_content(result), render_remarks(result))))
+
+
+def render_content(result: Result) -> str:
+    """What the caller asked for: the summary and the fences."""
+    parts = [defuse(result.summary)] if result.summary else []
+    quoted = {passage.document.ref for passage in result.passages}
+    lines_shown: set[Source] = set()
+    for section in dict.fromkeys(passage.section for passage in result.passages) or [""]:
+        if section:
+            parts.append(f"## {one_line(section)}")
+        for source in result.sources:
+            passages = [p for p in result.passages if p.section == section and p.document.ref == source.ref]
+            if passages or (not section and source.ref not in quoted):
+                lines = () if source in lines_shown else source.lines
+                lines_shown.add(source)
+                parts.append(_fence(source, lines, passages, result.deep_links))
+    parts += [_fence(source, source.lines, (), False) for source in result.sources if source not in lines_shown]
+    return "\n".join(parts)
+
+
+def render_remarks(result: Result) -> str:
+    """websum's own lines: what went wrong, who chose, how much is shown and the call that gets more."""
+    lines = [f"Error: {result.error}"] if result.error else []
+    lines += result.notes
+    if result.next:
+        lines.append(f"{result.next.purpose}: {result.next}")
+    return "\n".join(map(one_line, lines))
+
+
+def render_passage(passage: Passage, *, with_headings: bool = True, with_link: bool = False) -> str:
+    if passage.is_whole and passage.citation is None:
+        return passage.text
+    blocks = block_label(passage.first, passage.last)
+    label = [f"[{blocks}]" if passage.citation is None else f"[{passage.citation}] {blocks}"]
+    if passage.page:
+        last_page = passage.document.blocks[passage.last - 1].page
+        label.append(f"p.{passage.page}" + ("" if last_page == passage.page else f"-{last_page}"))
+    if with_headings and (path := _heading_path(passage)):
+        label.append(path)
+    if with_link:
+        label.append(f"<{deep_link(passage)}>")
+    return f"{' '.join(label)}\n{passage.text}"
+
+
+def envelope(result: Result, *, slim: bool = False) -> dict[str, Any]:
+    """The JSON form. `slim` leaves out what is empty or only diagnostic."""
+    error, following = result.error, result.next
+    full = {
+        "status": result.status,
+        "sources": [_source_json(source, slim) for source in result.sources],
+        "passages": [passage_json(passage, slim=slim, with_link=result.deep_links) for passage in result.passages],
+        "data": result.data,
+        "truncated": result.truncated,
+        "notes": list(result.notes),
+        "next": following and {"tool": following.tool, "arguments": following.arguments},
+        "attempts": None if slim else result.attempts,
+        "timings": None if slim else {stage: round(seconds, 3) for stage, seconds in result.timings.items()},
+        "error": error and {name: getattr(error, name) for name in ("code", "message", "hint", "retryable")},
+    }
+    return _filled(full) if slim else full
+
+
+def render_json(result: Result, *, slim: bool = False) -> str:
+    return as_json(envelope(result, slim=slim))
+
+
+def as_json(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return _CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
+
+
+def passage_json(passage: Passage, *, slim: bool = False, with_link: bool = False) -> dict[str, Any]:
+    always = {"text": passage.text, "ref": passage.ref, "headings": list(passage.headings)}
+    optional = {
+        "citation": passage.citation,
+        "section": passage.section,
+        "page": passage.page,
+        "link": deep_link(passage) if with_link else None,
+    }
+    if slim:
+        return _filled(always | optional)
+    score = None if passage.score is None else round(passage.score, 3)
+    return always | _filled(optional | {"url": passage.document.url, "score": score})
+
+
+def defuse(text: str) -> str:
+    """Keep text from closing or opening a fence, and from driving a terminal."""
+    return _FENCE_TAG.sub("&lt;", _CONTROLS.sub("", text))
+
+
+def one_line(text: str) -> str:
+    return defuse(" ".join(text.split()))
+
+
+def clip(text: str, tokens: int) -> str:
+    """`text`, or as much of its start as fits in `tokens` with an ellipsis."""
+    kept = text[: tokens * 12]
+    if kept == text and count_tokens(text) <= tokens:
+        return text
+    while kept and (size := count_tokens(kept + "…")) > tokens:
+        kept = kept[: min(len(kept) * tokens // size, len(kept) - 1)]
+    return kept.rstrip() + "…"
+
+
+def _fence(source: Source, lines: Sequence[str], passages: Sequence[Passage], with_links: bool) -> str:
+    values = {"source": source.url, "ref": source.ref, "title": source.title, "published": source.published[:10]}
+    limits = _ATTRIBUTE_TOKENS
+    if not source.ref:  # The URL is then the only way to the page.
+        limits = limits | {"source": 200, "title": 40}
+    attributes = "".join(
+        f' {name}="{clip(_attribute(value), limits[name])}"' for name, value in values.items() if value
+    )
+    body = "\n\n".join(filter(None, ("\n".join(lines), *_in_order(passages, with_links))))
+    return f"<{FENCE}{attributes}>\n{defuse(body.strip(chr(10)))}\n</{FENCE}>"
+
+
+def _heading_path(passage: Passage) -> str:
+    headings = passage.headings
+    if headings and headings[0].replace("`", "") in passage.document.metadata.title:  # The fence already names it.
+        headings = headings[1:]
+    return " > ".join(clip(heading, _HEADING_TOKENS) for heading in headings[-_HEADINGS_SHOWN:])
+
+
+def _attribute(value: str) -> str:
+    return html.escape(one_line(value[:2000]), quote=False).replace('"', "&quot;")
+
+
+def _in_order(passages: Sequence[Passage], with_links: bool) -> Iterator[str]:
+    previous = None
+    for passage in sorted(passages, key=lambda passage: passage.start):
+        if previous and passage.document.markdown[previous.end : passage.start].strip():
+            yield GAP
+        same_place = previous is not None and previous.headings == passage.headings
+        yield render_passage(passage, with_headings=not same_place, with_link=with_links)
+        previous = passage
+
+
+def _source_json(source: Source, slim: bool) -> dict[str, Any]:
+    fields = asdict(source) | {"lines": list(source.lines)}
+    always = {name: fields[name] for name in ("url", "title", "ref", "tokens")}
+    return _filled(fields) if slim else always | _filled(fields)
+
+
+def _filled(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}

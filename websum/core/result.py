@@ -1,0 +1,78 @@
+"""What every tool returns."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from websum.core.document import Document, Passage
+from websum.core.errors import WebsumError
+
+Status = Literal["success", "partial", "error"]
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """One fence of a reply. Passages belong to the source that has their document's ref."""
+
+    url: str
+    title: str = ""
+    ref: str = ""
+    tokens: int | None = None  # Of the whole page.
+    author: str = ""
+    published: str = ""
+    language: str = ""
+    canonical_url: str = ""
+    lines: tuple[str, ...] = ()  # Text from the web that is no passage: an outline, a snippet, URLs, rows.
+
+    @classmethod
+    def of(cls, document: Document, *, tokens: int | None = None, lines: tuple[str, ...] = ()) -> Source:
+        meta = document.metadata
+        return cls(
+            document.url,
+            meta.title,
+            document.ref,
+            tokens,
+            meta.author,
+            meta.published,
+            meta.language,
+            meta.canonical_url,
+            lines,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class NextCall:
+    """The exact call that gets more."""
+
+    tool: str
+    arguments: dict[str, Any]
+    purpose: str = "More"
+    command: str = ""  # The same call as a shell command, for a reply in a terminal.
+
+    def __str__(self) -> str:
+        if self.command:
+            return self.command
+        listed = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self.arguments.items())
+        return f"{self.tool}({', '.join(listed)})"
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    status: Status = "success"
+    sources: tuple[Source, ...] = ()
+    passages: tuple[Passage, ...] = ()
+    data: dict[str, Any] = field(default_factory=dict)  # What is not a passage, for programs.
+    summary: str = ""  # What `data` says, for readers. It stands outside the fences, so it holds no text from the web.
+    truncated: bool = False
+    notes: tuple[str, ...] = ()  # websum's own words, a line each.
+    next: NextCall | None = None
+    attempts: int = 0  # HTTP requests made for pages.
+    timings: dict[str, float] = field(default_factory=dict)  # Seconds by stage.
+    error: WebsumError | None = None
+    deep_links: bool = False  # Show each passage with a link to its place in the source.
+
+    @classmethod
+    def failure(cls, error: WebsumError) -> Result:
+        return cls(status="error", error=error)

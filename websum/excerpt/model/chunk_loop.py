@@ -1,0 +1,142 @@
+"""Feeds pages to the model in chunks that fit its window and the time left."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from websum.core.document import Passage
+from websum.core.errors import ModelError
+from websum.core.progress import Progress
+from websum.excerpt.model.chunks import Chunk, Unread
+from websum.llm import Answer, Model
+from websum.llm.model import out_of_time, too_long
+from websum.text.tokens import count_tokens
+
+_MARGIN_SECONDS = 1.0
+_LEAST_CHUNK = 200
+_MOST_REFITS = 6
+
+
+def with_margin(deadline: float) -> float:
+    """When work must stop for the reply to be packed and sent by `deadline`."""
+    return deadline - min(_MARGIN_SECONDS, max(deadline - time.monotonic(), 0) / 8)
+
+
+class ChunkLoop(ABC):
+    """One call's reading. A subclass says what to ask about a chunk, and what to make of the answer."""
+
+    stretches = 12  # The places in the pages that one chunk draws on.
+
+    def __init__(self, model: Model, unread: Unread, answer_tokens: int, deadline: float, progress: Progress) -> None:
+        self.error: ModelError | None = None  # What ended the reading early.
+        self.tokens_read = 0
+        self._model, self._unread, self._answer_tokens = model, unread, answer_tokens
+        self._deadline, self._progress = deadline, progress
+        self._largest_chunk = float("inf")
+        self._requests = self._refits = self._characters_read = 0
+        self._taking = asyncio.Lock()
+
+    @abstractmethod
+    def prompt(self, document: str) -> str: ...
+
+    @abstractmethod
+    async def ask(self, chunk: Chunk) -> Answer: ...
+
+    @abstractmethod
+    async def absorb(self, chunk: Chunk, answer: Answer) -> bool:
+        """Use the answer, or return False to have the chunk read again in smaller ones."""
+
+    @property
+    @abstractmethod
+    def has_enough(self) -> bool: ...
+
+    @property
+    def share_read(self) -> float:
+        if not (self._unread or self.error):
+            return 1.0
+        return min(self._characters_read / self._unread.total_characters, 0.99)
+
+    @property
+    def is_at_limit(self) -> bool:
+        return bool(self._unread) and self._tokens_allowed < _LEAST_CHUNK / 4
+
+    def describe_share(self, scopes: Sequence[Passage]) -> str:
+        """Such as "40% of the page", for a note."""
+        if len({scope.document for scope in scopes}) > 1:
+            subject = "the pages"
+        else:
+            subject = "the page" if all(scope.is_whole for scope in scopes) else "that part"
+        return f"all of {subject}" if self.share_read == 1 else f"{max(self.share_read, 0.01):.0%} of {subject}"
+
+    async def run(self) -> None:
+        self._characters_read = self._unread.total_characters - self._unread.characters_left()
+        await self._read_next()  # Alone, since it shows the speed and often the real window.
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(self._model.settings.model_parallel):
+                    workers.create_task(self._read_on())
+        except ExceptionGroup as failures:  # Callers tell an expected failure by its type.
+            raise failures.exceptions[0] from None
+
+    async def _read_on(self) -> None:
+        while await self._read_next():
+            pass
+
+    async def _read_next(self) -> bool:
+        try:
+            async with self._taking:
+                if self.error or self.has_enough or self.is_at_limit or not self._unread:
+                    return False
+                chunk = await asyncio.to_thread(self._unread.take, await self._chunk_size(), self.stretches)
+                self.tokens_read += chunk.tokens
+            await self._read(chunk)
+        except ModelError as error:
+            self.error = self.error or error
+        return not self.error
+
+    async def _chunk_size(self) -> int:
+        model, overhead = self._model, count_tokens(self.prompt(""))
+        model.pace.require_awake(self._deadline - time.monotonic())
+        try:
+            async with asyncio.timeout(self._deadline - time.monotonic()):
+                room = await model.prompt_room(self._answer_tokens) - overhead
+        except TimeoutError:
+            raise out_of_time() from None
+        if room < _LEAST_CHUNK / 2:
+            raise too_long(await model.window())
+        in_time = model.affordable(self._deadline, overhead) - overhead
+        if in_time < _LEAST_CHUNK and self._requests:
+            raise out_of_time()
+        return int(min(room, max(in_time, _LEAST_CHUNK), self._tokens_allowed, self._largest_chunk))
+
+    async def _read(self, chunk: Chunk) -> None:
+        self._requests += 1
+        share = self._characters_read / self._unread.total_characters
+        self._progress(f"the model has read {share:.0%}", round(100 * share), 100)
+        try:
+            answer = await self.ask(chunk)
+        except ModelError as error:
+            await self._give_back(chunk)
+            self._refits += 1
+            if error.code != "prompt_too_long" or self._refits > _MOST_REFITS:
+                raise
+            return
+        if await self.absorb(chunk, answer):
+            self._characters_read += chunk.characters
+        else:
+            self._largest_chunk = chunk.tokens // 2
+            await self._give_back(chunk)
+        if answer.finish == "time":
+            raise out_of_time()
+
+    async def _give_back(self, chunk: Chunk) -> None:
+        async with self._taking:
+            self._unread.give_back(chunk)
+            self.tokens_read -= chunk.tokens
+
+    @property
+    def _tokens_allowed(self) -> float:
+        return (self._model.settings.model_input_tokens or float("inf")) - self.tokens_read

@@ -1,0 +1,69 @@
+"""What the model has read and picked for one question, kept in the store so that nothing is asked twice."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from websum.core.document import Passage
+from websum.settings import Settings
+
+if TYPE_CHECKING:
+    from websum.store import Store
+
+_KIND = "choice"
+_FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    scopes: Sequence[Passage]
+    question: str
+    budget: int
+    template: str
+
+
+@dataclass(slots=True)
+class Findings:
+    picks: list[Passage] = field(default_factory=list)
+    read: list[Passage] = field(default_factory=list)  # Only what the model finished answering about.
+    tokens_read: int = 0
+    tokens_picked: int = 0
+
+
+class Memory:
+    """One entry for each document, holding offsets and no text, so that it lives and dies with that version."""
+
+    def __init__(self, store: Store, settings: Settings, request: Request) -> None:
+        model = (settings.base_url, settings.model_name, settings.extra_body, settings.model_input_tokens)
+        places = [(scope.document.ref, scope.start, scope.end) for scope in request.scopes]
+        asked = (_FORMAT, model, places, request.question.split(), request.budget, request.template)
+        self._digest = hashlib.sha256(json.dumps(asked, sort_keys=True, default=str).encode()).hexdigest()
+        self._store = store
+        self._documents = dict.fromkeys(scope.document for scope in request.scopes if scope.document.id)
+        self._links = {scope.document: scope.links for scope in request.scopes}
+
+    def recall(self) -> Findings:
+        findings = Findings()
+        picks: dict[int, Passage] = {}
+        for document in self._documents:
+            if not (saved := self._store.recall(_KIND, f"{document.ref} {self._digest}")):
+                return Findings()
+            entry, links = json.loads(saved), self._links[document]
+            picks |= {turn: Passage(document, start, end, links) for turn, start, end in entry["picks"]}
+            findings.read += [Passage(document, start, end) for start, end in entry["read"]]
+            findings.tokens_read, findings.tokens_picked = entry["tokens"]
+        findings.picks = [picks[turn] for turn in sorted(picks)]
+        return findings
+
+    def remember(self, findings: Findings) -> None:
+        for document in self._documents:
+            entry = {
+                "picks": [(turn, p.start, p.end) for turn, p in enumerate(findings.picks) if p.document is document],
+                "read": [(p.start, p.end) for p in findings.read if p.document is document],
+                "tokens": (findings.tokens_read, findings.tokens_picked),
+            }
+            self._store.remember(_KIND, f"{document.ref} {self._digest}", json.dumps(entry), document)

@@ -1,0 +1,1 @@
+"""Optional embeddings and rerankers, which refine the built-in ranking."""

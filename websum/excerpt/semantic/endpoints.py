@@ -1,0 +1,137 @@
+"""The operator's `/v1/rerank` and `/v1/embeddings` endpoints. They are usually local, so no address guard applies."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import re
+import ssl
+from array import array
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from websum.core.errors import ModelError
+from websum.net.loopback import is_loopback
+from websum.settings import Settings
+
+if TYPE_CHECKING:
+    import httpx
+
+_CONNECT_SECONDS = 3
+# llama.cpp answers 500 to a text longer than its batch of 512 tokens, and vLLM 400. Neither cuts it.
+_TOO_LONG = re.compile("too large|too long|maximum context|exceed", re.IGNORECASE)
+_SHORTEST_TEXT = 50  # Characters.
+
+
+class _Endpoint:
+    def __init__(self, settings: Settings, url: str, operation: str, model: str | None) -> None:
+        self._settings, self._model = settings, model
+        self._name, self._variable = f"The {operation} endpoint", f"WEBSUM_{operation.upper()}"
+        parts = urlsplit(url)
+        path = parts.path.rstrip("/") or "/v1"
+        is_complete = path.rpartition("/")[2].startswith(operation)  # llama.cpp also has /reranking.
+        self._url = parts._replace(path=path if is_complete else f"{path}/{operation}").geturl()
+        self._client: httpx.AsyncClient | None = None
+        self._opening = asyncio.Lock()
+
+    async def aclose(self) -> None:
+        if self._client:
+            await self._client.aclose()
+
+    async def _post(self, fields: dict[str, Any], texts_field: str, texts: Sequence[str]) -> Any:
+        async with self._opening:
+            client = self._client = self._client or await asyncio.to_thread(self._open)
+        import httpx
+
+        fields = fields | ({"model": self._model} if self._model else {})
+        length = max(map(len, texts))
+        while True:
+            sent = [text[:length] for text in texts]
+            try:
+                response = await client.post(self._url, json=fields | {texts_field: sent})
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                raise self._failure(f"cannot be reached ({type(error).__name__})") from error
+            is_too_long = response.status_code in (400, 413, 500) and _TOO_LONG.search(response.text)
+            length //= 2
+            if not is_too_long or length < _SHORTEST_TEXT:
+                break
+        if not response.is_success:
+            raise self._refusal(response)
+        try:
+            return response.json()
+        except ValueError as error:
+            raise self._failure("did not answer with JSON") from error
+
+    def _open(self) -> httpx.AsyncClient:
+        import httpx
+        import truststore
+
+        key, bundle = self._settings.semantic_api_key, self._settings.ca_bundle
+        try:
+            trust: ssl.SSLContext = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            if bundle:
+                trust = ssl.create_default_context(**{"capath" if bundle.is_dir() else "cafile": bundle})  # type: ignore[arg-type]
+            return httpx.AsyncClient(
+                headers={"Authorization": f"Bearer {key.get_secret_value()}"} if key else {},
+                timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),  # The caller's deadline bounds the rest.
+                verify=trust,
+                trust_env=not is_loopback(urlsplit(self._url).hostname or ""),  # A proxy has another loopback.
+            )
+        except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
+            raise self._failure("cannot be reached", "Check the proxy and certificate settings.") from error
+
+    def _refusal(self, response: httpx.Response) -> ModelError:
+        # The body is left out: it may repeat the key, or text from the page.
+        status = response.status_code
+        hint = {
+            400: f"Check {self._variable}_MODEL, and that the model is of this kind.",
+            401: "Check WEBSUM_SEMANTIC_API_KEY.",
+            403: "Check WEBSUM_SEMANTIC_API_KEY.",
+            404: f"Check {self._variable}_URL and {self._variable}_MODEL.",
+            422: f"Check {self._variable}_MODEL.",
+            429: "Its rate limit is reached; try later.",
+            501: "Start llama-server with --reranking or --embeddings.",
+        }.get(status, "See its log.")
+        return self._failure(f"answered HTTP {status}", hint)
+
+    def _failure(self, what: str, hint: str = "") -> ModelError:
+        return ModelError("semantic_failed", f"{self._name} {what}.", hint or f"Check {self._variable}_URL.")
+
+
+class RerankEndpoint(_Endpoint):
+    def __init__(self, settings: Settings, url: str) -> None:
+        super().__init__(settings, url, "rerank", settings.rerank_model)
+
+    async def score(self, query: str, texts: Sequence[str]) -> list[float]:
+        reply = await self._post({"query": query, "top_n": len(texts)}, "documents", texts)
+        try:
+            # Results come best first, so the index says which text each is for.
+            by_index = {row["index"]: float(row["relevance_score"]) for row in reply["results"]}
+            scores = [by_index[index] for index in range(len(texts))]
+        except (LookupError, TypeError, ValueError, OverflowError):
+            scores = [math.nan]
+        if not all(map(math.isfinite, scores)):
+            raise self._failure("did not give a score for each passage")
+        return scores
+
+
+class EmbeddingsEndpoint(_Endpoint):
+    def __init__(self, settings: Settings, url: str) -> None:
+        super().__init__(settings, url, "embeddings", settings.embeddings_model)
+
+    async def embed(self, texts: Sequence[str]) -> list[array[float]]:
+        """A vector of length 1 for each text."""
+        reply = await self._post({}, "input", texts)
+        try:
+            by_index = {row.get("index", place): row["embedding"] for place, row in enumerate(reply["data"])}
+            return [_normalized(by_index[index]) for index in range(len(texts))]
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise self._failure("did not give a vector for each passage") from error
+
+
+def _normalized(vector: Sequence[float]) -> array[float]:
+    length = math.hypot(*vector)
+    if not 0 < length < math.inf:
+        raise ValueError(length)
+    return array("f", [value / length for value in vector])

@@ -1,0 +1,182 @@
+"""LangChain components: a retriever, a search tool and a fetch tool. They need the `langchain` extra."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field, PrivateAttr
+from pydantic.json_schema import SkipJsonSchema
+
+from websum.core.document import Passage
+from websum.core.render import GAP, envelope, render_text
+from websum.core.result import Result
+from websum.langchain.background import BackgroundClient
+from websum.services import Services
+from websum.settings import Listed, Settings
+from websum.tools.base import Call
+
+try:
+    from langchain_core.documents import Document
+    from langchain_core.retrievers import BaseRetriever
+    from langchain_core.tools import ArgsSchema, BaseTool, ToolException
+except ImportError as missing:
+    raise ImportError("websum.langchain needs langchain-core. Install websum with its `langchain` extra.") from missing
+
+__all__ = ["WebsumFetch", "WebsumRetriever", "WebsumSearch"]
+
+Content = Literal["text", "pruned_context"]
+_CONTENT = {"text": "page", "pruned_context": "passages"}
+_TOKENS_PER_DOCUMENT = {"text": 250_000, "pruned_context": 1000}
+_MOST_RESULTS = 25
+_FILTERS = {
+    "include_domains": "allowed_domains",
+    "exclude_domains": "blocked_domains",
+    "start_published_date": "start_date",
+}
+
+# Local models turn a schema into a grammar, so it names no null. They still send nulls and empty strings.
+_Blank = BeforeValidator(lambda value: None if isinstance(value, str) and not value.strip() else value)
+_Text = str | SkipJsonSchema[None]
+_Number = Annotated[int | SkipJsonSchema[None], _Blank]
+_Domains = Annotated[list[str] | SkipJsonSchema[None], Listed]
+
+
+class _Component(BaseModel):
+    settings: Settings | None = Field(default=None, exclude=True, repr=False)  # Unset: from the environment.
+    max_tokens: int | None = None
+    _background: BackgroundClient = PrivateAttr()
+
+    def model_post_init(self, context: Any, /) -> None:
+        super().model_post_init(context)
+        self._background = BackgroundClient(self.settings or Settings.load())
+
+    @property
+    def _client(self) -> BackgroundClient:
+        if self.settings and self.settings != self._background.settings:  # Assigned since, or changed in a copy.
+            self._background = BackgroundClient(self.settings)
+        return self._background
+
+
+class WebsumRetriever(_Component, BaseRetriever):
+    """Searches the web and returns `k` pages: whole, or with "pruned_context" their relevant passages."""
+
+    k: int = Field(default=5, ge=1, le=_MOST_RESULTS)
+    content: Content = "text"
+    include_domains: _Domains = None
+    exclude_domains: _Domains = None
+    start_published_date: str | None = None
+
+    def _get_relevant_documents(self, query: str, *, run_manager: object, **options: Any) -> list[Document]:
+        return list(_documents(self._client.call("search", self._arguments(query, **options))))
+
+    async def _aget_relevant_documents(self, query: str, *, run_manager: object, **options: Any) -> list[Document]:
+        return list(_documents(await self._client.acall("search", self._arguments(query, **options))))
+
+    def _arguments(self, query: str, k: int | None = None, **filters: Any) -> dict[str, Any]:
+        if unknown := filters.keys() - _FILTERS.keys():
+            raise TypeError(f"There is no option {min(unknown)!r}. Use: k, {', '.join(_FILTERS)}.")
+        given, k = self.model_dump(include=set(_FILTERS)) | filters, self.k if k is None else k
+        max_tokens = self.max_tokens or k * _TOKENS_PER_DOCUMENT[self.content]
+        return _search_arguments({"query": query, **given}, k, self.content) | {"max_tokens": max_tokens}
+
+
+class _WebsumTool(_Component, BaseTool):
+    """Its content is the fenced reply, and its artifact the JSON envelope."""
+
+    response_format: Literal["content", "content_and_artifact"] = "content_and_artifact"
+
+    def _request(self, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        raise NotImplementedError
+
+    def _run(self, *text: str, **given: Any) -> tuple[str, dict[str, Any]]:
+        return self._output(self._client.call(*self._request(self._named(text) | given)))
+
+    async def _arun(self, *text: str, **given: Any) -> tuple[str, dict[str, Any]]:
+        return self._output(await self._client.acall(*self._request(self._named(text) | given)))
+
+    def _named(self, text: Sequence[str]) -> dict[str, Any]:
+        """A tool that is invoked with a bare string gets it without a name. It is the first argument."""
+        return dict(zip(self.args, text, strict=False)) if text else {}
+
+    def _output(self, result: Result) -> tuple[str, dict[str, Any]]:
+        if result.error:
+            raise ToolException(str(result.error)) from result.error
+        result = self._addressed(result)
+        return render_text(result), envelope(result)
+
+    def _addressed(self, result: Result) -> Result:
+        """With the next call as this tool's model can make it. A search's only raises the token limit."""
+        return replace(result, next=None)
+
+
+class SearchInput(BaseModel):
+    query: str = Field(description="What to search for.")
+    include_domains: _Domains = Field(None, description="Only these sites.")
+    exclude_domains: _Domains = Field(None, description="Not these sites.")
+    start_published_date: _Text = Field(None, description="Only pages published since YYYY-MM-DD.")
+
+
+class WebsumSearch(_WebsumTool):
+    name: str = "websum_search"
+    description: str = "Search the web. Returns each result's title, URL and text, word for word."
+    args_schema: ArgsSchema | None = SearchInput
+    num_results: int = Field(default=5, ge=1, le=_MOST_RESULTS)
+    content: Content = "pruned_context"
+
+    def _request(self, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        return "search", _search_arguments(given, self.num_results, self.content) | {"max_tokens": self.max_tokens}
+
+
+class FetchInput(BaseModel):
+    url: str = Field(description="URL, or a ws: ref from a reply.")
+    context: _Text = Field(None, description="What you want from the page: a question or keywords.")
+    start: _Number = Field(None, description="Read in order from this block number.")
+    find: _Text = Field(None, description="Exact text to find.")
+
+
+class WebsumFetch(_WebsumTool):
+    name: str = "fetch_url"
+    description: str = "Fetch a web page or PDF. A long page is cut to the passages that answer `context`."
+    args_schema: ArgsSchema | None = FetchInput
+
+    def _request(self, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        return "fetch_url", given | {"max_tokens": self.max_tokens}
+
+    def _addressed(self, result: Result) -> Result:
+        if not result.next:
+            return result
+        arguments = {name: value for name, value in result.next.arguments.items() if name in FetchInput.model_fields}
+        own = replace(result, next=replace(result.next, tool=self.name, arguments=arguments))
+        if self.name == result.next.tool:
+            return own
+        budget = Call(Services(self._client.settings)).budget(self.max_tokens)  # Another name may be longer.
+        return budget.enforce(own)
+
+
+def _search_arguments(given: dict[str, Any], limit: int, content: Content) -> dict[str, Any]:
+    filters = {ours: given.get(theirs) for theirs, ours in _FILTERS.items()}
+    return {"query": given["query"], **filters, "limit": limit, "content": _CONTENT[content]}
+
+
+def _with_gaps(passages: Sequence[Passage]) -> Iterator[str]:
+    """Passages that are apart on the page must not read as one quote."""
+    for before, passage in zip((None, *passages), passages, strict=False):
+        if before and passage.document.markdown[before.end : passage.start].strip():
+            yield GAP
+        yield passage.text
+
+
+def _documents(result: Result) -> Iterator[Document]:
+    if result.error:
+        raise result.error
+    for row in result.data.get("results", ()):
+        passages = sorted((p for p in result.passages if p.document.ref == row["ref"]), key=lambda p: p.start)
+        metadata = {
+            "id": row["ref"] or row["url"],
+            **{name: row[name] for name in ("url", "title", "score", "author")},
+            "published_date": row["published"],
+        }
+        text = "\n\n".join(_with_gaps(passages)) or row["snippet"] or ""
+        yield Document(text, id=metadata["id"], metadata=metadata)

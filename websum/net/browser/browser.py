@@ -1,0 +1,208 @@
+"""Rendering a page that needs JavaScript, in a browser that has no network of its own."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import os
+import re
+from collections.abc import AsyncIterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import httpx
+
+from websum.core.download import Download
+from websum.core.errors import DownloadError
+from websum.net.browser.setup import chosen_user_agent, find_chromium, missing_browser
+from websum.net.downloader import Downloader
+from websum.net.failures import BROWSER_MAY_HELP
+from websum.net.slots import Allowance
+from websum.net.urls import parse_url
+from websum.net.wire import new_request
+from websum.settings import Settings
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser as Chromium
+    from playwright.async_api import Playwright
+
+MAX_PAGES = 2
+IDLE_SECONDS = 120  # An unused Chromium holds hundreds of megabytes.
+_START_SECONDS, _QUEUE_SECONDS = 60, 120
+_FLAGS = (
+    # No name resolves and no address but the gate's, so Chromium's own services and DNS prefetching reach nothing.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-domain-reliability",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-pings",
+    "--no-proxy-server",
+    # WebRTC sends UDP past any proxy. Chromium and its headless shell spell the switch differently.
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--js-flags=--max-old-space-size=512",
+)
+_CHROMIUM_AGENT = (
+    "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) HeadlessChrome/156.0.0.0 Safari/537.36"
+)
+_NAVIGATION_HEADERS = {
+    "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8",
+    "Accept-Encoding": "gzip, deflate",
+    "Accept-Language": "en-US,en;q=0.9",
+    "Sec-CH-UA": '"Chromium";v="156"',
+    "Sec-Fetch-Dest": "document",
+    "Sec-Fetch-Mode": "navigate",
+    "Sec-Fetch-Site": "none",
+    "Upgrade-Insecure-Requests": "1",
+}
+_ACTIVE = re.compile(rb"<script|<i?frame|http-equiv=.?refresh|\sonload=", re.IGNORECASE)
+
+log = logging.getLogger(__name__)
+
+
+class Browser:
+    def __init__(self, settings: Settings, downloader: Downloader) -> None:
+        self._settings = settings
+        self._wire = downloader.wire
+        self._pages = asyncio.Semaphore(MAX_PAGES)
+        self._users = 0
+        self._starting: asyncio.Task[tuple[Playwright, Chromium]] | None = None
+        self._idle: asyncio.TimerHandle | None = None
+        self._stopping: set[asyncio.Task[None]] = set()
+
+    @property
+    def available(self) -> bool:
+        return not self.remedy
+
+    @cached_property
+    def remedy(self) -> str:
+        """What to do in order to have a browser, as the end of a sentence. Empty when there is one."""
+        return missing_browser(self._settings)
+
+    async def may_get_through(self, url: str) -> bool:
+        """Whether a browser could fare better on a page that refused a download. It costs one request.
+
+        A browser adds its own headers, cookies and scripts, and nothing else. If the site also refuses those headers,
+        with no cookie to return and nothing to run, starting one would take seconds and end the same way.
+        """
+        parsed = parse_url(url)
+        if parsed.userinfo or self._wire.host_headers(parsed):
+            return True
+        headers = httpx.Headers(_NAVIGATION_HEADERS)
+        headers["User-Agent"] = chosen_user_agent(self._settings) or _CHROMIUM_AGENT
+        allowance = Allowance(self._settings.request_timeout)
+        try:
+            reply = await self._wire.exchange(new_request("GET", parsed, headers), allowance, error_bodies=True)
+        except DownloadError:
+            return False
+        goes_on = "set-cookie" in reply.headers or "refresh" in reply.headers or _ACTIVE.search(reply.body)
+        return reply.status not in BROWSER_MAY_HELP or bool(goes_on)
+
+    async def render(self, url: str) -> Download:
+        """The page's HTML after its scripts have run. Each page has cookies and storage of its own."""
+        parsed = parse_url(url)
+        self._wire.check(parsed)
+        if self.remedy:
+            raise DownloadError("no_browser", "There is no browser to render the page.", f"To have one, {self.remedy}")
+        from playwright.async_api import Error
+
+        from websum.net.browser.page import render_page
+
+        try:
+            async with self._turn():
+                return await render_page(await self._chromium(), self._settings, self._wire, parsed)
+        except Error as error:
+            log.info("The browser failed: %s", type(error).__name__)  # Its message can quote the URL.
+            hint = "Try again, or use another source."
+            raise DownloadError("browser_failed", "The browser failed on this page.", hint, retryable=True) from None
+
+    async def aclose(self) -> None:
+        self._retire()
+        await asyncio.gather(*self._stopping)
+
+    @contextlib.asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(_QUEUE_SECONDS):
+                await self._pages.acquire()
+        except TimeoutError:
+            message = "Too many pages are waiting for the browser."
+            raise DownloadError("busy", message, "Ask for fewer pages at once.", retryable=True) from None
+        self._users += 1
+        if self._idle:
+            self._idle.cancel()
+        try:
+            yield
+        finally:
+            self._pages.release()
+            self._users -= 1
+            if not self._users:
+                self._idle = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._retire)
+
+    async def _chromium(self) -> Chromium:
+        last = self._starting
+        if last and last.done() and (last.exception() or not last.result()[1].is_connected()):
+            self._retire()
+        self._starting = self._starting or asyncio.create_task(self._start())
+        return (await asyncio.shield(self._starting))[1]  # A start that is cut off would leave processes behind.
+
+    def _retire(self) -> None:
+        if self._idle:
+            self._idle.cancel()
+        if self._starting:
+            task = asyncio.create_task(_stop(self._starting))
+            self._stopping.add(task)
+            task.add_done_callback(self._stopping.discard)
+            self._starting = None
+
+    async def _start(self) -> tuple[Playwright, Chromium]:
+        from playwright.async_api import Error, async_playwright
+
+        endpoint, driver = self._settings.browser_cdp_url, await async_playwright().start()
+        try:
+            if not endpoint:
+                return driver, await self._launch(driver)
+            endpoint = endpoint if "://" in endpoint else f"http://{endpoint}"
+            return driver, await driver.chromium.connect_over_cdp(endpoint, timeout=_START_SECONDS * 1000)
+        except Error:
+            await driver.stop()
+        if endpoint:
+            message, hint = "No browser answers at WEBSUM_BROWSER_CDP_URL.", "Start it, or correct the setting."
+        else:
+            message = f"The browser {find_chromium(self._settings)} did not start."
+            hint = "Run it by hand to see why, or name another in WEBSUM_BROWSER_PATH."
+        raise DownloadError("browser_failed", message, hint)
+
+    async def _launch(self, driver: Playwright) -> Chromium:
+        from playwright.async_api import Error
+
+        async def launch(*, sandbox: bool) -> Chromium:
+            return await driver.chromium.launch(
+                executable_path=find_chromium(self._settings),
+                args=_FLAGS,
+                chromium_sandbox=sandbox,
+                timeout=_START_SECONDS * 1000,
+            )
+
+        if not hasattr(os, "geteuid") or os.geteuid() != 0:  # Chromium has no sandbox for root.
+            try:
+                return await launch(sandbox=True)
+            except Error as error:
+                if "sandbox" not in error.message.lower():
+                    raise
+        log.warning("Chromium runs without its sandbox, which this user or container cannot have.")
+        return await launch(sandbox=False)
+
+
+async def _stop(starting: asyncio.Task[tuple[Playwright, Chromium]]) -> None:
+    from playwright.async_api import Error
+
+    with contextlib.suppress(DownloadError, Error):
+        driver, chromium = await starting
+        try:
+            await chromium.close()  # A browser at a CDP endpoint is only disconnected from.
+        finally:
+            await driver.stop()

@@ -1,0 +1,1 @@
+"""Holding time and memory within bounds: caches, deadlines and worker processes."""

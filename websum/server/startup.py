@@ -1,0 +1,66 @@
+"""Settings that are wrong only together. They stop a server from starting, and `doctor` reports them."""
+
+from __future__ import annotations
+
+from websum.core.errors import SettingsError
+from websum.net.loopback import is_loopback
+from websum.settings import Settings
+from websum.tools import MARKET_TOOLS, enabled_tools
+
+SEARCHING_TOOLS = {"search", "research", "answer", "find_similar"}
+
+
+def check_tools(settings: Settings) -> None:
+    """Each part is imported only if its check applies, since start-up time counts."""
+    names = set(enabled_tools(settings.tools))
+    if settings.tool_alias != "fetch_url" and settings.tool_alias in names:
+        raise SettingsError("bad_setting", "WEBSUM_TOOL_ALIAS is the name of another tool.", "Choose another alias.")
+    if settings.prompt_file:
+        from websum.excerpt.model.prompt import check_prompt
+
+        check_prompt(settings)
+    if settings.market_disabled and names & {*MARKET_TOOLS, "status"}:
+        from websum.tools.markets.sources import disabled_sources
+
+        disabled_sources(settings)
+    if settings.search_providers and names & SEARCHING_TOOLS:
+        from websum.search import provider_names
+
+        configured = provider_names(settings.model_copy(update={"search_providers": ()}))
+        for name in settings.search_providers:
+            if name not in (*configured, "ddgs"):
+                variable = f"WEBSUM_{name.upper()}_{'URL' if name == 'searxng' else 'API_KEY'}"
+                message = f"WEBSUM_SEARCH_PROVIDERS lists {name}, but {variable} is not set."
+                raise SettingsError("bad_setting", message, "Set it, or take the provider off the list.")
+
+
+def own_instructions(settings: Settings) -> str | None:
+    """The operator's, if there are any."""
+    if not (settings.instructions and settings.instructions_file):
+        return None
+    try:
+        return settings.instructions_file.read_text(encoding="utf-8-sig").strip()
+    except (OSError, ValueError) as error:
+        message = f"WEBSUM_INSTRUCTIONS_FILE cannot be read: {error}."
+        raise SettingsError("bad_setting", message, "Name a UTF-8 text file.") from None
+
+
+def check_exposure(settings: Settings) -> None:
+    if not is_loopback(settings.host.strip("[]").lower()) and not (settings.allow_remote and settings.token):
+        raise SettingsError(
+            "bad_setting",
+            f"--host {settings.host} would let other machines in.",
+            "Add --allow-remote and a bearer token (--token or WEBSUM_TOKEN), or bind 127.0.0.1.",
+        )
+
+
+def listed_origins(settings: Settings) -> list[str]:
+    """As browsers send them: a scheme and a host, with no path and no default port."""
+    origins = []
+    for entry in settings.allowed_origins:
+        if "*" in entry:
+            message = "WEBSUM_ALLOWED_ORIGINS (--allowed-origins) takes no wildcard, which would let any site in."
+            raise SettingsError("bad_setting", message, "List each origin, such as http://127.0.0.1:8080.")
+        scheme, _, rest = (entry if "://" in entry else f"http://{entry}").partition("://")
+        origins.append(f"{scheme}://{rest.partition('/')[0].removesuffix(':443' if scheme == 'https' else ':80')}")
+    return origins

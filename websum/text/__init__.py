@@ -1,0 +1,1 @@
+"""Words, sentences, numbers, dates, links and tokens, with no knowledge of pages or tools."""

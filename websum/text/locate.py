@@ -1,0 +1,177 @@
+"""Finding a model's quotes in the page, despite changed spacing, markup and small slips.
+
+Quotes and page are compared as sequences of words. A suffix automaton finds the longest stretch that they share, and
+the match grows from there, so the time is linear in the page plus the quotes however repetitive both are.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import regex
+
+from websum.core.document import Passage
+from websum.text.links import inline_links
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
+_WORD = regex.compile(rf"[{_UNSPACED}]\p{{M}}*|{_LETTER}[{_LETTER}\p{{M}}]*", regex.V1)
+_NOT_QUOTED = re.compile(r"^[ \t>]*+(?:\d{1,3}[.)](?= )|(?:```|~~~)[`~]*+\w*+$)", re.MULTILINE)
+# What is not found whole is tried in pieces: paragraphs, then lines, then sentences and the sides of an ellipsis.
+_SPLITS = (re.compile(r"\n[ \t>]*+\n"), re.compile(r"\n|\\n"), re.compile(r"[.!?؟।][\"'”’]?(?=\s)|[。！？…]|\.\.\."))
+# The ways to step over a slip, shortest first: so many words of the quote, and so many of the page.
+_SKIPS = sorted(((ours, theirs) for ours in range(7) for theirs in range(13) if ours or theirs), key=sum)
+_LEAST_SHARE = 0.7
+_LEAST_WITH_SLIPS = 5  # Fewer words must match exactly, and in one place only.
+_SURE_RUN = 14  # So many words in a row are a quote, whatever the model wrote around them.
+
+
+class _Match(NamedTuple):
+    start: int  # Word numbers in the page.
+    end: int
+    loose_ends: int  # Words of the quote before or after it.
+
+
+class QuoteFinder:
+    def __init__(self, passages: Sequence[Passage]) -> None:
+        self._passages = passages
+        self._words: list[str] = []
+        self._spans: list[tuple[int, int]] = []
+        self._starts: list[int] = []  # The number of each passage's first word.
+        for passage in passages:
+            self._starts.append(len(self._words))
+            for word, start, end in _words(passage.document.markdown[passage.start : passage.end]):
+                self._words.append(word)
+                self._spans.append((passage.start + start, passage.start + end))
+            self._words.append("")  # No quote holds it, so no match runs on into the next passage.
+            self._spans.append((passage.end, passage.end))
+        self._starts.append(len(self._words))
+        self._automaton = _SuffixAutomaton(self._words)
+
+    def find(self, quotes: str) -> list[Passage]:
+        """The span from the first to the last word of each quote that is there, in the order quoted."""
+        matches: list[_Match] = []
+        self._search(_NOT_QUOTED.sub("", quotes), 0, matches)
+        return [
+            replace(self._passages[self._passage_at(start)], start=self._spans[start][0], end=self._spans[end - 1][1])
+            for start, end in dict.fromkeys(match[:2] for match in matches)
+        ]
+
+    def _search(self, text: str, level: int, matches: list[_Match]) -> None:
+        is_finest = level == len(_SPLITS) - 1
+        for piece in _SPLITS[level].split(text):
+            if not (quote := [word for word, _, _ in _words(piece)]):
+                continue
+            # Of several equal places, the one that follows the last quote is meant.
+            following = matches[-1].end if matches else None
+            if following is not None and self._words[following : following + len(quote)] == quote:
+                matches.append(_Match(following, following + len(quote), 0))
+            elif (match := self._match(quote)) and (is_finest or not match.loose_ends):
+                matches.append(match)
+            elif not is_finest:
+                self._search(piece, level + 1, matches)
+
+    def _match(self, quote: list[str]) -> _Match | None:
+        ours, theirs, length, is_unique = self._automaton.longest_shared(quote)
+        if len(quote) < _LEAST_WITH_SLIPS:
+            is_telling = len(quote) > 1 or len(quote[0]) >= 8 or not quote[0].isalpha()
+            is_found = length == len(quote) and is_unique and is_telling
+            return _Match(theirs, theirs + length, 0) if is_found else None
+        if length < 2:
+            return None
+        passage = self._passage_at(theirs)
+        first, start, before = self._grow(quote, ours, theirs, -1, self._starts[passage] - 1)
+        last, end, after = self._grow(quote, ours + length - 1, theirs + length - 1, 1, self._starts[passage + 1])
+        matched = before + length + after
+        if matched < _LEAST_SHARE * len(quote) and length < _SURE_RUN:
+            return None
+        return _Match(start, end + 1, first + len(quote) - 1 - last)
+
+    def _grow(self, quote: list[str], ours: int, theirs: int, step: int, wall: int) -> tuple[int, int, int]:
+        """From a matching pair of words, go one way. Return the last pair that matches and the words gained."""
+
+        def agree(at_ours: int, at_theirs: int) -> bool:
+            is_inside = 0 <= at_ours < len(quote) and (wall - at_theirs) * step > 0
+            return is_inside and quote[at_ours] == self._words[at_theirs]
+
+        gained = 0
+        while 0 <= ours + step < len(quote):
+            if agree(ours + step, theirs + step):
+                ours, theirs = ours + step, theirs + step
+            else:
+                for skip_ours, skip_theirs in _SKIPS:
+                    at_ours, at_theirs = ours + step * (1 + skip_ours), theirs + step * (1 + skip_theirs)
+                    is_final = not 0 <= at_ours + step < len(quote) and skip_theirs <= 2
+                    if agree(at_ours, at_theirs) and (is_final or agree(at_ours + step, at_theirs + step)):
+                        ours, theirs = at_ours, at_theirs
+                        break
+                else:
+                    break
+            gained += 1
+        return ours, theirs, gained
+
+    def _passage_at(self, word: int) -> int:
+        return bisect_right(self._starts, word) - 1
+
+
+class _SuffixAutomaton:
+    """Recognises every run of words in a text."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        moves: list[dict[str, int]] = [{}]
+        links, lengths, ends = [-1], [0], [0]  # `ends` is where a state's runs first end in the text.
+
+        def add_state(length: int, end: int, link: int, state_moves: dict[str, int]) -> int:
+            moves.append(state_moves)
+            links.append(link)
+            lengths.append(length)
+            ends.append(end)
+            return len(moves) - 1
+
+        last = 0
+        for end, word in enumerate(words, 1):
+            state, last = last, add_state(end, end, 0, {})
+            while state >= 0 and word not in moves[state]:
+                moves[state][word] = last
+                state = links[state]
+            if state < 0:
+                continue
+            links[last] = reached = moves[state][word]
+            if lengths[reached] != lengths[state] + 1:
+                clone = add_state(lengths[state] + 1, ends[reached], links[reached], dict(moves[reached]))
+                links[reached] = links[last] = clone
+                while state >= 0 and moves[state].get(word) == reached:
+                    moves[state][word] = clone
+                    state = links[state]
+        self._moves, self._links, self._lengths, self._ends = moves, links, lengths, ends
+        self._repeated = set(links)
+
+    def longest_shared(self, quote: Sequence[str]) -> tuple[int, int, int, bool]:
+        """The longest shared run: its start in the quote and in the text, its length, and whether it occurs once."""
+        best, state, length = (0, 0, 0, False), 0, 0
+        for end, word in enumerate(quote, 1):
+            while state and word not in self._moves[state]:
+                state = self._links[state]
+                length = self._lengths[state]
+            if word in self._moves[state]:
+                state, length = self._moves[state][word], length + 1
+            if length > best[2]:
+                best = (end - length, self._ends[state] - length, length, state not in self._repeated)
+        return best
+
+
+def _words(markdown: str) -> Iterator[tuple[str, int, int]]:
+    """Each word in a form that ignores case and composition, and its offsets. Link targets are passed over."""
+    position = 0
+    targets = [(link.label_end, link.end) for link in inline_links(markdown)]
+    for start, end in (*targets, (len(markdown), len(markdown))):
+        for found in _WORD.finditer(markdown, position, max(start, position)):
+            word = found[0]
+            plain = word.lower() if word.isascii() else unicodedata.normalize("NFKC", word).casefold()
+            yield plain, found.start(), found.end()
+        position = max(end, position)

@@ -1,0 +1,158 @@
+"""The one way to a market source: its cache, its rate limit and its request headers."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import logging
+import math
+import re
+import time
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+from websum.core.errors import DownloadError, WebsumError
+from websum.services import Services
+from websum.tools.markets.formats.rows import MALFORMED, Parsed
+from websum.tools.markets.sources import HOUR, MINUTE, MarketSource
+from websum.version import VERSION
+
+Value = TypeVar("Value")
+Parser = Callable[[bytes], Parsed[Value]]
+
+MAX_CACHED_ANSWERS, MAX_CACHED_BYTES = 256, 16_000_000  # Bytes as downloaded.
+LONGEST_WAIT = 12  # Seconds that a request may queue for its source's rate limit.
+PAUSE_AFTER_429 = 5 * MINUTE
+OLDEST_FALLBACK = 24 * HOUR  # How long an expired answer may stand in for a source that fails.
+_AT_ONCE = 4  # The downloader's limit per host. Waiting here does not use up a download's timeout.
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Answer(Generic[Value]):
+    parsed: Parsed[Value]
+    fetched: float
+    size: int
+    failure: WebsumError | None = None  # Why an expired answer is served.
+
+
+class RateLimit:
+    """A sliding window. Times are seconds on any one clock."""
+
+    def __init__(self, source: MarketSource) -> None:
+        self._source = source
+        self._starts: deque[float] = deque(maxlen=source.requests)
+        self._paused_until = -math.inf
+
+    def reserve(self, now: float) -> float:
+        """Take the next free slot, and return the seconds until it."""
+        full = len(self._starts) == self._source.requests
+        start = max(now, self._paused_until, self._starts[0] + self._source.per_seconds if full else now)
+        if start - now > LONGEST_WAIT:
+            hint = f"Try again in {math.ceil(start - now)} s."
+            raise DownloadError("rate_limited", "Its rate limit is used up.", hint, retryable=True)
+        self._starts.append(start)
+        return start - now
+
+    def pause(self, now: float) -> None:
+        self._paused_until = now + PAUSE_AFTER_429
+
+
+class Gateway:
+    def __init__(self, services: Services, clock: Callable[[], float] = time.time) -> None:
+        self._services, self._clock = services, clock
+        self._answers: OrderedDict[str, Answer[Any]] = OrderedDict()
+        self._running: dict[str, asyncio.Task[Answer[Any]]] = {}
+        self._limits: dict[str, RateLimit] = {}
+        self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
+
+    async def get(self, source: MarketSource, url: str, parse: Parser[Value], lifetime: float) -> Answer[Value]:
+        """Callers of one URL share one request, which goes on to fill the cache if they stop waiting."""
+        if url not in self._running:
+            task = self._running[url] = asyncio.create_task(self._answer(source, url, parse, lifetime))
+            task.add_done_callback(lambda done: self._finish(url, done))
+        return await asyncio.shield(self._running[url])
+
+    async def aclose(self) -> None:
+        running = list(self._running.values())
+        for task in running:
+            task.cancel()
+        await asyncio.gather(*running, return_exceptions=True)
+
+    def _finish(self, url: str, task: asyncio.Task[Answer[Any]]) -> None:
+        del self._running[url]
+        if not task.cancelled():
+            task.exception()  # Marks it as seen, in case every caller has left.
+
+    async def _answer(self, source: MarketSource, url: str, parse: Parser[Value], lifetime: float) -> Answer[Value]:
+        self._services.downloader.check(url)
+        known = self._answers.get(url) or await self._recall(source, url, parse)
+        age = self._clock() - known.fetched if known else math.inf
+        if known and 0 <= age < lifetime:
+            return self._keep(url, known)
+        try:
+            body = await self._download(source, url)
+            answer = Answer(await _parse(source, parse, body), self._clock(), len(body))
+        except WebsumError as error:
+            if known and age < OLDEST_FALLBACK:
+                return replace(known, failure=error)
+            raise
+        if source.saved:
+            record = json.dumps([answer.fetched, body.decode("latin-1")])
+            await asyncio.to_thread(self._services.store.remember, "market", url, record)
+        return self._keep(url, answer)
+
+    async def _recall(self, source: MarketSource, url: str, parse: Parser[Value]) -> Answer[Value] | None:
+        record = await asyncio.to_thread(self._services.store.recall, "market", url) if source.saved else None
+        if not record:
+            return None
+        try:
+            fetched, body = json.loads(record)
+            return Answer(await asyncio.to_thread(parse, body.encode("latin-1")), float(fetched), len(body))
+        except MALFORMED:
+            return None
+
+    async def _download(self, source: MarketSource, url: str) -> bytes:
+        limit = self._limits.setdefault(source.name, RateLimit(source))
+        async with self._slots[source.name]:
+            if not self._services.settings.offline:
+                await asyncio.sleep(limit.reserve(time.monotonic()))
+            try:
+                return (await self._services.downloader.get(url, headers=self._headers(source))).body
+            except DownloadError as error:
+                if error.http_status == 429:
+                    limit.pause(time.monotonic())
+                raise
+
+    def _headers(self, source: MarketSource) -> dict[str, str]:
+        """The contact address is not among them: the downloader adds it for the SEC's hosts alone."""
+        settings = self._services.settings
+        headers = {"Accept": "*/*"}
+        if source.name == "fred" and "user_agent" not in settings.model_fields_set:
+            import httpx
+
+            # FRED is reported to leave agents that begin like a browser's unanswered, and to serve HTTP libraries.
+            headers["User-Agent"] = f"python-httpx/{httpx.__version__} websum/{VERSION}"
+        return headers
+
+    def _keep(self, url: str, answer: Answer[Value]) -> Answer[Value]:
+        answers = self._answers
+        answers[url] = answer
+        answers.move_to_end(url)
+        while len(answers) > MAX_CACHED_ANSWERS or sum(kept.size for kept in answers.values()) > MAX_CACHED_BYTES:
+            answers.popitem(last=False)
+        return answer
+
+
+async def _parse(source: MarketSource, parse: Parser[Value], body: bytes) -> Parsed[Value]:
+    try:
+        return await asyncio.to_thread(parse, body)
+    except MALFORMED as error:
+        log.info("%s sent an unexpected format (%s).", source.title, type(error).__name__)
+        if re.search(rb"<(!doctype html|html|body)\b", body[:2000], re.IGNORECASE):
+            raise DownloadError("blocked_page", "It sent a web page, not data.", "Try again later.", True) from None
+        hint = "If it lasts, update websum or add the source to WEBSUM_MARKET_DISABLED."
+        raise DownloadError("unexpected_format", "Its format is not the expected one.", hint) from None

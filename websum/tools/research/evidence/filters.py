@@ -1,0 +1,82 @@
+"""The arguments that narrow a search, the same in every tool that searches."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from datetime import date, datetime
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, Field
+
+from websum.core.result import NextCall
+from websum.search import Category, Freshness, SearchQuery
+from websum.settings import Lowered
+from websum.tools.arguments import Arguments, Domains, Question
+
+_DATE_FORMATS = ("%Y %m %d", "%Y %m", "%Y", "%Y%m%d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%B %Y", "%b %Y")
+_LONGEST_REPEATED = 400
+MAX_RESULTS, MAX_PAGES = 25, 30
+
+
+def _as_date(value: object) -> object:
+    if not isinstance(value, str | int):
+        return value.date() if isinstance(value, datetime) else value
+    text = re.sub(r"(?i)[t ]\d\d?:\d\d.*|(?<=\d)(?:st|nd|rd|th)\b", "", str(value).strip())
+    if numeric := re.fullmatch(r"(\d\d?)([./-])(\d\d?)\2(\d{4})", text):
+        day, month = int(numeric[1]), int(numeric[3])
+        if numeric[2] != "." and day != month and max(day, month) <= 12:  # With dots, the day always comes first.
+            raise ValueError(f"{text} may have the day or the month first; write it as YYYY-MM-DD")
+        text = f"{numeric[4]} {month} {day}" if month <= 12 else f"{numeric[4]} {day} {month}"
+    for layout in _DATE_FORMATS:
+        with contextlib.suppress(ValueError):
+            day_given = datetime.strptime(" ".join(re.findall(r"\w+", text)), layout).date()
+            break
+    else:
+        raise ValueError("expected a date such as 2025-03-31")
+    if (day_given - date.today()).days > 1:
+        raise ValueError(f"{day_given} is in the future")
+    return day_given
+
+
+AllowedDomains = Annotated[Domains, Field(max_length=300, description="Only these sites.")]
+BlockedDomains = Annotated[Domains, Field(max_length=300, description="Not these sites.")]
+SessionId = Annotated[str, Field(max_length=100, description="From an earlier reply, if it gave one.")]
+
+
+class SearchArguments(Arguments):
+    synonyms: ClassVar = {
+        "q": "query",
+        "question": "query",
+        "include_domains": "allowed_domains",
+        "exclude_domains": "blocked_domains",
+        "time_range": "freshness",
+        "start_published_date": "start_date",
+        "timeout": "deadline",
+    }
+
+    query: Question
+    freshness: Annotated[Freshness | None, Lowered] = None
+    start_date: Annotated[date | None, BeforeValidator(_as_date), Field(description="YYYY-MM-DD.")] = None
+    category: Annotated[Category, Lowered] = "general"
+    allowed_domains: AllowedDomains = Field(default_factory=list)
+    blocked_domains: BlockedDomains = Field(default_factory=list)
+    saved: bool = Field(False, description="Use only pages fetched before, not the web.")
+
+    def search_query(self, limit: int) -> SearchQuery:
+        domains = tuple(self.allowed_domains), tuple(self.blocked_domains)
+        return SearchQuery(
+            self.query, min(limit, MAX_RESULTS), self.freshness, self.start_date, self.category, *domains
+        )
+
+
+def lowered_note(name: str, asked: int | None, most: int) -> tuple[str, ...]:
+    """Asking for too much is no reason to give nothing."""
+    return (f"{name} was lowered to {most}, the most allowed.",) if (asked or 0) > most else ()
+
+
+def again(tool: str, args: Arguments, purpose: str, **changes: Any) -> NextCall | None:
+    """The same call with some arguments changed, unless repeating it would crowd out the reply."""
+    arguments = args.model_dump(mode="json", exclude_defaults=True) | changes
+    arguments = {name: value for name, value in arguments.items() if value is not None}
+    return NextCall(tool, arguments, purpose) if len(str(arguments)) <= _LONGEST_REPEATED else None

@@ -1,0 +1,142 @@
+"""Citation numbers that mean the same passage from call to call."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import secrets
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from websum.core.budget import Budget
+from websum.core.document import Passage
+from websum.core.result import Result, Source
+from websum.services import Services
+from websum.tools.base import Call
+
+MAX_SESSIONS, MAX_CITATIONS = 256, 1000
+_MEMO = "session"
+_ESSENTIAL = ("grade", "generated")
+_SMALL_BUDGET = 250  # Below it, titles and notes would leave no room for a quote.
+
+
+class Place(NamedTuple):
+    """Where a passage stands. Its text stays in the store."""
+
+    ref: str
+    start: int
+    end: int
+
+    @classmethod
+    def of(cls, passage: Passage) -> Place:
+        return cls(passage.document.ref, passage.start, passage.end)
+
+
+@dataclass(eq=False)
+class Session:
+    id: str = field(default_factory=lambda: secrets.token_hex(16))  # Empty while sessions are off.
+    numbers: OrderedDict[Place, int] = field(default_factory=OrderedDict)  # The least recently shown first.
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def next_number(self) -> int:
+        return max(self.numbers.values(), default=0) + 1
+
+    def numbered(self, passages: Sequence[Passage]) -> tuple[Passage, ...]:
+        """The passages with the numbers they would get, counted in the order of the reply. Nothing is recorded."""
+        sections = list(dict.fromkeys(passage.section for passage in passages))
+        documents = list(dict.fromkeys(passage.document for passage in passages))
+        shown = sorted(passages, key=lambda p: (sections.index(p.section), documents.index(p.document), p.start))
+        unknown = dict.fromkeys(place for place in map(Place.of, shown) if place not in self.numbers)
+        numbers = self.numbers | {place: number for number, place in enumerate(unknown, self.next_number)}
+        return tuple(replace(passage, citation=numbers[Place.of(passage)]) for passage in passages)
+
+    def record(self, passages: Iterable[Passage]) -> None:
+        for passage in passages:
+            if passage.citation:
+                self.numbers[Place.of(passage)] = passage.citation
+                self.numbers.move_to_end(Place.of(passage))
+        highest = self.next_number - 1  # It stays, so that no number is ever given out twice.
+        for place in list(self.numbers)[:-MAX_CITATIONS]:
+            if self.numbers[place] != highest:
+                del self.numbers[place]
+
+
+class Sessions:
+    """One for the process, except over HTTP, where each caller holds an id. The CLI's outlive it, in the store."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._own = Session()
+        self._by_id: OrderedDict[str, Session] = OrderedDict()
+
+    async def find(self, call: Call, session_id: str) -> Session | None:
+        session_id = session_id.strip("\"'`.").lower()
+        if not call.settings.sessions:
+            return None
+        if call.face == "http":
+            return self._by_id.get(session_id)
+        if session_id in ("", self._own.id):
+            return self._own
+        if call.face == "cli" and (saved := await asyncio.to_thread(self._services.store.recall, _MEMO, session_id)):
+            return Session(session_id, OrderedDict((Place(*place), number) for place, number in json.loads(saved)))
+        return None
+
+    async def open(self, call: Call, session_id: str) -> Session:
+        if not call.settings.sessions:
+            return Session("")
+        return await self.find(call, session_id) or (Session() if call.face == "http" else self._own)
+
+    async def keep(self, call: Call, session: Session) -> None:
+        if session.id and call.face == "http":
+            self._by_id[session.id] = session
+            self._by_id.move_to_end(session.id)
+            if len(self._by_id) > MAX_SESSIONS:
+                self._by_id.popitem(last=False)
+        elif session.id and session.numbers and call.face == "cli":
+            await asyncio.to_thread(self._save, session)
+
+    def _save(self, session: Session) -> None:
+        store = self._services.store
+        store.remember(_MEMO, session.id, json.dumps(list(session.numbers.items())))
+        for oldest, _ in store.entries(_MEMO)[:-MAX_SESSIONS]:
+            store.forget(_MEMO, oldest)
+
+
+async def cited_reply(call: Call, session_id: str, budget: Budget, compose: Callable[[int, Session], Result]) -> Result:
+    """Fit a reply, and record the numbers of that reply alone: a draft that did not fit was never seen."""
+    sessions = call.services.shared(Sessions)
+    session = await sessions.open(call, session_id)
+    is_small = budget.limit < _SMALL_BUDGET
+
+    def with_session(room: int) -> Result:
+        result = compose(room, session)
+        if is_small:
+            sources = (Source("", ref=source.ref) if source.ref else source for source in result.sources)
+            notes = result.notes[: result.status == "partial" or not result.passages]
+            result = replace(result, sources=tuple(sources), notes=notes, next=None)
+            if budget.structured != "off":
+                result = replace(
+                    result, data={name: value for name, value in result.data.items() if name in _ESSENTIAL}, timings={}
+                )
+        if not session.id:
+            return result
+        if session_id and session.id not in session_id.lower():
+            result = replace(
+                result, notes=("That session_id is unknown, so its numbers no longer hold.", *result.notes)
+            )
+        if call.face == "http":  # In the summary, which outlasts the notes in a small budget.
+            result = replace(result, summary=f"{result.summary} session_id={session.id}".strip())
+        elif call.face == "cli" and call.settings.store and not is_small and (result.passages or not room):
+            result = replace(
+                result, notes=(*result.notes, f"To keep or verify these numbers: --session-id {session.id}")
+            )
+        return replace(result, data=result.data | {"session_id": session.id})
+
+    async with session.lock:
+        result = await asyncio.to_thread(budget.fit, with_session)
+        session.record(result.passages)
+        await sessions.keep(call, session)
+    return result

@@ -1,0 +1,152 @@
+"""`find_similar`: pages like a given one, on other sites."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import re
+import time
+from collections import Counter
+from dataclasses import replace
+from typing import ClassVar
+
+import regex
+from pydantic import Field
+
+from websum.core.document import Document
+from websum.core.errors import ConversionError
+from websum.core.result import Result
+from websum.search import SearchQuery, site_of
+from websum.text.links import strip_links
+from websum.text.words import terms
+from websum.tools.arguments import Arguments, Deadline, MaxAge, MaxTokens, Question, Url
+from websum.tools.base import Call, Tool
+from websum.tools.research.evidence.filters import MAX_RESULTS, AllowedDomains, BlockedDomains, again, lowered_note
+from websum.tools.research.evidence.inquiry import hit_source
+from websum.tools.research.evidence.listing import Entry, listing, page_entry
+from websum.tools.research.evidence.pages import Page, Pages, reading_deadline
+from websum.tools.research.evidence.queries import distinct, keywords
+from websum.tools.research.evidence.searches import Found, search_saved, search_web
+
+_SECONDS = 30
+_SAMPLE = 30_000  # Characters from a page's start, which say what it is about.
+_KEYWORDS, _SPARE_PAGES = 6, 2
+_LEAST_SIMILARITY = 0.05
+_TITLE_SEPARATOR = re.compile(r" [|·•–—-] | :: ")
+
+
+class FindSimilar(Arguments):
+    synonyms: ClassVar = {"count": "limit", "num_results": "limit", "query": "context", "timeout": "deadline"}
+    unlisted: ClassVar = frozenset({"max_age", "deadline"})
+
+    url: Url = Field(description="A URL or a saved ref.")
+    context: Question = Field("", description="The aspect that matters.")
+    limit: int = Field(5, ge=1, description="Pages, up to 25.")
+    allowed_domains: AllowedDomains = Field(default_factory=list)
+    blocked_domains: BlockedDomains = Field(default_factory=list)
+    max_tokens: MaxTokens = None
+    max_age: MaxAge = None
+    deadline: Deadline = None
+
+
+async def find_similar(call: Call, args: FindSimilar) -> Result:
+    budget, deadline = call.budget(args.max_tokens), call.deadline(args.deadline, _SECONDS)
+    until, limit = reading_deadline(call, deadline), min(args.limit, MAX_RESULTS)
+    call.progress("reading the page")
+    try:
+        async with asyncio.timeout(until - time.monotonic()):
+            original = (await call.services.reader.read(args.url, max_age=args.max_age)).document
+    except TimeoutError:
+        return Result("partial", notes=("The deadline passed while the page was read. Call again with a longer one.",))
+    queries = await asyncio.to_thread(_queries, original, args.context)
+    if not queries:
+        raise ConversionError("empty", "The page has no words to search for.", "Search for its subject instead.")
+    blocked = (*filter(None, [site_of(original.url)]), *args.blocked_domains)
+    filters = SearchQuery(
+        "", MAX_RESULTS, allowed_domains=tuple(args.allowed_domains), blocked_domains=blocked, max_requests=1
+    )
+    pages = Pages(call, filters, args.max_age, until)
+    found = await _read_candidates(call, pages, queries, limit + _SPARE_PAGES)
+    alike = await asyncio.to_thread(_most_alike, original, pages.read)
+    question = args.context or " ".join(queries)
+    entries = await asyncio.gather(
+        *(page_entry(call, page, question, budget, deadline, whole=False) for page in alike[:limit])
+    )
+    if not entries:  # What could not be read is still a lead.
+        entries = [Entry(hit_source(hit)) for hit in (*pages.late, *pages.failed)][:limit]
+    notes = [*pages.notes(), *found.notes, *lowered_note("limit", args.limit, MAX_RESULTS)]
+    if not entries:
+        notes.append(
+            "No similar page was found on another site. Say in context what matters, or search for the subject."
+        )
+    base = Result(
+        "partial" if found.partial or pages.partial else "success",
+        data={"queries": queries} if budget.structured == "off" else {},
+        notes=tuple(notes),
+        attempts=pages.attempts,
+    )
+    larger = call.budget(2 * budget.limit).limit
+    following = (
+        again("find_similar", args, "More", url=original.ref, max_tokens=larger) if larger > budget.limit else None
+    )
+    return await listing(entries, budget, base, lambda result: replace(result, next=following))
+
+
+async def _read_candidates(call: Call, pages: Pages, queries: list[str], wanted: int) -> Found:
+    if not call.settings.offline:
+        found = await search_web(call, [replace(pages.filters, text=query) for query in queries], pages.until)
+        await pages.add(found.hits, wanted)
+        return found
+    saved = await search_saved(call, replace(pages.filters, text=" ".join(queries), limit=wanted))
+    pages.add_saved(saved)
+    return Found(notes=["websum is offline, so only saved pages were searched."])
+
+
+def _queries(document: Document, context: str) -> list[str]:
+    """The title without the site's name, and the words that the page uses most."""
+    headings = [document.heading_text(block) for block in document.blocks[:200] if block.level]
+    title = _TITLE_SEPARATOR.split(document.metadata.title or next(iter(headings), ""))[0]
+    prose = _prose(document)
+    counts: Counter[str] = Counter()
+    spellings: dict[str, str] = {}
+    for text, weight in ((title, 3), (" ".join(headings), 1), (prose, 1)):
+        for word, count in Counter(regex.findall(r"\p{L}[\p{L}\p{M}\d_]{2,24}", text)).items():
+            if stems := terms(word.lower()):
+                counts[stems[0]] += weight * count
+                spellings.setdefault(stems[0], word)
+    # With no corpus to say which words are common, length stands in for rarity.
+    best = sorted(counts, key=lambda stem: -counts[stem] * min(len(spellings[stem]), 8))[:_KEYWORDS]
+    subjects = (title.replace('"', ""), " ".join(spellings[stem] for stem in best))
+    return distinct([f"{subject} {context and keywords(context)}".strip() for subject in subjects if terms(subject)])
+
+
+def _most_alike(original: Document, pages: list[Page]) -> list[Page]:
+    """By the cosine of their word counts, which becomes each page's score."""
+    own = _profile(original)
+    scored = [
+        replace(page, hit=replace(page.hit, score=sum(own.get(t, 0) * w for t, w in _profile(page.document).items())))
+        for page in pages
+        if page.document.ref != original.ref
+    ]
+    return sorted(
+        (page for page in scored if (page.hit.score or 0) >= _LEAST_SIMILARITY), key=lambda p: -(p.hit.score or 0)
+    )
+
+
+def _profile(document: Document) -> dict[str, float]:
+    weights = {term: 1 + math.log(count) for term, count in Counter(terms(_prose(document))).items()}
+    length = math.hypot(*weights.values())
+    return {term: weight / length for term, weight in weights.items()}
+
+
+def _prose(document: Document) -> str:
+    return strip_links(document.markdown[:_SAMPLE])
+
+
+TOOL = Tool(
+    "find_similar",
+    "Find pages like a URL on other sites, each with its most relevant passages.",
+    FindSimilar,
+    find_similar,
+    positional="url",
+)

@@ -1,0 +1,1 @@
+"""The tools that take a whole site: crawl and map_site."""

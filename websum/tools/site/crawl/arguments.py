@@ -1,0 +1,38 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import ClassVar, Self
+
+from pydantic import Field
+
+from websum.settings import Count
+from websum.tools.arguments import Arguments, Deadline, MaxAge, MaxTokens, Question, Url
+from websum.tools.site.scope import SYNONYMS, ExcludePaths, IncludePaths
+
+MCP_LIMITS = {"max_depth": 3, "max_pages": 50}
+OTHER_LIMITS = {"max_depth": 100, "max_pages": 10_000}
+
+
+class CrawlArguments(Arguments):
+    synonyms: ClassVar[Mapping[str, str]] = SYNONYMS | {"limit": "max_pages", "depth": "max_depth"}
+    unlisted: ClassVar[frozenset[str]] = frozenset({"restart", "follow_traps"})
+
+    url: Url = Field(description="Where to start.")
+    context: Question = Field("", description="What you want from the site: a question or keywords.")
+    max_pages: Count = Field(20, ge=1, description="Default 20; at most 50 over MCP.")
+    max_depth: int = Field(3, ge=0, description="Links to follow in a row. Default 3, the most over MCP.")
+    include_paths: IncludePaths = Field(default_factory=list)
+    exclude_paths: ExcludePaths = Field(default_factory=list)
+    max_tokens: MaxTokens = None
+    max_age: MaxAge = None
+    deadline: Deadline = None
+    restart: bool = Field(False, description="Start again instead of resuming an unfinished crawl.")
+    follow_traps: bool = Field(False, description="Keep following dated and query URLs whose pages say nothing new.")
+
+    def within_limits(self, *, over_mcp: bool) -> tuple[Self, tuple[str, ...]]:
+        """These arguments cut down to the limits, and a note if any was."""
+        limits = MCP_LIMITS if over_mcp else OTHER_LIMITS
+        lowered = {name: most for name, most in limits.items() if getattr(self, name) > most}
+        said = " and ".join(f"{name} is at most {most}" for name, most in lowered.items())
+        note = f"{said} here; `websum crawl` in a shell allows more." if over_mcp else f"{said}."
+        return self.model_copy(update=lowered), (note,) if lowered else ()

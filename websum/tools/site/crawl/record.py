@@ -1,0 +1,105 @@
+"""A crawl as the store keeps it, so that it can be listed and resumed."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import time
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ValidationError
+
+from websum.core.document import Document
+from websum.core.result import NextCall
+
+if TYPE_CHECKING:
+    from websum.store import Store
+
+KIND = "crawl"
+MAX_RECORDS = 50
+RESUME_SECONDS = 7 * 24 * 3600
+DEFINING_ARGUMENTS = ("context", "max_depth", "include_paths", "exclude_paths", "follow_traps")
+
+
+class Lead(NamedTuple):
+    url: str
+    depth: int
+    promise: float = 0.0  # How well the links to it match the context.
+
+
+class Page(NamedTuple):
+    url: str
+    title: str
+    ref: str
+    relevance: float = 0.0
+
+
+class Failure(NamedTuple):
+    lead: Lead
+    code: str
+    retryable: bool
+
+
+class Record(BaseModel):
+    arguments: dict[str, Any]  # Those that repeat the crawl. The URL is without credentials.
+    state: Literal["unfinished", "at max_pages", "complete"] = "unfinished"
+    updated: float = 0
+    pages: list[Page] = []
+    failures: list[Failure] = []
+    repeats: int = 0  # Requests that led off the site or to a page already read.
+    skipped: dict[str, int] = {}  # Links that were not asked for, by reason.
+    waiting: list[Lead] = []
+    depths: dict[str, int] = {}  # Of every page asked for, by its key.
+    traps: list[str] = []
+
+    @property
+    def asked(self) -> int:
+        """What counts towards `max_pages`."""
+        return len(self.pages) + len(self.failures) + self.repeats
+
+    def can_resume(self, max_pages: int, max_age: float | None) -> bool:
+        age = time.time() - self.updated
+        if not self.pages or age > RESUME_SECONDS:
+            return False
+        if self.state == "at max_pages":
+            return self.asked < max_pages and (max_age is None or age < max_age)
+        return self.state == "unfinished" and self.asked <= max_pages  # Even with max_age=0, or it might never end.
+
+    def next_call(self, most_pages: int) -> NextCall | None:
+        if self.state == "unfinished":
+            return NextCall("crawl", self.arguments, "Resume")
+        if self.state == "at max_pages" and self.asked < most_pages:
+            return NextCall("crawl", self.arguments | {"max_pages": min(2 * self.asked, most_pages)})
+        return None
+
+
+def crawl_key(url: str, arguments: BaseModel, *, offline: bool) -> str:
+    """An offline crawl has a record of its own, since it passes over links that the other is still to follow."""
+    defining = [url, *(getattr(arguments, name) for name in DEFINING_ARGUMENTS), *["offline"] * offline]
+    return hashlib.sha256(json.dumps(defining).encode()).hexdigest()[:20]
+
+
+def load(store: Store, key: str) -> Record | None:
+    return _parse(store.recall(KIND, key) or "")
+
+
+def save(store: Store, key: str, record: Record, start_page: Document) -> None:
+    """Tied to the start page, it stays off the disk when that does, and is deleted with it."""
+    store.remember(KIND, key, json.dumps(record.model_dump()), start_page)
+
+
+def records(store: Store) -> list[Record]:
+    """The newest first."""
+    return sorted(filter(None, (_parse(value) for _, value in store.entries(KIND))), key=lambda found: -found.updated)
+
+
+def forget_oldest(store: Store) -> None:
+    for key, _ in store.entries(KIND)[:-MAX_RECORDS]:
+        store.forget(KIND, key)
+
+
+def _parse(value: str) -> Record | None:
+    try:
+        return Record.model_validate_json(value)
+    except ValidationError:
+        return None
