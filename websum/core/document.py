@@ -14,6 +14,8 @@ from websum.text.links import LinkStyle, footnote_links, inline_links, strip_lin
 
 BlockKind = Literal["heading", "paragraph", "list", "table", "code"]
 Format = Literal["markdown", "text", "html"]
+# What a site showed in place of the page.
+Wall = Literal["bot_check", "captcha", "consent", "sign_in", "not_found", "holding", "menus_only"]
 
 MAX_BLOCK_BYTES = 1200  # UTF-8 bytes track tokens in every script, and need no tokenizer.
 
@@ -48,6 +50,13 @@ class Link(NamedTuple):
     text: str = ""
 
 
+class Lead(NamedTuple):
+    """Another URL that holds this page's content, or the rest of it."""
+
+    kind: Literal["next_page", "markdown", "spec", "redirect", "frame"]
+    url: str
+
+
 @dataclass(frozen=True, slots=True)
 class View:
     """Which part of a source is converted, and to what. Each view of a URL is a document of its own."""
@@ -74,6 +83,10 @@ class Document:
     metadata: Metadata = field(default_factory=Metadata)
     is_markdown: bool = True  # False for text that only passed through, where brackets are not links.
     unrendered: bool = False  # The page seems to need JavaScript for its content.
+    wall: Wall | None = None
+    leads: tuple[Lead, ...] = ()
+    picture: str = ""  # For an image, its type and size.
+    scanned_pages: tuple[int, ...] = ()  # A PDF's pages that are pictures of text.
     id: str = ""  # With `version`, given by the store.
     version: int = 0
 
