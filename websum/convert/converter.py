@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import logging
 import os
 import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import chain
 from typing import Any, cast
 
-from websum.convert.process import WorkerProcess
-from websum.core.document import Document, Link, View
+from websum.core.document import Block, Document, Link, View
 from websum.core.download import Download
-from websum.core.errors import ConversionError
+from websum.core.errors import ConversionError, WebsumError
+from websum.runtime.deadline import in_thread
+from websum.runtime.process import JobError, WorkerEndedError, WorkerProcess
 
 _LARGE_BYTES = 300_000  # Larger sources may not occupy every worker.
 _HUGE_BYTES = 1_000_000  # Python keeps the memory that such a source or result took, so its worker is replaced.
@@ -21,6 +25,9 @@ _LARGE_AT_ONCE = max(2, min((os.cpu_count() or 1) - 1, 4))
 _MAX_WORKERS = _LARGE_AT_ONCE + 2
 # Most pages convert in less time than a worker takes to start, so a short wait beats a new process.
 _PATIENCE_SECONDS, _SECONDS_BETWEEN_STARTS = 0.1, 0.5
+_WORKER_BYTES = 4 << 30
+
+log = logging.getLogger(__name__)
 
 
 class Converter:
@@ -48,21 +55,21 @@ class Converter:
                 self._idle.append(self._start())
 
     async def convert(self, download: Download, view: View = View()) -> Document:  # noqa: B008
-        return cast(Document, await self._run(download, view))
+        return cast(Document, await self._run("formats.convert", download, view))
 
     async def links(self, download: Download) -> list[Link]:
-        return cast(list[Link], await self._run(download, None))
+        return cast(list[Link], await self._run("formats.links", download))
 
     async def aclose(self) -> None:
         self._closed = True
         for worker in list(self._workers):
             self._stop(worker)
-        await asyncio.to_thread(self._threads.shutdown)
+        await in_thread(self._threads.shutdown)
 
-    async def _run(self, download: Download, view: View | None) -> Any:
+    async def _run(self, job: str, download: Download, *arguments: object) -> Any:
         async with self._large if len(download.body) > _LARGE_BYTES else contextlib.nullcontext():
             worker = await self._acquire()
-            exchange = self._threads.submit(worker.exchange, download, view, self._timeout)
+            exchange = self._threads.submit(self._exchange, worker, job, download, *arguments)
             size = len(download.body)
             try:
                 async with asyncio.timeout(self._timeout):
@@ -80,6 +87,18 @@ class Converter:
                     self._release(worker)
                 else:
                     self._stop(worker)
+
+    def _exchange(self, worker: WorkerProcess, job: str, *arguments: object) -> Any:
+        try:
+            result, *batches = worker.run("answer", job, *arguments, seconds=self._timeout)
+        except WorkerEndedError as error:
+            raise _failed("The process that was converting this page crashed or ran out of memory.") from error
+        except JobError as error:
+            log.error("A conversion failed.\n%s", error.trace)
+            raise _failed("websum failed to convert this page, and logged why.") from None
+        if isinstance(result, WebsumError):
+            raise result
+        return replace(result, blocks=tuple(map(Block._make, chain(*batches)))) if batches else result
 
     async def _acquire(self) -> WorkerProcess:
         """First come, first served: only the call at the head of the line takes or starts a worker."""
@@ -115,7 +134,15 @@ class Converter:
         return None
 
     def _start(self) -> WorkerProcess:
-        worker = WorkerProcess()
+        try:
+            worker = WorkerProcess("websum.convert.jobs", most_bytes=_WORKER_BYTES)
+        except OSError as error:
+            raise ConversionError(
+                "convert_failed",
+                f"The process that converts pages could not start ({error.strerror}).",
+                "Free some memory or processes on this machine, then try again.",
+                retryable=True,
+            ) from error
         self._workers.add(worker)
         self._next_start = time.monotonic() + _SECONDS_BETWEEN_STARTS
         return worker
@@ -143,3 +170,7 @@ class Converter:
     def _wake_next(self) -> None:
         if self._waiting:
             self._waiting[0].set()
+
+
+def _failed(message: str) -> ConversionError:
+    return ConversionError("convert_failed", message, "Try once more, then look for another source.")
