@@ -70,6 +70,7 @@ def refusal(*arguments, **view):
         (FEED, "text/html", "file", "feed"),
         (FEED, "text/xml", "file", "feed"),
         ("<feed><item>Oats</item></feed>", "text/xml", "file", "feed"),
+        ('<svg xmlns="http://www.w3.org/2000/svg"/>', "image/svg+xml", "file", "xml"),
         ("<urlset/>", "", "file", "xml"),
         (NOTEBOOK, "text/plain", "a.ipynb", "notebook"),
         (NOTEBOOK, "application/json", "file", "notebook"),
@@ -109,11 +110,7 @@ def _zip(name):
 @pytest.mark.parametrize(
     ("body", "name"),
     [
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "a PNG image"),
-        (b"\xff\xd8\xff\xe0\0\x10JFIF", "a JPEG image"),
-        (b"GIF89a\x01\0\x01\0", "a GIF image"),
-        (b"RIFF\x10\0\0\0WEBPVP8 ", "a WebP image"),
-        (b'<?xml version="1.0"?><svg xmlns="http://www.w3.org/2000/svg"/>', "an SVG image"),
+        (b"\0\0\0\x18ftypheic\0\0\0\0", "a HEIC image"),
         (_zip("a.txt"), "a ZIP archive"),
         (_zip("[Content_Types].xml"), "an Office file"),
         (gzip.compress(b"text", mtime=0), "a gzip archive"),
@@ -124,7 +121,7 @@ def _zip(name):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_an_image_or_archive_is_refused_by_name(body, name):
+def test_an_archive_or_other_binary_is_refused_by_name(body, name):
     error = refusal(body, "application/octet-stream")
     assert (error.code, name in error.message) == ("unsupported_type", True)
 

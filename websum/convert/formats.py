@@ -11,24 +11,13 @@ from urllib.parse import urldefrag, urljoin
 from websum.convert.markdown import markdown_document, with_anchors
 from websum.convert.markdown_blocks import markdown_blocks
 from websum.convert.plain import code_blocks, csv_blocks, prose_blocks, without_terminal_codes
-from websum.convert.sniff import Kind, decode, empty, sniff
+from websum.convert.sniff import KIND_NAMES, Kind, decode, empty, sniff
 from websum.core.document import Block, Document, Link, View
 from websum.core.download import Download
 from websum.core.errors import ConversionError
 from websum.text.links import inline_links
 
 _PASSED_THROUGH: dict[Kind, Callable[[str], list[Block]]] = {"prose": prose_blocks, "csv": csv_blocks}
-_KIND_NAMES: dict[Kind, str] = {
-    "markdown": "Markdown",
-    "prose": "plain text",
-    "code": "source code",
-    "json": "JSON",
-    "csv": "CSV",
-    "xml": "XML",
-    "feed": "a feed",
-    "notebook": "a notebook",
-    "pdf": "a PDF",
-}
 # A Content-Type parameter for HTML that websum built from an API's answer: all of it is main content.
 _ALL_CONTENT = "content=all"
 _BARE_URL = re.compile(r"""https?://[^\s<>"'`()\[\]{}|\\]*[^\s<>"'`()\[\]{}|\\.,;:!?*]""")
@@ -44,9 +33,13 @@ def convert(download: Download, view: View = View()) -> Document:  # noqa: B008
     elif view.selector or view.exclude:
         raise ConversionError(
             "not_html",
-            f"selector and exclude work on HTML, and this is {_KIND_NAMES[kind]}.",
+            f"selector and exclude work on HTML, and this is {KIND_NAMES[kind]}.",
             "Leave them out, and pass context or find to get a part of it.",
         )
+    elif kind == "image":
+        from websum.convert.images import image_document
+
+        document = image_document(download)
     elif kind == "pdf":
         from websum.convert.pdf import pdf_document
 

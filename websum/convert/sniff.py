@@ -12,19 +12,30 @@ from w3lib.encoding import html_to_unicode
 from websum.core.download import Download
 from websum.core.errors import ConversionError
 
-Kind = Literal["html", "markdown", "prose", "code", "json", "csv", "xml", "feed", "notebook", "pdf"]
+Kind = Literal["html", "markdown", "prose", "code", "json", "csv", "xml", "feed", "notebook", "pdf", "image"]
+KIND_NAMES: dict[Kind, str] = {
+    "html": "a web page",
+    "markdown": "Markdown",
+    "prose": "plain text",
+    "code": "source code",
+    "json": "JSON",
+    "csv": "CSV",
+    "xml": "XML",
+    "feed": "a feed",
+    "notebook": "a notebook",
+    "pdf": "a PDF",
+    "image": "an image",
+}
 
 _HEAD_BYTES = 8192
 # Signatures that a text could also begin with include some of the binary bytes that follow them.
+_IMAGE = re.compile(
+    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.{0,8}[\0-\x08\x80-\xff]|RIFF....WEBP|....ftyp(?:mif1.{4,20})?avi[fs]"
+    rb"|BM....\0\0\0\0|II\*\0|MM\0\*|\0\0\x01\0[^\0]\0",
+    re.DOTALL,
+)
 _SIGNATURES = {
-    rb"\x89PNG\r\n": "a PNG image",
-    rb"\xff\xd8\xff": "a JPEG image",
-    rb"GIF8[79]a.{0,8}[\0-\x08\x80-\xff]": "a GIF image",
-    rb"RIFF....WEBP": "a WebP image",
-    rb"....ftyp(?:avif|avis|heic|heix|mif1)": "an AVIF or HEIC image",
-    rb"BM....\0\0\0\0": "a BMP image",
-    rb"II\*\0|MM\0\*": "a TIFF image",
-    rb"\0\0\x01\0[^\0]\0": "an icon image",
+    rb"....ftyp(?:heic|heix|mif1)": "a HEIC image",
     rb"PK\x03\x04.{26}mimetypeapplication/epub": "an EPUB book (a ZIP archive)",
     rb"PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|word/|xl/|ppt/|mimetype)": "an Office file (a ZIP archive)",
     rb"PK(?:\x03\x04|\x05\x06)": "a ZIP archive",
@@ -88,6 +99,8 @@ def sniff(download: Download) -> Kind:
         "pdf" in (ending, media_type[-3:]) and b"%PDF-" in body[:1024]
     ):
         return "pdf"
+    if _IMAGE.match(body):
+        return "image"
     if signature := _SIGNATURE.match(body):
         raise _not_text(list(_SIGNATURES.values())[(signature.lastindex or 1) - 1])
     head = decode(download, _HEAD_BYTES)
@@ -122,7 +135,7 @@ def _by_content(download: Download, head: str, claimed: Kind | None, is_declared
     if claimed == "prose" and is_declared:
         return "json" if _is_json(download, head) else "prose"
     if root == "svg" and claimed != "html":
-        raise _not_text("an SVG image")
+        return "xml"
     if root == "html":
         return "html"
     if claimed == "html":

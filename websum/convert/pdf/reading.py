@@ -8,6 +8,8 @@ import re
 import threading
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
@@ -49,10 +51,13 @@ class _Style(NamedTuple):
     invisible: bool
 
 
-def read_pdf(body: bytes) -> tuple[list[Page], Metadata]:
+@contextmanager
+def opened_pdf(body: bytes) -> Iterator[Any]:
     with _PDFIUM:
         try:
-            document = pdfium.PdfDocument(body)
+            with closing(pdfium.PdfDocument(body)) as document:
+                document.init_forms()
+                yield document
         except pdfium.PdfiumError as error:
             if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
                 raise ConversionError(
@@ -61,18 +66,19 @@ def read_pdf(body: bytes) -> tuple[list[Page], Metadata]:
             raise ConversionError(
                 "pdf_damaged", "This PDF is damaged or incomplete.", "Look for another copy or an HTML version."
             ) from error
-        try:
-            if len(document) > MAX_PAGES:
-                raise ConversionError(
-                    "pdf_too_long",
-                    f"This PDF has {len(document):,} pages, and the limit is {MAX_PAGES:,}.",
-                    "Look for an HTML version, or one in several parts.",
-                )
-            pages = [_read_page(document, index) for index in range(len(document))]
-            _add_bookmarks(document, pages)
-            return pages, _metadata(document)
-        finally:
-            document.close()
+
+
+def read_pdf(body: bytes) -> tuple[list[Page], Metadata]:
+    with opened_pdf(body) as document:
+        if len(document) > MAX_PAGES:
+            raise ConversionError(
+                "pdf_too_long",
+                f"This PDF has {len(document):,} pages, and the limit is {MAX_PAGES:,}.",
+                "Look for an HTML version, or one in several parts.",
+            )
+        pages = [_read_page(document, index) for index in range(len(document))]
+        _add_bookmarks(document, pages)
+        return pages, _metadata(document)
 
 
 def _read_page(document: Any, index: int) -> Page:

@@ -1,0 +1,147 @@
+"""An image file described in words, and an image file or a PDF's page scaled down for a model to look at."""
+
+from __future__ import annotations
+
+import io
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+from PIL import Image, ImageOps, ImageStat
+
+from websum.convert.sniff import KIND_NAMES, sniff
+from websum.core.document import Block, Document
+from websum.core.download import Download
+from websum.core.errors import ConversionError
+
+MAX_PIXELS = 100_000_000  # As decoded, at four bytes each. A JPEG is decoded at as little as an eighth of its width.
+
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "AVIF", "BMP", "TIFF", "ICO")  # Some of Pillow's others run programs.
+_MAX_SIDE = 8000  # Model APIs refuse more.
+_PDF_SCALE = 200 / 72  # 200 dots an inch show the smallest print.
+_SMALL_PNG, _LARGE_PNG = 200_000, 3_000_000  # Bytes. Model APIs take 5 MB, counted after Base64.
+_ORIENTATION, _ON_ITS_SIDE = 0x0112, (5, 6, 7, 8)  # EXIF
+
+
+def image_document(download: Download) -> Document:
+    """The type and size, from the file's header alone."""
+    with _opened(download.body) as image:
+        # A PNG would have to be decoded for its EXIF data, unless that stands before the pixels.
+        is_turned = Image.Image.getexif(image).get(_ORIENTATION) in _ON_ITS_SIDE and image.format != "TIFF"
+        width, height = image.size[::-1] if is_turned else image.size
+        name = {"MPO": "JPEG", "WEBP": "WebP"}.get(image.format or "", image.format)
+        picture = f"{name}, {width}×{height} pixels"
+        if name == "TIFF" and _page_count(image) > 1:
+            picture += f", {_page_count(image)} pages"
+        elif name != "JPEG" and getattr(image, "is_animated", False):
+            picture += ", animated"
+    text = f"[image: {picture}]"
+    return Document(download.url, text, (Block("paragraph", 0, len(text)),), is_markdown=False, picture=picture)
+
+
+def scaled_image(download: Download, page: int | None, most_pixels: int) -> tuple[bytes, str, int, int]:
+    """The encoded image, its media type, its width and its height. Pages, of a PDF or a TIFF, count from 1."""
+    kind = sniff(download)
+    number = 1 if page is None else page
+    if kind == "pdf":
+        from websum.convert.pdf.reading import opened_pdf
+
+        with opened_pdf(download.body) as document:
+            _check_page(number, len(document))
+            return _encoded(_drawn(document[number - 1], most_pixels), is_photo=False)
+    if kind != "image":
+        raise ConversionError(
+            "not_image",
+            f"format=image works on a raster image or a PDF, and this is {KIND_NAMES[kind]}.",
+            "Leave format out to read it as text.",
+        )
+    with _opened(download.body) as image:
+        _check_page(number, _page_count(image))
+        image.seek(number - 1)
+        size = _fitted(*image.size, most_pixels)
+        image.draft(None, size)
+        if image.width * image.height > MAX_PIXELS:
+            raise _too_large()
+        small = ImageOps.exif_transpose(_in_eight_bits(image).resize(size, Image.Resampling.LANCZOS, reducing_gap=3))
+        return _encoded(_opaque(small), is_photo=image.format in ("JPEG", "MPO"))
+
+
+@contextmanager
+def _opened(body: bytes) -> Iterator[Image.Image]:
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(body), formats=_FORMATS) as image:
+            yield image
+    except Image.DecompressionBombError:
+        raise _too_large() from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError) as error:  # Each decoder has its own.
+        raise ConversionError(
+            "image_damaged", "This image is damaged or incomplete.", "Look for another copy of it."
+        ) from error
+
+
+def _page_count(image: Image.Image) -> int:
+    return int(getattr(image, "n_frames", 1)) if image.format == "TIFF" else 1  # An animation shows its first frame.
+
+
+def _check_page(number: int, count: int) -> None:
+    if not 1 <= number <= count:
+        hint = f"Ask for #page=1 to #page={count}." if count > 1 else "Leave #page out."
+        raise ConversionError("no_such_page", f"There is no page {number}: this file has {count}.", hint)
+
+
+def _fitted(width: float, height: float, most_pixels: int) -> tuple[int, int]:
+    scale = min(1, math.sqrt(most_pixels / (width * height)), min(_MAX_SIDE, most_pixels) / max(width, height))
+    return max(int(width * scale), 1), max(int(height * scale), 1)
+
+
+def _drawn(page: Any, most_pixels: int) -> Image.Image:
+    width, height = page.get_size()
+    size = _fitted(width * _PDF_SCALE, height * _PDF_SCALE, most_pixels)
+    scale = min(size[0] / width, size[1] / height) * (1 - 1e-9)  # PDFium rounds each side up.
+    image: Image.Image = page.render(scale=scale).to_pil().convert("RGB")
+    return image
+
+
+def _in_eight_bits(image: Image.Image) -> Image.Image:
+    """In a mode that scales smoothly."""
+    if image.mode.startswith(("I", "F")):  # A plain conversion would clip all above 255 to white.
+        deep = image.convert("F")
+        brightest = max(cast(float, deep.getextrema()[1]), 1)
+        return deep.point(lambda value: value * (255 / brightest)).convert("L")
+    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
+    return image if image.mode == mode else image.convert(mode)
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    """On white, or on black if what is drawn is itself nearly white, as a logo for a dark page is."""
+    if image.mode != "RGBA":
+        return image
+    alpha = image.getchannel("A")
+    is_light = alpha.getbbox() and ImageStat.Stat(image.convert("L"), alpha).mean[0] > 240
+    backdrop = Image.new("RGB", image.size, "black" if is_light else "white")
+    backdrop.paste(image, mask=alpha)
+    return backdrop
+
+
+def _encoded(image: Image.Image, is_photo: bool) -> tuple[bytes, str, int, int]:
+    """PNG keeps text and lines sharp, and is chosen unless JPEG is far smaller."""
+
+    def saved(form: str, **options: int) -> bytes:
+        image.save(buffer := io.BytesIO(), form, **options)
+        return buffer.getvalue()
+
+    image.info.clear()  # Colour profiles and comments no longer describe these pixels.
+    jpeg = saved("JPEG", quality=85)
+    if not is_photo and len(png := saved("PNG")) <= min(max(_SMALL_PNG, 2 * len(jpeg)), _LARGE_PNG):
+        return png, "image/png", *image.size
+    return jpeg, "image/jpeg", *image.size
+
+
+def _too_large() -> ConversionError:
+    return ConversionError(
+        "image_too_large",
+        f"This image has more than the limit of {MAX_PIXELS // 1_000_000} million pixels.",
+        "Look for a smaller version of it.",
+    )
