@@ -12,12 +12,18 @@ def check_blocks(document):
         assert shown.strip()
         assert not shown.startswith("\n") and not shown.endswith("\n")
         assert len(shown.encode()) <= MAX_BLOCK_BYTES
-        assert (block.kind == "heading") == (1 <= block.level <= 6)
+        assert (block.kind == "heading" or bool(document.part_of(block))) == (block.level > 0)
         if frame := block.frame:
             assert frame.start <= block.start and block.end <= frame.end
             assert frame.start <= frame.body_start <= frame.body_end <= frame.end
         position = block.end
     assert not text[position:].strip()
+    starts, holders = {block.start for block in document.blocks}, []
+    for part in document.parts:
+        holders = [holder for holder in holders if holder.end > part.start]
+        assert part.name and part.start in starts and part.start < part.end <= len(text)
+        assert all(holder.start < part.start and part.end <= holder.end for holder in holders)
+        holders.append(part)
     return document
 
 

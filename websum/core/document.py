@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from websum.text.links import LinkStyle, footnote_links, inline_links, strip_lin
 
 BlockKind = Literal["heading", "paragraph", "list", "table", "code"]
 Format = Literal["markdown", "text", "html"]
+Syntax = Literal["", "json", "yaml", "source"]  # Of a file that has Parts in place of headings.
 # What a site showed in place of the page.
 Wall = Literal["bot_check", "captcha", "consent", "sign_in", "not_found", "holding", "menus_only"]
 
@@ -39,10 +41,18 @@ class Block(NamedTuple):
     kind: BlockKind
     start: int  # At the start of its line, indentation included, unless a long line had to be cut.
     end: int  # Before the newline that ends it.
-    level: int = 0  # 1 to 6 for a heading.
+    level: int = 0  # From 1 for a block that opens a section: a heading, or the first block of a Part.
     frame: Frame | None = None
     anchors: tuple[str, ...] = ()  # The `#fragment`s that lead here.
     page: int | None = None  # In a PDF, from 1.
+
+
+class Part(NamedTuple):
+    """A section without a heading: a value under its key, or a definition with its comment. It starts a block."""
+
+    name: str
+    start: int
+    end: int
 
 
 class Link(NamedTuple):
@@ -87,6 +97,8 @@ class Document:
     leads: tuple[Lead, ...] = ()
     picture: str = ""  # For an image, its type and size.
     scanned_pages: tuple[int, ...] = ()  # A PDF's pages that are pictures of text.
+    syntax: Syntax = ""
+    parts: tuple[Part, ...] = field(default=(), repr=False)  # In order, each before those that it holds.
     id: str = ""  # With `version`, given by the store.
     version: int = 0
 
@@ -104,29 +116,56 @@ class Document:
     def block_text(self, block: Block) -> str:
         return self.markdown[block.start : block.end]
 
+    def section(self, number: int) -> Passage:
+        """The Part that block `number` opens, or else from that block to the next heading of its level or above."""
+        blocks = self.blocks
+        if part := self.part_of(blocks[number - 1]):
+            return Passage(self, part.start, part.end)
+        level = blocks[number - 1].level or math.inf
+        ends = (last for last in range(number, len(blocks)) if 0 < blocks[last].level <= level)
+        return self.span(number, next(ends, len(blocks)))
+
+    def part_of(self, block: Block) -> Part | None:
+        """The Part that a block opens."""
+        return self._parts_by_start.get(block.start)
+
     def heading_text(self, block: Block) -> str:
+        if part := self.part_of(block):
+            return part.name
+        if not self.is_markdown:  # It may have a line above it, and be padded to the width of a page.
+            lines = (line for line in self.block_text(block).split("\n") if any(map(str.isalnum, line)))
+            return re.sub(r"^[=#*]+ | =+$", "", " ".join(next(lines, "").split()))
         first_line = strip_links(self.block_text(block)).strip().partition("\n")[0]
         return re.sub(r"^(?:[> ]|[-*+:] |\d+[.)] )*#+ +| #+$", "", first_line).strip()
 
-    def heading_path(self, number: int) -> tuple[str, ...]:
-        """The headings above block `number`, outermost first, without the block itself."""
-        path = []
-        while number := self.parents[number - 1]:
-            path.append(self.heading_text(self.blocks[number - 1]))
+    def heading_path(self, first: int, last: int = 0) -> tuple[str, ...]:
+        """The headings above block `first`, or the Parts that hold it and block `last`, outermost first."""
+        path, reached = [], self.blocks[max(first, last) - 1].start
+        number = first if self.part_of(self.blocks[first - 1]) else self.parents[first - 1]
+        while number:
+            block = self.blocks[number - 1]
+            if not (part := self.part_of(block)) or reached < part.end:
+                path.append(self.heading_text(block))
+            number = self.parents[number - 1]
         return tuple(reversed(path))
 
     @cached_property
     def parents(self) -> list[int]:
-        """For each block, the number of the heading it stands under, or 0."""
+        """For each block, the number of the block that opens the section it stands in, or 0. Never its own."""
         parents: list[int] = []
-        above: list[tuple[int, int]] = []
+        above: list[tuple[int, int, int]] = []  # Level, end and number.
         for number, block in enumerate(self.blocks, 1):
-            while block.level and above and above[-1][0] >= block.level:
+            while above and (0 < block.level <= above[-1][0] or block.start >= above[-1][1]):
                 above.pop()
-            parents.append(above[-1][1] if above else 0)
+            parents.append(above[-1][2] if above else 0)
             if block.level:
-                above.append((block.level, number))
+                part = self.part_of(block)
+                above.append((block.level, part.end if part else len(self.markdown), number))
         return parents
+
+    @cached_property
+    def _parts_by_start(self) -> dict[int, Part]:
+        return {part.start: part for part in self.parts}
 
     @cached_property
     def link_numbers(self) -> dict[str, int]:
@@ -148,6 +187,7 @@ class Passage:
     score: float | None = None
     citation: int | None = None  # The `[n]` of research and answer.
     section: str = ""  # The part of a report that it stands in.
+    repeats_header: bool = True  # False where a table's header would leave no room for the row.
 
     @property
     def first(self) -> int:
@@ -172,7 +212,7 @@ class Passage:
 
     @property
     def headings(self) -> tuple[str, ...]:
-        return () if self.is_whole else self.document.heading_path(self.first)
+        return () if self.is_whole else self.document.heading_path(self.first, self.last)
 
     @property
     def page(self) -> int | None:
@@ -188,7 +228,7 @@ class Passage:
         restyle = self._link_styler(targets)
         opening, closing = blocks[self.first - 1], blocks[self.last - 1]
         start, end, before, after = self.start, self.end, "", ""
-        if (frame := opening.frame) and start > frame.start:
+        if (frame := opening.frame) and start > frame.start and (self.repeats_header or opening.kind == "code"):
             header = markdown[frame.start : min(frame.body_start, start)]
             before = header if opening.kind == "code" else restyle(header)
         if (frame := closing.frame) and end < frame.end:
