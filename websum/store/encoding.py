@@ -48,9 +48,8 @@ def document_from(layout: dict[str, Any], text: str, document_id: str, version: 
     rows = zip(*spans, columns["level"], frames, anchors, columns["page"], strict=True)
     blocks = tuple(map(tuple.__new__, repeat(Block), rows))  # Skips a Python call for each block.
     metadata = Metadata(**layout["metadata"])
-    return Document(
-        layout["url"], text, blocks, metadata, layout["is_markdown"], layout["unrendered"], document_id, version
-    )
+    flags = layout["is_markdown"], layout["unrendered"]
+    return Document(layout["url"], text, blocks, metadata, *flags, id=document_id, version=version)
 
 
 def pack(document: Document) -> Packed:
