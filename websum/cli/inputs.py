@@ -5,6 +5,7 @@ from __future__ import annotations
 import os.path
 import re
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -13,15 +14,31 @@ from websum.core.download import Download
 from websum.core.errors import UsageError
 from websum.reader.local_files import read_file, read_stream
 from websum.settings import Settings
+from websum.tools.fetch.arguments import split_targets
 
 # What cannot be a bare host and path: ./page, ~/page, /page, C:\page, docs/page.html, page.html.
 _LOOKS_LIKE_A_PATH = re.compile(
     r"[.~/\\](?!/\w+\.)|\.\.?[/\\]|[a-z]:[/\\]|(?!localhost)[\w -]+[/\\]"
-    r"|[^/:?]+\.(?:x?html?|pdf|txt|jsonl?|[ct]sv|ipynb|xml|rss|ya?ml|toml|rst|log|docx?|xlsx?)$"
+    r"|[^/:?]+\.(?:x?html?|pdf|txt|jsonl?|[ct]sv|ipynb|xml|rss|ya?ml|toml|rst|log|docx?|xlsx?|pptx?|epub|png|jpe?g|gif|webp|gz)$"
     r"|(?:readme|changelog|contributing|license|notes|index)\.md$",  # Other names that end so may be Moldova's sites.
     re.I,
 )
 _FILE_URL = re.compile(r"file:(?://(?![a-z]:)[^/]*|//)?(?:/(?=[a-z]:))?([^?]*)", re.I)
+
+
+def pages_to_fetch(typed: Sequence[str], settings: Settings) -> tuple[str, tuple[Download, ...], list[str]]:
+    """The `url` argument, the local files among its targets, and the words that name no page."""
+    targets: list[str] = []
+    files, others = [], []
+    for word in typed:
+        if file := local_page(word, settings):
+            files.append(file)
+            targets.append(file.url)
+        elif not targets or len(split_targets(f"{targets[-1]}\n{word}")) > len(split_targets(targets[-1])):
+            targets.append(word)
+        else:
+            others.append(word)
+    return "\n".join(targets), tuple(files), others
 
 
 def local_page(target: str, settings: Settings) -> Download | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from websum.cli.inputs import local_page, text_argument
+from websum.cli.inputs import pages_to_fetch, text_argument
 from websum.cli.options import exit_code, repeated_flags, setting_flag, with_settings
 from websum.cli.output import progress_bar, show
 from websum.client import Websum
@@ -23,7 +23,7 @@ from websum.tools.commands import command_name, option_name
 _METAVARS = {"integer": "N", "number": "NUMBER", "object": "JSON"}
 _FROM_FILE = {"extract": "schema", "verify": "answer"}  # Too long to type, so these also take @FILE or -.
 _HELP = {
-    "fetch": "Fetch a URL, a ref, a local file, or - for stdin.\n\n"
+    "fetch": "Fetch up to five URLs, refs or local files, or - for stdin.\n\n"
     "A long page is cut to the passages that answer --context, word for word.",
     "read": "Fetch from the store alone, never touching the network.",
 }
@@ -46,7 +46,11 @@ def _command(tool_name: str, name: str) -> click.Command:
     @setting_flag("allow_private", metavar="LIST", multiple=True)
     @with_settings
     def run(settings: Settings, as_json: bool, **options: Any) -> None:
-        if extra := click.get_current_context().args:
+        extra = click.get_current_context().args
+        files: tuple[Download, ...] = ()
+        if tool_name == "fetch_url":
+            options["url"], files, extra = pages_to_fetch([options["url"], *extra], settings)
+        if extra:
             hint = "Put a question after --context, in quotes." if "context" in options else "Quote what has spaces."
             raise UsageError("bad_argument", f"{extra[0][:40]!r} is one argument too many.", hint)
         arguments: dict[str, Any] = {
@@ -54,10 +58,9 @@ def _command(tool_name: str, name: str) -> click.Command:
         }
         if (long := _FROM_FILE.get(tool_name)) and arguments.get(long):
             arguments[long] = text_argument(arguments[long], settings)
-        local = local_page(arguments["url"], settings) if tool_name == "fetch_url" else None
         if name == "read":
             settings = settings.model_copy(update={"offline": True})
-        result = asyncio.run(_call(settings, tool_name, arguments, local))
+        result = asyncio.run(_call(settings, tool_name, arguments, files))
         show(result, as_json=as_json)
         raise SystemExit(exit_code(result))
 
@@ -95,12 +98,12 @@ def _joined(value: object, positional: bool) -> object:
     return value[0] if len(value) == 1 else list(value)  # The tool knows whether a lone value is a list with commas.
 
 
-async def _call(settings: Settings, tool: str, arguments: dict[str, Any], local: Download | None) -> Result:
+async def _call(settings: Settings, tool: str, arguments: dict[str, Any], files: tuple[Download, ...]) -> Result:
     try:
         async with Websum(settings) as web:
             with progress_bar() as progress:
                 result = await web.call(
-                    tool, arguments, progress=progress, face="cli", local=local, flags=repeated_flags()
+                    tool, arguments, progress=progress, face="cli", files=files, flags=repeated_flags()
                 )
         if advice := Store(settings).size_hint():
             click.echo(advice, err=True)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
 from websum.core.document import Passage
 from websum.core.render import GAP, as_json, clip, passage_json, render_json, render_passage, render_text
 from websum.core.result import NextCall, Result, Source
+from websum.runtime.deadline import checkpoint
 from websum.text.tokens import count_tokens
 
 Item = TypeVar("Item")
 _GAP_TOKENS = len(GAP)
-_WORTH_SPENDING = 15
+_WORTH_SPENDING = _LEAST_BODY = 15
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,25 +23,29 @@ class Budget:
     structured: Literal["off", "slim", "full"] = "off"  # Some clients show the envelope instead, so it must fit too.
     deep_links: bool = False
     spell: Callable[[NextCall], NextCall] | None = None  # Words the next call as this caller must make it.
+    # A reply is composed more than once, mostly from the same passages.
+    _costs: dict[Passage, int] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _counts: dict[str, int] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def cost(self, passage: Passage) -> int:
         """The tokens that a passage adds to a reply, with its label. Counting stops above the limit."""
-        if self.structured == "off":
-            shown = render_passage(passage, with_link=self.deep_links)
-        else:
-            shown = as_json(passage_json(passage, slim=self.structured == "slim", with_link=self.deep_links))
-        return count_tokens(shown, self.limit) + _GAP_TOKENS
+        if passage not in self._costs:
+            checkpoint()
+            if self.structured == "off":
+                shown = render_passage(passage, with_link=self.deep_links)
+            else:
+                shown = as_json(passage_json(passage, slim=self.structured == "slim", with_link=self.deep_links))
+            self._costs[passage] = count_tokens(shown, self.limit) + _GAP_TOKENS
+        return self._costs[passage]
 
     def excess(self, result: Result) -> int:
         """Tokens over the limit; 0 or less when the reply fits."""
-        return max(count_tokens(form, 2 * self.limit) for form in self._forms(result)) - self.limit
+        return max(map(self._count, self._forms(result))) - self._text_limit(result)
 
     def fits(self, result: Result) -> bool:
         # No token is shorter than a byte, which spares counting most replies.
-        return all(
-            len(form.encode()) <= self.limit or count_tokens(form, self.limit) <= self.limit
-            for form in self._forms(result)
-        )
+        limit = self._text_limit(result)
+        return all(len(form.encode()) <= limit or self._count(form) <= limit for form in self._forms(result))
 
     def fit(self, compose: Callable[[int], Result]) -> Result:
         """Return `compose(room)` for about the largest room that fits.
@@ -90,12 +95,26 @@ class Budget:
         while self.excess(result) > 0 and result.error and share > 1:
             share = share * 3 // 4
             error = result.error
-            result = Result.failure(replace(error, message=clip(error.message, share), hint=clip(error.hint, share)))
+            if error.body:  # The site's words give way before websum's.
+                error = replace(error, body=clip(error.body, share) if share > _LEAST_BODY else "")
+                share = share if error.body else self.limit
+            else:
+                error = replace(error, message=clip(error.message, share), hint=clip(error.hint, share))
+            result = Result.failure(error)
         return result
 
+    def _text_limit(self, result: Result) -> int:
+        return self.limit - (result.image.tokens if result.image else 0)
+
+    def _count(self, form: str) -> int:
+        if form not in self._counts:
+            self._counts[form] = count_tokens(form, 2 * self.limit)
+        return self._counts[form]
+
     def _addressed(self, result: Result) -> Result:
-        following = self.spell(result.next) if self.spell and result.next else result.next
-        return replace(result, next=following, deep_links=self.deep_links)
+        if self.spell and result.next:
+            result = replace(result, next=self.spell(result.next), further=tuple(map(self.spell, result.further)))
+        return replace(result, deep_links=self.deep_links)
 
     def _forms(self, result: Result) -> list[str]:
         result = self._addressed(result)
@@ -108,7 +127,7 @@ class Budget:
     def _terse(self, result: Result) -> Result:
         sources = tuple(Source("" if s.ref else s.url, ref=s.ref, lines=s.lines) for s in result.sources)
         notes = tuple(clip(note, self.limit // 6) for note in result.notes[:1])
-        return replace(result, sources=sources, notes=notes, timings={})
+        return replace(result, sources=sources, notes=notes, further=(), timings={})
 
 
 def _quotes(result: Result) -> bool:

@@ -13,7 +13,9 @@ WebsumError
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Self
 
 
 @dataclass(eq=False)
@@ -23,12 +25,18 @@ class WebsumError(Exception):
     hint: str
     retryable: bool = False
     http_status: int | None = None
+    _: KW_ONLY
+    url: str = ""  # With `body`, as it may be shown.
+    body: str = ""  # What the site said about the failure. It is shown inside a fence.
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}".strip()
 
+    def redacted(self, redact: Callable[[str], str]) -> Self:
+        return replace(self, message=redact(self.message), hint=redact(self.hint), body=redact(self.body))
+
     def __reduce__(self) -> tuple[object, ...]:  # Errors cross from conversion workers.
-        return type(self), (self.code, self.message, self.hint, self.retryable, self.http_status)
+        return type(self), (self.code, self.message, self.hint), vars(self)
 
 
 class SettingsError(WebsumError):

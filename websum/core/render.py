@@ -5,23 +5,30 @@ from __future__ import annotations
 import html
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from websum.core.deep_links import deep_link
 from websum.core.document import Passage
 from websum.core.refs import block_label
-from websum.core.result import Result, Source
+from websum.core.result import NextCall, Result, Source
 from websum.text.tokens import count_tokens
 
 FENCE = "untrusted-web-content"
 GAP = "[…]"
-_FENCE_TAG = re.compile(rf"<(?=[\s/]{{0,20}}{FENCE})", re.IGNORECASE)
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # They would drive a terminal, or not encode.
+_BLANK_LETTERS = "\u115f\u1160\u3164\uffa0"
+_UNSEEN = rf"(?:[^\w\x00-\x7f＜﹤]|[{_BLANK_LETTERS}])*+"  # Whatever a reader may skip inside a word.
+_FENCE_NAME = rf"{_UNSEEN}[-_]?{_UNSEEN}".join(_UNSEEN.join(word) for word in FENCE.split("-"))
+_FENCE_TAG = re.compile(rf"[<＜﹤](?=(?:[^\w<＜﹤]|[{_BLANK_LETTERS}])*+{_FENCE_NAME})", re.IGNORECASE)
+# They would drive a terminal, reverse its text, or not encode.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]+")
+_DIRECTIONS = re.compile(r"[\u202a-\u202c\u2066-\u2069]")  # In a title, they would reorder websum's words after it.
+_UNSAFE = re.compile(rf"{_FENCE_TAG.pattern}|{_CONTROLS.pattern[:-1]}|{_DIRECTIONS.pattern}|[\n\u2028\u2029]", re.I)
 # Tokens for each attribute. A page that fits comes with at most 100 around it.
 _ATTRIBUTE_TOKENS = {"source": 36, "ref": 24, "title": 16, "published": 8}
 _HEADING_TOKENS, _HEADINGS_SHOWN = 16, 2
+_STEPS_SHOWN = 6  # Of a path in data or code, where each step is a word and says little alone.
 
 
 def render_text(result: Result) -> str:
@@ -49,10 +56,14 @@ def render_content(result: Result) -> str:
 def render_remarks(result: Result) -> str:
     """websum's own lines: what went wrong, who chose, how much is shown and the call that gets more."""
     lines = [f"Error: {result.error}"] if result.error else []
-    lines += result.notes
-    if result.next:
-        lines.append(f"{result.next.purpose}: {result.next}")
-    return "\n".join(map(one_line, lines))
+    lines = [one_line(line) for line in (*lines, *result.notes)]
+    lines += [render_call(call) for call in (result.next, *result.further) if call]
+    return "\n".join(lines)
+
+
+def render_call(call: NextCall) -> str:
+    """Escaped and never altered, so that it can be made as it stands."""
+    return f"{one_line(call.purpose)}: {escape_unsafe(str(call))}"
 
 
 def render_passage(passage: Passage, *, with_headings: bool = True, with_link: bool = False) -> str:
@@ -72,7 +83,7 @@ def render_passage(passage: Passage, *, with_headings: bool = True, with_link: b
 
 def envelope(result: Result, *, slim: bool = False) -> dict[str, Any]:
     """The JSON form. `slim` leaves out what is empty or only diagnostic."""
-    error, following = result.error, result.next
+    error = result.error
     full = {
         "status": result.status,
         "sources": [_source_json(source, slim) for source in result.sources],
@@ -80,11 +91,13 @@ def envelope(result: Result, *, slim: bool = False) -> dict[str, Any]:
         "data": result.data,
         "truncated": result.truncated,
         "notes": list(result.notes),
-        "next": following and {"tool": following.tool, "arguments": following.arguments},
+        "next": result.next and _call_json(result.next),
         "attempts": None if slim else result.attempts,
         "timings": None if slim else {stage: round(seconds, 3) for stage, seconds in result.timings.items()},
         "error": error and {name: getattr(error, name) for name in ("code", "message", "hint", "retryable")},
     }
+    if result.further:
+        full["further"] = list(map(_call_json, result.further))
     return _filled(full) if slim else full
 
 
@@ -93,8 +106,12 @@ def render_json(result: Result, *, slim: bool = False) -> str:
 
 
 def as_json(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return _CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", text)
+    return escape_unsafe(json.dumps(value, ensure_ascii=False))
+
+
+def escape_unsafe(text: str, escape: Callable[[str], str] = lambda character: f"\\u{ord(character):04x}") -> str:
+    """Spell out, as JSON does by default, each character that `one_line` would have to remove."""
+    return _UNSAFE.sub(lambda unsafe: escape(unsafe[0]), text)
 
 
 def passage_json(passage: Passage, *, slim: bool = False, with_link: bool = False) -> dict[str, Any]:
@@ -113,11 +130,18 @@ def passage_json(passage: Passage, *, slim: bool = False, with_link: bool = Fals
 
 def defuse(text: str) -> str:
     """Keep text from closing or opening a fence, and from driving a terminal."""
-    return _FENCE_TAG.sub("&lt;", _CONTROLS.sub("", text))
+    return _FENCE_TAG.sub("&lt;", _CONTROLS.sub(_in_place_of_controls, text))
+
+
+def _in_place_of_controls(run: re.Match[str]) -> str:
+    """A space where they part two words or numbers, which would otherwise read as one."""
+    around = run.string[max(run.start() - 1, 0) : run.start()] + run.string[run.end() : run.end() + 1]
+    is_between = len(around) == 2 and not any(map(str.isspace, around))
+    return " " if is_between and (around.isalnum() or any(map(str.isspace, run[0]))) else ""
 
 
 def one_line(text: str) -> str:
-    return defuse(" ".join(text.split()))
+    return defuse(" ".join(_DIRECTIONS.sub("", text).split()))
 
 
 def clip(text: str, tokens: int) -> str:
@@ -146,7 +170,8 @@ def _heading_path(passage: Passage) -> str:
     headings = passage.headings
     if headings and headings[0].replace("`", "") in passage.document.metadata.title:  # The fence already names it.
         headings = headings[1:]
-    return " > ".join(clip(heading, _HEADING_TOKENS) for heading in headings[-_HEADINGS_SHOWN:])
+    shown = _STEPS_SHOWN if passage.document.syntax else _HEADINGS_SHOWN
+    return " > ".join(clip(heading, _HEADING_TOKENS) for heading in headings[-shown:])
 
 
 def _attribute(value: str) -> str:
@@ -161,6 +186,10 @@ def _in_order(passages: Sequence[Passage], with_links: bool) -> Iterator[str]:
         same_place = previous is not None and previous.headings == passage.headings
         yield render_passage(passage, with_headings=not same_place, with_link=with_links)
         previous = passage
+
+
+def _call_json(call: NextCall) -> dict[str, Any]:
+    return {"tool": call.tool, "arguments": call.arguments}
 
 
 def _source_json(source: Source, slim: bool) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from websum.core.document import Document, Passage
 from websum.core.errors import WebsumError
 
 Status = Literal["success", "partial", "error"]
+PIXELS_PER_TOKEN = 750
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,18 @@ class NextCall:
 
 
 @dataclass(frozen=True, slots=True)
+class Image:
+    data: bytes = field(repr=False)
+    media_type: str
+    width: int
+    height: int
+
+    @property
+    def tokens(self) -> int:
+        return -(-self.width * self.height // PIXELS_PER_TOKEN)
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     status: Status = "success"
     sources: tuple[Source, ...] = ()
@@ -72,7 +85,10 @@ class Result:
     timings: dict[str, float] = field(default_factory=dict)  # Seconds by stage.
     error: WebsumError | None = None
     deep_links: bool = False  # Show each passage with a link to its place in the source.
+    further: tuple[NextCall, ...] = ()  # For several URLs, the next calls after the first.
+    image: Image | None = None  # Only for `format=image`.
 
     @classmethod
     def failure(cls, error: WebsumError) -> Result:
-        return cls(status="error", error=error)
+        sources = (Source(error.url, lines=(error.body,)),) if error.body else ()
+        return cls("error", sources, error=error)

@@ -40,7 +40,7 @@ async def in_thread(
     abandoned, context = threading.Event(), copy_context()
     context.run(_abandoned.set, abandoned)
     try:
-        return await asyncio.wrap_future(_threads().submit(context.run, work, *args, **kwargs))
+        return await asyncio.wrap_future(_threads().submit(lambda: context.run(work, *args, **kwargs)))
     finally:
         abandoned.set()
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -21,7 +23,20 @@ def _one_or_many(value: object) -> object:
     return json.loads(value) if value.lstrip().startswith('["') else [value]
 
 
+def joined(separator: str, value: object) -> object:
+    """A list as one text. Models also send a list where a string is asked for, or write it as JSON."""
+    if isinstance(value, str) and value.lstrip().startswith('["'):
+        with contextlib.suppress(ValueError):
+            value = json.loads(value)
+    return separator.join(str(item) for item in value if item is not None) if isinstance(value, list | tuple) else value
+
+
 Question = Annotated[str, Field(max_length=MAX_QUESTION_CHARACTERS)]
+Keywords = Annotated[
+    Question,
+    BeforeValidator(partial(joined, ", "), json_schema_input_type=str | list[str]),
+    Field(description="Always give: your guesses at the exact words and names in the answer, comma-separated."),
+]
 Url = Annotated[str, Field(max_length=16_000)]
 Words = Annotated[list[str], Listed]  # Also "a, b".
 Phrases = Annotated[list[str], BeforeValidator(_one_or_many)]  # A lone string is one item, commas and all.
@@ -89,6 +104,19 @@ class Arguments(BaseModel):
         }
         required = {"required": schema["required"]} if "required" in schema else {}
         return {"type": "object", "properties": properties, **required}
+
+
+class _Budgeted(Arguments):
+    model_config = ConfigDict(extra="ignore")
+
+    max_tokens: MaxTokens = None
+
+
+def asked_tokens(given: Mapping[str, Any]) -> int | None:
+    """`max_tokens` alone, whatever is wrong with the other arguments."""
+    with contextlib.suppress(UsageError):
+        return _Budgeted.parse(given).max_tokens
+    return None
 
 
 def _flatten(entry: dict[str, Any]) -> dict[str, Any]:

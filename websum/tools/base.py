@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Generic, Literal, TypeVar
 
 from websum.core.budget import Budget
 from websum.core.download import Download
+from websum.core.errors import DownloadError, WebsumError
 from websum.core.progress import Progress, no_progress
 from websum.core.result import NextCall, Result
 from websum.services import Services
@@ -25,9 +28,10 @@ class Call:
     progress: Progress = no_progress
     face: Literal["python", "cli", "stdio", "http"] = "python"  # Over "http", callers must not see each other's state.
     patience: float | None = None  # Seconds after which the client gives up; set when it takes no progress.
-    local: Download | None = None  # A file that the CLI or a program read itself. No MCP call has one.
+    files: tuple[Download, ...] = ()  # Those that the CLI or a program read itself. No MCP call has any.
     flags: tuple[str, ...] = ()  # Those of the command line, which the next command needs too.
     started: float = field(default_factory=time.monotonic)
+    _budgets: dict[int, Budget] = field(default_factory=dict, repr=False)  # Each remembers what it has counted.
 
     @property
     def settings(self) -> Settings:
@@ -40,7 +44,9 @@ class Call:
     def budget(self, max_tokens: int | None) -> Budget:
         settings = self.settings
         limit = min(max_tokens, settings.max_tokens_ceiling or max_tokens) if max_tokens else settings.max_tokens
-        return Budget(limit, settings.structured if self.over_mcp else "off", settings.deep_links, self._spell)
+        spell = partial(_spelled, self.face, self.flags, settings.tool_alias if self.over_mcp else None)
+        budget = Budget(limit, settings.structured if self.over_mcp else "off", settings.deep_links, spell)
+        return self._budgets.setdefault(limit, budget)
 
     def deadline(self, seconds: float | None, default: float) -> float:
         """The `time.monotonic()` by which to reply, for a `deadline` argument of `seconds`."""
@@ -53,12 +59,24 @@ class Call:
             seconds = time.monotonic() - self.started + allowed
         return self.deadline(seconds, 600)
 
-    def _spell(self, following: NextCall) -> NextCall:
-        if self.face == "cli":
-            return replace(following, command=shell_command(following, self.flags))
-        if self.over_mcp and following.tool == "fetch_url" and self.settings.tool_alias:
-            return replace(following, tool=self.settings.tool_alias)
-        return following
+    def seconds_left(self, seconds: float | None) -> float | None:
+        """Until the whole call must end, or None. An operator who allows longer waits knows the client's patience."""
+        settings = self.settings
+        waits_longer = settings.summarizer_timeout or settings.request_timeout > (self.patience or 0)
+        end = (replace(self, patience=None) if waits_longer else self).deadline(seconds, math.inf)
+        return end - time.monotonic() if end < math.inf else None
+
+    def out_of_time(self, seconds: float | None, doing: str, argument: str) -> WebsumError:
+        allowed = round(time.monotonic() + (self.seconds_left(seconds) or 0) - self.started, 2)
+        is_capped = not argument or allowed >= (self.settings.deadline_ceiling or math.inf)
+        hint = "Try again, or use another source." if is_capped else f"Call again with a {argument} above {allowed:g}."
+        return DownloadError("timeout", f"{doing} timed out after {allowed:g} s.", hint, retryable=True)
+
+
+def _spelled(face: str, flags: tuple[str, ...], alias: str | None, following: NextCall) -> NextCall:
+    if face == "cli":
+        return replace(following, command=shell_command(following, flags))
+    return replace(following, tool=alias) if alias and following.tool == "fetch_url" else following
 
 
 @dataclass(frozen=True)

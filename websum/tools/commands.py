@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from websum.core.render import escape_unsafe
 from websum.core.result import NextCall
 from websum.tools import load_tool
 
@@ -36,4 +37,16 @@ def shell_command(following: NextCall, flags: Sequence[str] = ()) -> str:
     words += flags
     if _OPTION.match(str(following.arguments.get(positional, ""))):
         words += ["--", following.arguments[positional]]
-    return shlex.join(words)
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    """What may not be shown as it is goes in `$'…'`, where a shell reads escapes."""
+    if escape_unsafe(word) == word:
+        return shlex.quote(word)
+    escaped = word.replace("\\", "\\\\").replace("'", "\\'")
+    return f"$'{escape_unsafe(escaped, _as_octal)}'"
+
+
+def _as_octal(character: str) -> str:
+    return "".join(f"\\{byte:03o}" for byte in character.encode(errors="replace"))

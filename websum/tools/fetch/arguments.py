@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -9,7 +10,16 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from websum.core.document import Format
 from websum.settings import Lowered
 from websum.text.links import LinkStyle
-from websum.tools.arguments import Arguments, Deadline, MaxAge, MaxTokens, Question, Url
+from websum.tools.arguments import Arguments, Deadline, Keywords, MaxAge, MaxTokens, Question, Url, joined
+
+MAX_TARGETS = 5
+_HOST = r"(?:(?:[\w-]{1,63}\.){1,9}[\w-]{2,63}|localhost)"
+_BETWEEN_TARGETS = re.compile(
+    rf""",?(?<!\s)\s++(?=[<"']?(?: (?:https?|file):/ | stdin: | (?:ws:)?[0-9a-f]{{10}}@\d | ws:[0-9a-f]{{10}} | www\.
+        | {_HOST}(?:/|:\d) | (?:[\w-]{{1,63}}\.){{1,9}}(?:com|org|net|edu|gov|io|dev)(?![\w.]) ))
+    | ,?\n(?={_HOST}(?:\s|$))""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def _without_label(value: object) -> object:
@@ -24,25 +34,28 @@ def _as_ref(value: str) -> str:
     return value if not ref else f"ws:{ref[1]}#{ref[2]}" if ref[2] else f"ws:{ref[1]}"
 
 
-def _one_text(value: object) -> object:
-    """Models send keywords as a list."""
-    return "; ".join(map(str, value)) if isinstance(value, list) else value
+def split_targets(text: str) -> list[str]:
+    """White space parts URLs only where another begins, since people also leave spaces inside one."""
+    return [_as_ref(target.strip()) for target in _BETWEEN_TARGETS.split(text.strip(" \n,"))]
 
 
-def _unless_zero(value: object) -> object:
-    return None if value in (0, "0") else value
+def _few_targets(text: str) -> str:
+    if (count := len(set(split_targets(text)))) > MAX_TARGETS:
+        raise ValueError(f"{count} URLs are more than the {MAX_TARGETS} that one call reads")
+    return text
 
 
 class FetchArguments(Arguments):
     synonyms: ClassVar[Mapping[str, str]] = {"prompt": "context", "query": "context", "deadline": "timeout"}
     unlisted: ClassVar[frozenset[str]] = frozenset({"timeout"})
 
-    url: Annotated[Url, AfterValidator(_as_ref)] = Field(
-        description="URL, or a ws: ref from a reply. #fragment selects a section."
+    url: Annotated[Url, BeforeValidator(partial(joined, "\n")), AfterValidator(_few_targets)] = Field(
+        description="URL or ws: ref, or up to 5 with spaces between. #fragment selects a section."
     )
-    context: Annotated[Question, BeforeValidator(_one_text)] = Field(
-        "", description="What you want from the page: a question or keywords."
+    context: Annotated[Question, BeforeValidator(partial(joined, "; "))] = Field(
+        "", description="Your question about the page."
     )
+    keywords: Keywords = ""
     max_tokens: MaxTokens = None
     start: Annotated[int, BeforeValidator(_without_label)] | None = Field(
         None, ge=0, description="Read in order from this block number."
@@ -53,4 +66,8 @@ class FetchArguments(Arguments):
     format: Annotated[Format, Lowered] = Field("markdown", description="Default markdown.")
     links: Annotated[LinkStyle, Lowered] | None = Field(None, description="Default inline; strip in excerpts.")
     max_age: MaxAge = None
-    timeout: Annotated[Deadline, BeforeValidator(_unless_zero)] = None
+    timeout: Deadline = None
+
+    @property
+    def targets(self) -> list[str]:
+        return list(dict.fromkeys(split_targets(self.url)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -22,7 +22,11 @@ if TYPE_CHECKING:
     from websum.reader.reader import Reading
 
 _MOST_TOKENS_PER_SHOWN_TOKEN = 8  # Beyond this, dropping link targets will not make a page fit.
+_COUNTED_WHOLE, _SAMPLES, _SAMPLE = 400_000, 100, 2_000  # Characters. A longer page's tokens are estimated.
 _page_tokens: WeakKeyDictionary[Document, int] = WeakKeyDictionary()
+
+# A page's reply for a budget. It can be called again, as several pages share one budget.
+Composer = Callable[[Budget], Result]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,9 @@ class Page:
     notes: tuple[str, ...] = ()
     ref_lasts: bool = True  # False when the next call will come from a process that does not have this page.
     resumes: bool = False  # The scope begins inside a block, where the last reply ended.
+
+    def within(self, budget: Budget) -> Page:
+        return replace(self, budget=budget)
 
     @property
     def document(self) -> Document:
@@ -136,7 +143,7 @@ class Page:
 def open_page(reading: Reading, arguments: FetchArguments, budget: Budget) -> Page:
     document = reading.document
     if document not in _page_tokens:
-        _page_tokens[document] = count_tokens(document.markdown)
+        _page_tokens[document] = _size_in_tokens(document.markdown)
     links = arguments.links or "inline"
     page = Page(reading, arguments, budget, _page_tokens[document], replace(document.whole(), links=links))
     if (ref := reading.ref) and ref.first:
@@ -147,18 +154,27 @@ def open_page(reading: Reading, arguments: FetchArguments, budget: Budget) -> Pa
     return _at_fragment(page, reading.fragment) if reading.fragment else page
 
 
+def _size_in_tokens(text: str) -> int:
+    if len(text) <= _COUNTED_WHOLE:
+        return count_tokens(text)
+    starts = range(0, len(text) - _SAMPLE, len(text) // _SAMPLES)
+    sampled = sum(count_tokens(text[start : start + _SAMPLE]) for start in starts)
+    return round(sampled * len(text) // (len(starts) * _SAMPLE), -3)
+
+
 def _at_fragment(page: Page, fragment: str) -> Page:
     document = page.document
     has_own_lines = not document.is_markdown and page.arguments.format == "markdown"
     place = place_of(document, fragment, has_own_lines=has_own_lines)
-    if not place and ROUTE.match(fragment):
+    if not place and document.is_markdown and ROUTE.match(fragment):
         return replace(
             page, notes=("The #/route is not followed without a browser: this is the site's page without it.",)
         )
-    if not (place and place.is_unmarked) and page.show_whole(page.scope.links):
-        return page
     if not place:
-        return replace(page, notes=("The #fragment names no section, so the whole page was used.",))
+        part = "value" if document.syntax in ("json", "yaml") else "section"
+        return replace(page, notes=(f"The #fragment names no {part}, so the whole page was used.",))
+    if not place.is_unmarked and page.show_whole(page.scope.links):
+        return page
     if place.offset is not None:
         return page.narrowed(place)
     blocks = f"{block_label(place.span.first, place.span.last)} of {len(document.blocks)} blocks"

@@ -6,9 +6,12 @@ from bisect import bisect_left
 from dataclasses import replace
 
 from websum.core.document import Passage
+from websum.core.errors import WebsumError
 from websum.core.refs import block_label
 from websum.core.result import NextCall, Result
 from websum.tools.fetch.page import Page
+
+_OPENING_TOKENS = 300
 
 
 def show_in_order(page: Page) -> Result:
@@ -25,6 +28,17 @@ def show_in_order(page: Page) -> Result:
     return with_progress(page, page.budget.fit(compose))
 
 
+def show_opening(page: Page, late: WebsumError) -> Result:
+    """What there is when time ran out: a little of the page's start, and its ref, from which a new call goes on."""
+
+    def compose(room: int) -> Result:
+        opening = blocks_from(page, page.scope.first, min(room, _OPENING_TOKENS)) if page.document.blocks else None
+        result = page.result([opening] if opening else [], "", read_on(page, page.scope.first, opening))
+        return replace(result, status="partial", notes=(f"{late} This is only its opening.", *result.notes))
+
+    return page.budget.fit(compose)
+
+
 def with_progress(page: Page, result: Result) -> Result:
     """A reply that shows nothing must not send the caller to the same call again."""
     if result.passages:
@@ -39,7 +53,7 @@ def blocks_from(page: Page, first: int, room: int) -> Passage | None:
     rest = replace(scope, start=max(scope.start, blocks[first - 1].start))
 
     def through(number: int) -> Passage:
-        return replace(rest, end=blocks[number - 1].end)
+        return replace(rest, end=min(blocks[number - 1].end, scope.end))
 
     reach = 1  # Doubling first keeps the work in proportion to the reply, however long the page.
     while first + reach <= scope.last and cost(through(first + reach)) <= room:
@@ -48,7 +62,7 @@ def blocks_from(page: Page, first: int, room: int) -> Passage | None:
     last = first - 1 + bisect_left(candidates, True, key=lambda number: cost(through(number)) > room)
     if last < first:
         return page.trim(through(first), room) if room else None
-    while first < last < scope.last and blocks[last - 1].level:  # A heading belongs with what follows it.
+    while first < last < scope.last and blocks[last - 1].kind == "heading":  # A heading belongs with what follows it.
         last -= 1
     return through(last)
 
@@ -57,6 +71,6 @@ def read_on(page: Page, first: int, shown: Passage | None) -> NextCall | None:
     if shown is None:
         return page.next_call("Read on", start=first)
     block = page.document.blocks[shown.last - 1]
-    if shown.end < block.end:
+    if shown.end < min(block.end, page.scope.end):
         return page.next_call("Read on", start=shown.last, offset=shown.end - block.start)
     return page.next_call("Read on", start=shown.last + 1) if shown.last < page.scope.last else None
