@@ -40,6 +40,7 @@ def test_a_list_is_cut_between_its_outer_items():
     "sentence",
     [
         "Dr. A. Gauge, e.g. the one in Fig. 2, reads 3.5 m at the weir. ",
+        "The weir was built by Prof. Smith for 3 Mio. Euro in all. ",
         "苍鹭在堰边等待，水很冷。",
         "बगुला बांध के पास इंतज़ार करता है। ",
         "هل ينتظر مالك الحزين عند السد؟ ",

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from websum.convert import markdown_document
-from websum.text.locate import QuoteFinder
+from websum.excerpt.model.widening import PassageFinder
 
 RULE = "Permit holders must not renew the **sluice licence** before day 47, says [the keeper](https://example.com/a-b)"
 PAGE = f"""# Locks
@@ -28,7 +28,7 @@ Availability: Unix only.
 
 def located(quotes, markdown=PAGE):
     document = markdown_document("https://example.com", markdown)
-    return [document.markdown[span.start : span.end] for span in QuoteFinder([document.whole()]).find(quotes)]
+    return [document.markdown[span.start : span.end] for span in PassageFinder([document.whole()]).find(quotes)]
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_quotes_run_together_or_elided_are_found_apart():
 def test_a_repeated_line_is_taken_from_beside_the_quote_before():
     document = markdown_document("https://example.com", PAGE)
     quotes = "Anglers keep to the far bank and never cast across the channel.\n\nAvailability: Unix only."
-    first, second = QuoteFinder([document.whole()]).find(quotes)
+    first, second = PassageFinder([document.whole()]).find(quotes)
     assert second.start > first.end
 
 
@@ -79,7 +79,7 @@ def test_only_the_given_passages_are_searched_and_no_match_spans_two():
     document = markdown_document(
         "https://example.com", "One two three four five.\n\nSecret.\n\nSix seven eight nine ten."
     )
-    found = QuoteFinder([document.span(1, 1), document.span(3, 3)]).find(
+    found = PassageFinder([document.span(1, 1), document.span(3, 3)]).find(
         "One two three four five. Six seven eight nine ten."
     )
     assert [span.text for span in found] == ["One two three four five", "Six seven eight nine ten"]
@@ -116,5 +116,5 @@ def test_one_slip_anywhere_inside_leaves_the_same_span(seed, at, replacement):
 @given(st.text(), st.text())
 def test_any_text_gives_spans_inside_the_page(page, quotes):
     document = markdown_document("https://example.com", page)
-    for span in QuoteFinder([document.whole()]).find(f"{quotes}\n{page[3:]}"):
+    for span in PassageFinder([document.whole()]).find(f"{quotes}\n{page[3:]}"):
         assert 0 <= span.start < span.end <= len(document.markdown)

@@ -60,6 +60,7 @@ def test_question_parts(question, parts):
     [
         ["It costs 3.50 at Acme Inc. in May.", "Dr. Watt agrees, e.g. Fig. 2.", "Really?"],
         ['It said "stop."', "Then it stopped.[2]", "Done"],
+        ["Ask Prof. Smith.", "Er sagte „nein.“", "یہ پہلا ہے۔", "Done"],
         ["第一句。", "第二句！"],
         ["यह पहला है।", "यह दूसरा है।"],
         ["A line that is\nwrapped by hand.", "Another."],

@@ -4,33 +4,33 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from websum.core.document import MAX_BLOCK_BYTES, Block, BlockKind, Frame
-from websum.text.links import inline_links
+from websum.text.links import code_spans, inline_links
+from websum.text.sentences import CLOSERS, STOPS, UNSPACED_STOPS, sentence_ends
 
-_CLOSERS = r"""["')\]*_»«”“’」』）]{0,4}"""
-_UNSPACED_STOPS = "。！？｡។៕။།"
-_STOPS = ".!?…।॥؟۔։።;" + _UNSPACED_STOPS
 _LINE = re.compile(r"\n")
 _BLANK_LINE = re.compile(r"\n[ \t>]*\n")
-_SENTENCE = re.compile(
-    # A full stop ends no sentence after an initial or a common abbreviation, or before a small letter.
-    rf"(?:(?<!\b\w)(?<!\b(?:Mr|Ms|Dr|St|No|vs|cf|al))(?<!\b(?:Mrs|Fig))\.|[{_STOPS[1:]}]){_CLOSERS}\s+(?=[^\sa-z])"
-    rf"|[{_UNSPACED_STOPS}]{_CLOSERS}\s*"
-)
 _WORD = re.compile(r"\s+")
 _CLAUSE = re.compile(r"[,;:，、；：]|[}\]>](?![,;])")
 
+_NOT_SPACE = re.compile(r"\S")
+
+
+def _sentence_starts(text: str, start: int, end: int) -> Iterator[int]:
+    return (visible.start() for at in sentence_ends(text, start, end) if (visible := _NOT_SPACE.search(text, at)))
+
+
 # Seams, best first, each with the share of a full piece that must lie before it. A cut falls where a match ends.
 # Lines come before all that lies inside one, so a line that fits is never cut.
-_Seams = tuple[tuple[re.Pattern[str], float], ...]
-_IN_PROSE: _Seams = ((_SENTENCE, 0.25), (_WORD, 0.5), (_CLAUSE, 0.5))
+_Seams = tuple[tuple[re.Pattern[str] | Callable[[str, int, int], Iterator[int]], float], ...]
+_IN_PROSE: _Seams = ((_sentence_starts, 0.25), (_WORD, 0.5), (_CLAUSE, 0.5))
 _SEAMS: dict[BlockKind, _Seams] = {
     "heading": ((_LINE, 0), *_IN_PROSE),
     "paragraph": (
         (_BLANK_LINE, 0.25),
-        (re.compile(rf"[{_STOPS}]{_CLOSERS}[ \t]*\n"), 0.5),
+        (re.compile(rf"[{STOPS}{UNSPACED_STOPS}]{CLOSERS}[ \t]*\n"), 0.5),
         (_LINE, 0),
         *_IN_PROSE,
     ),
@@ -52,8 +52,6 @@ _SEAMS: dict[BlockKind, _Seams] = {
         (_CLAUSE, 0.5),
     ),
 }
-_CODE_SPAN = re.compile(r"\\.|(`++)(?:[^`]++|(?!\1(?!`))`++){1,200}+\1|`++")
-_NOT_SPACE = re.compile(r"\S")
 
 
 def add_block(
@@ -112,8 +110,9 @@ def _best_cut(text: str, kind: BlockKind, start: int, earliest: int, end: int, f
     fallback = 0
     for seam, share in _SEAMS[kind]:
         lowest = max(earliest, start + int((reach - start) * share))
-        matches = seam.finditer(text, lowest - 1, min(reach + 16, end))
-        for cut in reversed([match.end() for match in matches]):
+        window = text, lowest - 1, min(reach + 16, end)
+        cuts = seam(*window) if callable(seam) else (match.end() for match in seam.finditer(*window))
+        for cut in reversed(list(cuts)):
             at_line_end = text[cut - 1] == "\n"
             if cut - at_line_end > reach or cut < earliest:
                 continue
@@ -145,8 +144,7 @@ def _line_is_too_long(text: str, start: int, end: int) -> bool:
 
 def _links_and_code_spans(text: str, start: int, end: int) -> list[tuple[int, int]]:
     window = text[start:end]
-    spans = [(link.start, link.end) for link in inline_links(window)]
-    spans += [span.span() for span in _CODE_SPAN.finditer(window) if span[1]] if "`" in window else []
+    spans = [(link.start, link.end) for link in inline_links(window)] + code_spans(window)
     return [(start + opens, start + closes) for opens, closes in spans]
 
 

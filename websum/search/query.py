@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import email.utils
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal, Protocol
@@ -11,6 +9,7 @@ from typing import Literal, Protocol
 from websum.core.errors import RefusedError
 from websum.search.urls import host_of, is_under
 from websum.settings import Settings
+from websum.text.dates import iso_date
 
 Freshness = Literal["day", "week", "month", "year"]
 Category = Literal["general", "news", "science", "code"]
@@ -45,7 +44,7 @@ class Hit:
     ) -> Hit:
         """From a provider's JSON, where any field may be missing, null or of another type."""
         number = float(score) if isinstance(score, int | float) and abs(score) < 1e9 else None
-        day = _day(_text(published, 60))
+        day = iso_date(_text(published, 60))
         return cls(_text(url, 8000), _text(title, 300), _text(snippet, 1000), day, _text(author, 100), number)
 
 
@@ -74,7 +73,7 @@ class SearchQuery:
 
     def admits(self, url: str, published: str = "") -> bool:
         """Providers treat filters as hints, so each result is checked. One without a date passes."""
-        host, since, day = host_of(url), self.since, _day(published)
+        host, since, day = host_of(url), self.since, iso_date(published)
         if is_under(host, self.blocked_domains) or (self.allowed_domains and not is_under(host, self.allowed_domains)):
             return False
         return not (since and day and day < since.isoformat())
@@ -143,11 +142,3 @@ class Provider(Protocol):
 
 def _text(value: object, limit: int) -> str:
     return " ".join(value[:limit].split()).encode(errors="replace").decode() if isinstance(value, str) else ""
-
-
-def _day(text: str) -> str:
-    """Providers send ISO 8601, but Tavily's news has the dates of RFC 5322."""
-    for parse in (lambda text: datetime.fromisoformat(text[:10]), email.utils.parsedate_to_datetime):
-        with contextlib.suppress(ValueError, OverflowError):
-            return parse(text).date().isoformat()
-    return ""

@@ -1,7 +1,7 @@
 """The words that the search index holds for a text, in any script.
 
 FTS5 can delete a row only when given the words it was added with, so `indexed_words` is part of the on-disk format:
-changing it takes a migration that rebuilds the index. For that reason it shares no code with the ranker, and it uses
+changing it takes a migration that rebuilds the index. For that reason it shares no code with `websum.text`, and it uses
 the Unicode 3.2 tables, which are the same in every Python. FTS5 does the rest: splitting, case and English stems.
 """
 

@@ -8,14 +8,17 @@ from typing import Literal, NamedTuple
 
 LinkStyle = Literal["inline", "strip", "footnote"]
 
+# What follows a link's closing bracket. It never crosses a NUL, so texts joined by one can be searched together.
+TARGET = (
+    r"\((?P<target><[^<>\n\0]*+>|(?:\\[^\n\0]|[^()\s\\\0]++|\([^()\s\0]*+\))*+)"
+    r'(?:[ ]++"(?:\\[^\n\0]|[^"\\\n\0]){0,600}+")?\)'
+)
 # Bounded and possessive, so that a page of stray brackets or backticks is still read in linear time.
 _MARKS = re.compile(
-    r"""\\.
-    | (?P<ticks>`++) (?: (?:[^`\n]++|(?!(?P=ticks)(?!`))`++){1,200}+ (?P=ticks) )?
+    rf"""\\.
+    | (?P<ticks>`++) (?P<code> (?:[^`\n]++|(?!(?P=ticks)(?!`))`++){{1,200}}+ (?P=ticks) )?
     | (?P<open>!?\[)
-    | (?P<close>\]) (?: \(
-        (?P<target> <[^<>\n]*+> | (?:\\.|[^()\s\\]++|\([^()\s]*+\))*+ )
-        (?:[ ]++"(?:\\.|[^"\\\n]){0,600}+")? \) )?
+    | (?P<close>\]) (?:{TARGET})?
     | (?P<gap>\n\n)""",
     re.VERBOSE,
 )
@@ -45,6 +48,11 @@ def inline_links(markdown: str) -> Iterator[InlineLink]:
             opener = openers.pop()
             if mark["target"] is not None:
                 yield InlineLink(opener.start(), opener.end(), mark.start(), mark.end(), mark["target"].strip("<>"))
+
+
+def code_spans(markdown: str) -> list[tuple[int, int]]:
+    """The start and end of each code span, with its backticks."""
+    return [mark.span() for mark in _MARKS.finditer(markdown) if mark["code"]] if "`" in markdown else []
 
 
 def strip_links(markdown: str) -> str:

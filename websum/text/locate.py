@@ -9,21 +9,26 @@ from __future__ import annotations
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import regex
 
-from websum.core.document import Passage
 from websum.text.links import inline_links
+from websum.text.scripts import UNSPACED
+from websum.text.sentences import CLOSERS, STOPS, UNSPACED_STOPS
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
-_WORD = regex.compile(rf"[{_UNSPACED}]\p{{M}}*|{_LETTER}[{_LETTER}\p{{M}}]*", regex.V1)
+# In an unspaced script each letter counts as a word, since a quote may start or end at any of them.
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]]"
+_WORD = regex.compile(rf"[[\p{{L}}\p{{N}}]&&[{UNSPACED}]]\p{{M}}*|{_LETTER}[{_LETTER}\p{{M}}]*", regex.V1)
 _NOT_QUOTED = re.compile(r"^[ \t>]*+(?:\d{1,3}[.)](?= )|(?:```|~~~)[`~]*+\w*+$)", re.MULTILINE)
-# What is not found whole is tried in pieces: paragraphs, then lines, then sentences and the sides of an ellipsis.
-_SPLITS = (re.compile(r"\n[ \t>]*+\n"), re.compile(r"\n|\\n"), re.compile(r"[.!?؟।][\"'”’]?(?=\s)|[。！？…]|\.\.\."))
+# What is not found whole is tried in pieces: paragraphs, then lines, then whatever lies between stops or ellipses.
+# Every stop counts, even that of an abbreviation, as quotes that are run together may begin and end anywhere.
+_SPLITS = (
+    re.compile(r"\n[ \t>]*+\n"),
+    re.compile(r"\n|\\n"),
+    re.compile(rf"[{STOPS}]{CLOSERS}(?=\s)|[{UNSPACED_STOPS}…]|\.\.\."),
+)
 # The ways to step over a slip, shortest first: so many words of the quote, and so many of the page.
 _SKIPS = sorted(((ours, theirs) for ours in range(7) for theirs in range(13) if ours or theirs), key=sum)
 _LEAST_SHARE = 0.7
@@ -37,28 +42,35 @@ class _Match(NamedTuple):
     loose_ends: int  # Words of the quote before or after it.
 
 
+class Quote(NamedTuple):
+    """`texts[text][start:end]`, from the quote's first word to its last."""
+
+    text: int
+    start: int
+    end: int
+
+
 class QuoteFinder:
-    def __init__(self, passages: Sequence[Passage]) -> None:
-        self._passages = passages
+    def __init__(self, texts: Iterable[str]) -> None:
         self._words: list[str] = []
         self._spans: list[tuple[int, int]] = []
-        self._starts: list[int] = []  # The number of each passage's first word.
-        for passage in passages:
+        self._starts: list[int] = []  # The number of each text's first word.
+        for markdown in texts:
             self._starts.append(len(self._words))
-            for word, start, end in _words(passage.document.markdown[passage.start : passage.end]):
+            for word, start, end in _words(markdown):
                 self._words.append(word)
-                self._spans.append((passage.start + start, passage.start + end))
-            self._words.append("")  # No quote holds it, so no match runs on into the next passage.
-            self._spans.append((passage.end, passage.end))
+                self._spans.append((start, end))
+            self._words.append("")  # No quote holds it, so no match runs on into the next text.
+            self._spans.append((len(markdown), len(markdown)))
         self._starts.append(len(self._words))
         self._automaton = _SuffixAutomaton(self._words)
 
-    def find(self, quotes: str) -> list[Passage]:
-        """The span from the first to the last word of each quote that is there, in the order quoted."""
+    def find(self, quotes: str) -> list[Quote]:
+        """Each quote that is there, in the order quoted."""
         matches: list[_Match] = []
         self._search(_NOT_QUOTED.sub("", quotes), 0, matches)
         return [
-            replace(self._passages[self._passage_at(start)], start=self._spans[start][0], end=self._spans[end - 1][1])
+            Quote(self._text_at(start), self._spans[start][0], self._spans[end - 1][1])
             for start, end in dict.fromkeys(match[:2] for match in matches)
         ]
 
@@ -84,9 +96,9 @@ class QuoteFinder:
             return _Match(theirs, theirs + length, 0) if is_found else None
         if length < 2:
             return None
-        passage = self._passage_at(theirs)
-        first, start, before = self._grow(quote, ours, theirs, -1, self._starts[passage] - 1)
-        last, end, after = self._grow(quote, ours + length - 1, theirs + length - 1, 1, self._starts[passage + 1])
+        text = self._text_at(theirs)
+        first, start, before = self._grow(quote, ours, theirs, -1, self._starts[text] - 1)
+        last, end, after = self._grow(quote, ours + length - 1, theirs + length - 1, 1, self._starts[text + 1])
         matched = before + length + after
         if matched < _LEAST_SHARE * len(quote) and length < _SURE_RUN:
             return None
@@ -115,7 +127,7 @@ class QuoteFinder:
             gained += 1
         return ours, theirs, gained
 
-    def _passage_at(self, word: int) -> int:
+    def _text_at(self, word: int) -> int:
         return bisect_right(self._starts, word) - 1
 
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+STOPS = ".!?…؟۔।॥։።\u037e"  # Each needs a space after it. The last is the Greek question mark.
+UNSPACED_STOPS = "。！？｡។៕။།"
+CLOSERS = r"""["'”’“»«)\]*_」』）]{0,4}+"""  # What may follow a stop and still belong to its sentence.
 _END = re.compile(
-    r"""[.!?…؟।॥։።。！？\n] (?:
-        (?<=\n) (?=[ \t>]*+(?:\n|[-*+|#][ ]|\d{1,9}[.)][ ]|\#\#|```))   # A blank line, or a line that opens a block.
-      | (?<=[。！？]) [。！？]*+ [」』”’）)]*+
-      | (?<!\n) ["'”’»)*_]{0,4}+ (?:\[\d{1,3}\]){0,8}+ (?=\s)
+    rf"""[{STOPS}{UNSPACED_STOPS}\n] (?:
+        (?<=\n) (?=[ \t>]*+(?:\n|[-*+|#][ ]|\d{{1,9}}[.)][ ]|\#\#|```))   # A blank line, or a line that opens a block.
+      | (?<=[{UNSPACED_STOPS}]) [{UNSPACED_STOPS}]*+ [」』”’）)]*+
+      | (?<!\n) {CLOSERS} (?:\[\d{{1,3}}\]){{0,8}}+ (?=\s)
     )""",
     re.VERBOSE,
 )

@@ -11,11 +11,10 @@ import regex
 import Stemmer
 
 from websum.text.links import strip_links
+from websum.text.scripts import KOREAN, UNSPACED, is_unspaced
 from websum.text.stop_words import STOP_WORDS, UNSPACED_STOP_WORDS
 
-# Korean has spaces, but joins particles to its words, so pairs serve it as well.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_IS_UNSPACED = regex.compile(rf"[{_UNSPACED}]")
+_UNSPACED = UNSPACED + KOREAN
 _IS_HAN = regex.compile(r"\p{Han}")
 # `\w` of `re` would cut Hindi and Thai words at their vowel marks.
 _WORD = regex.compile(rf"(?V1)[[{_UNSPACED}]&&[\p{{L}}\p{{M}}]]+|[[\p{{L}}\p{{M}}\p{{N}}_]--[{_UNSPACED}]]+")
@@ -53,10 +52,6 @@ def identifier_parts(word: str) -> list[str]:
         return []
     parts: list[str] = _IDENTIFIER_PART.findall(word)
     return parts if len(parts) > 1 else []
-
-
-def is_unspaced(word: str) -> bool:
-    return not word.isascii() and _IS_UNSPACED.match(word) is not None
 
 
 def character_groups(run: str) -> list[str]:

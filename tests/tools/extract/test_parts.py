@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from websum.convert import markdown_document
-from websum.tools.extract.evidence import Evidence
+from websum.tools.extract.evidence import ValuePlaces
 from websum.tools.extract.facts import facts, values
 from websum.tools.extract.figures import mentions_date, numbers_in
 from websum.tools.extract.filling import read_json
@@ -86,7 +86,7 @@ SHAPE = shape_of(Schema(Product.model_json_schema()))
 
 @given(st.fixed_dictionaries(dict.fromkeys(["main", "code", "notes"], JSON)))
 def test_whatever_the_model_says_only_the_pages_values_come_out(said):
-    tree = Grounder(Evidence(DOCUMENT, [DOCUMENT.whole()])).ground(SHAPE, said)
+    tree = Grounder(ValuePlaces(DOCUMENT, [DOCUMENT.whole()])).ground(SHAPE, said)
     assert values(tree).keys() == {"main", "code", "notes"}
     for fact in facts(tree):
         assert fact.value in DOCUMENT.markdown if isinstance(fact.value, str) else fact.value in (1250, 1.25, True)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import html
 import json
 import re
 from collections.abc import Iterable, Iterator
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any
 
 from websum.convert.html.characters import one_line
 from websum.convert.html.dom import Dom, Rules
 from websum.convert.html.urls import Resolver
 from websum.core.document import Metadata
+from websum.text.dates import iso_date
 
 MAX_FIELD_LENGTH = 300
 
@@ -26,12 +28,6 @@ _BYLINES = Rules("[itemprop=author] [itemprop=name], a[rel=author], .byline .aut
 _DATELINES = Rules("[itemprop=datePublished], time[pubdate], time.published, time.entry-date, .dt-published")
 _WORKS = re.compile(r"Article|Posting|Report|Recipe|Review|Question|HowTo|Book|VideoObject")
 _TITLE_SEPARATOR = r"\s+[-|–—·•»:]+\s+"
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_DATE_SPELLINGS = (
-    re.compile(r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)"),
-    re.compile(r"(?P<day>\d\d?)(?:st|nd|rd|th)?\.? (?P<month>[a-z]{3})[a-z]*\.?,? (?P<year>\d{4})"),
-    re.compile(r"\b(?P<month>[a-z]{3})[a-z]*\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})"),
-)
 
 
 def read_metadata(dom: Dom, resolver: Resolver) -> Metadata:
@@ -60,7 +56,7 @@ def read_metadata(dom: Dom, resolver: Resolver) -> Metadata:
     return Metadata(
         title=_title(dom, _first([*tagged(_TITLES)]), _first(tagged(["og:site_name"]))),
         author=re.sub(r"(?i)^by ", "", _first(name for name in authors() if "://" not in name)),
-        published=_first(map(_iso_date, dates())),
+        published=_first(map(_published, dates())),
         language=_first(map(_language_tag, languages)),
         canonical_url=next((url for url in map(resolver.absolute, filter(None, canonical)) if url[:4] == "http"), ""),
     )
@@ -128,18 +124,10 @@ def _language_tag(text: str) -> str:
     return tag[1].lower() + tag[2].replace("_", "-") if tag else ""
 
 
-def _iso_date(text: str) -> str:
-    """Empty where the spelling is ambiguous, as 03/04/2024 is."""
+def _published(text: str) -> str:
+    """As exact as the page is: a moment, a day, a month or a year."""
     text = one_line(text)[:100]
-    try:
-        moment = datetime.fromisoformat(text)
-        return moment.isoformat(timespec="seconds") if ":" in text else moment.date().isoformat()
-    except ValueError:
-        pass
-    for found in filter(None, (spelling.search(text.lower()) for spelling in _DATE_SPELLINGS)):
-        try:
-            month = int(found["month"]) if found["month"].isdigit() else _MONTHS.index(found["month"]) + 1
-            return date(int(found["year"]), month, int(found["day"])).isoformat()
-        except ValueError:
-            continue
-    return text if re.fullmatch(r"[12]\d{3}(-\d\d)?", text) else ""
+    if ":" in text:
+        with contextlib.suppress(ValueError):
+            return datetime.fromisoformat(text).isoformat(timespec="seconds")
+    return text if re.fullmatch(r"[12]\d{3}(-\d\d)?", text) else iso_date(text)

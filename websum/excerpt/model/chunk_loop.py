@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from websum.core.document import Passage
 from websum.core.errors import ModelError
 from websum.core.progress import Progress
-from websum.excerpt.model.chunks import Chunk, Unread
+from websum.excerpt.model.chunks import PromptChunk, Unread
 from websum.llm import Answer, Model
 from websum.llm.model import out_of_time, too_long
 from websum.text.tokens import count_tokens
@@ -43,10 +43,10 @@ class ChunkLoop(ABC):
     def prompt(self, document: str) -> str: ...
 
     @abstractmethod
-    async def ask(self, chunk: Chunk) -> Answer: ...
+    async def ask(self, chunk: PromptChunk) -> Answer: ...
 
     @abstractmethod
-    async def absorb(self, chunk: Chunk, answer: Answer) -> bool:
+    async def absorb(self, chunk: PromptChunk, answer: Answer) -> bool:
         """Use the answer, or return False to have the chunk read again in smaller ones."""
 
     @property
@@ -112,7 +112,7 @@ class ChunkLoop(ABC):
             raise out_of_time()
         return int(min(room, max(in_time, _LEAST_CHUNK), self._tokens_allowed, self._largest_chunk))
 
-    async def _read(self, chunk: Chunk) -> None:
+    async def _read(self, chunk: PromptChunk) -> None:
         self._requests += 1
         share = self._characters_read / self._unread.total_characters
         self._progress(f"the model has read {share:.0%}", round(100 * share), 100)
@@ -132,7 +132,7 @@ class ChunkLoop(ABC):
         if answer.finish == "time":
             raise out_of_time()
 
-    async def _give_back(self, chunk: Chunk) -> None:
+    async def _give_back(self, chunk: PromptChunk) -> None:
         async with self._taking:
             self._unread.give_back(chunk)
             self.tokens_read -= chunk.tokens

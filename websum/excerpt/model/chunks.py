@@ -21,7 +21,7 @@ _ENCODED = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}+=*")
 
 
 @dataclass(frozen=True, slots=True)
-class Chunk:
+class PromptChunk:
     units: tuple[int, ...]
     passages: tuple[Passage, ...]  # In page order, with neighbours joined.
     text: str  # As the model sees it.
@@ -59,7 +59,7 @@ class Unread:
             if at and unit.end <= known[at - 1][1]:
                 self._left.discard(number)
 
-    def take(self, tokens: int, stretches: int) -> Chunk:
+    def take(self, tokens: int, stretches: int) -> PromptChunk:
         """At least one unit, and at most `tokens` beyond that, from about so many places in the pages."""
         taken: list[int] = []
         spent = 0
@@ -76,7 +76,7 @@ class Unread:
         self._left.difference_update(taken)
         return chunk
 
-    def give_back(self, chunk: Chunk) -> None:
+    def give_back(self, chunk: PromptChunk) -> None:
         self._left.update(chunk.units)
 
     def _in_stretches(self, length: int) -> Iterator[int]:
@@ -90,7 +90,7 @@ class Unread:
                         offered.add(number)
                         yield number
 
-    def _chunk(self, numbers: Sequence[int]) -> Chunk:
+    def _chunk(self, numbers: Sequence[int]) -> PromptChunk:
         runs: list[Passage] = []
         for unit in (self._units[number] for number in sorted(numbers)):
             if runs and _touches(runs[-1], unit):
@@ -107,7 +107,7 @@ class Unread:
             parts.append(self._shown(run))
             place = here if self._place(replace(run, start=run.end - 1)) == here else ""
         text = "\n\n".join(filter(None, parts))
-        return Chunk(tuple(numbers), tuple(runs), text, count_tokens(text), self._characters(numbers))
+        return PromptChunk(tuple(numbers), tuple(runs), text, count_tokens(text), self._characters(numbers))
 
     def _shown(self, passage: Passage) -> str:
         text = replace(passage, links=self._links).text

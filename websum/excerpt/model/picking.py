@@ -10,11 +10,10 @@ from websum.core.document import Passage
 from websum.core.progress import Progress
 from websum.core.prompt_files import load_prompt
 from websum.excerpt.model.chunk_loop import ChunkLoop
-from websum.excerpt.model.chunks import Chunk, Unread
+from websum.excerpt.model.chunks import PromptChunk, Unread
 from websum.excerpt.model.memory import Findings, Request
-from websum.excerpt.model.widening import widen
+from websum.excerpt.model.widening import PassageFinder, widen
 from websum.llm import Answer, Model, fill_prompt
-from websum.text.locate import QuoteFinder
 from websum.text.tokens import count_tokens
 
 _LEAST_ANSWER = 120
@@ -47,7 +46,7 @@ class Picking(ChunkLoop):
         context = self.request.question or load_prompt("main_points").strip()
         return fill_prompt(self.request.template, context=context, document=document)
 
-    async def ask(self, chunk: Chunk) -> Answer:
+    async def ask(self, chunk: PromptChunk) -> Answer:
         if self.request.question:
             wanted = self.request.budget - self.findings.tokens_picked
         else:  # The main points come from all of the page, so each chunk has its share.
@@ -55,7 +54,7 @@ class Picking(ChunkLoop):
         max_tokens = max(min(wanted, chunk.tokens + _LEAST_ANSWER), _LEAST_ANSWER)
         return await self._model.ask(self.prompt(chunk.text), max_tokens=max_tokens, deadline=self._deadline)
 
-    async def absorb(self, chunk: Chunk, answer: Answer) -> bool:
+    async def absorb(self, chunk: PromptChunk, answer: Answer) -> bool:
         self._was_blank |= not answer.text
         if not _NOTHING.fullmatch(answer.text):
             located = await asyncio.to_thread(_locate, chunk, answer.text, self.request.scopes)
@@ -70,11 +69,11 @@ class Picking(ChunkLoop):
         return True
 
 
-def _locate(chunk: Chunk, said: str, scopes: Sequence[Passage]) -> dict[Passage, int]:
+def _locate(chunk: PromptChunk, said: str, scopes: Sequence[Passage]) -> dict[Passage, int]:
     """Each pick and its tokens."""
     picks = [
         Passage(piece.document, max(piece.start, scope.start), min(piece.end, scope.end), scope.links)
-        for quote in QuoteFinder(chunk.passages).find(said)
+        for quote in PassageFinder(chunk.passages).find(said)
         for piece in widen(quote)
         for scope in scopes
         if scope.document is piece.document and scope.start < piece.end and piece.start < scope.end

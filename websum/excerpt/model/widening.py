@@ -3,15 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from websum.core.document import Block, Document, Passage
 from websum.text.links import inline_links
+from websum.text.locate import QuoteFinder
 from websum.text.sentences import sentence_spans
 
 _WORDLESS_LINES = re.compile(r"(?:\n[^\w\n]*+(?=\n|\Z))*+")
 _LEAD_IN_END = re.compile(r"[:：][*_ ]{0,4}\Z")
+
+
+class PassageFinder:
+    """Locates quotes in passages, as spans of their documents."""
+
+    def __init__(self, passages: Sequence[Passage]) -> None:
+        self._passages = passages
+        self._finder = QuoteFinder(passage.document.markdown[passage.start : passage.end] for passage in passages)
+
+    def find(self, quotes: str) -> list[Passage]:
+        found = ((self._passages[text], start, end) for text, start, end in self._finder.find(quotes))
+        return [replace(within, start=within.start + start, end=within.start + end) for within, start, end in found]
 
 
 def widen(quote: Passage) -> list[Passage]:

@@ -10,7 +10,7 @@ from itertools import accumulate
 from websum.core.document import Document, Passage
 from websum.excerpt.rank.page_index import page_index
 from websum.excerpt.rank.surroundings import showings
-from websum.excerpt.rank.units import Unit
+from websum.excerpt.rank.units import TextUnit
 
 _LONGEST_HEADING, _LONGEST_TEXT = 100, 900  # Characters. Most models read at most 512 tokens.
 
@@ -31,7 +31,7 @@ class Candidates:
     def document(self, number: int) -> Document:
         return self.scopes[self.place(number)].document
 
-    def unit(self, number: int) -> Unit:
+    def unit(self, number: int) -> TextUnit:
         place = self.place(number)
         return self.pages[place].units[number - self.offsets[place]]
 

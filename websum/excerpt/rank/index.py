@@ -13,6 +13,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from websum.excerpt.rank.question import Term
+from websum.text.links import TARGET
 from websum.text.words import english_stems, fold, identifier_parts, stem, words
 
 Counts = dict[int, float]  # How often a term occurs, by the number of the text. A loose match counts as less than 1.
@@ -23,7 +24,7 @@ _LIKE_MATCH = 0.6
 _MIN_LIKENESS = 0.5
 _GRAM = 4
 _LONGEST_COMPOUND = 30
-_TARGET = re.compile(rb"\]\((?:<[^<>\n\0]*+>|(?:[^()\s\0]++|\([^()\s\0]*+\))*+)(?: \"[^\"\n\0]{0,600}+\")?\)")
+_TARGET = re.compile(rf"\]{TARGET}".encode())
 _JSON_ESCAPE = re.compile(rb"\\u(?!00[0-9])([0-9a-fA-F]{4})")  # Past ASCII and the controls.
 _PUNCTUATION = bytes(byte for byte in range(1, 128) if not (chr(byte).isalnum() or chr(byte) == "_"))
 TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from websum.core.document import Document, Passage
 from websum.excerpt.rank.index import TextIndex
 from websum.excerpt.rank.signposts import find_signposts
-from websum.excerpt.rank.units import Unit, cut_units
+from websum.excerpt.rank.units import TextUnit, cut_units
 
 TERM_REACH = 4  # Units. Nothing marks where a definition ends, but for the next term or heading.
 _SCOPES_KEPT = 4  # For each document.
@@ -40,7 +40,7 @@ class PageIndex:
         self.signposts = find_signposts(units, self.bodies.texts(), self.headings.texts())
 
 
-def _heading_reach(document: Document, units: list[Unit]) -> dict[int, range]:
+def _heading_reach(document: Document, units: list[TextUnit]) -> dict[int, range]:
     """The units under each heading, at any depth, and under each term, by the number of its block."""
     blocks, parents = document.blocks, document.parents
     reach: dict[int, range] = {}
@@ -59,7 +59,7 @@ def _heading_reach(document: Document, units: list[Unit]) -> dict[int, range]:
     return reach
 
 
-def _tie(markdown: str, before: Unit, after: Unit) -> Tie:
+def _tie(markdown: str, before: TextUnit, after: TextUnit) -> Tie:
     if after.start < after.body:
         return Tie.HEADING
     if before.kind == after.kind == "paragraph" and "\n" not in markdown[before.end : after.start]:

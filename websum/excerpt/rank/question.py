@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from websum.text.scripts import is_unspaced
 from websum.text.sentences import sentence_spans
 from websum.text.stop_words import EXAMPLE_WORDS, LINK_WORDS, REQUEST_WORDS
 from websum.text.words import (
@@ -15,7 +16,6 @@ from websum.text.words import (
     guess_language,
     identifier_parts,
     is_stop_word,
-    is_unspaced,
     stem,
     terms,
     words,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from websum.excerpt.rank.index import LINK_END
-from websum.excerpt.rank.units import Unit
+from websum.excerpt.rank.units import TextUnit
 
 _LABEL = re.compile(rb"\[[^\[\]]*+\]" + LINK_END)
 _LEADER = re.compile(rb"\. ?\. ?\. ?\. *\d+ *$", re.MULTILINE)  # The dots before a page number.
@@ -14,11 +14,11 @@ _ALL_BUT_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalpha() 
 _MOSTLY = 0.6
 
 
-def find_signposts(units: Sequence[Unit], texts: Sequence[bytes], headings: Sequence[bytes]) -> frozenset[int]:
+def find_signposts(units: Sequence[TextUnit], texts: Sequence[bytes], headings: Sequence[bytes]) -> frozenset[int]:
     """The numbers of such units. `texts` and `headings` come from a TextIndex."""
     titles = {heading.translate(None, _ALL_BUT_LETTERS) for heading in headings} - {b""}
 
-    def is_signpost(unit: Unit, text: bytes) -> bool:
+    def is_signpost(unit: TextUnit, text: bytes) -> bool:
         if unit.kind == "heading":  # It has no text below it.
             return True
         if text.count(LINK_END) > 1 and sum(map(len, _LABEL.findall(text))) > _MOSTLY * len(text.replace(b"  ", b"")):

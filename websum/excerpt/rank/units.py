@@ -19,7 +19,7 @@ _SPACE = re.compile(r"\s*\n|\s*")
 _ALL_BUT_CJK_LEADS = bytes(byte for byte in range(256) if not 0xE3 <= byte <= 0xED)
 
 
-class Unit(NamedTuple):
+class TextUnit(NamedTuple):
     start: int  # Headings and terms go with the unit below them, so it may start with some.
     body: int  # Where those headings end.
     end: int
@@ -34,11 +34,11 @@ def size_of(text: str) -> int:
     return len(text) + 2 * len(text.encode(errors="replace").translate(None, _ALL_BUT_CJK_LEADS))
 
 
-def cut_units(scope: Passage) -> list[Unit]:
+def cut_units(scope: Passage) -> list[TextUnit]:
     """Units in page order. Together they hold all of the scope but the white space between them."""
     document = scope.document
     markdown = document.markdown
-    units: list[Unit] = []
+    units: list[TextUnit] = []
     heading_start: int | None = None
     first = scope.first
     for number, block in enumerate(document.blocks[first - 1 : scope.last] if document.blocks else (), first):
@@ -47,23 +47,25 @@ def cut_units(scope: Passage) -> list[Unit]:
             continue
         if kind == "heading" or (kind == "paragraph" and _TERM.fullmatch(markdown, start, end)):
             if heading_start is not None and start - heading_start > UNIT_SIZE:  # A page of nothing but headings.
-                units.append(Unit(heading_start, heading_start, document.blocks[number - 2].end, "heading", number - 1))
+                units.append(
+                    TextUnit(heading_start, heading_start, document.blocks[number - 2].end, "heading", number - 1)
+                )
                 heading_start = None
             heading_start = start if heading_start is None else heading_start
         elif heading_start is None and units and _continues(units[-1], kind, end):
-            units[-1] = Unit(*units[-1][:2], end, *units[-1][3:])
+            units[-1] = TextUnit(*units[-1][:2], end, *units[-1][3:])
         else:
             is_short = end - start < UNIT_SIZE // 2 or kind == "code"
             for body, piece_end in ((start, end),) if is_short else _pieces(markdown, block, start, end):
-                units.append(Unit(body if heading_start is None else heading_start, body, piece_end, kind, number))
+                units.append(TextUnit(body if heading_start is None else heading_start, body, piece_end, kind, number))
                 heading_start = None
     if heading_start is not None:
         end = min(document.blocks[scope.last - 1].end, scope.end)
-        units.append(Unit(heading_start, heading_start, end, "heading", scope.last))
+        units.append(TextUnit(heading_start, heading_start, end, "heading", scope.last))
     return units
 
 
-def _continues(unit: Unit, kind: BlockKind, end: int) -> bool:
+def _continues(unit: TextUnit, kind: BlockKind, end: int) -> bool:
     """Whether a paragraph joins the one before it, which is too short to say anything alone."""
     return kind == unit.kind == "paragraph" and unit.end - unit.body < SMALL_SIZE and end - unit.body < UNIT_SIZE
 

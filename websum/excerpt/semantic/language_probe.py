@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from websum.core.prompt_files import load_prompt
 from websum.excerpt.rank.ranking import Ranking
-from websum.text.words import guess_language, is_unspaced, words
+from websum.text.scripts import is_unspaced
+from websum.text.words import guess_language, words
 
 Score = Callable[[str, Sequence[str]], Awaitable[list[float]]]
 _SAMPLE_UNITS = 8

@@ -3,32 +3,18 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from websum.core.document import Document, Passage
-from websum.excerpt.model.widening import widen
-from websum.text.links import inline_links, strip_links
-from websum.text.locate import QuoteFinder
+from websum.excerpt.model.widening import PassageFinder, widen
+from websum.text.links import inline_links
+from websum.text.phrases import PlainText
 from websum.text.words import terms
 from websum.tools.extract.figures import numbers_in
 
-_MARKUP = re.compile(r"`+|(?<!\w)\*+|\*+(?!\w)|\\(?=[^\w\s]|_)|\xad")
-_INSIDE_FIGURE = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
-_SAME = str.maketrans("‘’“”–—−İ", "''\"\"---i")
-_UNSPACED_FROM = "\u0e00"  # From Thai on, scripts join words or particles without a space.
 _LEAST_SHARE = 0.7
-
-
-def plain(markdown: str) -> str:
-    return " ".join(_MARKUP.sub("", unicodedata.normalize("NFC", markdown)).split())
-
-
-def folded(text: str) -> str:
-    """For comparing. Each character stays in its position."""
-    return text.translate(_SAME).lower()
 
 
 def metadata_text(document: Document) -> str:
@@ -42,7 +28,7 @@ def metadata_text(document: Document) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class ValuePlace:
     markdown: str
     ref: str
     position: int = -1  # The metadata stands before the text.
@@ -51,12 +37,8 @@ class Place:
     is_row: bool = False
 
     @cached_property
-    def text(self) -> str:
-        return plain(strip_links(self.markdown))
-
-    @cached_property
-    def key(self) -> str:
-        return folded(self.text)
+    def plain(self) -> PlainText:
+        return PlainText(self.markdown)
 
     @cached_property
     def link_targets(self) -> set[str]:
@@ -65,30 +47,30 @@ class Place:
 
     @cached_property
     def numbers(self) -> set[float]:
-        return numbers_in(self.text)
+        return numbers_in(self.plain.text)
 
     @cached_property
     def terms(self) -> set[str]:
-        return set(terms(f"{self.labels} {self.text}"))
+        return set(terms(f"{self.labels} {self.plain.text}"))
 
-    def spelling_of(self, value: str, key: str) -> str | None:
-        """The value as this place writes it, if it has it as whole words. `key` is `folded(plain(value))`."""
-        if (at := _find(self.key, key)) >= 0:
-            return value if value in self.markdown else self.text[at : at + len(key)]
+    def spelling_of(self, value: str, plain: PlainText) -> str | None:
+        """The value as this place writes it, if it has it as whole words."""
+        if spelling := self.plain.spelling_of(plain):
+            return value if value in self.markdown else spelling
         return value if value in self.link_targets else None
 
 
-class Evidence:
+class ValuePlaces:
     def __init__(self, document: Document, passages: Sequence[Passage]) -> None:
         self._passages = passages
         self.places = [place for passage in passages for place in _places(passage)]
-        self.places.append(Place(metadata_text(document), document.ref))
+        self.places.append(ValuePlace(metadata_text(document), document.ref))
 
-    def spellings(self, value: str) -> dict[Place, str]:
-        key = folded(plain(value))
-        return {place: found for place in self.places if (found := place.spelling_of(value, key))}
+    def spellings(self, value: str) -> dict[ValuePlace, str]:
+        plain = PlainText(value)
+        return {place: found for place in self.places if (found := place.spelling_of(value, plain))}
 
-    def quoted(self, quote: str) -> list[Place]:
+    def quoted(self, quote: str) -> list[ValuePlace]:
         """The places that a quote comes from, even one with slips."""
         if exact := self.spellings(quote):
             return list(exact)
@@ -105,17 +87,17 @@ class Evidence:
         if not spans or len(value) < 40:
             return None
         span = replace(spans[0], start=min(span.start for span in spans), end=max(span.end for span in spans))
-        if not _LEAST_SHARE <= len(plain(strip_links(span.text))) / len(value) <= 1 / _LEAST_SHARE:
+        if not _LEAST_SHARE <= len(PlainText(span.text).text) / len(value) <= 1 / _LEAST_SHARE:
             return None
         pieces = [piece for piece in widen(span) if piece.end > span.start]
         return replace(span, start=pieces[0].start, end=pieces[-1].end)
 
     @cached_property
-    def _finder(self) -> QuoteFinder:
-        return QuoteFinder(self._passages)
+    def _finder(self) -> PassageFinder:
+        return PassageFinder(self._passages)
 
 
-def _places(passage: Passage) -> Iterator[Place]:
+def _places(passage: Passage) -> Iterator[ValuePlace]:
     document = passage.document
     for number in range(passage.first, passage.last + 1):
         block, ref = document.blocks[number - 1], document.span(number, number).ref
@@ -123,26 +105,9 @@ def _places(passage: Passage) -> Iterator[Place]:
         before = document.block_text(document.blocks[number - 2]) if number > 1 else ""
         labels = " ".join((*document.heading_path(number)[-1:], before if len(before) < 60 else ""))
         if block.kind != "table" or not block.frame:
-            yield Place(document.markdown[start:end], ref, start, number, labels)
+            yield ValuePlace(document.markdown[start:end], ref, start, number, labels)
             continue
         header = document.markdown[block.frame.start : block.frame.body_start]
         for row in document.markdown[start:end].split("\n"):
-            yield Place(row, ref, start, number, f"{labels} {header}", is_row=start >= block.frame.body_start)
+            yield ValuePlace(row, ref, start, number, f"{labels} {header}", is_row=start >= block.frame.body_start)
             start += len(row) + 1
-
-
-def _find(text: str, part: str) -> int:
-    at = text.find(part) if part else -1
-    while at >= 0 and not (_is_edge(text, at) and _is_edge(text, at + len(part))):
-        at = text.find(part, at + 1)
-    return at
-
-
-def _is_edge(text: str, at: int) -> bool:
-    """Whether a value can start or end here: not inside a word, nor inside a figure such as 1.5."""
-    if at in (0, len(text)):
-        return True
-    before, after = text[at - 1], text[at]
-    if before.isalpha() and after.isalpha():
-        return max(before, after) >= _UNSPACED_FROM
-    return not _INSIDE_FIGURE.match(text, at)

@@ -16,10 +16,10 @@ from websum.core.progress import Progress
 from websum.core.prompt_files import load_prompt
 from websum.core.render import as_json
 from websum.excerpt.model.chunk_loop import ChunkLoop
-from websum.excerpt.model.chunks import Chunk, Unread
+from websum.excerpt.model.chunks import PromptChunk, Unread
 from websum.llm import Answer, Model, fill_prompt
 from websum.text.tokens import count_tokens
-from websum.tools.extract.evidence import Evidence, metadata_text
+from websum.tools.extract.evidence import ValuePlaces, metadata_text
 from websum.tools.extract.facts import Tree, facts, keep, leaves, merge, values
 from websum.tools.extract.grounding import Grounder, blank
 from websum.tools.extract.schema import Schema
@@ -66,7 +66,7 @@ class Filling(ChunkLoop):
         document = f"{metadata_text(self.form.scope.document)}\n\n{document}".strip()
         return fill_prompt(load_prompt("extract"), form=self._asked.form(), context=wanted, document=document)
 
-    async def ask(self, chunk: Chunk) -> Answer:
+    async def ask(self, chunk: PromptChunk) -> Answer:
         return await self._model.ask(
             self.prompt(chunk.text),
             max_tokens=self._answer_tokens,
@@ -74,7 +74,7 @@ class Filling(ChunkLoop):
             json_schema=self._asked.grammar(),
         )
 
-    async def absorb(self, chunk: Chunk, answer: Answer) -> bool:
+    async def absorb(self, chunk: PromptChunk, answer: Answer) -> bool:
         is_window_full = answer.finish == "length" and count_tokens(answer.text) < self._answer_tokens * 0.9
         if is_window_full and chunk.tokens > _LEAST_TO_HALVE and len(chunk.units) > 1:
             return False
@@ -90,12 +90,12 @@ class Filling(ChunkLoop):
         self._tokens_found = count_tokens(as_json(values(self.tree)), self.form.budget)
         return True
 
-    def _ground(self, chunk: Chunk, said: Any, looped: bool) -> Tree:
+    def _ground(self, chunk: PromptChunk, said: Any, looped: bool) -> Tree:
         if self._asked is not self.form.shape and isinstance(said, dict):
             said = said.get(_WRAPPER, said)
         elif self._asked is self.form.shape and isinstance(said, list):
             said = next(iter(said), None)
-        grounder = Grounder(Evidence(self.form.scope.document, chunk.passages))
+        grounder = Grounder(ValuePlaces(self.form.scope.document, chunk.passages))
         tree = grounder.ground(self.form.shape, _without_repeats(said) if looped else said)
         self.unsupported += grounder.unsupported
         rejected = {

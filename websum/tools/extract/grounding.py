@@ -8,12 +8,12 @@ from typing import Any
 
 from websum.text.links import strip_links
 from websum.text.words import terms
-from websum.tools.extract.evidence import Evidence, Place
+from websum.tools.extract.evidence import ValuePlace, ValuePlaces
 from websum.tools.extract.facts import Fact, Tree, facts
 from websum.tools.extract.figures import as_date, comparable, mentions_date, mentions_time, numbers_in
 from websum.tools.extract.shape import MOST_DEPTH, Shape
 
-Found = dict[Place, Any]  # Where a value stands, and how it is given from there.
+Found = dict[ValuePlace, Any]  # Where a value stands, and how it is given from there.
 
 _ANY = Shape("any", in_list=True)
 _NEAR_BLOCKS = 4
@@ -28,12 +28,12 @@ def blank(shape: Shape) -> Tree:
 
 
 class Grounder:
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: ValuePlaces) -> None:
         self.unsupported = 0
         self._evidence = evidence
         self._last_item = -1  # The position of the list item before, as models list things in page order.
 
-    def ground(self, shape: Shape, said: Any, near: Place | None = None, depth: int = 0) -> Tree:
+    def ground(self, shape: Shape, said: Any, near: ValuePlace | None = None, depth: int = 0) -> Tree:
         """`near` is where the thing that it belongs to is named."""
         if said is None or depth > MOST_DEPTH:
             return blank(shape)
@@ -46,7 +46,7 @@ class Grounder:
             return self._map(shape.item or _ANY, said, depth) if isinstance(said, dict) else {}
         return self._leaf(shape, said, near)
 
-    def _object(self, shape: Shape, said: dict[str, Any], near: Place | None, depth: int) -> Tree:
+    def _object(self, shape: Shape, said: dict[str, Any], near: ValuePlace | None, depth: int) -> Tree:
         said = {name.casefold(): value for name, value in said.items()} | said
         given = {name: said.get(name, said.get(name.casefold())) for name in shape.fields}
         names = [
@@ -78,7 +78,7 @@ class Grounder:
                 entries[name] = tree
         return entries
 
-    def _leaf(self, shape: Shape, said: Any, near: Place | None) -> Fact | None:
+    def _leaf(self, shape: Shape, said: Any, near: ValuePlace | None) -> Fact | None:
         quote, value = (said.get("quote"), said.get("value")) if isinstance(said, dict) else (None, said)
         value = value.strip() if isinstance(value, str) else value
         if value is None or value == "":
@@ -94,7 +94,7 @@ class Grounder:
         self.unsupported += 1
         return None
 
-    def _find(self, shape: Shape, value: Any, quoted: list[Place], near: Place | None) -> Found:
+    def _find(self, shape: Shape, value: Any, quoted: list[ValuePlace], near: ValuePlace | None) -> Found:
         if isinstance(value, dict | list):
             return {}
         if shape.choices:
@@ -114,9 +114,13 @@ class Grounder:
         if (found := self._evidence.spellings(text)) or not (day := as_date(text)):
             return found
         places = self._evidence.places
-        return {place: text for place in places if mentions_date(place.key, day) and mentions_time(place.key, text)}
+        return {
+            place: text
+            for place in places
+            if mentions_date(place.plain.key, day) and mentions_time(place.plain.key, text)
+        }
 
-    def _number(self, shape: Shape, value: Any, quoted: list[Place], near: Place | None) -> Found:
+    def _number(self, shape: Shape, value: Any, quoted: list[ValuePlace], near: ValuePlace | None) -> Found:
         if (number := _as_number(value)) is None:
             return {}
         places = [place for place in self._evidence.places if comparable(number) in place.numbers]
@@ -137,22 +141,22 @@ def _as_number(value: Any) -> float | None:
     return value if type(value) in (int, float) and abs(value) < 1e300 and math.isfinite(value) else None
 
 
-def _nearness(place: Place, near: Place | None) -> float:
+def _nearness(place: ValuePlace, near: ValuePlace | None) -> float:
     if near is None or not place.block or abs(place.block - near.block) > _NEAR_BLOCKS:
         return 0
     # What describes a thing follows its name more often than not.
     return 2 if place is near else (1 if place.block >= near.block else 0.4) / (1 + abs(place.block - near.block))
 
 
-def _topic(place: Place, shape: Shape) -> float:
+def _topic(place: ValuePlace, shape: Shape) -> float:
     """How far a place speaks of the field, from 0 to 3."""
     wanted = _terms(shape.words)
     return 3 * len(wanted & place.terms) / len(wanted) if wanted else 0
 
 
-def _is_named_in(place: Place, shape: Shape) -> bool:
+def _is_named_in(place: ValuePlace, shape: Shape) -> bool:
     name = _terms(Shape("any", shape.name).words)
-    return bool(name) and name <= set(terms(place.text))
+    return bool(name) and name <= set(terms(place.plain.text))
 
 
 @functools.lru_cache(maxsize=1024)

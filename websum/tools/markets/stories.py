@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from itertools import zip_longest
 from urllib.parse import urlsplit
 
+from websum.text.words import words as words_in
 from websum.tools.markets.formats.feeds import Entry
 
 _SAME_NEWS_CYCLE = timedelta(hours=18)  # Daily columns reuse their headline.
@@ -18,6 +19,7 @@ _FILLER = frozenset(
     "stock shares".split()
 )
 _SITE_SUFFIX = re.compile(r" \| [\w .]{0,30}News$| By (?:Reuters|\w+\.com)$")
+_FIGURE = re.compile(r"((?<!\w)[+-]?\d[\d.,]*\d|[+-]\d\b)")  # Kept whole: +1.5 and -1.5 are different news.
 _SHORTEST_CUT_TITLE = 6
 
 
@@ -113,6 +115,6 @@ def _words(seen: Sighting) -> tuple[str, ...]:
     title = _SITE_SUFFIX.sub("", title)
     for symbol in seen.symbols:
         title = title.replace(f" ({symbol})", "")
-    return tuple(
-        word for word in re.findall(r"(?<!\w)[+-]?\d[\d.,]*\d|[+-]\d\b|\w+", title.casefold()) if word not in _FILLER
-    )
+    pieces = _FIGURE.split(title.casefold())
+    found = (word for at, piece in enumerate(pieces) for word in ([piece] if at % 2 else words_in(piece)))
+    return tuple(word for word in found if word not in _FILLER)

@@ -10,7 +10,6 @@ from collections import Counter
 from dataclasses import replace
 from typing import ClassVar
 
-import regex
 from pydantic import Field
 
 from websum.core.document import Document
@@ -18,7 +17,7 @@ from websum.core.errors import ConversionError
 from websum.core.result import Result
 from websum.search import SearchQuery, site_of
 from websum.text.links import strip_links
-from websum.text.words import terms
+from websum.text.words import terms, words
 from websum.tools.arguments import Arguments, Deadline, MaxAge, MaxTokens, Question, Url
 from websum.tools.base import Call, Tool
 from websum.tools.research.evidence.filters import MAX_RESULTS, AllowedDomains, BlockedDomains, again, lowered_note
@@ -31,11 +30,12 @@ from websum.tools.research.evidence.searches import Found, search_saved, search_
 _SECONDS = 30
 _SAMPLE = 30_000  # Characters from a page's start, which say what it is about.
 _KEYWORDS, _SPARE_PAGES = 6, 2
+_KEYWORD_LENGTHS = range(3, 26)
 _LEAST_SIMILARITY = 0.05
 _TITLE_SEPARATOR = re.compile(r" [|·•–—-] | :: ")
 
 
-class FindSimilar(Arguments):
+class FindSimilarArguments(Arguments):
     synonyms: ClassVar = {"count": "limit", "num_results": "limit", "query": "context", "timeout": "deadline"}
     unlisted: ClassVar = frozenset({"max_age", "deadline"})
 
@@ -49,7 +49,7 @@ class FindSimilar(Arguments):
     deadline: Deadline = None
 
 
-async def find_similar(call: Call, args: FindSimilar) -> Result:
+async def find_similar(call: Call, args: FindSimilarArguments) -> Result:
     budget, deadline = call.budget(args.max_tokens), call.deadline(args.deadline, _SECONDS)
     until, limit = reading_deadline(call, deadline), min(args.limit, MAX_RESULTS)
     call.progress("reading the page")
@@ -110,8 +110,8 @@ def _queries(document: Document, context: str) -> list[str]:
     counts: Counter[str] = Counter()
     spellings: dict[str, str] = {}
     for text, weight in ((title, 3), (" ".join(headings), 1), (prose, 1)):
-        for word, count in Counter(regex.findall(r"\p{L}[\p{L}\p{M}\d_]{2,24}", text)).items():
-            if stems := terms(word.lower()):
+        for word, count in Counter(words(text)).items():
+            if len(word) in _KEYWORD_LENGTHS and word[0].isalpha() and (stems := terms(word.lower())):
                 counts[stems[0]] += weight * count
                 spellings.setdefault(stems[0], word)
     # With no corpus to say which words are common, length stands in for rarity.
@@ -146,7 +146,7 @@ def _prose(document: Document) -> str:
 TOOL = Tool(
     "find_similar",
     "Find pages like a URL on other sites, each with its most relevant passages.",
-    FindSimilar,
+    FindSimilarArguments,
     find_similar,
     positional="url",
 )

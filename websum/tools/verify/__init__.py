@@ -37,7 +37,7 @@ def _as_texts(value: object) -> object:
     return [text(item) for item in value] if isinstance(value, list) else value
 
 
-class Verify(Arguments):
+class VerifyArguments(Arguments):
     synonyms: ClassVar = {"text": "answer", "claim": "answer", "sources": "passages"}
 
     answer: str = Field(max_length=MAX_ANSWER_CHARACTERS, description="Text that cites [n] or refs.")
@@ -50,7 +50,7 @@ class Verify(Arguments):
     max_tokens: MaxTokens = None
 
 
-async def verify(call: Call, args: Verify) -> Result:
+async def verify(call: Call, args: VerifyArguments) -> Result:
     claims = await asyncio.to_thread(claims_in, args.answer)
     if not 0 < len(claims) <= MAX_SENTENCES:
         raise UsageError("bad_argument", f"The answer has {len(claims)} sentences.", f"Pass 1 to {MAX_SENTENCES}.")
@@ -89,7 +89,7 @@ async def verify(call: Call, args: Verify) -> Result:
     return await asyncio.to_thread(call.budget(args.max_tokens).fit, compose)
 
 
-def _nothing_to_check(call: Call, args: Verify, has_session: bool) -> UsageError:
+def _nothing_to_check(call: Call, args: VerifyArguments, has_session: bool) -> UsageError:
     cause, first = "There are no passages to check against.", "Call research or answer first"
     if not call.settings.sessions:
         cause, first = "Sessions are off, so [n] names no passage.", "Give each number's text"
@@ -132,7 +132,7 @@ def _row(number: int, verdict: Verdict) -> dict[str, Any]:
 TOOL = Tool(
     "verify",
     "Check a draft against the passages it cites: grades each sentence verbatim, paraphrase or unsupported.",
-    Verify,
+    VerifyArguments,
     verify,
     positional="answer",
     open_world=False,

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import re
 from datetime import date, datetime
 from typing import Annotated, Any, ClassVar
 
@@ -12,9 +10,9 @@ from pydantic import BeforeValidator, Field
 from websum.core.result import NextCall
 from websum.search import Category, Freshness, SearchQuery
 from websum.settings import Lowered
+from websum.text.dates import first_day
 from websum.tools.arguments import Arguments, Domains, Question
 
-_DATE_FORMATS = ("%Y %m %d", "%Y %m", "%Y", "%Y%m%d", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%B %Y", "%b %Y")
 _LONGEST_REPEATED = 400
 MAX_RESULTS, MAX_PAGES = 25, 30
 
@@ -22,18 +20,7 @@ MAX_RESULTS, MAX_PAGES = 25, 30
 def _as_date(value: object) -> object:
     if not isinstance(value, str | int):
         return value.date() if isinstance(value, datetime) else value
-    text = re.sub(r"(?i)[t ]\d\d?:\d\d.*|(?<=\d)(?:st|nd|rd|th)\b", "", str(value).strip())
-    if numeric := re.fullmatch(r"(\d\d?)([./-])(\d\d?)\2(\d{4})", text):
-        day, month = int(numeric[1]), int(numeric[3])
-        if numeric[2] != "." and day != month and max(day, month) <= 12:  # With dots, the day always comes first.
-            raise ValueError(f"{text} may have the day or the month first; write it as YYYY-MM-DD")
-        text = f"{numeric[4]} {month} {day}" if month <= 12 else f"{numeric[4]} {day} {month}"
-    for layout in _DATE_FORMATS:
-        with contextlib.suppress(ValueError):
-            day_given = datetime.strptime(" ".join(re.findall(r"\w+", text)), layout).date()
-            break
-    else:
-        raise ValueError("expected a date such as 2025-03-31")
+    day_given = first_day(str(value))
     if (day_given - date.today()).days > 1:
         raise ValueError(f"{day_given} is in the future")
     return day_given

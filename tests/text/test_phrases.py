@@ -1,0 +1,28 @@
+import pytest
+
+from websum.text.phrases import PlainText
+from websum.text.scripts import is_unspaced
+
+
+@pytest.mark.parametrize(
+    ("markdown", "value", "spelling"),
+    [
+        ("The **Große** [Straße](https://example.com/a) ends", "grosse STRASSE", "Große Straße"),
+        ("It’s 3–5 `days`", "it's 3-5 days", "It’s 3–5 days"),
+        ("A board of 2\\*3 or 4*5", "2*3 or 4*5", "2*3 or 4*5"),
+        ("A board of 2\\*3", "23", None),
+        ("concatenate 1.5", "cat", None),
+        ("concatenate 1.5", "5", None),
+        ("Nghiệp", "Nghi", None),
+        ("서울에서 北京市", "서울", "서울"),
+        ("서울에서 北京市", "北京", "北京"),
+    ],
+)
+def test_a_value_is_found_as_whole_words_in_the_pages_spelling(markdown, value, spelling):
+    assert PlainText(markdown).spelling_of(PlainText(value)) == spelling
+
+
+def test_unspaced_scripts():
+    assert all(map(is_unspaced, "漢かカｶーกລកမཀ𠀀한"))
+    assert not any(map(is_unspaced, "aệяअაＡ—"))
+    assert not is_unspaced("한", or_korean=False)
