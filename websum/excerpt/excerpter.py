@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,6 +17,7 @@ from websum.excerpt.model.memory import Memory, Request
 from websum.excerpt.model.picking import Picking
 from websum.excerpt.model.prompt import excerpt_prompt
 from websum.excerpt.rank import rank
+from websum.runtime.deadline import in_thread
 from websum.settings import Settings
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ class Excerpter:
         scopes: Sequence[Passage],
         question: str,
         *,
+        keywords: str = "",
         budget: int,
         deadline: float,
         progress: Progress = no_progress,
@@ -46,7 +47,7 @@ class Excerpter:
         """`deadline` is the `time.monotonic()` at which the reply must leave."""
         model = self._model if use_model and any(scope.document.blocks for scope in scopes) else None
         question, deadline = question.strip(), with_margin(deadline)
-        choice = Choice(await asyncio.to_thread(rank, scopes, question), RANKER)
+        choice = Choice(await in_thread(rank, scopes, question, keywords), RANKER)
         if self._semantic and question:
             now = time.monotonic()
             progress("reranking")
@@ -56,14 +57,14 @@ class Excerpter:
 
         request = Request(scopes, question, budget, self._template)
         memory = Memory(self._store, self._settings, request)
-        findings = await asyncio.to_thread(memory.recall)
-        unread = await asyncio.to_thread(Unread, choice.ranking, scopes)
+        findings = await in_thread(memory.recall)
+        unread = await in_thread(Unread, choice.ranking, scopes)
         if known := findings.tokens_read:
-            await asyncio.to_thread(unread.skip, findings.read)
+            await in_thread(unread.skip, findings.read)
         picking = Picking(model, request, unread, findings, deadline, progress)
         await picking.run()
         if picking.is_settled and findings.tokens_read > known:
-            await asyncio.to_thread(memory.remember, findings)
+            await in_thread(memory.remember, findings)
         return _with_picks(choice, picking)
 
 

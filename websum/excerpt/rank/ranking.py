@@ -148,11 +148,14 @@ class _Packer:
         return number in scores and scores[number] >= _GOOD * scores[order[0]]
 
 
-def rank(scopes: Sequence[Passage], question: str) -> Ranking:
-    """Score every unit of `scopes` for `question`. Passages keep the link style of their scope."""
+def rank(scopes: Sequence[Passage], question: str, keywords: str = "") -> Ranking:
+    """Score every unit of `scopes` for `question`. Passages keep the link style of their scope.
+
+    `keywords` are guesses at the words that the page uses, with commas between.
+    """
     candidates = Candidates(scopes)
     parts = tuple(question_parts(question))
-    whole = read_question(question, scopes[0].document.metadata.language if scopes else "")
+    whole = read_question(f"{question} {keywords}", scopes[0].document.metadata.language if scopes else "")
     questions = [whole, *(read_question(part, whole.language) for part in parts if len(parts) > 1)]
     scorer = Scorer(candidates.pages, questions)
-    return Ranking(whole.text, parts, candidates, tuple(map(scorer.scores, questions)))
+    return Ranking(question, parts, candidates, tuple(map(scorer.scores, questions)))

@@ -30,6 +30,7 @@ async def choose_excerpts(call: Call, page: Page) -> Composer:
     choice = await call.services.excerpter.choose(
         [replace(page.scope, links=excerpt_links)],
         context,
+        keywords=arguments.keywords,
         budget=page.budget.limit,
         deadline=call.model_deadline(arguments.timeout),
         progress=call.progress,
