@@ -20,7 +20,7 @@ from websum.convert.html.sections import SectionBuilder
 from websum.convert.html.selection import isolate, matches, nothing_selected
 from websum.convert.html.unrendered import ScriptSigns
 from websum.convert.html.urls import Resolver, all_links
-from websum.core.document import Format, Link, Metadata, View
+from websum.core.document import Format, Lead, Link, Metadata, View, Wall
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +29,8 @@ class HtmlPage:
     metadata: Metadata
     unrendered: bool  # The page seems to need JavaScript for its content.
     anchors: dict[str, int]  # Where in `text` each `#fragment` leads.
+    wall: Wall | None = None
+    leads: tuple[Lead, ...] = ()
 
 
 def convert_html(html: str, url: str, view: View, *, model: Model | None = None) -> HtmlPage:
