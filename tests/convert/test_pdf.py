@@ -136,13 +136,19 @@ def test_unseen_text_and_watermarks_go_and_sideways_text_comes_last():
 def test_a_scan_is_read_where_it_has_recognised_text():
     document = pdf([IMAGE, text("The heron waits.", invisible=True)], [IMAGE])
     assert texts(document) == ["The heron waits.", "[image: a page without text]"]
+    assert document.scanned_pages == (2,)
+
+
+@pytest.mark.parametrize("stamp", [[], [text("Scanned by the library", y=770)]])
+def test_every_page_of_a_scan_has_a_placeholder(stamp):
+    document = pdf(*[[IMAGE, *stamp]] * 3)
+    assert texts(document) == ["[image: a page without text]"] * 3
+    assert document.scanned_pages == (1, 2, 3)
 
 
 @pytest.mark.parametrize(
     ("body", "code", "word"),
     [
-        (build_pdf([IMAGE], [IMAGE]), "pdf_scanned", "scanned"),
-        (build_pdf(*[[IMAGE, text("Scanned by the library", y=770)]] * 3), "pdf_scanned", "scanned"),
         (build_pdf([text("Weir")], trailer=LOCK), "pdf_locked", "password"),
         (build_pdf([]), "pdf_no_text", "no readable text"),
         (build_pdf([text("Weir")])[:60], "pdf_damaged", "damaged"),

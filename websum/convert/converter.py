@@ -60,6 +60,10 @@ class Converter:
     async def links(self, download: Download) -> list[Link]:
         return cast(list[Link], await self._run("formats.links", download))
 
+    async def image(self, download: Download, page: int | None, most_pixels: int) -> tuple[bytes, str, int, int]:
+        """An image, or a PDF's page, scaled down: its bytes, media type, width and height."""
+        return cast(tuple[bytes, str, int, int], await self._run("images.scaled_image", download, page, most_pixels))
+
     async def aclose(self) -> None:
         self._closed = True
         for worker in list(self._workers):

@@ -53,8 +53,11 @@ def pdf_document(download: Download, *, with_marks: bool = True) -> Document:
     if _NO_REAL_TITLE.search(metadata.title):
         titles = (p for p in paragraphs if p.level == 1 and p.lines[0].page == 1)
         metadata = replace(metadata, title=next((_written(title, joiner, False)[0] for title in titles), ""))
+    scanned = tuple(paragraph.lines[0].page for paragraph in paragraphs if paragraph.text == _SCANNED_PAGE)
     # Nothing is escaped, and a PDF's brackets are never Markdown links.
-    return Document(download.url, "\n\n".join(pieces), tuple(blocks), metadata, is_markdown=False)
+    return Document(
+        download.url, "\n\n".join(pieces), tuple(blocks), metadata, is_markdown=False, scanned_pages=scanned
+    )
 
 
 def _paragraphs(pages: list[Page]) -> list[Paragraph]:
@@ -65,8 +68,12 @@ def _paragraphs(pages: list[Page]) -> list[Paragraph]:
         for page, lines in zip(pages, as_drawn, strict=True):
             page.lines = lines
     characters = sum(len(line.text) for page in pages for line in page.lines)
-    if not characters or unmapped > characters / 2:
-        raise _no_text(is_scan=any(page.has_image for page in pages))
+    if unmapped > characters / 2 or not (characters or any(page.has_image for page in pages)):
+        raise ConversionError(
+            "pdf_no_text",
+            "This PDF has no readable text: it is blank, or its letters are drawings.",
+            "Look for an HTML version. A model that sees images can pass format=image with #page=N in the URL.",
+        )
 
     for page in pages:
         remove_line_numbers(page)
@@ -155,12 +162,3 @@ def _frame(paragraph: Paragraph, text: str) -> Frame | None:
     if paragraph.kind == "table":
         return Frame(0, text.index("\n", text.index("\n") + 1) + 1, len(text), len(text))
     return None
-
-
-def _no_text(is_scan: bool) -> ConversionError:
-    hint = "Look for an HTML version, or run it through OCR, such as ocrmypdf, and read the result."
-    if is_scan:
-        return ConversionError("pdf_scanned", "This PDF is scanned: its pages are images, with no text.", hint)
-    return ConversionError(
-        "pdf_no_text", "This PDF has no readable text: it is blank, or its letters are drawings.", hint
-    )
