@@ -23,6 +23,17 @@ from tests.vocabulary import install_vocabulary
 TARGET = r'\((?:<[^>\n]*>|(?:\\.|[^()\s\\]|\([^()\s]*\))*)(?:\s+"(?:\\.|[^"\\]){0,600}")?\)'
 IMAGE = re.compile(r"!\[(?:\\.|[^\]\\]){0,2000}\]" + TARGET + r"|\[image: [^\]\n]*\]")
 LINK = re.compile(r"\]" + TARGET + r"|\]\((?:https?:|/|data:)[^)\n]*\)")
+# As raw file hosts send them. Any other name is a page.
+TYPES = {
+    ".json": "application/json",
+    ".xml": "application/xml",
+    ".png": "image/png",
+    ".gz": "application/gzip",
+    ".csv": "text/csv",
+    ".pdf": "application/pdf",
+    **dict.fromkeys((".md", ".rst", ".txt", ".yaml", ".js", ".py", ".go"), "text/plain; charset=utf-8"),
+    **dict.fromkeys((".docx", ".xlsx", ".pptx", ".epub"), "application/octet-stream"),
+}
 
 
 @functools.cache
@@ -81,6 +92,12 @@ def listening(handler: type[BaseHTTPRequestHandler]) -> Iterator[str]:
             server.shutdown()
 
 
+def read(path: Path) -> bytes | None:
+    """A file, or its gzipped twin."""
+    packed = path.with_name(f"{path.name}.gz")
+    return path.read_bytes() if path.is_file() else gzip.decompress(packed.read_bytes()) if packed.is_file() else None
+
+
 class Corpus:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -88,12 +105,14 @@ class Corpus:
         self.search_results: list[str] = []  # What /search returns, whatever the query.
 
     def rows(self, table: str) -> list[dict[str, Any]]:
-        with gzip.open(self.folder / f"{table}.jsonl.gz", "rt", encoding="utf-8") as lines:
-            return [json.loads(line) for line in lines]
+        return [json.loads(line) for line in (read(self.folder / f"{table}.jsonl") or b"").splitlines()]
 
     def page(self, name: str) -> bytes | None:
-        path = self.folder / "pages" / f"{name}.html.gz"
-        return gzip.decompress(path.read_bytes()) if path.is_file() else self.extra_pages.get(name)
+        return (
+            read(self.folder / "pages" / f"{name}.html")
+            or read(self.folder / "pages" / name)
+            or self.extra_pages.get(name)
+        )
 
     def served(self) -> contextlib.AbstractContextManager[str]:
         corpus = self
@@ -106,7 +125,7 @@ class Corpus:
                     results = [{"url": url, "title": "Result", "content": "", "engines": ["fixture"]} for url in urls]
                     self.answer(200, "application/json", json.dumps({"results": results}).encode())
                 elif body := corpus.page(name):
-                    self.answer(200, "text/html; charset=utf-8", body)
+                    self.answer(200, TYPES.get(Path(name).suffix, "text/html; charset=utf-8"), body)
                 else:
                     self.answer(404, "text/plain", b"No such page")
 

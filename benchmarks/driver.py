@@ -33,6 +33,7 @@ class Product:
     fetch_tool: str = "fetch_url"
     research_tool: str = "research"
     context_argument: str = "context"
+    keywords_argument: str = "keywords"  # If empty, they are added to the question.
     whole_page_arguments: Mapping[str, object] = field(default_factory=dict)
     question_arguments: Mapping[str, object] = field(default_factory=dict)
     searxng_variable: str = "WEBSUM_SEARXNG_URL"
@@ -117,6 +118,9 @@ class Server:
         return self.send(
             "tools/call", {"name": self.product.fetch_tool, "arguments": {"url": url, **focus, **arguments}, **meta}
         )
+
+    def cancel(self, request: int) -> None:
+        self._write({"method": "notifications/cancelled", "params": {"requestId": request}})
 
     def wait(self, request: int, seconds: float = 60) -> Reply:
         """Return the reply. A server that gives none in time is killed, and the reply says so."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import html
 import json
 import random
@@ -57,6 +58,13 @@ def faithful(prompt: str) -> str:
     return NEEDLE if NEEDLE in prompt else ""
 
 
+def helpful(prompt: str) -> str:
+    """Suggests search words when it is shown no page, and says when its excerpts answer the question."""
+    if "Station" not in prompt:
+        return "licence, permit, renew, days"
+    return f"{NEEDLE}\n\nANSWERED" if NEEDLE in prompt else "NONE"
+
+
 def document_of(prompt: str) -> str:
     return max(re.findall(r"(?s)<DOCUMENT_START>(.*?)<DOCUMENT_END>", prompt), key=len, default="")
 
@@ -87,6 +95,7 @@ class Scenario:
         self.in_flight: list[int] = []
         self.accelerator = threading.Lock()  # Requests sent at once gain nothing.
         self.read_the_needle = False
+        self.loaded_at = functools.cache(lambda: time.monotonic() + 6)  # Counted from the first request.
 
     def judge(self, text: str, is_error: bool) -> list[str]:
         budget, found = int(self.env.get("MAX_TOKENS", 4096)), key(text).count(key(NEEDLE))
@@ -147,6 +156,22 @@ def scenarios() -> list[Scenario]:
         Scenario("same-question-twice", calls=2),
         Scenario("slow-model-long-page", context=NEEDLE_TOPIC, page=page(350, 300), tokens_per_second=1000, seconds=29),
         Scenario("slow-model-patient-client", tokens_per_second=600, progress=True, seconds=55),
+        Scenario(
+            "stops-when-answered",
+            helpful,
+            context=NEEDLE_TOPIC,
+            page=page(350, 300),
+            tokens_per_second=500,
+            progress=True,
+            seconds=12,
+            most_requests=2,
+            absent=("ANSWERED",),
+        ),
+        Scenario(
+            "suggests-search-words", helpful, page=page(350, 300), tokens_per_second=500, seconds=12, most_requests=2
+        ),
+        Scenario("still-loading", fault="loading"),
+        broken("filters-its-answer", say=lambda p: "", notice=("filter",)),
         broken("finds-nothing", say=lambda p: "I could not find anything relevant."),
         broken("only-reasons"),
         broken("500"),
@@ -194,6 +219,10 @@ def handler_for(scenario: Scenario) -> type[QuietHandler]:
                 scenario.finished.wait(60)
             if fault in ("500", "401") or (fault == "429-once" and len(scenario.prompts) == 1):
                 return self.refuse(int(fault[:3]), f"Refused: {self.headers['Authorization']}")
+            if fault == "loading" and time.monotonic() < scenario.loaded_at():
+                return self.reply(
+                    503, {"error": {"message": "Loading model", "type": "unavailable_error", "code": 503}}
+                )
             if fault == "error-under-200":
                 return self.reply(200, {"error": "Unexpected endpoint or method"})
             if fault in ("hangs", "hangs-up"):
@@ -226,6 +255,8 @@ def handler_for(scenario: Scenario) -> type[QuietHandler]:
             )
             full = scenario.say(prompt)
             said = full if fault == "ignores-cap" else clip(full, room)
+            if fault == "filters-its-answer":
+                return self.complete(request, {"content": said}, "content_filter", tokens)
             if fault == "only-reasons":
                 return self.complete(request, {"content": "", "reasoning_content": "Let me see."}, "length", tokens)
             return self.complete(request, {"content": said}, "stop" if said == full else "length", tokens)

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import roughllm
 from benchmarks.driver import WEBSUM, Product
-from benchmarks.suites import llm_problems
+from benchmarks.faults import llm_problems
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the driver reads /proc")
 

@@ -6,14 +6,14 @@ import pytest
 
 from benchmarks import roughweb
 from benchmarks.driver import WEBSUM, Product, Server
-from benchmarks.suites import rough_problems
+from benchmarks.faults import rough_problems
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the driver reads /proc")
 
 
 @pytest.fixture(scope="module")
 def rough_site():
-    with roughweb.RoughWeb() as running:
+    with roughweb.RoughWeb(roughweb.ROUTES) as running:
         yield running
 
 

@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 
 # Loaded on first use, since each conversion worker imports this package too.
 _HOMES = {
-    "Passage": "document",
-    "Result": "result",
+    "Passage": "core.document",
+    "Result": "core.result",
     "Settings": "settings",
-    "Source": "result",
+    "Source": "core.result",
     "Websum": "client",
-    "WebsumError": "errors",
-    "envelope": "render",
-    "render_text": "render",
+    "WebsumError": "core.errors",
+    "envelope": "core.render",
+    "render_text": "core.render",
 }
 __all__ = ["Passage", "Result", "Settings", "Source", "Websum", "WebsumError", "__version__", "envelope", "render_text"]
 
