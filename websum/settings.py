@@ -205,6 +205,9 @@ class Settings(BaseModel):
     data_dir: UserPath | None = _about("The store's folder. Unset: the user's data folder.")
     workspace: Annotated[str, Lowered] = _about("Names a separate store.", "default", pattern=r"^\w[\w.-]{0,63}$")
     max_age: float = _about("Seconds for which a saved copy serves before it is revalidated.", 900, ge=0)
+    max_sources_size: float = _about(
+        "Megabytes of downloaded files kept beside their text. The oldest go first.", 256, ge=0, allow_inf_nan=False
+    )
     offline: bool = _about("Serve saved copies and download nothing.", False)
     store_authenticated: bool = _about("Also save pages that were fetched with credentials.", False)
 
