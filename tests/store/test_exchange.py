@@ -1,12 +1,14 @@
 import contextlib
 import io
 import json
+from dataclasses import astuple, fields
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.store.pages import load, save, search
+from websum.core.document import Block, Document, Frame, Lead, Metadata, Part
 from websum.core.errors import StoreError
 from websum.core.render import as_json
 from websum.store import exchange, upkeep
@@ -74,7 +76,7 @@ def test_a_conflict_changes_no_ref_even_a_deleted_one(store, open_store):
         ({"ref": "ws:nothing"}, "ref: "),
         ({"asked_url": "https://user_a:word@example.com/"}, "without credentials"),
         ({"seen": "yesterday"}, "seen: "),
-        ({"websum_export": 2}, "newer websum"),
+        ({"websum_export": 3}, "newer websum"),
         ({"websum_export": None}, "not a line of"),
     ],
 )
@@ -97,3 +99,27 @@ def test_no_line_crashes_an_import_or_changes_a_ref(store, data):
     assert report.imported + report.unchanged + len(report.rejected) == 1
     with contextlib.closing(store):
         assert {exported_again["text"] for exported_again in exported(store)} == {PAGE}
+
+
+def test_every_field_of_a_document_survives_the_disk_and_an_export(store, open_store):
+    url, text = "https://example.com/all", "first: 1\n\nsecond: 2"
+    page = Document(
+        url,
+        text,
+        (Block("paragraph", 0, 8, 9), Block("code", 10, 19, 0, Frame(10, 10, 19, 19), ("second",), 2)),
+        Metadata(*(f"its {field.name}" for field in fields(Metadata))),
+        is_markdown=False,
+        unrendered=True,
+        wall="consent",
+        leads=(Lead("next_page", f"{url}?page=2"),),
+        picture="PNG, 2 by 3 pixels",
+        scanned_pages=(2, 5),
+        syntax="yaml",
+        parts=(Part("first", 0, 8),),
+    )
+    saved = save(store, url, text, document=page)
+    assert not [field.name for field in fields(Document) if getattr(saved, field.name) == field.default]
+    importer = open_store(workspace="imported")
+    imported(importer, exported(store))
+    for other in (open_store(), importer):
+        assert repr(astuple(load(other, saved.ref))) == repr(astuple(saved))

@@ -5,12 +5,22 @@ from __future__ import annotations
 import hashlib
 import json
 import zlib
+from collections.abc import Callable
 from itertools import repeat
 from typing import Any, NamedTuple
 
-from websum.core.document import Block, Document, Frame, Metadata
+from websum.core.document import Block, Document, Frame, Lead, Metadata, Part
 
 METADATA_FIELDS = ("title", "author", "published", "language", "canonical_url")
+# Each is written only when it is set, so a page without them keeps the digest, and the ref, that it had in format 1.
+OPTIONAL_FIELDS: dict[str, Callable[[Any], Any]] = {
+    "wall": str,
+    "leads": lambda leads: tuple(map(Lead._make, leads)),
+    "picture": str,
+    "scanned_pages": tuple,
+    "syntax": str,
+    "parts": lambda parts: tuple(map(Part._make, parts)),
+}
 _FASTEST = 1  # A caller waits for it.
 
 
@@ -37,6 +47,7 @@ def layout_of(document: Document) -> dict[str, Any]:
             "anchors": [block.anchors for block in blocks],
             "page": [block.page for block in blocks],
         },
+        **{name: value for name in OPTIONAL_FIELDS if (value := getattr(document, name))},
     }
 
 
@@ -49,7 +60,8 @@ def document_from(layout: dict[str, Any], text: str, document_id: str, version: 
     blocks = tuple(map(tuple.__new__, repeat(Block), rows))  # Skips a Python call for each block.
     metadata = Metadata(**layout["metadata"])
     flags = layout["is_markdown"], layout["unrendered"]
-    return Document(layout["url"], text, blocks, metadata, *flags, id=document_id, version=version)
+    optional = {name: read(layout[name]) for name, read in OPTIONAL_FIELDS.items() if layout.get(name)}
+    return Document(layout["url"], text, blocks, metadata, *flags, **optional, id=document_id, version=version)
 
 
 def pack(document: Document) -> Packed:

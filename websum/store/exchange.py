@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
-from websum.core.document import BlockKind, Document, Format, View
+from websum.core.document import BlockKind, Document, Format, Lead, Syntax, View, Wall
 from websum.core.refs import parse_ref
 from websum.store import rows
 from websum.store.database import number
@@ -21,7 +21,7 @@ from websum.store.records import Origin, PageKey
 from websum.store.shelf import Shelf
 from websum.store.upkeep import Version
 
-EXPORT_FORMAT = 1
+EXPORT_FORMAT = 2
 MAX_LINE_CHARACTERS = 200_000_000
 
 
@@ -88,7 +88,7 @@ class _Blocks(BaseModel):
     kind: list[BlockKind]
     start: list[_Offset]
     end: list[_Offset]
-    level: list[Annotated[_Offset, Field(le=6)]]
+    level: list[_Offset]
     frame: list[tuple[_Offset, _Offset, _Offset, _Offset] | None]
     anchors: list[list[str]]
     page: list[_Offset | None]
@@ -103,7 +103,7 @@ class _View(BaseModel):
 class _Line(BaseModel):
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    websum_export: Literal[1]
+    websum_export: Literal[1, 2]
     ref: str = Field(pattern=r"^ws:[0-9a-f]{10}@[1-9][0-9]{0,7}$")
     asked_url: _Url
     served_from: _Url
@@ -117,6 +117,12 @@ class _Line(BaseModel):
     metadata: dict[str, str]
     is_markdown: bool
     unrendered: bool
+    wall: Wall | None = None
+    leads: list[Lead] = []
+    picture: str = ""
+    scanned_pages: list[_Offset] = []
+    syntax: Syntax = ""
+    parts: list[tuple[str, _Offset, _Offset]] = []
     blocks: _Blocks
     text: str
 
@@ -145,6 +151,8 @@ def _parse(text: str) -> tuple[_Line, Document, Packed]:
     ]
     if len(set(map(len, columns.values()))) > 1 or edges != sorted(edges):
         raise ValueError("its blocks do not fit its text")
+    if not all(start <= end <= len(line.text) for _, start, end in line.parts):
+        raise ValueError("its parts do not fit its text")
     metadata = {name: line.metadata.get(name, "") for name in METADATA_FIELDS}
     ref = parse_ref(line.ref)
     layout = dict(line) | {"metadata": metadata, "blocks": columns}
