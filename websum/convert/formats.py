@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import html
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from urllib.parse import urldefrag, urljoin
 
 from websum.convert.markdown import markdown_document, with_anchors
 from websum.convert.markdown_blocks import markdown_blocks
-from websum.convert.plain import code_blocks, csv_blocks, prose_blocks, without_terminal_codes
+from websum.convert.plain import code_blocks, prose_blocks, without_terminal_codes
 from websum.convert.sniff import KIND_NAMES, Kind, decode, empty, sniff
-from websum.core.document import Block, Document, Link, View
+from websum.convert.structure import plain_document
+from websum.core.document import Document, Link, View
 from websum.core.download import Download
 from websum.core.errors import ConversionError
 from websum.text.links import inline_links
 
-_PASSED_THROUGH: dict[Kind, Callable[[str], list[Block]]] = {"prose": prose_blocks, "csv": csv_blocks}
 # A Content-Type parameter for HTML that websum built from an API's answer: all of it is main content.
 _ALL_CONTENT = "content=all"
 _BARE_URL = re.compile(r"""https?://[^\s<>"'`()\[\]{}|\\]*[^\s<>"'`()\[\]{}|\\.,;:!?*]""")
@@ -45,7 +44,7 @@ def convert(download: Download, view: View = View()) -> Document:  # noqa: B008
 
         document = pdf_document(download, with_marks=view.format != "text")
     else:
-        document = _text_document(without_terminal_codes(decode(download)), download.url, kind, view)
+        document = _text_document(without_terminal_codes(decode(download)), download, kind, view)
     if not document.blocks and (download.rendered or not document.unrendered):
         raise empty(download) if kind != "html" else _no_text(view, download.rendered)
     return document
@@ -82,9 +81,9 @@ def _html_document(source: str, url: str, view: View) -> Document:
     return Document(url, page.text, blocks, page.metadata, view.format == "markdown", page.unrendered)
 
 
-def _text_document(text: str, url: str, kind: Kind, view: View) -> Document:
+def _text_document(text: str, download: Download, kind: Kind, view: View) -> Document:
     """`format="html"` asks for the source as it came, and `format="text"` for no Markdown marks."""
-    document = None
+    url, document = download.url, None
     if kind == "markdown":
         document = markdown_document(url, text)
     elif kind == "feed" and view.format != "html":
@@ -96,7 +95,7 @@ def _text_document(text: str, url: str, kind: Kind, view: View) -> Document:
 
         document = notebook_document(text, url)
     if document is None:  # Also a feed or notebook too broken to convert, whose source is better than nothing.
-        return Document(url, text, tuple(_PASSED_THROUGH.get(kind, code_blocks)(text)), is_markdown=False)
+        return plain_document(url, text, kind, download.content_type)
     return _without_marks(document) if view.format == "text" and document.blocks else document
 
 
