@@ -1,8 +1,12 @@
+import asyncio
 import base64
 import os
+import queue
 import random
+import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -10,8 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.corpus import tokenizer
+from websum.runtime.deadline import Abandoned, in_thread
 from websum.text.token_estimate import estimate_tokens
-from websum.text.tokens import count_tokens
+from websum.text.tokens import count_tokens, vocabulary_path
 
 SAMPLE = Path(__file__).parents[2] / "examples/sample.html"
 TEXTS = {
@@ -54,7 +59,44 @@ def test_text_that_breaks_tiktoken():
 
 
 def test_counting_stops_once_over():
-    assert 10 < count_tokens("word " * 100_000, stop_above=10) < 10_000
+    assert 10 < count_tokens("word " * 100_000, stop_above=10) < 300
+
+
+async def test_counting_stops_when_its_caller_has_left():
+    started, left, outcomes = threading.Event(), threading.Event(), queue.Queue()
+
+    def count():
+        started.set()
+        left.wait()
+        try:
+            outcomes.put(count_tokens("word " * 100_000))
+        except Abandoned:
+            outcomes.put("stopped")
+
+    call = asyncio.create_task(in_thread(count))
+    await in_thread(started.wait)
+    call.cancel()
+    await asyncio.wait([call])
+    left.set()
+    assert outcomes.get(timeout=60) == "stopped"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The cache folder does not follow HOME there.")
+def test_the_vocabulary_moves_to_the_users_cache_and_outlasts_the_temporary_folder(tmp_path, site):
+    home, temporary = tmp_path / "home", tmp_path / "temporary"
+    (temporary / "data-gym-cache").mkdir(parents=True)
+    shutil.copy(vocabulary_path(), temporary / "data-gym-cache")
+    env = {"HOME": str(home), "TMPDIR": str(temporary), "https_proxy": site.origin}  # It refuses any download.
+    code = "import os, websum.text.tokens as t; print(t.wait_until_exact(60), 'TIKTOKEN_CACHE_DIR' in os.environ)"
+
+    def start():
+        return subprocess.check_output([sys.executable, "-c", code], env=env, text=True).split()
+
+    assert start() == ["True", "False"]
+    shutil.rmtree(temporary / "data-gym-cache")
+    assert start() == ["True", "False"]
+    assert [path.name for path in home.rglob("websum/*")] == [vocabulary_path().name]
+    assert not list(temporary.iterdir())
 
 
 def test_without_the_vocabulary_a_reply_still_fits(tmp_path, site):

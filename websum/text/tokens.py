@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import logging
 import os
+import shutil
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from websum.runtime.deadline import checkpoint
 
 if TYPE_CHECKING:
     from tiktoken import Encoding
@@ -17,6 +22,8 @@ if TYPE_CHECKING:
 ENCODING = "o200k_base"
 # tiktoken names its cached copy after the address it downloads from.
 VOCABULARY_URL = f"https://openaipublic.blob.core.windows.net/encodings/{ENCODING}.tiktoken"
+_FILE_NAME = hashlib.sha1(VOCABULARY_URL.encode(), usedforsecurity=False).hexdigest()
+_FOLDER_VARIABLE = "TIKTOKEN_CACHE_DIR"
 _SLICE = 20_000  # tiktoken panics on a million spaces, and is slow on very long words.
 _LOCAL_WAIT, _DOWNLOAD_WAIT = 10.0, 1.0
 
@@ -34,16 +41,16 @@ class _Vocabulary:
 
     def start(self) -> None:
         if self._started.acquire(blocking=False):
-            self.worth_waiting_until = time.monotonic() + (
-                _LOCAL_WAIT if vocabulary_path().is_file() else _DOWNLOAD_WAIT
-            )
+            is_local = any(map(os.path.isfile, (vocabulary_path(), _temporary_copy())))
+            self.worth_waiting_until = time.monotonic() + (_LOCAL_WAIT if is_local else _DOWNLOAD_WAIT)
             threading.Thread(target=self._load, name="websum-vocabulary", daemon=True).start()
 
     def _load(self) -> None:
         try:
             import tiktoken
 
-            self.encoding = tiktoken.get_encoding(ENCODING)
+            with _kept_in(vocabulary_path()):
+                self.encoding = tiktoken.get_encoding(ENCODING)
         except Exception as error:
             log.info("Token counts are estimates: the vocabulary did not load (%s).", type(error).__name__)
         finally:
@@ -54,9 +61,38 @@ _vocabulary = _Vocabulary()
 
 
 def vocabulary_path() -> Path:
-    folder = os.environ.get("TIKTOKEN_CACHE_DIR") or os.environ.get("DATA_GYM_CACHE_DIR")
-    name = hashlib.sha1(VOCABULARY_URL.encode(), usedforsecurity=False).hexdigest()
-    return Path(folder or Path(tempfile.gettempdir(), "data-gym-cache"), name)
+    """In the user's cache folder, which outlasts a restart, unless one of tiktoken's own variables names another."""
+    from platformdirs import user_cache_path
+
+    return Path(_chosen_folder() or user_cache_path("websum", appauthor=False), _FILE_NAME)
+
+
+def _chosen_folder() -> str | None:
+    return os.environ.get(_FOLDER_VARIABLE) or os.environ.get("DATA_GYM_CACHE_DIR")
+
+
+def _temporary_copy() -> Path:
+    """Where tiktoken puts it when left to itself."""
+    return Path(tempfile.gettempdir(), "data-gym-cache", _FILE_NAME)
+
+
+@contextlib.contextmanager
+def _kept_in(path: Path) -> Iterator[None]:
+    """tiktoken takes its folder only from the environment, which is put back for a program that uses it too."""
+    if _chosen_folder():
+        yield
+        return
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():  # tiktoken checks the copy against its hash.
+            shutil.copyfile(_temporary_copy(), partial := path.with_suffix(f".{os.getpid()}"))
+            partial.replace(path)
+    if os.path.isfile(path) or os.access(path.parent, os.W_OK):  # A read-only home leaves the temporary folder.
+        os.environ[_FOLDER_VARIABLE] = str(path.parent)
+    try:
+        yield
+    finally:
+        os.environ.pop(_FOLDER_VARIABLE, None)
 
 
 def start_loading() -> None:
@@ -76,7 +112,8 @@ def count_tokens(text: str, stop_above: int | None = None) -> int:
         wait_until_exact()
     encoding, total, start = _vocabulary.encoding, 0, 0
     while start < len(text) and (stop_above is None or total <= stop_above):
-        end = start + _SLICE
+        checkpoint()
+        end = start + (_SLICE if stop_above is None else min(_SLICE, 1000 + 6 * (stop_above - total)))
         if end < len(text):  # A cut before a space falls between tokens.
             end = max(text.rfind(" ", end - 200, end), end - 200)
         piece = text[start:end]
