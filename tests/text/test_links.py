@@ -14,6 +14,10 @@ from websum.text.links import footnote_links, inline_links, strip_links
         ("[![build](b.svg)](https://a.org/)", "[image: build]"),
         ("[`a[0]`](https://a.org/)", "`a[0]`"),
         ("`calls[0](x)` and ``a`[b](c)``", "`calls[0](x)` and ``a`[b](c)``"),
+        ("call `x =\n> [f, g][0](a/b)` on [it](x)", "call `x =\n> [f, g][0](a/b)` on it"),
+        ("- a ` tick\n- [b](c) ` tick\n\n[d](e) `", "- a ` tick\n- b ` tick\n\nd `"),
+        ("Run:\n    handlers[name](event) or grid[0][1](a.b)", "Run:\n    handlers[name](event) or grid[0][1](a.b)"),
+        ("noted[1](#note) in[the log](/log), 见[文档](a.md)", "noted1 inthe log, 见文档"),
         (r"\[not](a-link)", r"\[not](a-link)"),
         ("[one\n\ntwo](x)", "[one\n\ntwo](x)"),
         ("a [note] (aside)", "a [note] (aside)"),
@@ -21,6 +25,18 @@ from websum.text.links import footnote_links, inline_links, strip_links
 )
 def test_strip(markdown, stripped):
     assert strip_links(markdown) == stripped
+
+
+def test_a_part_is_read_with_what_surrounds_it():
+    markdown = "Use `a b` or `[f][0](x/y)` as [the guide](https://a.org/g) says."
+    assert strip_links(markdown, markdown.index("b`")) == "b` or `[f][0](x/y)` as the guide says."
+    assert strip_links(markdown, markdown.index("[f]"), markdown.index("`", 20)) == "[f][0](x/y)"
+    assert strip_links(markdown, markdown.index("guide"), markdown.index(".org")) == "guide"
+
+
+@given(st.text("[]()` a/\n", max_size=40), st.integers(0, 40))
+def test_parts_add_up_to_the_whole(markdown, cut):
+    assert strip_links(markdown, 0, cut) + strip_links(markdown, cut) == strip_links(markdown)
 
 
 def test_footnote():

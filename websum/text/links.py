@@ -13,15 +13,18 @@ TARGET = (
     r"\((?P<target><[^<>\n\0]*+>|(?:\\[^\n\0]|[^()\s\\\0]++|\([^()\s\0]*+\))*+)"
     r'(?:[ ]++"(?:\\[^\n\0]|[^"\\\n\0]){0,600}+")?\)'
 )
+_WRAP = r"\n(?![ \t>]*+(?:[\r\n|]|[-*+][ ]|\#{1,6}[ ]|\d{1,9}[.)][ ]|```|~~~))"  # The paragraph goes on after it.
 # Bounded and possessive, so that a page of stray brackets or backticks is still read in linear time.
 _MARKS = re.compile(
     rf"""\\.
-    | (?P<ticks>`++) (?P<code> (?:[^`\n]++|(?!(?P=ticks)(?!`))`++){{1,200}}+ (?P=ticks) )?
+    | (?P<ticks>`++) (?P<code> (?:[^`\n]++|{_WRAP}|(?!(?P=ticks)(?!`))`++){{1,200}}+ (?P=ticks) )?
     | (?P<open>!?\[)
     | (?P<close>\]) (?:{TARGET})?
     | (?P<gap>\n\n)""",
     re.VERBOSE,
 )
+# As in `handlers[name](event)`, which authors often leave unmarked: it hangs on a name, and leads to no address.
+_CALL = re.compile(r"(?<=[A-Za-z0-9\]])\[[^\]]{0,80}+\]\([^/:#)]{0,200}+\)")
 
 
 class InlineLink(NamedTuple):
@@ -46,7 +49,7 @@ def inline_links(markdown: str) -> Iterator[InlineLink]:
             openers.clear()
         elif mark["close"] and openers:
             opener = openers.pop()
-            if mark["target"] is not None:
+            if mark["target"] is not None and not _CALL.match(markdown, opener.start(), mark.end()):
                 yield InlineLink(opener.start(), opener.end(), mark.start(), mark.end(), mark["target"].strip("<>"))
 
 
@@ -55,24 +58,29 @@ def code_spans(markdown: str) -> list[tuple[int, int]]:
     return [mark.span() for mark in _MARKS.finditer(markdown) if mark["code"]] if "`" in markdown else []
 
 
-def strip_links(markdown: str) -> str:
+def strip_links(markdown: str, start: int = 0, end: int | None = None) -> str:
     """Keep each link's label and drop its target."""
-    return _rewrite(markdown, lambda target: ("", ""))
+    return restyle_links(markdown, lambda target: ("", ""), start, end)
 
 
-def footnote_links(markdown: str, number: Callable[[str], int]) -> str:
+def footnote_links(markdown: str, number: Callable[[str], int], start: int = 0, end: int | None = None) -> str:
     """Turn `[label](target)` into `[label][n]`."""
-    return _rewrite(markdown, lambda target: ("[", f"][{number(target)}]"))
+    return restyle_links(markdown, lambda target: ("[", f"][{number(target)}]"), start, end)
 
 
-def _rewrite(markdown: str, brackets: Callable[[str], tuple[str, str]]) -> str:
-    edits = []
+def restyle_links(
+    markdown: str, brackets: Callable[[str], tuple[str, str]], start: int = 0, end: int | None = None
+) -> str:
+    """`markdown[start:end]` with `brackets(target)` around each label. The rest tells what is code and what a link."""
+    edits, end = [], len(markdown) if end is None else end
     for link in inline_links(markdown):
-        is_image = markdown[link.start] == "!"
-        opening, closing = ("[image: ", "]") if is_image else brackets(link.target)
-        edits += [(link.start, link.label_start, opening), (link.label_end, link.end, closing)]
-    pieces, position = [], 0
-    for start, end, replacement in sorted(edits):
-        pieces += [markdown[position:start], replacement]
-        position = end
-    return "".join(pieces) + markdown[position:]
+        if link.start < end and start < link.end:
+            is_image = markdown[link.start] == "!"
+            opening, closing = ("[image: ", "]") if is_image else brackets(link.target)
+            edits += [(link.start, link.label_start, opening), (link.label_end, link.end, closing)]
+    pieces, position = [], start
+    for first, last, replacement in sorted(edits):
+        if first < end and start < last:
+            pieces += [markdown[position:first], replacement]
+            position = last
+    return "".join(pieces) + markdown[position:end]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from websum.text.links import strip_links
+from websum.text.links import restyle_links, strip_links
 from websum.text.scripts import UNSPACED, is_unspaced
 
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
@@ -26,6 +26,7 @@ _UNTYPED = re.compile(
 )
 _CELL_BORDER = re.compile(r"(?<!\S)\|(?!\S)|<br>")
 _OPTIONAL_SPACE = re.compile(rf"(?<=[\W{UNSPACED}]) | (?=[\W{UNSPACED}])")
+_FOOTNOTE_NUMBER = re.compile(r"(?<=\]\[)\d+(?=\]|$)")
 _INSIDE_FIGURE = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
 
 
@@ -36,21 +37,29 @@ class Phrase:
     wanted: str
     loose: bool = False  # Nor does what is hard to type or to guess: accents, kinds of dash, a table's borders.
     in_targets: bool = False  # Where links lead counts as text.
+    link_brackets: tuple[str, str] = ("", "")  # What stands around a link's label otherwise.
 
     def ways(self, *, is_markdown: bool) -> list[Self]:
         """The ways to look for it, from the strictest."""
         exact = replace(self, in_targets="://" in self.wanted or "](" in self.wanted)
         has_other_targets = is_markdown and not exact.in_targets and " " not in self.wanted
-        return [exact, replace(exact, loose=True), *[replace(exact, in_targets=True)] * has_other_targets]
+        ways = [exact]
+        if is_markdown and ("[" in self.wanted or "]" in self.wanted):  # As copied from a reply that shows links.
+            ways.append(replace(self, link_brackets=("[", "][]" if "][" in self.wanted else "]")))
+        return [
+            *ways,
+            *(replace(way, loose=True) for way in ways),
+            *[replace(exact, in_targets=True)] * has_other_targets,
+        ]
 
     @cached_property
     def key(self) -> str:
         """What to look for in `searchable` text."""
-        return self._fold(self.wanted)
+        return self._fold(_FOOTNOTE_NUMBER.sub("", self.wanted) if self.link_brackets[1] == "][]" else self.wanted)
 
     def searchable(self, text: str, *, is_markdown: bool) -> str:
         if is_markdown:
-            text = text if self.in_targets else strip_links(text)
+            text = text if self.in_targets else restyle_links(text, lambda target: self.link_brackets)
             text = text if "\\" not in text or _ESCAPE.search(self.wanted) else _ESCAPE.sub(r"\1", text)
             for mark in "*`":
                 text = text if mark in self.wanted else text.replace(mark, "")

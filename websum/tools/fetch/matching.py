@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 from websum.core.document import Document, Passage
+from websum.runtime.deadline import checkpoint
+from websum.text.links import code_spans, inline_links
 from websum.text.phrases import Phrase
 
 _LEAD_IN = 30  # Characters kept before a match in a block that has to be cut.
@@ -45,9 +47,17 @@ class Matcher(Phrase):
         if (earliest := start - _LEAD_IN) <= passage.start:
             return passage
         line_start = markdown.rfind("\n", earliest, start) + 1
-        return replace(passage, start=line_start or markdown.find(" ", earliest, start) + 1 or start)
+        start = line_start or markdown.find(" ", earliest, start) + 1 or start
+        return replace(passage, start=start if is_code else self._outside_marks(passage, start))
+
+    def _outside_marks(self, passage: Passage, start: int) -> int:
+        """`start`, or the start of the short code span or link that it falls in."""
+        text, at = self.document.markdown[passage.start : passage.end], start - passage.start
+        spans = [*code_spans(text), *((link.start, link.end) for link in inline_links(text))]
+        return passage.start + min((first for first, last in spans if at - _LEAD_IN <= first < at < last), default=at)
 
     def _visible(self, text: str, is_code: bool) -> str:
+        checkpoint()
         return self.searchable(text, is_markdown=self.document.is_markdown and not is_code)
 
 
