@@ -30,6 +30,7 @@ class Call:
     patience: float | None = None  # Seconds after which the client gives up; set when it takes no progress.
     files: tuple[Download, ...] = ()  # Those that the CLI or a program read itself. No MCP call has any.
     flags: tuple[str, ...] = ()  # Those of the command line, which the next command needs too.
+    pages: int = 1  # The URLs of this call, which share the model's input limit.
     started: float = field(default_factory=time.monotonic)
     _budgets: dict[int, Budget] = field(default_factory=dict, repr=False)  # Each remembers what it has counted.
 

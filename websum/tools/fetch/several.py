@@ -29,7 +29,7 @@ async def fetch_several(call: Call, each: Sequence[FetchArguments], budget: Budg
 
     async def prepared(arguments: FetchArguments) -> Composer:
         try:
-            return await prepare(call, arguments, share)
+            return await prepare(replace(call, pages=len(each)), arguments, share)
         except WebsumError as error:
             failure = Result.failure(error.redacted(call.settings.redact))
             return lambda budget: budget.enforce(failure)
