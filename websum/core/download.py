@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 ROUTE = re.compile(r"!?/[^?]|![^/]")  # A fragment such as `#/guide`. Only a site's scripts know where it leads.
+CACHE_HEADERS = ("cache-control", "expires", "date", "age", "pragma", "vary")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,3 +22,5 @@ class Download:
     address: str = ""  # The IP address that served it, so that the guard can judge a saved copy offline.
     rendered: bool = False  # A browser ran its scripts.
     attempts: int = 1
+    fragment: str = ""  # That a redirect led to, still percent-encoded.
+    cache_headers: tuple[dict[str, str], ...] = ()  # The CACHE_HEADERS of each response on the way, the page's last.
