@@ -6,6 +6,11 @@ import pytest
 from websum.net.downloader import Downloader
 
 
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr("websum.net.retries.FIRST_PAUSE", 0.001)
+
+
 @pytest.fixture
 async def downloader(make_settings):
     """Makes a Downloader from settings, and closes it after the test."""

@@ -42,10 +42,13 @@ class RawServer:
         self.connections += 1
         self.tasks.append(asyncio.current_task())
         with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, asyncio.CancelledError):
-            while True:
-                self.heads.append(head := (await reader.readuntil(b"\r\n\r\n")).decode("latin-1"))
-                if not await self.answer(head, reader, writer):
-                    return await writer.drain()
+            await self._converse(reader, writer)
+
+    async def _converse(self, reader, writer):
+        while True:
+            self.heads.append(head := (await reader.readuntil(b"\r\n\r\n")).decode("latin-1"))
+            if not await self.answer(head, reader, writer):
+                return await writer.drain()
 
 
 def sending(data, *, keep_open=False):
@@ -62,13 +65,38 @@ def tls_for(authority, *names, **options):
     return context
 
 
+async def copy(reader, writer):
+    with contextlib.closing(writer):
+        while data := await reader.read(65536):
+            writer.write(data)
+
+
+class SocksProxy(RawServer):
+    """RFC 1928 and 1929. Every host is the loopback server at `site_port`; `heads` has the hosts asked for."""
+
+    def __init__(self, site_port, login=None):
+        super().__init__(None)
+        self.site_port, self.login = site_port, login
+
+    async def _converse(self, reader, writer):
+        async def counted():
+            return await reader.readexactly((await reader.readexactly(1))[0])
+
+        await reader.readexactly(1), await counted()
+        writer.write(b"\5\2" if self.login else b"\5\0")
+        if self.login:
+            await reader.readexactly(1)
+            writer.write(b"\1\0" if (await counted(), await counted()) == self.login else b"\1\1")
+        await reader.readexactly(4)
+        self.heads.append((await counted()).decode())
+        await reader.readexactly(2)
+        site_reader, site_writer = await asyncio.open_connection("127.0.0.1", self.site_port)
+        writer.write(b"\5\0\0\1" + bytes(6))
+        await asyncio.gather(copy(reader, site_writer), copy(site_reader, writer))
+
+
 def proxy_to(port, tls=None):
     """A proxy for which every host is the loopback server at `port`."""
-
-    async def copy(reader, writer):
-        with contextlib.closing(writer):
-            while data := await reader.read(65536):
-                writer.write(data)
 
     async def answer(head, reader, writer):
         site_reader, site_writer = await asyncio.open_connection("127.0.0.1", port)

@@ -177,10 +177,10 @@ async def test_retries_are_bounded(site, downloader):
 
 
 async def test_retry_after_is_waited_for(site, downloader):
-    url = site.add("/", in_turn(Response(status=429, headers={"Retry-After": "1"}), Response("here")))
+    url = site.add("/", in_turn(Response(status=429, headers={"Retry-After": "0.2"}), Response("here")))
     started = time.monotonic()
     assert (await downloader().get(url)).body == b"here"
-    assert time.monotonic() - started >= 1
+    assert time.monotonic() - started >= 0.2
 
 
 @pytest.mark.parametrize("as_date", [False, True])

@@ -11,7 +11,7 @@ from websum.core.errors import RefusedError
 from websum.net.dialer import Dialer
 from websum.net.downloader import Downloader
 from websum.net.guard import Guard
-from websum.net.transport import GuardedTransport
+from websum.net.transport import Transport
 from websum.settings import Settings
 
 PUBLIC, PUBLIC_V6 = "93.184.216.34", "2606:2800:220:1::1"
@@ -42,7 +42,7 @@ class FakeNetwork(httpcore.AsyncNetworkBackend):
 
     def get(self, url, **changes):
         settings = Settings(**changes)
-        return Downloader(settings, GuardedTransport(settings, Dialer(Guard(settings), self.resolve, self))).get(url)
+        return Downloader(settings, Transport(settings, Dialer(Guard(settings), self.resolve, self))).get(url)
 
 
 def redirect(to):

@@ -1,14 +1,34 @@
 """Real TLS and a real proxy, both on loopback."""
 
+import contextlib
 import datetime
+import socket
 import sys
 
+import httpx
 import pytest
 import trustme
 
-from tests.net.servers import OK, RawServer, failure, proxy_to, sending, tls_for
+from tests.net.servers import OK, RawServer, SocksProxy, failure, proxy_to, sending, tls_for
+from websum.excerpt.semantic.endpoints import RerankEndpoint
+from websum.llm.connection import Connection
+from websum.net.proxies import Proxies
+from websum.search import SearchQuery, WebSearch
 
 AUTHORITY = trustme.CA()
+
+
+@pytest.fixture(autouse=True)
+def no_dns(monkeypatch):
+    """Names under `.example` are known to the tests' proxies alone."""
+    resolve = socket.getaddrinfo
+
+    def unless_example(host, *rest, **options):
+        if str(host).strip("b'").endswith(".example"):
+            raise socket.gaierror(socket.EAI_NONAME, "unknown")
+        return resolve(host, *rest, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", unless_example)
 
 
 @pytest.fixture
@@ -60,9 +80,8 @@ async def test_a_bundle_without_certificates(site, downloader, bundle):
 async def test_http_through_a_proxy_that_is_itself_private(downloader, monkeypatch):
     async with RawServer(sending(OK)) as server, proxy_to(server.port) as proxy:
         monkeypatch.setenv("http_proxy", proxy.origin.replace("://", "://user_a:p%40ss@"))
-        url = f"http://docs.localhost:{server.port}/page"
-        assert (await downloader(allow_private="docs.localhost").get(url)).body == b"heron"
-    assert proxy.heads[0].startswith(f"GET {url} ")
+        assert (await downloader().get("http://docs.example/page")).body == b"heron"
+    assert proxy.heads[0].startswith("GET http://docs.example/page ")
     assert "Proxy-Authorization: Basic dXNlcl9hOnBAc3M=" in proxy.heads[0]
 
 
@@ -70,25 +89,102 @@ async def test_http_through_a_proxy_that_is_itself_private(downloader, monkeypat
 async def test_https_through_a_tunnel(downloader, bundle, monkeypatch, proxy_has_tls):
     proxy_tls = tls_for(AUTHORITY, "127.0.0.1") if proxy_has_tls else None
     async with (
-        RawServer(sending(OK), tls_for(AUTHORITY, "docs.localhost")) as server,
+        RawServer(sending(OK), tls_for(AUTHORITY, "docs.example")) as server,
         proxy_to(server.port, proxy_tls) as proxy,
     ):
         monkeypatch.setenv("HTTPS_PROXY", proxy.origin.replace("://", "://user_a:secret@"))
-        url = f"https://docs.localhost:{server.port}/"
+        url = "https://docs.example/"
         assert (await downloader(ca_bundle=bundle).get(url)).body == b"heron"
         assert (await failure(downloader().get(url))).code == "certificate"
-    assert proxy.heads[0].startswith(f"CONNECT docs.localhost:{server.port} ")
+    assert proxy.heads[0].startswith("CONNECT docs.example:443 ")
     assert "authorization" not in server.heads[0].lower()
 
 
-async def test_a_failing_proxy_is_named_as_the_cause(site, downloader, monkeypatch, closed_origin):
-    url = site.origin.replace("http", "https")
+async def test_a_failing_proxy_is_named_as_the_cause(downloader, monkeypatch, closed_origin):
+    url = "https://docs.example/"
     async with RawServer(sending(b"HTTP/1.1 407 Login\r\nContent-Length: 0\r\n\r\n")) as proxy:
         monkeypatch.setenv("HTTPS_PROXY", proxy.origin)
         error = await failure(downloader().get(url))
-    assert "407" in error.message and "password" in error.hint and proxy.connections == 1
+    assert "login" in error.message and "password" in error.hint and proxy.connections == 1
     monkeypatch.setenv("HTTPS_PROXY", closed_origin)
     assert "proxy could not be reached" in (await failure(downloader().get(url))).message
     monkeypatch.setenv("HTTPS_PROXY", "gopher://user_a:secret@proxy.example")
     error = await failure(downloader().get(url))
     assert error.code == "bad_proxy" and "secret" not in str(error)
+
+
+@pytest.mark.parametrize(("scheme", "proxy_scheme"), [("http", "socks5"), ("https", "socks5h"), ("https", "socks")])
+async def test_socks(downloader, bundle, monkeypatch, scheme, proxy_scheme):
+    tls, url = tls_for(AUTHORITY, "docs.example") if scheme == "https" else None, f"{scheme}://docs.example/"
+    async with RawServer(sending(OK), tls) as server, SocksProxy(server.port, (b"user_a", b"p@ss")) as proxy:
+        monkeypatch.setenv("all_proxy", f"{proxy_scheme}://user_a:p%40ss@127.0.0.1:{proxy.port}")
+        assert (await downloader(ca_bundle=bundle).get(url)).body == b"heron"
+        for login in ("user_a:wrong@", ""):
+            monkeypatch.setenv("all_proxy", f"{proxy_scheme}://{login}127.0.0.1:{proxy.port}")
+            assert "login" in (await failure(downloader().get(url))).message
+    assert proxy.heads == ["docs.example"]
+
+
+async def test_a_socks_proxy_that_speaks_something_else(site, downloader, monkeypatch):
+    site.RequestHandlerClass = lambda connection, *rest: connection.recv(65536) and connection.sendall(OK)
+    monkeypatch.setenv("all_proxy", site.origin.replace("http", "socks5"))
+    assert (await failure(downloader().get("http://docs.example/"))).code == "proxy"
+
+
+@pytest.mark.parametrize(
+    ("exempt", "direct", "proxied"),
+    [
+        ("", "localhost:8888", "notlocalhost"),
+        ("", "app.localhost", "localhost.example"),
+        ("", "127.0.0.2", "10.0.0.1"),
+        ("", "[::1]", "[::2]"),
+        ("", "0.0.0.0:8080", "[fd00::1]"),
+        ("fd00::/8", "[fd00::1]", "[fe80::1]"),
+        ("[fd00::1]", "[fd00::1]:8080", "[fd00::2]"),
+        ("10.0.0.0/8, fd00::/8", "10.1.2.3", "site.example"),
+        ("other.example *.Site.example", "docs.site.example", "notsite.example"),
+        (".site.example", "site.example", "site.example.org"),
+        ("site.example:8080", "site.example:8080", "site.example"),
+        ("[fd00::1]:80,/,:,.", "[fd00::1]", "[fd00::1]:81"),
+    ],
+)
+def test_which_hosts_pass_the_proxy_by(monkeypatch, exempt, direct, proxied):
+    monkeypatch.setenv("all_proxy", "proxy.example:3128")
+    monkeypatch.setenv("no_proxy", exempt)
+    assert Proxies().choose(httpx.URL(f"http://{direct}/")) is None
+    assert Proxies().choose(httpx.URL(f"http://{proxied}/")).url == "http://proxy.example:3128"
+
+
+SEARCHED = b'{"results": [{"url": "https://site.test/", "relevance_score": 1, "index": 0}], "data": [{"id": "m"}]}'
+ANSWER = b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%b" % (len(SEARCHED), SEARCHED)
+
+
+async def ask_search(url, make):
+    async with contextlib.aclosing(WebSearch(make(searxng_url=url))) as search:
+        return (await search.search(SearchQuery("tides", 1))).hits
+
+
+async def ask_model(url, make):
+    async with contextlib.aclosing(Connection(make(base_url=url))) as connection:
+        return await connection.get(f"{url}/models")
+
+
+async def ask_reranker(url, make):
+    async with contextlib.aclosing(RerankEndpoint(make(), url)) as endpoint:
+        return await endpoint.score("tides", ["Twice a day."])
+
+
+@pytest.mark.parametrize("ask", [ask_search, ask_model, ask_reranker])
+async def test_the_operators_endpoints_take_the_same_way_out(ask, make_settings, bundle, monkeypatch):
+    def trusting(**changes):
+        return make_settings(ca_bundle=bundle, allow_private=(), **changes)
+
+    monkeypatch.setenv("no_proxy", "fd00::/8")
+    tls = tls_for(AUTHORITY, "api.example", "127.0.0.1")
+    async with RawServer(sending(ANSWER), tls) as server, SocksProxy(server.port) as proxy:
+        monkeypatch.setenv("all_proxy", f"socks5://127.0.0.1:{proxy.port}")
+        assert await ask("https://api.example", trusting)
+        assert await ask(server.origin, trusting)
+        assert proxy.heads == ["api.example"]
+        bundle.write_text("not a certificate")
+        assert "WEBSUM_CA_BUNDLE" in (await failure(ask(server.origin, trusting))).message

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import base64
 import json
-import ssl
 from collections.abc import AsyncGenerator, AsyncIterator
-from typing import Any
+from typing import Any, cast
 from urllib.parse import unquote, urlsplit
 
-import httpx2
+import httpx
 import openai
 
-from websum.core.errors import ModelError
+from websum.core.errors import ModelError, SettingsError
 from websum.llm.answer import dig
 from websum.llm.refusal import HUNG_UP, NOT_CHAT, UNANSWERED, UNREACHABLE, Refusal
-from websum.net.loopback import is_loopback
+from websum.net.retries import retry_after
+from websum.net.transport import CONNECT_SECONDS, endpoint_client
 from websum.settings import Settings
 from websum.version import VERSION
 
-CONNECT_SECONDS = 5.0
 _MOST_BODY_BYTES = 8_000_000
 # openai adds headers from OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS, which are meant for another
 # server. It reads the last of these back from the request.
@@ -37,26 +36,20 @@ class Connection:
             login = unquote(f"{parts.username}:{parts.password or ''}")
             authorization = f"Basic {base64.b64encode(login.encode()).decode()}"
         headers = {"Authorization": authorization, "User-Agent": f"websum/{VERSION}"}
-        timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)  # The caller's deadline bounds the rest.
+        self._http = endpoint_client(settings, headers)
+        self._http.event_hooks["request"].append(_drop_foreign_headers)
         try:
-            self._http = httpx2.AsyncClient(
-                headers=headers,
-                timeout=timeout,
-                verify=_trust(settings),
-                trust_env=not _is_local(parts.hostname or ""),  # A proxy's loopback is another machine's.
-                event_hooks={"request": [_drop_foreign_headers]},
-            )
             client = openai.AsyncOpenAI(
                 base_url=self.api_root,
                 api_key=key,
                 default_headers=headers,
-                http_client=self._http,
-                timeout=timeout,
+                http_client=self._http,  # type: ignore[arg-type]  # It takes httpx's client as well as httpx2's.
+                timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
                 max_retries=0,
             )
-        except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+        except Exception as error:  # httpx2's InvalidURL has no more exact base.
             message = f"No connection to the model server could be set up ({type(error).__name__})."
-            raise ModelError("model_unreachable", message, "Check BASE_URL, the proxy and WEBSUM_CA_BUNDLE.") from None
+            raise ModelError("model_unreachable", message, "Check BASE_URL.") from None
         self._completions = client.chat.completions.with_streaming_response
 
     async def chat(self, prompt: str, model: str, fields: dict[str, Any]) -> AsyncGenerator[Any]:
@@ -70,14 +63,14 @@ class Connection:
                         raise Refusal(200, event)
                     yield event
         except openai.APIStatusError as error:
-            raise _refusal(error.response) from None
-        except (openai.APIConnectionError, httpx2.RequestError) as error:
+            raise _refusal(cast(httpx.Response, error.response)) from None
+        except (openai.APIConnectionError, httpx.RequestError, SettingsError) as error:
             raise _lost(error.__cause__ if isinstance(error, openai.APIError) else error) from None
 
     async def get(self, url: str) -> Any:
         try:
             response = await self._http.get(url)
-        except httpx2.RequestError as error:
+        except (httpx.RequestError, SettingsError) as error:
             raise _lost(error) from None
         if not response.is_success:
             raise _refusal(response)
@@ -129,29 +122,19 @@ def _parsed(text: str) -> Any:
         return text
 
 
-def _refusal(response: httpx2.Response) -> Refusal:
-    wait = response.headers.get("retry-after", "")
-    seconds = float(wait) if wait.isascii() and wait.replace(".", "", 1).isdigit() else None
-    return Refusal(response.status_code, _parsed(response.text), seconds)
+def _refusal(response: httpx.Response) -> Refusal:
+    return Refusal(response.status_code, _parsed(response.text), retry_after(response.headers))
 
 
-def _lost(cause: BaseException | None) -> Refusal:
-    if isinstance(cause, httpx2.ConnectTimeout):
+def _lost(cause: BaseException | None) -> Refusal | ModelError:
+    if isinstance(cause, SettingsError):  # The proxy or the certificates. The page can still be ranked.
+        return ModelError("model_unreachable", cause.message, cause.hint)
+    if isinstance(cause, httpx.ConnectTimeout):
         return Refusal(UNANSWERED)
-    is_connecting = isinstance(cause, httpx2.ConnectError | httpx2.ProxyError)
+    is_connecting = isinstance(cause, httpx.ConnectError | httpx.ProxyError)
     return Refusal(UNREACHABLE if is_connecting else HUNG_UP, str(cause or ""))
 
 
-async def _drop_foreign_headers(request: httpx2.Request) -> None:
+async def _drop_foreign_headers(request: httpx.Request) -> None:
     for name in set(request.headers) - _HEADERS_SENT:
         del request.headers[name]
-
-
-def _trust(settings: Settings) -> ssl.SSLContext | bool:
-    if not (bundle := settings.ca_bundle):
-        return True
-    return ssl.create_default_context(capath=bundle) if bundle.is_dir() else ssl.create_default_context(cafile=bundle)
-
-
-def _is_local(host: str) -> bool:
-    return is_loopback(host) or host.endswith(".localhost")

@@ -53,6 +53,12 @@ def is_public(address: Address) -> bool:
     return address.is_global and not address.is_multicast and not any(address in block for block in _NOT_PUBLIC)
 
 
+def is_loopback(host: str) -> bool:
+    """Whether `host` is this machine. By RFC 6761 every name under `localhost` is, whatever DNS says."""
+    address = as_address(host)
+    return unwrapped(address).is_loopback if address else is_within(host, ["localhost"])
+
+
 def is_within(host: str, domains: Iterable[str]) -> bool:
     """Whether `host` is one of `domains` or a subdomain of one."""
     return any(host == domain or host.endswith(f".{domain}") for domain in domains)

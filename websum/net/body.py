@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 import zlib
 
 import httpx
 
 from websum.core.errors import DownloadError
+from websum.runtime.deadline import in_thread
 
 MEGABYTE = 1 << 20
 _MAX_CODINGS = 4
@@ -37,7 +37,7 @@ async def read_body(response: httpx.Response, limit: int) -> bytes:
         raise _undecodable(f"is compressed in a way that websum did not ask for ({', '.join(codings[:5])})")
     body = bytes(raw)
     for _ in codings:
-        body = await asyncio.to_thread(inflate, body, limit)
+        body = await in_thread(inflate, body, limit)
     return body
 
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import asyncio
 import base64
-import random
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
@@ -14,7 +12,8 @@ import httpx
 from websum.core.download import Download
 from websum.core.errors import DownloadError, RefusedError, UsageError, WebsumError
 from websum.net.addresses import as_address, is_within
-from websum.net.failures import WANT_CONTACT, is_challenge, retry_after, status_error
+from websum.net.failures import WANT_CONTACT, is_challenge, status_error
+from websum.net.retries import RETRIED_STATUSES, Retries, retry_after
 from websum.net.slots import Allowance
 from websum.net.urls import holds_credentials, host_of, parse_url, port_of, without_credentials
 from websum.net.wire import REDIRECTS, Reply, Wire, new_request
@@ -23,11 +22,10 @@ from websum.version import VERSION
 
 Permit = Callable[[str], Awaitable[None]]
 
-MAX_REDIRECTS, MAX_RETRIES = 20, 2
+MAX_REDIRECTS = 20
 ACCEPT = "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, text/plain;q=0.8, */*;q=0.7"
-_RETRIED_STATUSES = (429, 502, 503, 504)
 _RETRIED_FAULTS = ("connection", "incomplete", "dns", "proxy")
-_FIRST_PAUSE = 0.25
+_SHORTEST_ATTEMPT = 0.25  # Seconds that a pause must leave, for a retry to be worth it.
 _LONGEST_REFRESH = 10  # Seconds. A later refresh is a slide show or a session's end, not a move.
 _REFRESH_SCAN = 1 << 15
 _LONG_HOST = re.compile(r"[a-z0-9_.-]{9,}([a-z0-9_.-]{40})")
@@ -92,7 +90,7 @@ class _Visit:
         self._cookies = httpx.Cookies()
         self._allowance = Allowance(settings.request_timeout)
         self.was_redirected = self._was_secure = self._refreshed = False
-        self._attempts = self._retries = 0
+        self._attempts, self._retries = 0, Retries()
 
     async def run(self, permit: Permit | None) -> Download:
         url = self._first
@@ -131,7 +129,7 @@ class _Visit:
                 continue
             if reply.status == 406 and self._switch("Accept", "*/*"):
                 continue
-            if reply.status not in _RETRIED_STATUSES or not await self._pause(retry_after(reply.headers)):
+            if reply.status not in RETRIED_STATUSES or not await self._pause(retry_after(reply.headers)):
                 return reply
 
     async def _ask(self, url: httpx.URL) -> Reply:
@@ -164,14 +162,9 @@ class _Visit:
         return untried
 
     async def _pause(self, asked: float | None) -> bool:
-        """Wait before a retry. False, at once, if no retry is left or the deadline would pass."""
-        seconds = max(asked or 0, _FIRST_PAUSE * 2**self._retries * random.uniform(1, 1.5))
-        if self._retries == MAX_RETRIES or seconds + _FIRST_PAUSE > self._allowance.working:
-            return False
-        self._retries += 1
-        self._allowance.working -= seconds
-        await asyncio.sleep(seconds)
-        return True
+        within = self._allowance.working - _SHORTEST_ATTEMPT
+        with self._allowance.counting():
+            return await self._retries.pause(asked, within=within)
 
     def _finish(self, url: httpx.URL, reply: Reply) -> Download:
         if reply.status >= 300 and not (reply.status == 304 and self._validators):

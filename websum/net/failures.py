@@ -7,9 +7,7 @@ import math
 import re
 import socket
 import ssl
-import time
 from collections.abc import Iterator
-from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
 
 import httpx
@@ -17,6 +15,7 @@ import httpx
 from websum.core.errors import DownloadError
 from websum.net.addresses import is_within
 from websum.net.browser.setup import missing_browser
+from websum.net.retries import retry_after
 from websum.settings import Settings
 
 BROWSER_MAY_HELP = (403, 429, 503)
@@ -31,13 +30,14 @@ _HINTS = {
     404: "Check the URL, or look for the page from the site's front page or with a search.",
     405: "This URL cannot be read with GET. Use its documentation page instead.",
     406: "The site has no text form of this URL. Use another source.",
-    407: "Put the proxy's user name and password in HTTPS_PROXY and HTTP_PROXY.",
+    407: "Put the proxy's user name and password in its URL, in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY.",
     408: _LATER,
     410: "The page was removed. Look for a newer one, or a copy at web.archive.org.",
     414: "Shorten the URL's query.",
     429: "Wait before asking this site again.",
     451: "The page is withheld for legal reasons. Use another source.",
 }
+_PROXY_LOGIN = re.compile(r"^407\b|^Requested |username/password")  # The last two are httpcore's words for SOCKS.
 _UNTRUSTED = (2, 18, 19, 20, 21)  # OpenSSL's codes for an unknown issuer.
 
 
@@ -61,17 +61,6 @@ def is_challenge(headers: httpx.Headers) -> bool:
     return bool(headers.get("cf-mitigated") == "challenge")
 
 
-def retry_after(headers: httpx.Headers) -> float | None:
-    """RFC 9110, section 10.2.3: seconds, or a date."""
-    value = headers.get("retry-after", "").strip()
-    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
-        return float(value)
-    try:
-        return max(mktime_tz(date) - time.time(), 0) if (date := parsedate_tz(value)) else None
-    except (ValueError, OverflowError):
-        return None
-
-
 def timeout_error(host: str, seconds: float) -> DownloadError:
     message = f"The download from {host} timed out after {seconds:g} s."
     return DownloadError("timeout", message, "Try again, or raise REQUEST_TIMEOUT for a slow site.", retryable=True)
@@ -87,9 +76,13 @@ def connection_error(host: str, error: httpx.TransportError) -> DownloadError:
             return DownloadError("tls", f"TLS with {host} failed: {reason}.", "If it serves plain HTTP, use http://.")
     if isinstance(error, httpx.ProxyError):
         status = re.match(r"\d{3}\b", str(error))
-        problem = f"answered HTTP {status[0]} for {host}" if status else "could not be reached"
-        hint = _HINTS[407] if status and status[0] == "407" else "Check HTTPS_PROXY and HTTP_PROXY, or use NO_PROXY."
-        return DownloadError("proxy", f"The proxy {problem}.", hint, retryable=not status or status[0] >= "500")
+        hint = "Check HTTPS_PROXY, HTTP_PROXY and ALL_PROXY, or use NO_PROXY."
+        if _PROXY_LOGIN.search(str(error)):
+            return DownloadError("proxy", "The proxy wants a login, or refused the one given.", _HINTS[407])
+        if status:
+            return DownloadError("proxy", f"The proxy answered HTTP {status[0]} for {host}.", hint, status[0] >= "500")
+        problem = f"could not connect to {host}" if "could not connect" in str(error) else "could not be reached"
+        return DownloadError("proxy", f"The proxy {problem}.", hint, retryable=True)
     if lookup := next((cause for cause in causes if isinstance(cause, socket.gaierror)), None):
         hint = "Check its spelling, and this machine's connection."
         return DownloadError("dns", f"The name {host} was not found.", hint, lookup.errno == socket.EAI_AGAIN)

@@ -14,6 +14,8 @@ import httpx
 from websum.core.errors import DownloadError, RefusedError, WebsumError
 from websum.net.downloader import Downloader
 from websum.net.urls import host_of, parse_url
+from websum.runtime.cache import BoundedCache
+from websum.runtime.deadline import in_thread
 from websum.settings import Settings
 
 if TYPE_CHECKING:
@@ -39,7 +41,9 @@ class Robots:
         self._downloader = downloader
         # A group may name websum or the operator's own product. Nearly every agent starts with "Mozilla".
         self._agent = "websum " + re.sub(r"(?i)mozilla/\S*|compatible", "", settings.user_agent)
-        self._sites: dict[str, _Site] = {}  # The least recently used first.
+        # Even a site without rules takes a share of the room, which bounds their number.
+        least = _MAX_CACHED_BYTES // MAX_SITES
+        self._sites: BoundedCache[str, _Site] = BoundedCache(_MAX_CACHED_BYTES, lambda site: max(site.size, least))
 
     async def require(self, url: str) -> None:
         """Raise RefusedError unless robots.txt allows `url`, or DownloadError if its site cannot be reached."""
@@ -67,12 +71,11 @@ class Robots:
     async def _site(self, url: httpx.URL) -> _Site:
         location = f"{url.scheme}://{url.netloc.decode()}/robots.txt"
         self._downloader.check(location)
-        site = self._sites[location] = self._sites.pop(location, _Site())
+        site = self._sites.setdefault(location, _Site())
         async with site.loading:
             if site.expires <= time.monotonic():
                 await self._load(site, location)
-                while len(self._sites) > MAX_SITES or sum(s.size for s in self._sites.values()) > _MAX_CACHED_BYTES:
-                    del self._sites[next(iter(self._sites))]
+                self._sites.put(location, site)  # Its size is known now.
         return site
 
     async def _load(self, site: _Site, location: str) -> None:
@@ -88,7 +91,7 @@ class Robots:
             else:  # Section 2.3.1.4: nothing is allowed, unless an earlier copy says otherwise.
                 site.failure, keep = None if site.rules else _unreachable(error), _KEEP_FAILURE_SECONDS
         else:
-            site.rules, site.failure = await asyncio.to_thread(_parse, body), None
+            site.rules, site.failure = await in_thread(_parse, body), None
             site.size = min(len(body), MAX_BYTES)
         site.expires = time.monotonic() + keep
 

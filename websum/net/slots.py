@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import time
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 
 from websum.core.errors import DownloadError
 
@@ -24,10 +24,15 @@ class Allowance:
     @contextlib.asynccontextmanager
     async def spend(self) -> AsyncIterator[None]:
         """Raises TimeoutError when the working time runs out."""
-        started = time.monotonic()
-        try:
+        with self.counting():
             async with asyncio.timeout(self.working):
                 yield
+
+    @contextlib.contextmanager
+    def counting(self) -> Iterator[None]:
+        started = time.monotonic()
+        try:
+            yield
         finally:
             self.working -= time.monotonic() - started
 

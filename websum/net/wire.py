@@ -82,10 +82,10 @@ class Wire:
         return Reply(status, response.headers, body, response.extensions.get("address", ""))
 
     async def open_stream(self, url: httpx.URL) -> AsyncNetworkStream:
-        from websum.net.transport import GuardedTransport
+        from websum.net.transport import Transport
 
         self.check(url)
-        if not isinstance(self._transport, GuardedTransport):
+        if not isinstance(self._transport, Transport):
             raise httpx.ConnectError("This transport carries no WebSockets.")
         return await self._transport.open_stream(url, port_of(url))
 
@@ -96,9 +96,9 @@ class Wire:
     @cached_property
     def _transport(self) -> httpx.AsyncBaseTransport:
         from websum.net.dialer import Dialer
-        from websum.net.transport import GuardedTransport
+        from websum.net.transport import Transport
 
-        return self._given_transport or GuardedTransport(self._settings, Dialer(self.guard))
+        return self._given_transport or Transport(self._settings, Dialer(self.guard))
 
 
 def new_request(method: str, url: httpx.URL, headers: httpx.Headers, content: bytes | None = None) -> httpx.Request:

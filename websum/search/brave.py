@@ -6,7 +6,7 @@ import html
 import re
 
 from websum.core.errors import SearchError
-from websum.search.json_api import JsonApi, Reply, field, items, rate_limit, refused_key, spent_quota
+from websum.search.json_api import JsonApi, ProviderReply, field, items, rate_limit, refused_key, spent_quota
 from websum.search.query import Category, Hit, Locale, SearchAnswer, SearchQuery, today
 
 _PAGE_SIZE = 20  # The most that web search gives. A request costs the same whatever its count.
@@ -65,7 +65,7 @@ def _plain(text: object) -> str:
     return html.unescape(re.sub(r"</?strong>", "", text)) if isinstance(text, str) else ""
 
 
-def _failure(reply: Reply) -> SearchError:
+def _failure(reply: ProviderReply) -> SearchError:
     if (
         reply.status in (401, 403) or field(reply.body, "error", "code") == "SUBSCRIPTION_TOKEN_INVALID"
     ):  # That is a 422.

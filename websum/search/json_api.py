@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
-import email.utils
 import json
 import math
-import ssl
-import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from websum.core.errors import SearchError
+from websum.core.errors import DownloadError, SearchError
+from websum.net.retries import RETRIED_API_STATUSES, retry_after
 from websum.settings import Settings
 
 if TYPE_CHECKING:
@@ -44,7 +41,7 @@ def refused_key(provider: str, status: int) -> SearchError:
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class ProviderReply:
     provider: str
     status: int
     headers: httpx.Headers
@@ -53,14 +50,15 @@ class Reply:
     def failure(self, detail: object = None) -> SearchError:
         """For a reply without results that the provider's own rules did not explain."""
         if self.status == 429:
-            return rate_limit(self.provider, _retry_after(self.headers.get("retry-after", "")))
+            return rate_limit(self.provider, retry_after(self.headers))
         what = "without a list of results" if self.status == 200 else f"HTTP {self.status}"
         said = f": {detail.rstrip('.')}" if isinstance(detail, str) and detail else ""
         code = "bad_search_request" if self.status in (400, 422) else "search_failed"
         hint = "Try again later, or list another provider in WEBSUM_SEARCH_PROVIDERS."
         if code == "bad_search_request":
             hint = "Try a simpler query with fewer filters."
-        return SearchError(code, f"{self.provider} answered {what}{said}.", hint, self.status >= 500, self.status)
+        retryable = self.status in RETRIED_API_STATUSES
+        return SearchError(code, f"{self.provider} answered {what}{said}.", hint, retryable, self.status)
 
 
 class JsonApi:
@@ -71,52 +69,44 @@ class JsonApi:
         self._transport = transport
         self._client: httpx.AsyncClient | None = None
 
-    async def ask(self, provider: str, method: str, url: str, *, follow: bool = False, **request: Any) -> Reply:
+    async def ask(self, provider: str, method: str, url: str, *, follow: bool = False, **request: Any) -> ProviderReply:
         """`follow` is for requests without a key, since a redirect would carry the key along."""
         import httpx
 
-        self._client = self._client or httpx.AsyncClient(
-            transport=self._transport,
-            verify=self._trust(),
-            timeout=None,  # One deadline below covers the whole exchange.
-            max_redirects=3,
-            headers={"Accept": "application/json", "User-Agent": self._settings.user_agent},
-        )
-        received, seconds = bytearray(), self._settings.request_timeout
+        from websum.net.body import read_body
+        from websum.net.failures import connection_error
+        from websum.net.transport import endpoint_client
+
+        headers = {"Accept": "application/json", "User-Agent": self._settings.user_agent}
+        self._client = self._client or endpoint_client(self._settings, headers, self._transport)
+        seconds = self._settings.request_timeout
         try:
             async with (
                 asyncio.timeout(seconds),
                 self._client.stream(method, url, follow_redirects=follow, **request) as response,
             ):
-                async for chunk in response.aiter_bytes():
-                    received += chunk
-                    if len(received) > MAX_REPLY_BYTES:
-                        raise SearchError("search_failed", f"{provider} sent over 5 MB.", _check(provider))
+                received = await read_body(response, MAX_REPLY_BYTES)
         except TimeoutError:
             raise timed_out(provider, seconds) from None
+        except DownloadError as error:
+            problem = "over 5 MB" if error.code == "too_large" else "a reply that cannot be decompressed"
+            raise SearchError("search_failed", f"{provider} sent {problem}.", _check(provider)) from None
         except httpx.HTTPError as error:
+            cause = connection_error(provider, error) if isinstance(error, httpx.TransportError) else None
+            if cause and cause.code in ("certificate", "tls", "proxy"):
+                raise SearchError("search_unreachable", cause.message, cause.hint, cause.retryable) from None
             message = f"{provider} could not be reached ({type(error).__name__})."
             raise SearchError("search_unreachable", message, _check(provider), True) from None
         try:
             body = json.loads(received)
         except (ValueError, RecursionError):
             body = {}
-        return Reply(provider, response.status_code, response.headers, body if isinstance(body, dict) else {})
+        body = body if isinstance(body, dict) else {}
+        return ProviderReply(provider, response.status_code, response.headers, body)
 
     async def aclose(self) -> None:
         if self._client:
             await self._client.aclose()
-
-    def _trust(self) -> ssl.SSLContext:
-        import truststore
-
-        if bundle := self._settings.ca_bundle:
-            return (
-                ssl.create_default_context(capath=bundle)
-                if bundle.is_dir()
-                else ssl.create_default_context(cafile=bundle)
-            )
-        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def timed_out(provider: str, seconds: float) -> SearchError:
@@ -137,15 +127,6 @@ def items(value: object, kind: type) -> list[Any]:
 
 def _check(provider: str) -> str:
     return "Check WEBSUM_SEARXNG_URL and that it is running." if provider == "searxng" else "Check the connection."
-
-
-def _retry_after(header: str) -> float | None:
-    """Seconds or a date (RFC 9110, section 10.2.3)."""
-    if header.strip().isdecimal():
-        return float(header.strip()[:9])
-    with contextlib.suppress(ValueError, OverflowError):
-        return max(email.utils.parsedate_to_datetime(header).timestamp() - time.time(), 0)
-    return None
 
 
 def _duration(seconds: float) -> str:

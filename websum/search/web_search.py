@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import asyncio
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from websum.core.errors import RefusedError, SearchError, SettingsError
+from websum.net.retries import Retries
+from websum.net.throttle import Throttle
 from websum.search.brave import Brave
 from websum.search.json_api import JsonApi, RateLimitError, rate_limit
 from websum.search.keyless import Keyless, KeylessSearch
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
     from httpx import AsyncBaseTransport
 
 _SETTING = {"searxng": "searxng_url", "brave": "brave_api_key", "tavily": "tavily_api_key"}
-_ATTEMPTS = 3
-_BACKOFF = 0.2
 _LONGEST_WAIT = 2.0  # A rate limit that ends sooner is waited out.
 _LONGEST_QUEUE = 8.0
 _LONGEST_REST = 600.0  # Ask again after this, in case the plan was raised.
@@ -35,30 +34,6 @@ def provider_names(settings: Settings) -> tuple[str, ...]:
     return tuple(dict.fromkeys(settings.search_providers)) or configured or ("ddgs",)
 
 
-@dataclass(slots=True)
-class _Throttle:
-    """What a provider's rate limits have taught us, shared by the searches that run at once."""
-
-    next_turn: float = 0.0
-    spacing: float = 0.0
-    limited_at: float = 0.0
-
-    def learn(self, retry_after: float) -> None:
-        self.limited_at = time.monotonic()
-        self.next_turn = max(self.next_turn, self.limited_at + retry_after)
-        self.spacing = retry_after if retry_after <= _LONGEST_WAIT else 0.0
-
-    async def take_turn(self, name: str) -> None:
-        now = time.monotonic()
-        if now - self.limited_at > _LONGEST_REST:
-            self.next_turn = 0.0
-        wait = max(self.next_turn - now, 0)
-        if wait > (_LONGEST_QUEUE if self.spacing else _LONGEST_WAIT):
-            raise rate_limit(name, wait)
-        self.next_turn = now + wait + (self.spacing if now - self.limited_at < _PACING_LASTS else 0)
-        await asyncio.sleep(wait)
-
-
 class WebSearch:
     def __init__(
         self, settings: Settings, transport: AsyncBaseTransport | None = None, keyless: KeylessSearch | None = None
@@ -68,7 +43,7 @@ class WebSearch:
         self._settings = settings
         self._api = JsonApi(settings, transport)
         self._keyless = Keyless(settings, keyless)
-        self._throttles = {name: _Throttle() for name in self.providers}
+        self._throttles: dict[str, tuple[Throttle, float]] = {}
         self._refuses_locale: set[str] = set()
 
     async def search(self, query: SearchQuery) -> SearchAnswer:
@@ -153,22 +128,34 @@ class WebSearch:
     async def _with_retries(
         self, name: str, provider: Provider, query: SearchQuery, locale: Locale, number: int
     ) -> SearchAnswer:
-        throttle, attempt = self._throttles[name], 0
+        retries = Retries()
         while True:
-            attempt += 1
-            await throttle.take_turn(name)
+            throttle = self._throttle(name)
+            if not await throttle.take_turn(_LONGEST_QUEUE if throttle.per_seconds else _LONGEST_WAIT):
+                raise rate_limit(name, throttle.wait())
             try:
                 return await provider.page(query, locale, number)
             except RateLimitError as error:
-                if error.retry_after is not None:
-                    throttle.learn(error.retry_after)
-                if error.retry_after is None or error.retry_after > _LONGEST_WAIT or attempt == _ATTEMPTS:
+                if error.retry_after is None:
+                    raise
+                self._learn_limit(name, error.retry_after)
+                if not await retries.pause(error.retry_after, within=_LONGEST_WAIT):
                     raise
             except SearchError as error:
                 # A timeout has had its share of the caller's time, and ddgs has already tried several engines.
-                if not error.retryable or error.code == "search_timeout" or name == "ddgs" or attempt == _ATTEMPTS:
+                if not error.retryable or error.code == "search_timeout" or name == "ddgs" or not await retries.pause():
                     raise
-                await asyncio.sleep(_BACKOFF * attempt)
+
+    def _throttle(self, name: str) -> Throttle:
+        """What the provider's last rate limit taught, shared by the searches that run at once."""
+        throttle, expires = self._throttles.get(name, (None, 0.0))
+        return throttle if throttle and time.monotonic() < expires else Throttle()
+
+    def _learn_limit(self, name: str, retry_after: float) -> None:
+        throttle, is_brief = self._throttle(name), retry_after <= _LONGEST_WAIT
+        throttle.per_seconds = retry_after if is_brief else 0.0
+        throttle.pause(retry_after)
+        self._throttles[name] = throttle, time.monotonic() + (_PACING_LASTS if is_brief else _LONGEST_REST)
 
     def _safe(self, text: str) -> str:
         """A provider's error can echo the key, at any length."""

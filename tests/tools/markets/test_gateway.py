@@ -2,8 +2,6 @@ import asyncio
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.site import Response
 from tests.tools.markets.world import FRED, WEDNESDAY
@@ -14,7 +12,7 @@ from websum.tools import load_tool
 from websum.tools.base import Call
 from websum.tools.markets.formats import schedules, series
 from websum.tools.markets.formats.rows import Parsed
-from websum.tools.markets.gateway import LONGEST_WAIT, MAX_CACHED_BYTES, OLDEST_FALLBACK, Gateway, RateLimit
+from websum.tools.markets.gateway import MAX_CACHED_BYTES, OLDEST_FALLBACK, Gateway
 from websum.tools.markets.sources import SOURCES
 
 URL, SOURCE = "https://source.example/data", replace(SOURCES["cboe"], requests=1000)
@@ -128,16 +126,3 @@ async def test_the_operators_rules_hold(wednesday, settings, said):
 async def test_fred_gets_a_plain_user_agent_unless_one_is_set(wednesday, settings, agent):
     await wednesday.ask_at(WEDNESDAY, "pulse", **settings)
     assert wednesday.requests(FRED)[0].headers["User-Agent"].startswith(agent)
-
-
-@given(st.sampled_from(list(SOURCES.values())), st.lists(st.floats(0, 3), min_size=1, max_size=120))
-def test_no_window_holds_more_than_the_limit(source, pauses):
-    limit, now, starts = RateLimit(source), 0.0, []
-    for pause in pauses:
-        now += pause
-        try:
-            starts.append(now + limit.reserve(now))
-        except DownloadError:
-            assert starts[-source.requests] + source.per_seconds > now + LONGEST_WAIT - 1e-6
-    spans = [later - earlier for earlier, later in zip(starts, starts[source.requests :], strict=False)]
-    assert all(span >= source.per_seconds - 1e-6 for span in spans)

@@ -5,20 +5,20 @@ from __future__ import annotations
 import asyncio
 import math
 import re
-import ssl
 from array import array
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from websum.core.errors import ModelError
-from websum.net.loopback import is_loopback
+from websum.core.errors import ModelError, SettingsError
+from websum.net.retries import RETRIED_STATUSES, Retries, retry_after
+from websum.runtime.deadline import in_thread
 from websum.settings import Settings
 
 if TYPE_CHECKING:
     import httpx
 
-_CONNECT_SECONDS = 3
+_LONGEST_PAUSE = 2.0  # The built-in ranker is ready to stand in.
 # llama.cpp answers 500 to a text longer than its batch of 512 tokens, and vLLM 400. Neither cuts it.
 _TOO_LONG = re.compile("too large|too long|maximum context|exceed", re.IGNORECASE)
 _SHORTEST_TEXT = 50  # Characters.
@@ -40,18 +40,10 @@ class _Endpoint:
             await self._client.aclose()
 
     async def _post(self, fields: dict[str, Any], texts_field: str, texts: Sequence[str]) -> Any:
-        async with self._opening:
-            client = self._client = self._client or await asyncio.to_thread(self._open)
-        import httpx
-
         fields = fields | ({"model": self._model} if self._model else {})
         length = max(map(len, texts))
         while True:
-            sent = [text[:length] for text in texts]
-            try:
-                response = await client.post(self._url, json=fields | {texts_field: sent})
-            except (httpx.HTTPError, httpx.InvalidURL) as error:
-                raise self._failure(f"cannot be reached ({type(error).__name__})") from error
+            response = await self._send(fields | {texts_field: [text[:length] for text in texts]})
             is_too_long = response.status_code in (400, 413, 500) and _TOO_LONG.search(response.text)
             length //= 2
             if not is_too_long or length < _SHORTEST_TEXT:
@@ -64,22 +56,27 @@ class _Endpoint:
             raise self._failure("did not answer with JSON") from error
 
     def _open(self) -> httpx.AsyncClient:
-        import httpx
-        import truststore
+        from websum.net.transport import endpoint_client
 
-        key, bundle = self._settings.semantic_api_key, self._settings.ca_bundle
-        try:
-            trust: ssl.SSLContext = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            if bundle:
-                trust = ssl.create_default_context(**{"capath" if bundle.is_dir() else "cafile": bundle})  # type: ignore[arg-type]
-            return httpx.AsyncClient(
-                headers={"Authorization": f"Bearer {key.get_secret_value()}"} if key else {},
-                timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),  # The caller's deadline bounds the rest.
-                verify=trust,
-                trust_env=not is_loopback(urlsplit(self._url).hostname or ""),  # A proxy has another loopback.
-            )
-        except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
-            raise self._failure("cannot be reached", "Check the proxy and certificate settings.") from error
+        key = self._settings.semantic_api_key
+        return endpoint_client(self._settings, {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {})
+
+    async def _send(self, body: dict[str, Any]) -> httpx.Response:
+        async with self._opening:
+            client = self._client = self._client or await in_thread(self._open)
+        import httpx
+
+        retries = Retries()
+        while True:
+            try:
+                response = await client.post(self._url, json=body)
+            except SettingsError as error:
+                raise ModelError("semantic_failed", error.message, error.hint) from None
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                raise self._failure(f"cannot be reached ({type(error).__name__})") from error
+            may_pass = response.status_code in RETRIED_STATUSES
+            if not (may_pass and await retries.pause(retry_after(response.headers), within=_LONGEST_PAUSE)):
+                return response
 
     def _refusal(self, response: httpx.Response) -> ModelError:
         # The body is left out: it may repeat the key, or text from the page.

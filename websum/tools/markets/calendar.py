@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from websum.core.result import Result
+from websum.runtime.deadline import in_thread
 from websum.settings import lowered
 from websum.tools.arguments import Deadline, MaxTokens, Phrases
 from websum.tools.base import Call, Tool
@@ -81,7 +82,7 @@ async def run(call: Call, args: CalendarArguments, now: datetime | None = None) 
         release_notes + earnings_notes,
         {"until": days[-1].isoformat(), "market_holidays": [day.isoformat() for day in days if holiday(day)]},
     )
-    return await asyncio.to_thread(reply.fit, survey, call.budget(args.max_tokens))
+    return await in_thread(reply.fit, survey, call.budget(args.max_tokens))
 
 
 async def _releases(survey: Survey, args: CalendarArguments, days: list[date]) -> tuple[list[Row], list[str]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import difflib
 import re
 from collections import Counter
@@ -14,6 +13,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from websum.core.errors import UsageError
 from websum.core.result import NextCall, Result
+from websum.runtime.deadline import in_thread
 from websum.tools.arguments import Deadline, MaxTokens, Phrases
 from websum.tools.base import Call, Tool
 from websum.tools.markets.arguments import MarketArguments, spellings
@@ -109,7 +109,7 @@ async def run(call: Call, args: FilingsArguments, now: datetime | None = None) -
         more,
         limited=found.more or len(shown) < len(found.filings),
     )
-    return await asyncio.to_thread(reply.fit, survey, call.budget(args.max_tokens))
+    return await in_thread(reply.fit, survey, call.budget(args.max_tokens))
 
 
 async def _filer(survey: Survey, args: FilingsArguments) -> int:
@@ -121,7 +121,7 @@ async def _filer(survey: Survey, args: FilingsArguments) -> int:
         raise survey.error()
     listing = listings.get(listing_key(args.symbol))
     if listing is None and not args.cik:
-        close = await asyncio.to_thread(_close_tickers, listing_key(args.symbol), listings)
+        close = await in_thread(_close_tickers, listing_key(args.symbol), listings)
         hint = f"Did you mean {' or '.join(close)}? " if close else ""
         hint += "For a fund or a delisted company, pass its cik, or its name as query."
         raise UsageError("unknown_symbol", f"The SEC's list of tickers has no {args.symbol}.", hint)
@@ -148,7 +148,7 @@ async def _company(survey: Survey, args: FilingsArguments, cik: int, since: date
         raise UsageError("unknown_cik", f"EDGAR has no filer with CIK {cik}.", "Check the number, or pass a symbol.")
     if submissions is None:
         raise survey.error()
-    filings = await asyncio.to_thread(_wanted, submissions.filings, args.forms, since)
+    filings = await in_thread(_wanted, submissions.filings, args.forms, since)
     pages = [page for page in submissions.older if page.newest >= since]
     for _ in range(_OLDER_PAGES):
         if not pages or len(filings) >= args.limit:
@@ -156,7 +156,7 @@ async def _company(survey: Survey, args: FilingsArguments, cik: int, since: date
         older = await survey.get("edgar", pages[0].url, edgar.parse_older_page, about="older filings")
         if older is None:
             break
-        filings += await asyncio.to_thread(_wanted, older, args.forms, since)
+        filings += await in_thread(_wanted, older, args.forms, since)
         del pages[0]
     if pages and len(filings) < args.limit:
         survey.gap(f"Filings up to {pages[0].newest} were not looked at; a query reaches them.")

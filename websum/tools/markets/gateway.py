@@ -8,12 +8,15 @@ import logging
 import math
 import re
 import time
-from collections import OrderedDict, defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from websum.core.errors import DownloadError, WebsumError
+from websum.net.throttle import Throttle
+from websum.runtime.cache import BoundedCache
+from websum.runtime.deadline import in_thread
 from websum.services import Services
 from websum.tools.markets.formats.rows import MALFORMED, Parsed
 from websum.tools.markets.sources import HOUR, MINUTE, MarketSource
@@ -39,34 +42,14 @@ class Answer(Generic[Value]):
     failure: WebsumError | None = None  # Why an expired answer is served.
 
 
-class RateLimit:
-    """A sliding window. Times are seconds on any one clock."""
-
-    def __init__(self, source: MarketSource) -> None:
-        self._source = source
-        self._starts: deque[float] = deque(maxlen=source.requests)
-        self._paused_until = -math.inf
-
-    def reserve(self, now: float) -> float:
-        """Take the next free slot, and return the seconds until it."""
-        full = len(self._starts) == self._source.requests
-        start = max(now, self._paused_until, self._starts[0] + self._source.per_seconds if full else now)
-        if start - now > LONGEST_WAIT:
-            hint = f"Try again in {math.ceil(start - now)} s."
-            raise DownloadError("rate_limited", "Its rate limit is used up.", hint, retryable=True)
-        self._starts.append(start)
-        return start - now
-
-    def pause(self, now: float) -> None:
-        self._paused_until = now + PAUSE_AFTER_429
-
-
 class Gateway:
     def __init__(self, services: Services, clock: Callable[[], float] = time.time) -> None:
         self._services, self._clock = services, clock
-        self._answers: OrderedDict[str, Answer[Any]] = OrderedDict()
+        # Even the smallest answer takes a share of the room, which bounds their number.
+        least = MAX_CACHED_BYTES // MAX_CACHED_ANSWERS
+        self._answers: BoundedCache[str, Answer[Any]] = BoundedCache(MAX_CACHED_BYTES, lambda a: max(a.size, least))
         self._running: dict[str, asyncio.Task[Answer[Any]]] = {}
-        self._limits: dict[str, RateLimit] = {}
+        self._throttles: dict[str, Throttle] = {}
         self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
 
     async def get(self, source: MarketSource, url: str, parse: Parser[Value], lifetime: float) -> Answer[Value]:
@@ -92,7 +75,7 @@ class Gateway:
         known = self._answers.get(url) or await self._recall(source, url, parse)
         age = self._clock() - known.fetched if known else math.inf
         if known and 0 <= age < lifetime:
-            return self._keep(url, known)
+            return self._answers.put(url, known)
         try:
             body = await self._download(source, url)
             answer = Answer(await _parse(source, parse, body), self._clock(), len(body))
@@ -102,29 +85,30 @@ class Gateway:
             raise
         if source.saved:
             record = json.dumps([answer.fetched, body.decode("latin-1")])
-            await asyncio.to_thread(self._services.store.remember, "market", url, record)
-        return self._keep(url, answer)
+            await in_thread(self._services.store.remember, "market", url, record)
+        return self._answers.put(url, answer)
 
     async def _recall(self, source: MarketSource, url: str, parse: Parser[Value]) -> Answer[Value] | None:
-        record = await asyncio.to_thread(self._services.store.recall, "market", url) if source.saved else None
+        record = await in_thread(self._services.store.recall, "market", url) if source.saved else None
         if not record:
             return None
         try:
             fetched, body = json.loads(record)
-            return Answer(await asyncio.to_thread(parse, body.encode("latin-1")), float(fetched), len(body))
+            return Answer(await in_thread(parse, body.encode("latin-1")), float(fetched), len(body))
         except MALFORMED:
             return None
 
     async def _download(self, source: MarketSource, url: str) -> bytes:
-        limit = self._limits.setdefault(source.name, RateLimit(source))
+        throttle = self._throttles.setdefault(source.name, Throttle(source.requests, source.per_seconds))
         async with self._slots[source.name]:
-            if not self._services.settings.offline:
-                await asyncio.sleep(limit.reserve(time.monotonic()))
+            if not (self._services.settings.offline or await throttle.take_turn(LONGEST_WAIT)):
+                hint = f"Try again in {math.ceil(throttle.wait())} s."
+                raise DownloadError("rate_limited", "Its rate limit is used up.", hint, retryable=True)
             try:
                 return (await self._services.downloader.get(url, headers=self._headers(source))).body
             except DownloadError as error:
                 if error.http_status == 429:
-                    limit.pause(time.monotonic())
+                    throttle.pause(PAUSE_AFTER_429)
                 raise
 
     def _headers(self, source: MarketSource) -> dict[str, str]:
@@ -138,18 +122,10 @@ class Gateway:
             headers["User-Agent"] = f"python-httpx/{httpx.__version__} websum/{VERSION}"
         return headers
 
-    def _keep(self, url: str, answer: Answer[Value]) -> Answer[Value]:
-        answers = self._answers
-        answers[url] = answer
-        answers.move_to_end(url)
-        while len(answers) > MAX_CACHED_ANSWERS or sum(kept.size for kept in answers.values()) > MAX_CACHED_BYTES:
-            answers.popitem(last=False)
-        return answer
-
 
 async def _parse(source: MarketSource, parse: Parser[Value], body: bytes) -> Parsed[Value]:
     try:
-        return await asyncio.to_thread(parse, body)
+        return await in_thread(parse, body)
     except MALFORMED as error:
         log.info("%s sent an unexpected format (%s).", source.title, type(error).__name__)
         if re.search(rb"<(!doctype html|html|body)\b", body[:2000], re.IGNORECASE):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from websum.core.errors import WebsumError
+from websum.runtime.deadline import in_thread
 from websum.tools.markets.formats import feeds
 from websum.tools.markets.formats.feeds import Entry, Feed
 from websum.tools.markets.sources import SOURCES
@@ -52,7 +53,7 @@ async def collect(survey: Survey, symbols: list[str], query: str, since: datetim
     answers = dict(zip(requests, await asyncio.gather(*(_ask(survey, request) for request in requests)), strict=True))
     survey.require_answer()
     found = {request: feed for request, feed in answers.items() if feed}
-    sightings = await asyncio.to_thread(_on_subject, found, symbols, query, market)
+    sightings = await in_thread(_on_subject, found, symbols, query, market)
 
     def is_unknown(symbol: str) -> bool:
         denied = feeds.seeking_alpha_url(symbol) in survey.absent
@@ -60,7 +61,7 @@ async def collect(survey: Survey, symbols: list[str], query: str, since: datetim
         return denied and yahoo_answered and not any(symbol in seen.symbols for seen in sightings)
 
     titles = dict.fromkeys(SOURCES[request.source].title for request in found)
-    refused = await asyncio.to_thread(_refused, survey.call.services.downloader, sightings)
+    refused = await in_thread(_refused, survey.call.services.downloader, sightings)
     return Headlines(
         [seen for seen in sightings if seen.entry.url not in refused],
         list(titles),

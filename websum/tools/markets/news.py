@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import math
 from datetime import UTC, datetime, timedelta
@@ -12,6 +11,7 @@ from pydantic import Field, model_validator
 
 from websum.core.errors import UsageError
 from websum.core.result import NextCall, Result
+from websum.runtime.deadline import in_thread
 from websum.tools.arguments import Deadline, MaxTokens
 from websum.tools.base import Call, Tool
 from websum.tools.markets.arguments import MarketArguments, spellings
@@ -82,7 +82,7 @@ async def run(call: Call, args: NewsArguments, now: datetime | None = None) -> R
             raise UsageError("unknown_symbol", message, hint)
         survey.gap(f"{message} {hint}")
 
-    stories = await asyncio.to_thread(merge, headlines.sightings)
+    stories = await in_thread(merge, headlines.sightings)
     subject = [story for story in stories if not (focused and story.general)]
     recent = [story for story in subject if story.published >= since]
     notes = []
@@ -94,7 +94,7 @@ async def run(call: Call, args: NewsArguments, now: datetime | None = None) -> R
     if recent and quiet:
         notes.append(f"Nothing on {', '.join(quiet)}{' from the feeds that answered' if survey.partial else ''}.")
     if args.symbols and args.query and recent:
-        matching = await asyncio.to_thread(_matching, recent, args.query, args.symbols)
+        matching = await in_thread(_matching, recent, args.query, args.symbols)
         if not matching:
             notes.append("No story has the query's words, so it is ignored.")
         elif len(matching) < len(recent):
@@ -120,7 +120,7 @@ async def run(call: Call, args: NewsArguments, now: datetime | None = None) -> R
     if top := [story.lead.entry for story in shown[: args.read]]:
         tokens_each = budget.limit // len(top) if args.max_tokens else _EXCERPT_TOKENS
         reply.excerpts = await read_stories(survey, top, args.query, budget, tokens_each)
-    return await asyncio.to_thread(reply.fit, survey, budget)
+    return await in_thread(reply.fit, survey, budget)
 
 
 def _matching(stories: list[Story], query: str, symbols: list[str]) -> list[Story]:

@@ -12,6 +12,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from websum.core.result import Result
+from websum.runtime.deadline import in_thread
 from websum.settings import Lowered
 from websum.tools.arguments import Deadline, MaxTokens, Words
 from websum.tools.base import Call, Tool
@@ -81,7 +82,7 @@ async def run(call: Call, args: PulseArguments, now: datetime | None = None) -> 
     if not any(section.rows for section in sections):
         raise survey.error()
     reply = Reply(f"{full_time(survey.now)}. {market_state(survey.now)}", sections)
-    return await asyncio.to_thread(reply.fit, survey, call.budget(args.max_tokens))
+    return await in_thread(reply.fit, survey, call.budget(args.max_tokens))
 
 
 async def _vix(survey: Survey) -> Section:

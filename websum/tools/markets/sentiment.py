@@ -10,6 +10,7 @@ from pydantic import Field
 
 from websum.core.errors import UsageError
 from websum.core.result import Result
+from websum.runtime.deadline import in_thread
 from websum.tools.arguments import Deadline, MaxTokens
 from websum.tools.base import Call, Tool
 from websum.tools.markets.arguments import MarketArguments, spellings
@@ -82,7 +83,7 @@ async def run(call: Call, args: SentimentArguments, now: datetime | None = None)
         notes,
         {"symbol": symbol},
     )
-    return await asyncio.to_thread(reply.fit, survey, call.budget(args.max_tokens))
+    return await in_thread(reply.fit, survey, call.budget(args.max_tokens))
 
 
 def _shares_row(posts: list[Post], now: datetime) -> Row:
@@ -139,7 +140,7 @@ async def _short_volume(survey: Survey, symbol: str, wanted: bool) -> tuple[list
         if file is None:
             return False
         try:
-            row = await asyncio.to_thread(file.volume, symbol)
+            row = await in_thread(file.volume, symbol)
         except MALFORMED:
             survey.unreadable("finra", 1)
             return False

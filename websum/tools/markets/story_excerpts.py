@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from websum.core.budget import Budget
 from websum.core.document import Passage
 from websum.core.errors import WebsumError
+from websum.runtime.deadline import in_thread
 from websum.tools.markets.formats.feeds import Entry
 from websum.tools.markets.stories import is_opaque
 from websum.tools.markets.survey import Survey
@@ -50,7 +51,7 @@ async def read_stories(
             return None
         page = replace(reading.document.whole(), links="strip")
         choice = None
-        if await asyncio.to_thread(budget.cost, page) > tokens_each:
+        if await in_thread(budget.cost, page) > tokens_each:
             question = f"{entry.title} {query}".strip()
             excerpter = call.services.excerpter
             choice = await excerpter.choose(
