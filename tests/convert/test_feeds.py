@@ -1,4 +1,8 @@
+import gc
+import weakref
+
 from tests.convert.test_formats import read
+from websum.convert.html.dom import Dom
 from websum.core.document import Metadata
 
 
@@ -53,3 +57,24 @@ def test_entities_are_not_expanded():
 def test_other_xml_with_a_root_named_feed_passes_through():
     body = "<feed><oats>3 kg</oats></feed>"
     assert read(body, "text/xml").markdown == body
+
+
+def test_a_bare_ampersand_stays_as_it_was_written():
+    assert "## S&P and bonds&notes" in read(rss("<title>S&P and bonds&notes</title>")).markdown
+
+
+def test_a_long_feed_does_not_keep_every_entry_parsed(monkeypatch):
+    alive, counts, parse = weakref.WeakSet(), [], Dom.__init__
+
+    def counted(dom, html):
+        parse(dom, html)
+        alive.add(dom)
+        counts.append(len(alive))
+
+    monkeypatch.setattr(Dom, "__init__", counted)
+    gc.disable()  # As good as the high threshold of a worker.
+    try:
+        read(rss("</item><item>".join(["<title>Depth</title><description>&lt;p&gt;Low.</description>"] * 200)))
+    finally:
+        gc.enable()
+    assert len(counts) > 400 and max(counts) < 60

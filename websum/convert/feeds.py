@@ -1,53 +1,123 @@
-"""RSS and Atom as Markdown: a section for each entry, with its link, date, author and fullest text."""
+"""RSS and Atom: the one parser, and a feed as Markdown with each entry's link, date, author and fullest text."""
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import html
 import io
 import re
-import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
-import feedparser
-
-from websum.convert.html import fragment_to_markdown
 from websum.convert.markdown import markdown_document
-from websum.core.document import Document, Metadata
+from websum.core.document import Document, Link, Metadata
 
 _ENTITY_DECLARATION = re.compile(r"""<!ENTITY\s(?:[^<>"']|"[^"]*+"|'[^']*+')*+>""")
+_BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:]]>|\Z))|&(?!#?\w{1,32};)", re.DOTALL)
 _HEADING_TAG = re.compile(r"(</?h)([1-6])\b", re.IGNORECASE)
+_ENTRIES_BETWEEN_COLLECTIONS = 25
 
 
-def feed_document(text: str, url: str) -> Document | None:
-    """None if it holds neither a title nor an entry."""
+@dataclass(frozen=True, slots=True)
+class FeedEntry:
+    title: str
+    link: str
+    id: str
+    published: datetime | None
+    author: str
+    publisher: str  # Where a feed gathers the stories of others.
+    tags: tuple[str, ...]
+    summary_html: str
+    fullest_html: str
+    files: tuple[Link, ...]  # Each with its media type.
+
+
+@dataclass(frozen=True, slots=True)
+class ParsedFeed:
+    metadata: Metadata
+    subtitle_html: str
+    entries: list[FeedEntry]
+    is_whole: bool  # False if it was cut off, or is no feed at all.
+
+
+def read_feed(text: str, url: str = "") -> ParsedFeed:
+    """As much as can be read, however badly it is formed."""
+    import feedparser
+
+    # feedparser's own recovery from a bare ampersand would turn S&P into "S&P;".
+    text = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", _ENTITY_DECLARATION.sub("", text)).lstrip()
     parsed = feedparser.parse(
-        io.BytesIO(_ENTITY_DECLARATION.sub("", text).lstrip().encode()),  # A string would be opened as a path or URL.
+        io.BytesIO(text.encode()),  # A string would be opened as a path or URL.
         response_headers={"content-type": "application/xml; charset=utf-8", "content-location": url},
         sanitize_html=False,  # It would remove the styles by which hidden text is known, and keep that text.
         resolve_relative_uris=False,
     )
-    feed = parsed.feed
-    title = _plain(feed.get("title_detail"))
-    if not (title or parsed.entries):
+    feed, published = parsed.feed, _published(parsed.feed)
+    metadata = Metadata(
+        without_tags(_html(feed.get("title_detail"))),
+        feed.get("author", ""),
+        published.isoformat().replace("+00:00", "Z") if published else "",
+        feed.get("language", ""),
+    )
+    is_cut_off = parsed.bozo and not re.search(r"</(?:rss|feed|rdf:RDF)>", text)
+    entries = [_entry(item) for item in parsed.entries]
+    return ParsedFeed(
+        metadata, _html(feed.get("subtitle_detail")), entries, bool(parsed.get("version") and not is_cut_off)
+    )
+
+
+def feed_document(text: str, url: str) -> Document | None:
+    """None if it holds neither a title nor an entry."""
+    from websum.convert.html import fragment_to_markdown
+
+    feed = read_feed(text, url)
+    if not (feed.metadata.title or feed.entries):
         return None
-    sections = [fragment_to_markdown(f"<h1>{html.escape(title)}</h1>{_html(feed.get('subtitle_detail'))}", url)]
-    sections += [_entry(entry, url) for entry in parsed.entries]
-    metadata = Metadata(title, feed.get("author", ""), _date(feed), feed.get("language", ""))
-    return markdown_document(url, "\n\n".join(filter(None, map(str.strip, sections))), metadata)
+    sections = [fragment_to_markdown(f"<h1>{html.escape(feed.metadata.title)}</h1>{feed.subtitle_html}", url)]
+    for number, entry in enumerate(feed.entries, 1):
+        link = entry.link if entry.link.startswith(("http://", "https://")) else ""
+        # An entry's own headings stand under its title.
+        body = _HEADING_TAG.sub(lambda tag: f"{tag[1]}{min(int(tag[2]) + 2, 6)}", entry.fullest_html)
+        sections += [fragment_to_markdown(_opening(entry, link), url), body and fragment_to_markdown(body, link or url)]
+        if number % _ENTRIES_BETWEEN_COLLECTIONS == 0:
+            gc.collect(0)  # A parsed fragment holds far more memory than the collector can see.
+    return markdown_document(url, "\n\n".join(filter(None, map(str.strip, sections))), feed.metadata)
 
 
-def _entry(entry: Any, feed_url: str) -> str:
-    link = entry.get("link", "")
-    link = link if link.startswith(("http://", "https://")) else ""
-    title = html.escape(_plain(entry.get("title_detail")) or "Untitled")
-    facts = [html.escape(fact) for fact in (_date(entry)[:10], entry.get("author", "")) if fact]
-    files = (file for file in entry.get("enclosures", ()) if "href" in file)
-    targets = [(link, "link"), *((file["href"], file.get("type") or "file") for file in files)]
+def without_tags(markup: str) -> str:
+    return " ".join(unescaped(re.sub(r"</?[a-z][^<>]*>", "", markup.replace("</p>", " "))).split())
+
+
+def unescaped(text: str) -> str:
+    """Only whole entities: `html.unescape` alone would also read the "&not" in "bonds&notes"."""
+    return re.sub(r"&#?\w{1,32};", lambda entity: html.unescape(entity[0]), text)
+
+
+def _opening(entry: FeedEntry, link: str) -> str:
+    day = entry.published.date().isoformat() if entry.published else ""
+    facts = [html.escape(fact) for fact in (day, entry.author) if fact]
+    targets = (Link(link, "link"), *entry.files)
     facts += [f'<a href="{html.escape(target)}">{html.escape(label)}</a>' for target, label in targets if target]
-    opening = f"<h2>{title}</h2><p>{' · '.join(facts)}</p>"
-    body = max(map(_html, (*entry.get("content", ()), entry.get("summary_detail"))), key=len)
-    body = _HEADING_TAG.sub(lambda tag: f"{tag[1]}{min(int(tag[2]) + 2, 6)}", body)  # They stand under the entry's.
-    return f"{fragment_to_markdown(opening, feed_url).strip()}\n\n{fragment_to_markdown(body, link or feed_url)}"
+    return f"<h2>{html.escape(entry.title or 'Untitled')}</h2><p>{' · '.join(facts)}</p>"
+
+
+def _entry(item: Any) -> FeedEntry:
+    return FeedEntry(
+        title=without_tags(_html(item.get("title_detail"))),
+        link=item.get("link", ""),
+        id=item.get("id", ""),
+        published=_published(item),
+        author=item.get("author", ""),
+        publisher=item.get("news_source") or item.get("source", {}).get("title", ""),
+        tags=tuple(tag["term"] for tag in item.get("tags", ()) if tag.get("term")),
+        summary_html=_html(item.get("summary_detail")) or item.get("summary", ""),
+        fullest_html=max(map(_html, (*item.get("content", ()), item.get("summary_detail"))), key=len),
+        files=tuple(
+            Link(file["href"], file.get("type") or "file") for file in item.get("enclosures", ()) if "href" in file
+        ),
+    )
 
 
 def _html(detail: Any) -> str:
@@ -58,14 +128,10 @@ def _html(detail: Any) -> str:
     return "".join(f"<p>{html.escape(paragraph)}</p>" for paragraph in detail["value"].split("\n\n"))
 
 
-def _plain(detail: Any) -> str:
-    value = detail["value"] if detail else ""
-    if detail and "html" in detail["type"]:
-        value = html.unescape(re.sub(r"</?[a-z][^<>]*>", "", value))
-    return " ".join(value.split())
-
-
-def _date(item: Any) -> str:
-    # feedparser's own `get` warns when `updated` is missing.
-    moment = dict(item).get("published_parsed") or dict(item).get("updated_parsed")
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", moment) if moment else ""
+def _published(item: Any) -> datetime | None:
+    fields = dict(item)  # feedparser's own `get` warns when `updated` is missing.
+    if moment := fields.get("published_parsed" if "published" in fields else "updated_parsed"):
+        year, month, day, hour, minute, second = moment[:6]
+        with contextlib.suppress(ValueError):
+            return datetime(year, month, day, hour, minute, second, tzinfo=UTC)
+    return None

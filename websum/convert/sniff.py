@@ -62,13 +62,13 @@ _NAMES: dict[Kind, str] = {  # Media subtypes, less any "x-", and file name endi
     "html": "html htm xhtml xhtml+xml",
     "markdown": "markdown md mdx mdown mkd rmd qmd web-markdown",
     "csv": "csv tsv tab-separated-values",
-    "json": "json jsonl ndjson geojson",
+    "json": "json jsonl ndjson geojson jsonc json5",
     "notebook": "ipynb ipynb+json",
     "xml": "xml rss atom",
-    "prose": "txt text rst adoc org tex log",
+    "prose": "txt text rst rest adoc asciidoc org tex log",
     "code": "py pyi python js mjs cjs jsx javascript ecmascript ts tsx typescript c h cc cpp hpp cs java kt go rs rb "
     "php pl lua r swift scala sh bash zsh shellscript ps1 sql css scss vue svelte yaml yml toml ini cfg conf diff "
-    "patch proto tf zig hs ex exs dart",
+    "patch proto tf zig hs ex exs dart cxx hh hxx mts cts kts m mm groovy gradle erl jl nim sol",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 _ROOT = re.compile(

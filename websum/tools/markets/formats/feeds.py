@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import io
 import re
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from typing import Any
+from dataclasses import dataclass
+from datetime import datetime
 from urllib.parse import parse_qs, quote, urlencode, urlsplit
 
-from websum.tools.markets.formats.rows import Parsed, matching, optional_text, read_rows, text, unescaped
+from websum.convert.feeds import FeedEntry, read_feed, without_tags
+from websum.convert.sniff import decode
+from websum.core.download import Download
+from websum.tools.markets.formats.rows import Parsed, matching, optional_text, read_rows, text
 from websum.tools.markets.symbols import for_yahoo, with_separator
 
 MARKET_FEEDS = {
@@ -25,7 +26,6 @@ FED_POLICY_FEED = "https://www.federalreserve.gov/feeds/press_monetary.xml"
 FED_SPEECH_FEED = "https://www.federalreserve.gov/feeds/speeches.xml"
 
 _MAX_ENTRIES, _MAX_BYTES = 200, 1_000_000  # Google News, the longest, has 100 entries.
-_BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:]]>|\Z))|&(?!#?\w{1,32};)", re.DOTALL)
 _TRACKING = re.compile(r"(utm_\w+|\.tsrc|ncid|ocid|mod|__source|guccounter)=|source=feed")
 _YAHOO_UNKNOWN = "Yahoo! Finance: RSS feed not found"  # Sent as a story, under HTTP 200.
 
@@ -64,18 +64,13 @@ def google_url(query: str, days: int) -> str:
 
 
 def parse_feed(body: bytes) -> Parsed[Feed]:
-    import feedparser
-
     if len(body) > _MAX_BYTES:
         raise ValueError("too large for a list of headlines")
-    # feedparser's recovery from a bare ampersand would turn S&P into "S&P;".
-    body = _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", body)
-    feed = feedparser.parse(io.BytesIO(body), sanitize_html=False, resolve_relative_uris=False)
-    cut_off = feed.bozo and not re.search(rb"</(rss|feed)>", body)
-    if cut_off or not feed.get("version"):
+    feed = read_feed(decode(Download("", body)))
+    if not feed.is_whole:
         raise ValueError("not a whole feed")
-    entries = read_rows([item for item in feed.entries[:_MAX_ENTRIES] if item.get("title") != _YAHOO_UNKNOWN], _entry)
-    return Parsed(Feed(optional_text(_plain(feed.feed.get("title", ""))), entries.value), entries.unreadable)
+    entries = read_rows([item for item in feed.entries[:_MAX_ENTRIES] if item.title != _YAHOO_UNKNOWN], _entry)
+    return Parsed(Feed(optional_text(feed.metadata.title), entries.value), entries.unreadable)
 
 
 def parse_standing_feed(body: bytes) -> Parsed[Feed]:
@@ -86,24 +81,17 @@ def parse_standing_feed(body: bytes) -> Parsed[Feed]:
     return parsed
 
 
-def _entry(item: Any) -> Entry:
-    year, month, day, hour, minute, second = item["published_parsed" if "published" in item else "updated_parsed"][:6]
-    if not 1990 <= year < 2200:
+def _entry(item: FeedEntry) -> Entry:
+    if not (item.published and 1990 <= item.published.year < 2200):
         raise ValueError("not a date of publication")
-    tags = " ".join(tag.get("term") or "" for tag in item.get("tags", ()))
-    entry = Entry(
-        title=text(_plain(item["title"])),
-        url=_story_url(item["link"], item.get("id", "")),
-        published=datetime(year, month, day, hour, minute, second, tzinfo=UTC),
-        publisher=optional_text(item.get("news_source") or item.get("source", {}).get("title"), 60),
-        summary=optional_text(f"{tags} {_plain(item.get('summary', ''))}", 2000),
+    publisher = optional_text(item.publisher, 60)
+    return Entry(
+        title=text(item.title).removesuffix(f" - {publisher}"),  # Google News ends each title with its publisher.
+        url=_story_url(item.link, item.id),
+        published=item.published,
+        publisher=publisher,
+        summary=optional_text(" ".join((*item.tags, without_tags(item.summary_html))), 2000),
     )
-    # Google News ends each title with its publisher.
-    return replace(entry, title=entry.title.removesuffix(f" - {entry.publisher}"))
-
-
-def _plain(markup: str) -> str:
-    return unescaped(re.sub(r"</?[a-z][^<>]*>", "", markup))
 
 
 def _story_url(link: str, guid: str) -> str:
