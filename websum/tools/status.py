@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 from typing import Any
 
 from websum.core.budget import line_cost, take
 from websum.core.render import as_json
 from websum.core.result import Result
+from websum.runtime.deadline import in_thread
 from websum.search import provider_names
 from websum.settings import Settings
 from websum.text import tokens
@@ -27,7 +27,7 @@ class StatusArguments(Arguments):
 
 async def status(call: Call, arguments: StatusArguments) -> Result:
     settings, usage = call.settings, call.services.usage
-    store = await asyncio.to_thread(call.services.store.stats)
+    store = await in_thread(call.services.store.stats)
     left = None if settings.max_uses is None else max(settings.max_uses - usage["calls"], 0)
     facts: dict[str, Any] = {
         "version": VERSION,
@@ -35,7 +35,7 @@ async def status(call: Call, arguments: StatusArguments) -> Result:
         "calls": {"used": usage["calls"], "left": left},
         "model_tokens_spent": usage["model_tokens"],
         "page_tokens_saved": usage["page_tokens_saved"],
-        "token_counts": "exact" if await asyncio.to_thread(tokens.wait_until_exact) else "estimated",
+        "token_counts": "exact" if await in_thread(tokens.wait_until_exact) else "estimated",
         "search_providers": list(provider_names(settings)),
         "store": store,
         "settings": shown_settings(settings),

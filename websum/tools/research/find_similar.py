@@ -15,16 +15,17 @@ from pydantic import Field
 from websum.core.document import Document
 from websum.core.errors import ConversionError
 from websum.core.result import Result
+from websum.runtime.deadline import in_thread
 from websum.search import SearchQuery, site_of
 from websum.text.links import strip_links
 from websum.text.words import terms, words
-from websum.tools.arguments import Arguments, Deadline, MaxAge, MaxTokens, Question, Url
+from websum.tools.arguments import Arguments, Deadline, Keywords, MaxAge, MaxTokens, Question, Url
 from websum.tools.base import Call, Tool
 from websum.tools.research.evidence.filters import MAX_RESULTS, AllowedDomains, BlockedDomains, again, lowered_note
 from websum.tools.research.evidence.inquiry import hit_source
 from websum.tools.research.evidence.listing import Entry, listing, page_entry
 from websum.tools.research.evidence.pages import Page, Pages, reading_deadline
-from websum.tools.research.evidence.queries import distinct, keywords
+from websum.tools.research.evidence.queries import distinct, search_words
 from websum.tools.research.evidence.searches import Found, search_saved, search_web
 
 _SECONDS = 30
@@ -37,10 +38,11 @@ _TITLE_SEPARATOR = re.compile(r" [|·•–—-] | :: ")
 
 class FindSimilarArguments(Arguments):
     synonyms: ClassVar = {"count": "limit", "num_results": "limit", "query": "context", "timeout": "deadline"}
-    unlisted: ClassVar = frozenset({"max_age", "deadline"})
+    unlisted: ClassVar = frozenset({"keywords", "max_age", "deadline"})
 
     url: Url = Field(description="A URL or a saved ref.")
     context: Question = Field("", description="The aspect that matters.")
+    keywords: Keywords = ""
     limit: int = Field(5, ge=1, description="Pages, up to 25.")
     allowed_domains: AllowedDomains = Field(default_factory=list)
     blocked_domains: BlockedDomains = Field(default_factory=list)
@@ -58,7 +60,7 @@ async def find_similar(call: Call, args: FindSimilarArguments) -> Result:
             original = (await call.services.reader.read(args.url, max_age=args.max_age)).document
     except TimeoutError:
         return Result("partial", notes=("The deadline passed while the page was read. Call again with a longer one.",))
-    queries = await asyncio.to_thread(_queries, original, args.context)
+    queries = await in_thread(_queries, original, args.context)
     if not queries:
         raise ConversionError("empty", "The page has no words to search for.", "Search for its subject instead.")
     blocked = (*filter(None, [site_of(original.url)]), *args.blocked_domains)
@@ -67,10 +69,10 @@ async def find_similar(call: Call, args: FindSimilarArguments) -> Result:
     )
     pages = Pages(call, filters, args.max_age, until)
     found = await _read_candidates(call, pages, queries, limit + _SPARE_PAGES)
-    alike = await asyncio.to_thread(_most_alike, original, pages.read)
+    alike = await in_thread(_most_alike, original, pages.read)
     question = args.context or " ".join(queries)
     entries = await asyncio.gather(
-        *(page_entry(call, page, question, budget, deadline, whole=False) for page in alike[:limit])
+        *(page_entry(call, page, question, args.keywords, budget, deadline, whole=False) for page in alike[:limit])
     )
     if not entries:  # What could not be read is still a lead.
         entries = [Entry(hit_source(hit)) for hit in (*pages.late, *pages.failed)][:limit]
@@ -117,7 +119,9 @@ def _queries(document: Document, context: str) -> list[str]:
     # With no corpus to say which words are common, length stands in for rarity.
     best = sorted(counts, key=lambda stem: -counts[stem] * min(len(spellings[stem]), 8))[:_KEYWORDS]
     subjects = (title.replace('"', ""), " ".join(spellings[stem] for stem in best))
-    return distinct([f"{subject} {context and keywords(context)}".strip() for subject in subjects if terms(subject)])
+    return distinct(
+        [f"{subject} {context and search_words(context)}".strip() for subject in subjects if terms(subject)]
+    )
 
 
 def _most_alike(original: Document, pages: list[Page]) -> list[Page]:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 from contextlib import suppress
 from urllib.parse import unquote, urljoin, urlsplit
 
 from websum.core.document import Document, Link
 from websum.excerpt.rank import rank_texts
+from websum.runtime.deadline import in_thread
 from websum.search import Hit, page_key
 from websum.text.links import inline_links
 from websum.tools.research.evidence.inquiry import Inquiry
@@ -19,7 +19,7 @@ _NOT_TEXT = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".mp3", ".mp4", "
 
 
 async def promising_links(inquiry: Inquiry) -> list[Hit]:
-    return await asyncio.to_thread(_best_links, inquiry)
+    return await in_thread(_best_links, inquiry)
 
 
 def _best_links(inquiry: Inquiry) -> list[Hit]:

@@ -19,7 +19,7 @@ from websum.tools.research.evidence.filters import MAX_PAGES, again, lowered_not
 from websum.tools.research.evidence.grade import Grade
 from websum.tools.research.evidence.inquiry import Inquiry
 from websum.tools.research.evidence.listing import source_cost
-from websum.tools.research.evidence.queries import MAX_SUB_QUERIES, distinct, keywords, retry_queries
+from websum.tools.research.evidence.queries import MAX_SUB_QUERIES, distinct, retry_queries, search_words
 from websum.tools.research.evidence.sessions import Session
 from websum.tools.research.report import Report
 
@@ -108,10 +108,11 @@ class Reply:
         if left_out and len(shown) == args.top_k:
             return again("research", args, "More", top_k=min(2 * len(shown), 200))
         if left_out and (not call.over_mcp or "fetch_url" in enabled_tools(call.settings.tools)):
-            best, is_short = left_out[0], len(args.query) <= _LONGEST_CONTEXT
-            return NextCall(
-                "fetch_url", {"url": best.document.ref, "context": args.query} if is_short else {"url": best.ref}
+            best, is_short = left_out[0], len(args.query + args.keywords) <= _LONGEST_CONTEXT
+            asking = {"url": best.document.ref, "context": args.query} | args.model_dump(
+                include={"keywords"}, exclude_defaults=True
             )
+            return NextCall("fetch_url", asking if is_short else {"url": best.ref})
         if left_out and (larger := call.budget(2 * self.budget.limit).limit) > self.budget.limit:
             return again("research", args, "More", max_tokens=larger)
         if inquiry.unread and (read := len(inquiry.pages.read)) < MAX_PAGES:
@@ -121,9 +122,9 @@ class Reply:
     def _follow_ups(self, grade: Grade, left_out: list[Passage]) -> list[str]:
         """Other words for what is not covered, then the provider's ideas, then the headings of what was left out."""
         inquiry = self.inquiry
-        subject, asked = keywords(self.args.query).split()[:3], set(terms(inquiry.question))
+        subject, asked = search_words(self.args.query).split()[:3], set(terms(inquiry.question))
         headings = (passage.headings[-1] for passage in left_out[:20] if passage.headings)
-        plain = (keywords(re.sub(r"\(.*|[`*\\]", "", heading)) for heading in headings)
+        plain = (search_words(re.sub(r"\(.*|[`*\\]", "", heading)) for heading in headings)
         nearby = (" ".join(distinct([*subject, *words.split()[:4]])) for words in plain if set(terms(words)) - asked)
         suggested = (suggestion for found in inquiry.searches for suggestion in found.suggestions[:5])
         ideas = [*retry_queries(grade.weak_topics, inquiry.asked), *suggested, *nearby]

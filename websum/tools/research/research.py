@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import asyncio
-
 from websum.core.result import Result
+from websum.runtime.deadline import in_thread
 from websum.tools.base import Call, Tool
 from websum.tools.research.arguments import DEPTHS, Research
 from websum.tools.research.evidence.filters import MAX_PAGES
@@ -46,7 +45,7 @@ async def research(call: Call, args: Research) -> Result:
     report = None
     if args.depth == "deep":
         topics = own or (inquiry.topics if len(inquiry.topics) > 1 else [args.query, *sub_queries])
-        report = await asyncio.to_thread(Report, inquiry, topics, budget)
+        report = await in_thread(Report, inquiry, topics, budget)
     return await cited_reply(call, args.session_id, budget, Reply(inquiry, args, budget, report, retried).compose)
 
 

@@ -12,6 +12,7 @@ from websum.core.budget import Budget, take
 from websum.core.document import Document, Passage
 from websum.core.result import Result, Source
 from websum.excerpt.rank import trim
+from websum.runtime.deadline import in_thread
 from websum.settings import lowered
 from websum.text.plural import plural
 from websum.tools.arguments import Deadline, MaxAge, MaxTokens, Question
@@ -32,7 +33,7 @@ def _as_content(value: object) -> object:
 
 class Search(SearchArguments):
     synonyms: ClassVar = SearchArguments.synonyms | dict.fromkeys(("count", "max_results", "num_results"), "limit")
-    unlisted: ClassVar = frozenset({"context", "max_age", "deadline"})
+    unlisted: ClassVar = frozenset({"context", "keywords", "max_age", "deadline"})
 
     limit: int = Field(8, ge=1, description="Results, up to 25.")
     content: Annotated[Literal["none", "passages", "page"], BeforeValidator(_as_content)] = Field(
@@ -62,9 +63,11 @@ async def _from_web(call: Call, args: Search, budget: Budget) -> tuple[list[Entr
         call.services.converter.warm()
     found = await search_web(call, [query], pages.until)
     read = await pages.add(found.hits, len(found.hits)) if args.content != "none" else []
-    entries = await asyncio.to_thread(lambda: {hit: Entry(hit_source(hit), hit.score) for hit in found.hits})
+    entries = await in_thread(lambda: {hit: Entry(hit_source(hit), hit.score) for hit in found.hits})
     question, whole = f"{args.query}\n{args.context}".strip(), args.content == "page"
-    filled = await asyncio.gather(*(page_entry(call, page, question, budget, deadline, whole=whole) for page in read))
+    filled = await asyncio.gather(
+        *(page_entry(call, page, question, args.keywords, budget, deadline, whole=whole) for page in read)
+    )
     for page, entry in zip(read, filled, strict=True):
         entries[page.hit] = replace(entry, source=replace(entry.source, lines=entries[page.hit].source.lines))
     kept = [entry for hit, entry in entries.items() if hit not in pages.dropped]

@@ -14,6 +14,7 @@ from websum.core.errors import ModelError
 from websum.core.prompt_files import load_prompt
 from websum.core.render import clip, one_line
 from websum.core.result import Result, Source
+from websum.runtime.deadline import in_thread
 from websum.text.plural import plural
 from websum.text.tokens import count_tokens
 from websum.tools.research.evidence.inquiry import Inquiry
@@ -116,7 +117,7 @@ async def write_answer(inquiry: Inquiry, budget: Budget, deadline: float) -> Dra
     remarks = {name.upper(): one_line(said) for name, said in _REMARK.findall(text) if not _NOTHING.fullmatch(said)}
     known = {label: Evidence.of(label, passage) for label, passage in evidence.items()}
     claims = claims_in(_REMARK.sub("", text))[:_MAX_SENTENCES]
-    verdicts = await asyncio.to_thread(lambda: [grade(claim, known) for claim in claims])
+    verdicts = await in_thread(lambda: [grade(claim, known) for claim in claims])
     if not (verdicts or remarks):
         raise ModelError("empty_answer", "The model's answer was empty.", "Try again, or use another model.")
     missing = remarks.get("MISSING") or ("" if verdicts else "the answer to the question.")
@@ -136,7 +137,7 @@ async def _ask(inquiry: Inquiry, budget: Budget, deadline: float) -> tuple[dict[
         raise ModelError("model_timeout", "The deadline passed.", "Call again with a longer one.") from None
     wanted = inquiry.call.settings.model_input_tokens or min(max(budget.limit, _LEAST_EVIDENCE), _EVIDENCE_TOKENS)
     wanted = min(wanted, max(model.affordable(deadline), _LEAST_EVIDENCE))
-    passages = await asyncio.to_thread(inquiry.pack, min(room * 4 // 5, wanted), Budget(wanted))
+    passages = await in_thread(inquiry.pack, min(room * 4 // 5, wanted), Budget(wanted))
     if not passages:
         raise ModelError(
             "window_too_small", "The model's window has no room for evidence.", "Raise MAX_CONTEXT_LENGTH."

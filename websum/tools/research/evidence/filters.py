@@ -11,7 +11,7 @@ from websum.core.result import NextCall
 from websum.search import Category, Freshness, SearchQuery
 from websum.settings import Lowered
 from websum.text.dates import first_day
-from websum.tools.arguments import Arguments, Domains, Question
+from websum.tools.arguments import Arguments, Domains, Keywords, Question
 
 _LONGEST_REPEATED = 400
 MAX_RESULTS, MAX_PAGES = 25, 30
@@ -43,6 +43,7 @@ class SearchArguments(Arguments):
     }
 
     query: Question
+    keywords: Keywords = ""
     freshness: Annotated[Freshness | None, Lowered] = None
     start_date: Annotated[date | None, BeforeValidator(_as_date), Field(description="YYYY-MM-DD.")] = None
     category: Annotated[Category, Lowered] = "general"

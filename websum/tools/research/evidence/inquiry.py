@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import re
 import time
 from collections import defaultdict
@@ -16,6 +15,7 @@ from websum.core.document import Passage
 from websum.core.errors import SearchError
 from websum.core.render import clip
 from websum.core.result import Result, Source
+from websum.runtime.deadline import in_thread
 from websum.search import Hit, SearchQuery
 from websum.tools.base import Call
 from websum.tools.research.evidence.filters import MAX_RESULTS, SearchArguments
@@ -96,7 +96,7 @@ class Inquiry:
         """It reads a shortlist: all the pages would take a local model minutes."""
         if self.call.services.model and self.choice and self.choice.found:
             room = max(_SHORTLIST_BUDGETS * budget.limit, _SHORTLIST_LEAST)
-            shortlist = await asyncio.to_thread(self.shortlist, room)
+            shortlist = await in_thread(self.shortlist, room)
             chosen = await self._choose(shortlist, budget, deadline, True)
             self.choice = chosen if chosen.found else replace(self.choice, notes=chosen.notes, partial=chosen.partial)
 
@@ -104,7 +104,7 @@ class Inquiry:
         """Search once more, in other words, for what the pages do not cover."""
         if self.saved or wanted <= 0 or not self.has_time:
             return False
-        grade = await asyncio.to_thread(self.grade)
+        grade = await in_thread(self.grade)
         if not (queries := retry_queries(grade.weak_topics, self.asked)):
             return False
         if await self.gather(queries, wanted):
@@ -178,6 +178,7 @@ class Inquiry:
             return await self.call.services.excerpter.choose(
                 scopes,
                 self.question,
+                keywords=self.args.keywords,
                 budget=budget.limit,
                 deadline=deadline,
                 progress=self.call.progress,

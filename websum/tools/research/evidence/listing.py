@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,6 +10,7 @@ from websum.core.budget import Budget, take
 from websum.core.document import Passage
 from websum.core.render import render_content
 from websum.core.result import Result, Source
+from websum.runtime.deadline import in_thread
 from websum.text.plural import plural
 from websum.text.tokens import count_tokens
 from websum.tools.base import Call
@@ -32,9 +32,11 @@ def source_cost(source: Source) -> int:
     return count_tokens(render_content(Result(sources=(source,)))) + 1
 
 
-async def page_entry(call: Call, page: Page, question: str, budget: Budget, deadline: float, *, whole: bool) -> Entry:
+async def page_entry(
+    call: Call, page: Page, question: str, keywords: str, budget: Budget, deadline: float, *, whole: bool
+) -> Entry:
     choice = await call.services.excerpter.choose(
-        [page.scope], question, budget=budget.limit, deadline=deadline, use_model=False
+        [page.scope], question, keywords=keywords, budget=budget.limit, deadline=deadline, use_model=False
     )
 
     def pack(room: int) -> list[Passage]:
@@ -78,7 +80,7 @@ async def listing(
         )
         return more(result) if more and len(shown) < len(entries) else result
 
-    return await asyncio.to_thread(budget.fit, compose)
+    return await in_thread(budget.fit, compose)
 
 
 def _share(entries: Sequence[Entry], room: int, budget: Budget) -> list[Sequence[Passage]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from websum.excerpt.comparison import compared_subjects
 from websum.excerpt.rank import question_parts
 from websum.text.words import terms
 
@@ -18,20 +19,24 @@ _MAX_KEYWORDS = 8
 
 def topics_of(query: str, sub_queries: Sequence[str]) -> list[str]:
     """What the evidence has to cover."""
-    return distinct([query, *sub_queries]) if sub_queries else question_parts(query) or [query]
+    return distinct([query, *sub_queries]) if sub_queries else _parts(query) or [query]
 
 
 def derived_queries(query: str) -> list[str]:
     """The query's parts, and the query aimed at documentation and at examples or benchmarks."""
     angles = ("documentation", "benchmark" if _ABOUT_SPEED.search(query) else "example")
     aimed = [f"{query.rstrip('?.!？ ')} {angle}" for angle in angles if angle not in query.lower()]
-    parts = question_parts(query)
+    parts = _parts(query)
     # A part of one word has lost its subject, and would bring results about anything.
     searchable = [part for part in parts if len(parts) > 1 and len(terms(part)) > 1]
     return [*searchable[: MAX_SUB_QUERIES - len(aimed)], *aimed]
 
 
-def keywords(text: str) -> str:
+def _parts(query: str) -> list[str]:
+    return compared_subjects(query) or question_parts(query)
+
+
+def search_words(text: str) -> str:
     """The text without its stop words and quotation marks, which search engines take as demands."""
     kept = [word for word in (word.strip("\"'“”`?!.,;:()") for word in text.split()) if terms(word)]
     return " ".join(distinct(kept)[:_MAX_KEYWORDS]) or text
@@ -40,7 +45,7 @@ def keywords(text: str) -> str:
 def retry_queries(weak_topics: Sequence[str], asked: Sequence[str]) -> list[str]:
     """For each topic, the first other wording that has not been searched for."""
     known = {query.casefold() for query in asked}
-    wordings = ([keywords(topic), f"{keywords(topic)} explained", f"{keywords(topic)} guide"] for topic in weak_topics)
+    wordings = ([words, f"{words} explained", f"{words} guide"] for words in map(search_words, weak_topics))
     fresh = (next((wording for wording in options if wording.casefold() not in known), "") for options in wordings)
     return distinct(list(fresh))[:MAX_SUB_QUERIES]
 

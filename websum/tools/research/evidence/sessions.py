@@ -13,6 +13,8 @@ from typing import NamedTuple
 from websum.core.budget import Budget
 from websum.core.document import Passage
 from websum.core.result import Result, Source
+from websum.runtime.cache import BoundedCache
+from websum.runtime.deadline import in_thread
 from websum.services import Services
 from websum.tools.base import Call
 
@@ -70,7 +72,7 @@ class Sessions:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._own = Session()
-        self._by_id: OrderedDict[str, Session] = OrderedDict()
+        self._by_id: BoundedCache[str, Session] = BoundedCache(MAX_SESSIONS)
 
     async def find(self, call: Call, session_id: str) -> Session | None:
         session_id = session_id.strip("\"'`.").lower()
@@ -80,7 +82,7 @@ class Sessions:
             return self._by_id.get(session_id)
         if session_id in ("", self._own.id):
             return self._own
-        if call.face == "cli" and (saved := await asyncio.to_thread(self._services.store.recall, _MEMO, session_id)):
+        if call.face == "cli" and (saved := await in_thread(self._services.store.recall, _MEMO, session_id)):
             return Session(session_id, OrderedDict((Place(*place), number) for place, number in json.loads(saved)))
         return None
 
@@ -91,12 +93,9 @@ class Sessions:
 
     async def keep(self, call: Call, session: Session) -> None:
         if session.id and call.face == "http":
-            self._by_id[session.id] = session
-            self._by_id.move_to_end(session.id)
-            if len(self._by_id) > MAX_SESSIONS:
-                self._by_id.popitem(last=False)
+            self._by_id.put(session.id, session)
         elif session.id and session.numbers and call.face == "cli":
-            await asyncio.to_thread(self._save, session)
+            await in_thread(self._save, session)
 
     def _save(self, session: Session) -> None:
         store = self._services.store
@@ -136,7 +135,7 @@ async def cited_reply(call: Call, session_id: str, budget: Budget, compose: Call
         return replace(result, data=result.data | {"session_id": session.id})
 
     async with session.lock:
-        result = await asyncio.to_thread(budget.fit, with_session)
+        result = await in_thread(budget.fit, with_session)
         session.record(result.passages)
         await sessions.keep(call, session)
     return result
