@@ -8,16 +8,25 @@ from collections.abc import Iterator
 
 import click
 
+from websum.core import render
 from websum.core.progress import Progress, no_progress
-from websum.core.render import render_content, render_json, render_remarks
+from websum.core.render import envelope, render_content, render_remarks
 from websum.core.result import Result
 
 
 def show(result: Result, *, as_json: bool) -> None:
+    image = result.image
     if as_json:
-        click.echo(render_json(result))
+        fields = envelope(result)
+        if image:
+            fields["image"] = {name: getattr(image, name) for name in ("media_type", "width", "height", "base64")}
+        click.echo(render.as_json(fields))
         return
-    if content := render_content(result):
+    if image and sys.stdout.isatty():
+        click.echo(f"Send the image to a file: add > page.{image.media_type.partition('/')[2]}", err=True)
+    elif image:
+        click.echo(image.data, nl=False)
+    elif content := render_content(result):
         click.echo(content)
     if remarks := render_remarks(result):
         click.echo(remarks, err=True)

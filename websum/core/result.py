@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -65,6 +66,10 @@ class Image:
     media_type: str
     width: int
     height: int
+
+    @property
+    def base64(self) -> str:
+        return base64.b64encode(self.data).decode()
 
     @property
     def tokens(self) -> int:

@@ -80,10 +80,12 @@ def create_server(
     ) -> types.CallToolResult:
         result = await run(context, params)
         structured: dict[str, Any] = {}
-        if settings.structured != "off":
+        if settings.structured != "off" and not result.image:  # Some clients would show it in place of the image.
             structured["structured_content"] = envelope(result, slim=settings.structured == "slim")
-        text = types.TextContent(type="text", text=render_text(result))
-        return types.CallToolResult(content=[text], is_error=result.status == "error", **structured)
+        content: list[types.ContentBlock] = [types.TextContent(type="text", text=render_text(result))]
+        if image := result.image:
+            content.append(types.ImageContent(type="image", data=image.base64, mime_type=image.media_type))
+        return types.CallToolResult(content=content, is_error=result.status == "error", **structured)
 
     return Server(
         "websum",
