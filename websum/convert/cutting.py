@@ -64,8 +64,7 @@ def add_block(
     frame = frame and repeatable(text, frame)
     for piece_start, piece_end in _pieces(text, kind, start, end, frame):
         blocks.append(Block(kind, piece_start, piece_end, level, frame))
-        if level:
-            kind, level = "paragraph", 0
+        kind, level = "paragraph" if kind == "heading" else kind, 0
 
 
 def repeatable(text: str, frame: Frame) -> Frame:

@@ -188,6 +188,7 @@ class Passage:
     citation: int | None = None  # The `[n]` of research and answer.
     section: str = ""  # The part of a report that it stands in.
     repeats_header: bool = True  # False where a table's header would leave no room for the row.
+    path: tuple[str, ...] = ()  # Where it stands, if that is deeper than its blocks tell.
 
     @property
     def first(self) -> int:
@@ -212,7 +213,7 @@ class Passage:
 
     @property
     def headings(self) -> tuple[str, ...]:
-        return () if self.is_whole else self.document.heading_path(self.first, self.last)
+        return () if self.is_whole else self.path or self.document.heading_path(self.first, self.last)
 
     @property
     def page(self) -> int | None:

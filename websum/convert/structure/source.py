@@ -1,0 +1,178 @@
+"""Source code as its definitions, each with the comment and decorators above it.
+
+One finder serves every language. With comments and strings blanked out, a statement is a line, the lines indented under
+it, and those that close it. Unlike counting brackets, this recovers at the next line from whatever it misreads.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from websum.convert.markdown import with_anchors
+from websum.convert.structure.languages import Language
+from websum.convert.structure.layout import MAX_DEPTH, MAX_PARTS, blocks_around, part_start
+from websum.core.document import MAX_BLOCK_BYTES, Document, Part
+
+_COMMENT = "\x01"  # Stands for each character of a comment.
+_HEADER_LENGTH = 2000  # A definition is known by so many characters.
+_MAX_LOOSE_LINES = 80  # Blank lines, comments and labels in a row inside one statement.
+
+_NAME = r"[^\W\d][\w$]*+|\$[\w$]*+"
+_PATH = rf"(?:{_NAME})(?:(?:\.|::?)~?(?:{_NAME}))*+"
+_GENERICS = r"(?:<(?:[^<>\n]|<(?:[^<>\n]|<[^<>\n]*+>)*+>)*+>)"
+_PARENTHESES = r"\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)"
+_MODIFIERS = (
+    r"(?:(?:export|default|declare|public|private|protected|internal|fileprivate|static|final|abstract|sealed|open|async"
+    r"|override|virtual|inline|unsafe|extern(?: \"+)?|pub(?:\([\w :]+\))?|const|local|data|case|partial|readonly|suspend"
+    r"|mutating|mutable|implicit|operator|infix|inner|annotation|enum|class|extend|@\w++(?:\([^()\n]*+\))?) +)"
+)
+_FUNCTION_VALUE = rf"(?:async *)?(?:function\b|lambda\b|{_GENERICS}?(?:{_PARENTHESES}|\w++)(?::[^=;\n]++)? *=>)"
+
+
+class _Rule(NamedTuple):
+    pattern: re.Pattern[str]
+    kind: str  # A "type" holds definitions of its own. Those in a "function" count only if it is long.
+
+
+def _rule(kind: str, pattern: str) -> _Rule:
+    return _Rule(re.compile(rf"{_MODIFIERS}{{0,6}}(?:{pattern})"), kind)
+
+
+_KEYWORD_RULES = (
+    _rule("function", rf"func +\((?:\w+ +)?\*?(?P<owner>\w+)[^()\n]*\) *(?P<name>{_NAME})(?=[(\[])"),
+    _rule(
+        "function",
+        r"(?:def|defp|defmacro|cp?def|function|func|fun|fn|sub|proc|rpc|macro|macro_rules!)(?: +|(?= ?\*) ?\* ?)"
+        rf"(?:{_GENERICS} *)?&?(?:self\.)?(?P<name>{_PATH}(?:-\w+)*+[?!]?)",
+    ),
+    _rule("type", rf"impl\b{_GENERICS}? *(?:[^{{\n]+ for +)?&?(?:\w+::)*(?P<name>{_NAME})"),
+    _rule(
+        "type",
+        r"(?:class|interface|trait|module|defmodule|mod|namespace|object|record|protocol|extension|actor|message|service"
+        rf"|contract|input|type|(?:struct|enum|union)(?! +\w++[ *]++\w++ *[(=;,\[)])) +(?!extends\b)(?P<name>{_PATH})",
+    ),
+    _rule(
+        "function",
+        r"(?i:create (?:or replace )?(?:\w+ )?(?:table|view|function|procedure|index|trigger|type) (?:if not exists )?)"
+        r"[\"`]?(?P<name>[\w.]+)",
+    ),
+    _rule("function", rf"(?:(?:let|var|val) +)?(?P<name>{_PATH}) *(?::[^=\n]++)?(?:=|<-)\s*{_FUNCTION_VALUE}"),
+    _rule("function", rf"(?P<name>{_NAME})\??: *{_FUNCTION_VALUE}"),
+    _rule("value", rf"# *define +(?P<name>{_NAME})"),
+)
+_BARE_FUNCTION = re.compile(
+    rf"(?P<type>(?:(?:[\w$.:@]++{_GENERICS}?|{_GENERICS})[\[\]?]*+[ \t*&]++){{0,10}}?)[*#~]?"
+    rf"(?P<name>{_PATH}(?:(?<=operator) ?(?:\(\)|[^\w\s(]{{1,3}}))?)\??{_GENERICS}?[ \t]*{_PARENTHESES}"
+    r"(?:\s*:[^;{]*+|(?:[\w\s,.&<>*:\x01-]|(?<=\w) ?\((?:[^()]|\([^()]*+\))*+\))*+)(?P<next>\{|=>|(?:= *\w+)?;|\Z)"
+)
+_VALUE = _rule(
+    "value",
+    rf"(?:(?:let|var|val|const|static|mut) +)*(?:[\w:<>,\[\]]++[ *]++){{0,4}}?(?P<name>{_PATH})(?:\[\w*\])* *"
+    r"(?::[^=\n]++)?=(?![=>])",
+)
+_TYPEDEF_NAME = re.compile(rf"\A[^{{(]*+\([\w ]*\* *({_NAME})\)|\b({_NAME})(?:\[\w*\])* *;[ \t\x01]*\Z")
+_NOT_A_NAME = re.compile(
+    r"(?:if|else|elif|for|foreach|while|do|switch|case|catch|try|with|using|lock|fixed|synchronized|return|throw|new|await"
+    r"|yield|delete|typeof|sizeof|function|assert|goto)\b(?!\(\w+\??:)"
+)
+# Decorators, attributes, a template's parameters, and a return type on a line of its own.
+_PREAMBLE = re.compile(r"@(?!end\b)|#\[|\[[A-Z\[]|template\b[^;{]*\Z")
+_RETURN_TYPE = re.compile(r"[\w:][\w \t*&:<>,]*+(?<![:,])\x01*\Z")
+
+
+class _Definition(NamedTuple):
+    name: str
+    kind: str
+
+
+def source_document(url: str, text: str, language: Language) -> Document:
+    finder = _Finder(text, language)
+    parts = list(finder.definitions(0, len(text)))[:MAX_PARTS]
+    blocks = with_anchors(blocks_around(text, parts, (part.end for part in parts)), finder.one_liners)
+    return Document(url, text, blocks, is_markdown=False, syntax="source", parts=tuple(parts))
+
+
+def blanked(text: str, language: Language) -> str:
+    """`text` with each comment and string as a run of one character, on one line and at its own length."""
+    token = re.compile(rf"(?P<comment>{language.comment})|{language.string}|(?P<joint>\\\n)")
+    return token.sub(lambda found: (_COMMENT if found["comment"] else " " if found["joint"] else '"') * len(found[0]), text)
+
+
+class _Finder:
+    def __init__(self, text: str, language: Language) -> None:
+        self._text, self._language, self._code = text, language, blanked(text, language)
+        self.one_liners: dict[str, int] = {}  # Too small to be Parts, but a `#fragment` may name them.
+        loose = r"\x01++[ \t]*+" + (r"|\#.*+|\w++(?:[ ]\w+)?:[ \t\x01]*+" if language.has_labels else "")
+        self._statement = re.compile(
+            rf"""^(?P<indent>[ \t]*+) (?: (?:{loose}) $ | \S.*+ (?:
+                (?: \n [ \t]*+ (?:{loose})? (?=\n) ){{0,{_MAX_LOOSE_LINES}}}?
+                \n (?P=indent) (?: [ \t]++\S | [)\]}}{{>] | (?:end|where|rescue|ensure)\b(?![ ]*[=(:.]) ) .*+ )*+ )""",
+            re.MULTILINE | re.VERBOSE,
+        )
+
+    def definitions(self, start: int, end: int, depth: int = 0, holder: str = "") -> Iterator[Part]:
+        code, floor = self._code, start
+        preamble: int | None = None
+        for statement in self._statement.finditer(code, start, end):
+            line, first, last = statement.start(), statement.end("indent"), statement.end()
+            if code[first] == _COMMENT and not statement[0].strip(" \t\x01"):
+                continue
+            has_body = (body := code.find("\n", first, last) + 1) > 0
+            definition = self._definition(first, last, holder)
+            if definition:
+                opening = self._with_comment(line if preamble is None else preamble, floor)
+                if last - first > 160 or has_body or opening < line or "\n" in self._text[first:last]:
+                    yield Part(definition.name, part_start(self._text, opening), last)
+                else:
+                    self.one_liners.setdefault(definition.name, first)
+            elif self._is_preamble(first, last):
+                preamble = line if preamble is None else preamble
+                continue
+            kind = definition.kind if definition else holder
+            if has_body and depth < MAX_DEPTH and (kind in ("", "type") or last - first > MAX_BLOCK_BYTES):
+                yield from self.definitions(body, last, depth + 1, kind)
+            preamble, floor = None, last + 1
+
+    def _definition(self, start: int, end: int, holder: str) -> _Definition | None:
+        code, header_end = self._code, min(end, start + _HEADER_LENGTH)
+        for pattern, kind in _KEYWORD_RULES:
+            if found := pattern.match(code, start, header_end):
+                return _Definition(".".join(filter(None, (found.groupdict().get("owner"), found["name"]))), kind)
+        if code.startswith("typedef ", start):
+            found = _TYPEDEF_NAME.search(code[start:header_end]) if end == header_end else None
+            found = found or _TYPEDEF_NAME.search(code[max(start, end - 200) : end])
+            return found and _Definition(found[1] or found[2], "value")
+        if _NOT_A_NAME.match(code, start):
+            return None
+        if self._language.has_bare_functions and (found := _BARE_FUNCTION.match(code, start, header_end)):
+            is_declared = holder != "function" and bool(found["type"] or holder == "type")
+            if is_declared or (found["next"] == "{" and (found["type"] or not self._is_c_body(holder))):
+                return _Definition(found["name"], "function")
+        if (found := _VALUE.pattern.match(code, start, header_end)) and (holder != "function" or found["name"].isupper()):
+            return _Definition(found["name"], "value")
+        return None
+
+    def _is_c_body(self, holder: str) -> bool:
+        """There `each(item) {` is a loop made by a macro."""
+        return self._language.has_labels and holder == "function"
+
+    def _is_preamble(self, start: int, end: int) -> bool:
+        code = self._code
+        is_type = self._language.has_labels and code[end + 1 : end + 2] != "\n" and _RETURN_TYPE.match(code, start, end)
+        return bool(is_type or _PREAMBLE.match(code, start, end))
+
+    def _with_comment(self, start: int, floor: int) -> int:
+        """A blank line parts a comment from what follows, unless it is a documentation comment."""
+        code, own = self._code, start
+        while start > floor:
+            end = start - 1 - (start == own and code.endswith("\n\n", floor, start))
+            above = max(code.rfind("\n", floor, end) + 1, floor)
+            line = code[above:end].strip()
+            if not line or line.strip(_COMMENT) or self._text.startswith("#!", above):
+                break
+            if end < start - 1 and not (above and self._text[above:end].lstrip().startswith("/**")):
+                break
+            start = above
+        return start
