@@ -7,8 +7,11 @@ import unicodedata
 from collections.abc import Callable, Iterator
 
 from websum.core.document import MAX_BLOCK_BYTES, Block, BlockKind, Frame
+from websum.core.errors import ConversionError
 from websum.text.links import code_spans, inline_links
 from websum.text.sentences import CLOSERS, STOPS, UNSPACED_STOPS, sentence_ends
+
+MAX_BLOCKS = 250_000
 
 _LINE = re.compile(r"\n")
 _BLANK_LINE = re.compile(r"\n[ \t>]*\n")
@@ -60,7 +63,24 @@ def add_block(
     """Append `text[start:end]` as one block, or as several if it is too large."""
     if _fits(text, start, end):
         blocks.append(Block(kind, start, end, level, frame))
-        return
+    else:
+        add_pieces(blocks, text, kind, start, end, level, frame)
+    check_block_count(len(blocks))
+
+
+def check_block_count(count: int) -> None:
+    if count > MAX_BLOCKS:
+        raise ConversionError(
+            "too_many_blocks",
+            f"This page has over {MAX_BLOCKS:,} paragraphs, rows or other blocks, which is the limit.",
+            "Look for a smaller version of it, or pass a selector if it is HTML.",
+        )
+
+
+def add_pieces(
+    blocks: list[Block], text: str, kind: BlockKind, start: int, end: int, level: int = 0, frame: Frame | None = None
+) -> None:
+    """Append the largest blocks that `text[start:end]` can be cut into, less the blank lines around them."""
     frame = frame and repeatable(text, frame)
     for piece_start, piece_end in _pieces(text, kind, start, end, frame):
         blocks.append(Block(kind, piece_start, piece_end, level, frame))
@@ -87,7 +107,7 @@ def _pieces(text: str, kind: BlockKind, start: int, end: int, frame: Frame | Non
         if content.start() - start > MAX_BLOCK_BYTES // 4:  # Absurd indentation stays between the blocks.
             start = content.start()
         cut = end if _fits(text, start, end) else _best_cut(text, kind, start, content.end(), end, frame)
-        yield start, start + len(text[start:cut].rstrip("\n") if cut == end else _without_blank_end(text[start:cut]))
+        yield start, start + len(_without_blank_end(text[start:cut]))
         start = cut
 
 

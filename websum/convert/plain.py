@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from typing import NamedTuple
 
-from websum.convert.cutting import add_block, repeatable
+from websum.convert.cutting import add_block, add_pieces, repeatable
 from websum.core.document import MAX_BLOCK_BYTES, Block, Frame
 
 _PARAGRAPH = re.compile(r"^[^\S\n]*+\S.*+(?:\n[^\S\n]*+\S.*+)*+", re.MULTILINE)
-_UNDERLINED = re.compile(r"(?P<title>\S.{0,200})\n(?P<line>(?P<mark>[=~^*#+-])(?P=mark){2,}) *(?=\n|\Z)")
+_MANY_PARAGRAPHS = 100_000  # Past this they are a log's entries or the like, and several share a block.
+_UNDERLINE = re.compile(r"""\n(?P<line>(?P<mark>[=~^*#+"'`.:_-])(?P=mark){2,}+) *+(?=\n|\Z)""")
+_TITLE = re.compile(r"\S.{0,200}")
+_LOOSE_TITLE = re.compile(r"(?:\S| {1,2}\S){1,80}(?<![.,;])")  # No sentence, and no row of a table.
 # Colours, links and window titles, and a character that is overstruck, as manuals do for bold and underlining.
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;:?]*[A-Za-z]|\x1b\(B|\x1b\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|.\x08")
 _FILLED_CELL = re.compile(r'"(?:[^"]|"")++"|[^\s,;"][^,;\t]*+')
@@ -19,23 +23,56 @@ _ROWS_SAMPLED = 30
 _CSV_ROW = re.compile(r'(?:(?<![^,;\t\n])"(?:[^"]|""){0,2000}+"|[^\n"]++|")++')
 
 
+class Heading(NamedTuple):
+    start: int
+    end: int
+    level: int
+
+
 def without_terminal_codes(text: str) -> str:
     """Logs are full of colour codes, which cost tokens and say nothing."""
     return _TERMINAL_CODE.sub("", text) if "\x1b" in text or "\x08" in text else text
 
 
-def prose_blocks(text: str) -> list[Block]:
-    """Paragraphs, with underlined titles as headings. Each new kind of underline is one level deeper."""
+def underlined_headings(text: str) -> list[Heading]:
+    """As in reStructuredText, each new style of line under a title, or around it, is one level deeper."""
+    headings: list[Heading] = []
+    levels: dict[tuple[str, bool], int] = {}
+    for underline in _UNDERLINE.finditer(text):
+        line, title_start = underline["line"], text.rfind("\n", 0, underline.start()) + 1
+        title, start = text[title_start : underline.start()].rstrip(), title_start
+        if is_overlined := text.endswith(f"{line}\n", 0, title_start):
+            start = text.rfind("\n", 0, title_start - 1) + 1
+        follows_heading = bool(headings) and headings[-1].end + 1 == start
+        if headings and start < headings[-1].end:
+            start, is_overlined, follows_heading = title_start, False, True
+        opens_paragraph = follows_heading or not text[text.rfind("\n", 0, max(start - 1, 0)) + 1 : start].strip()
+        is_measured = 0 <= len(line) - len(title) <= (80 if is_overlined else 4)
+        is_title = _TITLE.fullmatch(title.lstrip() if is_overlined else title) and any(map(str.isalnum, title))
+        if is_title and opens_paragraph and (is_measured or (line[0] in "=-~" and _LOOSE_TITLE.fullmatch(title))):
+            level = levels.setdefault((line[0], is_overlined), min(len(levels) + 1, 6))
+            headings.append(Heading(start, underline.end(), level))
+    return headings
+
+
+def prose_blocks(text: str, headings: Sequence[Heading] | None = None) -> list[Block]:
+    """Paragraphs between `headings`, which are by default the underlined titles."""
     blocks: list[Block] = []
-    levels: dict[str, int] = {}
-    for start, end in _paragraphs(text):
-        underlined = _UNDERLINED.match(text, start, end)
-        if underlined and 0 <= len(underlined["line"]) - len(underlined["title"].rstrip()) <= 4:
-            level = levels.setdefault(underlined["mark"], min(len(levels) + 1, 6))
-            add_block(blocks, text, "heading", start, underlined.end(), level)
-            start = underlined.end() + 1
-        if start < end:
-            add_block(blocks, text, "paragraph", start, end)
+    shares_blocks = text.count("\n\n") > _MANY_PARAGRAPHS
+
+    def add_paragraphs(start: int, end: int) -> None:
+        if shares_blocks:
+            add_pieces(blocks, text, "paragraph", start, end)
+            return
+        for paragraph in _PARAGRAPH.finditer(text, start, end):
+            add_block(blocks, text, "paragraph", *paragraph.span())
+
+    position = 0
+    for start, end, level in underlined_headings(text) if headings is None else headings:
+        if start >= position:
+            add_paragraphs(position, start)
+            add_block(blocks, text, "heading", start, position := end, level)
+    add_paragraphs(position, len(text))
     return blocks
 
 

@@ -231,23 +231,29 @@ class Passage:
         start, end, before, after = self.start, self.end, "", ""
         if (frame := opening.frame) and start > frame.start and (self.repeats_header or opening.kind == "code"):
             header = markdown[frame.start : min(frame.body_start, start)]
-            before = header if opening.kind == "code" else restyle(header)
+            before = header if opening.kind == "code" else restyle(header, 0, len(header))
         if (frame := closing.frame) and end < frame.end:
             after = markdown[max(frame.body_end, end) : frame.end]
+
+        def prose(start: int, end: int) -> str:
+            # Only whole blocks tell whether a cut fell inside a code span or a link.
+            first = min(opening.start, start) if start == self.start else start
+            last = max(closing.end, end) if end == self.end else end
+            return restyle(markdown[first:last], start - first, end - first)
 
         pieces = [before]
         for block in blocks[self.first - 1 : self.last] if self.links != "inline" else ():
             if block.kind == "code":
                 code_start, code_end = max(block.start, start), min(block.end, end)
-                pieces += [restyle(markdown[start:code_start]), markdown[code_start:code_end]]
+                pieces += [prose(start, code_start), markdown[code_start:code_end]]
                 start = code_end
-        pieces += [restyle(markdown[start:end]), after]
+        pieces += [prose(start, end), after]
         footnotes = "".join(f"\n[{number}]: {target}" for number, target in sorted(targets.items()))
         return "".join(pieces) + (f"\n{footnotes}" if footnotes else "")
 
-    def _link_styler(self, targets: dict[int, str]) -> Callable[[str], str]:
+    def _link_styler(self, targets: dict[int, str]) -> Callable[[str, int, int], str]:
         if self.links == "inline" or not self.document.is_markdown:
-            return str
+            return lambda text, start, end: text[start:end]
         if self.links == "strip":
             return strip_links
         numbers = self.document.link_numbers
@@ -258,4 +264,4 @@ class Passage:
             targets[numbers[target]] = target
             return numbers[target]
 
-        return lambda text: footnote_links(text, number)
+        return lambda text, start, end: footnote_links(text, number, start, end)

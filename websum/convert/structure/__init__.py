@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from urllib.parse import unquote, urlsplit
 
-from websum.convert.plain import code_blocks, csv_blocks, prose_blocks
+from websum.convert.plain import code_blocks, csv_blocks
 from websum.core.document import Document
 
 _INTERPRETER = re.compile(r"#! ?\S*/(?:env +(?:-\S+ +)*)?([a-z]+)")
@@ -25,7 +25,11 @@ def plain_document(url: str, text: str, kind: str, content_type: str = "") -> Do
         from websum.convert.structure.source import source_document
 
         return source_document(url, text, language)
-    blocks = {"prose": prose_blocks, "csv": csv_blocks}.get(kind, code_blocks)(text)
+    if kind == "prose":
+        from websum.convert.structure.prose import prose_document
+
+        return prose_document(url, text, is_org="org" in names)
+    blocks = csv_blocks(text) if kind == "csv" else code_blocks(text)
     return Document(url, text, tuple(blocks), is_markdown=False)
 
 

@@ -97,7 +97,9 @@ def source_document(url: str, text: str, language: Language) -> Document:
 def blanked(text: str, language: Language) -> str:
     """`text` with each comment and string as a run of one character, on one line and at its own length."""
     token = re.compile(rf"(?P<comment>{language.comment})|{language.string}|(?P<joint>\\\n)")
-    return token.sub(lambda found: (_COMMENT if found["comment"] else " " if found["joint"] else '"') * len(found[0]), text)
+    return token.sub(
+        lambda found: (_COMMENT if found["comment"] else " " if found["joint"] else '"') * len(found[0]), text
+    )
 
 
 class _Finder:
@@ -150,7 +152,9 @@ class _Finder:
             is_declared = holder != "function" and bool(found["type"] or holder == "type")
             if is_declared or (found["next"] == "{" and (found["type"] or not self._is_c_body(holder))):
                 return _Definition(found["name"], "function")
-        if (found := _VALUE.pattern.match(code, start, header_end)) and (holder != "function" or found["name"].isupper()):
+        if (found := _VALUE.pattern.match(code, start, header_end)) and (
+            holder != "function" or found["name"].isupper()
+        ):
             return _Definition(found["name"], "value")
         return None
 

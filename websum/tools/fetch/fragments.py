@@ -12,7 +12,7 @@ from websum.core.document import Document, Passage
 from websum.core.refs import REF_PATTERN, Ref, parse_ref
 from websum.tools.fetch.matching import matchers
 
-_PDF_PAGE = re.compile(r"(?:^|&)page=0*(\d{1,9})(?:&|$)", re.IGNORECASE)  # RFC 8118, beside zoom= and others.
+PDF_PAGE = re.compile(r"(?:^|&)page=0*(\d{1,9})(?:&|$)", re.IGNORECASE)  # RFC 8118, beside zoom= and others.
 _LINES = re.compile(r"L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?")  # As GitHub and GitLab write them.
 _DIRECTIVES = ":~:"
 
@@ -32,7 +32,7 @@ def place_of(document: Document, fragment: str, *, has_own_lines: bool) -> Place
     name = unquote(name).strip()
     if first := _block_quoted(document, directives):
         return Place(_section_from(document, first))
-    if (page := _PDF_PAGE.search(name)) and document.blocks[0].page:
+    if (page := PDF_PAGE.search(name)) and document.blocks[0].page:
         return _pdf_page(document, f"page={page[1]}")
     if has_own_lines and (lines := _LINES.fullmatch(name)):
         return _lines(document, *sorted((int(lines[1]), int(lines[2] or lines[1]))))
