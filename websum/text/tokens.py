@@ -87,7 +87,7 @@ def _kept_in(path: Path) -> Iterator[None]:
         if not path.exists():  # tiktoken checks the copy against its hash.
             shutil.copyfile(_temporary_copy(), partial := path.with_suffix(f".{os.getpid()}"))
             partial.replace(path)
-    if os.path.isfile(path) or os.access(path.parent, os.W_OK):  # A read-only home leaves the temporary folder.
+    if os.access(path, os.R_OK) or os.access(path.parent, os.W_OK):  # A read-only home leaves the temporary folder.
         os.environ[_FOLDER_VARIABLE] = str(path.parent)
     try:
         yield
