@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from websum.text.links import footnote_links, inline_links, strip_links
+from websum.text.links import footnote_links, inline_links, strip_links, without_image_addresses
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,13 @@ def test_a_part_is_read_with_what_surrounds_it():
 @given(st.text("[]()` a/\n", max_size=40), st.integers(0, 40))
 def test_parts_add_up_to_the_whole(markdown, cut):
     assert strip_links(markdown, 0, cut) + strip_links(markdown, cut) == strip_links(markdown)
+
+
+def test_a_converted_pages_images():
+    page = "![image: ](/a)\n\n[![image: logo](/b)](/home) ![own](c.png)\n\n[![image: ](/d)](/e)\n\nEnd![image: ](/f)"
+    assert without_image_addresses(page) == "[[image: logo]](/home) ![own](c.png)\n\nEnd"
+    assert strip_links(page) == "[image: logo] [image: own]\n\nEnd"
+    assert footnote_links("![image: logo](/b) ![image: ](/cc)", len) == "[image: logo][2] [image: ][3]"
 
 
 def test_footnote():

@@ -25,6 +25,8 @@ _MARKS = re.compile(
 )
 # As in `handlers[name](event)`, which authors often leave unmarked: it hangs on a name, and leads to no address.
 _CALL = re.compile(r"(?<=[A-Za-z0-9\]])\[[^\]]{0,80}+\]\([^/:#)]{0,200}+\)")
+_IMAGE = "![image: "  # How a converted page begins one.
+_BLANK_IMAGE = re.compile(r"!\[image: \]|\[!\[image: \]\([^()]*+\)\]")  # Alone, or as a link's whole label.
 
 
 class InlineLink(NamedTuple):
@@ -68,19 +70,39 @@ def footnote_links(markdown: str, number: Callable[[str], int], start: int = 0, 
     return restyle_links(markdown, lambda target: ("[", f"][{number(target)}]"), start, end)
 
 
+def without_image_addresses(markdown: str, start: int = 0, end: int | None = None) -> str:
+    """Turn a converted page's `![image: alt](address)` into `[image: alt]`. One with no alt text goes altogether."""
+    return restyle_links(markdown, None, start, end) if _IMAGE in markdown else markdown[start:end]
+
+
 def restyle_links(
-    markdown: str, brackets: Callable[[str], tuple[str, str]], start: int = 0, end: int | None = None
+    markdown: str, brackets: Callable[[str], tuple[str, str]] | None, start: int = 0, end: int | None = None
 ) -> str:
     """`markdown[start:end]` with `brackets(target)` around each label. The rest tells what is code and what a link."""
-    edits, end = [], len(markdown) if end is None else end
-    for link in inline_links(markdown):
-        if link.start < end and start < link.end:
-            is_image = markdown[link.start] == "!"
-            opening, closing = ("[image: ", "]") if is_image else brackets(link.target)
-            edits += [(link.start, link.label_start, opening), (link.label_end, link.end, closing)]
+    end = len(markdown) if end is None else end
+    links = (link for link in inline_links(markdown) if link.start < end and start < link.end)
     pieces, position = [], start
-    for first, last, replacement in sorted(edits):
-        if first < end and start < last:
+    for first, last, replacement in sorted(edit for link in links for edit in _edits(markdown, link, brackets)):
+        if first < end and position < last:
             pieces += [markdown[position:first], replacement]
             position = last
     return "".join(pieces) + markdown[position:end]
+
+
+def _edits(
+    markdown: str, link: InlineLink, brackets: Callable[[str], tuple[str, str]] | None
+) -> list[tuple[int, int, str]]:
+    """The spans of a link to replace, and with what. Only a footnote keeps the address of a converted image."""
+    if markdown.startswith(_IMAGE, link.start):
+        opening, closing = brackets(link.target) if brackets else ("", "")
+        opening, closing = opening or "[", closing or "]"
+    elif markdown[link.start] == "!":
+        opening, closing = "[image: ", "]"
+    else:
+        opening, closing = brackets(link.target) if brackets else ("", "")
+    if closing in ("", "]") and _BLANK_IMAGE.match(markdown, link.start, link.end):
+        is_line = markdown[link.start - 1 : link.start] in ("", "\n") and markdown.startswith("\n\n", link.end)
+        return [(link.start, link.end + 2 * is_line, "")]
+    if brackets or markdown.startswith(_IMAGE, link.start):
+        return [(link.start, link.label_start, opening), (link.label_end, link.end, closing)]
+    return []
