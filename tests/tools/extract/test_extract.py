@@ -198,6 +198,11 @@ async def test_single_values_on_a_long_page_take_one_small_request(extract, chat
     assert (result.status, result.data["value"], len(chat.asked)) == ("success", {"renewal_day": 47}, 1)
 
 
+async def test_keywords_lead_to_a_value_that_the_schema_names_in_other_words(extract, chat):
+    result = await extract(record(cutoff=NUMBER), {"cutoff": quoted("before day 47", 47)}, survey(), keywords=["renew"])
+    assert (result.data["value"], len(chat.asked)) == ({"cutoff": 47}, 1)
+
+
 async def test_a_chunk_whose_answer_outgrows_the_window_is_read_again_in_halves(extract, chat):
     def script(asked):
         said = list_stations(asked)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import asyncio
 import importlib
 
 from websum.core.errors import ModelError
 from websum.core.result import Result
+from websum.runtime.deadline import in_thread
 from websum.tools.base import Call, Tool
 from websum.tools.extract.arguments import ExtractArguments
 
@@ -19,7 +19,7 @@ async def extract(call: Call, arguments: ExtractArguments) -> Result:
             "Set BASE_URL to an OpenAI-compatible endpoint, or use fetch_url with a context, which needs none.",
         )
     # Listing the tool should not cost the import of jsonschema and the ranker.
-    await asyncio.to_thread(importlib.import_module, "websum.tools.extract.extraction")
+    await in_thread(importlib.import_module, "websum.tools.extract.extraction")
     from websum.tools.extract.extraction import run_extraction
 
     return await run_extraction(call, arguments, model)

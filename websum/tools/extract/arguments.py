@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field
 
-from websum.tools.arguments import Arguments, Deadline, MaxAge, MaxTokens, Question, Url
+from websum.tools.arguments import Arguments, Deadline, Keywords, MaxAge, MaxTokens, Question, Url
 
 
 def _from_json(value: object) -> object:
@@ -29,6 +29,7 @@ class ExtractArguments(Arguments):
         alias="schema", description="JSON Schema of the data wanted."
     )
     context: Question = Field("", description="Which thing or items on the page are meant.")
+    keywords: Keywords = Field("", description="Your guesses at the exact words near the values, comma-separated.")
     selector: Question = Field("", description="CSS selector to keep.")
     max_tokens: MaxTokens = None
     max_age: MaxAge = None

@@ -9,12 +9,14 @@ from functools import cached_property
 
 from websum.core.document import Document, Passage
 from websum.excerpt.model.widening import PassageFinder, widen
+from websum.text.dates import WrittenDate, dates_in
 from websum.text.links import inline_links
+from websum.text.numbers import ORDINAL, numbers_in
 from websum.text.phrases import PlainText
-from websum.text.words import terms
-from websum.tools.extract.figures import numbers_in
+from websum.text.words import guess_language, terms, words
 
 _LEAST_SHARE = 0.7
+_MOMENT = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)|$)")
 
 
 def metadata_text(document: Document) -> str:
@@ -47,11 +49,28 @@ class ValuePlace:
 
     @cached_property
     def numbers(self) -> set[float]:
-        return numbers_in(self.plain.text)
+        written = numbers_in(self.plain.text, guess_language(words(self.plain.text)))
+        counts = (number for number in written if not (number.is_vague and number.unit == ORDINAL))
+        return {int(one) if one == int(one) else float(one) for number in counts for one in number.readings}
+
+    @cached_property
+    def dates(self) -> list[WrittenDate]:
+        return dates_in(self.plain.text)
 
     @cached_property
     def terms(self) -> set[str]:
         return set(terms(f"{self.labels} {self.plain.text}"))
+
+    def has_moment(self, value: str) -> bool:
+        """Whether it has the day of an ISO date, and its time of day if that is given. Midnight stands for no time."""
+        moment = _MOMENT.match(value)
+        day = moment and [int(part) for part in moment.groups()[:3]]
+        if not (moment and day and all(day) and any(written.includes(*day) for written in self.dates)):
+            return False
+        hour, minute = int(moment[4] or 0), moment[5] or "00"
+        on_the_hour = r"|\s?[ap]\.?m\b" if minute == "00" else ""
+        clock = rf"(?<!\d)0?(?:{hour}|{hour % 12 or 12})(?:[:.h]{minute}{on_the_hour})"
+        return (hour, minute) == (0, "00") or re.search(clock, self.plain.key) is not None
 
     def spelling_of(self, value: str, plain: PlainText) -> str | None:
         """The value as this place writes it, if it has it as whole words."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import time
 from dataclasses import replace
 
@@ -13,6 +12,7 @@ from websum.excerpt.model.chunk_loop import with_margin
 from websum.excerpt.model.chunks import Unread
 from websum.excerpt.rank import Ranking, rank, trim
 from websum.llm import Model
+from websum.runtime.deadline import in_thread
 from websum.text.links import LinkStyle
 from websum.tools.base import Call
 from websum.tools.extract.arguments import ExtractArguments
@@ -27,24 +27,24 @@ _QUESTION_CHARACTERS = 2000
 
 
 async def run_extraction(call: Call, arguments: ExtractArguments, model: Model) -> Result:
-    schema = await asyncio.to_thread(Schema, arguments.json_schema)
-    shape, budget = await asyncio.to_thread(shape_of, schema), call.budget(arguments.max_tokens)
+    schema = await in_thread(Schema, arguments.json_schema)
+    shape, budget = await in_thread(shape_of, schema), call.budget(arguments.max_tokens)
     call.progress("reading the page")
     reading = await call.services.reader.read(arguments.url, view=View(arguments.selector), max_age=arguments.max_age)
-    page = await asyncio.to_thread(open_page, reading, FetchArguments.parse({"url": arguments.url}), budget)
+    page = await in_thread(open_page, reading, FetchArguments.parse({"url": arguments.url}), budget)
 
     started = time.monotonic()
     links: LinkStyle = "inline" if shape.wants_links else "strip"
     scope = replace(page.scope, links=links)
-    ranking = await asyncio.to_thread(rank, [scope], _question(shape, arguments.context))
-    unread = await asyncio.to_thread(Unread, ranking, [scope], links)
+    ranking = await in_thread(rank, [scope], _question(shape, arguments.context), arguments.keywords)
+    unread = await in_thread(Unread, ranking, [scope], links)
     form = Form(schema, shape, scope, arguments.context, budget.limit)
     filling = Filling(model, form, unread, with_margin(call.model_deadline(arguments.deadline)), call.progress)
     await filling.run()
     page = page.after_choice((), False, time.monotonic() - started)
     if not filling.answers and (filling.error or filling.unreadable):
-        return await asyncio.to_thread(_passages_instead, page, ranking, filling.error or no_json())
-    return await asyncio.to_thread(_reply, page, filling)
+        return await in_thread(_passages_instead, page, ranking, filling.error or no_json())
+    return await in_thread(_reply, page, filling)
 
 
 def _question(shape: Shape, context: str) -> str:

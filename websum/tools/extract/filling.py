@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 import re
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from websum.core.render import as_json
 from websum.excerpt.model.chunk_loop import ChunkLoop
 from websum.excerpt.model.chunks import PromptChunk, Unread
 from websum.llm import Answer, Model, fill_prompt
+from websum.runtime.deadline import in_thread
 from websum.text.tokens import count_tokens
 from websum.tools.extract.evidence import ValuePlaces, metadata_text
 from websum.tools.extract.facts import Tree, facts, keep, leaves, merge, values
@@ -85,7 +85,7 @@ class Filling(ChunkLoop):
                 raise no_json()
             return True
         self.answers += 1
-        found = await asyncio.to_thread(self._ground, chunk, said, answer.finish == "loop")
+        found = await in_thread(self._ground, chunk, said, answer.finish == "loop")
         self.tree = merge(self.tree, found)
         self._tokens_found = count_tokens(as_json(values(self.tree)), self.form.budget)
         return True

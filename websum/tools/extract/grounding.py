@@ -6,11 +6,12 @@ import functools
 import math
 from typing import Any
 
+from websum.runtime.deadline import checkpoint
 from websum.text.links import strip_links
+from websum.text.numbers import numbers_in
 from websum.text.words import terms
 from websum.tools.extract.evidence import ValuePlace, ValuePlaces
 from websum.tools.extract.facts import Fact, Tree, facts
-from websum.tools.extract.figures import as_date, comparable, mentions_date, mentions_time, numbers_in
 from websum.tools.extract.shape import MOST_DEPTH, Shape
 
 Found = dict[ValuePlace, Any]  # Where a value stands, and how it is given from there.
@@ -35,6 +36,7 @@ class Grounder:
 
     def ground(self, shape: Shape, said: Any, near: ValuePlace | None = None, depth: int = 0) -> Tree:
         """`near` is where the thing that it belongs to is named."""
+        checkpoint()
         if said is None or depth > MOST_DEPTH:
             return blank(shape)
         if shape.kind == "object":
@@ -111,19 +113,13 @@ class Grounder:
         if shape.kind in ("number", "integer") or (shape.kind == "any" and not isinstance(value, str)):
             return self._number(shape, value, quoted, near)
         text = str(value)
-        if (found := self._evidence.spellings(text)) or not (day := as_date(text)):
-            return found
         places = self._evidence.places
-        return {
-            place: text
-            for place in places
-            if mentions_date(place.plain.key, day) and mentions_time(place.plain.key, text)
-        }
+        return self._evidence.spellings(text) or {place: text for place in places if place.has_moment(text)}
 
     def _number(self, shape: Shape, value: Any, quoted: list[ValuePlace], near: ValuePlace | None) -> Found:
         if (number := _as_number(value)) is None:
             return {}
-        places = [place for place in self._evidence.places if comparable(number) in place.numbers]
+        places = [place for place in self._evidence.places if number in place.numbers]
         if shape.in_list and near and near.is_row:  # Another row's figure is another thing's.
             places = [place for place in places if place is near or not place.is_row or place.labels != near.labels]
         if number == int(number) and abs(number) < _COMMON_BELOW:
@@ -137,7 +133,10 @@ class Grounder:
 
 def _as_number(value: Any) -> float | None:
     if isinstance(value, str):
-        return max(numbers, key=abs) if len(numbers := numbers_in(value)) == 1 else None
+        readings = [reading for number in numbers_in(value) for reading in number.readings]
+        if len(readings) != 1:
+            return None
+        value = int(readings[0]) if readings[0] == int(readings[0]) else float(readings[0])
     return value if type(value) in (int, float) and abs(value) < 1e300 and math.isfinite(value) else None
 
 
