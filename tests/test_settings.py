@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from websum.core.errors import SettingsError
-from websum.settings import Settings, default_config_path
+from websum.settings import NO_KEY, UNPREFIXED, Settings, default_config_path
 
 
 def test_flag_beats_prefix_beats_plain_beats_file(tmp_path, monkeypatch):
@@ -25,10 +25,76 @@ def test_only_the_npm_names_answer_without_the_prefix(monkeypatch):
     assert (Settings.load().port, Settings.load().token) == (3333, None)
 
 
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    def loaded(file="", **variables):
+        (tmp_path / "websum.toml").write_text(file)
+        with monkeypatch.context() as patch:
+            for name, value in variables.items():
+                patch.setenv(name, value)
+            return Settings.load(tmp_path / "websum.toml")
+
+    return loaded
+
+
+def test_a_configuration_for_the_npm_package_is_taken_whole(load):
+    given = {"BASE_URL": "http://localhost:8080/v1", "API_KEY": "own-key", "MODEL_NAME": "qwen3", "MAX_TOKENS": "2048"}
+    given |= {"MAX_CONTEXT_LENGTH": "8192", "REQUEST_TIMEOUT": "20", "SUMMARIZER_TIMEOUT": "120"}
+    settings = load(**given, MAX_PAYLOAD_SIZE="5", USER_AGENT="mine/1")
+    assert settings.model_fields_set >= {*UNPREFIXED} and not (settings.ignored or settings.doubts_base_url)
+    assert settings.api_key.get_secret_value() == "own-key"
+
+
+OWN = 'base_url = "own.example"\napi_key = "file-key"'
+
+
+@pytest.mark.parametrize(
+    ("file", "variables", "host", "key", "is_doubted"),
+    [
+        ("", {"BASE_URL": "bare.example", "API_KEY": "bare-key"}, "bare.example", "bare-key", True),
+        ("", {"BASE_URL": "bare.example", "WEBSUM_MODEL_NAME": "a"}, "bare.example", NO_KEY, False),
+        ('api_key = "file-key"', {"BASE_URL": "bare.example"}, "bare.example", "file-key", True),
+        ("", {"WEBSUM_BASE_URL": "own.example", "BASE_URL": "x", "API_KEY": "bare-key"}, "own.example", NO_KEY, False),
+        ('base_url = "own.example"', {"API_KEY": "bare-key"}, "own.example", NO_KEY, False),
+        (OWN, {"BASE_URL": "bare.example", "API_KEY": "bare-key"}, "own.example", "file-key", False),
+        (OWN + '\nmodel_name = "a"', {"BASE_URL": "bare.example"}, "own.example", "file-key", False),
+        (OWN, {"BASE_URL": "bare.example", "MODEL_NAME": "a"}, "bare.example", NO_KEY, False),
+        (OWN, {"BASE_URL": "/", "API_KEY": "bare-key", "MODEL_NAME": "a"}, "own.example", "file-key", False),
+    ],
+)
+def test_each_key_stays_with_its_own_server(load, file, variables, host, key, is_doubted):
+    settings = load(file, **variables)
+    assert (settings.base_url, settings.api_key.get_secret_value()) == (f"http://{host}/v1", key)
+    assert settings.doubts_base_url == is_doubted
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("REQUEST_TIMEOUT", "30s"),
+        ("MAX_TOKENS", "5"),
+        ("BASE_URL", "/"),
+        ("BASE_URL", "http://["),
+        ("API_KEY", "hunter2é"),
+    ],
+)
+def test_a_bare_variable_that_does_not_parse_is_left_out(load, variable, value):
+    settings = load("max_tokens = 1000", **{variable: value})
+    assert settings.model_dump() == load("max_tokens = 1000").model_dump()
+    ((why, fix),) = settings.ignored
+    assert why.startswith(f"{variable} is ignored: ") and f"WEBSUM_{variable}" in fix and "hunter2" not in why
+
+
+def test_a_query_stays_a_query():
+    typed = "https://a.example/openai/deployments/mine/chat/completions?api-version=2024-10-21&code=hunter2"
+    settings = Settings(base_url=typed)
+    assert settings.base_url == typed.replace("/chat/completions", "")
+    assert settings.redact(settings.base_url).endswith("/mine?api-version=2024-10-21&***")
+    assert Settings(base_url="a.example/?x=1").base_url == "http://a.example/v1?x=1"
+
+
 def test_off_overrides_a_stray_base_url(monkeypatch):
-    monkeypatch.setenv("BASE_URL", "/")
-    with pytest.raises(SettingsError, match=r"BASE_URL: .*WEBSUM_BASE_URL=off"):
-        Settings.load()
+    monkeypatch.setenv("BASE_URL", "stray.example")
     monkeypatch.setenv("WEBSUM_BASE_URL", " OFF ")
     assert Settings.load().base_url is None
 
@@ -68,14 +134,14 @@ def test_the_users_own_file_is_read(tmp_path):
 @pytest.mark.parametrize(
     ("variable", "value"),
     [
-        ("MAX_TOKENS", "many"),
-        ("MAX_TOKENS", "5"),
-        ("REQUEST_TIMEOUT", "nan"),
+        ("WEBSUM_MAX_TOKENS", "many"),
+        ("WEBSUM_MAX_TOKENS", "5"),
+        ("WEBSUM_REQUEST_TIMEOUT", "nan"),
         ("WEBSUM_ALLOW_PRIVATE", "10.0.0.0/99"),
         ("WEBSUM_EXTRA_BODY", "{oops"),
         ("WEBSUM_HOST_HEADERS", '{"a.org": {"X-Key": "hunter2\\nX: y"}}'),
         ("WEBSUM_PROMPT_FILE", "no-such-file.md"),
-        ("API_KEY", "hunter2é"),
+        ("WEBSUM_API_KEY", "hunter2é"),
     ],
 )
 def test_a_bad_setting_is_one_line_that_names_it_and_no_secret(monkeypatch, variable, value):

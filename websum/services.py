@@ -80,7 +80,7 @@ class Services:
             return None
         from websum.llm import Model
 
-        return self._own(Model(self.settings, self.usage))
+        return self._own(Model(self.settings, self.usage, self.store))
 
     @cached_property
     def semantic(self) -> SemanticTier | None:

@@ -9,19 +9,29 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    SecretStr,
+    ValidationError,
+)
 
 from websum.core.errors import SettingsError
 from websum.version import VERSION
 
 MIN_TOKENS = 100  # Below this, a fence and the next call leave no room for the page.
 NO_KEY = "no-key-required"
-# These also answer without the WEBSUM_ prefix, as in the npm websum-mcp.
+# These also answer without the WEBSUM_ prefix, as in the npm websum-mcp. Clients pass the user's whole environment
+# along, so such a bare variable may be another program's.
 UNPREFIXED = (
     "base_url",
     "api_key",
@@ -70,13 +80,14 @@ def _as_endpoint(value: object) -> object:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("expected an http(s) URL, or off")
-    return url.rstrip("/")
+    return parts._replace(path=parts.path.rstrip("/"), fragment="").geturl()
 
 
 def _as_api_root(url: str | None) -> str | None:
     if url is None:
         return None
-    return url.removesuffix("/chat/completions") if urlsplit(url).path else f"{url}/v1"
+    parts = urlsplit(url)
+    return parts._replace(path=parts.path.removesuffix("/chat/completions") if parts.path else "/v1").geturl()
 
 
 def _as_private_entry(text: str) -> str:
@@ -134,6 +145,14 @@ ExistingPath = Annotated[UserPath, AfterValidator(_existing)]
 Provider = Annotated[Literal["ddgs", "searxng", "brave", "tavily"], Lowered]
 
 
+class Given(NamedTuple):
+    """A setting's value as it was written, and where."""
+
+    source: Literal["flag", "variable", "bare variable", "file"]
+    label: str
+    value: object
+
+
 def _about(description: str, default: Any = None, **limits: Any) -> Any:
     return Field(default, description=description, **limits)
 
@@ -142,6 +161,8 @@ class Settings(BaseModel):
     """`Settings.load()` reads the environment and the config file; `Settings()` reads neither."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, protected_namespaces=())
+    _sources: dict[str, str] = PrivateAttr({})
+    _ignored: tuple[tuple[str, str], ...] = PrivateAttr(())
 
     # Replies
     max_tokens: Count = _about("Above it a page is excerpted. It caps the whole reply.", 4096, ge=MIN_TOKENS)
@@ -152,7 +173,7 @@ class Settings(BaseModel):
 
     # Model
     base_url: Annotated[Endpoint, AfterValidator(_as_api_root)] = _about(
-        "OpenAI-compatible endpoint. Without it the built-in ranker chooses. `off` overrides a stray `BASE_URL`."
+        "OpenAI-compatible endpoint. Without it, or with `off`, the built-in ranker chooses."
     )
     api_key: Secret = _about("Sent to `BASE_URL` alone.", SecretStr(NO_KEY))
     model_name: str = _about("The model to ask.", "gpt-oss-20b")
@@ -164,7 +185,9 @@ class Settings(BaseModel):
     extra_body: Annotated[dict[str, Any], BeforeValidator(_from_json)] = _about(
         'JSON fields added to each model request, such as `{"reasoning_effort": "low"}`.', {}
     )
-    model_input_tokens: Count | None = _about("Show the model only the likeliest N tokens of a page.", ge=MIN_TOKENS)
+    model_input_tokens: Count | None = _about(
+        "Show the model only the likeliest N tokens in one call. Unset: a call sends at most 131,072.", ge=MIN_TOKENS
+    )
     model_parallel: int = _about("Model requests at once.", 1, ge=1, le=64)
 
     # Semantic tier
@@ -249,10 +272,19 @@ class Settings(BaseModel):
     @classmethod
     def load(cls, config: str | Path | None = None, **flags: object) -> Settings:
         """Merge every source. A flag that is None was not given."""
-        given = _from_file(config) | _from_environment(os.environ)
-        given |= {name: (name, value) for name, value in flags.items() if value is not None}
+        file = _from_file(config)
+        explicit = _from_environment(os.environ, "WEBSUM_", cls.model_fields)
+        explicit |= {name: Given("flag", name, value) for name, value in flags.items() if value is not None}
+        bare = _from_environment(os.environ, "", (name for name in UNPREFIXED if name not in explicit))
+        ignored = _drop_foreign(bare, explicit, file)
+        settings = cls._validated(file | bare | explicit)
+        settings._ignored = tuple(ignored)
+        return settings
+
+    @classmethod
+    def _validated(cls, given: Mapping[str, Given]) -> Settings:
         try:
-            return cls.model_validate({name: value for name, (_, value) in given.items()})
+            settings = cls.model_validate({name: each.value for name, each in given.items()})
         except ValidationError as invalid:
             problem = invalid.errors()[0]
             name = str(problem["loc"][0])
@@ -260,8 +292,25 @@ class Settings(BaseModel):
             if problem["type"] == "extra_forbidden":
                 close = difflib.get_close_matches(name, cls.model_fields, 1)
                 reason = "no such setting" + "".join(f"; did you mean {match}" for match in close)
-            hint = "Set WEBSUM_BASE_URL=off if it is meant for another program." if given[name][0] == "BASE_URL" else ""
-            raise SettingsError("bad_setting", f"{given[name][0]}: {reason}.", hint or "Correct or unset it.") from None
+            raise SettingsError("bad_setting", f"{given[name].label}: {reason}.", "Correct or unset it.") from None
+        settings._sources = {name: each.source for name, each in given.items()}
+        return settings
+
+    def source_of(self, name: str) -> str | None:
+        """The `Given.source` of a setting that was loaded."""
+        return self._sources.get(name)
+
+    @property
+    def ignored(self) -> tuple[tuple[str, str], ...]:
+        """Why each unused bare variable was left out, and what to do if it was meant for websum."""
+        return self._ignored
+
+    @property
+    def doubts_base_url(self) -> bool:
+        """Whether it may be another program's. If so, it gets neither the key nor a page until it has listed models."""
+        return (
+            bool(self.base_url) and self.source_of("base_url") == "bare variable" and "model_name" not in self._sources
+        )
 
     @property
     def has_semantic_tier(self) -> bool:
@@ -280,7 +329,8 @@ class Settings(BaseModel):
         secrets = {secret.get_secret_value() for secret in held} - {NO_KEY}
         secrets |= {secret.split()[-1] for secret in secrets if secret.strip()}  # The token in "Bearer token".
         endpoints = [value for name, value in self if name.endswith("_url") and value]
-        secrets |= {query for url in endpoints if (query := url.partition("?")[2])}
+        parameters = {parameter for url in endpoints for parameter in url.partition("?")[2].split("&")}
+        secrets |= {parameter for parameter in parameters if not parameter.startswith("api-version=")}
         for secret in sorted(secrets, key=len, reverse=True):
             if len(secret) >= 4:  # Shorter ones are placeholders, and would match ordinary words.
                 text = text.replace(secret, "***")
@@ -298,16 +348,38 @@ def default_config_path() -> Path:
     return user_config_path("websum", appauthor=False) / "websum.toml"
 
 
-def _from_environment(environment: Mapping[str, str]) -> dict[str, tuple[str, object]]:
+def _from_environment(environment: Mapping[str, str], prefix: str, names: Iterable[str]) -> dict[str, Given]:
     return {
-        name: (variable, value)
-        for name in Settings.model_fields
-        for variable in reversed(variable_names(name))
-        if (value := environment.get(variable, "").strip())
+        name: Given("variable" if prefix else "bare variable", variable, value)
+        for name in names
+        if (value := environment.get(variable := prefix + name.upper(), "").strip())
     }
 
 
-def _from_file(config: str | Path | None) -> dict[str, tuple[str, object]]:
+def _drop_foreign(bare: dict[str, Given], explicit: dict[str, Given], file: dict[str, Given]) -> list[tuple[str, str]]:
+    """Remove what is likely another program's, and keep each key with its own server. Return `Settings.ignored`."""
+    ignored = []
+
+    def drop(name: str, reason: str) -> None:
+        variable = bare.pop(name).label
+        ignored.append((f"{variable} is ignored: {reason}", f"If it is meant for websum, set WEBSUM_{variable}."))
+
+    for name, given in list(bare.items()):
+        try:
+            Settings._validated({name: given})
+        except SettingsError as error:
+            drop(name, error.message.partition(": ")[2])
+    if "base_url" in bare and "base_url" in file:
+        if "model_name" in bare or "model_name" in explicit or not _as_endpoint(bare["base_url"].value):
+            file.pop("api_key", None)
+        else:
+            drop("base_url", "the config file has a base_url, and MODEL_NAME is not set.")
+    if "api_key" in bare and "base_url" not in bare:
+        drop("api_key", "it goes only to a BASE_URL that has no prefix either.")
+    return ignored
+
+
+def _from_file(config: str | Path | None) -> dict[str, Given]:
     path = Path(config).expanduser() if config else default_config_path()
     if not config and not os.path.isfile(path):  # noqa: PTH113  Path.is_file raises on an unreadable home.
         return {}
@@ -317,7 +389,7 @@ def _from_file(config: str | Path | None) -> dict[str, tuple[str, object]]:
         raise SettingsError("bad_config", f"{path}: {error}.", "Correct the file, and save it as UTF-8.") from None
     values = {key: value.strip() if isinstance(value, str) else value for key, value in table.items()}
     return {
-        key.strip().lower().replace("-", "_").removeprefix("websum_"): (f"{key} in {path}", value)
+        key.strip().lower().replace("-", "_").removeprefix("websum_"): Given("file", f"{key} in {path}", value)
         for key, value in values.items()
         if value != ""
     }

@@ -36,10 +36,11 @@ def test_a_sound_set_up(doctor, site):
 def test_each_fault_has_its_fix(doctor, site, tmp_path):
     site.add("/search", "No", status=403)
     site.add("/v1/models", "Wrong key: model-key", status=401)
+    site.add("/v1/chat/completions", "Wrong key: model-key", status=401)
     (tmp_path / "file").write_text("")
     findings = doctor(
-        BASE_URL=site.origin,
-        API_KEY="model-key",
+        WEBSUM_BASE_URL=site.origin,
+        WEBSUM_API_KEY="model-key",
         WEBSUM_MAX_TOKEN="1",
         WEBSUM_TOOLS="all",
         WEBSUM_DATA_DIR=str(tmp_path / "file"),

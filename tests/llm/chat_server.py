@@ -58,6 +58,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.looked_up.append(self.path)
+        self.server.lookup_headers += self.headers.values()
         found = self.server.pages.get(self.path)
         self._send(found if isinstance(found, Plain) else Plain(404 if found is None else 200, found or {}))
 
@@ -113,7 +114,7 @@ class ChatServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script = lambda asked: "NONE"
         self.pages = {"/v1/models": {"data": [{"id": "gpt-oss-20b"}]}}
-        self.asked, self.looked_up = [], []
+        self.asked, self.looked_up, self.lookup_headers = [], [], []
         self.was_asked, self.closing = threading.Event(), threading.Event()
 
     def reply_in_turn(self, *replies):

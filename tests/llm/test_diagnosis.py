@@ -38,7 +38,7 @@ async def test_an_unlisted_model_comes_with_the_names_to_choose_from(chat, make_
 
 
 async def test_a_refused_key_ends_the_checks_and_is_not_shown(chat, make_model):
-    chat.pages["/v1/models"] = Plain(401, {"error": "Wrong key: sk-test-4f9a27c1"})
+    chat.reply_in_turn(Plain(401, {"error": "Wrong key: sk-test-4f9a27c1"}))
     (finding,) = (await findings_of(make_model(api_key="sk-test-4f9a27c1"))).values()
-    assert (finding.status, finding.fix) == ("fail", "Correct API_KEY.")
+    assert (finding.status, finding.fix) == ("fail", "Set WEBSUM_API_KEY to a valid one.")
     assert "4f9a" not in finding.detail

@@ -94,7 +94,7 @@ async def test_reasoning_that_eats_the_cap_is_turned_down_and_given_more_room(ch
     assert await complete(make_model(model_name="qwen3")) == "Hello"
     first, second = (asked.body for asked in chat.asked)
     assert "reasoning_effort" not in first
-    assert (second["reasoning_effort"], second["chat_template_kwargs"]) == ("low", {"enable_thinking": False})
+    assert (second["reasoning_effort"], second["chat_template_kwargs"]) == ("none", {"enable_thinking": False})
     assert second["max_tokens"] > first["max_tokens"]
 
 
@@ -163,14 +163,14 @@ async def test_a_failure_is_named_without_the_servers_words(chat, make_model, ca
 
 
 async def test_retry_after_is_honoured(chat, make_model):
-    chat.reply_in_turn(Plain(429, {}, {"Retry-After": "0.6"}), "Hello")
+    chat.reply_in_turn(Plain(429, {}, {"Retry-After": "0.2"}), "Hello")
     started = time.monotonic()
     assert await complete(make_model()) == "Hello"
-    assert time.monotonic() - started >= 0.6
+    assert time.monotonic() - started >= 0.2
 
 
 async def test_a_failing_server_gets_one_try_a_call_and_serves_as_soon_as_it_recovers(chat, make_model):
-    chat.reply_in_turn(refusal(503, "Loading"))
+    chat.reply_in_turn(refusal(503, "Busy"))
     model = make_model()
     await failure(model)
     await failure(model)
@@ -190,8 +190,8 @@ async def test_a_silent_server_is_not_waited_for_again_except_by_a_far_more_pati
     chat.reply_in_turn(Stream([60]), "Hello")
     model = make_model()
     await model.window()
-    assert (await failure(model, seconds=2)).code == "model_timeout"
-    assert (await failure(model, seconds=2)).code == "model_resting"
+    assert (await failure(model, seconds=1)).code == "model_timeout"
+    assert (await failure(model, seconds=1)).code == "model_resting"
     assert len(chat.asked) == 1
     assert await complete(model, seconds=60) == "Hello"
 

@@ -33,13 +33,9 @@ async def test_the_window_is_read_where_each_server_reports_it(chat, make_model,
     chat.pages |= pages
     model = make_model()
     assert await model.window() == window
-    assert window / 2 < await model.prompt_room(500) < window - 500
+    assert await model.window() == window
     assert chat.looked_up.count("/v1/models") == 1
-
-
-async def test_parallel_requests_share_the_window_of_llama_cpp(chat, make_model):
-    chat.pages["/v1/models"] = {"data": [{"id": NAME, "meta": {"n_ctx": 16384}}]}
-    assert await make_model(model_parallel=4).prompt_room(500) < 16384 / 4
+    assert window / 2 < await model.prompt_room(500) < window - 500
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from websum.core.prompt_files import load_prompt
 from websum.excerpt.model.prompt import excerpt_prompt
 from websum.excerpt.rank import rank
 from websum.llm.diagnosis import SAMPLE_QUESTION, Finding, diagnose_model
+from websum.runtime.deadline import in_thread
 from websum.search import SearchQuery, WebSearch
 from websum.server.startup import SEARCHING_TOOLS, check_exposure, check_tools, listed_origins, own_instructions
 from websum.services import Services
@@ -70,13 +71,17 @@ async def _settings(services: Services) -> AsyncIterator[Finding]:
 def _doubts(settings: Settings) -> Iterator[tuple[str, str]]:
     """What lets a stdio server start, but not do what the operator seems to mean."""
     tools, ceiling = enabled_tools(settings.tools), settings.max_tokens_ceiling
+    yield from settings.ignored
+    if not settings.base_url and settings.source_of("model_name") and not settings.source_of("base_url"):
+        fix = "Set WEBSUM_BASE_URL. The npm websum-mcp assumed http://localhost:8080/v1."
+        yield "MODEL_NAME is set, but no BASE_URL, so no model is used.", fix
     for check in (check_exposure, listed_origins):
         try:
             check(settings)
         except WebsumError as error:
             yield f"`serve --http` would not start: {error.message}", error.hint
     if "extract" in tools and not settings.base_url:
-        yield "extract is on, but it needs a model.", "Set BASE_URL, or take it out of WEBSUM_TOOLS."
+        yield "extract is on, but it needs a model.", "Set WEBSUM_BASE_URL, or take it out of WEBSUM_TOOLS."
     if "market_filings" in tools and not settings.contact_email:
         yield "market_filings is on, but the SEC requires a contact address.", "Set WEBSUM_CONTACT_EMAIL."
     if ceiling and ceiling < settings.max_tokens:
@@ -89,9 +94,9 @@ async def _store(services: Services) -> AsyncIterator[Finding]:
         yield Finding("store", "ok", "It is off: pages stay in memory.")
         return
     store = services.store
-    await asyncio.to_thread(store.remember, "doctor", "probe", "1")  # Only a write shows a full or read-only disk.
-    stats = await asyncio.to_thread(store.stats)
-    await asyncio.to_thread(store.forget, "doctor", "probe")
+    await in_thread(store.remember, "doctor", "probe", "1")  # Only a write shows a full or read-only disk.
+    stats = await in_thread(store.stats)
+    await in_thread(store.forget, "doctor", "probe")
     if stats["problem"]:
         yield Finding("store", "fail", stats["problem"], "Mend that, or point WEBSUM_DATA_DIR at another folder.")
     else:
@@ -100,7 +105,7 @@ async def _store(services: Services) -> AsyncIterator[Finding]:
 
 
 async def _tokenizer(services: Services) -> AsyncIterator[Finding]:
-    if await asyncio.to_thread(tokens.wait_until_exact, _VOCABULARY_SECONDS):
+    if await in_thread(tokens.wait_until_exact, _VOCABULARY_SECONDS):
         yield Finding("tokenizer", "ok", f"{tokens.ENCODING} is loaded, so counts are exact.")
     else:
         detail = "Its vocabulary cannot be loaded. Counts are estimates that err high, so replies hold less."

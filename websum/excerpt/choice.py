@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from websum.core.document import Passage
+from websum.excerpt.model.chunks import covers
 from websum.excerpt.rank import Ranking
 
 Cost = Callable[[Passage], int]
@@ -46,14 +47,10 @@ class Choice:
         for _ in range(_ROUNDS):
             left, added = room - sum(map(cost, held)), []
             for passage in wanted:
-                if not any(_contains(other, passage) for other in held) and (price := cost(passage)) <= left:
+                if not any(covers(other, passage) for other in held) and (price := cost(passage)) <= left:
                     added.append(passage)
                     left -= price
             if not added:
                 break
             held = self.ranking.pack(room, cost, first=[*held, *added], fill=False)
         return held
-
-
-def _contains(outer: Passage, inner: Passage) -> bool:
-    return outer.document is inner.document and outer.start <= inner.start and inner.end <= outer.end

@@ -43,8 +43,9 @@ class Excerpter:
         deadline: float,
         progress: Progress = no_progress,
         use_model: bool = True,
+        pages: int = 1,
     ) -> Choice:
-        """`deadline` is the `time.monotonic()` at which the reply must leave."""
+        """`deadline` is the `time.monotonic()` at which the reply must leave. A call's `pages` share one limit."""
         model = self._model if use_model and any(scope.document.blocks for scope in scopes) else None
         question, deadline = question.strip(), with_margin(deadline)
         choice = Choice(await in_thread(rank, scopes, question, keywords), RANKER)
@@ -55,15 +56,15 @@ class Excerpter:
         if model is None:
             return choice
 
-        request = Request(scopes, question, budget, self._template)
+        request = Request(scopes, question, budget, self._template, pages)
         memory = Memory(self._store, self._settings, request)
         findings = await in_thread(memory.recall)
         unread = await in_thread(Unread, choice.ranking, scopes)
-        if known := findings.tokens_read:
+        if known := findings.tokens_spent:
             await in_thread(unread.skip, findings.read)
         picking = Picking(model, request, unread, findings, deadline, progress)
         await picking.run()
-        if picking.is_settled and findings.tokens_read > known:
+        if picking.is_settled and findings.tokens_spent > known:
             await in_thread(memory.remember, findings)
         return _with_picks(choice, picking)
 
@@ -80,7 +81,7 @@ def _with_picks(choice: Choice, picking: Picking) -> Choice:
     picks, error = tuple(picking.findings.picks), picking.error
     share = picking.describe_share(picking.request.scopes)
     if error and error.code == "model_timeout" and picking.share_read:
-        resumes = picking.is_settled and picking.findings.tokens_read
+        resumes = picking.is_settled and picking.findings.tokens_spent
         advice = "The same call again reads on." if resumes else error.hint
         note = f"The model ran out of time after reading {share}. {advice}"
     elif error:
@@ -95,5 +96,5 @@ def _with_picks(choice: Choice, picking: Picking) -> Choice:
     chooser = choice.chooser
     if picks:
         chooser = f"{MODEL} and {chooser}" if choice.ranking.matched else MODEL
-    partial = choice.partial or error is not None
+    partial = choice.partial or (error is not None and error.code != "no_model")
     return Choice(choice.ranking, chooser, (note, *choice.notes), partial, picks, picking.share_read >= 1)

@@ -7,10 +7,14 @@ import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from websum.core.errors import ModelError
+from websum.llm.pace import ALLOW_MORE
 from websum.text.tokens import count_tokens
 
-Finish = Literal["stop", "length", "loop", "time"]
+Finish = Literal["stop", "length", "loop", "time", "filter"]
 
+# OpenAI's finish reason, Gemini's and Anthropic's. Gemini's RECITATION is what copying word for word invites.
+_FILTERED = re.compile(r"filter|recitation|safety|blocklist|prohibited|spii|refusal", re.IGNORECASE)
 _THOUGHTS_OPEN = re.compile(r"\s*(?:<think(?:ing)?>|\[THINK\]|<\|channel\|?>(?:analysis|thought))")
 # Some chat templates write the opening tag themselves, so the closing one counts alone.
 _THOUGHTS_CLOSE = re.compile(r"</think(?:ing)?>|\[/THINK\]|<\|channel\|>final<\|message\|>|<channel\|>")
@@ -23,6 +27,20 @@ _MOST_THOUGHT_TOKENS = 32_000  # For a server that ignores the cap.
 class Answer:
     text: str
     finish: Finish
+
+    @property
+    def interruption(self) -> ModelError | None:
+        """Why the model could not say all that it had to, if that was not its own doing."""
+        return {"time": out_of_time(), "filter": filtered()}.get(self.finish)
+
+
+def out_of_time() -> ModelError:
+    return ModelError("model_timeout", "The model ran out of time.", ALLOW_MORE, retryable=True)
+
+
+def filtered() -> ModelError:
+    message = "The model server's content filter stopped the answer."
+    return ModelError("model_filtered", message, "Ask in other words, or use another model.")
 
 
 def dig(value: Any, *path: str | int) -> Any:
@@ -56,6 +74,7 @@ class Transcript:
     def __init__(self, max_tokens: int) -> None:
         self.sent_at = time.monotonic()
         self.first_word_at: float | None = None
+        self.writing_seconds = 0.0  # From the first word to the latest.
         self.finish: Finish | None = None
         self.prompt_tokens = self.cached_tokens = self.completion_tokens = 0  # As the server counts; 0 is unknown.
         self._max_tokens = max_tokens
@@ -68,8 +87,11 @@ class Transcript:
         return "" if _THOUGHTS_OPEN.match(said) else said.strip()
 
     @property
-    def has_thoughts(self) -> bool:
-        return bool(self._reasoning) or self.text != self._content.strip()
+    def was_starved(self) -> bool:
+        """Whether its thoughts took the room that the answer needed."""
+        has_thoughts = bool(self._reasoning) or self.text != self._content.strip()
+        is_short = not self.text or (has_thoughts and count_tokens(self.text) < self._max_tokens // 2)
+        return self.finish in ("length", "loop") and is_short
 
     @property
     def written_tokens(self) -> int:
@@ -84,10 +106,13 @@ class Transcript:
         self._content += content
         self._reasoning += reasoning
         reason = dig(choice, "finish_reason")
-        if reason or dig(choice, "message"):
+        if dig(message, "refusal") or _FILTERED.search(str(reason)):
+            self.finish = "filter"
+        elif (reason or dig(choice, "message")) and self.finish != "filter":
             self.finish = "length" if reason == "length" else "stop"
-        if self.first_word_at is None and (content or reasoning or self.finish):
-            self.first_word_at = time.monotonic()
+        if content or reasoning or self.finish:
+            self.first_word_at = self.first_word_at or time.monotonic()
+            self.writing_seconds = time.monotonic() - self.first_word_at
         if usage := dig(event, "usage"):
             self.prompt_tokens = positive(dig(usage, "prompt_tokens"))
             self.cached_tokens = positive(dig(usage, "prompt_tokens_details", "cached_tokens"))

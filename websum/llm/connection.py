@@ -5,8 +5,9 @@ from __future__ import annotations
 import base64
 import json
 from collections.abc import AsyncGenerator, AsyncIterator
+from functools import partial
 from typing import Any, cast
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import httpx
 import openai
@@ -16,33 +17,34 @@ from websum.llm.answer import dig
 from websum.llm.refusal import HUNG_UP, NOT_CHAT, UNANSWERED, UNREACHABLE, Refusal
 from websum.net.retries import retry_after
 from websum.net.transport import CONNECT_SECONDS, endpoint_client
-from websum.settings import Settings
+from websum.settings import NO_KEY, Settings
 from websum.version import VERSION
 
 _MOST_BODY_BYTES = 8_000_000
 # openai adds headers from OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS, which are meant for another
 # server. It reads the last of these back from the request.
-_HEADERS_SENT = {"host", "accept", "accept-encoding", "authorization", "content-length", "content-type", "user-agent"}
-_HEADERS_SENT |= {"x-stainless-raw-response"}
+_HEADERS_SENT = {"host", "accept", "accept-encoding", "content-length", "content-type", "x-stainless-raw-response"}
 
 
 class Connection:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, with_key: bool = True) -> None:
         parts = urlsplit(settings.base_url or "")
-        self.api_root = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-        key = settings.api_key.get_secret_value() or "none"  # openai rejects an empty key.
-        authorization = f"Bearer {key}"
+        self.api_root = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
+        self._query = dict(parse_qsl(parts.query, keep_blank_values=True))
+        key = (with_key and settings.api_key.get_secret_value()) or NO_KEY  # openai rejects an empty key.
+        headers = {"User-Agent": f"websum/{VERSION}"} | ({"Authorization": f"Bearer {key}"} if with_key else {})
+        if with_key and "api-version" in self._query:  # Azure, where a bearer token is an Entra ID token.
+            headers["api-key"] = key
         if parts.username:
             login = unquote(f"{parts.username}:{parts.password or ''}")
-            authorization = f"Basic {base64.b64encode(login.encode()).decode()}"
-        headers = {"Authorization": authorization, "User-Agent": f"websum/{VERSION}"}
+            headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
         self._http = endpoint_client(settings, headers)
-        self._http.event_hooks["request"].append(_drop_foreign_headers)
+        self._http.event_hooks["request"].append(partial(_keep_own_headers, headers))
         try:
             client = openai.AsyncOpenAI(
                 base_url=self.api_root,
                 api_key=key,
-                default_headers=headers,
+                default_query=self._query,
                 http_client=self._http,  # type: ignore[arg-type]  # It takes httpx's client as well as httpx2's.
                 timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
                 max_retries=0,
@@ -67,9 +69,9 @@ class Connection:
         except (openai.APIConnectionError, httpx.RequestError, SettingsError) as error:
             raise _lost(error.__cause__ if isinstance(error, openai.APIError) else error) from None
 
-    async def get(self, url: str) -> Any:
+    async def get(self, url: str, **query: str) -> Any:
         try:
-            response = await self._http.get(url)
+            response = await self._http.get(url, params=self._query | query)
         except (httpx.RequestError, SettingsError) as error:
             raise _lost(error) from None
         if not response.is_success:
@@ -135,6 +137,7 @@ def _lost(cause: BaseException | None) -> Refusal | ModelError:
     return Refusal(UNREACHABLE if is_connecting else HUNG_UP, str(cause or ""))
 
 
-async def _drop_foreign_headers(request: httpx.Request) -> None:
+async def _keep_own_headers(own: dict[str, str], request: httpx.Request) -> None:
     for name in set(request.headers) - _HEADERS_SENT:
         del request.headers[name]
+    request.headers.update(own)

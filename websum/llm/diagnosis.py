@@ -10,18 +10,19 @@ from typing import Literal
 
 from websum.core.errors import ModelError
 from websum.core.prompt_files import load_prompt
-from websum.llm.answer import Answer
-from websum.llm.listing import Listing, is_same_model
-from websum.llm.model import Model, out_of_time
+from websum.llm.answer import Answer, out_of_time
+from websum.llm.listing import Listing
+from websum.llm.model import Model
+from websum.llm.pace import Speed
 from websum.llm.prompt_text import fill_prompt
 
 SAMPLE_QUESTION = "How long may a book be borrowed?"
 SAMPLE_ANSWER = "Members may keep a book for 21 days, but may not renew it while another member is waiting."
 _SECONDS = 60
+_LOADING_SECONDS = 300
 _SMALL_WINDOW = 8192
 _SLOW_READING = 200  # Tokens a second. A client without progress then gets under 5,000 tokens read.
 _SLOW_WRITING = 8
-_NAMES_SHOWN = 8
 _ENLARGE = "Raise it with llama-server -c, OLLAMA_CONTEXT_LENGTH, vLLM's --max-model-len or LM Studio's load settings."
 
 
@@ -37,25 +38,29 @@ async def diagnose_model(model: Model, *, template: str | None = None) -> list[F
     """Makes one small completion, with `template` in place of the built-in prompt. Raises no ModelError."""
     try:
         listing = await model.listing()
-        if listing.refusal and (listing.refusal.status < 0 or listing.refusal.status in (401, 403)):
-            await model.listed_models()
     except ModelError as error:
-        return [_failed("model server", error, model)]
+        return [Finding("model server", "warn" if error.code == "no_model" else "fail", error.message, error.hint)]
+    if listing.refusal and listing.refusal.status < 0:
+        return [_failed("model server", model.failure(listing.refusal), model)]
     findings = [Finding("model server", "ok", f"{model.settings.redact(model.settings.base_url or '')} answers.")]
-    findings.append(_name(listing, model.settings.model_name))
 
     prompt = fill_prompt(
         template or load_prompt("snippet_extractor"), context=SAMPLE_QUESTION, document=load_prompt("doctor_sample")
     )
-    started = time.monotonic()
+    prompt = f"Check {time.time_ns()}.\n\n{prompt}"  # A prompt from the server's cache would show no speed.
+    allowed = model.settings.summarizer_timeout
     try:
-        answer = await model.ask(
-            prompt, max_tokens=200, deadline=started + (model.settings.summarizer_timeout or _SECONDS)
-        )
+        await model.get_ready(time.monotonic() + (allowed or _LOADING_SECONDS))
+        model.pace.speed, started = Speed(), time.monotonic()  # What is seen now replaces what was remembered.
+        answer = await model.ask(prompt, max_tokens=200, deadline=started + (allowed or _SECONDS))
+        outcome = [_speed(model, time.monotonic() - started), _quoting(answer)]
     except ModelError as error:
-        return [*findings, await _window(model), _failed("model answer", error, model)]
-    # The window comes after the request, as Ollama and LM Studio know it only once the model is loaded.
-    return [*findings, await _window(model), _speed(model, time.monotonic() - started), _quoting(answer)]
+        # Only a completion judges the key: Anthropic refuses at /models a bearer key that it takes for completions.
+        if error.code in ("model_unauthorized", "no_model"):
+            return [_failed("model server", error, model)]
+        outcome = [_failed("model answer", error, model)]
+    # These come after the request, as some servers know them only once the model is loaded.
+    return [*findings, _name(await model.listing(), model.settings.model_name, outcome), await _window(model), *outcome]
 
 
 def _failed(name: str, error: ModelError, model: Model) -> Finding:
@@ -64,18 +69,20 @@ def _failed(name: str, error: ModelError, model: Model) -> Finding:
     return Finding(name, "fail", error.message + complaint, fix)
 
 
-def _name(listing: Listing, name: str) -> Finding:
-    if any(is_same_model(listed, name) for listed in listing.models):
+def _name(listing: Listing, name: str, outcome: list[Finding]) -> Finding:
+    if listing.has(name):
         return Finding("model name", "ok", f"{name} is listed.")
+    names = listing.offered_instead(name)
+    if outcome[0].status != "fail":
+        listed = f" It lists {names}." if names else ""
+        return Finding("model name", "ok", f"The server answered to {name}.{listed}")
     if not listing.models:
         return Finding(
             "model name", "warn", "The server lists no models.", "Load one, and check that BASE_URL ends in /v1."
         )
-    names = "".join(filter(str.isprintable, ", ".join(listed[-80:] for listed in listing.models[:_NAMES_SHOWN])))
-    if listing.shared and len(listing.models) == 1:
-        return Finding("model name", "ok", f"The server has one model, {names}, and answers to any name.")
-    more = ", …" if len(listing.models) > _NAMES_SHOWN else ""
-    return Finding("model name", "warn", f"{name} is not listed.", f"Set MODEL_NAME to one of: {names}{more}")
+    return Finding(
+        "model name", "warn", f"{name} is not listed.", f"Set MODEL_NAME to one of: {names or 'those that it lists'}."
+    )
 
 
 async def _window(model: Model) -> Finding:
@@ -91,12 +98,12 @@ async def _window(model: Model) -> Finding:
 
 
 def _speed(model: Model, seconds: float) -> Finding:
-    reading, writing = model.pace.reading_speed, model.pace.writing_speed
+    reading, writing = model.pace.speed.reading, model.pace.speed.writing
     rates = [f"{verb} about {rate:,.0f}" for verb, rate in (("reads", reading), ("writes", writing)) if rate]
     detail = f"The sample took {seconds:.1f} s" + (f"; it {' and '.join(rates)} tokens a second." if rates else ".")
     if (reading or math.inf) >= _SLOW_READING and (writing or math.inf) >= _SLOW_WRITING:
         return Finding("model speed", "ok", detail)
-    fix = "Run this again if the model was still loading. Otherwise set WEBSUM_MODEL_INPUT_TOKENS, or use a faster one."
+    fix = "Use a faster model, or bound its reading with WEBSUM_MODEL_INPUT_TOKENS."
     return Finding("model speed", "warn", detail, fix)
 
 
@@ -107,6 +114,8 @@ def _quoting(answer: Answer) -> Finding:
         if len(said) > len(sample) / 2:
             return Finding("model quoting", "warn", "It copied most of the sample instead of choosing.", fix)
         return Finding("model quoting", "ok", "It quoted the sample exactly.")
+    if answer.finish == "filter" and (error := answer.interruption):
+        return Finding("model quoting", "fail", error.message, "Use another model.")
     if answer.finish == "time":
         return Finding("model quoting", "warn", "It had not finished when time ran out.", out_of_time().hint)
     if re.search(r"\b21 days\b", said):

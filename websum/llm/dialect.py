@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from websum.llm.refusal import Refusal
@@ -12,7 +13,7 @@ Schema = dict[str, Any]
 # Only these are dropped when refused. Another of the operator's fields may be a promise, such as not to keep the data.
 _OPTIONAL = {"temperature", "stream", "stream_options", "max_tokens", "max_completion_tokens"}
 _OPTIONAL |= {"reasoning_effort", "chat_template_kwargs"}
-_BRIEF_THOUGHTS = {"reasoning_effort": "low", "chat_template_kwargs": {"enable_thinking": False}}
+_ABOUT_THOUGHTS = re.compile(r"think|reasoning", re.IGNORECASE)
 
 
 class Dialect:
@@ -20,12 +21,16 @@ class Dialect:
         self.thinks_briefly = False
         self._settings = settings
         self._refused: set[str] = set()
+        # Ollama ignores chat_template_kwargs, and takes any effort but "none" as a wish to think. gpt-oss must think.
+        self._is_gpt_oss = "gpt-oss" in settings.model_name.lower()
+        self._least_effort = "low" if self._is_gpt_oss else "none"
         self._answer_limit: int | None = None
         # A server may refuse one schema and take the next, so this is learned for the latest schema alone.
         self._schema: Schema | None = None
         self._formats_refused = 0
 
-    def fields(self, cap: int, schema: Schema | None) -> dict[str, Any]:
+    def fields(self, cap: int, schema: Schema | None, briefly: bool = False) -> dict[str, Any]:
+        briefly |= self.thinks_briefly
         cap_name = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
         fields: dict[str, Any] = {
             "temperature": 0,
@@ -33,10 +38,10 @@ class Dialect:
             "stream_options": {"include_usage": True},
             cap_name: min(cap, self._answer_limit or cap),
             "response_format": self._response_format(schema),
+            "reasoning_effort": self._least_effort if briefly or self._is_gpt_oss else None,
+            "chat_template_kwargs": {"enable_thinking": False} if briefly else None,
         }
-        if "gpt-oss" in self._settings.model_name.lower():
-            fields["reasoning_effort"] = "low"
-        fields |= (_BRIEF_THOUGHTS if self.thinks_briefly else {}) | self._settings.extra_body
+        fields |= self._settings.extra_body
         fields = {name: value for name, value in fields.items() if value is not None and name not in self._refused}
         if not fields.get("stream"):
             fields.pop("stream_options", None)
@@ -45,8 +50,17 @@ class Dialect:
     def adapt(self, refusal: Refusal, sent: dict[str, Any], schema: Schema | None) -> bool:
         """Learn from a refusal of `sent`. Return whether the next request will differ."""
         field = refusal.blamed_field(sent) if sent else None
+        if (
+            not field
+            and "reasoning_effort" in sent
+            and refusal.blames_request
+            and _ABOUT_THOUGHTS.search(refusal.words)
+        ):
+            field = "reasoning_effort"  # Ollama and Gemini call it by other names.
         if field in ("max_tokens", "max_completion_tokens") and 0 < refusal.answer_limit < sent[field]:
             self._answer_limit = refusal.answer_limit
+        elif field == "reasoning_effort" and sent[field] == self._least_effort == "none":
+            self._least_effort = "low"  # Some models cannot do without.
         elif field in _OPTIONAL:
             self._refused.add(field)
         elif schema and "response_format" in sent and refusal.blames_request:

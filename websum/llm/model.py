@@ -3,41 +3,53 @@
 from __future__ import annotations
 
 import asyncio
+import hashlib
 import logging
 import math
 import time
 from collections import Counter
 from contextlib import aclosing
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from websum.core.errors import ModelError
-from websum.llm.answer import Answer, Transcript, dig
+from websum.core.progress import Progress, no_progress
+from websum.llm.answer import Answer, Transcript, dig, out_of_time
 from websum.llm.dialect import Dialect, Schema
-from websum.llm.listing import Listing, read_listing
-from websum.llm.pace import Pace
+from websum.llm.listing import Listing
+from websum.llm.pace import Pace, Speed
 from websum.llm.prompt_text import neutralise
 from websum.llm.refusal import HUNG_UP, UNANSWERED, Refusal
+from websum.llm.server import ModelServer
 from websum.llm.window import Window
+from websum.net.retries import LONGEST_PAUSE, MAX_RETRIES, Retries
+from websum.runtime.deadline import in_thread
 from websum.settings import Settings
 from websum.text.tokens import count_tokens
 
-if TYPE_CHECKING:
-    from websum.llm.connection import Connection
-
-_LISTING_SECONDS, _MISSING_LISTING_SECONDS = 600, 30
 _MOST_ATTEMPTS = 12
-_USELESS_ROOM = 500
-_BACKOFF = (0.25, 1.0)
-_LONGEST_RETRY_AFTER = 20
 _LONG_THOUGHT_TOKENS = 4096
+_SPEED = "model speed"
 
 log = logging.getLogger(__name__)
 
 
-def out_of_time() -> ModelError:
-    return ModelError(
-        "model_timeout", "The model ran out of time.", "Allow it more with SUMMARIZER_TIMEOUT.", retryable=True
-    )
+class Memos(Protocol):
+    """The part of the store that keeps the model's speed from run to run."""
+
+    def recall(self, kind: str, key: str) -> str | None: ...
+    def remember(self, kind: str, key: str, value: str) -> None: ...
+
+
+@dataclass(slots=True)
+class _Completion:
+    prompt: str
+    max_tokens: int
+    schema: Schema | None
+    deadline: float
+    is_aside: bool
+    size: int = 0  # The prompt's tokens.
+    transcript: Transcript | None = None  # Of the request under way.
 
 
 def too_long(window: int) -> ModelError:
@@ -45,57 +57,64 @@ def too_long(window: int) -> ModelError:
     return ModelError("prompt_too_long", message, "Load the model with a larger window, or ask with less text.")
 
 
-def _connect(settings: Settings) -> Connection:
-    from websum.llm.connection import Connection
-
-    return Connection(settings)
-
-
 class Model:
-    def __init__(self, settings: Settings, usage: Counter[str]) -> None:
+    def __init__(self, settings: Settings, usage: Counter[str], memos: Memos | None = None) -> None:
         self.settings = settings
+        self.server = ModelServer(settings)
         self.pace = Pace()
         self.last_complaint = ""  # The server's own words without secrets: for the operator, never for a reply.
-        self._usage = usage
+        self._usage, self._memos = usage, memos
         self._window = Window(settings)
         self._dialect = Dialect(settings)
         self._turns = asyncio.Semaphore(settings.model_parallel)  # First come, first served.
         self._asking = 0
         self._is_failing = False
-        self._connecting: asyncio.Task[Connection] | None = None
-        self._listing: asyncio.Task[None] | None = None
-        self._listing_expires = 0.0
+        self._saving: asyncio.Task[None] | None = None
 
     async def complete(
         self, prompt: str, *, max_tokens: int, deadline: float, json_schema: Schema | None = None
     ) -> str:
         """The answer without the model's thoughts. `deadline` is a `time.monotonic()`."""
         answer = await self.ask(prompt, max_tokens=max_tokens, deadline=deadline, json_schema=json_schema)
-        if answer.finish == "time":
-            raise out_of_time()
+        if answer.interruption:
+            raise answer.interruption
         return answer.text
 
-    async def ask(self, prompt: str, *, max_tokens: int, deadline: float, json_schema: Schema | None = None) -> Answer:
-        """Like `complete`, but an answer that the deadline cuts short is returned.
+    async def ask(
+        self, prompt: str, *, max_tokens: int, deadline: float, json_schema: Schema | None = None, aside: bool = False
+    ) -> Answer:
+        """Like `complete`, but an answer that the deadline or a filter cuts short is returned.
 
-        After a ModelError with the code `prompt_too_long`, `prompt_room` has shrunk: ask again with less.
+        After a ModelError with the code `prompt_too_long`, `prompt_room` has shrunk: ask again with less. An `aside`
+        is not worth the model's thoughts, and its short deadline says nothing of the model's health.
         """
-        transcripts: list[Transcript] = []
-        size, patience = 0, deadline - time.monotonic()
+        asked, patience = _Completion(prompt, max_tokens, json_schema, deadline, aside), deadline - time.monotonic()
         self.pace.require_awake(patience)
         self._asking += 1
         try:
             async with asyncio.timeout(patience):
-                prompt = await asyncio.to_thread(neutralise, prompt)
-                size = await asyncio.to_thread(count_tokens, prompt)
-                await self.listing()
+                asked.prompt = await in_thread(neutralise, prompt)
+                asked.size = await in_thread(count_tokens, asked.prompt)
+                await self._wait_until_loaded()
                 async with self._turns:
                     self.pace.require_awake(patience)
-                    return await self._attempt(prompt, size, max_tokens, json_schema, deadline, transcripts)
+                    return await self._attempt(asked)
         except TimeoutError:
-            return self._cut_short(transcripts[-1] if transcripts else None, size)
+            return self._cut_short(asked)
         finally:
             self._asking -= 1
+
+    async def get_ready(self, deadline: float, progress: Progress = no_progress) -> None:
+        """Wait for the model to load, and recall its speed, which another run may have seen more lately."""
+        self.pace.require_awake(deadline - time.monotonic())
+        try:
+            async with asyncio.timeout(deadline - time.monotonic()):
+                await self._wait_until_loaded(progress)
+                if self._memos:
+                    saved = Speed.from_text(await in_thread(self._memos.recall, _SPEED, self._identity))
+                    self.pace.speed = max(self.pace.speed, saved, key=lambda speed: speed.seen_at)
+        except TimeoutError:
+            raise self.timed_out() from None
 
     async def window(self) -> int:
         await self.listing()
@@ -103,7 +122,7 @@ class Model:
 
     async def prompt_room(self, answer_tokens: int) -> int:
         """The tokens, as tiktoken counts them, that a prompt can safely have."""
-        await self.listing()
+        await self._wait_until_loaded()
         return self._window.prompt_room(answer_tokens)
 
     def affordable(self, deadline: float, overhead: int = 0) -> int:
@@ -114,127 +133,96 @@ class Model:
         seconds = max(deadline - time.monotonic(), 0)
         return self.pace.affordable(seconds / (1 + self._asking // self.settings.model_parallel), overhead)
 
-    async def listed_models(self) -> list[str]:
-        listing = await self.listing()
-        if listing.refusal:
-            raise self._failure(listing.refusal)
-        return list(listing.models)
-
     async def listing(self) -> Listing:
-        if self._listing is None or (self._listing.done() and time.monotonic() > self._listing_expires):
-            self._listing = asyncio.create_task(self._read_listing())
-        await asyncio.shield(self._listing)  # Other calls may be waiting for it too.
-        return self._window.listing
+        self._window.follow(listing := await self.server.listing())
+        return listing
+
+    def failure(self, refusal: Refusal) -> ModelError:
+        self.last_complaint = refusal.for_operator(self.settings)
+        error = refusal.as_error(self._window.listing.offered_instead(self.settings.model_name))
+        log.warning("%s", error.message)
+        return error.redacted(self.settings.redact)
 
     def warm(self) -> None:
-        """Start importing `openai` in a thread, so that the first call's time goes to the model. Nothing is sent."""
-        if self._connecting is None:
-            self._connecting = asyncio.create_task(asyncio.to_thread(_connect, self.settings))
+        self.server.warm()
 
     async def aclose(self) -> None:
-        if self._listing:
-            self._listing.cancel()
-        tasks: list[asyncio.Task[Any]] = [task for task in (self._listing, self._connecting) if task]
-        for outcome in await asyncio.gather(*tasks, return_exceptions=True):
-            if outcome and not isinstance(outcome, BaseException):
-                await outcome.aclose()
+        await self.server.aclose()
+        if self._saving:
+            await self._saving
 
-    async def _connection(self) -> Connection:
-        self.warm()
-        assert self._connecting
-        return await asyncio.shield(self._connecting)
+    async def _wait_until_loaded(self, progress: Progress = no_progress) -> None:
+        try:
+            self._window.follow(await self.server.wait_until_loaded(progress))
+        except Refusal as refusal:
+            await self.listing()
+            raise self.failure(refusal) from None
 
-    async def _read_listing(self) -> None:
-        listing = await read_listing(await self._connection(), self.settings.model_name)
-        self._window.reset(listing)
-        is_down = listing.refusal and (listing.refusal.status < 0 or listing.refusal.is_transient)
-        self._listing_expires = time.monotonic() + (_MISSING_LISTING_SECONDS if is_down else _LISTING_SECONDS)
-
-    async def _attempt(
-        self, prompt: str, size: int, max_tokens: int, schema: Schema | None, deadline: float, made: list[Transcript]
-    ) -> Answer:
-        backoff = iter(() if self._is_failing else _BACKOFF)  # Pauses are not spent twice on a server that is down.
-        for attempts_left in reversed(range(_MOST_ATTEMPTS)):
-            if not self._window.holds(size):
-                break
-            cap = self._window.cap(size, max_tokens)
-            fields = self._dialect.fields(cap, schema)
-            made.append(transcript := Transcript(max_tokens))
+    async def _attempt(self, asked: _Completion) -> Answer:
+        retries = Retries(0 if self._is_failing else MAX_RETRIES)  # Pauses are not spent twice on a dead server.
+        attempts_left, window = _MOST_ATTEMPTS, self._window
+        while attempts_left and window.holds(asked.size):
+            attempts_left -= 1
+            cap, room = window.cap(asked.size, asked.max_tokens), window.usable
+            fields = self._dialect.fields(cap, asked.schema, briefly=asked.is_aside)
             try:
-                await self._stream(prompt, fields, transcript)
+                transcript = await self._stream(asked, fields)
             except Refusal as refusal:
-                made.clear()
-                if refusal.is_overflow:
-                    self._window.learn_overflow(refusal, size, cap)
-                elif not (attempts_left and self._dialect.adapt(refusal, fields, schema)):
-                    await self._pause_or_fail(refusal, next(backoff, None) if attempts_left else None, deadline)
+                asked.transcript = None
+                if refusal.is_loading:  # Only the deadline ends this wait.
+                    attempts_left += 1
+                    await self.server.pause_while_loading()
+                    await self._wait_until_loaded()
+                elif refusal.is_overflow:
+                    if window.usable >= room:  # Otherwise a request made at the same time has taught this already.
+                        window.learn_overflow(refusal, asked.size, cap)
+                elif not (attempts_left and self._dialect.adapt(refusal, fields, asked.schema)):
+                    await self._pause_or_fail(refusal, retries if attempts_left else Retries(0), asked.deadline)
                 continue
-            self._account(transcript, size)
-            made.clear()
-            if await self._was_truncated(transcript, size):
+            self._account(asked, transcript)
+            if window.was_truncated(asked.size, transcript.prompt_tokens):
                 break
-            if self._was_starved(transcript, max_tokens) and self._curb_thoughts():
+            if not asked.is_aside and transcript.was_starved and self._curb_thoughts():
                 continue
-            if not transcript.text and transcript.finish != "stop":
+            if not transcript.text and transcript.finish in ("length", "loop"):
                 hint = "Lower its reasoning effort in WEBSUM_EXTRA_BODY, or use another model."
                 raise ModelError("model_only_reasoned", "The model spent its whole answer on reasoning.", hint)
             return Answer(transcript.text, transcript.finish or "stop")
-        if self._window.prompt_room(max_tokens) < _USELESS_ROOM:  # More likely a sick server than so small a window.
-            self._listing_expires = min(self._listing_expires, time.monotonic() + _MISSING_LISTING_SECONDS)
-        raise too_long(self._window.size)
+        window.doubt_if_useless(asked.max_tokens)
+        raise too_long(window.size)
 
-    async def _stream(self, prompt: str, fields: dict[str, Any], transcript: Transcript) -> None:
+    async def _stream(self, asked: _Completion, fields: dict[str, Any]) -> Transcript:
         """Leaving early closes the connection, which is what stops the server."""
-        connection = await self._connection()
-        async with aclosing(connection.chat(prompt, self.settings.model_name, fields)) as events:
+        connection = await self.server.connection()
+        asked.transcript = transcript = Transcript(asked.max_tokens)
+        async with aclosing(connection.chat(asked.prompt, self.settings.model_name, fields)) as events:
             async for event in events:
                 transcript.add(event)
                 if dig(event, "done"):
                     transcript.finish = transcript.finish or "stop"
                 if reason := transcript.reason_to_stop():
                     transcript.finish = reason
-                    return
+                    break
         if not transcript.finish:
             raise Refusal(HUNG_UP)
+        return transcript
 
-    async def _pause_or_fail(self, refusal: Refusal, backoff: float | None, deadline: float) -> None:
-        pause = refusal.retry_after or backoff or 0
-        longest = min((deadline - time.monotonic()) / 2, _LONGEST_RETRY_AFTER)
-        if backoff is None or not refusal.is_transient or pause > longest:
+    async def _pause_or_fail(self, refusal: Refusal, retries: Retries, deadline: float) -> None:
+        longest = min((deadline - time.monotonic()) / 2, LONGEST_PAUSE)
+        if not (refusal.is_transient and await retries.pause(refusal.retry_after, within=longest)):
             self._is_failing = True
             if refusal.status == UNANSWERED:
                 self.pace.rest(math.inf)
-            raise self._failure(refusal)
-        await asyncio.sleep(pause)
+            raise self.failure(refusal)
 
-    def _failure(self, refusal: Refusal) -> ModelError:
-        self.last_complaint = refusal.for_operator(self.settings)
-        error = refusal.as_error()
-        log.warning("%s", error.message)
-        return error
-
-    def _account(self, transcript: Transcript, size: int) -> None:
-        now, counted, written = time.monotonic(), transcript.prompt_tokens or size, transcript.written_tokens
-        first_word_at = transcript.first_word_at or now
-        self._is_failing = False
+    def _account(self, asked: _Completion, transcript: Transcript) -> None:
+        counted, written = transcript.prompt_tokens or asked.size, transcript.written_tokens
+        first_word_at = transcript.first_word_at or time.monotonic()
+        asked.transcript, self._is_failing = None, False
         self._usage["model_tokens"] += counted + written
-        read = min(size, counted) * (counted - transcript.cached_tokens) // max(counted, 1)
-        self.pace.answered(read, first_word_at - transcript.sent_at, written, now - first_word_at)
-
-    async def _was_truncated(self, transcript: Transcript, size: int) -> bool:
-        listing = self._window.listing
-        if listing.loads_on_demand and not listing.window:  # The model is loaded now, so its window can be read.
-            connection = await self._connection()
-            listing = await read_listing(connection, self.settings.model_name)
-            self._window.listing = Listing(listing.models, listing.window)
-            if not self._window.holds(size):
-                return True
-        return self._window.was_truncated(size, transcript.prompt_tokens)
-
-    def _was_starved(self, transcript: Transcript, max_tokens: int) -> bool:
-        if transcript.finish == "stop":
-            return False
-        return not transcript.text or (transcript.has_thoughts and count_tokens(transcript.text) < max_tokens // 2)
+        read = min(asked.size, counted) * (counted - transcript.cached_tokens) // max(counted, 1)
+        self.pace.answered(read, first_word_at - transcript.sent_at, written, transcript.writing_seconds)
+        self._save_speed()
 
     def _curb_thoughts(self) -> bool:
         """Ask for shorter thoughts and allow longer ones. Return whether that is new."""
@@ -242,12 +230,36 @@ class Model:
         self._dialect.thinks_briefly, self._window.thought_tokens = True, _LONG_THOUGHT_TOKENS
         return is_new
 
-    def _cut_short(self, transcript: Transcript | None, size: int) -> Answer:
-        if transcript and transcript.first_word_at:
-            self._account(transcript, size)
+    def _cut_short(self, asked: _Completion) -> Answer:
+        if (transcript := asked.transcript) and transcript.first_word_at:
+            self._account(asked, transcript)
             if transcript.text:
                 return Answer(transcript.text, transcript.finish or "time")
             self._curb_thoughts()
-        elif transcript:
-            self.pace.fell_silent(size, time.monotonic() - transcript.sent_at)
-        raise out_of_time() from None
+        elif transcript and not (asked.is_aside or self.server.is_loading):
+            self.pace.fell_silent(asked.size, time.monotonic() - transcript.sent_at)
+            self._save_speed()
+        raise self.timed_out() from None
+
+    def timed_out(self) -> ModelError:
+        if self.server.is_loading:
+            return ModelError("model_loading", "The model is still loading.", "Call again shortly.", retryable=True)
+        return out_of_time()
+
+    @property
+    def _identity(self) -> str:
+        """A server with one model answers to any name, so its own name for the model counts too."""
+        models = self._window.listing.models
+        names = (self.settings.base_url, self.settings.model_name, models if len(models) == 1 else ())
+        return hashlib.sha256(repr(names).encode()).hexdigest()  # The URL may hold a secret.
+
+    def _save_speed(self) -> None:
+        """In the background, since a busy store must not delay a reply."""
+
+        async def save(memos: Memos, saved: Speed | None = None) -> None:
+            while saved != self.pace.speed:
+                saved = self.pace.speed
+                await in_thread(memos.remember, _SPEED, self._identity, saved.as_text())
+
+        if self._memos and self.pace.speed.seen_at and (self._saving is None or self._saving.done()):
+            self._saving = asyncio.create_task(save(self._memos))

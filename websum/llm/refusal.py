@@ -11,7 +11,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from websum.core.errors import ModelError
-from websum.llm.answer import dig
+from websum.llm.answer import dig, filtered
+from websum.net.retries import RETRIED_API_STATUSES
 from websum.settings import Settings
 
 DOCTOR = "Run `websum doctor`."
@@ -36,11 +37,15 @@ _MEANINGS = {
     NOT_CHAT: ("model_failed", "sent no chat completion", "Check BASE_URL, which usually ends in /v1."),
     200: ("model_failed", "answered with an error", f"Check BASE_URL and that a model is loaded. {DOCTOR}"),
     400: ("model_failed", "rejected the request (400)", f"Check MODEL_NAME and WEBSUM_EXTRA_BODY. {DOCTOR}"),
-    401: ("model_unauthorized", "refused the key (401)", "Correct API_KEY."),
-    403: ("model_unauthorized", "refused access (403)", "Check API_KEY and MODEL_NAME."),
+    401: ("model_unauthorized", "refused the key (401)", "Set WEBSUM_API_KEY to a valid one."),
+    403: ("model_unauthorized", "refused access (403)", "Check WEBSUM_API_KEY and MODEL_NAME."),
     404: ("model_not_found", "has no such model or path (404)", f"Check MODEL_NAME and BASE_URL. {DOCTOR}"),
     429: ("model_rate_limited", "is limiting requests (429)", "Try again later."),
 }
+_NO_QUOTA = ("model_no_quota", "says that the account's quota is used up", "Add credit, or check the plan's limits.")
+# llama.cpp's router answers 400 to an unknown name, and Gemini to a wrong key.
+_UNKNOWN_MODEL = re.compile(r"\bmodel\b.{0,120}\b(?:not found|does not exist)|(?:invalid|unknown) model\b")
+_WRONG_KEY = re.compile(r"api key not valid|api_key_invalid|pass a valid api key")
 
 
 @dataclass(eq=False)
@@ -51,7 +56,8 @@ class Refusal(Exception):
 
     @property
     def words(self) -> str:
-        error = dig(self.body, "error") or dig(self.body, "detail") or self.body
+        # Gemini wraps its error in a list.
+        error = dig(self.body, "error") or dig(self.body, 0, "error") or dig(self.body, "detail") or self.body
         problems = dig(error, "message", "detail") or error
         if isinstance(problems, list):  # A validator's list, whose `input` repeats the whole request.
             error = [(dig(problem, "loc"), dig(problem, "msg")) for problem in problems]
@@ -66,7 +72,11 @@ class Refusal(Exception):
 
     @property
     def is_transient(self) -> bool:
-        return self.status in (HUNG_UP, 408, 429, 500, 502, 503, 504, 529)
+        return self.status in (HUNG_UP, *RETRIED_API_STATUSES) and not self._is_out_of_quota
+
+    @property
+    def is_loading(self) -> bool:
+        return self.status == 503 and "loading model" in self.words.lower()
 
     @property
     def is_overflow(self) -> bool:
@@ -89,8 +99,18 @@ class Refusal(Exception):
         found = re.search(rf"\b(?:{'|'.join(map(re.escape, sent))})\b", self.words.lower())
         return found[0] if found and self.blames_request else None
 
-    def as_error(self) -> ModelError:
+    def as_error(self, other_models: str = "") -> ModelError:
+        """`other_models` are those that the server lists, if the one asked for is not among them."""
+        words = self.words.lower() if self.blames_request else ""
+        if "content_filter" in words:  # Azure's, on the prompt.
+            return filtered()
         code, meaning, hint = _MEANINGS.get(self.status, ("model_failed", f"answered {self.status}", DOCTOR))
+        if self._is_out_of_quota:
+            code, meaning, hint = _NO_QUOTA
+        elif _WRONG_KEY.search(words):
+            code, meaning, hint = "model_unauthorized", "refused the key", _MEANINGS[401][2]
+        elif other_models and (self.status == 404 or _UNKNOWN_MODEL.search(words)):
+            code, meaning, hint = "model_not_found", "has no such model", f"Set MODEL_NAME to one of: {other_models}."
         retryable = self.is_transient or code == "model_unreachable"
         return ModelError(code, f"The model server {meaning}.", hint, retryable, max(self.status, 0) or None)
 
@@ -101,6 +121,11 @@ class Refusal(Exception):
         said = re.sub(r"(?i)\b(?:bearer|basic) \S+", "***", settings.redact(self.words)).split()
         kept = " ".join("***" if any(part in word for part in parts) else word for word in said)
         return "".join(filter(str.isprintable, kept))[:300]
+
+    @property
+    def _is_out_of_quota(self) -> bool:
+        """By OpenAI's code alone: Gemini uses the same sentence for a limit that clears in a minute."""
+        return "insufficient_quota" in self.words
 
     def _number(self, pattern: re.Pattern[str]) -> int:
         found = pattern.search(re.sub(r"(?<=\d),(?=\d{3})", "", self.words.lower()))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from websum.llm.listing import Listing
 from websum.llm.refusal import Refusal
 from websum.settings import Settings
@@ -12,6 +14,8 @@ _RATIO_MARGIN = 1.08
 _TEMPLATE_TOKENS = 96  # The chat template's own.
 _LEAST_ANSWER = 64
 _KEPT_TOKENS = 6
+_USELESS_ROOM = 500
+_LEARNED_SECONDS, _DOUBTED_SECONDS = 600, 30
 
 
 class Window:
@@ -20,6 +24,8 @@ class Window:
         self.thought_tokens = 1024  # Allowed on top of each answer, as thoughts count against the cap.
         self._settings = settings
         self._learned = 0
+        self._learned_expires = 0.0
+        self._sharers = 1
         self._largest_intact = 0
         self._seen_ratio = 1.0  # The server's tokens for each of tiktoken's.
         self._ratio = _USUAL_RATIO  # The same with a margin.
@@ -29,24 +35,41 @@ class Window:
         """In the server's tokens."""
         return min(filter(None, (self._settings.max_context_length, self.listing.window, self._learned)))
 
-    def reset(self, listing: Listing) -> None:
-        """Start again from what the server says, since it may have been restarted with another window."""
-        self.listing, self._learned, self._largest_intact = listing, 0, 0
-        self._seen_ratio, self._ratio = 1.0, _USUAL_RATIO
+    @property
+    def usable(self) -> int:
+        """What one request may take of it."""
+        return min(self.size, (self.listing.window or self.size) // self._sharers) - _TEMPLATE_TOKENS
+
+    def follow(self, listing: Listing) -> None:
+        """Now and then start again from what the server says, since it may have been restarted with another window."""
+        if listing.window != self.listing.window or time.monotonic() > self._learned_expires:
+            self._learned, self._largest_intact, self._sharers = 0, 0, 1
+            self._seen_ratio, self._ratio = 1.0, _USUAL_RATIO
+            self._learned_expires = time.monotonic() + _LEARNED_SECONDS
+        self.listing = listing
+
+    def doubt_if_useless(self, answer_tokens: int) -> None:
+        """A sick server is more likely than so small a window."""
+        if self.prompt_room(answer_tokens) < _USELESS_ROOM:
+            self._learned_expires = min(self._learned_expires, time.monotonic() + _DOUBTED_SECONDS)
 
     def prompt_room(self, answer_tokens: int) -> int:
-        reserved = min(answer_tokens * self._ratio + self.thought_tokens, self._usable / 3)
-        return max(int((self._usable - reserved) / self._ratio), 0)
+        reserved = min(answer_tokens * self._ratio + self.thought_tokens, self.usable / 3)
+        return max(int((self.usable - reserved) / self._ratio), 0)
 
     def holds(self, prompt: int) -> bool:
-        return prompt * self._ratio + _LEAST_ANSWER <= self._usable
+        return prompt * self._ratio + _LEAST_ANSWER <= self.usable
 
     def cap(self, prompt: int, answer_tokens: int) -> int:
         """The server's tokens that the reply may take."""
-        return int(min(answer_tokens * self._ratio + self.thought_tokens, self._usable - prompt * self._ratio))
+        return int(min(answer_tokens * self._ratio + self.thought_tokens, self.usable - prompt * self._ratio))
 
     def learn_overflow(self, refusal: Refusal, prompt: int, cap: int) -> None:
         """Each call leaves less room than was just refused, so that retries end."""
+        if self.listing.is_llama_cpp and not refusal.window and self._sharers < self._settings.model_parallel:
+            # It reports each slot's window, but slots with a unified cache share it, which only this refusal shows.
+            self._sharers = self._settings.model_parallel
+            return
         before = self.size, self._ratio
         if refusal.prompt_tokens:
             self._learn_ratio(prompt, refusal.prompt_tokens)
@@ -62,7 +85,7 @@ class Window:
         """Whether a server that `counted` so many prompt tokens dropped some in silence. It learns either way.
 
         Ollama keeps one window of the prompt, or half a window and two tokens. A false alarm only makes requests
-        smaller until the next `reset`.
+        smaller for a few minutes.
         """
         if not counted:
             return False
@@ -82,11 +105,6 @@ class Window:
             self._learn_ratio(prompt, counted)
             return False
         return True
-
-    @property
-    def _usable(self) -> int:
-        sharers = self._settings.model_parallel if self.listing.shared else 1
-        return min(self.size, self.listing.window // sharers or self.size) - _TEMPLATE_TOKENS
 
     def _learn_ratio(self, prompt: int, counted: int) -> None:
         if prompt >= 300:  # In a shorter one the template weighs too much.

@@ -6,18 +6,25 @@ import asyncio
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 
 from websum.core.document import Passage
 from websum.core.errors import ModelError
 from websum.core.progress import Progress
 from websum.excerpt.model.chunks import PromptChunk, Unread
 from websum.llm import Answer, Model
-from websum.llm.model import out_of_time, too_long
+from websum.llm.answer import out_of_time
+from websum.llm.model import too_long
+from websum.runtime.deadline import in_thread
 from websum.text.tokens import count_tokens
 
 _MARGIN_SECONDS = 1.0
 _LEAST_CHUNK = 200
+_LEAST_USEFUL = 600  # Tokens of a page. With fewer, a model sees no more than the ranker shows.
+_FIRST_CHUNK = 1500
 _MOST_REFITS = 6
+_JOINT_TOKENS = 8  # A prompt can count a few tokens more than its parts do.
+MOST_SENT = 131_072  # By one call, prompts included, unless WEBSUM_MODEL_INPUT_TOKENS sets another limit.
 
 
 def with_margin(deadline: float) -> float:
@@ -30,9 +37,14 @@ class ChunkLoop(ABC):
 
     stretches = 12  # The places in the pages that one chunk draws on.
 
-    def __init__(self, model: Model, unread: Unread, answer_tokens: int, deadline: float, progress: Progress) -> None:
+    def __init__(
+        self, model: Model, unread: Unread, answer_tokens: int, deadline: float, progress: Progress, pages: int = 1
+    ) -> None:
+        """The input limit is shared evenly by the `pages` that one call reads apart from each other."""
         self.error: ModelError | None = None  # What ended the reading early.
-        self.tokens_read = 0
+        self.tokens_spent = 0  # Of the input limit.
+        self._limit = (model.settings.model_input_tokens or MOST_SENT) // pages
+        self._tokens_taken = 0
         self._model, self._unread, self._answer_tokens = model, unread, answer_tokens
         self._deadline, self._progress = deadline, progress
         self._largest_chunk = float("inf")
@@ -53,6 +65,9 @@ class ChunkLoop(ABC):
     @abstractmethod
     def has_enough(self) -> bool: ...
 
+    async def prepare(self) -> None:  # noqa: B027
+        """Called once before the first chunk is taken, if the model is ready and fast enough."""
+
     @property
     def share_read(self) -> float:
         if not (self._unread or self.error):
@@ -61,7 +76,8 @@ class ChunkLoop(ABC):
 
     @property
     def is_at_limit(self) -> bool:
-        return bool(self._unread) and self._tokens_allowed < _LEAST_CHUNK / 4
+        least = _LEAST_CHUNK / 4 if self.tokens_spent else 1
+        return bool(self._unread) and self._tokens_allowed < least
 
     def describe_share(self, scopes: Sequence[Passage]) -> str:
         """Such as "40% of the page", for a note."""
@@ -73,6 +89,14 @@ class ChunkLoop(ABC):
 
     async def run(self) -> None:
         self._characters_read = self._unread.total_characters - self._unread.characters_left()
+        if self._is_over:
+            return
+        try:
+            await self._model.get_ready(self._deadline, self._progress)
+            self._model.pace.require_time(self._least_request, self._deadline - time.monotonic())
+            await self.prepare()
+        except ModelError as error:
+            self.error = error
         await self._read_next()  # Alone, since it shows the speed and often the real window.
         try:
             async with asyncio.TaskGroup() as workers:
@@ -88,29 +112,31 @@ class ChunkLoop(ABC):
     async def _read_next(self) -> bool:
         try:
             async with self._taking:
-                if self.error or self.has_enough or self.is_at_limit or not self._unread:
+                if self._is_over:
                     return False
-                chunk = await asyncio.to_thread(self._unread.take, await self._chunk_size(), self.stretches)
-                self.tokens_read += chunk.tokens
+                chunk = await in_thread(self._unread.take, await self._chunk_size(), self.stretches)
+                self._count(chunk, 1)
             await self._read(chunk)
         except ModelError as error:
             self.error = self.error or error
         return not self.error
 
     async def _chunk_size(self) -> int:
-        model, overhead = self._model, count_tokens(self.prompt(""))
+        model, overhead = self._model, self._overhead
         model.pace.require_awake(self._deadline - time.monotonic())
         try:
             async with asyncio.timeout(self._deadline - time.monotonic()):
                 room = await model.prompt_room(self._answer_tokens) - overhead
         except TimeoutError:
-            raise out_of_time() from None
+            raise model.timed_out() from None
         if room < _LEAST_CHUNK / 2:
             raise too_long(await model.window())
         in_time = model.affordable(self._deadline, overhead) - overhead
         if in_time < _LEAST_CHUNK and self._requests:
             raise out_of_time()
-        return int(min(room, max(in_time, _LEAST_CHUNK), self._tokens_allowed, self._largest_chunk))
+        # Each chunk doubles what was read, so that an early answer is cheap and a whole page takes few requests.
+        growing = max(_FIRST_CHUNK, 2 * overhead, self._tokens_taken)
+        return int(min(room, max(in_time, _LEAST_CHUNK), growing, self._tokens_allowed, self._largest_chunk))
 
     async def _read(self, chunk: PromptChunk) -> None:
         self._requests += 1
@@ -125,18 +151,40 @@ class ChunkLoop(ABC):
                 raise
             return
         if await self.absorb(chunk, answer):
-            self._characters_read += chunk.characters
+            self._characters_read += 0 if answer.finish == "filter" else chunk.characters
         else:
             self._largest_chunk = chunk.tokens // 2
             await self._give_back(chunk)
-        if answer.finish == "time":
-            raise out_of_time()
+            self.tokens_spent += chunk.tokens + self._charged_overhead  # Unlike a refusal, this was paid for.
+        if answer.interruption:
+            raise answer.interruption
 
     async def _give_back(self, chunk: PromptChunk) -> None:
         async with self._taking:
             self._unread.give_back(chunk)
-            self.tokens_read -= chunk.tokens
+            self._count(chunk, -1)
+
+    def _count(self, chunk: PromptChunk, sign: int) -> None:
+        self._tokens_taken += sign * chunk.tokens
+        self.tokens_spent += sign * (chunk.tokens + self._charged_overhead)
+
+    @cached_property
+    def _overhead(self) -> int:
+        return count_tokens(self.prompt(""))
 
     @property
-    def _tokens_allowed(self) -> float:
-        return (self._model.settings.model_input_tokens or float("inf")) - self.tokens_read
+    def _charged_overhead(self) -> int:
+        """The operator's own limit is on page text, and may be smaller than a prompt."""
+        return 0 if self._model.settings.model_input_tokens else self._overhead + _JOINT_TOKENS
+
+    @property
+    def _least_request(self) -> int:
+        return self._overhead + min(_LEAST_USEFUL, self._tokens_allowed, self._unread.tokens_left)
+
+    @property
+    def _is_over(self) -> bool:
+        return bool(self.error) or self.has_enough or self.is_at_limit or not self._unread
+
+    @property
+    def _tokens_allowed(self) -> int:
+        return self._limit - self.tokens_spent - self._charged_overhead

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from websum.core.document import Document, Passage
+from websum.core.document import Passage
 from websum.core.render import GAP, clip
 from websum.excerpt.rank import Ranking
+from websum.runtime.deadline import checkpoint
 from websum.text.links import LinkStyle
 from websum.text.tokens import count_tokens
 
 _UNIT_TOKENS = 100  # About the size of the ranker's candidates.
+_CHARACTERS_A_TOKEN = 4
 _HEADING_TOKENS, _HEADINGS_SHOWN = 16, 3
 _RULE = re.compile(r"([-=_*.~─━])\1{3,}")
 _PADDING = re.compile(r"(?<=\S)[ \t]{2,}")
@@ -34,7 +36,7 @@ class Unread:
 
     def __init__(self, ranking: Ranking, scopes: Sequence[Passage], links: LinkStyle = "strip") -> None:
         documents = {document: n for n, document in enumerate(dict.fromkeys(scope.document for scope in scopes))}
-        ranked = ranking.passages
+        self._documents, ranked = documents, ranking.passages
         places = sorted(range(len(ranked)), key=lambda rank: (documents[ranked[rank].document], ranked[rank].start))
         self._units = [ranked[rank] for rank in places]  # A unit's number is its place in page order.
         self._likeliest = sorted(range(len(places)), key=places.__getitem__)
@@ -48,22 +50,28 @@ class Unread:
     def characters_left(self) -> int:
         return self._characters(self._left)
 
+    @property
+    def tokens_left(self) -> int:
+        """A rough figure, which costs no counting."""
+        return self.characters_left() // _CHARACTERS_A_TOKEN
+
     def skip(self, read: Iterable[Passage]) -> None:
-        """Leave out what an earlier call has read. The passages do not overlap."""
-        spans: dict[Document, list[tuple[int, int]]] = {}
-        for passage in sorted(read, key=lambda passage: passage.start):
-            spans.setdefault(passage.document, []).append((passage.start, passage.end))
-        for number, unit in enumerate(self._units):
-            known = spans.get(unit.document, [])
-            at = bisect_right(known, unit.start, key=lambda span: span[0])
-            if at and unit.end <= known[at - 1][1]:
-                self._left.discard(number)
+        """Leave out what an earlier call has read."""
+        for passage in read:
+            checkpoint()
+            self._left.difference_update(n for n in self._overlapping(passage) if covers(passage, self._units[n]))
+
+    def prefer(self, passages: Iterable[Passage]) -> None:
+        """Hand these out next, in their order."""
+        first = [number for passage in passages for number in self._overlapping(passage)]
+        self._likeliest = list(dict.fromkeys(first + self._likeliest))
 
     def take(self, tokens: int, stretches: int) -> PromptChunk:
         """At least one unit, and at most `tokens` beyond that, from about so many places in the pages."""
         taken: list[int] = []
         spent = 0
         for number in self._in_stretches(max(tokens // (stretches * _UNIT_TOKENS), 1)):
+            checkpoint()
             unit = self._units[number]
             spent += count_tokens(self._shown(unit)) + 1
             if not taken or abs(number - taken[-1]) > 1:
@@ -78,6 +86,12 @@ class Unread:
 
     def give_back(self, chunk: PromptChunk) -> None:
         self._left.update(chunk.units)
+
+    def _overlapping(self, passage: Passage) -> range:
+        place = self._documents[passage.document]
+        start = bisect_right(self._units, (place, passage.start), key=lambda u: (self._documents[u.document], u.end))
+        end = bisect_left(self._units, (place, passage.end), key=lambda u: (self._documents[u.document], u.start))
+        return range(start, end)
 
     def _in_stretches(self, length: int) -> Iterator[int]:
         """Each likely unit and then its neighbours, since scattered scraps are hard to read and need more headings."""
@@ -120,6 +134,10 @@ class Unread:
 
     def _characters(self, numbers: Iterable[int]) -> int:
         return sum(self._units[number].end - self._units[number].start for number in numbers)
+
+
+def covers(outer: Passage, inner: Passage) -> bool:
+    return outer.document is inner.document and outer.start <= inner.start and inner.end <= outer.end
 
 
 def _touches(before: Passage, after: Passage) -> bool:

@@ -24,13 +24,14 @@ class Request:
     question: str
     budget: int
     template: str
+    pages: int = 1  # That share the call's input limit.
 
 
 @dataclass(slots=True)
 class Findings:
     picks: list[Passage] = field(default_factory=list)
     read: list[Passage] = field(default_factory=list)  # Only what the model finished answering about.
-    tokens_read: int = 0
+    tokens_spent: int = 0
     tokens_picked: int = 0
 
 
@@ -55,7 +56,7 @@ class Memory:
             entry, links = json.loads(saved), self._links[document]
             picks |= {turn: Passage(document, start, end, links) for turn, start, end in entry["picks"]}
             findings.read += [Passage(document, start, end) for start, end in entry["read"]]
-            findings.tokens_read, findings.tokens_picked = entry["tokens"]
+            findings.tokens_spent, findings.tokens_picked = entry["tokens"]
         findings.picks = [picks[turn] for turn in sorted(picks)]
         return findings
 
@@ -64,6 +65,6 @@ class Memory:
             entry = {
                 "picks": [(turn, p.start, p.end) for turn, p in enumerate(findings.picks) if p.document is document],
                 "read": [(p.start, p.end) for p in findings.read if p.document is document],
-                "tokens": (findings.tokens_read, findings.tokens_picked),
+                "tokens": (findings.tokens_spent, findings.tokens_picked),
             }
             self._store.remember(_KIND, f"{document.ref} {self._digest}", json.dumps(entry), document)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import re
 from collections.abc import Sequence
 
@@ -14,6 +13,7 @@ from websum.excerpt.model.chunks import PromptChunk, Unread
 from websum.excerpt.model.memory import Findings, Request
 from websum.excerpt.model.widening import PassageFinder, widen
 from websum.llm import Answer, Model, fill_prompt
+from websum.runtime.deadline import in_thread
 from websum.text.tokens import count_tokens
 
 _LEAST_ANSWER = 120
@@ -27,15 +27,17 @@ class Picking(ChunkLoop):
     def __init__(
         self, model: Model, request: Request, unread: Unread, findings: Findings, deadline: float, progress: Progress
     ) -> None:
-        super().__init__(model, unread, request.budget, deadline, progress)
+        super().__init__(model, unread, request.budget, deadline, progress, request.pages)
         self.request, self.findings = request, findings
-        self.tokens_read = findings.tokens_read
+        self.tokens_spent = findings.tokens_spent
         self.misquoted = False  # An answer was neither a quote nor NONE.
         self._was_blank = False
 
     @property
     def is_settled(self) -> bool:
-        """A model that gave neither a pick nor a plain NONE is worth asking again."""
+        """A model that gave neither a pick nor a plain NONE is worth asking again, and so is one that was filtered."""
+        if self.error and self.error.code == "model_filtered":
+            return False
         return bool(self.findings.picks) or not (self.misquoted or self._was_blank)
 
     @property
@@ -57,15 +59,15 @@ class Picking(ChunkLoop):
     async def absorb(self, chunk: PromptChunk, answer: Answer) -> bool:
         self._was_blank |= not answer.text
         if not _NOTHING.fullmatch(answer.text):
-            located = await asyncio.to_thread(_locate, chunk, answer.text, self.request.scopes)
+            located = await in_thread(_locate, chunk, answer.text, self.request.scopes)
             known = set(self.findings.picks)
             picks = [pick for pick in located if pick not in known]
             self.findings.picks += picks
             self.findings.tokens_picked += sum(located[pick] for pick in picks)
             self.misquoted |= not located
-        if answer.finish != "time":
+        if not answer.interruption:
             self.findings.read += chunk.passages
-            self.findings.tokens_read += chunk.tokens
+            self.findings.tokens_spent += chunk.tokens + self._charged_overhead
         return True
 
 
