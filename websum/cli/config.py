@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
-import shutil
-import sys
-import sysconfig
 from collections.abc import Callable
+from contextlib import aclosing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
+from websum.cli.installation import server_command
 from websum.cli.options import setting_flag, with_settings
-from websum.settings import NO_KEY, Settings
+from websum.core.errors import ModelError
+from websum.services import Services
+from websum.settings import NO_KEY, Settings, variable_names
 from websum.tools import enabled_tools
 
 _PATIENT_SECONDS = 660  # Just above the default SUMMARIZER_TIMEOUT.
@@ -108,27 +110,43 @@ def config(settings: Settings, client: str) -> None:
     gemini-cli.
     """
     enabled_tools(settings.tools)
-    click.echo(CLIENTS[client].write(_launch(settings)))
+    if settings.doubts_base_url and (problem := asyncio.run(_why_unused(settings))):
+        click.echo(problem, err=True)
+        settings = settings.model_copy(update={"base_url": None})
+    launch = _launch(settings, has_path=client != "claude-desktop")  # It is not started from a shell.
+    click.echo(CLIENTS[client].write(launch))
     click.echo(CLIENTS[client].where, err=True)
-    if settings.base_url and settings.api_key.get_secret_value() != NO_KEY:
+    has_key = settings.api_key.get_secret_value() != NO_KEY and settings.source_of("api_key") != "file"
+    if settings.base_url and has_key:
         click.echo("The API key is left out. Set api_key in websum.toml, or add WEBSUM_API_KEY.", err=True)
+    if launch.env.get("WEBSUM_BASE_URL", settings.base_url) != settings.base_url:
+        click.echo("The login or secret in WEBSUM_BASE_URL is left out. Put it back by hand.", err=True)
 
 
-def _launch(settings: Settings) -> Launch:
-    # Always stated, since clients pass along a BASE_URL that is meant for another program.
-    env = {"WEBSUM_BASE_URL": settings.redact(settings.base_url or "off")}
+async def _why_unused(settings: Settings) -> str:
+    async with aclosing(Services(settings)) as services:
+        assert services.model
+        try:
+            await services.model.server.listing()
+        except ModelError as error:
+            return str(error)
+    return ""
+
+
+def _launch(settings: Settings, has_path: bool) -> Launch:
+    values = {"tools": ",".join(settings.tools), "workspace": settings.workspace}
     if settings.base_url:
-        env["WEBSUM_MODEL_NAME"] = settings.model_name
-    if "tools" in settings.model_fields_set:
-        env["WEBSUM_TOOLS"] = ",".join(settings.tools)
-    if "workspace" in settings.model_fields_set:
-        env["WEBSUM_WORKSPACE"] = settings.workspace
+        values = {"base_url": settings.redact(settings.base_url), "model_name": settings.model_name} | values
+    # A default, or a copy of what websum.toml says, would silently override a later change to that file.
+    env = {
+        variable_names(name)[0]: value
+        for name, value in values.items()
+        if settings.source_of(name) not in (None, "file")
+    }
     context = click.get_current_context()
     file = context.params["config"] or context.find_root().params.get("config")
-    args = ["--config", str(Path(file).expanduser().absolute())] if file else []
-    if script := shutil.which("websum-mcp", path=sysconfig.get_path("scripts")):
-        return Launch(script, args, env)
-    return Launch(sys.executable, ["-P", "-m", "websum", "serve", *args], env)  # -P: import nothing from a checkout.
+    command, *args = server_command(has_path)
+    return Launch(command, [*args, *(["--config", str(Path(file).expanduser().absolute())] if file else [])], env)
 
 
 COMMANDS: dict[str, click.Command] = {"config": config}
