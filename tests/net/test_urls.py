@@ -5,7 +5,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from websum.core.errors import UsageError
-from websum.net.urls import normalize_url, without_credentials
+from websum.net.urls import (
+    host_in,
+    host_of,
+    normalize_url,
+    owner_domain,
+    page_key,
+    parse_url,
+    site_key,
+    without_tracking,
+)
 
 
 @pytest.mark.parametrize(
@@ -90,18 +99,51 @@ def test_any_text_gives_a_stable_url_or_a_usage_error(text):
     if url is not None:
         assert url.startswith(("http://", "https://")) and url.isascii()
         assert normalize_url(url) == url
+        assert host_in(url) == host_of(parse_url(url))
+    assert isinstance(page_key(text) + owner_domain(text), str)
+
+
+def test_spellings_of_one_page_share_a_key():
+    spellings = ["https://Example.com/a/?x=1&y=2", "http://www.example.com:80/%61/index.html?y=2&utm_source=z&x=1#top"]
+    others = ["https://example.com/A?x=1&y=2", "https://example.com/a?x=1", "https://example.com:8443/a?x=1&y=2"]
+    assert len(set(map(page_key, spellings))) == 1
+    assert len(set(map(page_key, spellings + others))) == 4
 
 
 @pytest.mark.parametrize(
-    ("url", "shown"),
+    ("url", "site"),
     [
-        ("https://user_a:p@ss@example.com/a@b", "https://example.com/a@b"),
-        ("https://example.com/?api_key=abc&page=2", "https://example.com/?api_key=***&page=2"),
-        ("https://example.com/?X-Amz-Signature=abc#part", "https://example.com/?X-Amz-Signature=***#part"),
-        ("https://example.com/#access_token=abc", "https://example.com/#access_token=***"),
-        ("https://example.com/?key=" + "k" * 30, "https://example.com/?key=***"),
-        ("https://example.com/?key=name&pageToken=7&q=token", "https://example.com/?key=name&pageToken=7&q=token"),
+        ("https://docs.python.org/3/", "python.org"),
+        ("https://news.example.co.uk/", "example.co.uk"),
+        ("https://project.github.io/", "project.github.io"),
+        ("https://docs.shop.herokuapp.com/", "shop.herokuapp.com"),
+        ("https://www.city.kobe.jp/", "city.kobe.jp"),
+        ("http://localhost/", "localhost"),
+        ("http://127.0.0.1:8000/", "127.0.0.1"),
+        ("file:///notes.md", ""),
     ],
 )
-def test_credentials_are_taken_out(url, shown):
-    assert without_credentials(url) == shown
+def test_owner_domain(url, site):
+    assert owner_domain(url) == site
+
+
+def test_www_is_the_same_site_unless_anyone_may_own_it():
+    assert (
+        site_key("http://WWW.example.com./a")
+        == site_key("https://example.com:443")
+        != site_key("http://example.com:81")
+    )
+    assert site_key("https://www.herokuapp.com/") != site_key("https://herokuapp.com/")
+
+
+@pytest.mark.parametrize(
+    ("url", "plain"),
+    [
+        ("https://a.example/x?utm_source=f&id=a%20b+c&fbclid=1#top", "https://a.example/x?id=a%20b+c#top"),
+        ("https://a.example/x;jsessionid=1F?PHPSESSID=9f3a&.tsrc=rss", "https://a.example/x"),
+        ("https://www.wsj.com/story?mod=rss", "https://www.wsj.com/story"),
+        ("https://a.example/forum.php?mod=viewthread&sid=42&session_id=7&source=npm", None),
+    ],
+)
+def test_tracking_is_taken_out(url, plain):
+    assert without_tracking(url) == (plain or url)

@@ -1,17 +1,21 @@
-"""URLs as people and pages write them, and the credentials that they can hold."""
+"""URLs as people and pages write them, and which of them are the same page or the same site."""
 
 from __future__ import annotations
 
+import functools
 import re
-from urllib.parse import unquote, urljoin
-
-import httpx
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, unquote, urlencode, urljoin
 
 from websum.core.errors import RefusedError, UsageError, WebsumError
 from websum.net.addresses import as_address, is_public, is_within
+from websum.net.secrets import is_session
+from websum.net.secrets import without_credentials as without_credentials
+
+if TYPE_CHECKING:
+    import httpx
 
 MAX_URL_LENGTH = 16_000
-MASK = "***"
 
 _BLANK = " \t\r\n\f\v\xa0\u3000\ufeff\u200b\u200e\u200f"
 _PAIRS = ("<>", '""', "''", "``", "()", "“”", "‘’")
@@ -22,15 +26,13 @@ _LOCAL_PATH = re.compile(r"/(?!/)|[.~]+[/\\]|\\|[a-z]:[/\\]", re.IGNORECASE)
 _PARTS = re.compile(r"(https?):[/\\]*+([^/\\?#]*+)([^?#]*+)(.*)", re.IGNORECASE | re.DOTALL)
 _HOST_AND_PORT = re.compile(r"(\[[^\]]*\]|[^:]*)(?::([0-9]{0,5}))?")
 _LOCAL_DOMAINS = ("localhost", "local", "internal", "lan", "test", "home.arpa")
-
-_PARAMETER = re.compile(r"(?<=[?&;#])([^=&;?#]++)=([^&;#]++)")
-_SECRET_NAME = re.compile(
-    r"""(?: (?:access|api|auth|bearer|id|oauth|private|refresh|security|session)? token
-          | (?:access|api|app|auth|private|secret|subscription) key (?:id)?
-          | (?:api|app|client)? secret | pass(?:word|wd) | pwd | jwt | authorization | credential | sig(?:nature)? )""",
-    re.VERBOSE,
+_INDEX_FILE = re.compile(r"/(?:index\.html?)?$")
+_TRACKING = re.compile(
+    r"(?:utm_\w+|gclid|fbclid|[gw]braid|dclid|msclkid|yclid|twclid|mc_[ce]id|srsltid|ref_src|igshid|_hs(?:enc|mi)"
+    r"|mkt_tok|_ga|_gl|\.tsrc|[no]cid|__source|guccounter|guce_referrer\w*)=.*|source=feed\w*",
+    re.IGNORECASE,
 )
-_SECRET_WHEN_LONG = ("key", "auth")  # `key=name` sorts a table; `key=AIza…` opens an account.
+_TRACKED_BY_MOD = ("wsj.com", "marketwatch.com", "barrons.com")  # Elsewhere `mod` chooses the page, as in forums.
 
 
 def normalize_url(text: str) -> str:
@@ -48,6 +50,8 @@ def normalize_url(text: str) -> str:
 
 def parse_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
     """Read a URL as browsers do, so that the guard and the connection see one and the same host."""
+    import httpx
+
     if len(text) > MAX_URL_LENGTH:
         raise _bad_url(f"it is longer than {MAX_URL_LENGTH:,} characters")
     text = re.sub(r"[\t\r\n]", "", text.strip())
@@ -73,22 +77,67 @@ def port_of(url: httpx.URL) -> int:
     return url.port or (443 if url.scheme == "https" else 80)
 
 
-def without_credentials(url: str) -> str:
-    """`url` as it may be shown and saved: no userinfo, and its tokens masked."""
-    url = re.sub(r"^([a-zA-Z]+://)[^/\\?#]*@", r"\1", url)
-    path_end = len(re.split(r"[?#]", url, maxsplit=1)[0])
-    return url[:path_end] + _PARAMETER.sub(_masked, url[path_end:])
-
-
 def holds_credentials(url: httpx.URL) -> bool:
     sent = str(url.copy_with(fragment=None))
     return without_credentials(sent) != sent
 
 
-def _masked(parameter: re.Match[str]) -> str:
-    name = re.sub(r"^x-(?:amz|goog)-|^aws|[-_]", "", unquote(parameter[1]).lower())
-    secret = _SECRET_NAME.fullmatch(name) or (name in _SECRET_WHEN_LONG and len(parameter[2]) >= 20)
-    return f"{parameter[1]}={MASK}" if secret else parameter[0]
+def host_in(url: str) -> str:
+    """The host of an http(s) URL, as `host_of` gives it, or "" for any other text."""
+    return _place(url)[0]
+
+
+def site_key(url: str) -> str:
+    """Host and port. http and https are one site, and so are a domain and its `www.`."""
+    host, port = _place(url)
+    if host.startswith("www.") and _public_suffixes().privatesuffix(host) != host:  # Anyone may own www.herokuapp.com.
+        host = host.removeprefix("www.")
+    return host if port in ("", "80", "443") else f"{host}:{port}"
+
+
+def owner_domain(url: str) -> str:
+    """The domain that one owner holds, by the public suffix list: python.org for docs.python.org."""
+    host = host_in(url)
+    return host if as_address(host) else _public_suffixes().privatesuffix(host) or host
+
+
+def page_key(url: str) -> str:
+    """Equal for URLs that differ only in scheme, `www.`, fragment, tracking parameters or a final slash."""
+    if not ((site := site_key(url)) and (parts := _PARTS.fullmatch(without_tracking(url.strip())))):
+        return url
+    query = sorted(parse_qsl(parts[4].partition("#")[0][1:], keep_blank_values=True))
+    return f"{site}{_INDEX_FILE.sub('', unquote(parts[3]))}?{urlencode(query, errors='replace')}"
+
+
+def without_tracking(url: str) -> str:
+    """`url` without the parameters that only say who asks, or from where. All else stays as it is spelt."""
+    if "=" not in url:
+        return url
+    address, hash_sign, fragment = url.partition("#")
+    path, _, query = address.partition("?")
+    path = re.sub(r";(\w++)=([^;/]*+)", lambda found: "" if is_session(found[1], found[2]) else found[0], path)
+    pairs = [pair for pair in query.split("&") if not _TRACKING.fullmatch(pair)]
+    pairs = [pair for pair in pairs if not is_session(*pair.partition("=")[::2])]
+    if "mod=" in query and is_within(host_in(url), _TRACKED_BY_MOD):
+        pairs = [pair for pair in pairs if not pair.startswith("mod=")]
+    return path + (f"?{'&'.join(pairs)}" if any(pairs) else "") + hash_sign + fragment
+
+
+def _place(url: str) -> tuple[str, str]:
+    """Host and port as `parse_url` reads them, at a fraction of its cost: a sitemap lists 50,000 URLs."""
+    try:
+        parts = _PARTS.fullmatch(url.strip())
+        place = _HOST_AND_PORT.fullmatch(_canonical_place(parts[2].rpartition("@")[2])) if parts else None
+    except (UsageError, ValueError):
+        place = None
+    return (place[1].strip("[]").rstrip("."), place[2] or "") if place else ("", "")
+
+
+@functools.cache
+def _public_suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
 
 
 def _unwrap(text: str) -> str:
@@ -113,6 +162,7 @@ def _likely_scheme(bare: str) -> str:
     return "http" if local or url.port == 80 else "https"
 
 
+@functools.lru_cache(256)
 def _canonical_place(place: str) -> str:
     found = _HOST_AND_PORT.fullmatch(place.strip())
     if not found or (found[2] and not 0 < int(found[2]) < 65536):

@@ -7,7 +7,8 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Literal, Protocol
 
 from websum.core.errors import RefusedError
-from websum.search.urls import host_of, is_under
+from websum.net.addresses import is_within
+from websum.net.urls import host_in
 from websum.settings import Settings
 from websum.text.dates import iso_date
 
@@ -73,8 +74,9 @@ class SearchQuery:
 
     def admits(self, url: str, published: str = "") -> bool:
         """Providers treat filters as hints, so each result is checked. One without a date passes."""
-        host, since, day = host_of(url), self.since, iso_date(published)
-        if is_under(host, self.blocked_domains) or (self.allowed_domains and not is_under(host, self.allowed_domains)):
+        host, since, day = host_in(url), self.since, iso_date(published)
+        is_allowed = not self.allowed_domains or is_within(host, self.allowed_domains)
+        if not is_allowed or is_within(host, self.blocked_domains):
             return False
         return not (since and day and day < since.isoformat())
 
@@ -83,9 +85,9 @@ class SearchQuery:
         asked, granted = self.allowed_domains, settings.allowed_domains
         allowed = asked or granted
         if asked and granted:
-            allowed = (*(d for d in asked if is_under(d, granted)), *(d for d in granted if is_under(d, asked)))
+            allowed = (*(d for d in asked if is_within(d, granted)), *(d for d in granted if is_within(d, asked)))
         blocked = tuple(dict.fromkeys(self.blocked_domains + settings.blocked_domains))
-        allowed = tuple(domain for domain in dict.fromkeys(allowed) if not is_under(domain, blocked))
+        allowed = tuple(domain for domain in dict.fromkeys(allowed) if not is_within(domain, blocked))
         if (asked or granted) and not allowed:
             raise RefusedError(
                 "domain_not_allowed",

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from websum.core.errors import RefusedError, SearchError, SettingsError
 from websum.net.retries import Retries
 from websum.net.throttle import Throttle
+from websum.net.urls import host_in, page_key
 from websum.search.brave import Brave
 from websum.search.json_api import JsonApi, RateLimitError, rate_limit
 from websum.search.keyless import Keyless, KeylessSearch
 from websum.search.query import Hit, Locale, Provider, SearchAnswer, SearchQuery
 from websum.search.searxng import Searxng
 from websum.search.tavily import Tavily
-from websum.search.urls import host_of, page_key
 from websum.settings import Settings
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ class WebSearch:
                 pages.append(SearchAnswer(notes=(f"Later results are missing: {error}",), partial=True))
             known = len(seen)
             for hit in pages[-1].hits:
-                if host_of(hit.url):
+                if host_in(hit.url):
                     seen.setdefault(page_key(hit.url), hit)
             hits = [hit for hit in seen.values() if query.admits(hit.url, hit.published)]
             if len(hits) >= query.limit or len(seen) == known or not pages[-1].more:

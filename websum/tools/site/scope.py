@@ -11,6 +11,8 @@ from pydantic import Field
 
 from websum.core.document import Link
 from websum.core.errors import UsageError
+from websum.net.secrets import without_credentials
+from websum.net.urls import normalize_url, site_key, without_tracking
 from websum.tools.arguments import Words
 
 IncludePaths = Annotated[Words, Field(max_length=50, description="Only these paths, such as /docs/*.")]
@@ -29,9 +31,6 @@ _NO_TEXT = re.compile(
     r"\.(?:png|jpe?g|gif|webp|avif|svg|ico|bmp|tiff?|mp[34]|m4[av]|mov|avi|mkv|webm|og[gv]|wav|flac|woff2?|ttf|otf|eot"
     r"|zip|t?gz|bz2|xz|zst|7z|rar|tar|exe|msi|dmg|iso|deb|rpm|apk|whl|jar|wasm|css|epub|docx?|xlsx?|pptx?)$",
     re.IGNORECASE,
-)
-_SESSION = re.compile(
-    r";jsessionid=[^/?]*|(?<=[?&])(?:(?:php|j|asp)?sess(?:ion)?_?id=[^&]*|sid=[^&]{16,})&?", re.IGNORECASE
 )
 
 
@@ -65,14 +64,14 @@ class SiteScope:
 
     def land_on(self, url: str) -> None:
         """The start URL may redirect. Where it ends is part of the site too."""
-        self._sites.add(site_name(url))
+        self._sites.add(site_key(url))
         path = urlsplit(url).path
         parent, _, name = path.rpartition("/")
         self.folder = f"{parent}/" if not name or "." in name else f"{path}/"
         self._folders = [self.folder[: slash.end()] for slash in re.finditer("/", self.folder)]
 
     def is_on_site(self, url: str) -> bool:
-        return site_name(url) in self._sites
+        return site_key(url) in self._sites
 
     def distance(self, url: str) -> int:
         """How many folders up from the start's one must go to reach `url`."""
@@ -92,20 +91,11 @@ class SiteScope:
 
     def page_url(self, link: str) -> str:
         """The URL to ask for, or "" if `link` is not a page of the site. One that holds a secret is none."""
-        from websum.net.urls import normalize_url, without_credentials
-
         try:
-            url = normalize_url(_SESSION.sub("", link.partition("#")[0]).rstrip("?&"))
+            url = normalize_url(without_tracking(link.partition("#")[0]).rstrip("?&"))
         except UsageError:
             return ""
         return url if self.is_on_site(url) and self.allows_path(url) and without_credentials(url) == url else ""
-
-
-def site_name(url: str) -> str:
-    """Host and port. http and https are one site, and so are a domain and its `www.`."""
-    parts = urlsplit(url)
-    host = (parts.hostname or "").rstrip(".").removeprefix("www.")
-    return host if parts.port in (None, 80, 443) else f"{host}:{parts.port}"
 
 
 def with_login_of(start: str, url: str) -> str:
