@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, quote, urlencode, urlsplit
 from websum.convert.feeds import FeedEntry, read_feed, without_tags
 from websum.convert.sniff import decode
 from websum.core.download import Download
+from websum.net.urls import without_tracking
 from websum.tools.markets.formats.rows import Parsed, matching, optional_text, read_rows, text
 from websum.tools.markets.symbols import for_yahoo, with_separator
 
@@ -26,7 +27,6 @@ FED_POLICY_FEED = "https://www.federalreserve.gov/feeds/press_monetary.xml"
 FED_SPEECH_FEED = "https://www.federalreserve.gov/feeds/speeches.xml"
 
 _MAX_ENTRIES, _MAX_BYTES = 200, 1_000_000  # Google News, the longest, has 100 entries.
-_TRACKING = re.compile(r"(utm_\w+|\.tsrc|ncid|ocid|mod|__source|guccounter)=|source=feed")
 _YAHOO_UNKNOWN = "Yahoo! Finance: RSS feed not found"  # Sent as a story, under HTTP 200.
 
 
@@ -101,6 +101,5 @@ def _story_url(link: str, guid: str) -> str:
     parts = urlsplit(link.strip())
     if parts.path == "/news/apiclick.aspx":  # Bing's click counter.
         parts = urlsplit(parse_qs(parts.query)["url"][0])
-    query = "&".join(pair for pair in parts.query.split("&") if not _TRACKING.match(pair))
-    url = quote(parts._replace(query=query).geturl(), safe="%/:?#[]@!$&'()*+,;=~")
+    url = quote(without_tracking(parts.geturl()), safe="%/:?#[]@!$&'()*+,;=~")
     return matching(r"https?://[^/?#].{0,2000}", url)
