@@ -11,7 +11,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from websum.net.loopback import as_address, is_loopback
+from websum.net.addresses import as_address, is_loopback
 from websum.server.startup import listed_origins
 from websum.settings import Settings
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from websum.core.errors import SettingsError
-from websum.net.loopback import is_loopback
+from websum.net.addresses import is_loopback
 from websum.settings import Settings
 from websum.tools import MARKET_TOOLS, enabled_tools
 
