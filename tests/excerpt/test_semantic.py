@@ -33,7 +33,7 @@ def reranker(known=ENGLISH, scores=(-11.0, 5.0), longest=10_000):
         asked = meanings(sent["query"], known)
         fits = [any(map(min, asked, meanings(text, known))) for text in sent["documents"]]
         rows = [{"index": index, "relevance_score": scores[fit]} for index, fit in enumerate(fits)]
-        return Response({"results": sorted(rows, key=lambda row: -row["relevance_score"])[: sent["top_n"]]})
+        return Response({"results": sorted(rows, key=lambda row: -row["relevance_score"])})
 
     return with_json(answer)
 
@@ -72,6 +72,28 @@ async def test_a_reranker_answers_a_question_that_shares_no_word(site, make_sett
     assert [passage.text for passage in refined.pack(500, cost)] == [f"## Remedies\n\n{ANSWER}"]
     assert len(refined.passages) == len(found.passages)
     assert (site.requests[0].json["model"], site.requests[0].headers["Authorization"]) == ("m", "Bearer k-123")
+
+
+def voyage(sent, scores):
+    if sent.keys() - {"query", "documents", "model", "top_k"}:
+        return Response({"detail": "Argument is not supported by our API"}, status=400)
+    rows = [{"index": n, "relevance_score": score} for n, score in scores(sent["documents"])]
+    return Response({"object": "list", "data": rows})
+
+
+def tei(sent, scores):
+    if "texts" not in sent:
+        return Response("Failed to deserialize the JSON body into the target type: missing field `texts`", status=422)
+    return Response([{"index": n, "score": score} for n, score in scores(sent["texts"])])
+
+
+@pytest.mark.parametrize("server", [voyage, tei])
+async def test_the_variants_of_the_rerank_format(site, make_settings, server):
+    def scores(texts):
+        return reversed([(n, 0.9 if ANSWER in text else 0.001) for n, text in enumerate(texts)])
+
+    url = site.add("/rerank", with_json(lambda request: server(request.json, scores)))
+    assert ANSWER in (await refine(make_settings(rerank_url=url), ranking(QUESTION, DOCUMENT))).passages[0].text
 
 
 async def test_a_question_with_no_answer_still_matches_nothing(site, make_settings):
@@ -131,7 +153,7 @@ async def test_a_closed_or_slow_endpoint(site, make_settings):
     with pytest.raises(ModelError, match="cannot be reached"):
         await refine(make_settings(rerank_url=closed.origin), ranking(QUESTION, DOCUMENT))
     with pytest.raises(ModelError, match="out of time"):
-        await refine(make_settings(rerank_url=site.add("/rerank", "", delay=3)), ranking(QUESTION, DOCUMENT), 0.3)
+        await refine(make_settings(rerank_url=site.add("/rerank", "", delay=1)), ranking(QUESTION, DOCUMENT), 0.3)
 
 
 async def test_the_reranker_serves_when_embeddings_fail(site, make_settings):

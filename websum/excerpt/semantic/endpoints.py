@@ -19,14 +19,14 @@ if TYPE_CHECKING:
     import httpx
 
 _LONGEST_PAUSE = 2.0  # The built-in ranker is ready to stand in.
-# llama.cpp answers 500 to a text longer than its batch of 512 tokens, and vLLM 400. Neither cuts it.
-_TOO_LONG = re.compile("too large|too long|maximum context|exceed", re.IGNORECASE)
+# llama.cpp answers 500 to a text longer than its batch of 512 tokens, vLLM 400, and TEI 413 or 422.
+_TOO_LONG = re.compile(r"too large|too long|maximum context|exceed|less than \d+ tokens", re.IGNORECASE)
 _SHORTEST_TEXT = 50  # Characters.
 
 
 class _Endpoint:
-    def __init__(self, settings: Settings, url: str, operation: str, model: str | None) -> None:
-        self._settings, self._model = settings, model
+    def __init__(self, settings: Settings, url: str, operation: str, model: str | None, texts_field: str) -> None:
+        self._settings, self._model, self._texts_field = settings, model, texts_field
         self._name, self._variable = f"The {operation} endpoint", f"WEBSUM_{operation.upper()}"
         parts = urlsplit(url)
         path = parts.path.rstrip("/") or "/v1"
@@ -39,12 +39,16 @@ class _Endpoint:
         if self._client:
             await self._client.aclose()
 
-    async def _post(self, fields: dict[str, Any], texts_field: str, texts: Sequence[str]) -> Any:
+    async def _post(self, fields: dict[str, Any], texts: Sequence[str]) -> Any:
         fields = fields | ({"model": self._model} if self._model else {})
         length = max(map(len, texts))
         while True:
-            response = await self._send(fields | {texts_field: [text[:length] for text in texts]})
-            is_too_long = response.status_code in (400, 413, 500) and _TOO_LONG.search(response.text)
+            field = self._texts_field
+            response = await self._send(fields | {field: [text[:length] for text in texts]})
+            if response.status_code == 422 and field == "documents" and "missing field `texts`" in response.text:
+                self._texts_field = "texts"  # TEI's name for them.
+                continue
+            is_too_long = response.status_code in (400, 413, 422, 500) and _TOO_LONG.search(response.text)
             length //= 2
             if not is_too_long or length < _SHORTEST_TEXT:
                 break
@@ -97,16 +101,20 @@ class _Endpoint:
 
 
 class RerankEndpoint(_Endpoint):
+    """Speaks the format of Cohere, Jina, llama.cpp and vLLM, and its variants at Voyage and in Hugging Face's TEI."""
+
     def __init__(self, settings: Settings, url: str) -> None:
-        super().__init__(settings, url, "rerank", settings.rerank_model)
+        super().__init__(settings, url, "rerank", settings.rerank_model, "documents")
 
     async def score(self, query: str, texts: Sequence[str]) -> list[float]:
-        reply = await self._post({"query": query, "top_n": len(texts)}, "documents", texts)
+        # Without `top_n`, which Voyage lacks, all of them score every text.
+        reply = await self._post({"query": query}, texts)
         try:
+            rows = reply if isinstance(reply, list) else reply.get("results") or reply["data"]
             # Results come best first, so the index says which text each is for.
-            by_index = {row["index"]: float(row["relevance_score"]) for row in reply["results"]}
+            by_index = {row["index"]: float(row.get("relevance_score", row.get("score"))) for row in rows}
             scores = [by_index[index] for index in range(len(texts))]
-        except (LookupError, TypeError, ValueError, OverflowError):
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
             scores = [math.nan]
         if not all(map(math.isfinite, scores)):
             raise self._failure("did not give a score for each passage")
@@ -115,11 +123,11 @@ class RerankEndpoint(_Endpoint):
 
 class EmbeddingsEndpoint(_Endpoint):
     def __init__(self, settings: Settings, url: str) -> None:
-        super().__init__(settings, url, "embeddings", settings.embeddings_model)
+        super().__init__(settings, url, "embeddings", settings.embeddings_model, "input")
 
     async def embed(self, texts: Sequence[str]) -> list[array[float]]:
         """A vector of length 1 for each text."""
-        reply = await self._post({}, "input", texts)
+        reply = await self._post({}, texts)
         try:
             by_index = {row.get("index", place): row["embedding"] for place, row in enumerate(reply["data"])}
             return [_normalized(by_index[index]) for index in range(len(texts))]

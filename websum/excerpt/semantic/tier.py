@@ -18,6 +18,7 @@ from websum.excerpt.semantic.endpoints import EmbeddingsEndpoint, RerankEndpoint
 from websum.excerpt.semantic.fusion import as_logits, fuse
 from websum.excerpt.semantic.language_probe import LanguageProbe
 from websum.excerpt.semantic.local_models import LocalEmbedder, LocalModel, LocalReranker
+from websum.runtime.deadline import checkpoint, in_thread
 from websum.settings import Settings
 
 _RERANKED, _RERANKED_FOR_A_PART = 20, 12
@@ -101,7 +102,7 @@ class SemanticTier:
             asked = await self._embedder.embed(_questions(ranking))
             kept = [self._vectors.setdefault(page, {}) for page in candidates.pages]
             missing = []
-            for number in await asyncio.to_thread(_reading_order, ranking, 0, _MOST_EMBEDDED):
+            for number in await in_thread(_reading_order, ranking, 0, _MOST_EMBEDDED):
                 place = candidates.place(number)
                 if vector := kept[place].get(number - candidates.offsets[place]):
                     vectors[number] = vector
@@ -117,10 +118,11 @@ class SemanticTier:
                     vectors[number] = kept[place][number - candidates.offsets[place]] = vector
 
         def fused(scores: Scores, question: array[float]) -> Scores:
+            checkpoint()
             cosines = {number: _cosine(question, vector) for number, vector in vectors.items()}
             return fuse(scores, cosines, _EMBEDDINGS_TRUST)
 
-        return replace(ranking, scores=await asyncio.to_thread(tuple, map(fused, ranking.scores, asked)))
+        return replace(ranking, scores=await in_thread(tuple, map(fused, ranking.scores, asked)))
 
     async def _cosines(self, query: str, texts: Sequence[str]) -> list[float]:
         assert self._embedder
@@ -136,13 +138,13 @@ class SemanticTier:
                 return ranking
             for turn, question in enumerate(_questions(ranking)):
                 opinions = await self._judge(ranking, turn, question, stop_by)
-                fused.append(await asyncio.to_thread(fuse, ranking.scores[turn], opinions, _RERANKER_TRUST))
+                fused.append(await in_thread(fuse, ranking.scores[turn], opinions, _RERANKER_TRUST))
         return replace(ranking, scores=tuple(fused))
 
     async def _judge(self, ranking: Ranking, turn: int, question: str, stop_by: float) -> Scores:
         assert self._reranker
         size = _RERANKED_FOR_A_PART if turn else _RERANKED
-        order = await asyncio.to_thread(_reading_order, ranking, turn, _MOST_RERANKED)
+        order = await in_thread(_reading_order, ranking, turn, _MOST_RERANKED)
         opinions: Scores = {}
         for at in range(0, len(order), size):
             batch = order[at : at + size]
