@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import gzip
 import os
 import signal
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.convert.pdf_builder import IMAGE, build_pdf
 from websum.convert import Converter, convert
 from websum.core.document import Link, View
 from websum.core.download import Download
@@ -60,6 +62,8 @@ async def test_one_worker_serves_call_after_call_and_outlives_their_errors(conve
     with pytest.raises(ConversionError, match="work on HTML"):
         await converter.convert(text(100), View(selector="p"))
     assert await converter.links(PAGE) == [Link("https://example.com/a", "the log")]
+    _, media_type, width, height = await converter.image(Download(PAGE.url, build_pdf([IMAGE]), ""), 1, 10_000)
+    assert media_type == "image/png" and 9_000 < width * height <= 10_000
     assert converter.worker_pids == pids and len(pids) == 1
 
 
@@ -156,4 +160,23 @@ async def test_a_worker_is_kept_apart_from_its_parent_and_dies_with_it(tmp_path)
 def test_a_worker_imports_little():
     listed = "import sys, websum.runtime.worker, websum.convert.jobs, websum.convert.html; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", listed], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"asyncio", "pydantic", "httpx", "mcp", "pypdfium2", "feedparser", "markdown_it"} & set(modules)
+    assert not {"asyncio", "pydantic", "httpx", "mcp", "feedparser", "markdown_it"} & set(modules)
+    assert not {"pypdfium2", "PIL", "mammoth", "pptx", "python_calamine"} & set(modules)
+
+
+async def test_the_limit_on_downloads_bounds_what_a_worker_unpacks():
+    async with contextlib.aclosing(Converter(60, 100)) as converter:
+        with pytest.raises(ConversionError, match="above the limit"):
+            await converter.convert(Download(PAGE.url, gzip.compress(b"word " * 21)))
+
+
+@needs_proc
+async def test_a_spare_worker_starts_beside_a_huge_page(converter):
+    converter.warm()
+    (pid,) = converter.worker_pids
+    os.kill(pid, signal.SIGSTOP)
+    call = asyncio.create_task(converter.convert(text(1_100_000)))
+    await until(lambda: len(converter.worker_pids) == 2)
+    pids = converter.worker_pids
+    assert (await converter.convert(PAGE)).blocks and converter.worker_pids == pids
+    call.cancel()

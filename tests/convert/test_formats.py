@@ -60,6 +60,12 @@ def refusal(*arguments, **view):
         ("# comment\nx[0](1)", "text/plain", "a.py", "code"),
         ("export {}", "video/mp2t", "a.ts", "code"),
         ("Two\nlines", "text/html", "file", "prose"),
+        ("# Weir\n\nUse `Vec<T>` & more.", "text/html", "file", "markdown"),
+        ("Weir & mill\n\n```html\n<body><p>a<p>b\n```\n\n## Flow", "text/html", "file", "markdown"),
+        ("---\ntitle: Weir\n---\n\n## Flow\n\nSee [the log](/log).<br>\n\n- a", "text/html", "file", "markdown"),
+        ("<p align=center>Logo</p>\n\n# Name", "text/html", "README.md", "markdown"),
+        ("<div><p>Write this:</p><pre>\n# A\n## B\n- c\n- d\n</pre></div>", "text/html", "file", "html"),
+        ("<p>A rendered file</p>", "text/html", "README.md", "html"),
         ("BMW and MZ make motorcycles", "", "file", "prose"),
         ("A PDF begins with %PDF-1.7.", "text/plain", "file", "prose"),
         ('{"html": "<b>"}', "text/html", "file", "json"),
@@ -113,7 +119,8 @@ def _zip(name):
         (b"\0\0\0\x18ftypheic\0\0\0\0", "a HEIC image"),
         (_zip("a.txt"), "a ZIP archive"),
         (_zip("[Content_Types].xml"), "an Office file"),
-        (gzip.compress(b"text", mtime=0), "a gzip archive"),
+        (gzip.compress(tarfile.TarInfo("a.txt").tobuf() + bytes(11 << 20), mtime=0), "a tar archive"),
+        (b"\xd0\xcf\x11\xe0" + "WordDocument Workbook".encode("utf-16-le"), "an old format"),
         (bz2.compress(b"text"), "a bzip2 archive"),
         (lzma.compress(b"text"), "an xz archive"),
         (tarfile.TarInfo("a.txt").tobuf(), "a tar archive"),
@@ -124,6 +131,26 @@ def _zip(name):
 def test_an_archive_or_other_binary_is_refused_by_name(body, name):
     error = refusal(body, "application/octet-stream")
     assert (error.code, name in error.message) == ("unsupported_type", True)
+
+
+@pytest.mark.parametrize("label", ["application/gzip", "application/x-gzip", "text/html", "text/plain", ""])
+@pytest.mark.parametrize(("name", "body"), [("a.md", "# Weir\n\nLow."), ("a.csv", "a,b\n1,2"), ("a.log", "a <b> c")])
+def test_a_gzipped_file_reads_as_the_file(name, body, label):
+    packed, plain = read(gzip.compress(body.encode()), label, f"{name}.GZ"), read(body, "text/plain", name)
+    assert (packed.markdown, packed.blocks, packed.url) == (body, plain.blocks, f"{plain.url}.GZ")
+
+
+def test_a_gzipped_sitemap_gives_its_links():
+    sitemap = gzip.compress(b"<urlset><url><loc>https://example.com/?a=1&amp;b=2</loc></url></urlset>")
+    assert links(download(sitemap, name="map.xml.gz")) == [Link("https://example.com/?a=1&b=2")]
+
+
+def test_a_gzipped_file_is_bounded_and_must_be_whole():
+    packed = gzip.compress(b"word " * 1000)
+    assert len(convert(download(packed), most_bytes=5000).markdown) == 5000
+    with pytest.raises(ConversionError, match="above the limit"):
+        convert(download(packed), most_bytes=4999)
+    assert refusal(packed[:-10]).code == "file_damaged"
 
 
 def test_nothing_to_read_is_an_error():

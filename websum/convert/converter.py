@@ -5,14 +5,17 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
+import mmap
 import os
 import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import Any, cast
 
+from websum.convert.sniff import DEFAULT_MOST_BYTES, is_packed
 from websum.core.document import Block, Document, Link, View
 from websum.core.download import Download
 from websum.core.errors import ConversionError, WebsumError
@@ -21,6 +24,8 @@ from websum.runtime.process import JobError, WorkerEndedError, WorkerProcess
 
 _LARGE_BYTES = 300_000  # Larger sources may not occupy every worker.
 _HUGE_BYTES = 1_000_000  # Python keeps the memory that such a source or result took, so its worker is replaced.
+_PACKING = 5  # A compressed source counts as so many times its size.
+_KEPT_BYTES = 120 << 20  # Where the system tells what a worker holds, one that holds more is replaced too.
 _LARGE_AT_ONCE = max(2, min((os.cpu_count() or 1) - 1, 4))
 _MAX_WORKERS = _LARGE_AT_ONCE + 2
 # Most pages convert in less time than a worker takes to start, so a short wait beats a new process.
@@ -33,8 +38,8 @@ log = logging.getLogger(__name__)
 class Converter:
     """A pool that grows while calls wait and shrinks to one worker after `idle_seconds` without work."""
 
-    def __init__(self, timeout: float, *, idle_seconds: float = 30) -> None:
-        self._timeout, self._idle_seconds = timeout, idle_seconds
+    def __init__(self, timeout: float, most_bytes: int = DEFAULT_MOST_BYTES, *, idle_seconds: float = 30) -> None:
+        self._timeout, self._most_bytes, self._idle_seconds = timeout, most_bytes, idle_seconds
         self._workers: set[WorkerProcess] = set()
         self._idle: list[WorkerProcess] = []  # The one used last is on top, so that the others can retire.
         self._retirements: dict[WorkerProcess, asyncio.TimerHandle] = {}
@@ -71,10 +76,12 @@ class Converter:
         await in_thread(self._threads.shutdown)
 
     async def _run(self, job: str, download: Download, *arguments: object) -> Any:
-        async with self._large if len(download.body) > _LARGE_BYTES else contextlib.nullcontext():
+        size = len(download.body) * (_PACKING if is_packed(download.body) else 1)
+        async with self._large if size > _LARGE_BYTES else contextlib.nullcontext():
             worker = await self._acquire()
-            exchange = self._threads.submit(self._exchange, worker, job, download, *arguments)
-            size = len(download.body)
+            exchange = self._threads.submit(self._exchange, worker, job, download, *arguments, self._most_bytes)
+            if size >= _HUGE_BYTES:
+                self._keep_one_spare()
             try:
                 async with asyncio.timeout(self._timeout):
                     result = await asyncio.wrap_future(exchange)
@@ -87,7 +94,8 @@ class Converter:
                     "Look for a smaller version, pass a selector if it is HTML, or raise WEBSUM_CONVERT_TIMEOUT.",
                 ) from None
             finally:
-                if exchange.done() and worker.alive and size < _HUGE_BYTES and not self._closed:
+                is_lean = size < _HUGE_BYTES and _resident_bytes(worker) < _KEPT_BYTES
+                if exchange.done() and worker.alive and is_lean and not self._closed:
                     self._release(worker)
                 else:
                     self._stop(worker)
@@ -126,6 +134,12 @@ class Converter:
         finally:
             self._waiting.remove(turn)
             self._wake_next()
+
+    def _keep_one_spare(self) -> None:
+        """So that a small page need not wait for a worker to start while the machine is busy with a huge one."""
+        if not self._idle and len(self._workers) < _MAX_WORKERS:
+            with contextlib.suppress(ConversionError):
+                self._release(self._start())
 
     def _take_idle(self) -> WorkerProcess | None:
         while self._idle:
@@ -174,6 +188,13 @@ class Converter:
     def _wake_next(self) -> None:
         if self._waiting:
             self._waiting[0].set()
+
+
+def _resident_bytes(worker: WorkerProcess) -> int:
+    try:
+        return int(Path(f"/proc/{worker.pid}/statm").read_text().split()[1]) * mmap.PAGESIZE
+    except OSError:
+        return 0
 
 
 def _failed(message: str) -> ConversionError:

@@ -10,11 +10,11 @@ from urllib.parse import urldefrag, urljoin
 from websum.convert.markdown import markdown_document, with_anchors
 from websum.convert.markdown_blocks import markdown_blocks
 from websum.convert.plain import code_blocks, prose_blocks, without_terminal_codes
-from websum.convert.sniff import KIND_NAMES, Kind, decode, empty, sniff
+from websum.convert.sniff import DEFAULT_MOST_BYTES, KIND_NAMES, Kind, decode, empty, sniff, unzipped
 from websum.convert.structure import plain_document
 from websum.core.document import Document, Link, View
 from websum.core.download import Download
-from websum.core.errors import ConversionError
+from websum.core.errors import ConversionError, WebsumError
 from websum.text.links import inline_links
 
 # A Content-Type parameter for HTML that websum built from an API's answer: all of it is main content.
@@ -22,8 +22,9 @@ _ALL_CONTENT = "content=all"
 _BARE_URL = re.compile(r"""https?://[^\s<>"'`()\[\]{}|\\]*[^\s<>"'`()\[\]{}|\\.,;:!?*]""")
 
 
-def convert(download: Download, view: View = View()) -> Document:  # noqa: B008
-    """Convert in this process. Raise ConversionError if there is no text to read."""
+def convert(download: Download, view: View = View(), most_bytes: int = DEFAULT_MOST_BYTES) -> Document:  # noqa: B008
+    """Convert in this process, unpacking what `most_bytes` allows. Raise ConversionError if there is no text."""
+    download = unzipped(download, most_bytes)
     kind = sniff(download)
     if kind == "html":
         if _ALL_CONTENT in download.content_type and not view.selector:
@@ -43,21 +44,29 @@ def convert(download: Download, view: View = View()) -> Document:  # noqa: B008
         from websum.convert.pdf import pdf_document
 
         document = pdf_document(download, with_marks=view.format != "text")
+    elif kind == "workbook":
+        from websum.convert.office.sheets import workbook_markdown
+
+        document = markdown_document(download.url, *workbook_markdown(download.body, most_bytes))
+        document = _without_marks(document) if view.format == "text" and document.blocks else document
+    elif kind in ("word", "slides", "book"):
+        document = _office_document(download, kind, view, most_bytes)
     else:
         document = _text_document(without_terminal_codes(decode(download)), download, kind, view)
-    if not document.blocks and (download.rendered or not document.unrendered):
+    if not (document.blocks or document.wall or document.leads or (document.unrendered and not download.rendered)):
         raise empty(download) if kind != "html" else _no_text(view, download.rendered)
     return document
 
 
-def links(download: Download) -> list[Link]:
+def links(download: Download, most_bytes: int = DEFAULT_MOST_BYTES) -> list[Link]:
     """Every http(s) link once, absolute. A page's navigation is included."""
+    download = unzipped(download, most_bytes)
     kind = sniff(download)
     if kind == "html":
         from websum.convert.html import page_links
 
         return page_links(decode(download), download.url)
-    document = convert(download)
+    document = convert(download, View(), most_bytes)
     found: dict[str, str] = {}
     for block in document.blocks:
         if document.is_markdown and block.kind == "code":
@@ -78,7 +87,22 @@ def _html_document(source: str, url: str, view: View) -> Document:
     page = convert_html(source, url, view)
     find_blocks = {"markdown": markdown_blocks, "text": prose_blocks, "html": code_blocks}[view.format]
     blocks = with_anchors(find_blocks(page.text), page.anchors)
-    return Document(url, page.text, blocks, page.metadata, view.format == "markdown", page.unrendered)
+    return Document(
+        url, page.text, blocks, page.metadata, view.format == "markdown", page.unrendered, page.wall, page.leads
+    )
+
+
+def _office_document(download: Download, kind: Kind, view: View, most_bytes: int) -> Document:
+    from websum.convert.office import office_html
+
+    source, metadata = office_html(download.body, kind, most_bytes)
+    try:
+        document = _html_document(f"<body>{source}", download.url, replace(view, selector="body"))
+    except WebsumError as error:
+        raise (error if error.code != "selector_unmatched" else empty(download)) from None
+    headings = (document.heading_text(block) for block in document.blocks[:3] if block.level == 1)
+    metadata = replace(metadata, title=metadata.title or next(headings, ""))
+    return replace(document, metadata=metadata, unrendered=False, wall=None, leads=())
 
 
 def _text_document(text: str, download: Download, kind: Kind, view: View) -> Document:

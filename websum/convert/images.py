@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from PIL import Image, ImageOps, ImageStat
 
-from websum.convert.sniff import KIND_NAMES, sniff
+from websum.convert.sniff import DEFAULT_MOST_BYTES, KIND_NAMES, sniff, unzipped
 from websum.core.document import Block, Document
 from websum.core.download import Download
 from websum.core.errors import ConversionError
@@ -41,8 +41,11 @@ def image_document(download: Download) -> Document:
     return Document(download.url, text, (Block("paragraph", 0, len(text)),), is_markdown=False, picture=picture)
 
 
-def scaled_image(download: Download, page: int | None, most_pixels: int) -> tuple[bytes, str, int, int]:
+def scaled_image(
+    download: Download, page: int | None, most_pixels: int, most_bytes: int = DEFAULT_MOST_BYTES
+) -> tuple[bytes, str, int, int]:
     """The encoded image, its media type, its width and its height. Pages, of a PDF or a TIFF, count from 1."""
+    download = unzipped(download, most_bytes)
     kind = sniff(download)
     number = 1 if page is None else page
     if kind == "pdf":

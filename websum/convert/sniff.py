@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import gzip
+import io
 import json
 import re
+import zlib
+from dataclasses import replace
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
@@ -12,7 +16,10 @@ from w3lib.encoding import html_to_unicode
 from websum.core.download import Download
 from websum.core.errors import ConversionError
 
-Kind = Literal["html", "markdown", "prose", "code", "json", "csv", "xml", "feed", "notebook", "pdf", "image"]
+Kind = Literal[
+    "html", "markdown", "prose", "code", "json", "csv", "xml", "feed", "notebook",
+    "pdf", "image", "word", "workbook", "slides", "book",
+]  # fmt: skip
 KIND_NAMES: dict[Kind, str] = {
     "html": "a web page",
     "markdown": "Markdown",
@@ -25,7 +32,12 @@ KIND_NAMES: dict[Kind, str] = {
     "notebook": "a notebook",
     "pdf": "a PDF",
     "image": "an image",
+    "word": "a Word document",
+    "workbook": "a workbook",
+    "slides": "a presentation",
+    "book": "an EPUB book",
 }
+DEFAULT_MOST_BYTES = 10 << 20  # MAX_PAYLOAD_SIZE's default.
 
 _HEAD_BYTES = 8192
 # Signatures that a text could also begin with include some of the binary bytes that follow them.
@@ -34,12 +46,24 @@ _IMAGE = re.compile(
     rb"|BM....\0\0\0\0|II\*\0|MM\0\*|\0\0\x01\0[^\0]\0",
     re.DOTALL,
 )
+_ZIP, _COMPOUND_FILE, _GZIP = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
+# A path in an archive's directory, where it stands after 42 bytes of sizes and dates.
+_MAIN_PARTS: dict[Kind, bytes] = {
+    "book": rb"META-INF/container\.xml",
+    "word": rb"word[/\\]document\d*\.xml",
+    "workbook": rb"xl[/\\]workbook\.(?:xml|bin)",
+    "slides": rb"ppt[/\\]presentation\.xml",
+}
+_MAIN_PART = re.compile(
+    rb"PK\x01\x02.{42}(?:%b)" % b"|".join(b"(%b)" % path for path in _MAIN_PARTS.values()), re.DOTALL
+)
 _SIGNATURES = {
     rb"....ftyp(?:heic|heix|mif1)": "a HEIC image",
-    rb"PK\x03\x04.{26}mimetypeapplication/epub": "an EPUB book (a ZIP archive)",
-    rb"PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|word/|xl/|ppt/|mimetype)": "an Office file (a ZIP archive)",
+    rb"PK\x03\x04.{26}mimetypeapplication/epub": "a damaged or incomplete EPUB book",
+    rb"PK\x03\x04.{26}mimetypeapplication/vnd\.oasis": "an OpenDocument file other than a spreadsheet",
+    rb"PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|word/|xl/|ppt/)": "an Office file, incomplete or unusual",
     rb"PK(?:\x03\x04|\x05\x06)": "a ZIP archive",
-    rb"\xd0\xcf\x11\xe0": "an Office file",
+    rb"\xd0\xcf\x11\xe0": "an Office file in an old format or locked with a password",
     rb"\x1f\x8b": "a gzip archive",
     rb"BZh[1-9]1AY&SY": "a bzip2 archive",
     rb"\xfd7zXZ": "an xz archive",
@@ -81,6 +105,42 @@ _HTML_ROOT = re.compile(
 )
 _LOOKS_LIKE_MARKDOWN = re.compile(r"(?:---\n.*?\n---\s+|\s*#{1,2} ).*?(?:\]\(|\n```|\n\n#{2,3} \w)", re.DOTALL)
 
+_VERBATIM = re.compile(r"^```.*?(?:^```|\Z)|`[^`\n]+`|<(pre|script|style|textarea)\b.*?(?:</\1|\Z)", re.S | re.M | re.I)
+_MARKDOWN_MARK = re.compile(r"^#{1,6} \S|^```|^={3,}$|^\|? ?:?-{3,}:? ?\||\]\([^()\s]{1,500}\)|^[-*] \S", re.MULTILINE)
+_BLOCK_TAG = re.compile(r"<(?:p|div|br|li|h[1-6]|table)\b", re.IGNORECASE)
+
+
+def unzipped(download: Download, most_bytes: int) -> Download:
+    """What a `.gz` file holds. Anything else comes back as it is."""
+    if not download.body.startswith(_GZIP):
+        return download
+    try:
+        body = gzip.GzipFile(fileobj=io.BytesIO(download.body)).read(most_bytes + 1)
+    except (OSError, EOFError, zlib.error):
+        raise ConversionError(
+            "file_damaged", "This gzip file is damaged or incomplete.", "Look for another copy of it."
+        ) from None
+    # Servers call what they do not know HTML, and a label for gzip says nothing of what is inside.
+    label = "" if re.search("zip|html", download.content_type, re.IGNORECASE) else download.content_type
+    inner = replace(download, body=body, content_type=label)
+    if len(body) > most_bytes:
+        sniff(inner)  # A higher limit is no help with an archive.
+        raise too_large(f"{most_bytes / 2**20:.4g} MB")
+    return inner
+
+
+def is_packed(body: bytes) -> bool:
+    """Whether it may stand for many times its size."""
+    return body.startswith((_ZIP, _GZIP, b"%PDF"))
+
+
+def too_large(limit: str, can_be_raised: bool = True) -> ConversionError:
+    return ConversionError(
+        "too_large",
+        f"Unpacked, this file is above the limit of {limit}.",
+        f"Look for a smaller version of it{', or raise MAX_PAYLOAD_SIZE' if can_be_raised else ''}.",
+    )
+
 
 def decode(download: Download, limit: int | None = None) -> str:
     """The body as text, with every line ending in a line feed."""
@@ -101,6 +161,8 @@ def sniff(download: Download) -> Kind:
         return "pdf"
     if _IMAGE.match(body):
         return "image"
+    if office := _office_kind(body):
+        return office
     if signature := _SIGNATURE.match(body):
         raise _not_text(list(_SIGNATURES.values())[(signature.lastindex or 1) - 1])
     head = decode(download, _HEAD_BYTES)
@@ -123,6 +185,19 @@ def empty(download: Download) -> ConversionError:
     )
 
 
+def _office_kind(body: bytes) -> Kind | None:
+    if body.startswith(_COMPOUND_FILE):  # XLS, unless the workbook is only embedded in a document or a presentation.
+        streams = {name for name in ("Workbook", "WordDocument", "PowerPoint") if name.encode("utf-16-le") in body}
+        return "workbook" if streams == {"Workbook"} else None
+    if not body.startswith(_ZIP):
+        return None
+    if body.startswith(b"mimetypeapplication/vnd.oasis.opendocument.spreadsheet", 30):
+        return "workbook"
+    directory = int.from_bytes(body[body.rfind(b"PK\x05\x06") + 16 :][:4], "little")  # Past any archive inside it.
+    found = _MAIN_PART.search(body, directory if directory < len(body) else 0)
+    return list(_MAIN_PARTS)[(found.lastindex or 1) - 1] if found else None
+
+
 def _by_content(download: Download, head: str, claimed: Kind | None, is_declared: bool) -> Kind:
     if claimed in ("markdown", "code", "csv") and (is_declared or not re.match(r"(?i)\s*<(!doctype )?html", head)):
         return claimed
@@ -141,12 +216,25 @@ def _by_content(download: Download, head: str, claimed: Kind | None, is_declared
     if claimed == "html":
         if _is_json(download, head):
             return "json"
+        if _is_markdown(head, _KINDS.get(_ending(download.url)) == "markdown"):
+            return "markdown"
         return "html" if b"<" in download.body or b"&" in download.body else "prose"
     if claimed in ("xml", "json"):
         return claimed
     if root:
         return "html" if _HTML_ROOT.fullmatch(root) and not head.lstrip().startswith("<?xml") else "xml"
     return "json" if _is_json(download, head) else "prose"
+
+
+def _is_markdown(head: str, is_named_so: bool) -> bool:
+    """For a text sent as HTML. Markdown may hold some tags, and a page may show Markdown as an example."""
+    text = _VERBATIM.sub(lambda found: "```" if found[0].startswith("```") else "code", head)
+    if re.search(r"(?i)<(?:html|head|body|title|meta)\b", text):
+        return False
+    marks, tags = len(_MARKDOWN_MARK.findall(text)), len(_BLOCK_TAG.findall(text))
+    if is_named_so:
+        return marks > 0 or not tags
+    return marks > tags + (0 if re.match(r"\s*#{1,6} ", text) else 1)
 
 
 def _is_json(download: Download, head: str) -> bool:
@@ -160,8 +248,8 @@ def _is_json(download: Download, head: str) -> bool:
 
 
 def _ending(url: str) -> str:
-    name = unquote(urlsplit(url).path).rpartition("/")[2]
-    return name.rpartition(".")[2].lower() if "." in name else ""
+    name = unquote(urlsplit(url).path).rpartition("/")[2].lower().removesuffix(".gz")
+    return name.rpartition(".")[2] if "." in name else ""
 
 
 def _not_text(what: str) -> ConversionError:

@@ -1,0 +1,76 @@
+"""An EPUB book as one HTML page: its chapters in reading order, with the links between them kept for its notes."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import unquote
+
+from websum.convert.html.dom import Dom
+from websum.convert.office.package import Package, element, locked, path_from, text_of
+from websum.convert.sniff import decode
+from websum.core.document import Metadata
+from websum.core.download import Download
+
+_OUTSIDE = re.compile(r"[a-z][a-z\d+.-]*:|//", re.IGNORECASE)
+
+
+def book_html(package: Package) -> tuple[str, Metadata]:
+    manifest_path = next(package.xml("META-INF/container.xml").iter("{*}rootfile")).get("full-path", "")
+    manifest = package.xml(manifest_path)
+    items = {item.get("id"): item for item in manifest.iter("{*}item")}
+    paths = {name: path_from(manifest_path, item.get("href", "")) for name, item in items.items()}
+    spine = (paths.get(entry.get("idref"), "") for entry in manifest.iter("{*}itemref"))
+    chapters = {path: number for number, path in enumerate(dict.fromkeys(spine)) if path in package.parts}
+    if not chapters:
+        raise LookupError("no chapters")
+    encrypted = package.xml("META-INF/encryption.xml").iter("{*}CipherReference")  # Often only the fonts are.
+    if any(path_from("", entry.get("URI", "")) in chapters for entry in encrypted):
+        raise locked()
+    titles: dict[str, str] = {}
+    for name, item in items.items():
+        if "nav" in item.get("properties", "").split() or item.get("media-type") == "application/x-dtbncx+xml":
+            titles = _titles(package, paths[name]) | titles
+    pages = (_chapter(package, path, chapters, titles.get(path, "")) for path in chapters)
+    return "".join(pages), package.metadata(manifest_path)
+
+
+def _parsed(package: Package, path: str) -> Dom:
+    return Dom(decode(Download("", package.parts.get(path, b""), "application/xhtml+xml")))
+
+
+def _titles(package: Package, path: str) -> dict[str, str]:
+    """Each chapter's first entry in a table of contents."""
+    if path.endswith(".ncx"):
+        points = package.xml(path).iter("{*}navPoint")
+        entries = [
+            (content.get("src", ""), text_of(label))
+            for point in points
+            for label, content in zip(point.iterfind("{*}navLabel"), point.iterfind("{*}content"), strict=False)
+        ]
+    else:
+        contents = _parsed(package, path).body.css_first("nav")  # Lists of pages and landmarks follow it.
+        entries = [(link.attrs.sget("href"), link.text()) for link in contents.css("a[href]")] if contents else []
+    return {path_from(path, target.partition("#")[0]): title for target, title in reversed(entries)}
+
+
+def _chapter(package: Package, path: str, chapters: dict[str, int], title: str) -> str:
+    dom = _parsed(package, path)
+    for node in dom.body.css("[id]"):
+        node.attrs["id"] = f"{chapters[path]}-{node.id}"
+    for link in dom.body.css("a[href]"):
+        if not _OUTSIDE.match(href := link.attrs.sget("href")):
+            file, _, fragment = href.partition("#")
+            chapter = chapters.get(path_from(path, file) if file else path)
+            if fragment and chapter is not None:
+                link.attrs["href"] = f"#{chapter}-{unquote(fragment)}"
+            else:
+                del link.attrs["href"]
+    for image in dom.body.css("img[src]"):  # It has no address outside the book.
+        del image.attrs["src"]
+    heading = ""
+    if title.strip() and not dom.body.css_first("h1,h2,h3,h4,h5,h6"):  # Many books only style a paragraph as one.
+        heading = element("h1", title)
+        if (first := dom.body.css_first("p")) and first.text().casefold().split() == title.casefold().split():
+            heading = element("h1", first.text())
+            first.decompose()
+    return f"<section>{heading}{dom.body.inner_html}</section>"
