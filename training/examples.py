@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from training.labels import label_units, words
-from websum.convert.html.content.choice import remove_landmarks
+from websum.convert.html.content.choice import remove_menus
 from websum.convert.html.content.cues import Cues, read_cues
 from websum.convert.html.content.features import Columns, page_features
+from websum.convert.html.content.landmarks import landmarks, visible_text
 from websum.convert.html.content.layout import Layout
 from websum.convert.html.content.survey import survey
 from websum.convert.html.dom import Dom
@@ -40,7 +41,7 @@ def read_example(row: dict[str, Any], html: str) -> Example:
     metadata, description = read_metadata(dom, Resolver(dom, "")), read_description(dom)
     site = _site(metadata.canonical_url, html) or row["page"]
     clean(dom)
-    remove_landmarks(dom)
+    remove_menus(dom, landmarks(dom), visible_text(dom))
     page = survey(dom)
     if page is None or not page.units:
         return Example(row, site)

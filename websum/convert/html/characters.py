@@ -11,6 +11,7 @@ _UNSEEN = (
     "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffc\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
 )
 _ICON_GLYPHS = "\ue000-\uf8ff"  # Private use: they mean nothing without the page's own font.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")  # Shown as a gap or a box, so what is on either side stays apart.
 _RUN_IN_CODE = re.compile(f"[{_UNSEEN}]+")
 _RUN = re.compile(f"[{_UNSEEN}{_ICON_GLYPHS}]+")
 _NEEDED = re.compile(
@@ -32,5 +33,7 @@ def one_line(text: str) -> str:
 
 
 def _needed_part(run: re.Match[str]) -> str:
-    needed = _NEEDED.match(run.string, run.start())
-    return needed[0] if needed else ""
+    if needed := _NEEDED.match(run.string, run.start()):
+        return needed[0]
+    around = run.string[max(run.start() - 1, 0) : run.start()] + run.string[run.end() : run.end() + 1]
+    return " " if len("".join(around.split())) == 2 and _CONTROL.search(run[0]) else ""

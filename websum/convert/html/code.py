@@ -32,6 +32,9 @@ def mark_code(dom: Dom) -> None:
     # The same names are also put on the code that the numbers belong to, so look at what they hold.
     remove(node for node in dom.select(_GUTTERS) if _is_gutter(node))
     dom.assign("pre", (node for node in dom.select(_WITHOUT_PRE) if node.tag != "code" or "\n" in node.text().strip()))
+    for node in dom.select(Rules("pre [id], pre a[name]")):
+        for block in (parent for parent in ancestors(node, 8) if parent.tag == "pre"):
+            dom.inner_anchors.setdefault(block.mem_id, []).append(node.id or node.attrs.sget("name"))
 
 
 def code_text(block: Node) -> str:

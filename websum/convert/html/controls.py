@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 
-from websum.convert.html.dom import HEADINGS, Dom, Node, Rules, ancestors, element_beside, remove, words_of
+from websum.convert.html.dom import HEADINGS, Dom, Node, Rules, ancestors, element_beside, empty, remove, words_of
 
 _TAB_SETS = (  # Labels, and their panels.
     (Rules("[role=tab]"), Rules("[role=tabpanel]")),
@@ -24,6 +24,7 @@ _CONTROLS = Rules(
     ".ltx_note_outer .ltx_tag_note, li > .ltx_tag_item",
 )
 _PERMALINKS = Rules("a.headerlink, a.hash-link, a.header-anchor, a.anchor-link, a.anchor, a.permalink, a.anchorjs-link")
+_PHRASES = ("a", "b", "code", "em", "i", "mark", "span", "strong", "sup")
 _PERMALINK_MARKS = frozenset({"#", "¶", "§", "🔗", "∞", "⚓", "↩", "↩︎", "↑", "^"})
 _PERMALINK_WORDS = frozenset({"permalink", "link", "anchor", "link to this heading", "link to this section"})
 
@@ -65,7 +66,7 @@ def _empty_permalinks(dom: Dom) -> None:
         is_mark = text in _PERMALINK_MARKS or (link.mem_id in named and (not text or text.lower() in _PERMALINK_WORDS))
         if not is_mark or any(parent.tag in ("pre", "code") for parent in ancestors(link, 3)) or link.css_first("code"):
             continue
-        remove(list(link.iter(include_text=True)))
+        empty(link)
         if (before := element_beside(link, "prev")) and before.tag in HEADINGS and link.next is None:
             before.insert_child(link, move=True)
 
@@ -106,11 +107,24 @@ def is_a_title(button: Node) -> bool:
     for parent in ancestors(button, 2):
         if parent.tag in HEADINGS or parent.tag == "dt" or parent.tag == "th":
             return len(text) * 2 > len(words_of(parent))
-    within_sentence = all(
-        side is not None and side.is_text_node and side.text().strip() for side in (button.prev, button.next)
-    )
+    within_sentence = bool(text) and _touches_words(button, "prev") and _touches_words(button, "next")
+    # It opens a panel that it sums up in several parts, as an API's operations do.
+    if (
+        "aria-expanded" in button.attrs
+        and len(button.text(separator="\0", strip=True, skip_empty=True).split("\0")) > 2
+    ):
+        return True
     is_a_phrase = len(text.encode()) > 20 and not re.search(r"(?i)copy|clipboard", text + button.attrs.sget("class"))
     return within_sentence or is_a_phrase or text.endswith(("?", "？")) or bool(button.css_first("h2,h3,h4,h5,p"))
+
+
+def _touches_words(button: Node, side: str) -> bool:
+    other = getattr(button, side)
+    while other is not None and (other.is_comment_node or other.is_empty_text_node):
+        other = getattr(other, side)
+    if other is None or other.is_text_node:
+        return other is not None
+    return other.tag in _PHRASES and button.parent is not None and bool(button.parent.text(deep=False).strip())
 
 
 def _starts_an_item(node: Node) -> bool:

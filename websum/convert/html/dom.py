@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from html import escape
-from typing import Literal
+from itertools import chain
+from operator import attrgetter
+from typing import Any, Literal
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
+from websum.convert.html.assembly import assemble
 from websum.core.errors import ConversionError
 
 MAX_OPEN_TAGS = 30_000  # The HTML parsing algorithm is quadratic in depth.
@@ -25,22 +30,23 @@ BLOCKS = HEADINGS | {
 _XHTML = re.compile(r"<\?xml|xmlns=.http://www\.w3\.org/1999/xhtml")
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a|span|div|p|i|b|em|strong|code)(\s[^<>]*)?/>")
 _NESTING_TAGS = ("div", "span", "section", "blockquote", "ul", "table", "font")
-_NAMED_IN_SELECTOR = re.compile(r"[.#][\w-]+")
-_BRACKETED = re.compile(r"\[[^\]]*\]|\([^)]*\)")
+_NAMED_IN_SELECTOR = re.compile(r"(\[role=[\w-]+\]|[.#][\w-]+|(?<!\S)[a-z][\w-]*)|\[[^\]]*\]|\([^)]*\)")
+_PLAIN_NAME = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
 
 Node = LexborNode
 Closer = Callable[[], object]
 
 
 class Rules:
-    """CSS selectors, each with the classes and ids it needs, so that most are never tried on a given page."""
+    """CSS selectors, each with the tags, classes, ids and roles it needs, so that most are never tried."""
 
     def __init__(self, *groups: str) -> None:
-        self.needs = {
-            selector: frozenset(_NAMED_IN_SELECTOR.findall(_BRACKETED.sub("", selector)))
-            for group in groups
-            for selector in group.split(", ")
-        }
+        self.needs = {selector: _needs(selector) for group in groups for selector in group.split(", ")}
+
+
+@functools.lru_cache(maxsize=1024)
+def _needs(selector: str) -> frozenset[str]:
+    return frozenset(filter(None, _NAMED_IN_SELECTOR.findall(selector)))
 
 
 class Dom:
@@ -51,6 +57,8 @@ class Dom:
         _refuse_deep_nesting(html)
         self.tree = _parse(html)
         self.body: Node = self.tree.body or _list_frames(self.tree)
+        assemble(self.tree, html)
+        self.scripts = self.tree.tags("script")  # Still readable once they are removed from the tree.
         self.stylesheet = "\n".join(
             style.text()
             for style in self.tree.tags("style")
@@ -58,24 +66,68 @@ class Dom:
         )
         self.ids = {node.id or "": node for node in reversed(self.tree.css("[id]"))}
         class_lists = {node.attrs.sget("class") for node in self.tree.css("[class]")}
-        self.names = {f".{name}" for name in set(" ".join(class_lists).split())} | {f"#{name}" for name in self.ids}
+        self.classes = set(" ".join(class_lists).split())
+        self.names = {f".{name}" for name in self.classes} | {f"#{name}" for name in self.ids}
+        self.names.update(f"[role={node.attrs.get('role')}]" for node in self.body.css("[role]"))
+        self.names.update(map(attrgetter("tag"), chain(self.tree.css("head *"), self.body.traverse())))
         # By `mem_id`: what an element stands for when its tag does not say, and the label of a footnote.
         self.roles: dict[int, str] = {}
         self.labels: dict[int, str] = {}
+        self.notes: list[tuple[Node, Node]] = []  # Each footnote's mark, and the note.
+        self.inner_anchors: dict[int, list[str]] = {}  # The ids within a code block.
         self.stand_ins: dict[int, Node] = {}  # For elements that were replaced, which a selector may have matched.
+
+    @functools.cached_property
+    def meta(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for node in self.tree.tags("meta"):
+            attributes = node.attributes
+            if content := (attributes.get("content") or "").strip():
+                for key in ("name", "property", "http-equiv"):
+                    if name := attributes.get(key):
+                        found.setdefault(name.strip().lower(), []).append(content)
+        return found
+
+    @functools.cached_property
+    def linked_data(self) -> list[dict[str, Any]]:
+        """The things that the page's JSON-LD describes, without those that they only refer to."""
+        pending: list[object] = []
+        for script in self.scripts:
+            if script.attrs.sget("type").strip().lower() == "application/ld+json":
+                with contextlib.suppress(ValueError, RecursionError):
+                    pending.append(json.loads(script.text(), strict=False))
+        for item in pending:
+            if isinstance(item, list):
+                pending += item
+            elif isinstance(item, dict):
+                pending += [item.get("@graph"), item.get("mainEntity")]
+        return [item for item in pending if isinstance(item, dict)]
 
     def select(self, rules: Rules, within: Node | None = None) -> list[Node]:
         possible = [selector for selector, needs in rules.needs.items() if needs <= self.names]
-        return (within or self.body).css(",".join(possible)) if possible else []
+        return _matching(within or self.body, possible)
+
+    def with_class(self, pattern: re.Pattern[str], within: str = "") -> list[Node]:
+        """The elements that have a class in which `pattern` is found, or those that match `within` inside them."""
+        names = [name for name in filter(pattern.search, self.classes) if _PLAIN_NAME.fullmatch(name)]
+        return _matching(self.body, [f".{name} {within}" for name in sorted(names)[:50]])
 
     def assign(self, role: str, nodes: Iterable[Node]) -> None:
         self.roles.update((node.mem_id, role) for node in nodes)
 
     def element(self, tag: str, text: str, role: str) -> Node:
         node = self.tree.create_node(tag)
-        node.insert_child(text)
+        if text:
+            node.insert_child(text)
+        self.names.add(tag)
         self.roles[node.mem_id] = role
         return node
+
+
+def _matching(root: Node, selectors: list[str]) -> list[Node]:
+    """Each once, though selectolax lists it for every selector that matches."""
+    found = root.css(",".join(selectors)) if selectors else []
+    return list({node.mem_id: node for node in found}.values()) if len(selectors) > 1 else found
 
 
 def skip() -> None:
@@ -121,6 +173,10 @@ def remove(nodes: Iterable[Node]) -> None:
             node.decompose(recursive=False)  # Only unlinks, so nodes found earlier stay safe to read.
 
 
+def empty(node: Node) -> None:
+    remove(list(node.iter(include_text=True)))
+
+
 def words_of(node: Node) -> str:
     return " ".join(node.text().split())
 
@@ -134,15 +190,13 @@ def _parse(html: str) -> LexborHTMLParser:
     return tree
 
 
-def links_to(frames: list[Node]) -> str:
-    sources = [escape(frame.attrs.sget("src")) for frame in frames]
-    return "".join(f'<p><a href="{source}">{source}</a></p>' for source in sources)
-
-
 def _list_frames(tree: LexborHTMLParser) -> Node:
-    """A body for a frameset, which has none: links to the pages that it shows."""
+    """A body for a frameset, which has none."""
     body = tree.create_node("body")
-    body.inner_html = links_to(tree.css("frame[src]"))
+    for frame in tree.css("frame[src]"):
+        inline = tree.create_node("iframe")
+        inline.attrs["src"], inline.attrs["title"] = frame.attrs.sget("src"), frame.attrs.sget("name")
+        body.insert_child(inline, move=True)
     return body
 
 

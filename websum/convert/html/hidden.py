@@ -10,8 +10,10 @@ from websum.convert.html.controls import is_a_title
 from websum.convert.html.dom import MIN_FALLBACK_LENGTH, Dom, Node, Rules, ancestors, element_beside, remove
 from websum.convert.html.styles import Hiding, hiding, hiding_selectors
 
+_A_FEW_LINES = 300
+
 _NEVER_SHOWN = Rules(
-    "script, style, template, svg, canvas, iframe, object, embed, audio, video, map, noembed, noframes",
+    "script, style, template, canvas, object, embed, audio, video, map, noembed, noframes",
     "title, meta, link, datalist, rp, dialog:not([open])",
 )
 # Utility classes whose rules are in a stylesheet that is not downloaded.
@@ -25,15 +27,18 @@ _PANEL = re.compile(
     r"(?i)(?:\b|_)tabs?(?:\b|_|pan|item|cont|bed)|accordion|collaps|faq|answer|spoiler|toggle|expand|(?:read|show).?more"
     r"|^(?!.*(?:clone|duplicate)).*(?:carousel|slide\b)"
 )
+_NOTE = re.compile(r"(?i)(?:foot|side|margin|end|pop|inline)[-_]?note|\bfn[-_]|doc-(?:foot|end)note")
+_VEILING_CLASS = re.compile(r"sr-|visually|screen-?reader|invisible|offscreen")
+_TAKES_NO_ROOM = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _STREAMED = re.compile(r"S:[0-9a-f]+")  # React sends late parts of a page hidden, and a script moves them in.
 
 
 def remove_unshown_elements(dom: Dom) -> None:
     remove(dom.select(_NEVER_SHOWN))
-    fallbacks = dom.body.css("noscript")
+    fallbacks = dom.select(Rules("noscript"))
     # Some forums send the whole page in <noscript>. Elsewhere it holds only a plea to turn scripts on.
     remove(node for node in fallbacks if not any(node.iter()) or _size(node) < MIN_FALLBACK_LENGTH)
-    if fallbacks := dom.body.css("noscript"):
+    if fallbacks := [node for node in fallbacks if node.parent is not None]:
         whole = _size(dom.body)
         remove(node for node in fallbacks if _size(node) < whole / 2)
 
@@ -46,9 +51,36 @@ def remove_hidden_text(dom: Dom) -> None:
     for node, how in _hidden(dom):
         if how == "text":
             unseen += _inheriting_text(node)
-        elif not _is_panel(node, controlled) and not _is_page(node, size_of, headlines):
-            unseen.append(node)
+        elif node.first_child is None:
+            unseen += [] if _keeps_its_place(node) else [node]
+        elif _is_note(node):
+            dom.roles.setdefault(node.mem_id, "aside-note" if _is_within_a_line(node) else node.tag or "")
+        elif not _is_panel(node, controlled) and not _is_page(node, size_of, headlines, bool(dom.scripts)):
+            unseen += node.iter(include_text=True) if _keeps_its_place(node) else [node]
     remove(unseen)
+
+
+def _keeps_its_place(node: Node) -> bool:
+    """An unseen cell still holds its column, and an unseen anchor is still where its #fragment leads."""
+    attributes, tag = node.attributes, node.tag
+    if tag in ("td", "th"):
+        style, classes = attributes.get("style") or "", attributes.get("class") or ""
+        is_veiled = "aria-hidden" in attributes or hiding(style) or _VEILING_CLASS.search(classes)
+        return bool(is_veiled) and "hidden" not in attributes and not _TAKES_NO_ROOM.search(style)
+    return tag in ("a", "span", "div") and bool(attributes.get("id") or attributes.get("name")) and _size(node) < 3
+
+
+def _is_note(node: Node) -> bool:
+    """A note that pops up from its mark, or the base text of ruby, which is hidden only from screen readers."""
+    parent = node.parent
+    if parent is None or "aria-hidden" in node.attrs:
+        return node.tag != "rt" and "style" not in node.attrs and parent is not None and parent.tag == "ruby"
+    names = f"{node.attrs.sget('class')} {node.id} {node.attrs.sget('role')} {parent.attrs.sget('class')}"
+    return bool(_NOTE.search(names, 0, 500)) and not _VEILING_CLASS.search(names, 0, 500)
+
+
+def _is_within_a_line(note: Node) -> bool:
+    return note.tag in ("span", "small") and "aria-hidden" not in note.attrs
 
 
 def _hidden(dom: Dom) -> list[tuple[Node, Hiding]]:
@@ -117,7 +149,7 @@ def _follows_its_opener(node: Node) -> bool:
     return len(label) < 200 and (label.endswith(("?", "？")) or (button is not None and is_a_title(button)))
 
 
-def _is_page(node: Node, size_of: Callable[[str], int], headlines: int) -> bool:
+def _is_page(node: Node, size_of: Callable[[str], int], headlines: int, has_scripts: bool) -> bool:
     """Pages hide all of themselves until a script has run, or while a dialog is open."""
     if node.tag == "body":
         return True
@@ -127,6 +159,10 @@ def _is_page(node: Node, size_of: Callable[[str], int], headlines: int) -> bool:
     if node.css_first("main,[role=main]") or 0 < len(node.css("h1")) == headlines:
         return size > size_of("body") / 4
     if size >= size_of("body") * 0.99:
+        return True
+    # All that shows is a title and a line or two, and a script or the eye alone can get past what hides the rest.
+    can_show = has_scripts or not (hiding(node.attrs.sget("style")) or "aria-hidden" not in node.attrs)
+    if can_show and size_of("body") - size < min(size / 3, _A_FEW_LINES) and len(node.css("p")) >= 3:
         return True
     return size > max(size_of("main,[role=main]") * 0.8, size_of("body") / 4) and len(node.css("h2,h3,p,li")) >= 12
 

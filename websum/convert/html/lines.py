@@ -12,6 +12,7 @@ from websum.convert.html.soup import Element
 
 # Where two elements meet like this, a stylesheet sets them apart: "Price" "$5", or "12" "Replies".
 _SEAM = re.compile(r"[a-z][A-Z$€£\d]|[\d%!?:)][A-Z$€£]")
+_UNUSUAL_SPACE = re.compile("[\x0b\x1c-\x1f\x85]")
 
 
 class Format(NamedTuple):
@@ -22,8 +23,8 @@ class Format(NamedTuple):
 class Lines:
     """Formats open only when text arrives, so none is empty, spans two lines, or begins or ends with a space."""
 
-    def __init__(self, new_line: Callable[[], Element]) -> None:
-        self._new_line = new_line
+    def __init__(self, new_line: Callable[[], Element], stands_apart: Callable[[Node], bool]) -> None:
+        self._new_line, self._stands_apart = new_line, stands_apart
         self.line: Element | None = None
         self.anchors: list[str] = []  # They lead to whatever text comes next.
         self.formats: list[Format] = []
@@ -41,10 +42,12 @@ class Lines:
             return
         text = " ".join(raw.split())
         if not (text.isascii() and text.isprintable()):
-            raw = visible(raw.replace("\x85", " "))
+            raw = visible(_UNUSUAL_SPACE.sub(" ", raw))
             text = " ".join(raw.split())
         is_joined = not self._gap and self.line is not None
-        if is_joined and (raw[:1].isspace() or (_SEAM.match(self._last + text[:1]) and self._meets_a_sibling(node))):
+        if is_joined and (
+            raw[:1].isspace() or ((text[:1].isalnum() or text[:1] in "$€£") and self._has_a_gap(node, text))
+        ):
             self._gap = " "
         if text:
             self.write(text)
@@ -63,14 +66,15 @@ class Lines:
         if self.anchors:
             self.settle_anchors(self.line)
 
-    def atom(self, name: str, value: str) -> None:
+    def atom(self, name: str, value: str, source: str = "") -> None:
         """Something within a line that is not plain text, such as an image or a formula."""
         if self.has("code"):
             if value and name != "img":
                 self.write(value)
             return
         self._prepare()
-        Element(name, self._flush()).value = value
+        element = Element(name, self._flush())
+        element.value, element.source = value, source
         self._gap = self._last = ""
         self.settle_anchors(self.line)
 
@@ -155,12 +159,18 @@ class Lines:
             self._run.clear()
         return innermost
 
-    def _meets_a_sibling(self, text: Node) -> bool:
-        node: Node | None = text
-        for _ in range(4):
-            if node is None or node.prev is not None:
-                break
-            node = node.parent
-        if node is None or node.prev is None or self.has("code") or self.has("sup") or self.has("sub"):
+    def _has_a_gap(self, node: Node, text: str) -> bool:
+        """Whether a reader sees one before `text`, though the source has no space there."""
+        if self._last in "([\"'“‘/" or self.has("code") or self.has("sup") or self.has("sub"):
             return False
-        return node.is_element_node and node.prev.is_element_node and node.prev.tag not in ("wbr", "sub", "sup")
+        meeting: list[Node] = []  # The elements that begin or end here.
+        while (before := node.prev) is None and len(meeting) < 4 and (parent := node.parent) is not None:
+            meeting.append(node := parent)
+        if before is None:
+            return False
+        if meeting and before.is_element_node and _SEAM.match(self._last + text[:1]):
+            return before.tag not in ("wbr", "sub", "sup")
+        while before is not None and before.is_element_node and len(meeting) < 8:
+            meeting.append(before)
+            before = before.last_child
+        return any(map(self._stands_apart, meeting))

@@ -14,8 +14,8 @@ from websum.convert.html.escapes import (
     escape_text,
     touching,
 )
+from websum.convert.html.grid import Cell, label_cells, lay_out
 from websum.convert.html.soup import Element, Text
-from websum.convert.html.tables import Cell, lay_out
 
 if TYPE_CHECKING:  # markdownify's stubs leave out most of what a subclass calls.
     MarkdownConverter = Any
@@ -36,7 +36,7 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         self._sections: list[str] = []
         self._anchors: list[tuple[str, ...]] = []
         self._cells: list[Cell] = []
-        self._rows: list[list[Cell]] = []
+        self._row_groups: list[list[list[Cell]]] = []
 
     def add(self, section: Element) -> None:
         if text := self.convert_soup(section):
@@ -97,7 +97,9 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
             return "\n" if after.value else "\n\n"
         # Only a list that starts with a bullet or with 1 may follow a line directly.
         first = after.contents[0].value if after.name in ("ul", "ol") and after.contents else ""
-        return "\n" if first in ("-", "1.") and el.parent is not None and el.parent.name == "li" else "\n\n"
+        return (
+            "\n" if (first == "1." or first[:1] == "-") and el.parent is not None and el.parent.name == "li" else "\n\n"
+        )
 
     def convert_dt(self, el: Element, text: str, parent_tags: Tags) -> str:
         return f"\n\n{self._mark(el)}{self._stand_out(text)}{self._gap_after(el)}"
@@ -122,7 +124,8 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         return "  \n"
 
     def convert_img(self, el: Element, text: str, parent_tags: Tags) -> str:
-        return f"[image: {escape_text(el.value.replace('[', '(').replace(']', ')'))}]"
+        label = f"[image: {escape_text(el.value.replace('[', '(').replace(']', ')'))}]"
+        return f"!{label}({escape_target(el.source)})" if el.source else label
 
     def convert_verbatim(self, el: Element, text: str, parent_tags: Tags) -> str:
         return el.value
@@ -166,7 +169,7 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
     convert_ol = convert_ul
 
     def convert_li(self, el: Element, text: str, parent_tags: Tags) -> str:
-        return _hang(f"{el.value} ", text, " " * (len(el.value) + 1))
+        return _hang(f"{el.value} ", text, " " * (len(el.value.partition(" ")[0]) + 1))
 
     def convert_footnote(self, el: Element, text: str, parent_tags: Tags) -> str:
         return "\n\n" + _hang(f"[^{el.value}]: ", text, "") + "\n" if text.strip() else ""
@@ -181,7 +184,9 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         return _join_lines(text, "<br>").replace("|", "\\|")
 
     def convert_tr(self, el: Element, text: str, parent_tags: Tags) -> str:
-        self._rows.append(self._cells)
+        if el.opens_group or not self._row_groups:
+            self._row_groups.append([])
+        self._row_groups[-1].append(self._cells)
         self._cells = []
         return ""
 
@@ -190,12 +195,13 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
 
     def convert_table(self, el: Element, text: str, parent_tags: Tags) -> str:
         elements = [child for child in el.contents if child.name == "tr"]
-        rows = [(row, cells) for row, cells in zip(elements, lay_out(self._rows), strict=True) if cells]
-        self._rows = []
-        if not rows:
-            return text
+        groups, self._row_groups = self._row_groups, []
         caption = f"{text.strip()}\n\n" if text.strip() else ""
-        return f"\n\n{caption}{self._grid(rows)}\n\n"
+        if (grid := lay_out(groups)) is None:
+            labelled = label_cells(groups, has_header=_is_header(elements[0], [cell.text for cell in groups[0][0]]))
+            return f"\n\n{caption}" + "".join(f"- {'; '.join(cells)}\n" for cells in labelled if cells) + "\n"
+        rows = [(row, cells) for row, cells in zip(elements, grid, strict=True) if cells]
+        return f"\n\n{caption}{self._grid(rows)}\n\n" if rows else text
 
     def _grid(self, rows: list[tuple[Element, list[str]]]) -> str:
         grid = [cells for _, cells in rows]

@@ -55,7 +55,7 @@ class MarkupWriter:
             return None
         if node.id:
             self._anchors.setdefault(node.id, self._length)
-        if tag not in _VOID and node.first_child is None and tag not in _ON_ONE_LINE:
+        if tag not in _VOID and node.first_child is None and tag not in (*_ON_ONE_LINE, "iframe"):
             return skip
         self._add(f"<{tag}{self._attributes(node)}>")
         is_code = self._dom.roles.get(node.mem_id, tag) == "pre"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from urllib.parse import unquote, unquote_plus
 
 from websum.convert.html.characters import one_line
 from websum.convert.html.dom import Dom, Node, Rules, ancestors, remove
@@ -15,6 +16,13 @@ _TYPESET_FROM_SCRIPT = Rules(
     ".MathJax_Preview, .MathJax, .MathJax_Display, .MathJax_SVG, .MathJax_SVG_Display, .MathJax_CHTML"
 )
 _SOURCES = Rules('math, script[type^="math/tex"], img.math, img.latex, .math > img, .math > p > img')
+_ATTRIBUTES = ("data-math", "data-latex", "data-tex", "data-formula", "data-equation", "data-expr")
+_IN_ATTRIBUTES = Rules(", ".join(f"[{name}]" for name in _ATTRIBUTES))
+# Services that draw the formula in their URL.
+_DRAWN = Rules('img[src*="tex"][src*="?"], img[src*="%5C" i], img[src*="math?"], img[src*="cht=tx"]')
+_TEX_PARAMETER = re.compile(r"[?&](?:latex|tex|math|formula|chl)=([^&]+)")
+_TEX_SERVICE = re.compile(r"\b(?:la|mime|math)?tex\b|\bmath|equation")
+_DRAWING_OPTIONS = re.compile(r"\\(?:dpi\{\d+\}|bg[_{]\w+\}?|inline\b|fn_\w+)|&space;")
 _NOT_YET_TYPESET = Rules(".math, .arithmatex, .math-container, .math-tex, math-renderer")
 _DELIMITED = re.compile(r"\\\((.*)\\\)|\\\[(.*)\\\]|\$\$(.*)\$\$|\$(.*)\$|(\\begin\{.*\})")
 
@@ -41,6 +49,13 @@ _ACCENTS = {"^": "hat", "ˆ": "hat", "¯": "bar", "‾": "bar", "→": "vec", "\
 
 
 def write_maths_as_tex(dom: Dom) -> None:
+    for node in dom.select(_IN_ATTRIBUTES):
+        tex = next(filter(None, map(node.attrs.get, _ATTRIBUTES)), "")
+        if _is_a_formula(node, tex):
+            marks = f"{node.attrs.sget('class')} {node.attrs.sget('display')}"
+            _replace(dom, node, tex, display=node.tag == "div" or bool(re.search(r"block|display", marks)))
+    for node in dom.select(_DRAWN):
+        _replace(dom, node, _tex_in_url(node.attrs.sget("src")), display=False)
     sources = dom.select(_SOURCES)
     if any(node.tag == "script" for node in sources):
         remove(dom.select(_TYPESET_FROM_SCRIPT))
@@ -55,8 +70,50 @@ def write_maths_as_tex(dom: Dom) -> None:
         if not any(node.iter()) and (found := _DELIMITED.fullmatch(one_line(node.text()))):
             _replace(dom, node, found[found.lastindex or 0], display=found.lastindex in (2, 3, 5))
     for node in dom.select(Rules(".katex-html")):  # With no source beside them, the glyphs are all there is.
-        if "aria-hidden" in node.attrs:
-            del node.attrs["aria-hidden"]
+        is_display = any("katex-display" in parent.attrs.sget("class") for parent in ancestors(node, 2))
+        _replace(dom, node, _from_glyphs(node, MAX_DEPTH), display=is_display)
+
+
+def _is_a_formula(node: Node, tex: str) -> bool:
+    """Pages also use these attributes as switches, and on elements that hold other things."""
+    if tex in ("", "true", "false") or node.css_first("p,td,li,annotation"):
+        return False
+    typeset = node.css_first(".katex,.MathJax,mjx-math,mjx-container,math,svg,img")
+    return node.tag in ("span", "div", "math", "mjx-math", "img") and (
+        typeset is not None or "\\" in tex or not node.text()
+    )
+
+
+def _tex_in_url(url: str) -> str:
+    address, _, query = url.partition("?")
+    if "chl=" in query and "cht=tx" not in query:
+        return ""
+    if parameter := _TEX_PARAMETER.search(f"?{query}"):
+        tex = unquote_plus(parameter[1]) if "%2B" in query.upper() or "%20" not in query else unquote(parameter[1])
+    else:
+        tex = unquote(query or address.rpartition("/")[2])
+        if not _TEX_SERVICE.search(address) or not re.search(r"[\\^{]", tex):
+            return ""
+    return _DRAWING_OPTIONS.sub(" ", tex)
+
+
+def _from_glyphs(node: Node, depth: int) -> str:
+    """KaTeX stacks the parts of a fraction, or a subscript and a superscript, from the bottom up."""
+    if not node.is_element_node or not depth:
+        return re.sub(r"[{}%#&$]", r"\\\g<0>", one_line(node.text()))
+    classes = node.attrs.sget("class").split()
+    stack = node.css_first(".vlist") if {"mfrac", "msupsub", "sqrt", "op-limits"}.intersection(classes) else None
+    parts = [_from_glyphs(child, depth - 1) for child in (stack or node).iter(include_text=True)]
+    if stack is None or not (parts := list(filter(None, parts))):
+        return "".join(parts)
+    if "sqrt" in classes:
+        return rf"\sqrt{{{parts[0]}}}"
+    if "mfrac" in classes:
+        return rf"\frac{{{parts[-1]}}}{{{parts[0] if parts[1:] else ''}}}"
+    reaches_below = any("vlist-t2" in parent.attrs.sget("class") for parent in ancestors(stack, 2))
+    below = f"_{{{parts.pop(0)}}}" if reaches_below else ""
+    base = parts.pop(0) if "op-limits" in classes and parts else ""
+    return base + below + "".join(f"^{{{part}}}" for part in parts)
 
 
 def _replace(dom: Dom, node: Node, tex: str, *, display: bool) -> None:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import html
-import json
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
 from websum.convert.html.characters import one_line
-from websum.convert.html.dom import Dom, Rules
+from websum.convert.html.dom import Dom, Node, Rules
 from websum.convert.html.urls import Resolver
 from websum.core.document import Metadata
 from websum.text.dates import iso_date
@@ -31,8 +30,8 @@ _TITLE_SEPARATOR = r"\s+[-|–—·•»:]+\s+"
 
 
 def read_metadata(dom: Dom, resolver: Resolver) -> Metadata:
-    meta = _meta_tags(dom)
-    works = sorted(_linked_data(dom), key=lambda item: not _WORKS.search(str(item.get("@type"))))
+    meta = dom.meta
+    works = sorted(dom.linked_data, key=lambda item: not _WORKS.search(str(item.get("@type"))))
     work = next((item for item in works if re.search(rf"{_WORKS.pattern}|Page", str(item.get("@type")))), {})
 
     def tagged(names: Iterable[str]) -> Iterator[str]:
@@ -44,15 +43,17 @@ def read_metadata(dom: Dom, resolver: Resolver) -> Metadata:
         yield from (node.attrs.sget("content") or node.text() for node in dom.select(_BYLINES)[:1])
 
     def dates() -> Iterator[str]:
-        yield _string(work.get("datePublished"))
+        yield json_text(work.get("datePublished"))
         yield from tagged(_DATES)
         for node in dom.select(_DATELINES)[:1] or dom.body.css("article time[datetime]")[:1]:
             yield node.attrs.sget("datetime") or node.attrs.sget("content") or node.text()
 
     root = dom.tree.root
     languages = [root.attrs.sget("lang"), root.attrs.sget("xml:lang")] if root else []
-    languages += [*tagged(("content-language", "og:locale", "dc.language")), _string(work.get("inLanguage"))]
-    canonical = [link.attrs.sget("href") for link in dom.tree.css("link[rel~=canonical i]")] + [*tagged(["og:url"])]
+    languages += [*tagged(("content-language", "og:locale", "dc.language")), json_text(work.get("inLanguage"))]
+    canonical = [link.attrs.sget("href") for link in dom.tree.tags("link") if _is_canonical(link)] + [
+        *tagged(["og:url"])
+    ]
     return Metadata(
         title=_title(dom, _first([*tagged(_TITLES)]), _first(tagged(["og:site_name"]))),
         author=re.sub(r"(?i)^by ", "", _first(name for name in authors() if "://" not in name)),
@@ -63,12 +64,11 @@ def read_metadata(dom: Dom, resolver: Resolver) -> Metadata:
 
 
 def read_description(dom: Dom) -> str:
-    nodes = dom.tree.css('meta[name=description i],meta[property="og:description"]')
-    return _first(node.attrs.sget("content") for node in nodes)
+    return _first(text for name in ("description", "og:description") for text in dom.meta.get(name, ()))
 
 
 def _title(dom: Dom, declared: str, site: str) -> str:
-    in_tab = _first(node.text() for node in dom.tree.css("title:not(svg title)")[:1])
+    in_tab = _first([node.text()] if (node := dom.tree.css_first("title:not(svg title)")) else [])
     # Some sites declare one title, their own name, on every page.
     title = (declared if declared != site else "") or in_tab or declared
     if site:
@@ -76,29 +76,8 @@ def _title(dom: Dom, declared: str, site: str) -> str:
     return title or _first(node.text() for node in dom.tree.tags("h1")[:1])
 
 
-def _meta_tags(dom: Dom) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for node in dom.tree.tags("meta"):
-        attributes = node.attributes
-        if content := (attributes.get("content") or "").strip():
-            for key in ("name", "property", "http-equiv"):
-                if name := attributes.get(key):
-                    found.setdefault(name.strip().lower(), []).append(content)
-    return found
-
-
-def _linked_data(dom: Dom) -> Iterator[dict[str, Any]]:
-    for script in dom.tree.css('script[type="application/ld+json" i]'):
-        try:
-            pending = [json.loads(script.text(), strict=False)]
-        except (ValueError, RecursionError):
-            continue
-        for item in pending:
-            if isinstance(item, list):
-                pending += item
-            elif isinstance(item, dict):
-                pending += [item.get("@graph"), item.get("mainEntity")]
-                yield item
+def _is_canonical(link: Node) -> bool:
+    return "canonical" in link.attrs.sget("rel").lower().split()
 
 
 def _names(author: object, items: list[dict[str, Any]]) -> Iterator[str]:
@@ -106,11 +85,11 @@ def _names(author: object, items: list[dict[str, Any]]) -> Iterator[str]:
         if isinstance(person, dict):
             same = (item for item in items if "@id" in person and item.get("@id") == person["@id"])
             person = person.get("name") or next(same, {}).get("name")
-        if name := _string(person):
+        if name := json_text(person):
             yield name
 
 
-def _string(value: object) -> str:
+def json_text(value: object) -> str:
     # JSON can spell half of a surrogate pair, which UTF-8 cannot.
     return html.unescape(value).encode(errors="ignore").decode() if isinstance(value, str) else ""
 

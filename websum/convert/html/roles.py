@@ -6,8 +6,8 @@ import re
 from urllib.parse import unquote
 
 from websum.convert.html.characters import one_line
-from websum.convert.html.dom import Dom, Node, Rules, ancestors, remove
-from websum.convert.html.tables import holds_data
+from websum.convert.html.dom import BLOCKS, Dom, Node, Rules, ancestors, element_beside, remove
+from websum.convert.html.tables import mark_tables
 
 _ROLES = {
     "blockquote": Rules(
@@ -27,26 +27,28 @@ _ROLES = {
     "signature": Rules("dt.sig:not([id])"),
 }
 _NOTE_MARKS = Rules(
-    'sup a[href^="#"], a[href^="#"]:has(> sup), a[role=doc-noteref], a.footnote-reference, a.footnote-ref'
+    'sup a[href^="#"], a[href^="#"] > sup, a[role=doc-noteref], a.footnote-reference, a.footnote-ref',
+    'a.footnote[href^="#"], a.footnote-anchor, a[href^="#_ftn"], a[href^="#_edn"], a[href^="#fn"]',
 )
 _NOTE_LABEL = re.compile(r"[\[(]?((?:\w+ )?\d{1,4}|[a-z]{1,2}|[*†‡]+)[\])]?")
+_NOTE_TAGS = ("li", "aside", "div", "p")
 _OWN_LABELS = Rules(".footnote > .label")
 
 
 def assign_roles(dom: Dom) -> None:
     for role, rules in _ROLES.items():
         dom.assign(role, (node for node in dom.select(rules) if node.mem_id not in dom.roles))
-    for node in dom.body.css("[role=heading][aria-level]"):
+    for node in dom.select(Rules("[role=heading][aria-level]")):
         if (level := node.attrs.sget("aria-level")) in ("1", "2", "3", "4", "5", "6"):
             dom.roles[node.mem_id] = f"h{level}"
-    dom.assign("grid", [node for node in dom.body.css("table") if node.mem_id not in dom.roles and holds_data(node)])
+    mark_tables(dom)
     _mark_cards(dom)
     _mark_footnotes(dom)
 
 
 def _mark_cards(dom: Dom) -> None:
     """A list of posts or products is not a list to indent, and a link around a whole card belongs on its title."""
-    for node in dom.body.css("h1,h2,h3,h4,article"):
+    for node in dom.select(Rules("h1, h2, h3, h4, article")):
         for parent in ancestors(node, 6):
             tag = parent.tag
             if tag == "a" and node.tag != "article":
@@ -60,18 +62,45 @@ def _mark_cards(dom: Dom) -> None:
 
 
 def _mark_footnotes(dom: Dom) -> None:
-    for link in dom.select(_NOTE_MARKS):
+    links = [(node.parent or node) if node.tag == "sup" else node for node in dom.select(_NOTE_MARKS)]
+    named = {node.attrs.sget("name"): node for node in dom.body.css("a[name]")} if links else {}
+    marks: set[int] = set()  # A note often links back to its mark, in the same style.
+    for link in links:
         label = _NOTE_LABEL.fullmatch(one_line(link.text()))
-        if not label or link.parent is None:
+        if not label or link.parent is None or link.mem_id in marks:
             continue
         name = label[1].replace(" ", "-")
-        target = unquote(link.attrs.sget("href").partition("#")[2])
-        note = dom.ids.get(target) or dom.ids.get(f"user-content-{target}")
-        if note is not None and note.tag in ("li", "aside", "div", "p") and note.mem_id not in dom.labels:
-            dom.roles[note.mem_id], dom.labels[note.mem_id] = "footnote", name
-            remove(dom.select(_OWN_LABELS, note))
+        fragment = unquote(link.attrs.sget("href").partition("#")[2])
+        target = dom.ids.get(fragment) or dom.ids.get(f"user-content-{fragment}") or named.get(fragment)
         mark = _whole_mark(link)
+        if target is not None and target.mem_id not in marks and (note := _note_at(target, label[1])):
+            dom.notes.append((mark, note))
+            if note.mem_id not in dom.labels:
+                dom.roles[note.mem_id], dom.labels[note.mem_id] = "footnote", name
+                remove(dom.select(_OWN_LABELS, note))
+        marks.update((link.mem_id, mark.mem_id))
         dom.roles[mark.mem_id], dom.labels[mark.mem_id] = "footnote-mark", name
+
+
+def _note_at(target: Node, label: str) -> Node | None:
+    """The note that `target` is, or whose own label it is. That label is removed, as the note is given a new one."""
+    if target.tag in _NOTE_TAGS:
+        return target
+    own = _NOTE_LABEL.fullmatch(one_line(target.text()).rstrip(".:"))
+    block = next((parent for parent in ancestors(target, 3) if parent.tag in BLOCKS), None)
+    if block is None or (target.text().strip() and not (own and own[1] == label)):
+        return None
+    if one_line(block.text()) == one_line(target.text()):  # The label has a line of its own.
+        note = element_beside(block, "next")
+        if note is None or note.tag not in (*_NOTE_TAGS, "dd") or not own:
+            return None
+        note.insert_child(target, move=True)
+        remove([block, *target.iter(include_text=True)])
+        return note
+    if block.tag not in _NOTE_TAGS or not one_line(block.text()).lstrip("[(").startswith(label):
+        return None
+    remove(list(target.iter(include_text=True)))
+    return block
 
 
 def _whole_mark(link: Node) -> Node:

@@ -7,13 +7,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 
+from websum.convert.html.boxes import Boxes, item_marker
 from websum.convert.html.characters import one_line
 from websum.convert.html.code import code_language, code_text
-from websum.convert.html.dom import BLOCKS, HEADINGS, Closer, Dom, Node, ancestors, skip, walk
+from websum.convert.html.dom import BLOCKS, HEADINGS, Closer, Dom, Node, ancestors, remove, skip, walk
+from websum.convert.html.grid import MAX_COLUMN_SPAN
 from websum.convert.html.lines import Lines
+from websum.convert.html.pictures import is_decoration, source_of
 from websum.convert.html.soup import Element
-from websum.convert.html.tables import MAX_COLUMN_SPAN
 from websum.convert.html.urls import Resolver
 
 MAX_NESTING = 24  # Lists and quotes within each other. Deeper ones are flattened.
@@ -31,12 +34,22 @@ _IMAGE_FILE = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|avif|svg)(?:$|\?)")
 _INTEGER = re.compile(r"\s*(\d{1,9})")
 
 
+@dataclass(slots=True)
+class _Counter:
+    number: int = 0  # Of the list's next item.
+    step: int = 0  # 0 for bullets.
+    counting: str = ""
+
+
 class SectionBuilder:
-    def __init__(self, dom: Dom, resolver: Resolver, emit: Callable[[Element], None]) -> None:
-        self._dom, self._resolver, self._emit = dom, resolver, emit
-        self._lines = Lines(self._new_line)
+    def __init__(self, dom: Dom, resolver: Resolver, emit: Callable[[Element], None], *, addresses: bool) -> None:
+        """`addresses` is for a format that can hold those of images and frames."""
+        self._dom, self._resolver, self._emit, self._addresses = dom, resolver, emit, addresses
+        self._boxes = Boxes(dom)
+        self._lines = Lines(self._new_line, self._boxes.stands_apart)
         self._containers = [Element("section")]
-        self._counters: list[list[int]] = []  # For each open list: its next number and its step, 0 for bullets.
+        self._counters: list[_Counter] = []
+        self._row_group = 0
         self._line_name = "p"
         self._in_heading = False
         self._links_shown = True
@@ -55,6 +68,7 @@ class SectionBuilder:
             **dict.fromkeys(("rt", "aside-note"), self._bracketed),
             **{"a": self._link, "card": self._card, "img": self._image, "br": self._break, "hr": self._rule},
             **{"pre": self._code, "li": self._item, "tr": self._row, "dd": self._definition},
+            **{"frame": self._frame, "ruby": self._ruby},
         }
 
     def build(self) -> None:
@@ -110,6 +124,13 @@ class SectionBuilder:
         if text := one_line(node.text()):
             self._lines.write(f"({text})")
         return skip
+
+    def _ruby(self, node: Node, role: str) -> Closer:
+        """The readings follow the whole word, which can then be searched for."""
+        readings = [child for child in node.iter() if child.tag in ("rt", "rtc")]
+        text = one_line("".join(reading.text() for reading in readings))
+        remove(readings)
+        return lambda: self._lines.write(f"({text})") if text else None
 
     def _named_lines(self, name: str, *, links: bool = True) -> Closer:
         self._lines.end()
@@ -169,8 +190,24 @@ class SectionBuilder:
         alt = one_line(node.attrs.sget("alt"))
         if 0 < len(alt) <= 8 and not alt.isascii() and not any(map(str.isalnum, alt)):
             self._lines.write(alt)  # An emoji.
-        elif alt and not self._in_heading_with_text(node) and node.attrs.sget("width") not in ("0", "1"):
-            self._lines.atom("img", alt if len(alt) <= MAX_ALT_LENGTH else alt[:MAX_ALT_LENGTH] + "…")
+        elif not self._in_heading_with_text(node) and node.attrs.sget("width") not in ("0", "1"):
+            source = self._resolver.absolute(address) if self._addresses and (address := source_of(node)) else ""
+            # Without alt text, only one that has a paragraph to itself can be left out again without a trace.
+            stands_alone = self._lines.line is None and not self._lines.formats and len(self._containers) == 1
+            if alt:
+                self._lines.atom("img", _shortened(alt), source)
+            elif source and stands_alone and self._line_name == "p" and not is_decoration(node):
+                self._lines.atom("img", "", source)
+                self._lines.end()
+        return skip
+
+    def _frame(self, node: Node, role: str) -> Closer:
+        if target := self._resolver.elsewhere(node.attrs.sget("src")):
+            label = ": ".join(filter(None, (self._dom.labels[node.mem_id], one_line(node.attrs.sget("title")))))
+            self._lines.end()
+            close = self._lines.begin("a", target)
+            self._lines.write(_shortened(label) if self._addresses else f"{_shortened(label)} ({target})")
+            _both(close, self._lines.end)()
         return skip
 
     def _in_heading_with_text(self, image: Node) -> bool:
@@ -205,6 +242,7 @@ class SectionBuilder:
             block = Element("pre", self._parent())
             block.value = code_language(node)
             block.add_text(text)
+            self._lines.anchors += self._dom.inner_anchors.get(node.mem_id, ())
             self._lines.settle_anchors(block)
         return skip
 
@@ -234,7 +272,8 @@ class SectionBuilder:
             return self._lines.end
         step = 0 if role != "ol" else -1 if "reversed" in node.attrs else 1
         default = sum(child.tag == "li" for child in node.iter()) if step < 0 else 1
-        self._counters.append([_integer(node, "start", default) if step else 0, step])
+        counter = _Counter(_integer(node, "start", default), step, self._boxes.counting(node)) if step else _Counter()
+        self._counters.append(counter)
         return _both(self._push(Element("ol" if step else "ul", self._parent())), self._counters.pop)
 
     def _item(self, node: Node, role: str) -> Closer:
@@ -243,9 +282,9 @@ class SectionBuilder:
         if outer.name not in ("ul", "ol"):
             return self._lines.end
         marker, counter = "-", self._counters[-1]
-        if counter[1]:
-            number = max(_integer(node, "value", counter[0]), 0)
-            marker, counter[0] = f"{number}.", number + counter[1]
+        if counter.step:
+            number = max(_integer(node, "value", counter.number), 0)
+            marker, counter.number = item_marker(number, counter.counting), number + counter.step
         return self._push(self._new_item(outer, marker))
 
     def _new_item(self, outer: Element, marker: str) -> Element:
@@ -258,11 +297,15 @@ class SectionBuilder:
         if self._containers[-1].name != "table":
             return self._lines.end
         row = Element("tr", self._containers[-1])
-        row.value = (node.parent.tag or "") if node.parent is not None else ""
+        if (group := node.parent) is not None:
+            row.value, row.opens_group, self._row_group = group.tag or "", group.mem_id != self._row_group, group.mem_id
         return self._push(row)
 
     def _cell(self, node: Node, role: str) -> Closer:
         if self._containers[-1].name != "tr":
+            if self._lines.line is not None and self._is_in_data_table(node):  # One within another's cell.
+                self._lines.space()
+                self._lines.write("|")
             is_short = node.css_first("p,div,table,br") is None and len(node.text()) < 100
             return self._set_apart(node, role) if is_short else self._block(node, role)
         self._lines.end()
@@ -271,6 +314,13 @@ class SectionBuilder:
             columns, rows = _integer(node, "colspan", 1), _integer(node, "rowspan", 1)
             cell.span = (min(columns, MAX_COLUMN_SPAN) or 1, rows or 65534)  # A rowspan of 0 reaches the last row.
         return self._push(cell)
+
+    def _is_in_data_table(self, cell: Node) -> bool:
+        return any(self._dom.roles.get(parent.mem_id) == "grid" for parent in ancestors(cell, 3))
+
+
+def _shortened(label: str) -> str:
+    return label if len(label) <= MAX_ALT_LENGTH else label[:MAX_ALT_LENGTH] + "…"
 
 
 def _both(first: Closer | None, second: Closer | None) -> Closer:

@@ -78,6 +78,15 @@ def hiding_selectors(stylesheet: str, names: set[str]) -> dict[Hiding, list[str]
     return found
 
 
+def declared(stylesheet: str, declaration: re.Pattern[str]) -> dict[str, str]:
+    """For each class or id that a rule with `declaration` always styles, what the pattern's first group finds."""
+    found: dict[str, str] = {}
+    for selectors, declarations, conditional in _rules(stylesheet):
+        if not conditional and (value := declaration.search(declarations)):
+            found.update((name, value[1]) for part in selectors.split(",") for name in _subject(part)[-1:])
+    return found
+
+
 def _rules(stylesheet: str) -> Iterator[tuple[str, str, bool]]:
     """Each rule's selectors and declarations, and whether it stands within a condition such as `@media`."""
     conditions: list[bool] = []

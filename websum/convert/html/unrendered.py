@@ -16,14 +16,13 @@ _ASKS_FOR_SCRIPTS = re.compile(
     r"|javascript.{0,40}(?:enabl|requir|disabled|turned off|activ|aktivier|needed|有効|启用)|启用.{0,4}javascript"
 )
 _WAITING = re.compile(r"(?i)\bloading(?:\.\.\.|…|\W*$)|please wait|just a moment|checking your browser")
-_CHALLENGE = re.compile(
-    r"(?i).{0,60}(?:you.re not a bot|verify(?:ing)? (?:that )?you are (?:a )?human|just a moment\.\.)"
-)
+_PLACEHOLDER = re.compile(r"(?:Loading|Fetching)(?: \w+){0,2} ?(?:\.\.\.|…)")
+_EXTRAS = re.compile(r"(?i)comment|review|relat|recommend|more|search|cart|load|spin|status|form|news|\bads?\b")
 _WRITES_THE_PAGE = re.compile(r"document\.write\((?!unescape|.<scr)|\.innerHTML\s*\+?=")
 _EMPTY_BOXES = "div[id]:empty,section[id]:empty,ul[id]:empty,tbody[id]:empty,p[id]:empty"
 
 # Bytes of content. The less there is, the weaker the sign that is believed.
-_A_TITLE, _SHORT, _SCANT = 60, 200, 1000
+_A_TITLE, _SHORT, _SCANT, _AN_INTRODUCTION = 60, 200, 1000, 5000
 
 
 class ScriptSigns(NamedTuple):
@@ -38,7 +37,7 @@ class ScriptSigns(NamedTuple):
 
     @classmethod
     def read(cls, dom: Dom) -> ScriptSigns:
-        scripts = [node for node in dom.tree.tags("script") if "ld+json" not in node.attrs.sget("type")]
+        scripts = [node for node in dom.scripts if "ld+json" not in node.attrs.sget("type")]
         if not scripts:
             return cls()
         filled = [_is_filled(node) for node in dom.select(_MOUNT_POINTS)]
@@ -60,8 +59,6 @@ class ScriptSigns(NamedTuple):
     def unrendered(self, content: str) -> bool:
         """`content` is the page's visible text, without its menus and footer."""
         size = len(content.encode())
-        if self.has_scripts and size < 3 * _SCANT and _CHALLENGE.match(content):
-            return True
         if not self.has_scripts or size > _SCANT:
             return False
         says_so = bool(_WAITING.search(content) or _ASKS_FOR_SCRIPTS.search(content))
@@ -72,6 +69,20 @@ class ScriptSigns(NamedTuple):
         if size <= _A_TITLE and (self.has_empty_box or self.makes_content):
             return True
         return not self.has_filled_mount_point and (size == 0 or self.asks_for_scripts or self.makes_content)
+
+
+def awaits_a_part(dom: Dom, content: str) -> bool:
+    """Whether the main content has a box that only says "Loading…", and a script in the page fills that box."""
+    if len(content) > _AN_INTRODUCTION or not _PLACEHOLDER.search(content):
+        return False
+    boxes = dom.select(Rules("main [id], article [id], [role=main] [id]"))[:500]
+    names = [box.id or "" for box in boxes if _PLACEHOLDER.fullmatch(box.text().strip())]
+    patterns = [
+        rf"""["'#]{re.escape(name)}["']|\b{re.escape(name)}\.(?:inner|text)"""
+        for name in names[:10]
+        if not _EXTRAS.search(name)
+    ]
+    return bool(patterns) and any(re.search("|".join(patterns), script.text()) for script in dom.scripts)
 
 
 def _is_filled(mount_point: Node) -> bool:

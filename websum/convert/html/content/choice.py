@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-from websum.convert.html.content.landmarks import generated_content, generated_extras, landmarks
+from websum.convert.html.content.landmarks import generated_content, generated_extras
 from websum.convert.html.content.layout import Layout, Totals
 from websum.convert.html.content.model import Model, shipped_model
 from websum.convert.html.content.survey import Survey, survey
 from websum.convert.html.content.verdicts import decide
-from websum.convert.html.dom import Dom, ancestors, remove
+from websum.convert.html.dom import Dom, Node, ancestors, remove
 from websum.convert.html.selection import isolate
 
 SMALL_PAGE = 700  # Bytes of text. Such a page costs little whole, and gives the classifier little to go by.
 _BARE_PAGE = 200
 
 
-def remove_landmarks(dom: Dom) -> str:
-    """Returns the text that is left. Where that is next to nothing, the page is an index, and its menus stay."""
-    places = [(node, dom.tree.create_node("div")) for node in landmarks(dom)]
-    for node, stand_in in places:
-        node.replace_with(stand_in, move=True)
-    text = dom.body.text(separator=" ", strip=True, skip_empty=True).strip()
-    for node, stand_in in reversed(places) if len(text) < _BARE_PAGE else ():
-        if not text or any(parent.tag in ("main", "article") for parent in ancestors(stand_in, 6)):
-            stand_in.replace_with(node, move=True)
-    return text
+def remove_menus(dom: Dom, menus: list[Node], content: str) -> None:
+    """Where the `content` outside them is next to nothing, the page is an index, and its menus stay."""
+    for node in menus if content else ():
+        if len(content) >= _BARE_PAGE or not any(parent.tag in ("main", "article") for parent in ancestors(node, 6)):
+            node.replace_with(dom.tree.create_node("div"), move=True)
 
 
 def keep_main_content(dom: Dom, title: str, description: str, model: Model | None = None) -> None:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from websum.convert.html.dom import Dom, Node, Rules, ancestors
 
 _AROUND_THE_CONTENT = Rules(
@@ -38,7 +41,31 @@ def landmarks(dom: Dom) -> list[Node]:
         if node.tag != "body"
         and not (node.tag == "footer" and any(parent.tag in _OWNS_ITS_FOOTER for parent in ancestors(node, 5)))
         and not node.css_first("main,[role=main],pre,h1 ~ p,.footnotes,[role=doc-endnotes]")
+        and not _is_the_page(node, dom)
     ]
+
+
+def _is_the_page(node: Node, dom: Dom) -> bool:
+    """Some sites open an article as a dialog, over a page with nothing else on it."""
+    if node.attrs.get("role") != "dialog" or len(node.css("p")) < 3:
+        return False
+    text = node.text(strip=True)
+    return "cookie" not in text.lower() and len(dom.body.text(strip=True)) - len(text) < min(len(text) / 3, 300)
+
+
+@contextmanager
+def set_aside(dom: Dom, nodes: list[Node]) -> Iterator[list[Node]]:
+    """Take `nodes` out of the page for a while. Gives an empty element in the place of each."""
+    places = [dom.tree.create_node("div") for _ in nodes]
+    for node, place in zip(nodes, places, strict=True):
+        node.replace_with(place, move=True)
+    yield places
+    for node, place in zip(reversed(nodes), reversed(places), strict=True):
+        place.replace_with(node, move=True)
+
+
+def visible_text(dom: Dom) -> str:
+    return dom.body.text(separator=" ", strip=True, skip_empty=True).strip()
 
 
 def generated_content(dom: Dom) -> list[Node]:

@@ -91,7 +91,7 @@ class _Surveyor:
     def enter(self, node: Node, tag: str) -> Closer | None:
         if tag in BLOCKS:
             return self._enter_box(node, tag)
-        if tag == "img":
+        if tag in ("img", "iframe"):
             self._box.images += 1
             self._inline_images.append(node)
             return skip

@@ -1,0 +1,218 @@
+"""Tells a page from what a site shows in its place: a bot check, a sign-in form, "not found" and the like.
+
+An article about such things uses the same words. But it is longer, it is dated, and its headline says more.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from websum.convert.html.dom import Dom, Node, Rules, ancestors, words_of
+from websum.convert.html.shown import Shown
+from websum.core.document import Metadata, Wall
+
+MAX_WALL_SIZE = 3000  # Bytes of text outside links and menus.
+_A_NOTICE = 450
+_A_LINE = 150
+
+
+def _any_of(*phrases: str) -> re.Pattern[str]:
+    return re.compile("|".join(phrases))
+
+
+class _Signs(NamedTuple):
+    """Patterns are matched against text in lower case."""
+
+    wall: Wall
+    headline: re.Pattern[str]  # All of the title or first heading, or of a part of it.
+    sentence: re.Pattern[str]  # Addressed to the visitor.
+    most: int  # The size up to which a headline is believed.
+    markup: Rules = Rules()
+
+
+_ROBOT = _any_of(
+    r"(?:you(?:'re| are)|i(?:'m| am)) (?:not an? (?:ro)?bot|(?:a |an? real )?(?:human|person)\b)",
+    r"are you (?:a |really )?(?:robot|bot|human)",
+    r"(?:checking|verifying|verify) (?:your browser|your connection|if the site connection|the security of your)",
+    r"(?:unusual|automated|suspicious) (?:traffic|activity|requests|queries)|think (?:that )?you (?:were|are) a bot",
+    r"(?:you have|your (?:request|access|ip|ip address) (?:has|was)) (?:been )?blocked|incapsula incident id",
+    r"enable (?:js|javascript) and (?:cookies to continue|disable any ad)|requested url was rejected",
+    r"(?:enter|type) the (?:characters|letters|text|code) (?:you see|in the (?:image|picture)|shown)",
+    r"press (?:&|and) hold to confirm",
+    r"(?:complete|solve|pass) (?:the|this) (?:captcha|security check|challenge|puzzle)|permission to access .* server",
+    r"kein roboter|ein mensch sind|pas un robot|êtes (?:un )?humain|no (?:eres|es) un robot|вы не робот",
+    r"ロボットでは(?:ない|ありません)|人机验证|不是机器人",
+)
+_SIGNS = (
+    _Signs(
+        "bot_check",
+        _any_of(
+            r"just a moment|one moment(?: please)?|one more step|attention required|pardon our interruption",
+            r"(?:bot|robot|human|browser|security) (?:check(?:point)?|verification|challenge|detection)|captcha",
+            r"(?:access|request) (?:to this page )?(?:is |has been )?(?:denied|blocked|rejected)|ddos.guard",
+            rf"(?:\w+ ){{0,4}}(?:{_ROBOT.pattern})(?: \w+){{0,3}}|(?:client )?challenge|verification required|安全验证",
+        ),
+        _ROBOT,
+        MAX_WALL_SIZE,
+        Rules(
+            "#anubis_challenge, #challenge-form, #challenge-running, #challenge-error-text, #cf-wrapper, #px-captcha",
+            '#sec-if-cpt-container, iframe[src*="_Incapsula_Resource"], iframe[src*="captcha-delivery."]',
+            'img[src*="/anubis/static/img/reject"]',
+        ),
+    ),
+    _Signs(
+        "not_found",
+        _any_of(
+            r"(?:(?:error|http|fehler|erreur) )?(?:404|410)(?: error| page)?|(?:(?:error )?404 )?(?:\w+ )?not found",
+            r"(?:\w+ )?(?:th(?:is|at|e) )?(?:requested )?(?:page|article|post|content|video|item|product|url)"
+            r" (?:you(?:'re| are| were)? (?:looking for|requested) )?(?:is |was |has |could |can|does ?)?"
+            r"(?:(?:not|n't|'t|no longer) (?:be )?(?:found|exists?|available|here)"
+            r"|missing|gone|been (?:removed|deleted))",
+            r"(?:\w+ )?we (?:can|could) ?(?:not|n't|'t) find (?:that|this|the|what).{0,40}|nothing (?:found|here)",
+            r"seite (?:wurde )?nicht gefunden|page (?:introuvable|non trouvée)|página no encontrada|pagina non trovata",
+            r"página não encontrada|pagina niet gevonden|страница не найдена",
+            r"ページが見つかりません|页面(?:不存在|未找到)",
+        ),
+        _any_of(
+            r"(?:page|article|url) (?:that )?you(?:'re| are| were| have)? (?:looking for|requested|tried to)"
+            r".{0,30}(?:not|n't|no longer|removed|moved)",
+            r"(?:this|that|requested) (?:page|url) (?:does|could|can|was|is) ?(?:not|n't|'t) (?:be )?(?:exist|found)",
+            r"we (?:can|could) ?(?:not|n't|'t) (?:seem to )?find (?:that|this|the) page",
+        ),
+        700,
+    ),
+    _Signs(
+        "sign_in",
+        _any_of(
+            r"(?:please )?(?:sign|log) ?(?:in|on)(?: (?:or|to|with) .{1,40}| required)?|authentication required",
+            r"members only|anmeld(?:en|ung)|(?:se )?conne(?:xion|cter)|iniciar sesión|entrar|вход|войти|ログイン|登录",
+        ),
+        _any_of(
+            r"(?:you (?:must|need to|have to)|please) (?:be )?(?:log|sign)(?:ged|ed)?[ -]?in (?:first )?to ",
+            r"(?:log|sign) ?in (?:or \w+ (?:\w+ )?)?to (?:continue|view|see|read|access)",
+        ),
+        900,
+    ),
+    _Signs(
+        "holding",
+        _any_of(
+            r"(?:\w+ ){0,2}(?:under|down for|undergoing|scheduled) (?:maintenance|construction)|maintenance mode",
+            r"(?:we'll|we will) be (?:right )?back(?: soon| shortly)?|coming soon|(?:\w+ ){0,2}temporarily unavailable",
+            r"you(?:'re| are) (?:now )?in (?:line|the queue|a queue)|(?:virtual )?waiting room|wartungsarbeiten",
+        ),
+        _any_of(
+            r"(?:your|the|this) \w+ is (?:still )?being (?:prepared|generated|processed|built)"
+            r".{0,80}(?:wait|again|back)",
+            r"(?:site|we) (?:is|are) (?:currently |temporarily )?(?:down for|under(?:going)?) (?:\w+ )?maintenance",
+            r"your estimated wait time|this domain (?:name )?(?:is|may be) for sale",
+        ),
+        600,
+    ),
+)
+_HEADLINE_PARTS = re.compile(r"\s+[-|–—·•»]+\s+|[:|!?.…]+(?:\s+|$)")
+_QUOTES = re.compile(r'["“„«].{3,80}["”“»]')  # Words that are quoted are talked about, and not said to the visitor.
+_PUZZLES = Rules(
+    ".g-recaptcha, .h-captcha, .cf-turnstile, #px-captcha, #captcha, [data-sitekey], input[name*=captcha i]",
+    "iframe[src*=captcha i], img[src*=captcha i], form[action*=captcha i]",
+)
+_OTHER_FIELDS = Rules("textarea:not([name*=captcha]), input[type=email], input[type=password]")
+_WAYS_IN = Rules("form, input, button, a[href*=login i], a[href*=sign i], a[href*=auth i]")
+_CONSENT = re.compile(
+    r"cookie|consent|personal (?:data|information)|personali[sz]ed|partner|privacy|tracking|advertis|einwillig|куки"
+    r"|(?:accept|reject) all|datenschutz|werbung"
+)
+_NEEDS_CONSENT = re.compile("cookie|consent|einwillig|personal data|куки")
+_AGREES = re.compile(
+    r"(?i)\W*(?:yes\W+)?(?:i |alle?s? |tout |j')?(?:accept|agree|allow|consent|akzeptier|zustimm|einverstanden|acept"
+    r"|aceit|accett|принять|同意)"
+)
+_EXPLAINS_COOKIES = re.compile(r"policy|notice|statement|how |what |why |richtlinie|politique|política")
+
+
+def has_a_walls_title(title: str) -> bool:
+    parts = _parts(title)
+    return any(signs.headline.fullmatch(part) for signs in _SIGNS for part in parts)
+
+
+def find_wall(source: Dom, shown: Shown, metadata: Metadata) -> Wall | None:
+    """`source` is the page as it was sent, with its forms and scripts."""
+    if shown.unlinked > MAX_WALL_SIZE or shown.has_code:
+        return None
+    text = _plain(shown.text)
+    # An article's title may begin as a wall's does, so a heading that says more outweighs it.
+    headlines = _parts(shown.heading) + (_parts(metadata.title) if len(shown.heading) < 30 else [])
+    is_a_work = bool(metadata.published) and shown.unlinked > _A_LINE
+    for signs in _SIGNS:
+        is_named = any(map(signs.headline.fullmatch, headlines)) and _is_all_notice(shown.heading, signs)
+        is_told = signs.sentence.search(text) is not None
+        most = (signs.most if is_told else min(signs.most, _A_NOTICE)) if is_named else _A_NOTICE * is_told
+        if signs.wall == "not_found" and is_named:
+            most = signs.most
+        if not is_named and _QUOTES.search(text):
+            most = 0
+        is_marked = bool(source.select(signs.markup, source.tree.root))
+        if is_marked or (0 < most >= shown.unlinked and not is_a_work and _has_its_form(signs.wall, source, is_told)):
+            return "captcha" if signs.wall == "bot_check" and source.select(_PUZZLES) else signs.wall
+    if is_a_work:
+        return None
+    if shown.unlinked <= _A_LINE and source.select(_PUZZLES) and not source.select(_OTHER_FIELDS):
+        return "captcha"
+    if _is_only_a_password_form(source, shown):
+        return "sign_in"
+    if _asks_for_consent(
+        source, text if shown.unlinked or source.scripts else _plain(words_of(source.body)), headlines
+    ):
+        return "consent"
+    return "menus_only" if shown.is_only_menus else None
+
+
+def _plain(text: str) -> str:
+    return text[: 4 * MAX_WALL_SIZE].lower().replace("’", "'")
+
+
+def _parts(headline: str) -> list[str]:
+    parts = _HEADLINE_PARTS.split(_plain(headline[:200]).replace(",", ""))
+    return [part for part in map(str.strip, parts) if part]
+
+
+def _is_all_notice(heading: str, signs: _Signs) -> bool:
+    """False for "404 Not Found: what it means and how to fix it"."""
+    others = (part for part in _parts(heading) if not (signs.headline.fullmatch(part) or signs.sentence.search(part)))
+    return not any(re.search(r"\b(?:how|what|why|fix|explained|guide|means?|causes?)\b", part) for part in others)
+
+
+def _has_its_form(wall: Wall, source: Dom, is_told: bool) -> bool:
+    return wall != "sign_in" or is_told or bool(source.select(_WAYS_IN))
+
+
+def _is_only_a_password_form(source: Dom, shown: Shown) -> bool:
+    for field in source.select(Rules("input[type=password i]"))[:5]:
+        around = list(ancestors(field, 40))
+        if not any(_is_set_aside(node) for node in around):
+            form = next((node for node in around if node.tag == "form"), None)
+            labels = min(len(words_of(form).encode()), _A_NOTICE) if form else 0
+            return shown.unlinked - labels <= _A_LINE and len(shown.text) < 2 * _A_NOTICE
+    return False
+
+
+def _is_set_aside(node: Node) -> bool:
+    names = f"{node.tag} {node.id} {node.attrs.sget('class')} {node.attrs.sget('style')}"
+    is_aside = re.search(r"\b(?:nav|navbar|header|footer|aside|sidebar|dropdown|modal|dialog|none)\b", names)
+    return node.tag not in ("body", "html") and (bool(is_aside) or "hidden" in node.attrs)
+
+
+def _asks_for_consent(source: Dom, text: str, headlines: list[str]) -> bool:
+    """Most of the text is about it, and there is a button to give it. A banner over a page is not a wall."""
+    if (
+        len(text) > 2 * MAX_WALL_SIZE
+        or not _NEEDS_CONSENT.search(text)
+        or any(map(_EXPLAINS_COOKIES.search, headlines))
+    ):
+        return False
+    sentences = re.split(r"(?<=[.!?。])\s", text)
+    if sum(len(sentence) for sentence in sentences if _CONSENT.search(sentence)) * 2 < len(text):
+        return False
+    buttons = source.select(Rules("button, input[type=submit], [role=button], a[href*=consent i], a[href*=accept i]"))
+    labels = (words_of(button) or button.attrs.sget("value") for button in buttons[:200])
+    return any(len(label) < 50 and _AGREES.match(label) for label in labels)
