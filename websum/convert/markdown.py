@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
-from websum.convert.cutting import add_block
+from websum.convert.cutting import add_block, add_pieces
 from websum.convert.markdown_blocks import markdown_blocks
-from websum.core.document import Block, Document, Metadata
+from websum.core.document import Block, Document, Frame, Metadata
 from websum.text.dates import iso_date
 from websum.text.links import strip_links
 
@@ -24,6 +24,11 @@ _FIELD_NAMES = {
     "language": ("lang", "language"),
     "canonical_url": ("canonical_url", "canonical"),
 }
+MDX_SOURCE = re.compile(
+    r"""import (?:[\w*, ]*+(?:\{[^{}]{0,2000}+\} )?(?:(?<=from )|from ))?["']"""
+    r"|export (?:default |(?:const|let|var) \w+ ?[=:]|(?:async )?function \w+ ?\(|class \w+|\{)"
+)
+_MDX_STATEMENT = re.compile(r".*+(?:\n[^\s#].*+|\n\s*?\n(?:[ \t]++\S|[)\]}]).*+|\n[ \t]++\S.*+)*+")
 _HEADING_MARKS = re.compile(r"^(?:[\s>]|[-+*] |\d+[.)] )*#+ +| #+ *$")
 _OWN_ANCHOR = re.compile(r""" *\{ ?#([\w.:-]+) ?\}|<a (?:name|id)=["']([^"']+)["'] */?>""")
 _INLINE_MARKS = re.compile(r"`([^`]*)`|\\([!-/:-@\[-`{-~])|</?[a-zA-Z][^<>]*>|\*+(?=\S)|(?<=\S)\*+")
@@ -36,7 +41,7 @@ def markdown_document(url: str, markdown: str, metadata: Metadata = Metadata()) 
     if front_matter:
         add_block(blocks, markdown, "code", 0, front_matter.end())
         metadata = _with_front_matter(metadata, front_matter[1])
-    blocks += markdown_blocks(markdown, front_matter.end() + 1 if front_matter else 0)
+    blocks += _with_mdx_source(markdown, markdown_blocks(markdown, front_matter.end() + 1 if front_matter else 0))
 
     used: Counter[str] = Counter()
     for index, block in enumerate(blocks):
@@ -51,6 +56,23 @@ def markdown_document(url: str, markdown: str, metadata: Metadata = Metadata()) 
             if not metadata.title and block.level == 1:
                 metadata = replace(metadata, title=words)
     return Document(url, markdown, tuple(blocks), metadata)
+
+
+def _with_mdx_source(markdown: str, blocks: list[Block]) -> list[Block]:
+    """MDX's imports and exports are code, whatever their blank lines and indentation would be in Markdown."""
+    if "import " not in markdown and "export " not in markdown:
+        return blocks
+    kept: list[Block] = []
+    for block in blocks:
+        if kept and block.start < kept[-1].end:
+            if block.end > kept[-1].end:
+                add_pieces(kept, markdown, "paragraph", kept[-1].end, block.end)
+        elif block.kind == "paragraph" and (source := MDX_SOURCE.match(markdown, block.start)):
+            start, end = block.start, _MDX_STATEMENT.match(markdown, source.start()).end()  # type: ignore[union-attr]
+            add_block(kept, markdown, "code", start, end, frame=Frame(start, start, end, end))
+        else:
+            kept.append(block)
+    return kept
 
 
 def with_anchors(blocks: list[Block], anchors: Mapping[str, int]) -> tuple[Block, ...]:

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from websum.core.refs import Ref
-from websum.text.links import LinkStyle, footnote_links, inline_links, strip_links
+from websum.text.links import LinkStyle, footnote_links, inline_links, strip_links, without_image_addresses
 
 BlockKind = Literal["heading", "paragraph", "list", "table", "code"]
 Format = Literal["markdown", "text", "html"]
@@ -168,6 +168,10 @@ class Document:
         return {part.start: part for part in self.parts}
 
     @cached_property
+    def has_images(self) -> bool:
+        return "![image: " in self.markdown
+
+    @cached_property
     def link_numbers(self) -> dict[str, int]:
         """One footnote number per target, the same in every passage of the page."""
         prose = (self.block_text(block) for block in self.blocks if block.kind != "code")
@@ -188,6 +192,7 @@ class Passage:
     citation: int | None = None  # The `[n]` of research and answer.
     section: str = ""  # The part of a report that it stands in.
     repeats_header: bool = True  # False where a table's header would leave no room for the row.
+    images: bool = False  # Whether the addresses of images are shown, where those of links are.
     path: tuple[str, ...] = ()  # Where it stands, if that is deeper than its blocks tell.
 
     @property
@@ -242,7 +247,7 @@ class Passage:
             return restyle(markdown[first:last], start - first, end - first)
 
         pieces = [before]
-        for block in blocks[self.first - 1 : self.last] if self.links != "inline" else ():
+        for block in blocks[self.first - 1 : self.last] if self._is_restyled else ():
             if block.kind == "code":
                 code_start, code_end = max(block.start, start), min(block.end, end)
                 pieces += [prose(start, code_start), markdown[code_start:code_end]]
@@ -251,9 +256,15 @@ class Passage:
         footnotes = "".join(f"\n[{number}]: {target}" for number, target in sorted(targets.items()))
         return "".join(pieces) + (f"\n{footnotes}" if footnotes else "")
 
+    @property
+    def _is_restyled(self) -> bool:
+        return self.document.is_markdown and (self.links != "inline" or (not self.images and self.document.has_images))
+
     def _link_styler(self, targets: dict[int, str]) -> Callable[[str, int, int], str]:
-        if self.links == "inline" or not self.document.is_markdown:
+        if not self._is_restyled:
             return lambda text, start, end: text[start:end]
+        if self.links == "inline":
+            return without_image_addresses
         if self.links == "strip":
             return strip_links
         numbers = self.document.link_numbers
@@ -264,4 +275,10 @@ class Passage:
             targets[numbers[target]] = target
             return numbers[target]
 
-        return lambda text, start, end: footnote_links(text, number, start, end)
+        def with_footnotes(text: str, start: int, end: int) -> str:
+            if self.images or not self.document.has_images:
+                return footnote_links(text, number, start, end)
+            start, end = (len(without_image_addresses(text, 0, offset)) for offset in (start, end))
+            return footnote_links(without_image_addresses(text), number, start, end)
+
+        return with_footnotes

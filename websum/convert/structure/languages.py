@@ -44,7 +44,7 @@ _BY_NAMES = {  # File name endings, media subtypes and interpreters.
     "sh bash zsh shellscript ps1": Language(_HASH, f"{_HEREDOC}|{_DOUBLE}|{_SINGLE}", True),
     "ex exs jl r": Language(_HASH, f"{_TRIPLE}|{_DOUBLE}"),
     "lua": Language(r"--\[\[(?s:.*?)(?:\]\]|\Z)|--.*+", rf"\[\[(?s:.*?)(?:\]\]|\Z)|{_DOUBLE}|{_SINGLE}"),
-    "sql": Language(rf"--.*+|{_STARS}", rf"\$(?P<tag>\w{{0,16}})\$(?s:.*?)(?:\$(?P=tag)\$|\Z)|'[^']*+'?"),
+    "sql": Language(rf"--.*+|{_STARS}", r"\$(?P<tag>\w{0,16})\$(?s:.*?)(?:\$(?P=tag)\$|\Z)|'[^']*+'?"),
     "graphql gql": Language(f"{_HASH}|{_TRIPLE}", _DOUBLE),
 }
 LANGUAGES = {name: language for names, language in _BY_NAMES.items() for name in names.split()}

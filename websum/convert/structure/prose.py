@@ -27,8 +27,8 @@ _IN_THE_MARGIN = re.compile(r"[A-Z](?:\S| {1,2}\S){2,70}(?<![.,;:])")
 _INDENTED_PARAGRAPH = re.compile(r"\n\n[ \t]")
 _LABEL = re.compile(r"\n\.\. _`?([^:`\n]{1,100})`?: *+(?=\n)")
 _DEFINITION = re.compile(
-    r"\n(?<=\n\n)(?P<indent>[ ]{0,40}+)\.\.[ ](?:\w+:)?(?:auto)?(?:function|(?:class|static)?method|class|exception|data"
-    r"|attribute|decorator|macro|type|member|option|envvar|confval|setting|command)::[ ]++"
+    r"\n(?<=\n\n)(?P<indent>[ ]{0,40}+)\.\.[ ](?:\w+:)?(?:auto)?(?:function|(?:class|static)?method|class|exception"
+    r"|data|attribute|decorator|macro|type|member|option|envvar|confval|setting|command)::[ ]++"
     r"(?:[\w*]++[ *]++(?=[\w *]++\())*+(?P<name>[\w.:-]++)(?=(?P<rest>.*+(?:\n++(?P=indent)[ ].*+)*+))",
 )
 _FEW = 3  # Fewer headings of one style are taken for chance.

@@ -24,9 +24,10 @@ _PATH = rf"(?:{_NAME})(?:(?:\.|::?)~?(?:{_NAME}))*+"
 _GENERICS = r"(?:<(?:[^<>\n]|<(?:[^<>\n]|<[^<>\n]*+>)*+>)*+>)"
 _PARENTHESES = r"\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)"
 _MODIFIERS = (
-    r"(?:(?:export|default|declare|public|private|protected|internal|fileprivate|static|final|abstract|sealed|open|async"
-    r"|override|virtual|inline|unsafe|extern(?: \"+)?|pub(?:\([\w :]+\))?|const|local|data|case|partial|readonly|suspend"
-    r"|mutating|mutable|implicit|operator|infix|inner|annotation|enum|class|extend|@\w++(?:\([^()\n]*+\))?) +)"
+    r"(?:(?:export|default|declare|public|private|protected|internal|fileprivate|static|final|abstract|sealed|open"
+    r"|async|override|virtual|inline|unsafe|extern(?: \"+)?|pub(?:\([\w :]+\))?|const|local|data|case|partial"
+    r"|readonly|suspend|mutating|mutable|implicit|operator|infix|inner|annotation|enum|class|extend"
+    r"|@\w++(?:\([^()\n]*+\))?) +)"
 )
 _FUNCTION_VALUE = rf"(?:async *)?(?:function\b|lambda\b|{_GENERICS}?(?:{_PARENTHESES}|\w++)(?::[^=;\n]++)? *=>)"
 
@@ -50,8 +51,9 @@ _KEYWORD_RULES = (
     _rule("type", rf"impl\b{_GENERICS}? *(?:[^{{\n]+ for +)?&?(?:\w+::)*(?P<name>{_NAME})"),
     _rule(
         "type",
-        r"(?:class|interface|trait|module|defmodule|mod|namespace|object|record|protocol|extension|actor|message|service"
-        rf"|contract|input|type|(?:struct|enum|union)(?! +\w++[ *]++\w++ *[(=;,\[)])) +(?!extends\b)(?P<name>{_PATH})",
+        r"(?:class|interface|trait|module|defmodule|mod|namespace|object|record|protocol|extension|actor|message"
+        rf"|service|contract|input|type|(?:struct|enum|union)(?! +\w++[ *]++\w++ *[(=;,\[)]))"
+        rf" +(?!extends\b)(?P<name>{_PATH})",
     ),
     _rule(
         "function",
@@ -74,8 +76,8 @@ _VALUE = _rule(
 )
 _TYPEDEF_NAME = re.compile(rf"\A[^{{(]*+\([\w ]*\* *({_NAME})\)|\b({_NAME})(?:\[\w*\])* *;[ \t\x01]*\Z")
 _NOT_A_NAME = re.compile(
-    r"(?:if|else|elif|for|foreach|while|do|switch|case|catch|try|with|using|lock|fixed|synchronized|return|throw|new|await"
-    r"|yield|delete|typeof|sizeof|function|assert|goto)\b(?!\(\w+\??:)"
+    r"(?:if|else|elif|for|foreach|while|do|switch|case|catch|try|with|using|lock|fixed|synchronized|return|throw"
+    r"|new|await|yield|delete|typeof|sizeof|function|assert|goto)\b(?!\(\w+\??:)"
 )
 # Decorators, attributes, a template's parameters, and a return type on a line of its own.
 _PREAMBLE = re.compile(r"@(?!end\b)|#\[|\[[A-Z\[]|template\b[^;{]*\Z")

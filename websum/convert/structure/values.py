@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -62,6 +63,7 @@ class ValueTree:
         self._member_ends = {part.start: part.end for part in parts}
         self._bracket_ends: dict[int, int] = {}
         self._named: dict[Value, dict[str, Value]] = {}
+        self._listed: dict[Value, list[Value]] = {}
 
     def members(self, value: Value, run: int = 0) -> Iterator[Value]:
         """With `run`, items of an array that fit in so many characters together may come as one, without a name."""
@@ -76,21 +78,19 @@ class ValueTree:
             return self._flow_members(body + 1, value.end, run if text[body] == "[" else 0)
         return self._indented_members(value.body, body, value.end) if self._is_yaml else iter(())
 
-    def named(self, value: Value | None) -> dict[str, Value]:
-        if value is None:
-            return {}
+    def named(self, value: Value) -> dict[str, Value]:
         if value not in self._named:
-            self._named[value] = {member.name: member for member in self.members(value)}
+            self._listed[value] = list(self.members(value))
+            self._named[value] = {member.name: member for member in self._listed[value]}
         return self._named[value]
 
-    def at(self, path: Iterable[str], value: Value | None = None) -> Value | None:
-        value = value or self.root
-        for name in path:
-            value = self.named(value).get(name)
-        return value
+    def member_at(self, value: Value, offset: int) -> Value | None:
+        listed = self._listed[value] if self.named(value) else []
+        index = bisect_right(listed, offset, key=lambda member: member.start) - 1
+        return listed[index] if index >= 0 and offset < listed[index].end else None
 
-    def scalar(self, value: Value | None) -> str:
-        return _unquoted(self.text[value.body : value.end].strip()) if value else ""
+    def scalar(self, value: Value) -> str:
+        return _unquoted(self.text[value.body : value.end].strip())
 
     def _flow_members(self, position: int, end: int, run: int) -> Iterator[Value]:
         text, index = self.text, 0

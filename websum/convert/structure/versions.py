@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 _EARLY = ("dev", "canary", "next", "alpha", "a", "beta", "b", "preview", "pre", "m", "rc")  # Earliest first.
 _SUFFIX = (
-    r"(?:[-.~ ]?(?:dev|canary|next|alpha|beta|preview|pre|rc)(?![a-z])(?:[-. ]?\d{1,9}(?![\d/-]))?|[-.]?(?:a|b|m)\d{1,9}"
-    r"|\.?(?:post|p)\d{1,9}|(?!x)[a-z]{1,2}\b|[-+~](?:[a-z]{0,8}\d[\w.+~-]{0,30})(?=\)))?"
+    r"(?:[-.~ ]?(?:dev|canary|next|alpha|beta|preview|pre|rc)(?![a-z])(?:[-. ]?\d{1,9}(?![\d/-]))?"
+    r"|[-.]?(?:a|b|m)\d{1,9}|\.?(?:post|p)\d{1,9}|(?!x)[a-z]{1,2}\b|[-+~](?:[a-z]{0,8}\d[\w.+~-]{0,30})(?=\)))?"
 )
 VERSION = (
     r"(?<![\w.])(?!\d\d\.\d\d\.\d{4}\b)(?:\d:)?(?:v\.?)?"
@@ -26,7 +26,8 @@ _TITLE = re.compile(
 _DATE_WORDS = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|(?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]*day)?"
 _WORD = re.compile(rf"\b(?!(?:{_DATE_WORDS})\b)[^\W\d_]{{2,}}")
 _ANNOUNCES = re.compile(
-    r"(?:(?:\w+ ){0,2}(?:version|release)|(?:\w+ ){0,2}(?:changes|news|new|notes|changelog)(?: (?:in|with|for|of)(?: \w+){0,2})?)"
+    r"(?:(?:\w+ ){0,2}(?:version|release)"
+    r"|(?:\w+ ){0,2}(?:changes|news|new|notes|changelog)(?: (?:in|with|for|of)(?: \w+){0,2})?)"
 )
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 

@@ -1,4 +1,4 @@
-"""The part of a page that a `#fragment` leads to: a section, some text, lines of a file, a PDF's page, or blocks."""
+"""The part of a page that a `#fragment` leads to: a section, value or definition, text, lines, a page, or blocks."""
 
 from __future__ import annotations
 
@@ -14,6 +14,9 @@ from websum.tools.fetch.matching import matchers
 
 PDF_PAGE = re.compile(r"(?:^|&)page=0*(\d{1,9})(?:&|$)", re.IGNORECASE)  # RFC 8118, beside zoom= and others.
 _LINES = re.compile(r"L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?")  # As GitHub and GitLab write them.
+_SECTION_WORDS = "(?:section|appendix|chapter|annex|article)"
+_SECTION = re.compile(rf"(?:(?:rfc\.)?{_SECTION_WORDS}[-. _]?|§ ?|(?=\d+\.\d))([A-Z\d]{{1,3}}(?:\.\d+)*)\.?", re.I)
+_OWN_NUMBER = re.compile(r"^\d+(?:\.\d+)*\.? ")
 _DIRECTIVES = ":~:"
 
 
@@ -36,11 +39,14 @@ def place_of(document: Document, fragment: str, *, has_own_lines: bool) -> Place
         return _pdf_page(document, f"page={page[1]}")
     if has_own_lines and (lines := _LINES.fullmatch(name)):
         return _lines(document, *sorted((int(lines[1]), int(lines[2] or lines[1]))))
+    if span := _part_named(document, name) or _numbered_section(document, name):
+        return Place(span, is_unmarked=True)
     if first := _block_named(document, name):
         return Place(_section_from(document, first))
     if (ref := _as_ref(document, name)) and (span := blocks_of(ref, document)):
         return Place(span, is_unmarked=True, offset=ref.offset)
-    return None
+    span = _release_named(document, name) or _rfc_page(document, name)
+    return Place(span, is_unmarked=True) if span else None
 
 
 def blocks_of(ref: Ref, document: Document) -> Passage | None:
@@ -59,9 +65,46 @@ def _as_ref(document: Document, name: str) -> Ref | None:
 
 def _section_from(document: Document, first: int) -> Passage:
     blocks = document.blocks
-    level = blocks[first - 1].level or 6
-    last = next((number for number in range(first, len(blocks)) if 0 < blocks[number].level <= level), len(blocks))
+    if blocks[first - 1].level:
+        return document.section(first)
+    last = next((number for number in range(first, len(blocks)) if blocks[number].level), len(blocks))
     return document.span(first, last)
+
+
+def _part_named(document: Document, name: str) -> Passage | None:
+    """A value by its JSON Pointer, its key or its operationId, or a definition by its name."""
+    if not (document.syntax or document.parts) or not name:
+        return None
+    from websum.excerpt.lookup import part_named  # The server lists this tool at start-up, when none is needed yet.
+
+    return part_named(document, name)
+
+
+def _release_named(document: Document, name: str) -> Passage | None:
+    from websum.excerpt.lookup.releases import release_named
+
+    return release_named(document, name)
+
+
+def _numbered_section(document: Document, name: str) -> Passage | None:
+    """`#section-7.4.1` and `#appendix-A` as the RFC Editor writes them, where the page has no such anchor."""
+    asked = _SECTION.fullmatch(name)
+    if not asked or any(name in block.anchors for block in document.blocks):
+        return None
+    titled = re.compile(rf"(?:{_SECTION_WORDS} )?{re.escape(asked[1])}(?:[.:)]?(?: |$))", re.IGNORECASE)
+    numbers = [
+        n for n, block in enumerate(document.blocks, 1) if block.level and titled.match(document.heading_text(block))
+    ]
+    # The table of contents may repeat a title.
+    return max(map(document.section, numbers), key=lambda section: section.end - section.start, default=None)
+
+
+def _rfc_page(document: Document, name: str) -> Passage | None:
+    asked = re.fullmatch(r"page-(\d{1,5})", name)
+    if not asked or (end := document.markdown.find(footer := f"[Page {asked[1]}]")) < 0:
+        return None
+    page = Passage(document, document.markdown.rfind("\f", 0, end) + 1, end + len(footer))
+    return document.span(page.first, page.last)
 
 
 def _pdf_page(document: Document, anchor: str) -> Place | None:
@@ -103,7 +146,8 @@ def _block_named(document: Document, name: str) -> int | None:
     if exact or not (wanted := _letters(name)):
         return exact
     for number, block in numbered:
-        titles = (document.heading_text(block),) if block.level else ()
+        titles: tuple[str, ...] = (document.heading_text(block),) if block.level else ()
+        titles += tuple(_OWN_NUMBER.sub("", title) for title in titles)
         if any(_letters(candidate) == wanted for candidate in (*block.anchors, *titles)):
             return number
     return None

@@ -1,0 +1,102 @@
+"""Questions that a page's structure answers exactly: releases, an API's operation, a value or a definition."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from websum.convert.markdown import MDX_SOURCE
+from websum.core.document import Document, Passage
+from websum.excerpt.lookup.answer import Lookup, inside
+from websum.excerpt.lookup.definitions import definition_named, look_up_definitions
+from websum.excerpt.lookup.keys import look_up_keys, shallowest_key
+from websum.excerpt.lookup.nodes import Node
+from websum.excerpt.lookup.openapi import is_api, look_up_operation, operations
+from websum.excerpt.lookup.releases import look_up_releases, release_title
+
+__all__ = ["Lookup", "companions", "look_up", "opening_block", "part_named"]
+
+_QUESTION_LENGTH = 1000
+_WHOLE_DEFINITION = 4000  # Characters. A hit in a longer one brings only its beginning.
+_LICENCE = re.compile(r"\s*(?:#|//|/\*|--)(?s:.*?)(?i:copyright|licen[sc]e)")
+
+
+def look_up(scope: Passage, question: str, keywords: Sequence[str] = ()) -> Lookup | None:
+    """None if the question names nothing that the structure knows. Keywords only decide between candidates."""
+    document, question = scope.document, question.strip()[:_QUESTION_LENGTH]
+    if not question or not document.blocks:
+        return None
+    if document.syntax == "source":
+        return look_up_definitions(scope, question)
+    if not document.syntax:
+        return look_up_releases(scope, question) or (look_up_definitions(scope, question) if document.parts else None)
+    root = Node.root(document)
+    if not is_api(root):
+        return look_up_releases(scope, question) or look_up_keys(scope, root, question, keywords)
+    operation = look_up_operation(scope, root, question, keywords)
+    if operation and operation.is_complete:
+        return operation
+    value = look_up_keys(scope, root, question, keywords)
+    return value if value and (value.is_complete or not operation) else operation
+
+
+def part_named(document: Document, name: str) -> Passage | None:
+    """What a `#fragment` names in data or source code. Swagger UI and Redoc end their links in an operationId."""
+    if document.syntax not in ("json", "yaml"):
+        return definition_named(document, name.removesuffix("()"))
+    root = Node.root(document)
+    path = name.removeprefix("$").lstrip("./")
+    node = root.pointed_at(name if name[0] == "/" else f"/{name}")
+    node = node or root.at(*re.findall(r"[^.\[\]]+", path))
+    if not node and is_api(root):
+        node = next((op for op in operations(root) if op.scalar("operationId") == name.rpartition("/")[2] != ""), None)
+    node = node or (shallowest_key(root, name) if name[0] != "/" else None)
+    return node.passage() if node else None
+
+
+def companions(passage: Passage) -> list[Passage]:
+    """What a ranked passage needs beside it: its release's title, the rest of its definition, or what it refers to."""
+    document = passage.document
+    if not document.blocks:
+        return []
+    if document.syntax in ("json", "yaml"):
+        has_references = document.markdown.find("$ref", passage.start, passage.end) >= 0
+        nodes = Node.root(document).referred([passage]) if has_references else ()
+        wanted = [node.passage() for node, _ in zip(nodes, range(2), strict=False) if node.size < _WHOLE_DEFINITION]
+    elif document.syntax:
+        wanted = _rest_of_definition(passage)
+    else:
+        title = release_title(passage)
+        shown = passage.headings[-2:]
+        is_shown = title and document.heading_text(document.blocks[title.first - 1]) in shown
+        wanted = [title] if title and not is_shown else []
+    return list(inside(replace(passage, start=0, end=len(document.markdown)), [passage, *wanted])[1:])
+
+
+def opening_block(scope: Passage) -> int:
+    """The first block worth showing: after the source at the top of an MDX page, or a source file's licence."""
+    document, opening = scope.document, scope.first
+    for number in range(scope.first, min(scope.last, scope.first + 2000)):
+        block = document.blocks[number - 1]
+        start = block.frame.start if block.frame else block.start
+        if document.syntax == "source":
+            return number + bool(not block.level and not start and _LICENCE.match(document.markdown, 0, block.end))
+        if block.kind == "code" and document.is_markdown and MDX_SOURCE.match(document.markdown, start):
+            opening = number + 1
+        elif number > opening + 3:  # Front matter, a title and a summary may come before it.
+            break
+    return opening
+
+
+def _rest_of_definition(passage: Passage) -> list[Passage]:
+    document, first = passage.document, passage.first
+    number = first if document.blocks[first - 1].level else document.parents[first - 1]
+    if not number:
+        return []
+    whole, text = document.section(number), document.markdown
+    if whole.end - whole.start > _WHOLE_DEFINITION:
+        return [document.span(number, number)]
+    before = whole.start + len(text[whole.start : passage.start].rstrip())
+    after = whole.end - len(text[passage.end : whole.end].lstrip("\n"))
+    return [Passage(document, whole.start, before), Passage(document, after, whole.end)]

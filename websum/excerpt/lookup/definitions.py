@@ -1,0 +1,150 @@
+"""The definitions in source code that a question or a `#fragment` names."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from websum.core.document import Document, Passage
+from websum.excerpt.lookup.answer import Lookup, lookup_in
+from websum.text.words import fold, is_stop_word
+
+_IDENTIFIER = re.compile(r"(?P<tick>`)?(?P<name>[\w$]+(?:(?:\.|::|#|->|-)[\w$]+)*)(?P<call>\()?")
+_SEPARATOR = re.compile(r"\.|::?|#|->")
+_LIKE_CODE = re.compile(r"[_$.:#>\d]|.[A-Z]")
+_KINDS = "function|func|fn|def|method|class|struct|type|interface|enum|trait|macro|constant|helper|decorator"
+_BEFORE_A_NAME = re.compile(rf"(?:^|\b(?:of|for|does|is|show|me|and|{_KINDS})(?: the)? )\Z", re.IGNORECASE)
+_AFTER_A_NAME = re.compile(
+    rf"\W*$|[,?]| (?:{_KINDS}|implement\w*|defined|do|works?|takes?|accepts?|returns?|signature|source|and|with|in)\b"
+)
+_WANTS_CODE = re.compile(r"\b(?:source|implement|body|code|defin|show|full|whole|complete|how does)", re.IGNORECASE)
+_WANTS_SIGNATURE = re.compile(
+    r"\b(?:signature|param|argument|options|defaults?|docs?\b|docstring|documentation|fields|what does)", re.IGNORECASE
+)
+_WANTS_USES = re.compile(r"\b(?:call(?:s|ed|ers?)|used|uses|usages?|references?)\b", re.IGNORECASE)
+_COMMENTS = re.compile(r"(?:\s*+(?://.*+|#(?!\[| *define).*+|--.*+|/\*(?s:.*?)\*/)\n++)*+")
+_HEADER = re.compile(
+    r'(?s:.{0,3000}?)(?:[{:]|=>) *(?:#.*)?(?=\n)(?:\s*+r?(?P<quotes>"""|\'\'\')(?s:.*?)(?P=quotes))?|.*'
+)
+_CONSTRUCTORS = ("__init__", "constructor", "initialize", "new", "init")
+_SHORT = 1500  # Characters. Such a definition is never divided.
+_MOST_NAMESAKES = 6
+
+
+class Definition(NamedTuple):
+    path: tuple[str, ...]  # The names of those that hold it, then its own, each divided at its dots.
+    depth: int
+    start: int
+    end: int
+
+
+def look_up_definitions(scope: Passage, question: str) -> Lookup | None:
+    document = scope.document
+    known = [found for found in _definitions(document) if scope.start <= found.start and found.end <= scope.end]
+    sure: list[Definition] = []
+    likely: list[Definition] = []
+    is_all_found = True
+    for word in _IDENTIFIER.finditer(question[:1000]):
+        name = word["name"]
+        if word["tick"] or word["call"] or _LIKE_CODE.search(name):
+            sure += (found := _named(known, name))
+            is_all_found &= bool(found) or not word["tick"]
+        elif not is_stop_word(name, "en") and (name[0].isupper() or not re.fullmatch(_KINDS, name)):
+            is_set_off = _BEFORE_A_NAME.search(question, 0, word.start()) and _AFTER_A_NAME.match(question, word.end())
+            if (
+                is_set_off
+                or re.match(rf" (?:{_KINDS})\b", question[word.end() :])
+                or (name[0].isupper() and word.start())
+            ):
+                likely += _named(known, name, exactly=True)
+    chosen = _narrowed(list(dict.fromkeys(sure + likely)), sure or likely)
+    if not chosen or len(chosen) > _MOST_NAMESAKES:
+        return None
+    wants_signature = bool(_WANTS_SIGNATURE.search(question)) and not re.search(
+        r"(?i)\b(?:source|body|implem)", question
+    )
+    is_asked_for = wants_signature or bool(_WANTS_CODE.search(question)) or len(question.split()) <= 2
+    pieces = [_pieces(document, known, definition, wants_signature) for definition in chosen]
+    if not is_asked_for:  # The question only mentions them, and ranking will find the lines that matter in a long one.
+        pieces = [own for own, found in zip(pieces, chosen, strict=True) if found.end - found.start < 3 * _SHORT]
+    passages = [own[0] for own in pieces] + [piece for own in pieces for piece in own[1:]]
+    within = [Passage(document, definition.start, definition.end) for definition in chosen]
+    return lookup_in(scope, passages, within, is_asked_for and is_all_found and not _WANTS_USES.search(question))
+
+
+def definition_named(document: Document, name: str) -> Passage | None:
+    """With the overloads that follow it."""
+    found = _named(_definitions(document), name)
+    if not found:
+        return None
+    largest = max(found, key=lambda definition: definition.end - definition.start)
+    start, end = largest.start, largest.end
+    for other in (*found, *reversed(found)):
+        if not document.markdown[min(end, other.end) : max(start, other.start)].strip():
+            start, end = min(start, other.start), max(end, other.end)
+    return Passage(document, start, end)
+
+
+def _definitions(document: Document) -> list[Definition]:
+    found: list[Definition] = []
+    holders: list[Definition] = []
+    text = document.markdown
+    for block in document.blocks:
+        while holders and holders[-1].end <= block.start:
+            holders.pop()
+        outer = holders[-1].path if holders else ()
+        if part := document.part_of(block):
+            holders.append(Definition((*outer, *_SEPARATOR.split(part.name)), len(holders), part.start, part.end))
+            found.append(holders[-1])
+        for name in block.anchors if document.syntax else ():  # One line, or a second name of the Part.
+            own = re.escape(_SEPARATOR.split(name)[-1])
+            line = re.compile(rf"^.*?(?<![\w$]){own}(?![\w$]).*", re.MULTILINE).search(text, block.start, block.end)
+            start, end = (part.start, part.end) if part else line.span() if line else (block.start, block.end)
+            found.append(Definition((*outer, *_SEPARATOR.split(name)), len(holders) - bool(part), start, end))
+    return found
+
+
+def _named(known: list[Definition], name: str, exactly: bool = False) -> list[Definition]:
+    """Those that match most of a qualified name, and of these the outermost. `_.map` finds `map`."""
+    steps = tuple(step for step in _SEPARATOR.split(name) if step != "prototype")
+    found = [definition for definition in known if definition.path[-1] == steps[-1]] if steps else []
+    if steps and not (found or exactly):
+        found = [definition for definition in known if fold(definition.path[-1]) == fold(steps[-1])]
+    if len(steps) > 1 and any(definition.path[-1] == steps[-2] for definition in known):
+        found = [d for d in found if steps[-2] in d.path[:-1]] or [d for d in found if not steps[-2][0].isupper()]
+
+    def closeness(definition: Definition) -> tuple[int, bool, int]:
+        is_alias = definition.end - definition.start < 80 and len(definition.path) > definition.depth + 1
+        return sum(step in definition.path for step in steps), not is_alias, -definition.depth
+
+    best = max(map(closeness, found), default=None)
+    return [definition for definition in found if closeness(definition) == best]
+
+
+def _narrowed(named: list[Definition], chosen: list[Definition]) -> list[Definition]:
+    """In `the send method of Session`, the class only says which method is meant."""
+    holders = [outer for outer in named if any(outer.start < d.start and d.end <= outer.end for d in named)]
+    inner = [d for d in named if d not in holders and any(outer.start < d.start < outer.end for outer in holders)]
+    names = {definition.path[-1] for definition in inner}
+    return inner + [d for d in dict.fromkeys(chosen) if d not in holders and d.path[-1] not in names]
+
+
+def _pieces(
+    document: Document, known: list[Definition], definition: Definition, wants_signature: bool
+) -> list[Passage]:
+    """A long definition as its comment and its code, or as its comment and header, and then its constructor's."""
+    text, (path, _, start, end) = document.markdown, definition
+    if end - start <= _SHORT or not document.syntax:
+        return [Passage(document, start, end)]
+    comments = _COMMENTS.match(text, start, end)
+    code = comments.end() if comments else start
+    if not wants_signature:
+        return [Passage(document, code, end), Passage(document, start, start + len(text[start:code].rstrip()))]
+    header = _HEADER.match(text, code, end)
+    header_end = header.end() if header else end
+    members = [d for d in known if d.depth == definition.depth + 1 and start < d.start < end]
+    makers = [member for member in members if member.path[-1] in (*_CONSTRUCTORS, path[-1])]
+    rest = [piece for maker in makers for piece in _pieces(document, known, maker, True)]
+    if not makers and end - header_end < 2 * _SHORT:
+        rest = [Passage(document, header_end + 1, end)]
+    return [Passage(document, start, header_end), *rest]

@@ -1,0 +1,173 @@
+"""An operation of an OpenAPI or Swagger description, with all that is needed to call it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from websum.core.document import Passage
+from websum.excerpt.lookup.answer import Lookup, lookup_in
+from websum.excerpt.lookup.nodes import Node
+from websum.runtime.deadline import checkpoint
+from websum.text.words import fold, terms
+
+_METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace", "query")
+_PATH = re.compile(
+    rf"(?:\b({'|'.join(_METHODS)}) +`?)?(?:https?://[^/\s]+|(?<![\w/#]))(/[^\s,;?`'\"()]*)", re.IGNORECASE
+)
+_PLACEHOLDER = re.compile(r"\{[^{}/]*\}|(?<=/):\w+|<[^<>/]*>")
+_VERBS = {
+    "get": "get list fetch retrieve read search find",
+    "post": "create add make register upload submit send",
+    "put": "update replace change edit set",
+    "patch": "update change edit modify",
+    "delete": "delete remove cancel",
+}
+_GENERAL_TERMS = "api endpoint operation request body response parameter field schema path method call query required"
+_ABOUT_REQUEST = re.compile(r"\b(?:param|body|payload|field|argument|header|auth|scope)", re.IGNORECASE)
+_ABOUT_RESPONSE = re.compile(r"\b(?:respon|returns?\b|status|error|fail|[2-5]\d\d\b)", re.IGNORECASE)
+_ABOUT_ACCESS = re.compile(r"\b(?:auth|scope|security|base url|server|host\b|api key|log ?in\b)", re.IGNORECASE)
+_ABOUT_ALL = re.compile(
+    r"\b(?:all|every|list(?: the| of)?|which|what)(?: \w+)? (?:endpoints|operations|routes|paths)\b", re.I
+)
+_MOST_OPERATIONS = 6
+_ASIDE = 400  # Characters. A longer extension or description waits until the schemas are shown.
+
+
+def is_api(root: Node) -> bool:
+    return bool(root.at("openapi") or root.at("swagger"))
+
+
+def operations(root: Node) -> Iterator[Node]:
+    for holder in filter(None, (root.at("paths"), root.at("webhooks"))):
+        for item in holder.members().values():
+            checkpoint()
+            yield from (operation for method, operation in item.members().items() if method in _METHODS)
+
+
+def look_up_operation(scope: Passage, root: Node, question: str, keywords: Sequence[str]) -> Lookup | None:
+    known = [operation for operation in operations(root) if scope.start <= operation.value.start < scope.end]
+    chosen = _named(known, question)
+    is_sure = bool(chosen)
+    if not chosen and _ABOUT_ALL.search(question):
+        return _listing(scope, known, question)
+    if not (chosen := chosen or _described(known, question, _named(known, ", ".join(keywords)))):
+        access = _access(root, None) if _ABOUT_ACCESS.search(question) else []
+        return lookup_in(scope, access, access, False)
+    chosen = chosen[:_MOST_OPERATIONS]
+    passages = [passage for operation in chosen for passage in _all_about(root, operation, question)]
+    within = [operation.passage() for operation in chosen] + passages
+    return lookup_in(scope, passages, within, is_sure)
+
+
+def _named(known: list[Node], text: str) -> list[Node]:
+    """By path, with the method if it is given, or by operationId."""
+    named: list[Node] = []
+    for method, path in _PATH.findall(text):
+        on_path = _on_path(known, _PLACEHOLDER.sub("{}", path.rstrip(".:!")).rstrip("/").lower())
+        methods = {method.lower()} if method else {word.lower() for word in re.findall(r"\b[A-Z]+\b", text)}
+        named += [operation for operation in on_path if operation.path[2] in methods] or on_path * (not method)
+    identifiers = {fold(word) for word in re.findall(r"[\w./-]*\w", text) if re.search(r"[a-z][A-Z]|\w[_./-]\w", word)}
+    if identifiers and not named:
+        named = [operation for operation in known if fold(operation.scalar("operationId")) in identifiers]
+    return list(dict.fromkeys(named))
+
+
+def _on_path(known: list[Node], asked: str) -> list[Node]:
+    """The path as it is listed, or else filled in, or with more or less of a server's prefix."""
+    steps = asked.split("/")[1:]
+
+    def closeness(operation: Node) -> tuple[bool, int, int]:
+        own = _PLACEHOLDER.sub("{}", operation.path[1]).rstrip("/").lower().split("/")[1:]
+        pairs = list(zip(reversed(own), reversed(steps), strict=False))
+        same = sum(listed == given for listed, given in pairs)
+        fits = all(listed in (given, "{}") for listed, given in pairs)
+        fits = fits and (own == steps or any(listed == given != "{}" for listed, given in pairs))
+        return fits, same, -abs(len(own) - len(steps))
+
+    scores = [closeness(operation) for operation in known]
+    best = max(scores, default=(False, 0, 0))
+    return [operation for operation, score in zip(known, scores, strict=True) if score == best and best[0]]
+
+
+def _described(known: list[Node], question: str, guessed: list[Node]) -> list[Node]:
+    """The one operation whose summary or name the question repeats best. A guess of the caller's breaks a tie."""
+    asked = set(terms(question)) | set(question.lower().split()) & {*_METHODS}
+    asked -= set(terms(_GENERAL_TERMS))
+    scores: dict[Node, float] = {}
+    for operation in known:
+        verbs = set(terms(_VERBS.get(operation.path[2], "")))
+        titles = (operation.scalar("summary")[:200], " ".join(re.split(r"(?=[A-Z])", operation.scalar("operationId"))))
+        for title in (*titles, f"{_PLACEHOLDER.sub('', operation.path[1])} {' '.join(verbs)}"):
+            own = set(terms(title))
+            nouns, acts = own - verbs, bool(asked & verbs)
+            if shared := len(nouns & asked):
+                share = (shared + acts) / (len(nouns) + bool(own & verbs or acts)) + 0.3 * (operation in guessed)
+                scores[operation] = max(scores.get(operation, 0), share + shared / 10 if share > 0.7 else 0)
+    best = max(scores.values(), default=0)
+    chosen = [operation for operation, score in scores.items() if score == best > 0]
+    return chosen if len(chosen) <= 2 else []
+
+
+def _listing(scope: Passage, known: list[Node], question: str) -> Lookup | None:
+    """Each operation as its path and its summary. If the question names a subject, only those on it."""
+    subject = set(terms(question)) - set(terms(f"{_GENERAL_TERMS} list route available exist offer"))
+    about = [op for op in known if subject & set(terms(f"{op.path[1]} {op.scalar('tags')} {op.scalar('summary')}"))]
+    titles = [
+        replace(
+            (op.at("summary") or op.at("operationId") or next(iter(op.members().values()), op)).passage(),
+            path=op.path[1:],
+        )
+        for op in about or known
+    ]
+    return lookup_in(scope, titles, titles, bool(about) or not subject)
+
+
+def _all_about(root: Node, operation: Node, question: str) -> list[Passage]:
+    """What the question is about comes first. One that is only about the request gets no responses."""
+
+    def with_referred(passages: list[Passage]) -> list[Passage]:
+        return [*passages, *(piece for node in root.referred(passages) for piece in node.without_examples())]
+
+    def is_aside(member: Node) -> bool:
+        name = member.path[-1]
+        return name in ("responses", "callbacks") or (member.size > _ASIDE and name.startswith(("x-", "description")))
+
+    members = list(operation.members().values())
+    runs = [list(run) for aside, run in groupby(members, is_aside) if not aside]
+    own = [piece for run in runs for piece in _joined(operation, run, run[0] == members[0])]
+    shared = root.at(*operation.path[:2], "parameters")
+    request = with_referred([*own, *(shared.without_examples() if shared else ())])
+    described = [member.passage() for member in members if member.path[-1] == "description"]
+    access = _access(root, operation)
+    responses = operation.at("responses")
+    answers = sorted(responses.members().values() if responses else (), key=lambda node: node.path[-1] not in question)
+    if not _ABOUT_RESPONSE.search(question):
+        successes = [] if _ABOUT_REQUEST.search(question) else [node for node in answers if node.path[-1][0] in "23d"]
+        results = with_referred([piece for node in successes for piece in node.without_examples()])
+        first = [*own[:1], *access] if _ABOUT_ACCESS.search(question) else []
+        return [*first, *request, *access, *described, *results] or [operation.passage()]
+    results = [passage for node in answers for passage in with_referred(node.without_examples())]
+    return [*request, *results, *access] if _ABOUT_REQUEST.search(question) else [*results, *own[:1], *access]
+
+
+def _joined(operation: Node, run: list[Node], is_first: bool) -> list[Passage]:
+    """Neighbouring members as one passage, less their long examples."""
+    start, end = (operation if is_first else run[0]).value.start, run[-1].value.end
+    pieces = (replace(p, start=max(p.start, start), end=min(p.end, end)) for p in operation.without_examples())
+    return [replace(p, path=operation.path) if p.start == start else p for p in pieces if p.start < p.end]
+
+
+def _access(root: Node, operation: Node | None) -> list[Passage]:
+    """The server and the authentication in force: the operation's own, or else the description's."""
+    holders = [operation, root.at(*operation.path[:2]), root] if operation else [root]
+    servers, security = (
+        next(filter(None, (holder and holder.at(name) for holder in holders)), None) for name in ("servers", "security")
+    )
+    schemes = root.at("components", "securitySchemes") or root.at("securityDefinitions")
+    required = security.passage().text if security else ""
+    used = [node for name, node in schemes.members().items() if name in required or not operation] if schemes else []
+    nodes = (servers, *map(root.at, ("schemes", "host", "basePath")), security, *used)
+    return [node.passage() for node in nodes if node]
