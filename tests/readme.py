@@ -1,10 +1,7 @@
-"""The README's own configurations and commands, so that the tested ones are the published ones."""
+"""The README's own commands, so that the tested ones are the published ones."""
 
-import json
 import re
 from pathlib import Path
-
-from tests.mcp_client import SCRIPTS
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "examples/sample.html"
@@ -15,8 +12,10 @@ def code_blocks(page, language):
     return [code for _, code in blocks]
 
 
-def configuration(heading):
-    """The first JSON block under a heading of the README, pointed at this installation."""
-    section = (ROOT / "README.md").read_text(encoding="utf-8").partition(f"### {heading}\n")[2]
-    block = re.search(r"(?ms)^```json\n(.*?)^```$", section)[1]
-    return json.loads(block.replace("/path/to/websum/.venv/bin", SCRIPTS.as_posix()))
+def section(heading):
+    return (ROOT / "README.md").read_text(encoding="utf-8").partition(f"### {heading}\n")[2].partition("\n#")[0]
+
+
+def commands(heading):
+    """The shell lines under a heading, with this checkout as the repository."""
+    return re.search(r"(?ms)^```sh\n(.*?)^```$", section(heading))[1].replace("git+URL", f"git+{ROOT.as_uri()}")

@@ -1,4 +1,3 @@
-import json
 import re
 import shlex
 import subprocess
@@ -8,7 +7,7 @@ import pytest
 
 from tests.cli.running import websum
 from tests.mcp_client import fenced
-from tests.readme import ROOT, code_blocks, configuration
+from tests.readme import ROOT, code_blocks
 from tests.reference import PAGES, regenerated
 from tests.searchable import add_search
 from websum.settings import Settings
@@ -19,12 +18,6 @@ DOCS = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 @pytest.mark.parametrize("page", PAGES)
 def test_the_reference_has_not_drifted(page):
     assert (ROOT / page).read_text(encoding="utf-8") == regenerated(page), "run python -m tests.reference"
-
-
-@pytest.mark.parametrize("client", ["Claude Code", "opencode", "llama.cpp"])
-def test_the_readmes_configuration_is_what_config_prints(client):
-    printed = websum("config", client).stdout.replace("\\\\", "/").replace(".EXE", "").replace(".exe", "")
-    assert configuration(client) == json.loads(printed)
 
 
 def test_the_readmes_output_is_real():

@@ -1,11 +1,18 @@
-"""Run opencode against a scripted model and a local page. Prints its events and the model's requests as JSON."""
+"""Run opencode, as set up in this folder, against a scripted model and a local page. Fails unless the model gets our
+passage. opencode reaches for several services when it starts, so run `COMMAND`, which gives it loopback only."""
 
 import json
+import os
 import subprocess
+import sys
 from pathlib import Path
 
-from tests.readme import SAMPLE, configuration
+from tests.readme import ROOT, SAMPLE
 from tests.site import Response, Site
+
+LOOPBACK_ONLY = "unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"
+COMMAND = *LOOPBACK_ONLY, "env", f"PYTHONPATH={ROOT}", sys.executable, "-m", "tests.clients.scripted_opencode"
+ANSWER = "A job that fails is retried up to 5 times."
 
 
 def streamed(delta, finish):
@@ -33,14 +40,23 @@ def main():
     with Site() as site:
         site.add("/page", SAMPLE.read_bytes())
         site.add("/v1/chat/completions", model)
-        config = configuration("opencode")
-        config["mcp"]["websum"]["environment"]["WEBSUM_ALLOW_PRIVATE"] = "127.0.0.1"
+        config = json.loads(Path("opencode.json").read_text())
+        del os.environ["PYTHONPATH"]  # Or the checkout would run in place of what was installed.
+        os.environ |= {"WEBSUM_ALLOW_PRIVATE": "127.0.0.1", "OPENCODE_DISABLE_MODELS_FETCH": "1"}
         options = {"baseURL": site.origin + "/v1", "apiKey": "unused"}
         provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"model": {"tool_call": True}}}
         Path("opencode.json").write_text(json.dumps(config | {"provider": {"scripted": provider}}))
         command = ["opencode", "run", "--format", "json", "--model", "scripted/model", "How often is a job retried?"]
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True, timeout=240, check=True)
-    print(json.dumps({"events": [json.loads(line) for line in done.stdout.splitlines()], "requests": requests}))
+    first, second = requests
+    offered = {tool["function"]["name"] for tool in first["tools"]}
+    assert "websum_fetch_url" in offered and "webfetch" not in offered
+    events = map(json.loads, done.stdout.splitlines())  # opencode exits 0 even when a tool fails.
+    states = [event["part"]["state"] for event in events if event["type"] == "tool_use"]
+    assert [state["status"] for state in states] == ["completed"], states
+    (reply,) = (message["content"] for message in second["messages"] if message["role"] == "tool")
+    assert "salted hashes" not in reply
+    print(reply)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from tests.cli.running import websum
 from tests.http_server import serving_http
-from tests.readme import SAMPLE, configuration
+from tests.readme import SAMPLE
 
 pytestmark = pytest.mark.clients
 
@@ -14,8 +15,8 @@ def fetch_arguments(site):
 
 
 @pytest.mark.parametrize("client", ["Claude Code", "llama.cpp"])
-def test_stdio_with_the_readmes_configuration(run_client, site, tmp_path, client):
-    config = configuration(client)
+def test_stdio_with_the_printed_configuration(run_client, site, tmp_path, client):
+    config = json.loads(websum("config", client).stdout)
     config["mcpServers"]["websum"]["env"] |= {"WEBSUM_ALLOW_PRIVATE": "127.0.0.1", "https_proxy": site.origin}
     (tmp_path / "mcp.json").write_text(json.dumps(config))
     output = run_client("mcp-inspector", "--cli", "--config", "mcp.json", "--server", "websum", *fetch_arguments(site))
