@@ -57,14 +57,14 @@ def main():
     options = parser.parse_args()
     rng, supported = random.Random(options.seed), defaultdict(list)
     for evidence in passages(options.data, rng):
-        sentences = list(dict.fromkeys(statement.sentences[-1].text for statement in evidence.statements))
+        sentences = list(dict.fromkeys(statement.text for statement in evidence.statements))
         for sentence in (text for text in sentences if len(text) >= 30):
             edited = [edit for edit in edits(sentence, evidence.markdown, rng) if edit[1] not in sentences]
             for kind, text in (("unchanged", sentence), *edited):
                 verdict = grade(Claim(text, ("1",)), {"1": evidence})
-                supported[kind].append(verdict.grade != "unsupported")
+                supported[kind].append(verdict.is_supported)
                 if supported[kind][-1] != (kind == "unchanged"):
-                    print(f"{kind} graded {verdict.grade}: {text}\n  source: {verdict.closest}")
+                    print(f"{kind} graded {verdict.grade}: {text}\n  source: {[one.text for one in verdict.closest]}")
     print(*(f"{kind}_supported={sum(grades)}/{len(grades)}" for kind, grades in sorted(supported.items())))
 
 

@@ -61,6 +61,7 @@ _HAN_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "萬": 10**4, "
 _DECIMAL_COMMA = frozenset(("de", "fr", "es", "it", "pt", "nl", "ru", "tr", "pl", "sv", "id", "vi", "el"))
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{2,3}})*\{mark}\d{{3}}") for mark in ",."}
 _RANGE = re.compile(r" ?[-–] ?| to ")
+_SHORT_YEARS = re.compile(r"[12][0-9]{3}[-–/][0-9]{2}")
 _LONGEST = 40
 ORDINAL = "th"  # The unit of "3rd" and "third".
 
@@ -81,7 +82,10 @@ def numbers_in(text: str, language: str = "en") -> list[WrittenNumber]:
     matches = [found for found in _pattern().finditer(text) if language != "en" or not found["foreign"]]
     numbers = [_read(found, found, language) for found in matches]
     for at, (low, high) in enumerate(pairwise(matches)):
-        if low["digits"] and low.end("digits") == low.end() and _RANGE.fullmatch(text, low.end(), high.start()):
+        if _SHORT_YEARS.fullmatch(text, low.start(), high.end()) and high[0] > low[0][2:]:  # "2018–19"
+            year = low[0][:2] + high[0]
+            numbers[at + 1] = numbers[at + 1]._replace(value=year, readings=(Decimal(year), Decimal(high[0])))
+        elif low["digits"] and low.end("digits") == low.end() and _RANGE.fullmatch(text, low.end(), high.start()):
             shared = _read(low, high, language)  # In "5–7 million" the scale and unit are those of both.
             if shared.readings and shared.readings[:1] < numbers[at + 1].readings[:1]:
                 numbers[at] = shared

@@ -86,3 +86,11 @@ async def test_the_smallest_budget_still_holds_a_quote(web):
     async with web.client() as call:
         for tool in ("answer", "research"):
             assert TIDES in await call(tool, query="harbour tide", max_tokens=100)
+
+
+async def test_a_sentence_in_other_words_is_marked_as_unchecked(web, chat):
+    web.page("tides", TIDES)
+    chat.reply_in_turn("Springs push the harbour water to a 4.2 m peak.")
+    async with web.client(base_url=chat.url) as call:
+        reply = await call("answer", query="harbour tide", write=True)
+    assert "peak. [1] (UNCHECKED)" in reply and TIDES in reply and "Compare the 1 unchecked" in outside_fences(reply)

@@ -11,6 +11,7 @@ from websum.tools.verify.grading import grade
 PLANS = "| Plan | Price ($) | Seats |\n|---|---|---|\n| Basic | 10 | 5 |\n| Pro | 25 | 40 |"
 TIMEOUTS = "The client timeout is 5 seconds by default. The server timeout is 7 seconds by default."
 PRICES = "Alpha costs 5 dollars per month, while Beta costs 7 dollars per month."
+SETTINGS = "## read_timeout\n\nThe default is 5 seconds.\n\n## read_retry_timeout\n\nThe default is 60 seconds."
 BRIDGE = (
     "It has a main span of 4,200 feet (1,280 m) and a total height of 746 feet (227 m). "
     "Construction began on January 5, 1933 and cost more than $35 million."
@@ -48,7 +49,19 @@ def test_verbatim(claim, source):
     ("claim", "source"),
     [
         ("In 2019, revenue was $5m.", "Revenue was 5 million dollars in 2019."),
-        ("The firm has 1200 workers in its offices.", "The firm has 1,200 employees in its offices."),
+        ("The firm has 1200 workers in its offices.", "The firm has 1,200 workers in its offices."),
+        ("Die Stadt hat 3 Mio. Einwohner.", "Die Stadt hat 3.000.000 Einwohner."),
+        ("The release came on 5-Mar-2024.", "The release came on March 5, 2024."),
+        ("Acme Corp earned $7m in 2020.", "Acme Corp earned $5m in 2019 and $7m in 2020."),
+        ("The Acme Group hired 500 staff.", "The Acme Group opened 20 shops and hired 500 staff in Europe."),
+        ("If the queue is full, the call blocks.", "The call blocks if the queue is full."),
+        ("Alpha was acquired by Beta.", "Beta acquired Alpha."),
+        ("The tool supports Linux, BSD and Windows.", "The tool supports Windows, Linux and BSD."),
+        ("The default of read_timeout is 5 seconds.", SETTINGS),
+        (
+            "The default of retries is 3.",
+            "retries\n: How often to try. The default is 3.\n\ndelay\n: The default is 9.",
+        ),
         ("The limit is 1,000 requests.", "The limit is 1\u202f000 requests."),
         ("The team has 25 members.", "The team has twenty-five members."),
         ("Prices rose 7 percent.", "Prices rose by 7%."),
@@ -58,12 +71,12 @@ def test_verbatim(claim, source):
         ("Windows is not supported by the tool.", "The tool does not support Windows."),
         ("Pets are not allowed on board.", "No pets are allowed on board."),
         ("The cache never expires entries.", "The cache does not expire its entries."),
-        ("By default the server uses a timeout of 7 seconds.", TIMEOUTS),
+        ("By default the server has a timeout of 7 seconds.", TIMEOUTS),
         ("Beta costs $7 a month.", PRICES),
         ("Beta costs 7 dollars and Alpha costs 5 dollars.", PRICES),
         ("The Pro plan has 40 seats.", PLANS),
-        ("The main span measures 1,280 metres.", BRIDGE),
-        ("Construction started in 1933.", BRIDGE),
+        ("The main span is 1,280 metres.", BRIDGE),
+        ("Construction began in 1933.", BRIDGE),
         ("Construction cost over $35 million.", BRIDGE),
         ("The price of the Basic plan is $10.", PLANS),
         ("The bridge is 503 metres long.", "The bridge opened in 1932. It is 503 m long."),
@@ -72,13 +85,12 @@ def test_verbatim(claim, source):
             "The bridge opened in 1932. The tunnel opened in 1992.",
         ),
         ("The tool supports FreeBSD.", "The tool supports these systems:\n\n- Linux\n- macOS\n- FreeBSD"),
-        ("The library runs on Linux.", "The library is not thread-safe and runs on Linux."),
         (
             "According to the documentation, gather runs awaitables concurrently.",
             "gather runs the awaitables concurrently.",
         ),
         ("Die Stadt hat 1500 Einwohner.", "Die Stadt hat 1.500 Einwohner."),
-        ("1932 wurde die Brücke eröffnet.", "Die Brücke wurde im Jahr 1932 eröffnet."),
+        ("1932 wurde die Brücke eröffnet.", "Die Brücke wurde 1932 eröffnet."),
         ("这座城市有30000人口。", "这座城市有三万人口。"),
         ("大桥在1932年通车。", "大桥于1932年正式通车。"),
         ("पुल 1932 में खोला गया।", "यह पुल १९३२ में खोला गया था।"),
@@ -100,7 +112,8 @@ def test_paraphrase(claim, source):
         ("The monthly cost of Alpha is 7 dollars.", PRICES),
         ("Alpha costs $7 a month.", PRICES),
         ("Errors fell from 7 to 12.", "Errors fell from 12 to 7."),
-        ("Beta weighs 5 kg.", "Alpha and Beta weigh 5 kg and 7 kg respectively."),
+        ("87% of shops wrap gifts.", "In a survey, 87% of shops deliver, while only 15% wrap gifts."),
+        ("The default of read_timeout is 60 seconds.", SETTINGS),
         ("The Pro plan has 5 seats.", PLANS),
         ("The main span is 227 m.", BRIDGE),
         ("Revenue was 12%.", "Revenue was $5 million, and the margin was 12%."),
@@ -138,18 +151,14 @@ def test_a_changed_number_is_unsupported(claim, source):
         ("The pool can grow.", "The pool can’t grow."),
         ("Call close on a shared client.", "Never call close on a shared client."),
         ("Pets are allowed on board.", "No pets are allowed on board."),
-        ("Dogs are allowed on board.", "No cats, birds or dogs are allowed on board."),
-        ("The vaccine causes fever.", "It is not true that, in general, the vaccine causes fever."),
         ("The vaccine causes fever.", "It is a myth that the vaccine causes fever."),
         ("The job runs with a lock.", "The job runs without a lock."),
         ("The trial showed a clear effect.", "The trial failed to show a clear effect."),
         ("The cache is fast but not safe.", "The cache is not fast but safe."),
-        ("Users who pay do not get access.", "Users who do not pay get access."),
         (
             "The client does not retry, but the server does retry.",
             "The client does retry, but the server does not retry.",
         ),
-        ("Not all workers restart cleanly.", "Workers do not restart cleanly."),
         ("The call to the shared pool is safe.", "The call to the shared pool is unsafe."),
         ("The read on this socket is blocking.", "The read on this socket is non-blocking."),
         ("Caching of pages is enabled by default.", "Caching of pages is disabled by default."),
@@ -182,6 +191,8 @@ def test_a_flip_is_unsupported_in_both_directions(one, other):
         ("Penguins eat krill.", "The bridge opened in 1932."),
         ("Alpha supports Linux.", "Alpha supports Windows. Beta supports Linux."),
         ("The large steel bridge was built in Melbourne.", "The large steel bridge was built in Sydney."),
+        ("Peru became the leading tea exporter.", "Peru became the leading copper exporter."),
+        ("The library is written in C.", "The library is written in C++."),
         ("Beta acquired Alpha last year.", "Alpha acquired Beta last year."),
         ("The tool supports FreeBSD.", "The tool does not support these systems:\n\n- Linux\n- FreeBSD"),
         ("The Basic plan includes support.", "| Plan | Includes support |\n|---|---|\n| Basic | No |\n| Pro | Yes |"),
@@ -189,6 +200,91 @@ def test_a_flip_is_unsupported_in_both_directions(one, other):
 )
 def test_other_words_for_other_things_are_unsupported(claim, source):
     assert verdict(claim, source).grade == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("claim", "source", "reason"),
+    [
+        ("The call blocks.", "The call blocks if the queue is full.", "drops a condition: if the queue is full"),
+        ("The drug causes fever.", "It is not true that, in general, the drug causes fever.", "negates"),
+        ("The call blocks.", "When the queue is full, the call blocks.", "drops a condition"),
+        ("Entries expire daily.", "Entries expire daily unless they are pinned.", "drops a condition"),
+        (
+            "It syncs when a write occurs.",
+            "It syncs when a write occurs that fills the last free page.",
+            "condition is",
+        ),
+        (
+            "It syncs when the first writer exits.",
+            "It syncs when the last writer exits.",
+            "has last where this has first",
+        ),
+        ("It is faster in all cases.", "It is faster in most cases.", "has most where this has all"),
+        ("Users prefer the dark theme.", "Some users prefer the dark theme.", "drops the source's Some"),
+        ("The drug causes fever.", "The drug may cause fever.", "drops the source's may"),
+        ("The tool runs only on Linux.", "The tool runs on Linux.", "does not say only"),
+        ("The plan is free.", "The plan is free only for students.", "goes on: only for students"),
+        ("The owner of Alpha sued the owner of Beta.", "The owner of Beta sued the owner of Alpha.", "traded places"),
+        (
+            "The default of read_timeout is 9 s.",
+            "## write_timeout\n\nThe default is 9 s.",
+            "says this of write_timeout",
+        ),
+        ("Penguins eat krill near the bridge.", "The bridge opened in 1932.", "lacks much"),
+    ],
+)
+def test_the_reason_names_what_changed(claim, source, reason):
+    found = verdict(claim, source)
+    assert found.grade == "unsupported" and reason in found.reason, found
+
+
+@pytest.mark.parametrize(
+    ("claim", "source"),
+    [
+        ("Work on the main span started in 1933.", BRIDGE),
+        ("About 1.2 million people live in the city.", "In the city live 1,234,567 people."),
+        ("The bridge is open to trucks.", "Die Brücke ist für die Lastwagen seit dem Sommer geöffnet."),
+        ("Beta weighs 5 kg.", "Alpha and Beta weigh 5 kg and 7 kg respectively."),
+        ("Dogs are allowed on board.", "No cats, birds or dogs are allowed on board."),
+        ("Users who pay do not get access.", "Users who do not pay get access."),
+        ("Workers do not restart cleanly.", "Not all workers restart cleanly."),
+        ("Alpha was acquired by Beta.", "Alpha acquired Beta."),
+        ("Alpha supports Linux.", "Alpha supports Windows and Beta supports Linux."),
+        ("The foremost product exported by Peru is tea.", "Copper is the foremost product exported by Peru."),
+        ("The old steel bridge opened in 1932.", "The old steel bridge opened late. The tunnel closed in 1932."),
+        ("The default of write_timeout is 60 seconds.", SETTINGS),
+        ("Quarterly retail sales fell 5% in western Europe.", "In western Europe, quarterly retail sales rose by 5%."),
+        ("Refunds are available.", "Refunds are available within 30 days of purchase."),
+        ("The firm went bankrupt.", "Analysts feared that the firm went bankrupt."),
+        ("The option is deprecated.", "The option will be deprecated."),
+        ("The drug is safe.", "The drug is safe?"),
+        ("Trains run from Oslo daily.", "Trains run to Oslo daily."),
+        ("The cache is fast and the log is safe.", "The cache is safe. The log is fast."),
+    ],
+)
+def test_what_words_cannot_settle_is_not_passed(claim, source):
+    found = verdict(claim, source)
+    assert not found.is_supported and found.closest
+
+
+def test_a_rewording_is_unclear_with_the_sentences_that_cover_it_together():
+    source = "Ada Vale runs the mill.\n\nAda Vale runs a mill shop.\n\nTea is hot.\n\nIn 1990 she wed a pilot in Oslo."
+    found = verdict("Ada Vale, the mill owner, married a pilot in Oslo in 1990.", source)
+    assert (found.grade, found.new_words) == ("unclear", ("owner", "married"))
+    assert {one.text for one in found.closest} >= {"Ada Vale runs the mill.", "In 1990 she wed a pilot in Oslo."}
+    assert verdict("About 1.2 million people live in the city.", "The city has 1,234,567 people.").grade == "unclear"
+    assert verdict("The bridge is open to trucks.", "Die Brücke ist für die Lastwagen geöffnet.").grade == "unclear"
+
+
+def test_a_line_of_code_must_have_the_same_signs():
+    known = {"1": Evidence("1", "```\ntotal = price + tax\n```")}
+    grades = [grade(Claim(line, ("1",), True), known).grade for line in ("total=price+tax", "total = price - tax")]
+    assert grades == ["verbatim", "unsupported"]
+
+
+def test_a_long_sentence_is_quoted_where_it_meets_the_claim():
+    found = verdict("The weir was rebuilt by masons.", "It rained, " * 80 + "and masons repaired the weir, at last.")
+    assert found.closest[0].part_with(found.keys, 200).endswith("masons repaired the weir, at last.")
 
 
 def test_a_heading_may_give_the_subject_and_its_number():
@@ -266,6 +362,7 @@ texts = st.lists(pieces | st.text(max_size=4), max_size=30).map("".join)
 
 @settings(max_examples=200)
 @given(texts, texts)
-def test_any_text_gets_a_grade(answer, source):
+def test_any_text_gets_a_consistent_verdict(answer, source):
     for claim in claims_in(answer):
-        assert grade(claim, {"1": Evidence("1", source)}).grade in ("verbatim", "paraphrase", "unsupported")
+        found = grade(claim, {"1": Evidence("1", source)})
+        assert len(found.closest) <= 3 and not (found.is_supported and found.missing_numbers)

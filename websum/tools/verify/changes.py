@@ -1,168 +1,214 @@
-"""The small changes by which a sentence keeps its source's words and loses its meaning. Each check gives a reason."""
+"""The small changes by which a claim keeps its source's words and loses its meaning."""
 
 from __future__ import annotations
 
-import difflib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from itertools import pairwise, takewhile
+from typing import NamedTuple
 
 from websum.tools.verify import lexicon
-from websum.tools.verify.quantities import Quantity, unit_of
-from websum.tools.verify.wording import Sentence, Spot, Token, spots
+from websum.tools.verify.lexicon import CONTRASTS
+from websum.tools.verify.wording import Token, Wording, triples
 
-_SAME_PLACE = 0.5
-_CLEAR_LEAD = 0.25
-_NEAR_COPY = 0.6
-
-
-def changed_number(claim: Sentence, window: Sequence[Sentence], headings: Sequence[Sentence]) -> str:
-    """Each number must be the one that stands in the same place in the source, not just any of the source's."""
-    claimed, stated = spots([claim], "number"), spots(window, "number")
-    if not claimed:
-        return ""
-    shares = {sentence: len(claim.keys & sentence.keys) / (len(claim.keys) or 1) for sentence in window}
-    pairs = sorted(
-        ((own, other) for own in claimed for other in stated),
-        key=lambda pair: (
-            -pair[0].likeness(pair[1]) - shares[pair[1].sentence] / 2,
-            abs(pair[0].at - pair[1].at),  # In a row of like items, only their order tells them apart.
-        ),
-    )
-    vouched: set[Spot] = set()
-    taken: set[Spot] = set()
-    rivals: dict[Spot, Spot] = {}
-    for own, other in pairs:
-        if own in vouched or own in rivals:
-            continue
-        if _quantity(other).has_value_of(_quantity(own)):
-            if not _same_unit(own, other, [*window, *headings]):
-                return f"the source gives {other.token.text} in another unit"
-            vouched.add(own)
-            taken.add(other)
-        elif _restates(own, other):
-            vouched.add(own)
-        elif other not in taken and _competes(own, other, stated):
-            rivals[own] = other
-    in_headings = [_quantity(spot) for spot in spots(headings, "number")]
-    for own in claimed:
-        rival = rivals.get(own)
-        is_excused = _quantity(own).loose or any(number.has_value_of(_quantity(own)) for number in in_headings)
-        if own in vouched or (is_excused and not (rival and own.likeness(rival) >= _SAME_PLACE)):
-            continue
-        if rival:
-            return f"the source has {rival.token.text} where this has {own.token.text}"
-        return f"the source does not say this of {own.token.text}"
-    listed = [spot.token.lower for spot in stated if any(t.lower == "respectively" for t in spot.sentence.tokens)]
-    if listed and listed != [spot.token.lower for spot in claimed]:
-        return "the source lists its numbers respectively, so quote them all in order"
-    return ""
+_LONGEST_REPLACED, _QUOTED_WORDS = 3, 12
+_EDGE = Token("mark", "", "")
 
 
-def opposite_word(claim: Sentence, window: Sequence[Sentence]) -> str:
-    claimed, stated = spots([claim], "word", "filler"), spots(window, "word", "filler")
-    for sides in lexicon.OPPOSITES:
-        on_axis = sides[0] | sides[1]
-        options = [spot for spot in stated if spot.token.lower in on_axis]
-        for own in (spot for spot in claimed if options and spot.token.lower in on_axis):
-            side = sides[own.token.lower in sides[1]]
-            other = max(options, key=lambda option: (own.likeness(option), option.token.lower in side))
-            if other.token.lower not in side and own.likeness(other) > _SAME_PLACE / 2:
-                return f"the source has {other.token.text} where this has {own.token.text}"
-    for own in claimed:
-        for other in stated:
-            if _is_prefixed(own.token, other.token) or _is_prefixed(other.token, own.token):
-                twins = [own.likeness(spot) for spot in stated if spot.token.key == own.token.key]
-                if own.likeness(other) > max(twins, default=-1):
-                    return f"the source has {other.token.text} where this has {own.token.text}"
-    return ""
+class Change(NamedTuple):
+    reason: str
+    is_certain: bool = True  # Otherwise it is only a reason to read the quotes.
 
 
-def changed_name(claim: Sentence, window: Sequence[Sentence], headings: Sequence[Sentence]) -> str:
-    """A name in place of another, or two words that have traded places."""
-    known = {key for sentence in (*window, *headings) for key in sentence.keys}
-    dropped = [spot for spot in spots(window, "word") if _is_name(spot) and spot.token.key not in claim.keys]
-    for own in spots([claim], "word"):
-        is_new_name = _is_name(own) and own.token.key not in known
-        if is_new_name and (other := next((spot for spot in dropped if own.likeness(spot) > _SAME_PLACE), None)):
-            return f"the source has {other.token.text} where this has {own.token.text}"
-    for sentence in window:
-        if len(sentence.tokens) == len(claim.tokens):
-            moved = [at for at, token in enumerate(claim.tokens) if token.key != sentence.tokens[at].key]
-            if len(moved) == 2 and [claim.tokens[at].key for at in moved] == [
-                sentence.tokens[at].key for at in moved[::-1]
-            ]:
-                first, *between, second = claim.tokens[moved[0] : moved[1] + 1]
-                if {token.lower for token in between} - {"and", "or", ","}:
-                    return f"{first.text} and {second.text} have traded places"
-    return ""
+def changes(claim: Wording, source: Wording, headings: Wording) -> list[Change]:
+    """How `claim` departs from the statement that it came from, supposing that it is a near copy."""
+    if source.has("respectively") and not claim.has("respectively"):
+        return [Change("the source pairs its items in order", False)]
+    return [
+        *_negations(claim, source, is_claim=True),
+        *_negations(source, claim, is_claim=False),
+        *_numbers(claim, source, headings),
+        *_qualifiers(claim, source),
+        *_conditions(claim, source),
+        *_roles(claim, source),
+        *_subject(claim, source, headings),
+    ]
 
 
-def unjudged_edit(claim: Sentence, window: Sequence[Sentence]) -> str:
-    """In a language whose negations and number words are not all known, any one changed word could be one."""
-    own = [token.lower for token in claim.tokens if token.kind != "mark"]
-    for sentence in window:
-        if sentence.language or claim.language or ((claim.text + sentence.text).isascii() and _looks_english(sentence)):
-            continue
-        stated = [token.lower for token in sentence.tokens if token.kind != "mark"]
-        matcher = difflib.SequenceMatcher(None, _numbers_alike(claim, own), _numbers_alike(sentence, stated), False)
-        if _NEAR_COPY <= matcher.ratio() < 1:
-            return "it differs from the source in a word that may change its meaning"
-    return ""
+def _negations(one: Wording, other: Wording, *, is_claim: bool) -> Iterator[Change]:
+    """Each negation of `one` that `other` lacks."""
+    reason = "the source lacks this negation" if is_claim else "the source negates this"
+    for at, denied in one.denials.items():
+        clause = one.clauses[denied.clause]
+        # Where the word stands in several clauses, the negation concerns only those that were drawn from its own.
+        twins = [twin for twin in other.like(clause, denied.key) if clause in one.like(twin, denied.key)]
+        theirs = [word.key for twin in twins for word in twin.denials.values()]
+        reaches_far = any(wording.has("no", "neither") for wording in (other, *[one] * bool(theirs)))
+        reached = _keys(_until(one.tokens[at:], CONTRASTS))
+        if twins and not theirs:
+            yield Change(reason, not reaches_far)
+        elif theirs and denied.key not in theirs and not reaches_far:  # "Who do not pay get in", "who pay do not".
+            yield Change("the source negates another word", False)
+        elif not theirs and (is_claim or (not other.denials and reached & other.keys)):
+            denies_rest = "that" in (later.lower for later in one.tokens[at : at + 3])  # "It is not true that"
+            yield Change(reason if denies_rest else "a negation may differ", denies_rest)
 
 
-def _looks_english(sentence: Sentence) -> bool:
-    return any(token.kind == "word" and token.key != token.lower for token in sentence.tokens)
+def _numbers(claim: Wording, source: Wording, headings: Wording) -> Iterator[Change]:
+    """Each number must be said of the same thing, not just stand somewhere in the sentence."""
+    stated = source.of_kind("number")
+    for own in claim.of_kind("number"):
+        keys, counted = claim.clauses[own.clause].keys, claim.word_after(own)
+        twins = [other for other in stated if other.key == own.key]
+        if twins and all(own.unit and twin.unit and twin.unit != own.unit for twin in twins):
+            yield _instead(twins[0].text, own.text)
+        fit = {other: len((keys - {own.key}) & _topic(source, other)) for other in stated}
+        best = max((fit[twin] for twin in twins), default=0)
+        rivals = [other for other in stated if other.key not in keys and fit[other] > best]
+        if counted and not own.unit and any(source.word_after(twin) == counted for twin in twins):
+            rivals = [other for other in rivals if source.word_after(other) == counted]  # "500 staff" says enough.
+        elif best or not twins:
+            rivals = [r for r in rivals if r.unit == own.unit and (r.is_year == own.is_year or fit[r] == len(keys) - 1)]
+        if rivals and (twins or own.key not in headings.keys) and not is_rounded(claim, own, rivals):
+            yield _instead(max(rivals, key=fit.__getitem__).text, own.text)
+        # The number is there, but the claim's words are all those of another's clause and not of its own.
+        for other in (other for other in stated if twins and own.unit == other.unit != "" and other.key not in keys):
+            theirs, home = _keys(source.clauses[other.clause].of_kind("word")), _topic(source, twins[-1])
+            if theirs <= keys and theirs - home and home - keys:
+                yield _instead(other.text, own.text)
 
 
-def _numbers_alike(sentence: Sentence, words: list[str]) -> list[str]:
-    numbers = {token.lower for token in sentence.tokens if token.kind == "number"}
-    return ["#" if word in numbers else word for word in words]
+def _topic(source: Wording, number: Token) -> frozenset[str]:
+    """The words that a number goes with. In "A earned 5 in May and 7 in June", 7 also has those before 5."""
+    clause = source.clauses[number.clause]
+    goes_on = clause.content[0].kind == "number" and clause.tokens[0].lower in lexicon.JOINERS
+    return clause.keys | _keys(takewhile(lambda token: goes_on and token.kind != "number", source.content))
 
 
-def _quantity(spot: Spot) -> Quantity:
-    return spot.token.quantity or Quantity()
+def is_rounded(claim: Wording, own: Token, stated: list[Token]) -> bool:
+    """Whether `own` is marked as rough, as in "about 1.2 million", and a stated number is within a tenth of it."""
+    is_rough = any(token == own and before.lower in lexicon.APPROXIMATIONS for before, token in pairwise(claim.tokens))
+    values = own.number.readings[:1] if is_rough and own.number else ()
+    others = (reading for other in stated if other.number for reading in other.number.readings[:1])
+    return any(abs(other - value) <= abs(value) / 10 for value in values for other in others)
 
 
-def _restates(own: Spot, other: Spot) -> bool:
-    """In "4,200 feet (1,280 m)", both numbers have the same place."""
-    following = other.sentence.tokens[other.at + 1 : other.at + 4]
-    units = {_quantity(own).unit, _quantity(other).unit} - {""}
-    return len(units) == 2 and [token.quantity or token.text for token in following] == ["(", _quantity(own), ")"]
+def _qualifiers(claim: Wording, source: Wording) -> Iterator[Change]:
+    added = {after.key: own for own, after in pairwise([*claim.content, _EDGE]) if own.kind == "qualifier"}
+    added = {key: own for key, own in added.items() if own.key not in source.keys}
+    for token, following in pairwise(source.content):
+        if token.kind == "qualifier" and token.key not in claim.keys and following.key in claim.keys:
+            if following.key in added:
+                yield _instead(token.text, added[following.key].text)
+            elif token.lower in lexicon.LIMITS and not (token.key == "~may" and claim.has("can")):
+                yield Change(f"it drops the source's {token.text}", following.kind != "number" or token.text == "≤")
+    for own in (own for own in added.values() if own.lower not in lexicon.LIMITS):
+        yield Change(f"the source does not say {own.text}", own.lower in lexicon.ABSOLUTES)
 
 
-def _competes(own: Spot, other: Spot, stated: list[Spot]) -> bool:
-    """A number of another kind, such as a date beside a price, has to be clearly the better placed."""
-    claimed, rival, likeness = _quantity(own), _quantity(other), own.likeness(other)
-    if likeness < _SAME_PLACE and (claimed.loose or rival.loose):
-        return False
-    if claimed.unit == rival.unit or likeness > 1 - _CLEAR_LEAD:
-        return True
-    return all(likeness - own.likeness(spot) > _CLEAR_LEAD for spot in stated if _quantity(spot) == claimed)
+def replacements(claim: Wording, source: Wording, known: frozenset[str]) -> Iterator[tuple[list[Token], Change]]:
+    """New words that stand between the same neighbours as other words do in the source."""
+    own, stated = [_EDGE, *claim.spoken, _EDGE], [_EDGE, *source.spoken, _EDGE]
+    kept = [at for at, token in enumerate(own) if not token.is_content or token.key in known]
+    for left, right in (gap for gap in pairwise(kept) if 1 < gap[1] - gap[0] <= _LONGEST_REPLACED + 1):
+        new = own[left + 1 : right]
+        for start in range(1, len(stated) - 1):
+            room = stated[start : start + _LONGEST_REPLACED]
+            old = list(takewhile(lambda token: token.is_content and token.key not in claim.keys, room))
+            if not old or "".join(t.lower for t in old) == "".join(t.lower for t in new):  # "co-operation"
+                continue
+            before = _agreeing(own[left::-1], stated[start - 1 :: -1])
+            after = _agreeing(own[right:], stated[start + len(old) :])
+            # At the claim's edge the source may go on, so one side has to do.
+            is_placed = (before or not left) and (after or right == len(own) - 1) and len(before + after) > 1
+            if is_placed and _keys(before + after):
+                yield new, _instead(_said(old), _said(new), not is_rounded(claim, new[0], old))
 
 
-def _same_unit(own: Spot, other: Spot, around: Sequence[Sentence]) -> bool:
-    claimed, stated = _quantity(own).unit, _quantity(other).unit
-    if claimed and not stated:  # A table names the unit once, in its header.
-        texts = (text for sentence in around for text in (*sentence.text, *(t.text for t in sentence.tokens)))
-        return "|" in other.sentence.text and any(
-            unit_of(text) == claimed for text in texts if not text.isalpha() or len(text) > 1
-        )
-    if claimed or stated or other.sentence.language == "en":
-        return claimed == stated
-    # Only English units are listed. Elsewhere the word after the number is taken for its unit.
-    following = [token for spot in (own, other) for token in spot.sentence.tokens[spot.at + 1 : spot.at + 2]]
-    return [token.kind for token in following] != ["word", "word"] or following[0].key in other.sentence.keys
+def _conditions(claim: Wording, source: Wording) -> Iterator[Change]:
+    """A condition of the source that the claim leaves out or cuts short, or a frame around what it says."""
+    is_story = source.has("was", "were", "had")  # There "when" tells the time.
+    for at, (before, token) in enumerate(pairwise([_EDGE, *source.tokens])):
+        if token.lower in lexicon.CONDITIONS and not token.is_name:
+            condition = [token, *_until(source.tokens[at + 1 :], CONTRASTS | {",", ":"})]
+            wanted, is_sure = _keys(condition[1:]), not (is_story and token.lower in ("when", "until"))
+            # It bears on what stands just before it, or else on what follows.
+            previous = [word for word in _until(source.tokens[:at][::-1], CONTRASTS) if word.is_content]
+            bears_on = _keys(previous[:1] or _until(source.tokens[at:], CONTRASTS))
+            if not (bears_on | wanted) & claim.keys:
+                continue
+            is_lacking = 2 * len(wanted - claim.keys) >= len(wanted) > 0
+            if claim.has(*lexicon.CONDITIONS) and is_lacking:
+                yield Change(f"the source's condition is: {_said(condition)}", is_sure and claim.keys <= source.keys)
+            elif not claim.has(*lexicon.CONDITIONS) and (is_sure or wanted - claim.keys):
+                yield Change(f"it drops a condition: {_said(condition)}", is_sure and (is_lacking or token.key == "if"))
+        elif token.lower in lexicon.RESTRICTIONS and claim.content and before.key == claim.content[-1].key:
+            if _keys(rest := _until(source.tokens[at:], lexicon.CLAUSE_STARTS)) - claim.keys:
+                yield Change(f"the source goes on: {_said(rest)}", token.lower == "only")
+        elif token.lower in lexicon.DOUBTS:
+            is_near = token.kind == "mark" or _keys(source.tokens[at : at + 4]) & claim.keys
+            if is_near and token.key not in (own.key for own in claim.tokens):
+                yield Change("the source does not state it as a fact", False)
 
 
-def _is_prefixed(longer: Token, shorter: Token) -> bool:
-    if len(shorter.text) < 4 or len(longer.text) <= len(shorter.text) - 3:
-        return False
-    forms = ((longer.lower, shorter.lower), (longer.key, shorter.key))
-    if longer.lower.endswith("less") and longer.lower[:-4] == shorter.lower.removesuffix("ful"):
-        return True
-    return any(whole.endswith(end) and whole[: -len(end)] in lexicon.NEGATING_PREFIXES for whole, end in forms)
+def _roles(claim: Wording, source: Wording) -> Iterator[Change]:
+    """The same words, put together in another way."""
+    own = [token for token in claim.content if token.key in source.keys]
+    stated = [token for token in source.content if token.key in claim.keys]
+    moved = [at for at, (one, other) in enumerate(zip(own, stated, strict=False)) if one.key != other.key]
+    turns = _is_passive(claim, source.keys) != _is_passive(source, claim.keys)
+    if turns and not moved:
+        yield Change("the source may have the roles the other way round", False)
+    elif not turns and len(moved) == 2 and {own[at].key for at in moved} == {stated[at].key for at in moved}:
+        first, last = (own[at] for at in moved)
+        between = claim.tokens[claim.tokens.index(first) + 1 : claim.tokens.index(last)]
+        is_listed = not between or all(token.lower in lexicon.JOINERS for token in (between[0], between[-1]))
+        ours, theirs = ([t.key for t in w.spoken if t.key not in (first.key, last.key)] for w in (claim, source))
+        is_exact = ours == theirs[: len(ours)]
+        if first.kind == last.kind and not is_listed and (is_exact or last.is_name or last.number):
+            yield Change(f"{first.text} and {last.text} have traded places", is_exact)
+    slots = {(left.key, right.key): token.lower for left, token, right in triples(source.tokens)}
+    for left, token, right in triples(claim.tokens):
+        if {token.lower, other := slots.get((left.key, right.key), "")} in lexicon.CONVERSES:
+            yield _instead(other, token.text, False)
+    # "A supports X" is not in "A supports Y and B supports X".
+    for run in (run for clause in claim.clauses.values() for run in triples(clause.content)):
+        left_ones, right_ones = ({c for c in source.clauses.values() if c.keys >= _keys(p)} for p in pairwise(run))
+        if left_ones and right_ones and not left_ones & right_ones:
+            yield Change("the source has these words in different clauses", False)
 
 
-def _is_name(spot: Spot) -> bool:
-    """A sentence's first word has a capital anyway, so there its ending must not be a common word's."""
-    text = spot.token.text
-    return text[0].isupper() and (spot.at > 0 or not text.endswith(("s", "ly", "ing", "ed")))
+def _is_passive(wording: Wording, shared: frozenset[str]) -> bool:
+    runs = triples([token for token in wording.tokens if token.is_content or token.lower == "by"])
+    agents = (agent for verb, by, agent in runs if by.lower == "by" and {verb.key, agent.key} <= shared)
+    return any(agent.kind == "word" and agent.lower != "default" for agent in agents)
+
+
+def _subject(claim: Wording, source: Wording, headings: Wording) -> Iterator[Change]:
+    """What the source says under one identifier is not said of another."""
+    own = [token for token in claim.content if "_" in token.text and token.key not in source.keys | headings.keys]
+    other = [token for token in headings.content if "_" in token.text and token.key not in claim.keys]
+    if own and other:
+        yield Change(f"the source says this of {other[-1].text}", len(claim.keys - source.keys) == 1)
+
+
+def _instead(stated: str, claimed: str, is_certain: bool = True) -> Change:
+    return Change(f"the source has {stated} where this has {claimed}", is_certain)
+
+
+def _until(tokens: list[Token], ends: frozenset[str]) -> list[Token]:
+    return list(takewhile(lambda token: token.lower not in ends, tokens))
+
+
+def _keys(tokens: Iterable[Token]) -> frozenset[str]:
+    return frozenset(token.key for token in tokens if token.is_content)
+
+
+def _agreeing(own: list[Token], stated: list[Token]) -> list[Token]:
+    return [one for one, _ in takewhile(lambda pair: pair[0].key == pair[1].key, zip(own, stated, strict=False))]
+
+
+def _said(tokens: list[Token]) -> str:
+    # The month of a date has the whole date as its text.
+    texts = [token.text for token in tokens if token.number or token.kind != "number"] or [tokens[0].text]
+    joiner = "" if all(len(text) == 1 and not text.isascii() for text in texts) else " "
+    return joiner.join(texts[:_QUOTED_WORDS]) + "…" * (len(texts) > _QUOTED_WORDS)

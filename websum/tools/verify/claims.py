@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from websum.core.refs import REF_PATTERN
+from websum.runtime.deadline import checkpoint
 from websum.text.links import strip_links
 from websum.text.sentences import sentence_spans
 from websum.tools.verify.evidence import FENCE_LINE, LINE_MARKER, TABLE_RULE
@@ -67,6 +68,7 @@ def _paragraphs(answer: str) -> Iterator[tuple[bool, str]]:
     lines: list[str] = []
     in_code = False
     for line in [*answer.splitlines(), ""]:
+        checkpoint()
         bare = LINE_MARKER.sub("", line).strip()
         is_heading = line.lstrip().startswith("#") and bare != line.strip() and not _CITATION.search(line)
         is_skipped = not bare or is_heading or any(rule.match(line) for rule in (FENCE_LINE, TABLE_RULE, _BIBLIOGRAPHY))

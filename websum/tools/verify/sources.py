@@ -23,6 +23,7 @@ class Sources:
     call: Call
     known: dict[str, Evidence] = field(default_factory=dict)
     problems: list[WebsumError] = field(default_factory=list)
+    _characters: int = 0
     _documents: dict[str, Document] = field(default_factory=dict)
 
     async def add_given(self, passages: Sequence[str]) -> None:
@@ -37,7 +38,8 @@ class Sources:
             if is_ref(text) or re.fullmatch(r"https?://\S+", text):
                 await self.add_saved(label, text)
             else:
-                self._add(Evidence(label, text))
+                self._admit(len(text))
+                self.known[label] = Evidence(label, text)
 
     async def add_saved(self, label: str, target: str) -> None:
         try:
@@ -50,7 +52,7 @@ class Sources:
             return
         first = ref and ref.first
         last = min((ref and ref.last) or first or 0, len(document.blocks))
-        self._add(Evidence.of(label, document.span(first, last) if first else document.whole()))
+        self._add_passage(label, document.span(first, last) if first else document.whole())
 
     async def add_session(self, session_id: str, cited: set[str]) -> bool:
         """Whether there is such a session."""
@@ -64,7 +66,7 @@ class Sources:
             except WebsumError as error:
                 self.problems += [error] if str(number) in cited else []
             else:
-                self._add(Evidence.of(str(number), passage))
+                self._add_passage(str(number), passage)
         return session is not None
 
     async def _load(self, target: str) -> Document:
@@ -72,8 +74,12 @@ class Sources:
             self._documents[target] = (await self.call.services.reader.read(target, offline=True)).document
         return self._documents[target]
 
-    def _add(self, evidence: Evidence) -> None:
-        self.known[evidence.label] = evidence
-        if sum(len(known.markdown) for known in self.known.values()) > MAX_EVIDENCE_CHARACTERS:
+    def _add_passage(self, label: str, passage: Passage) -> None:
+        self._admit(passage.end - passage.start)
+        self.known[label] = Evidence.of(label, passage)
+
+    def _admit(self, characters: int) -> None:
+        self._characters += characters
+        if self._characters > MAX_EVIDENCE_CHARACTERS:
             message = f"The cited texts have over {MAX_EVIDENCE_CHARACTERS:,} characters."
             raise UsageError("too_large", message, "Cite blocks, such as ws:3f9a1c2b7d@2#b7-9, not whole pages.")

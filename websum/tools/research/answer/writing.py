@@ -27,6 +27,7 @@ from websum.tools.verify.grading import Verdict, grade
 LABEL = "Generated answer, written by a model from the quotes and not itself a quote:"
 _ANSWER_TOKENS = 1200  # Reasoning models spend part of it on thoughts.
 _EVIDENCE_TOKENS, _LEAST_EVIDENCE = 2500, 600
+_MARKS = {"unclear": " (UNCHECKED)", "unsupported": " (UNSUPPORTED)"}
 _MAX_SENTENCES, _BEST_QUOTES = 40, 3
 _REMARK = re.compile(
     r"(?:^[\W_]*|(?<=[.\]] ))(MISSING|SEARCH|(?<!.)Missing|(?<!.)Search)[*_]*:[*_]*(.*)$", re.MULTILINE
@@ -49,8 +50,9 @@ class Draft:
         short = dict.fromkeys(by_ref, str(session.next_number))
         room -= sum(line_cost(self._line(verdict, short)) for verdict in kept)
         cited = dict.fromkeys(label for verdict in kept for label in self._labels(verdict))
-        supported = sum(verdict.grade != "unsupported" for verdict in kept)
-        if not supported:  # A model that wrote nonsense must not cost the caller the best quotes.
+        supported = sum(verdict.is_supported for verdict in kept)
+        unchecked = sum(verdict.grade == "unclear" for verdict in kept)
+        if not supported + unchecked:  # A model that wrote nonsense must not cost the caller the best quotes.
             cited = dict.fromkeys([*list(self.evidence)[:_BEST_QUOTES], *cited])
         shown = take(cited, room, lambda label: budget.cost(replace(self.evidence[label], citation=1)))
         passages = session.numbered([self.evidence[label] for label in shown])
@@ -67,7 +69,8 @@ class Draft:
                 "missing": self.missing or None,
                 "grades": [verdict.grade for verdict in kept],
             },
-            summary=f"Generated answer: the quotes support {supported} of {plural(len(kept), 'sentence')}.",
+            summary=f"Generated answer: the quotes support {supported} of {plural(len(kept), 'sentence')}."
+            + f" Compare the {unchecked} unchecked with the quotes." * bool(unchecked),
             truncated=is_cut,
             notes=(*(["The answer was cut to fit. Raise max_tokens."] if is_cut else []), *result.notes),
         )
@@ -89,10 +92,11 @@ class Draft:
 
     def _labels(self, verdict: Verdict) -> list[str]:
         """A number that the model made up is dropped: in the session it could name some other passage."""
-        return [label for label in verdict.claim.citations or (verdict.found_in,) if label in self.evidence]
+        closest = [one.label for one in verdict.closest if verdict.grade != "unsupported"]
+        return [label for label in verdict.claim.citations or closest[:1] if label in self.evidence]
 
     def _line(self, verdict: Verdict, names: dict[str, str]) -> str:
-        mark = " (UNSUPPORTED)" if verdict.grade == "unsupported" else ""
+        mark = _MARKS.get(verdict.grade, "")
         citations = "" if verdict.claim.is_code else "".join(f"[{names[label]}]" for label in self._labels(verdict))
         return f"{verdict.claim.text} {citations}".rstrip() + mark
 
