@@ -34,7 +34,7 @@ class Cors(CORSMiddleware):
         return super().preflight_response(request_headers)
 
 
-class Gate:
+class HttpGate:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._remote = settings.allow_remote

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 
 from websum.core.errors import SettingsError
 from websum.server.app import create_server
-from websum.server.gate import HEALTH_PATH, Cors, Gate
+from websum.server.gate import HEALTH_PATH, Cors, HttpGate
 from websum.server.shutdown import Draining, DrainingServer
 from websum.server.startup import check_exposure, listed_origins
 from websum.settings import Settings
@@ -40,7 +40,7 @@ def create_http_app(settings: Settings | None = None) -> ASGIApp:
         custom_starlette_routes=[Route(HEALTH_PATH, health)],
     )
     return Cors(
-        Gate(app, settings),
+        HttpGate(app, settings),
         allow_origins=listed_origins(settings),
         allow_methods=["GET", "POST", "DELETE"],
         allow_headers=["*"],

@@ -15,18 +15,19 @@ from pydantic import Field
 from websum.core.document import Document
 from websum.core.errors import ConversionError
 from websum.core.result import Result
+from websum.net.urls import owner_domain
 from websum.runtime.deadline import in_thread
-from websum.search import SearchQuery, site_of
+from websum.search import SearchQuery
 from websum.text.links import strip_links
 from websum.text.words import terms, words
 from websum.tools.arguments import Arguments, Deadline, Keywords, MaxAge, MaxTokens, Question, Url
 from websum.tools.base import Call, Tool
 from websum.tools.research.evidence.filters import MAX_RESULTS, AllowedDomains, BlockedDomains, again, lowered_note
 from websum.tools.research.evidence.inquiry import hit_source
-from websum.tools.research.evidence.listing import Entry, listing, page_entry
-from websum.tools.research.evidence.pages import Page, Pages, reading_deadline
+from websum.tools.research.evidence.listing import ListedResult, listing, page_entry
+from websum.tools.research.evidence.pages import Pages, ResultPage, reading_deadline
 from websum.tools.research.evidence.queries import distinct, search_words
-from websum.tools.research.evidence.searches import Found, search_saved, search_web
+from websum.tools.research.evidence.searches import SearchOutcome, search_saved, search_web
 
 _SECONDS = 30
 _SAMPLE = 30_000  # Characters from a page's start, which say what it is about.
@@ -63,7 +64,7 @@ async def find_similar(call: Call, args: FindSimilarArguments) -> Result:
     queries = await in_thread(_queries, original, args.context)
     if not queries:
         raise ConversionError("empty", "The page has no words to search for.", "Search for its subject instead.")
-    blocked = (*filter(None, [site_of(original.url)]), *args.blocked_domains)
+    blocked = (*filter(None, [owner_domain(original.url)]), *args.blocked_domains)
     filters = SearchQuery(
         "", MAX_RESULTS, allowed_domains=tuple(args.allowed_domains), blocked_domains=blocked, max_requests=1
     )
@@ -75,7 +76,7 @@ async def find_similar(call: Call, args: FindSimilarArguments) -> Result:
         *(page_entry(call, page, question, args.keywords, budget, deadline, whole=False) for page in alike[:limit])
     )
     if not entries:  # What could not be read is still a lead.
-        entries = [Entry(hit_source(hit)) for hit in (*pages.late, *pages.failed)][:limit]
+        entries = [ListedResult(hit_source(hit)) for hit in (*pages.late, *pages.failed)][:limit]
     notes = [*pages.notes(), *found.notes, *lowered_note("limit", args.limit, MAX_RESULTS)]
     if not entries:
         notes.append(
@@ -94,14 +95,14 @@ async def find_similar(call: Call, args: FindSimilarArguments) -> Result:
     return await listing(entries, budget, base, lambda result: replace(result, next=following))
 
 
-async def _read_candidates(call: Call, pages: Pages, queries: list[str], wanted: int) -> Found:
+async def _read_candidates(call: Call, pages: Pages, queries: list[str], wanted: int) -> SearchOutcome:
     if not call.settings.offline:
         found = await search_web(call, [replace(pages.filters, text=query) for query in queries], pages.until)
         await pages.add(found.hits, wanted)
         return found
     saved = await search_saved(call, replace(pages.filters, text=" ".join(queries), limit=wanted))
     pages.add_saved(saved)
-    return Found(notes=["websum is offline, so only saved pages were searched."])
+    return SearchOutcome(notes=["websum is offline, so only saved pages were searched."])
 
 
 def _queries(document: Document, context: str) -> list[str]:
@@ -124,7 +125,7 @@ def _queries(document: Document, context: str) -> list[str]:
     )
 
 
-def _most_alike(original: Document, pages: list[Page]) -> list[Page]:
+def _most_alike(original: Document, pages: list[ResultPage]) -> list[ResultPage]:
     """By the cosine of their word counts, which becomes each page's score."""
     own = _profile(original)
     scored = [

@@ -7,8 +7,9 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from websum.core.document import Document, Link
 from websum.excerpt.rank import rank_texts
+from websum.net.urls import page_key
 from websum.runtime.deadline import in_thread
-from websum.search import Hit, page_key
+from websum.search import Hit
 from websum.text.links import inline_links
 from websum.tools.research.evidence.inquiry import Inquiry
 

@@ -32,7 +32,7 @@ _LONGEST_CONTEXT = 200
 
 
 @dataclass(frozen=True)
-class Reply:
+class ResearchReply:
     inquiry: Inquiry
     args: Research
     budget: Budget

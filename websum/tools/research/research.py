@@ -11,7 +11,7 @@ from websum.tools.research.evidence.inquiry import Inquiry
 from websum.tools.research.evidence.queries import MAX_SUB_QUERIES, derived_queries, distinct, topics_of
 from websum.tools.research.evidence.sessions import cited_reply
 from websum.tools.research.index_pages import promising_links
-from websum.tools.research.reply import Reply
+from websum.tools.research.reply import ResearchReply
 from websum.tools.research.report import Report
 
 _RETRY_PAGES = 4
@@ -46,7 +46,9 @@ async def research(call: Call, args: Research) -> Result:
     if args.depth == "deep":
         topics = own or (inquiry.topics if len(inquiry.topics) > 1 else [args.query, *sub_queries])
         report = await in_thread(Report, inquiry, topics, budget)
-    return await cited_reply(call, args.session_id, budget, Reply(inquiry, args, budget, report, retried).compose)
+    return await cited_reply(
+        call, args.session_id, budget, ResearchReply(inquiry, args, budget, report, retried).compose
+    )
 
 
 TOOL = Tool(

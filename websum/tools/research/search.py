@@ -19,7 +19,7 @@ from websum.tools.arguments import Deadline, MaxAge, MaxTokens, Question
 from websum.tools.base import Call, Tool
 from websum.tools.research.evidence.filters import MAX_RESULTS, SearchArguments, again, lowered_note
 from websum.tools.research.evidence.inquiry import hit_source, nothing_found
-from websum.tools.research.evidence.listing import PASSAGES_PER_PAGE, Entry, listing, page_entry
+from websum.tools.research.evidence.listing import PASSAGES_PER_PAGE, ListedResult, listing, page_entry
 from websum.tools.research.evidence.pages import Pages, reading_deadline
 from websum.tools.research.evidence.searches import search_saved, search_web
 
@@ -56,14 +56,14 @@ async def search(call: Call, args: Search) -> Result:
     return await listing(entries, budget, base, lambda result: replace(result, next=following))
 
 
-async def _from_web(call: Call, args: Search, budget: Budget) -> tuple[list[Entry], Result]:
+async def _from_web(call: Call, args: Search, budget: Budget) -> tuple[list[ListedResult], Result]:
     query, deadline = args.search_query(args.limit), call.deadline(args.deadline, _SECONDS)
     pages = Pages(call, query, args.max_age, reading_deadline(call, deadline))
     if args.content != "none":
         call.services.converter.warm()
     found = await search_web(call, [query], pages.until)
     read = await pages.add(found.hits, len(found.hits)) if args.content != "none" else []
-    entries = await in_thread(lambda: {hit: Entry(hit_source(hit), hit.score) for hit in found.hits})
+    entries = await in_thread(lambda: {hit: ListedResult(hit_source(hit), hit.score) for hit in found.hits})
     question, whole = f"{args.query}\n{args.context}".strip(), args.content == "page"
     filled = await asyncio.gather(
         *(page_entry(call, page, question, args.keywords, budget, deadline, whole=whole) for page in read)
@@ -80,13 +80,15 @@ async def _from_web(call: Call, args: Search, budget: Budget) -> tuple[list[Entr
     return kept, Result(status, data={"provider": found.provider}, notes=tuple(notes), attempts=pages.attempts)
 
 
-async def _from_store(call: Call, args: Search, budget: Budget) -> tuple[list[Entry], Result]:
-    def entry(document: Document, found: list[Passage]) -> Entry:
+async def _from_store(call: Call, args: Search, budget: Budget) -> tuple[list[ListedResult], Result]:
+    def entry(document: Document, found: list[Passage]) -> ListedResult:
         def pack(room: int) -> list[Passage]:
             fitting = take(found[:PASSAGES_PER_PAGE], room, budget.cost)
             return fitting or list(filter(None, [trim(found[0], room, budget.cost)]))
 
-        return Entry(Source.of(document), found[0].score, pack, document.whole() if args.content == "page" else None)
+        return ListedResult(
+            Source.of(document), found[0].score, pack, document.whole() if args.content == "page" else None
+        )
 
     pages = await search_saved(call, args.search_query(args.limit))
     notes = () if args.saved else ("websum is offline, so only saved pages were searched.",)

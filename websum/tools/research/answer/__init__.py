@@ -25,7 +25,7 @@ _FURTHER_SEARCHES = 2
 _TOKENS_PER_QUOTE = 180
 
 
-class Answer(SearchArguments):
+class AnswerArguments(SearchArguments):
     synonyms: ClassVar = SearchArguments.synonyms | {"limit": "top_k"}
     unlisted: ClassVar = frozenset({"context", "max_age", "max_pages", "category", "start_date", "deadline"})
 
@@ -39,7 +39,7 @@ class Answer(SearchArguments):
     deadline: Deadline = None
 
 
-async def answer(call: Call, args: Answer) -> Result:
+async def answer(call: Call, args: AnswerArguments) -> Result:
     budget, deadline = call.budget(args.max_tokens), call.deadline(args.deadline, _SECONDS)
     model_deadline = deadline if args.deadline else call.model_deadline()
     question = f"{args.query}\n{args.context}".strip()
@@ -98,7 +98,7 @@ async def _write(inquiry: Inquiry, budget: Budget, deadline: float) -> tuple[Dra
 TOOL = Tool(
     "answer",
     "Answer a question from the web with the few best quotes, numbered [n].",
-    Answer,
+    AnswerArguments,
     answer,
     positional="query",
 )

@@ -20,9 +20,9 @@ from websum.search import Hit, SearchQuery
 from websum.tools.base import Call
 from websum.tools.research.evidence.filters import MAX_RESULTS, SearchArguments
 from websum.tools.research.evidence.grade import Grade
-from websum.tools.research.evidence.pages import Page, Pages, reading_deadline
+from websum.tools.research.evidence.pages import Pages, ResultPage, reading_deadline
 from websum.tools.research.evidence.queries import distinct, retry_queries
-from websum.tools.research.evidence.searches import Found, search_saved, search_web
+from websum.tools.research.evidence.searches import SearchOutcome, search_saved, search_web
 
 if TYPE_CHECKING:
     from websum.excerpt.choice import Choice
@@ -61,11 +61,11 @@ class Inquiry:
         self.saved = args.saved or call.settings.offline
         self.pages = Pages(call, args.search_query(0), max_age, reading_deadline(call, deadline))
         self.asked: list[str] = []
-        self.searches: list[Found] = []
+        self.searches: list[SearchOutcome] = []
         self.choice: Choice | None = None
         self.timings: defaultdict[str, float] = defaultdict(float)
 
-    async def gather(self, queries: Sequence[str], wanted: int) -> list[Page]:
+    async def gather(self, queries: Sequence[str], wanted: int) -> list[ResultPage]:
         """Search, and read up to `wanted` pages that are new to this call."""
         limit = min(max(2 * wanted + len(self.pages.read), 10), MAX_RESULTS)
         # Long queries that differ only in their last word are the same search once they are cut.
@@ -83,7 +83,7 @@ class Inquiry:
             except SearchError as error:
                 if is_first:
                     raise
-                self.searches.append(Found(notes=[f"A further search failed: {error}"], partial=True))
+                self.searches.append(SearchOutcome(notes=[f"A further search failed: {error}"], partial=True))
         with self.timed("read"):
             return await self.pages.add([*self.searches[-1].hits, *self.unread], wanted)
 

@@ -14,14 +14,14 @@ from websum.runtime.deadline import in_thread
 from websum.text.plural import plural
 from websum.text.tokens import count_tokens
 from websum.tools.base import Call
-from websum.tools.research.evidence.pages import Page
+from websum.tools.research.evidence.pages import ResultPage
 
 PASSAGES_PER_PAGE, _TOKENS_PER_PAGE = 3, 450
 _LEAST_CONTENT = 80  # Fewer results with something in them beat more with nothing.
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class ListedResult:
     source: Source  # Its lines are the snippet, shown when no passage is.
     score: float | None = None
     pack: Callable[[int], Sequence[Passage]] | None = None  # Its relevant passages within so many tokens.
@@ -33,8 +33,8 @@ def source_cost(source: Source) -> int:
 
 
 async def page_entry(
-    call: Call, page: Page, question: str, keywords: str, budget: Budget, deadline: float, *, whole: bool
-) -> Entry:
+    call: Call, page: ResultPage, question: str, keywords: str, budget: Budget, deadline: float, *, whole: bool
+) -> ListedResult:
     choice = await call.services.excerpter.choose(
         [page.scope], question, keywords=keywords, budget=budget.limit, deadline=deadline, use_model=False
     )
@@ -44,15 +44,17 @@ async def page_entry(
             return choice.pack(room, budget.cost)
         return choice.pack(min(room, _TOKENS_PER_PAGE), budget.cost, limit=PASSAGES_PER_PAGE)
 
-    return Entry(page.source, page.hit.score, pack if choice.found else None, page.document.whole() if whole else None)
+    return ListedResult(
+        page.source, page.hit.score, pack if choice.found else None, page.document.whole() if whole else None
+    )
 
 
 async def listing(
-    entries: Sequence[Entry], budget: Budget, base: Result, more: Callable[[Result], Result] | None = None
+    entries: Sequence[ListedResult], budget: Budget, base: Result, more: Callable[[Result], Result] | None = None
 ) -> Result:
     """`base` holds the status and the notes. `more` adds the next call to a reply that left something out."""
 
-    def least_cost(entry: Entry) -> int:
+    def least_cost(entry: ListedResult) -> int:
         return (
             source_cost(replace(entry.source, lines=())) + _LEAST_CONTENT if entry.pack else source_cost(entry.source)
         )
@@ -83,7 +85,7 @@ async def listing(
     return await in_thread(budget.fit, compose)
 
 
-def _share(entries: Sequence[Entry], room: int, budget: Budget) -> list[Sequence[Passage]]:
+def _share(entries: Sequence[ListedResult], room: int, budget: Budget) -> list[Sequence[Passage]]:
     """Equal shares. Short pages go first, so that what they leave is there for the long ones."""
     contents: list[Sequence[Passage]] = [() for _ in entries]
     waiting = [at for at, entry in enumerate(entries) if entry.pack or entry.whole]
@@ -98,7 +100,7 @@ def _share(entries: Sequence[Entry], room: int, budget: Budget) -> list[Sequence
     return contents
 
 
-def _row(entry: Entry) -> dict[str, Any]:
+def _row(entry: ListedResult) -> dict[str, Any]:
     source = entry.source
     return {
         "url": source.url,

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 from websum.core.document import Document, Passage
 from websum.core.errors import WebsumError
 from websum.core.result import Source
-from websum.search import Hit, SearchQuery, page_key
+from websum.net.urls import page_key
+from websum.search import Hit, SearchQuery
 from websum.text.plural import plural
 from websum.tools.base import Call
 
@@ -31,7 +32,7 @@ def reading_deadline(call: Call, deadline: float) -> float:
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class ResultPage:
     hit: Hit
     reading: Reading
 
@@ -59,7 +60,7 @@ class Pages:
     filters: SearchQuery
     max_age: float | None
     until: float
-    read: list[Page] = field(default_factory=list)
+    read: list[ResultPage] = field(default_factory=list)
     failed: dict[Hit, str] = field(default_factory=dict)  # With the error's code.
     late: list[Hit] = field(default_factory=list)
     dropped: set[Hit] = field(default_factory=set)  # Copies of another page, and what the filters turn out to exclude.
@@ -68,7 +69,7 @@ class Pages:
     def untried(self, hits: Iterable[Hit]) -> list[Hit]:
         return list({key: hit for hit in hits if (key := page_key(hit.url)) not in self._tried}.values())
 
-    async def add(self, hits: Iterable[Hit], wanted: int) -> list[Page]:
+    async def add(self, hits: Iterable[Hit], wanted: int) -> list[ResultPage]:
         """Read the first `wanted`. The next in line stands in for one that fails, `wanted` times at most."""
         queue = self.untried(hits)[: 2 * wanted]
         order, before = {hit: position for position, hit in enumerate(queue)}, len(self.read)
@@ -95,11 +96,13 @@ class Pages:
         self.read[before:] = sorted(self.read[before:], key=lambda page: order[page.hit])
         return self.read[before:]
 
-    def add_saved(self, documents: Iterable[Document]) -> list[Page]:
+    def add_saved(self, documents: Iterable[Document]) -> list[ResultPage]:
         from websum.reader.reader import Reading
 
         known = {page.document.ref for page in self.read}
-        added = [Page(Hit(document.url), Reading(document)) for document in documents if document.ref not in known]
+        added = [
+            ResultPage(Hit(document.url), Reading(document)) for document in documents if document.ref not in known
+        ]
         self.read += added
         return added
 
@@ -145,7 +148,7 @@ class Pages:
             self.dropped.add(hit)
         else:
             self._tried.add(page_key(document.url))
-            self.read.append(Page(hit, reading))
+            self.read.append(ResultPage(hit, reading))
 
 
 def _is_same(one: Document, other: Document) -> bool:

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 
 from websum.core.document import Document, Passage
 from websum.core.errors import SearchError
-from websum.search import Hit, SearchAnswer, SearchQuery, WebSearch, page_key
+from websum.net.urls import page_key
+from websum.search import Hit, SearchAnswer, SearchQuery, WebSearch
 from websum.services import Services
 from websum.tools.base import Call
 
@@ -21,7 +22,7 @@ _SAVED_PASSAGES_PER_PAGE, _SAVED_PASSAGES_FILTERED = 4, 200
 
 
 @dataclass(slots=True)
-class Found:
+class SearchOutcome:
     hits: list[Hit] = field(default_factory=list)  # Best first, each page once.
     provider: str = ""
     suggestions: list[str] = field(default_factory=list)
@@ -33,7 +34,7 @@ def _web_search(services: Services) -> WebSearch:
     return WebSearch(services.settings, services.transport)
 
 
-async def search_web(call: Call, queries: Sequence[SearchQuery], until: float) -> Found:
+async def search_web(call: Call, queries: Sequence[SearchQuery], until: float) -> SearchOutcome:
     """The first query is the main one. Raises SearchError only when every search fails."""
     search = call.services.shared(_web_search).search
     call.progress("searching" if len(queries) == 1 else f"running {len(queries)} searches")
@@ -55,7 +56,7 @@ async def search_web(call: Call, queries: Sequence[SearchQuery], until: float) -
     if late:
         which = "the search" if len(tasks) == 1 else f"{late} of {len(tasks)} searches"
         notes.insert(0, f"The deadline cut off {which}.")
-    return Found(
+    return SearchOutcome(
         _merged(with_hits),
         ", ".join(dict.fromkeys(answer.provider for answer in with_hits or answers)),
         list(dict.fromkeys(suggestion for answer in answers for suggestion in answer.suggestions)),

@@ -24,7 +24,7 @@ _ESSENTIAL = ("grade", "generated")
 _SMALL_BUDGET = 250  # Below it, titles and notes would leave no room for a quote.
 
 
-class Place(NamedTuple):
+class CitedSpan(NamedTuple):
     """Where a passage stands. Its text stays in the store."""
 
     ref: str
@@ -32,14 +32,14 @@ class Place(NamedTuple):
     end: int
 
     @classmethod
-    def of(cls, passage: Passage) -> Place:
+    def of(cls, passage: Passage) -> CitedSpan:
         return cls(passage.document.ref, passage.start, passage.end)
 
 
 @dataclass(eq=False)
 class Session:
     id: str = field(default_factory=lambda: secrets.token_hex(16))  # Empty while sessions are off.
-    numbers: OrderedDict[Place, int] = field(default_factory=OrderedDict)  # The least recently shown first.
+    numbers: OrderedDict[CitedSpan, int] = field(default_factory=OrderedDict)  # The least recently shown first.
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
@@ -51,15 +51,15 @@ class Session:
         sections = list(dict.fromkeys(passage.section for passage in passages))
         documents = list(dict.fromkeys(passage.document for passage in passages))
         shown = sorted(passages, key=lambda p: (sections.index(p.section), documents.index(p.document), p.start))
-        unknown = dict.fromkeys(place for place in map(Place.of, shown) if place not in self.numbers)
+        unknown = dict.fromkeys(place for place in map(CitedSpan.of, shown) if place not in self.numbers)
         numbers = self.numbers | {place: number for number, place in enumerate(unknown, self.next_number)}
-        return tuple(replace(passage, citation=numbers[Place.of(passage)]) for passage in passages)
+        return tuple(replace(passage, citation=numbers[CitedSpan.of(passage)]) for passage in passages)
 
     def record(self, passages: Iterable[Passage]) -> None:
         for passage in passages:
             if passage.citation:
-                self.numbers[Place.of(passage)] = passage.citation
-                self.numbers.move_to_end(Place.of(passage))
+                self.numbers[CitedSpan.of(passage)] = passage.citation
+                self.numbers.move_to_end(CitedSpan.of(passage))
         highest = self.next_number - 1  # It stays, so that no number is ever given out twice.
         for place in list(self.numbers)[:-MAX_CITATIONS]:
             if self.numbers[place] != highest:
@@ -83,7 +83,7 @@ class Sessions:
         if session_id in ("", self._own.id):
             return self._own
         if call.face == "cli" and (saved := await in_thread(self._services.store.recall, _MEMO, session_id)):
-            return Session(session_id, OrderedDict((Place(*place), number) for place, number in json.loads(saved)))
+            return Session(session_id, OrderedDict((CitedSpan(*place), number) for place, number in json.loads(saved)))
         return None
 
     async def open(self, call: Call, session_id: str) -> Session:
