@@ -35,11 +35,19 @@ class Websum:
     """Use it as `async with Websum() as web:`. An expected failure comes back as a Result, not an exception."""
 
     def __init__(
-        self, settings: Settings | None = None, *, transport: AsyncBaseTransport | None = None, local_pages: bool = True
+        self,
+        settings: Settings | None = None,
+        *,
+        transport: AsyncBaseTransport | None = None,
+        local_pages: bool = True,
+        shared: bool = False,
     ) -> None:
-        """Without `local_pages`, saved local files are hidden from refs and searches, as they are over MCP."""
+        """Without `local_pages`, saved local files are hidden from refs and searches, as they are over MCP.
+
+        With `shared`, the callers are strangers, so a page that its site marks as private is never reused or found.
+        """
         self.settings = settings or Settings.load()
-        self._services = Services(self.settings, transport, local_pages)
+        self._services = Services(self.settings, transport, local_pages, shared)
         self._warming: asyncio.TimerHandle | None = None
 
     async def __aenter__(self) -> Self:

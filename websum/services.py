@@ -28,10 +28,14 @@ Part = TypeVar("Part")
 
 class Services:
     def __init__(
-        self, settings: Settings, transport: AsyncBaseTransport | None = None, local_pages: bool = True
+        self,
+        settings: Settings,
+        transport: AsyncBaseTransport | None = None,
+        local_pages: bool = True,
+        shared: bool = False,
     ) -> None:
         self.settings = settings
-        self._local_pages = local_pages
+        self._local_pages, self._shared = local_pages, shared
         self.transport = transport  # The seam for tests: it carries downloads and search requests.
         self.usage: Counter[str] = Counter()  # calls, model_tokens, page_tokens_saved
         self._parts: dict[object, Any] = {}
@@ -72,7 +76,7 @@ class Services:
         from websum.reader.reader import Reader
 
         parts = self.downloader, self.robots, self.browser, self.converter, self.store
-        return self._own(Reader(self.settings, *parts, local_pages=self._local_pages))
+        return self._own(Reader(self.settings, *parts, local_pages=self._local_pages, shared=self._shared))
 
     @cached_property
     def model(self) -> Model | None:

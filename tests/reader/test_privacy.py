@@ -34,7 +34,7 @@ async def test_private_pages_stay_in_memory_with_working_refs(site, open_reader,
         assert reading.notes[0].startswith("Not saved, as ") and not reading.partial and not reading.on_disk
         assert SECRET not in repr(reading)
     assert (await reader.read(first.document.ref)).document is first.document
-    assert site.hits("/page") == 2
+    assert site.hits("/page") == (4 if how == "no-store" else 2)
     assert not (tmp_path / "data").exists()
     with pytest.raises(StoreError):
         await open_reader(**settings).read(first.document.ref)

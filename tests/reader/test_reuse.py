@@ -15,7 +15,8 @@ async def test_a_second_read_downloads_nothing_and_gives_the_same_object(open_re
     url, reader = web.add("https://example.com/tides", article("High at noon.")), open_reader(web)
     first, second = await reader.read(url), await reader.read(" EXAMPLE.com/tides#part%201 ")
     assert second.document is first.document
-    assert (first.attempts, second.attempts, second.notes, second.fragment) == (1, 0, (), "part%201")
+    assert (first.attempts, second.attempts, second.fragment) == (1, 0, "part%201")
+    assert first.notes == () and second.notes == (notes.reused(second.age),) and not second.partial
     assert (await open_reader(web).read(url)).document.ref == first.document.ref
     assert web.asked == [url]
     await reader.read(url, max_age=0)

@@ -13,8 +13,9 @@ from pathlib import Path
 import pytest
 
 from tests.store.pages import load, noise, save, search
+from websum.core.document import View
 from websum.core.errors import StoreError
-from websum.store import upkeep
+from websum.store import PageKey, upkeep
 from websum.store.schema import MIGRATIONS
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and capabilities")
@@ -172,14 +173,15 @@ def test_a_fetch_succeeds_beside_a_damaged_file(site, saved, path):
 def test_changed_bytes_are_never_served_under_a_ref(saved, open_store, path):
     with contextlib.closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE contents SET text = (SELECT text FROM contents WHERE version = 2) WHERE version = 1")
-    before, store = path.read_bytes(), open_store()
-    earlier = save(store, "https://example.com/earlier", "Saved before the damage showed.")
-    with pytest.raises(StoreError, match="damaged"):
+    store = open_store()
+    with pytest.raises(StoreError, match=f"{saved.ref} is damaged"):
         load(store, saved.ref)
-    assert not store.is_on_disk(save(store, "https://example.com/later", "Saved after."))
-    assert load(open_store(), earlier.ref).markdown == earlier.markdown
-    store.close()
-    assert path.read_bytes() == before
+    assert search(store, noise(0)[:8]) == [] and search(store, noise(1)[:8])
+    assert store.is_on_disk(save(store, "https://example.com/later", "The rest of the store is not in doubt."))
+
+    assert store.look_up(PageKey(saved.url), View()).page is None
+    assert save(store, saved.url, noise(0)).ref == saved.ref  # The same text mends it.
+    assert load(open_store(), saved.ref).markdown == noise(0) and search(store, noise(0)[:8])
 
 
 def test_moving_a_damaged_file_aside_needs_no_restart(store, path):

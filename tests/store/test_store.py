@@ -2,6 +2,8 @@ import contextlib
 import os
 import stat
 import sys
+import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -16,7 +18,7 @@ from websum.core.errors import StoreError
 from websum.settings import Settings
 from websum.store import Store, upkeep
 from websum.store.encoding import pack, unpack
-from websum.store.recent import RecentDocuments
+from websum.store.recent import RecentDocuments, held_bytes
 from websum.store.store import PRUNE_HINT_BYTES
 
 URL = "https://example.com/"
@@ -36,7 +38,7 @@ def test_any_document_can_be_saved_indexed_and_removed(text, title):
     with contextlib.closing(Store(Settings(store=False))) as store:
         page = save(store, URL, f"Anchorage.\n\n{text}", title=title)
         assert search(store, "anchorage")[0].document is page
-        store._memory.remove([(page.id, page.version)])
+        list(store._memory.remove([(page.id, page.version)]))
         with store._memory.database.writing() as connection:
             connection.execute("CREATE VIRTUAL TABLE temp.held USING fts5vocab(main, chunk_words, row)")
             assert connection.execute("SELECT term FROM held").fetchall() == []
@@ -136,13 +138,25 @@ def test_memory_is_bounded_and_drops_the_oldest():
 
 
 def test_recent_documents_are_bounded():
-    recent = RecentDocuments(max_bytes=250_000)
     pages = [replace(markdown_document(URL, "Text."), id="a", version=number) for number in range(3)]
+    recent = RecentDocuments(max_bytes=held_bytes(pages[0]) * 5 // 2)
     recent.keep(pages[0])
     recent.keep(pages[1])
     assert recent.keep(replace(pages[0])) is pages[0]
     recent.keep(pages[2])
-    assert [recent.get("a", number) for number in range(3)] == [pages[0], None, pages[2]]
+    assert [recent.get(f"ws:a@{number}") for number in range(3)] == [pages[0], None, pages[2]]
+
+
+def test_a_large_document_pushes_out_no_others_and_goes_once_it_is_idle():
+    small, large = (replace(markdown_document(URL, text), id=text[0], version=1) for text in ("a", "b " * 50_000))
+    recent = RecentDocuments(max_bytes=100_000, idle_seconds=0.2)
+    recent.keep(small)
+    held = weakref.ref(recent.keep(large))
+    del large
+    until = time.monotonic() + 20
+    while held() and time.monotonic() < until:
+        time.sleep(0.01)
+    assert held() is None and recent.get(small.ref) is small
 
 
 def test_a_large_store_suggests_pruning(store, path):

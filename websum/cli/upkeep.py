@@ -25,10 +25,11 @@ from websum.core.refs import Ref, is_ref, parse_ref
 from websum.core.render import as_json as json_line
 from websum.core.render import defuse, one_line, render_json
 from websum.core.result import Result
+from websum.net.secrets import without_credentials
 from websum.settings import Settings
 from websum.store import Store, exchange, upkeep
 from websum.store.diff import unified_diff
-from websum.store.shelf import Shelf
+from websum.store.pages import PageDatabase
 from websum.store.upkeep import Version
 
 COMMANDS: dict[str, click.Command] = {}
@@ -62,9 +63,9 @@ def _command(name: str, *parameters: Callable[[Any], Any]) -> Callable[[Callable
     click.argument("text", default=""),
     click.option("--limit", type=click.IntRange(1), help="Show only this many."),
 )
-def list_pages(shelf: Shelf, text: str, limit: int | None) -> Outcome:
+def list_pages(disk: PageDatabase, text: str, limit: int | None) -> Outcome:
     """List the saved pages, newest first. With TEXT, those whose URL or title holds it."""
-    everything, wanted = upkeep.versions(shelf), text.strip().casefold()
+    everything, wanted = upkeep.versions(disk), text.strip().casefold()
     counts = Counter(version.page for version in everything)
     newest = {version.page: version for version in reversed(everything)}
     found = [
@@ -73,36 +74,36 @@ def list_pages(shelf: Shelf, text: str, limit: int | None) -> Outcome:
         if newest[version.page] is version
         and wanted in f"{version.origin.asked_url} {version.origin.page_url} {version.title}".casefold()
     ]
-    pages, size = found[:limit], shelf.database.file_bytes()
+    pages, size = found[:limit], disk.database.file_bytes()
     data = {"pages": [_facts(page) | {"versions": counts[page.page]} for page in pages], "bytes": size}
-    note = f"{len(pages)} of {_count(len(newest), 'page')}; {show_size(size)} in {shelf.database.path}."
+    note = f"{len(pages)} of {_count(len(newest), 'page')}; {show_size(size)} in {disk.database.path}."
     return Result(data=data, truncated=len(pages) < len(found), notes=(note,)), [_row(page) for page in pages]
 
 
 @_command("versions", click.argument("page"))
-def list_versions(shelf: Shelf, page: str) -> Outcome:
+def list_versions(disk: PageDatabase, page: str) -> Outcome:
     """List the versions of PAGE, a URL or a ref, newest first."""
-    found = _history(shelf, page) if is_ref(page) else _find(shelf, page)
+    found = _history(disk, page) if is_ref(page) else _find(disk, page)
     return Result(data={"versions": list(map(_facts, found))}), list(map(_row, found))
 
 
 @_command("diff", click.argument("old"), click.argument("new", required=False))
-def diff(shelf: Shelf, old: str, new: str | None) -> Outcome:
+def diff(disk: PageDatabase, old: str, new: str | None) -> Outcome:
     """Show what changed between the refs OLD and NEW.
 
     One ref with a version is compared with its page's newest. A URL, or the newest version, with the one before.
     """
-    first = _pick(shelf, old)
-    history = _history(shelf, str(first.ref))
+    first = _pick(disk, old)
+    history = _history(disk, str(first.ref))
     if new:
-        second = _pick(shelf, new)
+        second = _pick(disk, new)
     elif first != history[0]:
         second = history[0]
     elif len(history) > 1:
         second, first = history[:2]
     else:
         raise StoreError("one_version", f"{first.ref} is the page's only version.", "Fetch it again once it changes.")
-    texts = [(document.markdown if (document := shelf.document(*v.numbers)) else "") for v in (first, second)]
+    texts = [(document.markdown if (document := disk.document(*v.numbers)) else "") for v in (first, second)]
     lines = unified_diff(texts[0], texts[1], str(first.ref), str(second.ref))
     signs = Counter(line[0] for line in lines[2:])
     data = {"old": str(first.ref), "new": str(second.ref), "added": signs["+"], "removed": signs["-"]}
@@ -115,9 +116,9 @@ def diff(shelf: Shelf, old: str, new: str | None) -> Outcome:
     click.argument("pages", nargs=-1),
     click.option("-o", "--output", metavar="FILE", help="Write here in place of stdout. --json then prints a summary."),
 )
-def export(shelf: Shelf, pages: tuple[str, ...], output: str | None) -> Outcome:
+def export(disk: PageDatabase, pages: tuple[str, ...], output: str | None) -> Outcome:
     """Write every saved version, or those of PAGES, as JSON Lines."""
-    records = exchange.export_records(shelf, (_find_all(shelf, pages) if pages else upkeep.versions(shelf))[::-1])
+    records = exchange.export_records(disk, (_find_all(disk, pages) if pages else upkeep.versions(disk))[::-1])
     if output in (None, "-"):
         for record in records:
             click.echo(json_line(record))
@@ -131,14 +132,14 @@ def export(shelf: Shelf, pages: tuple[str, ...], output: str | None) -> Outcome:
 
 
 @_command("import", click.argument("file", default="-"))
-def import_pages(shelf: Shelf, file: str) -> Outcome:
+def import_pages(disk: PageDatabase, file: str) -> Outcome:
     """Add the versions in FILE, or on stdin, under the refs they were exported with."""
     path = Path(file).expanduser()
     with (
         _file_errors(path, "read"),
         contextlib.nullcontext(sys.stdin.buffer) if file == "-" else path.open("rb") as raw,
     ):
-        report = exchange.import_lines(shelf, _as_text(raw))
+        report = exchange.import_lines(disk, _as_text(raw))
     rejected = [{"line": line, "reason": reason} for line, reason in report.rejected]
     notes = [f"Line {line}: {reason}." for line, reason in report.rejected[:_REJECTIONS_SHOWN]]
     notes.append(
@@ -154,15 +155,15 @@ def import_pages(shelf: Shelf, file: str) -> Outcome:
 
 
 @_command("delete", click.argument("pages", nargs=-1, required=True), _dry_run)
-def delete(shelf: Shelf, pages: tuple[str, ...], dry_run: bool) -> Outcome:
+def delete(disk: PageDatabase, pages: tuple[str, ...], dry_run: bool) -> Outcome:
     """Delete PAGES: a URL with all its views, a ref without a version with all its versions, or one version."""
     if part := next((page for page in pages if is_ref(page) and parse_ref(page).first), None):
         whole = replace(parse_ref(part), first=None)
         raise UsageError("bad_ref", "Blocks cannot be deleted on their own.", f"Pass {whole} to delete the version.")
-    doomed = _find_all(shelf, pages)
+    doomed = _find_all(disk, pages)
     if not dry_run:
-        upkeep.delete(shelf, doomed)
-    return _removal(shelf, doomed, dry_run)
+        upkeep.delete(disk, doomed)
+    return _removal(disk, doomed, dry_run)
 
 
 @_command(
@@ -171,43 +172,43 @@ def delete(shelf: Shelf, pages: tuple[str, ...], dry_run: bool) -> Outcome:
     click.option("--max-size", metavar="SIZE", help="Delete the oldest versions until the store fits: 500MB, 2GB."),
     _dry_run,
 )
-def prune(shelf: Shelf, older_than: str | None, max_size: str | None, dry_run: bool) -> Outcome:
+def prune(disk: PageDatabase, older_than: str | None, max_size: str | None, dry_run: bool) -> Outcome:
     """Delete old versions, by age or by the store's size. Their refs stop working."""
     if older_than is None and max_size is None:
         raise UsageError("no_limit", "prune needs a limit.", "Pass --older-than 30d, --max-size 500MB, or both.")
     age = None if older_than is None else parse_age(older_than)
     size = None if max_size is None else parse_size(max_size)
-    return _removal(shelf, upkeep.prune(shelf, older_than=age, max_bytes=size, dry_run=dry_run), dry_run)
+    return _removal(disk, upkeep.prune(disk, older_than=age, max_bytes=size, dry_run=dry_run), dry_run)
 
 
-def _find(shelf: Shelf, page: str) -> list[Version]:
-    from websum.net.urls import normalize_url, without_credentials
+def _find(disk: PageDatabase, page: str) -> list[Version]:
+    from websum.net.urls import normalize_url
     from websum.reader.rewrites import with_sheet_in_query
 
     target = parse_ref(page) if is_ref(page) else page.strip()
     if isinstance(target, str) and not target.startswith(("file:", "stdin:")):
         target = without_credentials(with_sheet_in_query(normalize_url(target)).partition("#")[0])
-    if not (found := upkeep.versions(shelf, target)):
+    if not (found := upkeep.versions(disk, target)):
         raise StoreError("not_saved", f"{target} is not saved in this workspace.", "`websum list` shows what is.")
     return found
 
 
-def _find_all(shelf: Shelf, pages: Sequence[str]) -> list[Version]:
-    return list(dict.fromkeys(version for page in pages for version in _find(shelf, page)))
+def _find_all(disk: PageDatabase, pages: Sequence[str]) -> list[Version]:
+    return list(dict.fromkeys(version for page in pages for version in _find(disk, page)))
 
 
-def _pick(shelf: Shelf, page: str) -> Version:
+def _pick(disk: PageDatabase, page: str) -> Version:
     """The version that a ref names, or else the newest, of the whole page if that is saved."""
-    return min(_find(shelf, page), key=lambda version: version.view != View())
+    return min(_find(disk, page), key=lambda version: version.view != View())
 
 
-def _history(shelf: Shelf, ref: str) -> list[Version]:
-    member = _find(shelf, str(Ref(parse_ref(ref).document)))[0]
-    return [version for version in upkeep.versions(shelf, member.origin.asked_url) if version.page == member.page]
+def _history(disk: PageDatabase, ref: str) -> list[Version]:
+    member = _find(disk, str(Ref(parse_ref(ref).document)))[0]
+    return [version for version in upkeep.versions(disk, member.origin.asked_url) if version.page == member.page]
 
 
-def _removal(shelf: Shelf, removed: Sequence[Version], dry_run: bool) -> Outcome:
-    size = shelf.database.file_bytes()
+def _removal(disk: PageDatabase, removed: Sequence[Version], dry_run: bool) -> Outcome:
+    size = disk.database.file_bytes()
     note = (
         f"{'Would delete' if dry_run else 'Deleted'} {_count(len(removed), 'version')}. The store is {show_size(size)}."
     )

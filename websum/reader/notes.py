@@ -2,24 +2,65 @@
 
 from __future__ import annotations
 
-from websum.core.errors import WebsumError
+from typing import NamedTuple
+from urllib.parse import quote
+
+from websum.core.document import Document, Lead, Wall
+from websum.core.errors import DownloadError, WebsumError
+from websum.net.secrets import without_credentials
+from websum.text.plural import plural
 
 NO_STORE = "the site says no-store"
 CREDENTIALS = "it took credentials"
+RENDER_OF_REF = "A ref keeps its text: pass the page's URL to render it."
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
+_LEADS_SHOWN, _URL_CHARACTERS, _WALL_CHARACTERS = 3, 240, 600
+_SHELL = "needs_javascript"
+_BROWSER_FAILED = "the browser failed; try again, or run `websum doctor`."
+_LEAD_LABELS = {
+    "next_page": "Next page",
+    "markdown": "Its Markdown is at",
+    "spec": "Its API description is at",
+    "redirect": "It redirects to",
+    "frame": "It shows a frame of",
+}
+
+
+class WallKind(NamedTuple):
+    name: str
+    advice: str
+    passes: bool = True  # The page is still there, so a saved copy of it does not mislead.
+    yields_to_browser: bool = False
+
+
+WALLS: dict[Wall | None, WallKind] = {
+    "bot_check": WallKind("a bot check", "Use another source.", yields_to_browser=True),
+    "captcha": WallKind("a CAPTCHA", "Use another source."),
+    "consent": WallKind("a cookie consent page", "Use another source, or send its cookie with WEBSUM_HOST_HEADERS."),
+    "sign_in": WallKind("a sign-in page", "Use a public source, or send a login with WEBSUM_HOST_HEADERS.", False),
+    "not_found": WallKind('a "not found" page', "Check the URL, or search for the page.", False),
+    "holding": WallKind("a holding page", "Try again shortly."),
+    "menus_only": WallKind("only menus", "Follow one of its links, or use another source.", yields_to_browser=True),
+    None: WallKind("a shell that needs JavaScript", "Use another source.", yields_to_browser=True),
+}
 
 
 def age(seconds: float) -> str:
     unit, length = next(((unit, length) for unit, length in _UNITS if seconds >= 2 * length), ("second", 1))
-    count = max(int(seconds // length), 0)
-    return f"{count} {unit}{'' if count == 1 else 's'}"
+    return plural(max(int(seconds // length), 0), unit)
+
+
+def reused(seconds: float) -> str:
+    return f"Saved copy, {age(seconds)} old."
 
 
 def offline(seconds: float) -> str:
     return f"Offline: saved copy, {age(seconds)} old."
 
 
-def site_down(error: WebsumError, seconds: float) -> str:
+def stands_in(error: WebsumError, seconds: float) -> str:
+    if wall_of(error):
+        return f"{error.message} This is a saved copy, {age(seconds)} old."
     cause = f"HTTP {error.http_status}" if error.http_status else error.code.replace("_", " ")
     return f"Download failed ({cause}): saved copy, {age(seconds)} old."
 
@@ -30,5 +71,45 @@ def unsaved(reason: str) -> str:
 
 def unrendered(remedy: str, *, is_offline: bool) -> str:
     """`remedy` is how to get a browser, and empty when there is one."""
-    remedy = remedy or ("fetch it online." if is_offline else "the browser failed; try again, or run `websum doctor`.")
-    return f"The page needs JavaScript: {remedy}"
+    return f"The page needs JavaScript: {remedy or ('fetch it online.' if is_offline else _BROWSER_FAILED)}"
+
+
+def not_rendered(remedy: str, *, is_offline: bool) -> str:
+    return f"Not rendered: {remedy or ('fetch it online.' if is_offline else _BROWSER_FAILED)}"
+
+
+def wall(document: Document, remedy: str, *, was_rendered: bool) -> str:
+    return f"This is {WALLS[document.wall].name}, not the page's content. {_advice(document, remedy, was_rendered)}"
+
+
+def wall_error(document: Document, remedy: str, *, was_rendered: bool) -> DownloadError:
+    kind, ref = WALLS[document.wall], f" ({document.ref})" if document.ref else ""
+    return DownloadError(
+        document.wall or _SHELL,
+        f"The site shows {kind.name}{ref} in place of the page.",
+        _advice(document, remedy, was_rendered),
+        retryable=document.wall == "holding",
+        url=without_credentials(document.url),
+        body=document.markdown[:_WALL_CHARACTERS].strip(),
+    )
+
+
+def wall_of(error: WebsumError) -> WallKind | None:
+    return next((kind for name, kind in WALLS.items() if error.code == (name or _SHELL)), None)
+
+
+def leads(found: list[Lead]) -> list[str]:
+    return [f"{_LEAD_LABELS[lead.kind]}: {_as_one_word(lead.url)}" for lead in found[:_LEADS_SHOWN]]
+
+
+def _advice(document: Document, remedy: str, was_rendered: bool) -> str:
+    kind = WALLS[document.wall]
+    if was_rendered or not kind.yields_to_browser:
+        return kind.advice
+    return f"{kind.advice} A browser may help: {remedy or 'set render.'}"
+
+
+def _as_one_word(url: str) -> str:
+    """A page chose this URL, and it stands outside the fence: so it has no space, quote or bracket, and is short."""
+    shown = quote(without_credentials(url), safe="%/:?#[]@!$&()*+,;=", errors="replace")
+    return shown if len(shown) <= _URL_CHARACTERS else 'a long URL, which format="html" shows.'

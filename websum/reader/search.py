@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from websum.core.document import Document, Passage
 from websum.excerpt.rank import rank
-from websum.store import Hit
+from websum.store import MatchingChunk
 
 _INDEX_WEIGHT = 0.5
 _RUNNER_UP = 0.5  # The share of its chunk's best score that a further passage needs.
@@ -18,7 +18,7 @@ def candidates_for(limit: int) -> int:
     return max(24, limit * 3 // 2)
 
 
-def best_passages(hits: list[Hit], query: str, limit: int) -> list[Passage]:
+def best_passages(hits: list[MatchingChunk], query: str, limit: int) -> list[Passage]:
     """Whole blocks, so that a passage's ref returns just that passage. Text that several pages share comes once."""
     chosen: list[Passage] = []
     seen: set[str] = set()
@@ -30,7 +30,7 @@ def best_passages(hits: list[Hit], query: str, limit: int) -> list[Passage]:
     return chosen
 
 
-def _scored(hits: list[Hit], query: str) -> list[Passage]:
+def _scored(hits: list[MatchingChunk], query: str) -> list[Passage]:
     """The index knows how rare a word is in the store, and the ranker where in a chunk the answer is. Both count."""
     scopes = [hit.document.span(hit.first, hit.last) for hit in hits]
     ranked = [(unit, unit.score) for unit in rank(scopes, query).passages if unit.score] if hits else []

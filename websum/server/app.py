@@ -41,7 +41,7 @@ def create_server(
 
     @asynccontextmanager
     async def lifespan(server: Server[Websum]) -> AsyncIterator[Websum]:
-        async with Websum(settings, transport=transport, local_pages=False) as web:
+        async with Websum(settings, transport=transport, local_pages=False, shared=shared) as web:
             web.warm()
             yield web
 

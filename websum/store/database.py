@@ -61,15 +61,20 @@ class Database:
 
     def shrink(self) -> None:
         """Hand freed pages back to the disk, a little at a time, so that other writers get their turns."""
-        while True:
-            with self._lock, self._translating():
-                connection = self._open(create=True)
-                free = number(connection, "PRAGMA freelist_count")
-                connection.executescript("PRAGMA incremental_vacuum(2000)")
-                if number(connection, "PRAGMA freelist_count") in (0, free):
-                    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-                    return
+        while self.shrink_some(spare=0):
             time.sleep(0.01)
+        with self._lock, self._translating():
+            self._open(create=True).execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def shrink_some(self, spare: int) -> bool:
+        """Hand back some of the free pages, if there are more than `spare`. Return whether any went."""
+        with self.reading() as connection:
+            if (free := number(connection, "PRAGMA freelist_count")) <= spare:
+                return False
+        with self._lock, self._translating():
+            connection = self._open(create=True)
+            connection.executescript("PRAGMA incremental_vacuum(2000)")
+            return number(connection, "PRAGMA freelist_count") < free
 
     def used_bytes(self) -> int:
         with self.reading() as connection:
@@ -93,6 +98,13 @@ class Database:
         needed = [folder, self.path] if _file_id(self.path) else [folder]
         writable = folder.is_dir() and all(os.access(path, os.W_OK) for path in needed)
         return None if writable else failure("store_read_only", self.path)
+
+    def check(self) -> None:
+        """Read the whole file, and raise if it is damaged."""
+        with self.reading() as connection:
+            is_whole = not self._damaged and _is_whole(connection)
+        if not is_whole:
+            raise self.found_damage()
 
     def found_damage(self) -> StoreError:
         """Stop writing to this file. What can still be read from it is still served."""
@@ -145,7 +157,7 @@ class Database:
                 raise failure("store_foreign", self.path)
             if is_blank and _size(self.path) == 1:  # SQLite reads a file of one byte as an empty database.
                 raise self.found_damage()
-            if _size(self.path) <= _CHECKED_BYTES and connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            if _size(self.path) <= _CHECKED_BYTES and not _is_whole(connection):
                 raise self.found_damage()
         if is_blank:
             connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
@@ -156,16 +168,19 @@ class Database:
         if version < len(MIGRATIONS):
             with self._transaction(connection, "BEGIN IMMEDIATE"):
                 _migrate(connection)
+            if not is_blank:  # The file holds what a migration overwrote until the log is copied into it.
+                connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def _open_read_only(self, cause: StoreError) -> sqlite3.Connection:
-        if self.path is None or cause.code not in ("store_read_only", "store_full", "store_io", "store_damaged"):
+        if self.path is None or cause.code in ("store_foreign", "store_too_new", "store_unusable"):
             raise cause
         # Even a reader of a WAL database creates side files. With no log to replay, `immutable` does without them.
         options = "mode=ro" if _size(Path(f"{self.path}-wal")) else "immutable=1"
         with suppress(sqlite3.Error):
             connection = _connect(f"{self.path.as_uri()}?{options}")
             with suppress(sqlite3.Error):
-                if number(connection, "PRAGMA user_version") >= len(MIGRATIONS):
+                connection.execute("PRAGMA writable_schema = ON")  # Or a file that was cut short is refused whole.
+                if number(connection, "PRAGMA application_id") == APPLICATION_ID:
                     return connection
             connection.close()
         raise cause
@@ -226,6 +241,10 @@ def _connect(uri: str) -> sqlite3.Connection:
     return connection
 
 
+def _is_whole(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok")
+
+
 def _empty_store() -> sqlite3.Connection:
     connection = _connect(":memory:")
     _migrate(connection)
@@ -234,8 +253,8 @@ def _empty_store() -> sqlite3.Connection:
 
 def _migrate(connection: sqlite3.Connection) -> None:
     for migration in MIGRATIONS[number(connection, "PRAGMA user_version") :]:
-        for statement in migration:
-            connection.execute(statement)
+        for step in migration:
+            connection.execute(step) if isinstance(step, str) else step(connection)
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 

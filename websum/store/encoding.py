@@ -10,6 +10,7 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from websum.core.document import Block, Document, Frame, Lead, Metadata, Part
+from websum.runtime.deadline import checkpoint
 
 METADATA_FIELDS = ("title", "author", "published", "language", "canonical_url")
 # Each is written only when it is set, so a page without them keeps the digest, and the ref, that it had in format 1.
@@ -21,7 +22,9 @@ OPTIONAL_FIELDS: dict[str, Callable[[Any], Any]] = {
     "syntax": str,
     "parts": lambda parts: tuple(map(Part._make, parts)),
 }
+_ITEMS_AT_ONCE = 20_000
 _FASTEST = 1  # A caller waits for it.
+_dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Packed(NamedTuple):
@@ -65,7 +68,7 @@ def document_from(layout: dict[str, Any], text: str, document_id: str, version: 
 
 
 def pack(document: Document) -> Packed:
-    layout = json.dumps(layout_of(document), separators=(",", ":"), check_circular=False).encode()
+    layout = _as_json(layout_of(document)).encode()
     text = document.markdown.encode(errors="surrogatepass")
     return Packed(digest_of(layout, text), compress(layout), compress(text))
 
@@ -75,7 +78,19 @@ def unpack(packed: Packed, document_id: str, version: int) -> Document | None:
     layout, text = decompress(packed.layout), decompress(packed.text)
     if layout is None or text is None or digest_of(layout, text) != packed.digest:
         return None
+    checkpoint()
     return document_from(json.loads(layout), text.decode(errors="surrogatepass"), document_id, version)
+
+
+def _as_json(value: object) -> str:
+    """What `json.dumps` gives, made in slices, since no other thread runs while it does."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_as_json(name)}:{_as_json(item)}" for name, item in value.items()) + "}"
+    if isinstance(value, list | tuple) and len(value) > _ITEMS_AT_ONCE:
+        starts = range(0, len(value), _ITEMS_AT_ONCE)
+        return "[" + ",".join(_as_json(value[start : start + _ITEMS_AT_ONCE])[1:-1] for start in starts) + "]"
+    checkpoint()
+    return _dumps(value)
 
 
 def digest_of(head: bytes, body: bytes) -> bytes:

@@ -17,8 +17,8 @@ from websum.core.refs import parse_ref
 from websum.store import rows
 from websum.store.database import number
 from websum.store.encoding import METADATA_FIELDS, Packed, document_from, layout_of, pack
+from websum.store.pages import PageDatabase
 from websum.store.records import Origin, PageKey
-from websum.store.shelf import Shelf
 from websum.store.upkeep import Version
 
 EXPORT_FORMAT = 2
@@ -32,9 +32,9 @@ class ImportReport:
     rejected: list[tuple[int, str]] = field(default_factory=list)  # The line's number, and what is wrong with it.
 
 
-def export_records(shelf: Shelf, versions: Iterable[Version]) -> Iterator[dict[str, Any]]:
+def export_records(pages: PageDatabase, versions: Iterable[Version]) -> Iterator[dict[str, Any]]:
     for version in versions:
-        if document := shelf.document(*version.numbers, keep=False):
+        if document := pages.document(*version.numbers, keep=False):
             view, origin = version.view, version.origin
             yield {
                 "websum_export": EXPORT_FORMAT,
@@ -52,7 +52,7 @@ def export_records(shelf: Shelf, versions: Iterable[Version]) -> Iterator[dict[s
             }
 
 
-def import_lines(shelf: Shelf, stream: TextIO) -> ImportReport:
+def import_lines(pages: PageDatabase, stream: TextIO) -> ImportReport:
     """Each line stands or falls alone, so importing a file again adds only what is missing."""
     report = ImportReport()
     for line_number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_CHARACTERS), ""), 1):
@@ -62,13 +62,13 @@ def import_lines(shelf: Shelf, stream: TextIO) -> ImportReport:
         if not (line := line.strip().removeprefix("\ufeff")):  # Joined files have a BOM in the middle.
             continue
         try:
-            is_new = _add(shelf, *_parse(line))
+            is_new = _add(pages, *_parse(line))
         except ValueError as error:
             report.rejected.append((line_number, str(error)))
         else:
             report.imported += is_new
             report.unchanged += not is_new
-    while shelf.index_some():  # Or else the first search would have to.
+    while pages.index_some():  # Or else the first search would have to.
         pass
     return report
 
@@ -163,11 +163,11 @@ def _parse(text: str) -> tuple[_Line, Document, Packed]:
     return line, document, packed
 
 
-def _add(shelf: Shelf, line: _Line, document: Document, packed: Packed) -> bool:
+def _add(pages: PageDatabase, line: _Line, document: Document, packed: Packed) -> bool:
     """Return whether the version was new."""
     key, view = PageKey(line.asked_url, line.identity), View(**dict(line.view))
     numbers = document.id, document.version
-    with shelf.database.writing() as connection:
+    with pages.database.writing() as connection:
         if number(
             connection,
             "SELECT 1 FROM issued WHERE document = ? AND number = ? AND digest != ?",

@@ -7,11 +7,15 @@ import sqlite3
 from pathlib import Path
 
 from websum.core.errors import StoreError
+from websum.core.refs import Ref
 
 _ELSEWHERE = "or choose another store with WEBSUM_DATA_DIR or WEBSUM_WORKSPACE."
 # code: what is said of the store, and the next step
 _FAILURES = {
-    "store_damaged": ("is damaged", f"It was left untouched. Move it aside to start a new one, {_ELSEWHERE}"),
+    "store_damaged": (
+        "is damaged",
+        "Rescue what is intact with `websum export -o pages.jsonl`, move the store aside, and import that file.",
+    ),
     "store_foreign": ("is another program's database", f"It was left untouched. Move it aside, {_ELSEWHERE}"),
     "store_too_new": ("was written by a newer websum", f"It was left untouched. Upgrade websum, {_ELSEWHERE}"),
     "store_full": ("has no room on its disk", f"Free some space, {_ELSEWHERE}"),
@@ -31,6 +35,15 @@ _SQLITE_CODES = {
     sqlite3.SQLITE_IOERR: "store_io",
     sqlite3.SQLITE_NOMEM: "store_io",
 }
+
+
+class DamagedVersionError(StoreError):
+    """One version's bytes are not those that were saved. The rest of the store is not in doubt."""
+
+
+def damaged_version(ref: Ref) -> DamagedVersionError:
+    hint = f"Fetch the page by its URL again, or remove this version with `websum delete {ref}`."
+    return DamagedVersionError("version_damaged", f"The saved text of {ref} is damaged.", hint)
 
 
 def failure(code: str, path: Path | None) -> StoreError:

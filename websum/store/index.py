@@ -52,8 +52,20 @@ def add_chunks(connection: sqlite3.Connection, document: Document, chunks: list[
     connection.execute("UPDATE versions SET indexed_blocks = ? WHERE id = ?", (chunks[-1].last, version))
 
 
-def remove_chunks(connection: sqlite3.Connection, version: int, document: Document) -> None:
+def pass_over(connection: sqlite3.Connection, versions: list[tuple[str, int]]) -> None:
+    """Keep damaged versions from holding up the rest."""
+    connection.executemany("UPDATE versions SET indexed_blocks = blocks WHERE document = ? AND number = ?", versions)
+
+
+def remove_chunks(connection: sqlite3.Connection, version: int, document: Document | None) -> None:
+    """FTS5 needs the words in order to delete them. Without the `document`, the whole index is begun again."""
     rows = connection.execute("SELECT id, first, last FROM chunks WHERE version = ? ORDER BY id", (version,)).fetchall()
+    if document is None:
+        if rows:
+            connection.execute("INSERT INTO chunk_words (chunk_words) VALUES ('delete-all')")
+            connection.execute("DELETE FROM chunks")
+            connection.execute("UPDATE versions SET indexed_blocks = 0")
+        return
     connection.executemany(
         "INSERT INTO chunk_words (chunk_words, rowid, words) VALUES ('delete', ?, ?)",
         ((chunk, _chunk(document, first, last).words) for chunk, first, last in rows),

@@ -2,40 +2,53 @@
 
 from __future__ import annotations
 
+import sys
 import threading
-from collections import OrderedDict
 
 from websum.core.document import Document
+from websum.runtime.cache import BoundedCache
 
-_BLOCK_BYTES = 200
-_DOCUMENT_BYTES = 100_000  # A flat charge, which bounds the count too.
+# What a document holds once it has been ranked, since the ranker's index lives as long as it does. From tracemalloc.
+_DOCUMENT_BYTES, _BYTES_PER_TEXT_BYTE, _BLOCK_BYTES = 20_000, 12, 800
 
 
 class RecentDocuments:
-    def __init__(self, max_bytes: int) -> None:
-        self._max_bytes = max_bytes
-        self._bytes = 0
-        self._documents: OrderedDict[tuple[str, int], Document] = OrderedDict()
+    """A document that would take over half of `max_bytes` is kept apart, and only while it is in use."""
+
+    def __init__(self, max_bytes: int, idle_seconds: float = 30) -> None:
+        self._max_bytes, self._idle_seconds = max_bytes, idle_seconds
+        self._small: BoundedCache[str, Document] = BoundedCache(max_bytes, held_bytes)
+        self._large: BoundedCache[str, Document] = BoundedCache(2 * max_bytes, held_bytes)
+        self._idle: threading.Timer | None = None
         self._lock = threading.Lock()
 
-    def get(self, document_id: str, version: int) -> Document | None:
-        with self._lock:
-            if document := self._documents.get((document_id, version)):
-                self._documents.move_to_end((document_id, version))
-            return document
+    def get(self, ref: str) -> Document | None:
+        if document := self._large.get(ref):
+            self._drop_large_when_idle()
+        return document or self._small.get(ref)
 
     def keep(self, document: Document) -> Document:
-        """Return the one object for this ref. The newest always stays, however large."""
-        key = document.id, document.version
+        """Return the one object for this ref."""
+        if held_bytes(document) <= self._max_bytes // 2:
+            return self._small.setdefault(document.ref, document)
+        self._drop_large_when_idle()
+        return self._large.setdefault(document.ref, document)
+
+    def close(self) -> None:
+        if self._idle:
+            self._idle.cancel()
+
+    def _drop_large_when_idle(self) -> None:
         with self._lock:
-            if key not in self._documents:
-                self._documents[key] = document
-                self._bytes += _weight(document)
-            self._documents.move_to_end(key)
-            while self._bytes > self._max_bytes and len(self._documents) > 1:
-                self._bytes -= _weight(self._documents.popitem(last=False)[1])
-            return self._documents[key]
+            self.close()
+            self._idle = threading.Timer(self._idle_seconds, self._drop_large)
+            self._idle.daemon = True
+            self._idle.start()
+
+    def _drop_large(self) -> None:
+        self._large = BoundedCache(2 * self._max_bytes, held_bytes)
 
 
-def _weight(document: Document) -> int:
-    return _DOCUMENT_BYTES + len(document.markdown) + _BLOCK_BYTES * len(document.blocks)
+def held_bytes(document: Document) -> int:
+    pieces = len(document.blocks) + len(document.parts)
+    return _DOCUMENT_BYTES + _BYTES_PER_TEXT_BYTE * sys.getsizeof(document.markdown) + _BLOCK_BYTES * pieces

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -28,6 +29,10 @@ class Origin(NamedTuple):
     page_url: str  # The document's own: after redirects, but not the better source's.
     served_from: str
     address: str
+    private: bool = False  # The site meant it for one user only.
+
+
+Permits = Callable[[Origin, str], bool]  # Is given the identity of the page's key too.
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +47,10 @@ class SavedSource:
     rendered: bool
     seen: float  # When the site last sent or confirmed it, in seconds since 1970.
     withheld: str = ""  # Why it must stay off the disk.
+    fragment: str = ""  # That a redirect led to.
+    lifetime: float | None = None  # Seconds from `seen` for which the site lets it serve, if it says.
+    must_revalidate: bool = False  # After that, it may not serve even when the site is down.
+    has_body: bool = True  # False once the body was dropped to make room.
 
     @classmethod
     def of(cls, key: PageKey, download: Download, page_url: str, seen: float, withheld: str = "") -> SavedSource:
@@ -49,7 +58,9 @@ class SavedSource:
         digest = digest_of(f"{base} {download.content_type}".encode(errors="replace"), download.body)
         origin = Origin(key.url, page_url, download.url, download.address)
         validators = download.etag, download.last_modified
-        return cls(origin, digest, download.content_type, *validators, download.rendered, seen, withheld)
+        return cls(
+            origin, digest, download.content_type, *validators, download.rendered, seen, withheld, download.fragment
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +71,7 @@ class SavedPage:
     origin: Origin
     seen: float
     source_digest: bytes | None = None  # Of the bytes that were last converted to it. None for an earlier version.
+    converter: str = ""  # The stamp of the code that converted them.
     on_disk: bool = True
     unsaved: str = ""  # Why it is in memory only, when the store is on.
 
@@ -80,7 +92,7 @@ class Copy:
         return page or source
 
 
-class Hit(NamedTuple):
+class MatchingChunk(NamedTuple):
     """Blocks `first` to `last` hold words of a query."""
 
     document: Document

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import secrets
 import sqlite3
+from typing import Any
 
 from websum.core.document import Document, View
+from websum.net.secrets import without_credentials
 from websum.store.database import number, storable
 from websum.store.encoding import Packed
 from websum.store.records import Origin, PageKey, SavedSource
@@ -17,7 +19,13 @@ _OF_SOURCE = "url = ? AND identity = ? AND variant = ?"
 
 
 def origin_of(version: sqlite3.Row) -> Origin:
-    return Origin(version["asked_url"], version["url"], version["served_from"], version["address"])
+    urls = (without_credentials(version[name]) for name in ("asked_url", "url", "served_from"))
+    return Origin._make((*urls, version["address"], bool(newer_column(version, "private"))))
+
+
+def newer_column(row: sqlite3.Row, name: str) -> Any:
+    """None in a store of an earlier format, which could not be migrated."""
+    return dict(row).get(name)
 
 
 def current_version(connection: sqlite3.Connection, key: PageKey, view: View) -> sqlite3.Row | None:
@@ -36,8 +44,8 @@ def version_row(connection: sqlite3.Connection, document_id: str, version: int |
 
 def packed_version(connection: sqlite3.Connection, document_id: str, version: int) -> Packed | None:
     row = connection.execute(
-        """SELECT i.digest, c.layout, c.text FROM versions v JOIN issued i USING (document, number)
-        JOIN contents c ON c.version = v.id WHERE v.document = ? AND v.number = ?""",
+        """SELECT i.digest, c.layout, c.text FROM versions v LEFT JOIN issued i USING (document, number)
+        LEFT JOIN contents c ON c.version = v.id WHERE v.document = ? AND v.number = ?""",
         (document_id, version),
     ).fetchone()
     return Packed(*row) if row else None
@@ -47,9 +55,26 @@ def saved_source(connection: sqlite3.Connection, key: PageKey) -> SavedSource | 
     row = connection.execute(f"SELECT * FROM sources WHERE {_OF_SOURCE}", key).fetchone()
     if row is None:
         return None
-    origin = Origin(key.url, row["page_url"], row["served_from"], row["address"])
-    validators = row["etag"], row["last_modified"]
-    return SavedSource(origin, row["digest"], row["content_type"], *validators, bool(row["rendered"]), row["seen"])
+    is_private = bool(newer_column(row, "private"))
+    return SavedSource(
+        Origin(
+            key.url,
+            without_credentials(row["page_url"]),
+            without_credentials(row["served_from"]),
+            row["address"],
+            is_private,
+        ),
+        row["digest"],
+        row["content_type"],
+        row["etag"],
+        row["last_modified"],
+        bool(row["rendered"]),
+        row["seen"],
+        fragment=newer_column(row, "fragment") or "",
+        lifetime=newer_column(row, "lifetime"),
+        must_revalidate=bool(newer_column(row, "must_revalidate")),
+        has_body=newer_column(row, "bytes") != 0,
+    )
 
 
 def packed_body(connection: sqlite3.Connection, key: PageKey, digest: bytes) -> bytes | None:
@@ -58,46 +83,92 @@ def packed_body(connection: sqlite3.Connection, key: PageKey, digest: bytes) -> 
     return row[0] if row else None
 
 
-def put_source(connection: sqlite3.Connection, key: PageKey, source: SavedSource, body: bytes) -> None:
+def put_source(connection: sqlite3.Connection, key: PageKey, source: SavedSource) -> None:
     connection.execute(f"DELETE FROM sources WHERE {_OF_SOURCE}", key)
-    texts = map(storable, (*source.origin[1:], source.content_type, source.etag, source.last_modified))
-    added = connection.execute(
-        """INSERT INTO sources (url, identity, variant, digest, page_url, served_from, address, content_type, etag,
-        last_modified, rendered, seen) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-        (*key, source.digest, *texts, source.rendered, source.seen),
-    )
-    connection.execute("INSERT INTO bodies (source, body) VALUES (?, ?)", (added.lastrowid, body))
+    origin = source.origin
+    columns = key._asdict() | _revalidated(source)
+    columns |= {"digest": source.digest, "rendered": source.rendered, "content_type": storable(source.content_type)}
+    columns |= {
+        "page_url": storable(without_credentials(origin.page_url)),
+        "served_from": storable(without_credentials(origin.served_from)),
+    }
+    connection.execute(f"INSERT INTO sources ({', '.join(columns)}) VALUES (:{', :'.join(columns)})", columns)
 
 
 def confirm_source(connection: sqlite3.Connection, key: PageKey, source: SavedSource) -> None:
     """The site still has these bytes, so every view that was made from them is fresh again."""
-    address = source.origin.address
+    columns = _revalidated(source)
+    connection.execute(f"UPDATE sources SET {' = ?, '.join(columns)} = ? WHERE {_OF_SOURCE}", (*columns.values(), *key))
     connection.execute(
-        f"UPDATE sources SET seen = ?, address = ?, etag = ?, last_modified = ? WHERE {_OF_SOURCE} AND digest = ?",
-        (source.seen, address, storable(source.etag), storable(source.last_modified), *key, source.digest),
-    )
-    connection.execute(
-        """UPDATE versions SET seen = ?, address = ? WHERE (document, number) IN
+        """UPDATE versions SET seen = ?, address = ?, private = ? WHERE (document, number) IN
         (SELECT id, current FROM documents WHERE url = ? AND identity = ? AND source_digest = ?)""",
-        (source.seen, address, key.url, key.identity, source.digest),
+        (source.seen, source.origin.address, source.origin.private, key.url, key.identity, source.digest),
     )
+
+
+def put_body(connection: sqlite3.Connection, key: PageKey, body: bytes) -> None:
+    connection.execute(f"INSERT OR REPLACE INTO bodies SELECT id, ? FROM sources WHERE {_OF_SOURCE}", (body, *key))
+    connection.execute(f"UPDATE sources SET bytes = ? WHERE {_OF_SOURCE}", (len(body), *key))
+
+
+def drop_body(connection: sqlite3.Connection, key: PageKey) -> None:
+    connection.execute(f"DELETE FROM bodies WHERE source IN (SELECT id FROM sources WHERE {_OF_SOURCE})", key)
+    connection.execute(f"UPDATE sources SET bytes = 0 WHERE {_OF_SOURCE}", key)
+
+
+def source_bytes(connection: sqlite3.Connection) -> int:
+    return number(connection, "SELECT sum(bytes) FROM sources WHERE bytes > 0")
+
+
+def drop_oldest_bodies(connection: sqlite3.Connection, bound: int, most_bytes: int) -> None:
+    excess = min(source_bytes(connection) - bound, most_bytes)
+    while excess > 0:
+        oldest = "SELECT url, identity, variant, bytes FROM sources WHERE bytes > 0 ORDER BY seen LIMIT 1"
+        *key, size = connection.execute(oldest).fetchone()
+        drop_body(connection, PageKey(*key))
+        excess -= size
 
 
 def put_page(
-    connection: sqlite3.Connection, key: PageKey, view: View, document: Document, packed: Packed, source: SavedSource
+    connection: sqlite3.Connection,
+    key: PageKey,
+    view: View,
+    document: Document,
+    packed: Packed,
+    source: SavedSource,
+    converter: str,
 ) -> tuple[str, int]:
     """Make `document` the current version, and return its id and number. Text seen before gets its old number."""
     document_id, version = _ref_for(connection, key, view, packed.digest)
-    updated = connection.execute(
-        "UPDATE versions SET seen = ?, served_from = ?, address = ? WHERE document = ? AND number = ?",
-        (source.seen, source.origin.served_from, source.origin.address, document_id, version),
+    origin = source.origin
+    if held := version_row(connection, document_id, version):
+        restore_contents(connection, held, packed)
+    else:
+        add_version(connection, document_id, version, document, packed, origin, source.seen, source.seen)
+    served_from = storable(without_credentials(origin.served_from))
+    connection.execute(
+        """UPDATE versions SET seen = ?, served_from = ?, address = ?, private = ?, converter = ?
+        WHERE document = ? AND number = ?""",
+        (source.seen, served_from, origin.address, origin.private, converter, document_id, version),
     )
-    if not updated.rowcount:
-        add_version(connection, document_id, version, document, packed, source.origin, source.seen, source.seen)
     connection.execute(
         "UPDATE documents SET current = ?, source_digest = ? WHERE id = ?", (version, source.digest, document_id)
     )
     return document_id, version
+
+
+def restore_contents(connection: sqlite3.Connection, version: sqlite3.Row, packed: Packed) -> bool:
+    """Mend a damaged version with the very text that its ref was given for. Return whether any byte differed."""
+    contents = version["id"], packed.layout, packed.text
+    if number(connection, "SELECT 1 FROM contents WHERE version = ? AND layout = ? AND text = ?", *contents):
+        return False
+    connection.execute("INSERT OR REPLACE INTO contents VALUES (?, ?, ?)", contents)
+    connection.execute(
+        """UPDATE versions SET indexed_blocks = coalesce((SELECT max(last) FROM chunks WHERE version = :id), 0)
+        WHERE id = :id""",
+        {"id": version["id"]},
+    )
+    return True
 
 
 def add_document(connection: sqlite3.Connection, document_id: str, key: PageKey, view: View, *, imported: bool) -> None:
@@ -119,11 +190,15 @@ def add_version(
     seen: float,
 ) -> None:
     connection.execute("INSERT OR IGNORE INTO issued VALUES (?, ?, ?)", (document_id, version, packed.digest))
-    texts = map(storable, (document.url, origin.served_from, origin.address, document.metadata.title[:500]))
+    texts = map(
+        storable, (document.url, without_credentials(origin.served_from), origin.address, document.metadata.title[:500])
+    )
+    size = len(packed.layout) + len(packed.text)
     added = connection.execute(
-        """INSERT INTO versions (document, number, url, served_from, address, title, saved, seen, bytes, blocks)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-        (document_id, version, *texts, saved, seen, len(packed.layout) + len(packed.text), len(document.blocks)),
+        """INSERT INTO versions
+        (document, number, url, served_from, address, title, saved, seen, bytes, blocks, private)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        (document_id, version, *texts, saved, seen, size, len(document.blocks), origin.private),
     )
     connection.execute("INSERT INTO contents VALUES (?, ?, ?)", (added.lastrowid, packed.layout, packed.text))
 
@@ -151,6 +226,20 @@ def choose_current(connection: sqlite3.Connection, document_id: str) -> int:
         {"latest": latest, "id": document_id},
     )
     return latest
+
+
+def _revalidated(source: SavedSource) -> dict[str, object]:
+    """The columns that each answer from the site renews."""
+    return {
+        "seen": source.seen,
+        "address": source.origin.address,
+        "private": source.origin.private,
+        "etag": storable(source.etag),
+        "last_modified": storable(source.last_modified),
+        "fragment": storable(without_credentials(f"#{source.fragment}")[1:]),
+        "lifetime": source.lifetime,
+        "must_revalidate": source.must_revalidate,
+    }
 
 
 def _ref_for(connection: sqlite3.Connection, key: PageKey, view: View, digest: bytes) -> tuple[str, int]:

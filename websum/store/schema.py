@@ -1,5 +1,10 @@
 """The on-disk format. A released migration is never edited: a change is a new one at the end of the list."""
 
+import sqlite3
+from collections.abc import Callable
+
+from websum.store.masking import mask_saved_urls
+
 APPLICATION_ID = 0x5753554D  # "WSUM", which tells a store from another program's database.
 
 _FORMAT_1 = (
@@ -87,5 +92,20 @@ _FORMAT_1 = (
     )""",
 )
 
-# A store's `user_version` counts the migrations that it has had.
-MIGRATIONS: tuple[tuple[str, ...], ...] = (_FORMAT_1,)
+# A store that cannot be written to is read as it is, so what reads these columns must do without them too.
+_FORMAT_2 = (
+    "ALTER TABLE versions ADD COLUMN private INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE versions ADD COLUMN converter TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE sources ADD COLUMN private INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE sources ADD COLUMN lifetime REAL",
+    "ALTER TABLE sources ADD COLUMN must_revalidate INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE sources ADD COLUMN fragment TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE sources ADD COLUMN bytes INTEGER NOT NULL DEFAULT 0",  # Of its body, and 0 once that is dropped.
+    "UPDATE sources SET bytes = coalesce((SELECT length(body) FROM bodies WHERE source = id), 0)",
+    "CREATE INDEX sources_by_age ON sources (seen, bytes) WHERE bytes > 0",
+    mask_saved_urls,
+)
+
+# A store's `user_version` counts the migrations that it has had. With each new one, run
+# `python -m tests.store.test_formats`, which adds a small store and its export to those that the tests read.
+MIGRATIONS: tuple[tuple[str | Callable[[sqlite3.Connection], None], ...], ...] = (_FORMAT_1, _FORMAT_2)

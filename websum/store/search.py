@@ -10,12 +10,13 @@ from __future__ import annotations
 import functools
 import json
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
 from websum.store.database import number
-from websum.store.records import Origin
+from websum.store.records import Permits
+from websum.store.rows import origin_of
 from websum.store.words import HEADING_MARK, UNSPACED, split_words
 
 MAX_QUERY_WORDS = 64
@@ -47,17 +48,14 @@ def query_words(query: str) -> list[str]:
     return list({word.lower(): word for word in words}.values())[:MAX_QUERY_WORDS]
 
 
-def find_matches(
-    connection: sqlite3.Connection, query: str, limit: int, permits: Callable[[Origin, str], bool]
-) -> list[Match]:
+def find_matches(connection: sqlite3.Connection, query: str, limit: int, permits: Permits) -> list[Match]:
     """The best chunks first, each page by one of its versions."""
     pages: dict[tuple[str, str], dict[tuple[str, int], list[Match]]] = {}
     best: dict[tuple[str, int], float] = {}
     fullest: dict[tuple[str, str], int] = {}
     is_permitted = functools.cache(permits)
     for row, score in _described(connection, _scores(connection, query_words(query), limit)):
-        origin = Origin(row["asked_url"], row["url"], row["served_from"], row["address"])
-        if not is_permitted(origin, row["identity"]):
+        if not is_permitted(origin_of(row), row["identity"]):
             continue
         page, version = (row["asked_url"], row["identity"]), (row["document"], row["number"])
         matches = pages.setdefault(page, {}).setdefault(version, [])
@@ -128,11 +126,11 @@ def _described(connection: sqlite3.Connection, scores: dict[int, float]) -> Iter
     for start in range(0, len(ranked), _BATCH):
         batch = ranked[start : start + _BATCH]
         rows = connection.execute(
-            f"""SELECT c.id, c.first, c.last, v.document, v.number, v.url, v.served_from, v.address,
+            f"""SELECT c.id AS chunk, c.first, c.last, v.*,
                 d.url AS asked_url, d.identity, d.current = v.number AS is_current,
                 d.selector = '' AND d.exclude = '' AND d.format = 'markdown' AS is_plain
             FROM chunks c JOIN versions v ON v.id = c.version JOIN documents d ON d.id = v.document
             WHERE c.id IN ({json.dumps(batch)[1:-1]})"""
         )
-        by_chunk = {row["id"]: row for row in rows}
+        by_chunk = {row["chunk"]: row for row in rows}
         yield from ((by_chunk[chunk], scores[chunk]) for chunk in batch if chunk in by_chunk)

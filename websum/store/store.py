@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import logging
 import threading
 import time
@@ -14,18 +13,21 @@ from typing import Any, get_args
 from websum.core.document import Document, View
 from websum.core.errors import StoreError
 from websum.core.refs import Ref
+from websum.runtime.deadline import in_thread
 from websum.settings import Settings
 from websum.store import memos
 from websum.store.database import Database
-from websum.store.encoding import compress, pack
+from websum.store.encoding import pack
 from websum.store.failures import short_cause
+from websum.store.masking import masked_document
+from websum.store.pages import PageDatabase
 from websum.store.recent import RecentDocuments
-from websum.store.records import Copy, Hit, Origin, PageKey, SavedPage, SavedSource, Variant
-from websum.store.shelf import Shelf
+from websum.store.records import Copy, MatchingChunk, PageKey, Permits, SavedPage, SavedSource, Variant
 
 PRUNE_HINT_BYTES = 1_000_000_000
 MEMORY_BYTES = 64_000_000  # Of compressed pages that are not on disk.
-_RECENT_BYTES = 48_000_000
+_RECENT_BYTES = 80_000_000
+_SPARE_PAGES = 2000  # Free pages that the file keeps for the next saves.
 _INDEX_DELAY, _INDEX_SECONDS_AT_CLOSE = 1.0, 0.1
 
 log = logging.getLogger(__name__)
@@ -35,10 +37,10 @@ class Store:
     """Its methods block and are thread-safe. A failing disk costs no page: the page goes to memory instead."""
 
     def __init__(self, settings: Settings, *, memory_bytes: int = MEMORY_BYTES) -> None:
-        recent = RecentDocuments(_RECENT_BYTES)
+        self._recent = recent = RecentDocuments(_RECENT_BYTES)
         path = settings.store_folder / f"{settings.workspace}.sqlite3" if settings.store else None
-        self.disk = Shelf(Database(path), recent) if path else None
-        self._memory = Shelf(Database(None), recent)
+        self.disk = PageDatabase(Database(path), recent, int(settings.max_sources_size * 1e6)) if path else None
+        self._memory = PageDatabase(Database(None), recent, memory_bytes)
         self._memory_bytes = memory_bytes
         self._uses_memory = self.disk is None
         self._withheld: dict[PageKey, str] = {}  # Why a source in memory may not go to disk.
@@ -77,18 +79,22 @@ class Store:
         return None
 
     def body(self, key: PageKey, source: SavedSource) -> bytes | None:
-        for shelf in self._shelves:
+        for pages in self._databases:
             with suppress(StoreError):
-                if (body := shelf.body(key, source.digest)) is not None:
+                if (body := pages.body(key, source.digest)) is not None:
                     return body
         return None
 
-    def save(self, key: PageKey, view: View, document: Document, source: SavedSource, body: bytes) -> SavedPage:
-        """Give `document` its ref."""
-        packed, body = pack(document), compress(body)
+    def save(
+        self, key: PageKey, view: View, document: Document, source: SavedSource, body: bytes, converter: str = ""
+    ) -> SavedPage:
+        """Give `document` its ref. `converter` is the stamp of the code that made it from `body`."""
+        document = masked_document(document)
+        arguments = key, view, document, pack(document), source, body, converter
+        page = SavedPage(document, key, view, source.origin, source.seen, source.digest, converter)
         if self.disk and not source.withheld:
             try:
-                saved = self.disk.save(key, view, document, packed, source, body)
+                saved = self.disk.save(*arguments)
             except StoreError as error:
                 if self._failure is None or self._failure.code != error.code:
                     log.warning("%s", error)
@@ -96,40 +102,35 @@ class Store:
             else:
                 self._failure = None
                 self._index_soon()
-                return SavedPage(saved, key, view, source.origin, source.seen, source.digest)
+                return replace(page, document=saved)
         with self._lock:
             self._uses_memory = True
             self._withheld[key] = source.withheld
-            saved = self._memory.save(key, view, document, packed, source, body)
+            saved = self._memory.save(*arguments)
             self._bound_memory(keep=saved)
-        return SavedPage(
-            saved, key, view, source.origin, source.seen, source.digest, False, self._why_unsaved(source.withheld)
-        )
+        return replace(page, document=saved, on_disk=False, unsaved=self._why_unsaved(source.withheld))
 
-    def confirm(self, key: PageKey, page: SavedPage, source: SavedSource) -> SavedPage:
-        """The site still has the bytes that `page` was made from."""
-        if page.unsaved and not source.withheld and (body := self.body(key, source)) is not None:
-            return self.save(key, page.view, page.document, source, body)  # The disk may work again.
-        shelf = self.disk if self.disk and page.on_disk else self._memory
+    def confirm(self, key: PageKey, page: SavedPage, source: SavedSource, body: bytes) -> SavedPage:
+        """The site still has the bytes that `page` was made from. After a 304, `body` is empty."""
+        if page.unsaved and not source.withheld and (body := body or self.body(key, source) or b""):
+            return self.save(key, page.view, page.document, source, body, page.converter)  # The disk may work again.
+        pages = self.disk if self.disk and page.on_disk else self._memory
         with suppress(StoreError):  # It is only revalidated again sooner.
-            shelf.confirm(key, source)
+            pages.confirm(key, source, body)
         return replace(page, origin=source.origin, seen=source.seen)
 
     def load(self, ref: Ref) -> SavedPage:
-        for shelf in self._shelves:
-            if page := shelf.load(ref.document, ref.version):
+        for pages in self._databases:
+            if page := pages.load(ref.document, ref.version):
                 return page
         raise self._missing(ref)
 
-    def search(self, query: str, limit: int, permits: Callable[[Origin, str], bool]) -> list[Hit]:
-        """The best `limit` chunks of each shelf. Scores compare within a shelf, so each one's best is 1.
-
-        `permits` is given a page's origin and the identity of its PageKey.
-        """
-        hits: list[Hit] = []
-        for shelf in self._shelves:
+    def search(self, query: str, limit: int, permits: Permits) -> list[MatchingChunk]:
+        """The best `limit` chunks on disk and in memory. Scores compare within each, so each one's best is 1."""
+        hits: list[MatchingChunk] = []
+        for pages in self._databases:
             try:
-                found = shelf.search(query, limit, permits)
+                found = pages.search(query, limit, permits)
             except StoreError:
                 if not hits:
                     raise
@@ -138,9 +139,9 @@ class Store:
         return sorted(hits, key=lambda hit: -hit.score)
 
     def recall(self, kind: str, key: str) -> str | None:
-        for shelf in self._shelves:
+        for pages in self._databases:
             with suppress(StoreError):
-                if (value := memos.recall(shelf.database, kind, key)) is not None:
+                if (value := memos.recall(pages.database, kind, key)) is not None:
                     return value
         return None
 
@@ -161,15 +162,15 @@ class Store:
             self._bound_memory(keep=document)
 
     def forget(self, kind: str, key: str) -> None:
-        for shelf in self._shelves:
+        for pages in self._databases:
             with suppress(StoreError):
-                memos.forget(shelf.database, kind, key)
+                memos.forget(pages.database, kind, key)
 
     def entries(self, kind: str) -> list[tuple[str, str]]:
         found: dict[str, str] = {}
-        for shelf in reversed(self._shelves):
+        for pages in reversed(self._databases):
             with suppress(StoreError):
-                found |= memos.entries(shelf.database, kind)
+                found |= memos.entries(pages.database, kind)
         return list(found.items())
 
     def is_on_disk(self, document: Document) -> bool:
@@ -208,14 +209,15 @@ class Store:
             indexer.join()
             deadline = time.monotonic() + _INDEX_SECONDS_AT_CLOSE  # The rest waits for the next process.
             self._index(lambda: time.monotonic() < deadline)
-        for shelf in self._shelves:
-            shelf.database.close()
+        for pages in self._databases:
+            pages.database.close()
+        self._recent.close()
 
     async def aclose(self) -> None:
-        await asyncio.to_thread(self.close)
+        await in_thread(self.close)
 
     @property
-    def _shelves(self) -> list[Shelf]:
+    def _databases(self) -> list[PageDatabase]:
         return ([self._memory] if self._uses_memory else []) + ([self.disk] if self.disk else [])
 
     def _why_unsaved(self, withheld: str) -> str:
@@ -225,12 +227,12 @@ class Store:
 
     def _missing(self, ref: Ref) -> StoreError:
         name, again = Ref(ref.document, ref.version), "Fetch the page by its URL for a new ref."
-        for shelf in self._shelves:
-            if page := shelf.load(ref.document, None):
+        for pages in self._databases:
+            if page := pages.load(ref.document, None):
                 message = f"{name} is not saved, but another version of that page is."
                 return StoreError("ref_not_found", message, f"Read {page.document.ref}, whose text may differ.")
-            if shelf.count("SELECT count(*) FROM issued WHERE document = ?", ref.document):
-                fate = "was deleted from the store" if shelf is self.disk else "was dropped from memory to make room"
+            if pages.count("SELECT count(*) FROM issued WHERE document = ?", ref.document):
+                fate = "was deleted from the store" if pages is self.disk else "was dropped from memory to make room"
                 return StoreError("ref_not_found", f"{name} {fate}.", again)
         where = "it may be in another workspace, or was never saved to disk" if self.disk else "WEBSUM_STORE is off"
         return StoreError("ref_not_found", f"{name} is not in the store: {where}.", again)
@@ -248,7 +250,7 @@ class Store:
             others = [version for version in held if version != kept]
             if not others and not dropped_memos:
                 return
-            self._memory.remove(others[: (len(others) + 1) // 2])
+            list(self._memory.remove(others[: (len(others) + 1) // 2]))
             self._memory.merge_index()
             with database.reading() as connection:
                 keys = {tuple(row) for row in connection.execute("SELECT url, identity, variant FROM sources")}
@@ -266,3 +268,7 @@ class Store:
         with suppress(StoreError):
             while self.disk and may_go_on() and self.disk.index_some():
                 pass
+            while self.disk and may_go_on() and self.disk.drop_some_sources():
+                pass
+            while self.disk and may_go_on() and self.disk.database.shrink_some(spare=_SPARE_PAGES):
+                time.sleep(0.01)  # Other writers poll for the lock, and need a gap to find it free.

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from websum.core.document import View
 from websum.core.refs import Ref
 from websum.store import rows
+from websum.store.pages import PageDatabase
 from websum.store.records import Origin
-from websum.store.shelf import Shelf
 
 _ROW_BYTES = 1000  # Roughly what the rows around a version's text take.
 
@@ -38,7 +38,7 @@ class Version:
         return self.ref.document, self.ref.version or 0
 
 
-def versions(shelf: Shelf, target: Ref | str | None = None) -> list[Version]:
+def versions(pages: PageDatabase, target: Ref | str | None = None) -> list[Version]:
     """Those of a ref, of a URL in all its views, or of the whole store. The one seen last comes first."""
     condition, values = "", {}
     if isinstance(target, Ref):
@@ -46,37 +46,37 @@ def versions(shelf: Shelf, target: Ref | str | None = None) -> list[Version]:
         values = {"id": target.document, "number": target.version}
     elif target:  # Listings show the URL after redirects, and people also type the one they asked for.
         condition, values = "WHERE d.url = :url OR v.url = :url", {"url": target}
-    with shelf.database.reading() as connection:
+    with pages.database.reading() as connection:
         found = connection.execute(f"{rows.VERSIONS} {condition} ORDER BY v.seen DESC, v.id DESC", values)
         return [_version(row) for row in found]
 
 
-def delete(shelf: Shelf, doomed: Sequence[Version]) -> None:
+def delete(pages: PageDatabase, doomed: Sequence[Version]) -> None:
     """Remove them, with their sources, remembered choices and words in the index, and give the space back."""
     if doomed:
-        shelf.remove(version.numbers for version in doomed)
-        shelf.merge_index()
-        shelf.database.shrink()
+        list(pages.remove(version.numbers for version in doomed))
+        pages.merge_index()
+        pages.database.shrink()
 
 
-def prune(shelf: Shelf, *, older_than: float | None, max_bytes: int | None, dry_run: bool) -> list[Version]:
+def prune(pages: PageDatabase, *, older_than: float | None, max_bytes: int | None, dry_run: bool) -> list[Version]:
     """Delete the versions last seen over `older_than` seconds ago, then the oldest until the store fits `max_bytes`."""
     pruned: list[Version] = []
-    while doomed := _plan(shelf, older_than, max_bytes):
+    while doomed := _plan(pages, older_than, max_bytes):
         pruned += doomed
         if dry_run:
             break
-        delete(shelf, doomed)  # A version's share of the file is an estimate, so it may take another round.
+        delete(pages, doomed)  # A version's share of the file is an estimate, so it may take another round.
     return pruned
 
 
-def _plan(shelf: Shelf, older_than: float | None, max_bytes: int | None) -> list[Version]:
-    oldest_first = versions(shelf)[::-1]
-    with shelf.database.reading() as connection:
+def _plan(pages: PageDatabase, older_than: float | None, max_bytes: int | None) -> list[Version]:
+    oldest_first = versions(pages)[::-1]
+    with pages.database.reading() as connection:
         sources = dict(
             connection.execute("SELECT url, sum(length(body)) FROM sources JOIN bodies ON source = id GROUP BY url")
         )
-    used = shelf.database.used_bytes()
+    used = pages.database.used_bytes()
     last_of_url = {version.origin.asked_url: version for version in oldest_first}
     scale = (used - sum(sources.values())) / max(sum(version.bytes + _ROW_BYTES for version in oldest_first), 1)
     cutoff = float("-inf") if older_than is None else time.time() - older_than

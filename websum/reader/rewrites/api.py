@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from websum.core.download import Download
+from websum.runtime.deadline import in_thread
 
 Get = Callable[..., Awaitable[Download]]
 
@@ -23,7 +23,7 @@ async def get_json(get: Get, url: str, accept: str = "application/json") -> Any:
     if len(body) < _SMALL_JSON:
         return json.loads(body)
     # A hook written in Python lets the event loop run during a long parse, which json's own C code never does.
-    return await asyncio.to_thread(json.loads, body, object_hook=lambda fields: fields)
+    return await in_thread(json.loads, body, object_hook=lambda fields: fields)
 
 
 def built(url: str, text: str, content_type: str) -> Download:

@@ -8,7 +8,7 @@ from typing import Any
 
 from websum.core.download import Download
 from websum.reader.rewrites.api import Get, get_json
-from websum.reader.rewrites.threads import Post, thread_page
+from websum.reader.rewrites.threads import ThreadPost, thread_page
 
 _RENDERED = "application/vnd.github.html+json"  # `body_html` has none of the hidden comments of issue templates.
 _PAGE_SIZE, _MAX_PAGES = 100, 10
@@ -61,7 +61,7 @@ def _says_something(item: dict[str, Any]) -> bool:
     return bool(item.get("body_html") or item.get("body")) or item.get("state") in ("APPROVED", "CHANGES_REQUESTED")
 
 
-def _post(role: str, item: dict[str, Any]) -> Post:
+def _post(role: str, item: dict[str, Any]) -> ThreadPost:
     body = item.get("body_html") or (f"<pre>{escape(item['body'])}</pre>" if item.get("body") else "")
     if item.get("diff_hunk") and not item.get("in_reply_to_id"):
         hunk = "\n".join(item["diff_hunk"].split("\n")[-_HUNK_LINES:])  # It ends at the line in question.
@@ -74,4 +74,4 @@ def _post(role: str, item: dict[str, Any]) -> Post:
     )
     author = (item.get("user") or {}).get("login", "a deleted account")
     date = item.get("created_at") or item.get("submitted_at") or ""
-    return Post(role, author, date, body, item.get("html_url", "").partition("#")[2], facts)
+    return ThreadPost(role, author, date, body, item.get("html_url", "").partition("#")[2], facts)

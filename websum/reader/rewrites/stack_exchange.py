@@ -10,7 +10,7 @@ from typing import Any
 
 from websum.core.download import Download
 from websum.reader.rewrites.api import Get, NoBetterSource, get_json
-from websum.reader.rewrites.threads import Post, thread_page
+from websum.reader.rewrites.threads import ThreadPost, thread_page
 
 _PAGE_SIZE, _MAX_PAGES = 100, 5  # The page size is also the most ids that one request takes.
 
@@ -18,7 +18,7 @@ _PAGE_SIZE, _MAX_PAGES = 100, 5  # The page size is also the most ids that one r
 _quiet_until: dict[tuple[str, str], float] = {}
 
 
-class _Site:
+class _StackExchangeApi:
     def __init__(self, get: Get, api: str, host: str) -> None:
         self._get, self._api, self._host = get, api, host
         self.is_cut_short = False
@@ -42,7 +42,7 @@ class _Site:
 
 
 async def read_question(get: Get, url: str, api: str, host: str, post_id: str, is_answer: bool) -> Download:
-    site = _Site(get, api, host)
+    site = _StackExchangeApi(get, api, host)
     if is_answer:
         post_id = (await site.items("answers/{}", [post_id]))[0]["question_id"]
     question = (await site.items("questions/{}", [post_id]))[0]  # A deleted question is an empty list, not a 404.
@@ -51,7 +51,7 @@ async def read_question(get: Get, url: str, api: str, host: str, post_id: str, i
         answers = await site.items("questions/{}/answers", [post_id], "&sort=votes&order=desc")
 
     ids = [question["question_id"], *(answer["answer_id"] for answer in answers)]
-    comments: dict[int, list[Post]] = defaultdict(list)
+    comments: dict[int, list[ThreadPost]] = defaultdict(list)
     for start in range(0, len(ids), _PAGE_SIZE):
         batch = ids[start : start + _PAGE_SIZE]
         for comment in await site.items("posts/{}/comments", batch, "&sort=creation&order=asc"):
@@ -69,8 +69,8 @@ async def read_question(get: Get, url: str, api: str, host: str, post_id: str, i
     return thread_page(url, unescape(question["title"]), facts, posts, is_cut_short=site.is_cut_short)
 
 
-def _post(role: str, item: dict[str, Any]) -> Post:
+def _post(role: str, item: dict[str, Any]) -> ThreadPost:
     author = unescape(item.get("owner", {}).get("display_name", "a deleted account"))  # Strings come HTML-escaped.
     date = datetime.fromtimestamp(item["creation_date"], UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     score = item.get("score", 0)
-    return Post(role, author, date, item["body"], facts=(f"score {score}",) if score or role != "Comment" else ())
+    return ThreadPost(role, author, date, item["body"], facts=(f"score {score}",) if score or role != "Comment" else ())

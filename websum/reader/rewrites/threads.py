@@ -13,17 +13,17 @@ from websum.reader.rewrites.api import built
 _HEADING_TAG = re.compile(r"(</?h)([1-6])\b", re.IGNORECASE)
 
 
-class Post(NamedTuple):
+class ThreadPost(NamedTuple):
     role: str  # "Answer", "Comment", "Review"...
     author: str
     date: str  # ISO 8601.
     html: str
     anchor: str = ""  # The `#fragment` that the site itself gives it.
     facts: tuple[str, ...] = ()
-    replies: tuple[Post, ...] = ()
+    replies: tuple[ThreadPost, ...] = ()
 
 
-def thread_page(url: str, title: str, facts: Iterable[str], posts: list[Post], *, is_cut_short: bool) -> Download:
+def thread_page(url: str, title: str, facts: Iterable[str], posts: list[ThreadPost], *, is_cut_short: bool) -> Download:
     head = (
         f'<title>{escape(title)}</title><meta name="author" content="{escape(posts[0].author)}">'
         f'<meta property="article:published_time" content="{escape(posts[0].date)}">'
@@ -41,7 +41,7 @@ def thread_page(url: str, title: str, facts: Iterable[str], posts: list[Post], *
     return built(url, f"<!DOCTYPE html><html><head>{head}</head><body>{''.join(body)}", "text/html; content=all")
 
 
-def _byline(post: Post) -> str:
+def _byline(post: ThreadPost) -> str:
     details = ", ".join(filter(None, (post.date[:10], *post.facts)))
     return escape(f"{post.author} ({details})" if details else post.author)
 
