@@ -63,7 +63,7 @@ class Services:
     def converter(self) -> Converter:
         from websum.convert import Converter
 
-        return self._own(Converter(self.settings.convert_timeout))
+        return self._own(Converter(self.settings.convert_timeout, int(self.settings.max_payload_size * 2**20)))
 
     @cached_property
     def store(self) -> Store:

@@ -52,6 +52,7 @@ def assert_whole(store, path, lines):
 
 def websum(*arguments, before=None):
     environment = {**os.environ, "WEBSUM_ALLOW_PRIVATE": "127.0.0.1", "WEBSUM_BROWSER": "never"}
+    environment["PYTHONDONTWRITEBYTECODE"] = "1"  # A limit on file size would cut it short, for every later run.
     command = [sys.executable, "-m", "websum", *arguments, "--json"]
     done = subprocess.run(command, env=environment, preexec_fn=before, capture_output=True, text=True, timeout=120)
     assert "Traceback" not in done.stderr

@@ -84,7 +84,7 @@ _Url = Annotated[str, AfterValidator(_plain_url)]
 _Offset = Annotated[int, Field(ge=0, strict=True)]
 
 
-class _Blocks(BaseModel):
+class _ExportedBlocks(BaseModel):
     kind: list[BlockKind]
     start: list[_Offset]
     end: list[_Offset]
@@ -94,13 +94,13 @@ class _Blocks(BaseModel):
     page: list[_Offset | None]
 
 
-class _View(BaseModel):
+class _ExportedView(BaseModel):
     selector: str
     exclude: str
     format: Format
 
 
-class _Line(BaseModel):
+class _ExportedVersion(BaseModel):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     websum_export: Literal[1, 2]
@@ -110,7 +110,7 @@ class _Line(BaseModel):
     url: _Url
     address: str = Field(pattern=r"^[\w.:%]{0,64}$")
     identity: str = Field(pattern=r"^[0-9a-f]{0,64}$")
-    view: _View
+    view: _ExportedView
     saved: AwareDatetime
     seen: AwareDatetime
     sha256: str
@@ -123,11 +123,11 @@ class _Line(BaseModel):
     scanned_pages: list[_Offset] = []
     syntax: Syntax = ""
     parts: list[tuple[str, _Offset, _Offset]] = []
-    blocks: _Blocks
+    blocks: _ExportedBlocks
     text: str
 
 
-def _parse(text: str) -> tuple[_Line, Document, Packed]:
+def _parse(text: str) -> tuple[_ExportedVersion, Document, Packed]:
     try:
         fields = json.loads(text)
     except (ValueError, RecursionError):
@@ -137,7 +137,7 @@ def _parse(text: str) -> tuple[_Line, Document, Packed]:
     if fields["websum_export"] > EXPORT_FORMAT:
         raise ValueError("exported by a newer websum; upgrade to import it")
     try:
-        line = _Line.model_validate(fields)
+        line = _ExportedVersion.model_validate(fields)
     except ValidationError as invalid:
         problem = invalid.errors()[0]
         place = ".".join(map(str, problem["loc"]))[:60]
@@ -163,7 +163,7 @@ def _parse(text: str) -> tuple[_Line, Document, Packed]:
     return line, document, packed
 
 
-def _add(pages: PageDatabase, line: _Line, document: Document, packed: Packed) -> bool:
+def _add(pages: PageDatabase, line: _ExportedVersion, document: Document, packed: Packed) -> bool:
     """Return whether the version was new."""
     key, view = PageKey(line.asked_url, line.identity), View(**dict(line.view))
     numbers = document.id, document.version
