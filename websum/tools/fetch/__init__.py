@@ -7,7 +7,6 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from websum.core.document import View
 from websum.core.refs import is_ref
 from websum.core.result import Result
 from websum.runtime.deadline import in_thread
@@ -17,6 +16,7 @@ from websum.tools.fetch.excerpts import choose_excerpts
 from websum.tools.fetch.find import find_matches, show_no_match
 from websum.tools.fetch.page import Composer, Page, open_page
 from websum.tools.fetch.paging import show_in_order, show_opening
+from websum.tools.fetch.pictures import noting_pictures, show_image
 from websum.tools.fetch.several import fetch_several
 
 if TYPE_CHECKING:
@@ -49,7 +49,10 @@ async def _prepare(call: Call, arguments: FetchArguments, budget: Budget) -> Com
         raise call.out_of_time(arguments.timeout, "Reading the page", "timeout") from None
     page = await in_thread(open_page, reading, arguments, budget)
     page = replace(page, ref_lasts=reading.on_disk or call.face != "cli")
-    left = call.seconds_left(arguments.timeout)
+    if arguments.format == "image":
+        image = await show_image(call, page)
+        return lambda budget: image
+    page, left = noting_pictures(page), call.seconds_left(arguments.timeout)
     try:
         async with asyncio.timeout(None if left is None else left + _GRACE_SECONDS):
             return await _choose(call, page)
@@ -59,13 +62,15 @@ async def _prepare(call: Call, arguments: FetchArguments, budget: Budget) -> Com
 
 
 async def _read(call: Call, arguments: FetchArguments) -> Reading:
-    reader, view = call.services.reader, View(arguments.selector, arguments.exclude, arguments.format)
+    reader, view = call.services.reader, arguments.view
     url, _, fragment = arguments.url.partition("#")
     if file := next((file for file in call.files if file.url.partition("#")[0] == url), None):
         return replace(await reader.read_bytes(replace(file, url=url), view), fragment=fragment)
     if is_ref(url) and fragment and not re.match(r"[bB]?\d+(?:[-–+][bB]?\d+)?\W*$", fragment):  # As for a URL.
         return replace(await reader.read(url, view=view), fragment=fragment)
-    return await reader.read(arguments.url, view=view, max_age=arguments.max_age)
+    return await reader.read(
+        arguments.url, view=view, max_age=arguments.max_age, render=arguments.render, show_wall=True
+    )
 
 
 async def _choose(call: Call, page: Page) -> Composer:

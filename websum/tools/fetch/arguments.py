@@ -3,11 +3,11 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from functools import partial
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from websum.core.document import Format
+from websum.core.document import View
 from websum.settings import Lowered
 from websum.text.links import LinkStyle
 from websum.tools.arguments import Arguments, Deadline, Keywords, MaxAge, MaxTokens, Question, Url, joined
@@ -63,10 +63,23 @@ class FetchArguments(Arguments):
     find: Question = Field("", description="Exact text to find; returns each block that has it.")
     selector: Question = Field("", description="CSS selector to keep.")
     exclude: Question = Field("", description="CSS selector to drop.")
-    format: Annotated[Format, Lowered] = Field("markdown", description="Default markdown.")
+    format: Annotated[Literal["markdown", "text", "html", "image"], Lowered] = Field(
+        "markdown", description="Default markdown. image: a picture, or a PDF's #page=N."
+    )
     links: Annotated[LinkStyle, Lowered] | None = Field(None, description="Default inline; strip in excerpts.")
     max_age: MaxAge = None
+    render: bool = Field(False, description="Run the page's scripts in a browser.")
     timeout: Deadline = None
+
+    @model_validator(mode="after")
+    def _one_image(self) -> Self:
+        if self.format == "image" and len(self.targets) > 1:
+            raise ValueError("format=image takes one URL")
+        return self
+
+    @property
+    def view(self) -> View:
+        return View() if self.format == "image" else View(self.selector, self.exclude, self.format)
 
     @property
     def targets(self) -> list[str]:
