@@ -17,13 +17,15 @@ class FetchOptions(TypedDict, total=False):
     find: str
     selector: str
     exclude: str
-    format: Literal["markdown", "text", "html"]
+    format: Literal["markdown", "text", "html", "image"]
     links: Literal["inline", "strip", "footnote"] | None
     max_age: float | None
+    render: bool
     timeout: float | None
 
 
 class SearchOptions(TypedDict, total=False):
+    keywords: str | Sequence[str]
     freshness: Literal["day", "week", "month", "year"] | None
     start_date: date | str | None
     category: Literal["general", "news", "science", "code"]
@@ -39,6 +41,7 @@ class SearchOptions(TypedDict, total=False):
 
 
 class ResearchOptions(TypedDict, total=False):
+    keywords: str | Sequence[str]
     freshness: Literal["day", "week", "month", "year"] | None
     start_date: date | str | None
     category: Literal["general", "news", "science", "code"]
@@ -59,6 +62,7 @@ class ResearchOptions(TypedDict, total=False):
 
 
 class AnswerOptions(TypedDict, total=False):
+    keywords: str | Sequence[str]
     freshness: Literal["day", "week", "month", "year"] | None
     start_date: date | str | None
     category: Literal["general", "news", "science", "code"]
@@ -77,6 +81,7 @@ class AnswerOptions(TypedDict, total=False):
 
 class FindSimilarOptions(TypedDict, total=False):
     context: str
+    keywords: str | Sequence[str]
     limit: int
     allowed_domains: Sequence[str]
     blocked_domains: Sequence[str]
@@ -117,6 +122,7 @@ class MapSiteOptions(TypedDict, total=False):
 
 class ExtractOptions(TypedDict, total=False):
     context: str
+    keywords: str | Sequence[str]
     selector: str
     max_tokens: int | None
     max_age: float | None
