@@ -100,7 +100,8 @@ def _pattern() -> re.Pattern[str]:
     letter = r"[a-zà-öø-ɏа-яё\u0900-\u0963]"
     cardinal = rf"(?:{any_of(_CARDINALS)})(?!{letter})"
     return re.compile(
-        rf"""(?P<sign>(?<![\w)\]%\-–])(?:[-−]|(?<!\d[ ])–)(?=[$€£¥₹]?\.?\d))? (?:(?P<currency>[$€£¥₹])[ ]?)?
+        rf"""(?:(?<!{letter})|(?!{letter}))  # Leaves the inside of a word at once.
+        (?P<sign>(?<![\w)\]%\-–])(?:[-−]|(?<!\d[ ])–)(?=[$€£¥₹]?\.?\d))? (?:(?P<currency>[$€£¥₹])[ ]?)?
         (?: (?P<digits> (?<![\d.,])\d{{1,3}}(?:[ '’_\xa0\u202f٬]\d{{3}}(?!\d)){{1,6}}(?:[.,٫]\d+)?
                       | \d++(?:[.,٫]\d++)*+ | (?<![\w.])\.\d+ )
             (?: e(?P<exponent>[-+]?\d\d?)\b | (?P<suffix>st|nd|rd|th)\b )?

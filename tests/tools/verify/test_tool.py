@@ -47,13 +47,15 @@ async def test_a_small_budget_keeps_the_counts_and_the_worst_sentences(web):
 
 async def test_an_unclear_sentence_comes_with_its_quotes_and_the_words_that_they_lack(web):
     source = "## Kestrel\n\nThe [boat](https://example.com) was built of oak.\n\nIn 1990 she sank off Oslo."
-    answer = "Kestrel, an oak boat, went down off Oslo in 1990 [1]."
+    answer = "Kestrel, an old oak boat, went down off Oslo in 1990 [1]."
     async with web.client(structured="full") as call:
         reply = await call("verify", answer=answer, passages=[source])
         (row,) = call.envelope["data"]["sentences"]
     assert reply.startswith("0 verbatim, 0 paraphrase, 1 unclear, 0 unsupported.")
     assert {quote["text"] for quote in row["quotes"]} >= {"The boat was built of oak.", "In 1990 she sank off Oslo."}
-    assert "Not in the quotes: went, down." in reply and '[1] "The boat was built of oak." under "Kestrel"' in reply
+    assert (
+        "Not in the quotes: old, went, down." in reply and '[1] "The boat was built of oak." under "Kestrel"' in reply
+    )
 
 
 @pytest.mark.parametrize("max_tokens", [100, 250, 600])

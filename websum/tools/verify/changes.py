@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
+from websum.runtime.deadline import checkpoint
 from websum.tools.verify import lexicon
 from websum.tools.verify.lexicon import CONTRASTS
 from websum.tools.verify.wording import Token, Wording, triples
@@ -38,6 +39,7 @@ def _negations(one: Wording, other: Wording, *, is_claim: bool) -> Iterator[Chan
     """Each negation of `one` that `other` lacks."""
     reason = "the source lacks this negation" if is_claim else "the source negates this"
     for at, denied in one.denials.items():
+        checkpoint()
         clause = one.clauses[denied.clause]
         # Where the word stands in several clauses, the negation concerns only those that were drawn from its own.
         twins = [twin for twin in other.like(clause, denied.key) if clause in one.like(twin, denied.key)]
@@ -56,23 +58,28 @@ def _negations(one: Wording, other: Wording, *, is_claim: bool) -> Iterator[Chan
 def _numbers(claim: Wording, source: Wording, headings: Wording) -> Iterator[Change]:
     """Each number must be said of the same thing, not just stand somewhere in the sentence."""
     stated = source.of_kind("number")
+    topics = {other.clause: _topic(source, other) for other in stated} if claim.of_kind("number") else {}
     for own in claim.of_kind("number"):
+        checkpoint()
         keys, counted = claim.clauses[own.clause].keys, claim.word_after(own)
         twins = [other for other in stated if other.key == own.key]
         if twins and all(own.unit and twin.unit and twin.unit != own.unit for twin in twins):
             yield _instead(twins[0].text, own.text)
-        fit = {other: len((keys - {own.key}) & _topic(source, other)) for other in stated}
-        best = max((fit[twin] for twin in twins), default=0)
-        rivals = [other for other in stated if other.key not in keys and fit[other] > best]
+        context = keys - {own.key}
+        fit = {clause: len(context & topic) for clause, topic in topics.items()}
+        best = max((fit[twin.clause] for twin in twins), default=0)
+        rivals = [other for other in stated if other.key not in keys and fit[other.clause] > best]
         if counted and not own.unit and any(source.word_after(twin) == counted for twin in twins):
             rivals = [other for other in rivals if source.word_after(other) == counted]  # "500 staff" says enough.
         elif best or not twins:
-            rivals = [r for r in rivals if r.unit == own.unit and (r.is_year == own.is_year or fit[r] == len(keys) - 1)]
+            rivals = [
+                r for r in rivals if r.unit == own.unit and (r.is_year == own.is_year or fit[r.clause] == len(context))
+            ]
         if rivals and (twins or own.key not in headings.keys) and not is_rounded(claim, own, rivals):
-            yield _instead(max(rivals, key=fit.__getitem__).text, own.text)
+            yield _instead(max(rivals, key=lambda rival: fit[rival.clause]).text, own.text)
         # The number is there, but the claim's words are all those of another's clause and not of its own.
         for other in (other for other in stated if twins and own.unit == other.unit != "" and other.key not in keys):
-            theirs, home = _keys(source.clauses[other.clause].of_kind("word")), _topic(source, twins[-1])
+            theirs, home = _keys(source.clauses[other.clause].of_kind("word")), topics[twins[-1].clause]
             if theirs <= keys and theirs - home and home - keys:
                 yield _instead(other.text, own.text)
 

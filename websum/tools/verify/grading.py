@@ -7,7 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Literal
 
 from websum.runtime.deadline import checkpoint
@@ -28,6 +28,7 @@ _LONG_ENOUGH_TO_ADD = 5  # In a claim of fewer words, each one is the point.
 _WORTH_QUOTING = 0.2
 _MOST_QUOTES = 3
 _CANDIDATES = 200  # Statements looked at closely for one claim.
+_COMMON = 1000
 _EQUALS_TRIED = 4
 
 
@@ -67,8 +68,9 @@ def _judge(claim: Claim, sources: Sequence[Evidence]) -> Verdict:
     own = Wording.of(claim.text, next(iter(languages)) if len(languages) == 1 else language)
     weights = _weights(own, sources)
     candidates = _candidates(own, weights, sources)
-    readings = [_Reading(own, parts) for parts in _origins(own, candidates)]
-    reading = next((one for one in readings if not one.changes), readings[0])
+    readings = (_Reading(own, parts) for parts in _origins(own, candidates))
+    first = next(readings)
+    reading = next((one for one in chain([first], readings) if not one.changes), first)
     closest = _closest(own, weights, candidates, reading.statements)
     shown = frozenset[str]().union(*(one.wording.keys | one.context for one in closest))
     stated = [number for evidence in sources for number in evidence.numbers] if own.of_kind("number") else []
@@ -120,9 +122,12 @@ def _candidates(own: Wording, weights: dict[str, float], sources: Sequence[Evide
     if not own.keys:  # It has only small words, such as "So it is".
         return [one for evidence in sources for one in evidence.statements if own.spelling == one.wording.spelling][:1]
     scores: dict[Statement, float] = {}
-    for key, weight in weights.items():
+    for key, weight in sorted(weights.items(), key=lambda item: -item[1]):
         checkpoint()
-        for statement in (statement for evidence in sources for statement in evidence.holders.get(key, ())):
+        holders = [evidence.holders.get(key, ()) for evidence in sources]
+        if scores and sum(map(len, holders)) > _COMMON:  # It only adds to what rarer words have found.
+            holders = [[statement for statement in scores if key in statement.wording.keys]]
+        for statement in chain.from_iterable(holders):
             scores[statement] = scores.get(statement, 0) + weight
 
     def promise(statement: Statement) -> float:
