@@ -167,3 +167,9 @@ async def test_offline_serves_what_is_saved_and_asks_nothing(site, reader, open_
 )
 def test_ages(seconds, said):
     assert notes.age(seconds) == said
+
+
+def test_the_ages_of_many_copies_take_one_note():
+    assert notes.saved_copies([None]) == []
+    assert notes.saved_copies([None, 5]) == ["1 saved copy, 5 seconds old."]
+    assert notes.saved_copies([300, None, 0]) == ["2 saved copies, up to 5 minutes old."]

@@ -28,6 +28,7 @@ class WebsumError(Exception):
     _: KW_ONLY
     url: str = ""  # With `body`, as it may be shown.
     body: str = ""  # What the site said about the failure. It is shown inside a fence.
+    retry_after: float | None = None  # Seconds that the site asks to be left alone.
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}".strip()

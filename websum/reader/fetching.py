@@ -15,7 +15,7 @@ from websum.core.errors import DownloadError, WebsumError
 from websum.net.secrets import without_credentials
 from websum.reader import notes
 from websum.reader.freshness import with_caching
-from websum.reader.rewrites import has_better_source, read_better_source
+from websum.reader.rewrites import RateLimits, has_better_source, read_better_source
 from websum.runtime.deadline import in_thread
 from websum.settings import Settings
 from websum.store import PageKey, SavedSource
@@ -37,7 +37,7 @@ class Fetcher:
         self, settings: Settings, downloader: Downloader, robots: Robots, browser: Browser, *, shared: bool
     ) -> None:
         self._settings, self._downloader, self._robots, self._browser = settings, downloader, robots, browser
-        self._shared = shared
+        self._shared, self._rate_limits = shared, RateLimits()
 
     @property
     def remedy(self) -> str:
@@ -115,13 +115,12 @@ class Fetcher:
             steps[position] = download = await self._downloader.get(source_url, **options)
             return download
 
-        if not (better := await read_better_source(url, get)):
+        if not (better := await read_better_source(url, partial(self._rate_limits.get, get))):
             return None
         return replace(
             better,
             etag="",  # They would be sent to the page's own site, which never gave them.
             last_modified="",
-            fragment="",
             no_store=any(step.no_store for step in steps),
             authenticated=any(step.authenticated for step in steps),
             attempts=sum(step.attempts for step in steps),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -12,6 +13,7 @@ from websum.text.plural import plural
 
 NO_STORE = "the site says no-store"
 CREDENTIALS = "it took credentials"
+WITHOUT_API = "The site's API did not answer, so this is its web page, which may lack some posts."
 RENDER_OF_REF = "A ref keeps its text: pass the page's URL to render it."
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 _LEADS_SHOWN, _URL_CHARACTERS, _WALL_CHARACTERS = 3, 240, 600
@@ -52,6 +54,14 @@ def age(seconds: float) -> str:
 
 def reused(seconds: float) -> str:
     return f"Saved copy, {age(seconds)} old."
+
+
+def saved_copies(ages: Iterable[float | None]) -> list[str]:
+    """For a reply on many pages, from each one's `Reading.age`."""
+    known = [seconds for seconds in ages if seconds is not None]
+    if len(known) == 1:
+        return [f"1 saved copy, {age(known[0])} old."]
+    return [f"{len(known)} saved copies, up to {age(max(known))} old."] if known else []
 
 
 def offline(seconds: float) -> str:

@@ -58,6 +58,7 @@ def served(body, content_type="text/plain"):
         ("https://git.example.com/org/gauge/-/blob/main/a.py", "https://git.example.com/org/gauge/-/raw/main/a.py"),
         ("https://arxiv.org/abs/2601.01234v2", "https://arxiv.org/html/2601.01234v2"),
         ("https://arxiv.org/abs/hep-th/9901001", "https://arxiv.org/html/hep-th/9901001"),
+        ("https://arxiv.org/abs/math.CA/0611800v2", "https://arxiv.org/html/math/0611800v2"),
         ("https://pypi.org/project/gauge/1.0/", "https://pypi.org/pypi/gauge/1.0/json"),
         ("https://www.npmjs.com/package/@org/gauge/v/1.0.0", "https://registry.npmjs.org/@org%2Fgauge"),
         ("https://unix.stackexchange.com/questions/5/why", f"{STACK}/questions/5?site=unix.stackexchange.com&"),
@@ -158,7 +159,7 @@ async def test_a_node_package_at_any_version_and_size(web):
     package = {
         "dist-tags": {"latest": "2.0.0"},
         "versions": {"1.0.0": old, "2.0.0": new},
-        "readme": "Run it. " * 30_000,
+        "readme": "Run it. " * 8000,
     }
     web.routes = {"https://registry.npmjs.org/gauge": package, "https://registry.npmjs.org/gauge/latest": new}
     latest = "# gauge 2.0.0\n\n- Author: user_b\n- Dependencies: `float ^2`"
@@ -166,8 +167,37 @@ async def test_a_node_package_at_any_version_and_size(web):
     assert (await web.read("https://www.npmjs.com/package/gauge/v/1.0.0")).markdown.startswith(
         "# gauge 1.0.0\n\n- Deprecated: Use 2\n- Author: user_a\n- License: MIT\n- README: that of the newest release"
     )
-    package["readme"] *= 10
-    assert (await web.read("https://www.npmjs.com/package/gauge")).markdown == latest
+    package["readme"] *= 40
+    assert (await web.read("https://www.npmjs.com/package/gauge")).markdown.startswith(f"{latest}\n- README: not read")
+
+
+@pytest.mark.parametrize("readme", ["", " \n", None, "ERROR: No README data found!"])
+@pytest.mark.parametrize(
+    "repository",
+    [
+        "org/gauge",
+        "github:org/gauge",
+        {"url": "git+ssh://git@github.com/org/gauge.git"},
+        "git@github.com:org/gauge.git",
+    ],
+)
+async def test_a_node_package_without_a_readme_says_so_and_links_its_repository(web, readme, repository):
+    release = {"name": "gauge", "version": "1.0.0", "repository": repository}
+    package = {"dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": release}, "readme": readme}
+    web.routes["https://registry.npmjs.org/gauge"] = package
+    page = await web.read("https://www.npmjs.com/package/gauge")
+    assert page.markdown.endswith("- README: none in the registry; see https://github.com/org/gauge")
+
+
+@pytest.mark.parametrize("declared", ["text/x-rst", "Text/X-RST; charset=UTF-8", "text/plain", "", None])
+async def test_a_readme_in_restructured_text_keeps_its_text_and_its_sections(web, declared):
+    readme = "Install\n~~~~~~~\n\nRun this::\n\n    # as root\n    pip install gauge"
+    readme += "\n\nUsage\n~~~~~\n\nCall ``depth[0](1)``."
+    info = {"name": "gauge", "version": "1.1", "description": readme, "description_content_type": declared}
+    web.routes["https://pypi.org/pypi/gauge/json"] = {"info": info}
+    page = await web.read("https://pypi.org/project/gauge/")
+    assert page.markdown.endswith(readme) and not page.is_markdown
+    assert [page.heading_text(block) for block in page.blocks if block.level] == ["gauge 1.1", "Install", "Usage"]
 
 
 def github_post(login, day, html, **fields):
@@ -214,7 +244,34 @@ async def test_a_pull_request_has_every_post_in_order_under_its_author(web):
     assert (document.metadata.author, document.metadata.published[:10]) == ("user-a", "2026-03-01")
 
     web.routes[f"{ISSUES}/pulls/7/reviews"] = httpx.Response(403, json={"message": "API rate limit exceeded"})
-    assert await web.read("https://github.com/org/gauge/pull/7") is None
+    cut_short = (await web.read("https://github.com/org/gauge/pull/7")).markdown
+    assert "Note 99." in cut_short and "longer than the part that was read" in cut_short
+
+
+async def test_a_full_last_page_of_comments_costs_no_further_request(web):
+    about = {"number": 7, "title": "Leak", "state": "open", "comments": 100}
+    web.routes[f"{ISSUES}/issues/7"] = github_post("user-a", 1, "<p>A leak.</p>", **about)
+    web.routes[f"{ISSUES}/issues/7/comments"] = paged([github_post("user-b", 2, "<p>Me too.</p>")] * 100)
+    assert "longer than" not in (await web.read("https://github.com/org/gauge/issues/7")).markdown
+    assert len(web.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("page", "source", "status", "says_so"),
+    [
+        ("https://github.com/org/gauge/issues/7", f"{ISSUES}/issues/7", 403, True),
+        ("https://stackoverflow.com/questions/5", f"{STACK}/questions/5", 400, True),
+        ("https://arxiv.org/abs/2601.01234", "https://arxiv.org/html/2601.01234", 403, False),
+    ],
+)
+async def test_a_source_at_its_rate_limit_is_left_alone(web, open_reader, page, source, status, says_so):
+    web.routes[source] = lambda request: httpx.Response(status, json={"error_name": "throttle_violation"})
+    web.routes[page] = served(b"<p>The page itself.</p>", "text/html")
+    reader = open_reader(web.transport)
+    for max_age in (0, 0, 60):
+        reading = await reader.read(page, max_age=max_age)
+        assert "The page itself." in reading.document.markdown and reading.partial == says_so
+    assert [str(request.url).partition("?")[0] for request in web.requests] == [source, page, page]
 
 
 def stack_post(name, body, **fields):
@@ -252,6 +309,11 @@ async def test_a_question_has_its_answers_and_comments(web):
         "Guess.",
     ]
     assert "8" in document.blocks[8].anchors
+    assert (await read_better_source("https://stackoverflow.com/a/8", web.downloader.get)).fragment == "8"
+
+    del web.routes[f"{STACK}/posts/5;6;8/comments"]
+    without_comments = (await web.read("https://stackoverflow.com/q/5")).markdown
+    assert "Guess." in without_comments and "longer than the part that was read" in without_comments
 
 
 async def test_a_backoff_is_obeyed_and_the_gap_is_marked(web, tmp_path):

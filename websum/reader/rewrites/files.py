@@ -20,7 +20,9 @@ async def read_raw_file(get: Get, raw_url: str) -> Download:
     return download
 
 
-async def read_paper(get: Get, html_url: str, pdf_url: str) -> Download:
+async def read_paper(get: Get, identifier: str) -> Download:
+    identifier = re.sub(r"\.[A-Za-z-]+/", "/", identifier)  # `math.CA/0611800` is cited as `math/0611800`.
+    html_url, pdf_url = (f"https://arxiv.org/{form}/{identifier}" for form in ("html", "pdf"))
     try:
         download = await get(html_url, headers={"Accept": "text/html"})
         if b"ltx_para" in download.body:  # LaTeXML's paragraphs. A conversion that failed has none.

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 from html import escape
 from typing import Any
 
 from websum.core.download import Download
-from websum.reader.rewrites.api import Get, get_json
+from websum.core.errors import DownloadError
+from websum.reader.rewrites.api import Get, NoBetterSource, get_json
 from websum.reader.rewrites.threads import ThreadPost, thread_page
 
 _RENDERED = "application/vnd.github.html+json"  # `body_html` has none of the hidden comments of issue templates.
@@ -22,9 +22,13 @@ async def read_issue(get: Get, url: str, repository_api: str, number: str) -> Do
     lists = {"Comment": f"issues/{number}/comments"} if issue["comments"] else {}
     if pull_request:
         lists |= {"Review": f"pulls/{number}/reviews", "Code comment": f"pulls/{number}/comments"}
-    async with asyncio.TaskGroup() as group:
-        found = {role: group.create_task(_all(get, f"{repository_api}/{path}")) for role, path in lists.items()}
-    replies = [_post(role, item) for role, items in found.items() for item in items.result() if _says_something(item)]
+    replies, is_cut_short = [], False
+    for role, path in lists.items():  # One at a time, as GitHub asks.
+        items, is_whole = await _all(get, f"{repository_api}/{path}", issue["comments"] if role == "Comment" else None)
+        replies += [_post(role, item) for item in items if _says_something(item)]
+        is_cut_short |= not is_whole
+    if is_cut_short and not replies:
+        raise NoBetterSource  # The web page shows more than this.
 
     state = "merged" if pull_request and pull_request.get("merged_at") else issue["state"]
     reason = (issue.get("state_reason") or "").replace("_", " ")
@@ -36,7 +40,6 @@ async def read_issue(get: Get, url: str, repository_api: str, number: str) -> Do
         labels and f"Labels: {labels}",
     )
     posts = [_post("Opened", issue), *sorted(replies, key=lambda post: post.date)]
-    is_cut_short = any(len(items.result()) >= _PAGE_SIZE * _MAX_PAGES for items in found.values())
     return thread_page(url, issue["title"], facts, posts, is_cut_short=is_cut_short)
 
 
@@ -46,18 +49,24 @@ def _after_transfer(issue: dict[str, Any], repository_api: str) -> str:
     return now if now.startswith(repository_api.partition("/repos/")[0] + "/repos/") else repository_api
 
 
-async def _all(get: Get, url: str) -> list[dict[str, Any]]:
+async def _all(get: Get, url: str, count: int | None) -> tuple[list[dict[str, Any]], bool]:
+    """The items of a list, and whether those are all. What was read before a rate limit is kept."""
     items: list[dict[str, Any]] = []
     for page in range(1, _MAX_PAGES + 1):
-        found = await get_json(get, f"{url}?per_page={_PAGE_SIZE}&page={page}", _RENDERED)
-        items += found
-        if len(found) < _PAGE_SIZE:
+        try:
+            found = await get_json(get, f"{url}?per_page={_PAGE_SIZE}&page={page}", _RENDERED)
+        except (DownloadError, NoBetterSource):
             break
-    return items
+        items += found
+        if len(found) < _PAGE_SIZE or len(items) == count:
+            return items, True
+    return items, False
 
 
 def _says_something(item: dict[str, Any]) -> bool:
     """Code comments each come with a review that is only their wrapper."""
+    if item.get("state") == "PENDING":  # A draft, which only the token's owner sees.
+        return False
     return bool(item.get("body_html") or item.get("body")) or item.get("state") in ("APPROVED", "CHANGES_REQUESTED")
 
 

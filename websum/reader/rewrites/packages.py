@@ -12,6 +12,10 @@ from websum.reader.rewrites.api import Get, built, get_json
 
 _RECENT_RELEASES = 10
 _FACT_CHARACTERS = 2000
+_NO_README = ("", "UNKNOWN", "ERROR: No README data found!")  # What setuptools and npm put in its place.
+_NPM_README_CHARACTERS = 64 * 1024  # The registry cuts it there.
+_MARKDOWN_MARKS = re.compile(r"^(?:```|#{1,6} \S)", re.MULTILINE)
+_RST_MARKS = re.compile(r"^\.\. [\w|_]|::\r?$|^(?:~{3,}|\^{3,})\r?$", re.MULTILINE)
 
 
 async def read_python_package(get: Get, url: str, api_url: str) -> Download:
@@ -32,7 +36,10 @@ async def read_python_package(get: Get, url: str, api_url: str) -> Download:
         "Homepage": info.get("home_page"),
     }
     facts |= {label: link for label, link in (info.get("project_urls") or {}).items() if not facts.get(label)}
-    return _page(url, f"{info['name']} {info['version']}", info.get("summary"), facts, info.get("description"))
+    readme = _present(info.get("description"))
+    facts["README"] = "" if readme else "none on PyPI"
+    kind = _type_of(readme, info.get("description_content_type") or "")
+    return _page(url, f"{info['name']} {info['version']}", info.get("summary"), facts, readme, kind)
 
 
 async def read_node_package(get: Get, url: str, api_url: str, version: str | None) -> Download:
@@ -57,18 +64,53 @@ async def read_node_package(get: Get, url: str, api_url: str, version: str | Non
         "Peer dependencies": _ranges(release.get("peerDependencies")),
         "Recent releases": _recent({name: times[name] for name in package.get("versions", ()) if name in times}),
         "Homepage": release.get("homepage"),
-        "Repository": _field(release.get("repository"), "url"),
+        "Repository": _repository_page(_field(release.get("repository"), "url") or ""),
     }
-    readme = release.get("readme") or package.get("readme")
-    if readme and not (is_latest or release.get("readme")):
-        facts["README"] = "that of the newest release"
+    own_readme = _present(release.get("readme"))
+    readme = own_readme or _present(package.get("readme"))
+    remarks = (
+        not readme and ("none in the registry" if package else "not read, as the package's history is too large"),
+        readme and not (is_latest or own_readme) and "that of the newest release",
+        len(readme) >= _NPM_README_CHARACTERS and "the registry may have cut it short",
+    )
+    facts["README"] = "; ".join(remark for remark in remarks if remark)
+    if not readme and (elsewhere := facts["Repository"] or facts["Homepage"]):
+        facts["README"] += f"; see {elsewhere}"
     return _page(url, f"{release['name']} {release['version']}", release.get("description"), facts, readme)
 
 
-def _page(url: str, title: str, summary: str | None, facts: dict[str, Any], readme: str | None) -> Download:
+def _page(
+    url: str, title: str, summary: str | None, facts: dict[str, Any], readme: str, kind: str = "text/markdown"
+) -> Download:
+    """Written in the README's own markup, so that it is passed on as its author wrote it."""
+    title = _one_line(title)
+    heading = f"# {title}" if kind == "text/markdown" else f"{title}\n{'=' * len(title)}"
     lines = (f"- {_one_line(name)}: {_one_line(value)}" for name, value in facts.items() if value)
-    parts = (f"# {_one_line(title)}", _one_line(summary or ""), "\n".join(lines), readme)
-    return built(url, "\n\n".join(filter(None, parts)), "text/markdown")
+    parts = (heading, _one_line(summary or ""), "\n".join(lines), readme)
+    return built(url, "\n\n".join(filter(None, parts)), kind)
+
+
+def _present(readme: str | None) -> str:
+    return "" if readme is None or readme.strip() in _NO_README else readme
+
+
+def _type_of(readme: str, declared: str) -> str:
+    """Without a type it is meant to be reStructuredText, but is often Markdown."""
+    kind = declared.partition(";")[0].strip().lower()
+    if kind in ("text/markdown", "text/x-rst", "text/plain"):
+        return "text/markdown" if kind == "text/markdown" else "text/x-rst"
+    return "text/x-rst" if len(_RST_MARKS.findall(readme)) > len(_MARKDOWN_MARKS.findall(readme)) else "text/markdown"
+
+
+def _repository_page(address: str) -> str:
+    """package.json names what git clones, or only `user/repository` on GitHub."""
+    if short := re.fullmatch(r"(?:(github|gitlab):)?([\w.-]+/[\w.-]+)", address):
+        return f"https://{short[1] or 'github'}.com/{short[2]}"
+    if clone := re.fullmatch(
+        r"(?:git\+)?(?:(?:https?|git|ssh)://)?(?:[^@/]+@)?([\w.-]+)[:/](\D.*?)(?:\.git)?", address
+    ):
+        return f"https://{clone[1]}/{clone[2]}"
+    return address
 
 
 def _one_line(value: object) -> str:

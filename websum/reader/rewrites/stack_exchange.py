@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
+from dataclasses import replace
 from datetime import UTC, datetime
 from html import unescape
 from typing import Any
 
 from websum.core.download import Download
+from websum.core.errors import DownloadError
 from websum.reader.rewrites.api import Get, NoBetterSource, get_json
 from websum.reader.rewrites.threads import ThreadPost, thread_page
 
@@ -23,15 +25,21 @@ class _StackExchangeApi:
         self._get, self._api, self._host = get, api, host
         self.is_cut_short = False
 
-    async def items(self, method: str, ids: list[Any], order: str = "") -> list[dict[str, Any]]:
+    async def items(
+        self, method: str, ids: list[Any], order: str = "", *, is_needed: bool = True
+    ) -> list[dict[str, Any]]:
+        """What was read before a rate limit is kept."""
         items: list[dict[str, Any]] = []
         url = f"{self._api}/{method.format(';'.join(map(str, ids)))}?site={self._host}&filter=withbody{order}"
         for page in range(1, _MAX_PAGES + 1):
-            if time.monotonic() < _quiet_until.get((self._api, method), 0):
-                if not items:
+            try:
+                if time.monotonic() < _quiet_until.get((self._api, method), 0):
                     raise NoBetterSource
+                answer = await get_json(self._get, f"{url}&pagesize={_PAGE_SIZE}&page={page}")
+            except (DownloadError, NoBetterSource):
+                if is_needed and not items:
+                    raise
                 break
-            answer = await get_json(self._get, f"{url}&pagesize={_PAGE_SIZE}&page={page}")
             items += answer["items"]
             if "backoff" in answer:
                 _quiet_until[self._api, method] = time.monotonic() + answer["backoff"]
@@ -43,6 +51,7 @@ class _StackExchangeApi:
 
 async def read_question(get: Get, url: str, api: str, host: str, post_id: str, is_answer: bool) -> Download:
     site = _StackExchangeApi(get, api, host)
+    fragment = post_id if is_answer else ""  # Where the site itself redirects an answer's short link.
     if is_answer:
         post_id = (await site.items("answers/{}", [post_id]))[0]["question_id"]
     question = (await site.items("questions/{}", [post_id]))[0]  # A deleted question is an empty list, not a 404.
@@ -54,7 +63,7 @@ async def read_question(get: Get, url: str, api: str, host: str, post_id: str, i
     comments: dict[int, list[ThreadPost]] = defaultdict(list)
     for start in range(0, len(ids), _PAGE_SIZE):
         batch = ids[start : start + _PAGE_SIZE]
-        for comment in await site.items("posts/{}/comments", batch, "&sort=creation&order=asc"):
+        for comment in await site.items("posts/{}/comments", batch, "&sort=creation&order=asc", is_needed=False):
             comments[comment["post_id"]].append(_post("Comment", comment))
 
     posts = [_post("Question", question)._replace(replies=tuple(comments[ids[0]]))]
@@ -66,7 +75,8 @@ async def read_question(get: Get, url: str, api: str, host: str, post_id: str, i
         f"Answers: {question.get('answer_count', 0)}",
         f"Closed: {unescape(question['closed_reason'])}" if question.get("closed_reason") else "",
     )
-    return thread_page(url, unescape(question["title"]), facts, posts, is_cut_short=site.is_cut_short)
+    page = thread_page(url, unescape(question["title"]), facts, posts, is_cut_short=site.is_cut_short)
+    return replace(page, fragment=fragment)
 
 
 def _post(role: str, item: dict[str, Any]) -> ThreadPost:

@@ -15,6 +15,7 @@ from websum.reader.rewrites.files import read_export, read_paper, read_raw_file
 from websum.reader.rewrites.github import read_issue
 from websum.reader.rewrites.packages import read_node_package, read_python_package
 from websum.reader.rewrites.stack_exchange import read_question
+from websum.reader.rewrites.threads import THREAD_TYPE
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 class _Rewrite(NamedTuple):
     pattern: str  # For the whole of host and path, without "www." or a final slash.
     read: Callable[[Get, str, re.Match[str]], Awaitable[Download]]
+    is_thread: bool = False
 
 
 _STACK_EXCHANGE = (
@@ -42,6 +44,7 @@ _TABLE = (
         lambda get, url, page: read_issue(
             get, url, f"https://api.github.com/repos/{page['repository']}", page["number"]
         ),
+        is_thread=True,
     ),
     _Rewrite(  # No other software has `/-/blob/`, so this holds for GitLab on any host.
         r"[^/]+/[^/]+/.+?/-/blob/[^/]+/.+",
@@ -49,9 +52,7 @@ _TABLE = (
     ),
     _Rewrite(
         r"arxiv\.org/(?:abs|html)/(?P<id>(?:\d{4}\.\d{4,5}|[a-z.-]+/\d{7})(?:v\d+)?)",
-        lambda get, url, page: read_paper(
-            get, f"https://arxiv.org/html/{page['id']}", f"https://arxiv.org/pdf/{page['id']}"
-        ),
+        lambda get, url, page: read_paper(get, page["id"]),
     ),
     _Rewrite(
         r"pypi\.org/project/(?P<release>[\w.-]+(?:/[\w.!+-]+)?)",
@@ -71,6 +72,7 @@ _TABLE = (
         lambda get, url, page: read_question(
             get, url, "https://api.stackexchange.com/2.3", page["host"], page["id"], bool(page["answer"])
         ),
+        is_thread=True,
     ),
     _Rewrite(
         rf"docs\.google\.com/(?P<kind>document){_GOOGLE_FILE}",
@@ -100,6 +102,11 @@ def has_better_source(url: str) -> bool:
     return _look_up(url) is not None
 
 
+def may_lack_posts(url: str, content_type: str) -> bool:
+    """Whether a thread came as its web page, which shows only some of a long one, since its API failed."""
+    return bool((found := _look_up(url)) and found[0].is_thread and not content_type.startswith(THREAD_TYPE))
+
+
 async def read_better_source(url: str, get: Get) -> Download | None:
     """The page's content from a better source, or None if there is none or it failed. `get` is `Downloader.get`."""
     if not (found := _look_up(url)):
@@ -108,8 +115,8 @@ async def read_better_source(url: str, get: Get) -> Download | None:
     try:
         return await rewrite.read(get, url, page)
     # All but the first two are what an answer of another shape than the documented one raises.
-    except* (WebsumError, NoBetterSource, ValueError, LookupError, TypeError, AttributeError, RecursionError) as failed:
-        log.info("The better source failed (%s), so the page itself is read.", type(failed.exceptions[0]).__name__)
+    except (WebsumError, NoBetterSource, ValueError, LookupError, TypeError, AttributeError, RecursionError) as failed:
+        log.info("The better source failed (%s), so the page itself is read.", type(failed).__name__)
     return None
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from websum.core.download import Download
 from websum.reader.rewrites.api import built
 
+THREAD_TYPE = "text/html; content=all"  # Tells the converter that there is no chrome to remove.
 _HEADING_TAG = re.compile(r"(</?h)([1-6])\b", re.IGNORECASE)
 
 
@@ -37,8 +38,7 @@ def thread_page(url: str, title: str, facts: Iterable[str], posts: list[ThreadPo
         if post.replies:
             replies = "".join(f"<li>{_byline(reply)}: {reply.html}</li>" for reply in post.replies)
             body.append(f"<p>Comments:</p><ul>{replies}</ul>")
-    # `content=all` tells the converter that there is no chrome to remove.
-    return built(url, f"<!DOCTYPE html><html><head>{head}</head><body>{''.join(body)}", "text/html; content=all")
+    return built(url, f"<!DOCTYPE html><html><head>{head}</head><body>{''.join(body)}", THREAD_TYPE)
 
 
 def _byline(post: ThreadPost) -> str:
