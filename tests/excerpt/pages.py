@@ -3,6 +3,7 @@ import random
 NEEDLE = "Permit holders must not renew the sluice licence before day 47."
 TOPIC = "sluice licence renewal"
 RIDDLE = "paperwork expiry interval"  # Shares no word with the page.
+NEW_PARTS = "New parts of the page:"
 _WORDS = ["alder", "birch", "delta", "eddy", "ferry", "gravel", "heron", "island", "jetty", "kelp", "marsh", "otter"]
 
 
@@ -18,4 +19,9 @@ def survey(sections=40, needle_at=33, needle=NEEDLE):
 
 
 def faithful(asked):
-    return NEEDLE if NEEDLE in asked.document else "NONE"
+    return NEEDLE if NEEDLE in asked.document.rpartition(NEW_PARTS)[2] else "NONE"
+
+
+def shown_to(chat):
+    """The page text of every request, without the picks that are repeated to the model."""
+    return "\n".join(asked.document.rpartition(NEW_PARTS)[2] for asked in chat.asked)

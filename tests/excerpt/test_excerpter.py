@@ -4,42 +4,9 @@ import sys
 
 import pytest
 
-from tests.excerpt.pages import NEEDLE, RIDDLE, TOPIC, faithful, survey
-from tests.llm.chat_server import Stream, in_seconds, refusal
+from tests.excerpt.pages import NEEDLE, RIDDLE, TOPIC, faithful, shown_to, survey
+from tests.llm.chat_server import Stream, refusal
 from tests.mcp_client import connect
-from websum.core.budget import Budget
-from websum.services import Services
-
-
-@pytest.fixture
-async def start(chat, site, make_settings):
-    """Starts services on one store, and gives a function that chooses from pages served by `site`."""
-    opened = []
-
-    def open_services(**changes):
-        opened.append(services := Services(make_settings(**{"base_url": chat.url, **changes})))
-
-        async def choose(question, *pages, budget=1000, seconds=60, **options):
-            urls = [site.add(f"/{n}.md", page, "text/markdown") for n, page in enumerate(pages or [survey()])]
-            scopes = [(await services.reader.read(url)).document.whole() for url in urls]
-            if services.model:
-                await services.model.window()
-            choice = await services.excerpter.choose(
-                scopes, question, budget=budget, deadline=in_seconds(seconds), **options
-            )
-            passages = choice.pack(budget, Budget(budget).cost)
-            assert sum(map(Budget(budget).cost, passages)) <= budget
-            return choice, "\n".join(passage.text for passage in passages)
-
-        return choose
-
-    yield open_services
-    for services in opened:
-        await services.aclose()
-
-
-def shown_to(chat):
-    return "\n".join(asked.document for asked in chat.asked)
 
 
 async def test_without_a_model_the_ranker_chooses(start, chat):
@@ -155,7 +122,7 @@ async def test_the_input_limit_holds_and_is_no_failure(start, chat):
 async def test_parallel_requests_read_everything_once(start, chat):
     chat.script = faithful
     choice, text = await start(model_parallel=4, max_context_length=2048)(RIDDLE)
-    assert (text, choice.model_read_all, shown_to(chat).count(NEEDLE)) == (NEEDLE, True, 1)
+    assert (text, choice.is_complete, shown_to(chat).count(NEEDLE)) == (NEEDLE, True, 1)
 
 
 async def test_two_calls_take_turns(start, chat):
@@ -206,7 +173,7 @@ async def test_a_call_cut_short_keeps_its_quotes_and_the_next_reads_on(start, ch
     choose, page = start(), survey()
     opening = page.split("\n\n")[2]
     chat.script = lambda asked: opening if len(chat.asked) == 1 else Stream(["Let me see.", 60])
-    choice, text = await choose(RIDDLE, seconds=8)
+    choice, text = await choose(RIDDLE, seconds=3)
     assert opening in text
     assert choice.partial
     assert "ran out of time" in choice.notes[0]
@@ -214,13 +181,13 @@ async def test_a_call_cut_short_keeps_its_quotes_and_the_next_reads_on(start, ch
     chat.asked.clear()
     chat.script = faithful
     choice, text = await choose(RIDDLE)
-    assert (text, choice.partial, choice.model_read_all) == (f"{opening}\n{NEEDLE}", False, True)
+    assert (text, choice.partial, choice.is_complete) == (f"{opening}\n{NEEDLE}", False, True)
     assert opening not in shown_to(chat)
 
 
 async def test_a_cancelled_mcp_call_stops_the_model(chat, site, make_settings):
     chat.reply_in_turn("NONE", Stream([b": still reading", 0.01] * 6000))
-    arguments = {"url": site.add("/page.md", survey(), "text/markdown"), "context": TOPIC}
+    arguments = {"url": site.add("/page.md", survey(), "text/markdown"), "context": TOPIC, "keywords": "permit"}
     async with connect(make_settings(base_url=chat.url)) as client:
         call = asyncio.create_task(client.call_tool("fetch_url", arguments))
         while len(chat.asked) < 2 and not call.done():  # noqa: ASYNC110  The server is another thread's.

@@ -24,22 +24,28 @@ class Choice:
     notes: tuple[str, ...] = ()
     partial: bool = False  # A configured model or tier failed, or ran out of time.
     picks: tuple[Passage, ...] = ()  # The model's, in its order.
-    model_read_all: bool = False
+    is_complete: bool = False  # The model read everything, or found the whole answer.
+    suggested: Ranking | None = None  # By the keywords of a model that then picked nothing.
 
     @property
     def found(self) -> bool:
-        return bool(self.picks) or self.ranking.matched
+        return bool(self.picks) or self.ranking.matched or bool(self.suggested and self.suggested.matched)
 
     def pack(self, room: int, cost: Cost, **options: Any) -> list[Passage]:
-        """Takes the options of `Ranking.pack`. Room that a model leaves after reading everything stays unspent."""
+        """Takes the options of `Ranking.pack`. Room that a model leaves in a complete answer stays unspent."""
         if not self.picks:
+            held = self.ranking.pack(room, cost, **options)
+            if not self.suggested:
+                return held
+            # They may be junk, so they get only room that the question's own words leave.
+            added = self.suggested.pack(min(room - sum(map(cost, held)), _share_of(room)), cost)
+            options |= {"first": self._add(held, added, room, cost), "fill": False}
             return self.ranking.pack(room, cost, **options)
-        rankers_room = max(room // _RANKER_SHARE, min(_LEAST_RANKER_ROOM, room // 2))
-        rankers = self.ranking.pack(rankers_room, cost) if self.ranking.matched else []
+        rankers = self.ranking.pack(_share_of(room), cost) if self.ranking.matched else []
         held = self.ranking.pack(room, cost, first=[*options.pop("first", ()), self.picks[0]], fill=False)
         held = self._add(held, self.picks, room - sum(map(cost, rankers)), cost)
         held = self._add(held, [*rankers, *self.picks], room, cost)
-        options.setdefault("fill", not self.model_read_all or options.get("each_source", False))
+        options.setdefault("fill", not self.is_complete or options.get("each_source", False))
         return self.ranking.pack(room, cost, first=held, **options)
 
     def _add(self, held: list[Passage], wanted: Sequence[Passage], room: int, cost: Cost) -> list[Passage]:
@@ -54,3 +60,7 @@ class Choice:
                 break
             held = self.ranking.pack(room, cost, first=[*held, *added], fill=False)
         return held
+
+
+def _share_of(room: int) -> int:
+    return max(room // _RANKER_SHARE, min(_LEAST_RANKER_ROOM, room // 2))

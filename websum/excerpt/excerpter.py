@@ -12,7 +12,6 @@ from websum.core.errors import ModelError
 from websum.core.progress import Progress, no_progress
 from websum.excerpt.choice import Choice
 from websum.excerpt.model.chunk_loop import with_margin
-from websum.excerpt.model.chunks import Unread
 from websum.excerpt.model.memory import Memory, Request
 from websum.excerpt.model.picking import Picking
 from websum.excerpt.model.prompt import excerpt_prompt
@@ -56,13 +55,11 @@ class Excerpter:
         if model is None:
             return choice
 
-        request = Request(scopes, question, budget, self._template, pages)
+        request = Request(scopes, question, keywords, budget, self._template, pages)
         memory = Memory(self._store, self._settings, request)
         findings = await in_thread(memory.recall)
-        unread = await in_thread(Unread, choice.ranking, scopes)
-        if known := findings.tokens_spent:
-            await in_thread(unread.skip, findings.read)
-        picking = Picking(model, request, unread, findings, deadline, progress)
+        known = findings.tokens_spent
+        picking = await in_thread(Picking, model, request, choice.ranking, findings, deadline, progress)
         await picking.run()
         if picking.is_settled and findings.tokens_spent > known:
             await in_thread(memory.remember, findings)
@@ -81,14 +78,17 @@ def _with_picks(choice: Choice, picking: Picking) -> Choice:
     picks, error = tuple(picking.findings.picks), picking.error
     share = picking.describe_share(picking.request.scopes)
     if error and error.code == "model_timeout" and picking.share_read:
-        resumes = picking.is_settled and picking.findings.tokens_spent
+        resumes = picking.is_settled and picking.findings.read
         advice = "The same call again reads on." if resumes else error.hint
         note = f"The model ran out of time after reading {share}. {advice}"
     elif error:
         note = f"The model read {share}, then failed. {error}" if picking.share_read else str(error)
     elif not picks:
         outcome = "quoted nothing that is there" if picking.misquoted else "found nothing"
-        note = f"The model read {share} and {outcome}."
+        limited = ", as WEBSUM_MODEL_INPUT_TOKENS allows," if picking.is_at_limit else ""
+        note = f"The model read {share}{limited} and {outcome}."
+    elif picking.is_answered and picking.share_read < 1:
+        note = f"The model read {share}, which held the answer."
     elif picking.is_at_limit:
         note = f"The model read {share}, as WEBSUM_MODEL_INPUT_TOKENS allows."
     else:
@@ -97,4 +97,7 @@ def _with_picks(choice: Choice, picking: Picking) -> Choice:
     if picks:
         chooser = f"{MODEL} and {chooser}" if choice.ranking.matched else MODEL
     partial = choice.partial or (error is not None and error.code != "no_model")
-    return Choice(choice.ranking, chooser, (note, *choice.notes), partial, picks, picking.share_read >= 1)
+    is_complete = picking.is_answered or picking.share_read >= 1
+    # What its keywords find is of no use once the model has read that and chosen, or found nothing there.
+    suggested = picking.suggested if not picks and (picking.misquoted or not picking.findings.read) else None
+    return Choice(choice.ranking, chooser, (note, *choice.notes), partial, picks, is_complete, suggested)

@@ -20,8 +20,8 @@ from websum.text.tokens import count_tokens
 
 _MARGIN_SECONDS = 1.0
 _LEAST_CHUNK = 200
+FIRST_CHUNK = 1500
 _LEAST_USEFUL = 600  # Tokens of a page. With fewer, a model sees no more than the ranker shows.
-_FIRST_CHUNK = 1500
 _MOST_REFITS = 6
 _JOINT_TOKENS = 8  # A prompt can count a few tokens more than its parts do.
 MOST_SENT = 131_072  # By one call, prompts included, unless WEBSUM_MODEL_INPUT_TOKENS sets another limit.
@@ -44,7 +44,7 @@ class ChunkLoop(ABC):
         self.error: ModelError | None = None  # What ended the reading early.
         self.tokens_spent = 0  # Of the input limit.
         self._limit = (model.settings.model_input_tokens or MOST_SENT) // pages
-        self._tokens_taken = 0
+        self._first_chunk, self._tokens_taken = FIRST_CHUNK, 0
         self._model, self._unread, self._answer_tokens = model, unread, answer_tokens
         self._deadline, self._progress = deadline, progress
         self._largest_chunk = float("inf")
@@ -67,6 +67,10 @@ class ChunkLoop(ABC):
 
     async def prepare(self) -> None:  # noqa: B027
         """Called once before the first chunk is taken, if the model is ready and fast enough."""
+
+    def lead(self) -> str:
+        """What the model should know of its earlier answers when it reads the next chunk."""
+        return ""
 
     @property
     def share_read(self) -> float:
@@ -114,7 +118,7 @@ class ChunkLoop(ABC):
             async with self._taking:
                 if self._is_over:
                     return False
-                chunk = await in_thread(self._unread.take, await self._chunk_size(), self.stretches)
+                chunk = await in_thread(self._unread.take, await self._chunk_size(), self.stretches, self.lead())
                 self._count(chunk, 1)
             await self._read(chunk)
         except ModelError as error:
@@ -135,7 +139,7 @@ class ChunkLoop(ABC):
         if in_time < _LEAST_CHUNK and self._requests:
             raise out_of_time()
         # Each chunk doubles what was read, so that an early answer is cheap and a whole page takes few requests.
-        growing = max(_FIRST_CHUNK, 2 * overhead, self._tokens_taken)
+        growing = max(self._first_chunk, 2 * overhead, self._tokens_taken)
         return int(min(room, max(in_time, _LEAST_CHUNK), growing, self._tokens_allowed, self._largest_chunk))
 
     async def _read(self, chunk: PromptChunk) -> None:

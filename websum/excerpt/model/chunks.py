@@ -63,17 +63,26 @@ class Unread:
 
     def prefer(self, passages: Iterable[Passage]) -> None:
         """Hand these out next, in their order."""
-        first = [number for passage in passages for number in self._overlapping(passage)]
+        first: list[int] = []
+        for passage in passages:
+            checkpoint()
+            first += self._overlapping(passage)
         self._likeliest = list(dict.fromkeys(first + self._likeliest))
 
-    def take(self, tokens: int, stretches: int) -> PromptChunk:
-        """At least one unit, and at most `tokens` beyond that, from about so many places in the pages."""
+    def take(self, tokens: int, stretches: int, lead: str = "") -> PromptChunk:
+        """At least one unit, and at most `tokens` beyond that, from about so many places in the pages.
+
+        `lead` goes before them, if it leaves them most of the room.
+        """
+        if lead and (lead_tokens := count_tokens(lead) + 1) < tokens / 2:
+            chunk = self.take(tokens - lead_tokens, stretches)
+            return replace(chunk, text=f"{lead}\n{chunk.text}", tokens=chunk.tokens + lead_tokens)
         taken: list[int] = []
         spent = 0
         for number in self._in_stretches(max(tokens // (stretches * _UNIT_TOKENS), 1)):
             checkpoint()
             unit = self._units[number]
-            spent += count_tokens(self._shown(unit)) + 1
+            spent += count_tokens(self.shown(unit)) + 1
             if not taken or abs(number - taken[-1]) > 1:
                 spent += count_tokens(f"{GAP}\n\n{self._place(unit)}\n\n")
             if taken and spent > tokens:
@@ -118,12 +127,12 @@ class Unread:
                 parts.append(GAP)
             if (here := self._place(run)) != place:
                 parts.append(here)
-            parts.append(self._shown(run))
+            parts.append(self.shown(run))
             place = here if self._place(replace(run, start=run.end - 1)) == here else ""
         text = "\n\n".join(filter(None, parts))
         return PromptChunk(tuple(numbers), tuple(runs), text, count_tokens(text), self._characters(numbers))
 
-    def _shown(self, passage: Passage) -> str:
+    def shown(self, passage: Passage) -> str:
         text = replace(passage, links=self._links).text
         return _ENCODED.sub("…", _PADDING.sub(" ", _RULE.sub(r"\1\1\1", text)))
 

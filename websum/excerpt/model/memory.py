@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     from websum.store import Store
 
 _KIND = "choice"
-_FORMAT = 1
+_FORMAT = 2
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
     scopes: Sequence[Passage]
     question: str
+    keywords: str
     budget: int
     template: str
     pages: int = 1  # That share the call's input limit.
@@ -33,6 +34,8 @@ class Findings:
     read: list[Passage] = field(default_factory=list)  # Only what the model finished answering about.
     tokens_spent: int = 0
     tokens_picked: int = 0
+    said_answered: bool = False
+    suggested: str | None = None  # The model's keywords, once it has been asked for them.
 
 
 class Memory:
@@ -43,7 +46,7 @@ class Memory:
         places = [(scope.document.ref, scope.start, scope.end) for scope in request.scopes]
         asked = (_FORMAT, model, places, request.question.split(), request.budget, request.template)
         self._digest = hashlib.sha256(json.dumps(asked, sort_keys=True, default=str).encode()).hexdigest()
-        self._store = store
+        self._store, self._keywords = store, request.keywords
         self._documents = dict.fromkeys(scope.document for scope in request.scopes if scope.document.id)
         self._links = {scope.document: scope.links for scope in request.scopes}
 
@@ -57,6 +60,9 @@ class Memory:
             picks |= {turn: Passage(document, start, end, links) for turn, start, end in entry["picks"]}
             findings.read += [Passage(document, start, end) for start, end in entry["read"]]
             findings.tokens_spent, findings.tokens_picked = entry["tokens"]
+            findings.said_answered, findings.suggested = entry["answered"], entry["suggested"]
+            if entry["keywords"] != self._keywords:  # The caller wants more. What was read need not be read again.
+                findings.said_answered, findings.tokens_spent = False, 0
         findings.picks = [picks[turn] for turn in sorted(picks)]
         return findings
 
@@ -66,5 +72,8 @@ class Memory:
                 "picks": [(turn, p.start, p.end) for turn, p in enumerate(findings.picks) if p.document is document],
                 "read": [(p.start, p.end) for p in findings.read if p.document is document],
                 "tokens": (findings.tokens_spent, findings.tokens_picked),
+                "answered": findings.said_answered,
+                "suggested": findings.suggested,
+                "keywords": self._keywords,
             }
             self._store.remember(_KIND, f"{document.ref} {self._digest}", json.dumps(entry), document)

@@ -3,35 +3,53 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, zip_longest
 
 from websum.core.document import Passage
+from websum.core.errors import ModelError
 from websum.core.progress import Progress
-from websum.core.prompt_files import load_prompt
-from websum.excerpt.model.chunk_loop import ChunkLoop
-from websum.excerpt.model.chunks import PromptChunk, Unread
+from websum.core.prompt_files import fill, load_prompt
+from websum.excerpt.model.answered import MARKER, has_open_part, without_marker
+from websum.excerpt.model.chunk_loop import FIRST_CHUNK, ChunkLoop
+from websum.excerpt.model.chunks import PromptChunk, Unread, covers
+from websum.excerpt.model.keywords import ANSWER_TOKENS, keywords_prompt, read_keywords
 from websum.excerpt.model.memory import Findings, Request
 from websum.excerpt.model.widening import PassageFinder, widen
+from websum.excerpt.rank import Ranking, rank
 from websum.llm import Answer, Model, fill_prompt
-from websum.runtime.deadline import in_thread
+from websum.runtime.deadline import checkpoint, in_thread
 from websum.text.tokens import count_tokens
 
 _LEAST_ANSWER = 120
 _FULL = 0.9  # The reply's own words take the rest of the budget.
 _NOTHING = re.compile(r"\W*+(?:none\W*+)?", re.IGNORECASE)
+_FEW_SECONDS, _USUAL_SPEED = 5, 500  # A page that is read in so long is not worth a request for keywords.
+_KEYWORDS_SHARE, _KEYWORDS_SECONDS = 0.25, 10  # Of the time left, and at most.
+_MOST_REPEATED = 1000  # Tokens of earlier picks.
+_BEFORE, _AFTER = 1000, 3000  # Characters around a pick, where the rest of an answer is likeliest.
+_SUGGESTED_TOKENS = 700  # What the model's keywords may add to the first chunk.
 
 
 class Picking(ChunkLoop):
     """Goes on from `findings`, and adds to them."""
 
     def __init__(
-        self, model: Model, request: Request, unread: Unread, findings: Findings, deadline: float, progress: Progress
+        self, model: Model, request: Request, ranking: Ranking, findings: Findings, deadline: float, progress: Progress
     ) -> None:
+        """It walks the whole page, so make it in a thread."""
+        unread = Unread(ranking, request.scopes)
         super().__init__(model, unread, request.budget, deadline, progress, request.pages)
-        self.request, self.findings = request, findings
+        self.request, self.findings, self._ranking = request, findings, ranking
         self.tokens_spent = findings.tokens_spent
+        self.suggested: Ranking | None = None  # By the model's keywords.
         self.misquoted = False  # An answer was neither a quote nor NONE.
         self._was_blank = False
+        unread.skip(findings.read)
+        self.is_answered = self._holds_the_answer()
 
     @property
     def is_settled(self) -> bool:
@@ -42,11 +60,23 @@ class Picking(ChunkLoop):
 
     @property
     def has_enough(self) -> bool:
-        return bool(self.request.question) and self.findings.tokens_picked >= self.request.budget * _FULL
+        is_full = self.findings.tokens_picked >= self.request.budget * _FULL
+        return bool(self.request.question) and (self.is_answered or is_full)
+
+    async def prepare(self) -> None:
+        if self._wants_keywords:
+            await self._ask_for_keywords()
+        await in_thread(self._order_the_reading)
 
     def prompt(self, document: str) -> str:
         context = self.request.question or load_prompt("main_points").strip()
         return fill_prompt(self.request.template, context=context, document=document)
+
+    def lead(self) -> str:
+        """Without its earlier picks, a model could never tell that an answer from two chunks is complete."""
+        if not (self._may_stop_early and 0 < self.findings.tokens_picked <= _MOST_REPEATED):
+            return ""
+        return fill(load_prompt("found_so_far"), excerpts="\n\n".join(map(self._unread.shown, self.findings.picks)))
 
     async def ask(self, chunk: PromptChunk) -> Answer:
         if self.request.question:
@@ -57,18 +87,73 @@ class Picking(ChunkLoop):
         return await self._model.ask(self.prompt(chunk.text), max_tokens=max_tokens, deadline=self._deadline)
 
     async def absorb(self, chunk: PromptChunk, answer: Answer) -> bool:
-        self._was_blank |= not answer.text
-        if not _NOTHING.fullmatch(answer.text):
-            located = await in_thread(_locate, chunk, answer.text, self.request.scopes)
-            known = set(self.findings.picks)
+        findings, (said, is_marked) = self.findings, without_marker(answer.text, chunk.text)
+        self._was_blank |= not said
+        picks: list[Passage] = []
+        if not _NOTHING.fullmatch(said):
+            located = await in_thread(_locate, chunk, said, self.request.scopes)
+            known = set(findings.picks)
             picks = [pick for pick in located if pick not in known]
-            self.findings.picks += picks
-            self.findings.tokens_picked += sum(located[pick] for pick in picks)
+            findings.picks += picks
+            findings.tokens_picked += sum(located[pick] for pick in picks)
+            findings.said_answered |= is_marked and bool(located) and self._may_stop_early
             self.misquoted |= not located
         if not answer.interruption:
-            self.findings.read += chunk.passages
-            self.findings.tokens_spent += chunk.tokens + self._charged_overhead
+            findings.read += chunk.passages
+            findings.tokens_spent += chunk.tokens + self._charged_overhead
+        async with self._taking:
+            self.is_answered = await in_thread(self._holds_the_answer)
+            if picks and self.request.question and not self.is_answered:
+                await in_thread(self._unread.prefer, map(_surroundings, picks))
         return True
+
+    @property
+    def _may_stop_early(self) -> bool:
+        return bool(self.request.question) and MARKER in self.request.template
+
+    def _holds_the_answer(self) -> bool:
+        return self.findings.said_answered and not has_open_part(self._ranking, self.findings.picks)
+
+    @property
+    def _wants_keywords(self) -> bool:
+        request, pace = self.request, self._model.pace
+        if request.keywords or not request.question or self.findings.suggested is not None or len(request.scopes) > 1:
+            return False
+        is_long = self._unread.tokens_left > min(_FEW_SECONDS * (pace.speed.reading or _USUAL_SPEED), self._limit)
+        return is_long and pace.seconds_for(self._least_request) < (self._deadline - time.monotonic()) / 2
+
+    async def _ask_for_keywords(self) -> None:
+        prompt, now = keywords_prompt(self.request.question, self.request.scopes[0].document), time.monotonic()
+        deadline = now + min((self._deadline - now) * _KEYWORDS_SHARE, _KEYWORDS_SECONDS)
+        self._progress("the model suggests keywords")
+        with suppress(ModelError):  # The reading that follows reports a failure that lasts.
+            answer = await self._model.ask(prompt, max_tokens=ANSWER_TOKENS, deadline=deadline, aside=True)
+            self.findings.suggested = read_keywords(answer.text)
+        spent = count_tokens(prompt) if self._charged_overhead else 0
+        self.tokens_spent += spent
+        self.findings.tokens_spent += spent
+
+    def _order_the_reading(self) -> None:
+        """First comes what the ranker would reply. The model's keywords may be junk, so they only add to that."""
+        if not self.request.question:
+            return
+        first = self._ranking.pack(FIRST_CHUNK, _tokens)
+        if self.findings.suggested and not self.request.keywords:
+            self.suggested = rank(self.request.scopes, self.request.question, self.findings.suggested)
+            added = self.suggested.pack(_SUGGESTED_TOKENS, _tokens)
+            added = [passage for passage in added if not any(covers(held, passage) for held in first)]
+            self._first_chunk += sum(map(_tokens, added))
+            matches = (each.passages[: len(each.scores[0])] for each in (self._ranking, self.suggested))
+            first += [*added, *filter(None, chain.from_iterable(zip_longest(*matches)))]
+        self._unread.prefer(first)
+
+
+def _surroundings(pick: Passage) -> Passage:
+    return replace(pick, start=max(pick.start - _BEFORE, 0), end=pick.end + _AFTER)
+
+
+def _tokens(passage: Passage) -> int:
+    return count_tokens(passage.text)
 
 
 def _locate(chunk: PromptChunk, said: str, scopes: Sequence[Passage]) -> dict[Passage, int]:
@@ -82,4 +167,5 @@ def _locate(chunk: PromptChunk, said: str, scopes: Sequence[Passage]) -> dict[Pa
     ]
     # A heading is shown above the passages under it anyway.
     picks = [pick for pick in picks if pick.document.blocks[pick.first - 1].kind != "heading"] or picks
-    return {pick: count_tokens(pick.text) for pick in picks}
+    checkpoint()
+    return {pick: _tokens(pick) for pick in picks}

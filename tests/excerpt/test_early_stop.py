@@ -1,0 +1,142 @@
+"""The model reads less: it stops at the answer, and its keywords lead it there."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.excerpt.pages import NEEDLE, NEW_PARTS, RIDDLE, TOPIC, faithful, shown_to, survey
+from tests.llm.chat_server import Stream, refusal
+from websum.excerpt.model.answered import without_marker
+from websum.excerpt.model.keywords import read_keywords
+
+FEE = "Each crossing costs nine guineas."
+TWO_PLACES = survey(needle_at=3) + f"\n\n## Money\n\n{FEE}"
+
+
+def has_page(asked):
+    return "<DOCUMENT_START>" in asked.prompt
+
+
+def eager(*evidence, suggests=""):
+    """Says ANSWERED after any quote."""
+
+    def say(asked):
+        if not has_page(asked):
+            return suggests
+        quotes = [quote for quote in evidence if quote in asked.document.rpartition(NEW_PARTS)[2]]
+        return "\n\n".join([*quotes, "ANSWERED"]) if quotes else "NONE"
+
+    return say
+
+
+async def test_reading_stops_at_the_answer_and_a_repeat_costs_nothing(start, chat):
+    chat.script = eager(NEEDLE)
+    choice, text = await start()(TOPIC)
+    again, same = await start()(TOPIC)
+    assert (len(chat.asked), choice.partial, again.notes, same) == (1, False, choice.notes, text)
+    assert NEEDLE in text and len(text) < 1200  # At most the ranker's quarter comes with it.
+    assert choice.notes[0].endswith("% of the page, which held the answer.")
+
+
+async def test_a_caller_who_tries_other_keywords_has_the_model_read_on(start, chat):
+    chat.script, choose = eager(NEEDLE, FEE), start()
+    assert FEE not in (await choose(TOPIC, TWO_PLACES))[1]
+    choice, _ = await choose(TOPIC, TWO_PLACES, keywords="guineas")
+    assert [pick.text for pick in choice.picks] == [NEEDLE, FEE]
+    assert shown_to(chat).count(NEEDLE) == 1
+
+
+@pytest.mark.parametrize("said", ["ANSWERED", "NONE\nANSWERED", "Renewal is due each spring.\nANSWERED"])
+async def test_the_marker_without_a_located_quote_stops_nothing(start, chat, said):
+    chat.script = lambda asked: said if len(chat.asked) == 1 else faithful(asked)
+    choice, text = await start()(RIDDLE)
+    assert (text, choice.notes) == (NEEDLE, ("The model read all of the page.",))
+
+
+async def test_an_own_prompt_without_the_marker_and_a_call_without_a_question_read_everything(start, chat, tmp_path):
+    (tmp_path / "prompt.md").write_text("{context} <DOCUMENT_START>{document}<DOCUMENT_END>")
+    chat.script = eager(NEEDLE)
+    for choose, question in ((start(prompt_file=tmp_path / "prompt.md"), TOPIC), (start(), "")):
+        assert (await choose(question, TWO_PLACES))[0].notes == ("The model read all of the page.",)
+    assert not any(NEW_PARTS in asked.prompt for asked in chat.asked)
+
+
+async def test_reading_goes_on_while_a_part_of_the_question_is_open(start, chat):
+    chat.script, page = eager(NEEDLE, FEE), f"{TWO_PLACES}\n\n{survey(120, None).replace('a', 'o')}"
+    choice, text = await start()("When is the sluice licence renewed? What is the tariff?", page)
+    assert NEEDLE in text and FEE in text
+    assert "held the answer" in choice.notes[0]
+
+
+async def test_the_model_is_reminded_of_its_picks_so_that_it_can_tell_when_they_suffice(start, chat):
+    def careful(asked):
+        is_whole = NEEDLE in asked.document and FEE in asked.document
+        return eager(NEEDLE, FEE)(asked).removesuffix("" if is_whole else "ANSWERED")
+
+    chat.script = careful
+    choice, text = await start()(TOPIC, f"{TWO_PLACES}\n\n{survey(120, None).replace('a', 'o')}")
+    assert NEEDLE in text and FEE in text
+    assert "held the answer" in choice.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("said", "shown", "expected"),
+    [
+        ("A quote.\n\nANSWERED", "A quote.", ("A quote.", True)),
+        ("A quote.\r\n**ANSWERED**.\r\n", "A quote.", ("A quote.", True)),
+        ("A quote. ANSWERED", "A quote.", ("A quote.", True)),
+        ("```\nA quote.\nANSWERED\n```", "A quote.", ("```\nA quote.", True)),
+        ("A quote.\nNOT ANSWERED", "A quote.", None),
+        ("A quote.\nUNANSWERED", "A quote.", None),
+        ("ANSWERED\nA quote.", "A quote.", None),
+        ("The call is ANSWERED", "The call is ANSWERED", None),
+        ("The states:\n- BUSY\n- ANSWERED", "The states:\n- BUSY\n- ANSWERED\n- FAILED", None),
+    ],
+)
+def test_the_marker_as_models_write_it_and_as_pages_have_it(said, shown, expected):
+    assert without_marker(said, shown) == (expected or (said, False))
+
+
+@given(st.text(max_size=200))
+def test_any_answer_loses_at_most_its_marker_and_gives_few_short_keywords(said):
+    assert without_marker(f"{said}\nANSWERED", "") == (said.strip(), True)
+    keywords = read_keywords(said).split(", ")
+    assert len(keywords) <= 10 and max(map(len, keywords)) <= 50
+
+
+def test_keywords_as_models_write_them():
+    said = 'Here are some words:\n1. `--force`\n2. "dry run", **os.path**; dry run.\nI hope that these words will help.'
+    assert read_keywords(said) == "--force, dry run, os.path"
+
+
+async def test_its_keywords_lead_the_model_to_an_answer_that_shares_no_word(start, chat):
+    chat.script = eager(NEEDLE, suggests="licence, permit")
+    for _ in range(2):
+        assert (await start()(RIDDLE, keywords=""))[1] == NEEDLE
+    aside, reading = chat.asked
+    assert RIDDLE in aside.prompt and "Survey" not in aside.prompt and aside.tokens < 150
+    assert aside.body["chat_template_kwargs"] == {"enable_thinking": False}
+    assert "chat_template_kwargs" not in reading.body
+
+
+@pytest.mark.parametrize(("question", "sections"), [("", 40), (TOPIC, 6)])
+async def test_keywords_are_not_asked_for_without_a_question_or_for_a_short_page(start, chat, question, sections):
+    await start()(question, survey(sections), keywords="")
+    assert chat.asked and all(map(has_page, chat.asked))
+
+
+@pytest.mark.parametrize("junk", ["heron, otter, kelp", "", refusal(400, "No"), Stream(["heron"], finish="SAFETY")])
+@pytest.mark.parametrize("quoting", [eager(NEEDLE), lambda asked: "NONE"])
+async def test_junk_keywords_change_nothing_in_the_reply(start, chat, junk, quoting):
+    chat.script = lambda asked: quoting(asked) if has_page(asked) else junk
+    _, expected = await start(store=False)(TOPIC)
+    chat.asked.clear()
+    choice, text = await start()(TOPIC, keywords="")
+    assert (text, choice.partial) == (expected, False)
+    assert NEEDLE in chat.asked[1].document
+
+
+async def test_good_keywords_help_even_if_the_model_cannot_quote(start, chat):
+    chat.script = lambda asked: "It is nine guineas." if has_page(asked) else "licence, permit"
+    choice, text = await start()(RIDDLE, keywords="")
+    assert choice.found and NEEDLE in text

@@ -1,0 +1,39 @@
+"""A model may say that its excerpts answer the question. This is what must hold before it is believed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from websum.core.document import Passage
+from websum.excerpt.rank import Ranking
+
+MARKER = "ANSWERED"
+# On a line of its own or after a sentence, with whatever markup a model puts around it.
+_MARKED = re.compile(rf"(?:^|(?<=[.!?。\"”]) )[^\w\n]{{0,8}}{MARKER}[^\w\n]{{0,8}}$", re.MULTILINE)
+_RELEVANT = 0.25  # The share of a part's best score from which a unit is about that part.
+
+
+def without_marker(said: str, shown: str) -> tuple[str, bool]:
+    """The quotes, and whether the marker ends them. One that the page itself has may only have been copied."""
+    last = max(_MARKED.finditer(said), key=re.Match.start, default=None)
+    if last is None or said[last.end() :].strip("`\n ") or _MARKED.search(shown):
+        return said, False
+    return said[: last.start()].strip(), True
+
+
+def has_open_part(ranking: Ranking, picks: Sequence[Passage]) -> bool:
+    """Each part of the question needs a pick. One that no part's words explain may answer any one part."""
+    parts = [_relevant(ranking, turn) for turn in range(1, len(ranking.scores))]
+    unanswered = sum(not any(_overlaps(pick, units) for pick in picks) for units in parts)
+    return unanswered > sum(not any(_overlaps(pick, units) for units in parts) for pick in picks)
+
+
+def _relevant(ranking: Ranking, turn: int) -> list[Passage]:
+    scores = ranking.scores[turn]
+    least = _RELEVANT * max(scores.values(), default=0)
+    return [ranking.candidates.passage(number, score) for number, score in scores.items() if score >= least]
+
+
+def _overlaps(pick: Passage, units: Sequence[Passage]) -> bool:
+    return any(unit.document is pick.document and unit.start < pick.end and pick.start < unit.end for unit in units)
