@@ -12,7 +12,7 @@ from websum.core.errors import ModelError
 from websum.core.progress import Progress, no_progress
 from websum.excerpt.choice import Choice
 from websum.excerpt.model.chunk_loop import with_margin
-from websum.excerpt.model.memory import Memory, Request
+from websum.excerpt.model.memory import Memory, ExcerptRequest
 from websum.excerpt.model.picking import Picking
 from websum.excerpt.model.prompt import excerpt_prompt
 from websum.excerpt.rank import rank
@@ -55,7 +55,7 @@ class Excerpter:
         if model is None:
             return choice
 
-        request = Request(scopes, question, keywords, budget, self._template, pages)
+        request = ExcerptRequest(scopes, question, keywords, budget, self._template, pages)
         memory = Memory(self._store, self._settings, request)
         findings = await in_thread(memory.recall)
         known = findings.tokens_spent

@@ -19,7 +19,7 @@ _FORMAT = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class ExcerptRequest:
     scopes: Sequence[Passage]
     question: str
     keywords: str
@@ -41,7 +41,7 @@ class Findings:
 class Memory:
     """One entry for each document, holding offsets and no text, so that it lives and dies with that version."""
 
-    def __init__(self, store: Store, settings: Settings, request: Request) -> None:
+    def __init__(self, store: Store, settings: Settings, request: ExcerptRequest) -> None:
         model = (settings.base_url, settings.model_name, settings.extra_body, settings.model_input_tokens)
         places = [(scope.document.ref, scope.start, scope.end) for scope in request.scopes]
         asked = (_FORMAT, model, places, request.question.split(), request.budget, request.template)
