@@ -117,7 +117,7 @@ def _without_blank_end(piece: str) -> str:
 
 
 def _best_cut(text: str, kind: BlockKind, start: int, earliest: int, end: int, frame: Frame | None) -> int:
-    reach = _reach(text, start)
+    reach = farthest_end(text, start)
     if frame:
         if start < frame.body_start < reach and _line_is_too_long(text, frame.body_start, end):
             earliest = frame.body_start + 1  # The line is cut anyway, so the header need not stand alone.
@@ -146,7 +146,7 @@ def _best_cut(text: str, kind: BlockKind, start: int, earliest: int, end: int, f
     return min(across) if across else fallback or _between_characters(text, earliest, reach)
 
 
-def _reach(text: str, start: int) -> int:
+def farthest_end(text: str, start: int) -> int:
     """Where the largest piece that begins at `start` would end."""
     window = text[start : start + MAX_BLOCK_BYTES]
     encoded = window.encode(errors="surrogatepass")

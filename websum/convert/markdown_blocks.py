@@ -8,23 +8,21 @@ definition, and only comments and raw elements such as `<pre>` hide the Markdown
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from typing import Literal, cast
 
 from websum.convert.cutting import add_block
+from websum.convert.markdown_containers import CODE_INDENT, RULE, Container, Containers, opened_by, skip_spaces
 from websum.core.document import Block, BlockKind, Frame
 
-_QUOTE = 0  # Among the open containers; a list item is the width of its indentation.
-_MAX_NESTING = 40
 _MAY_OPEN_A_BLOCK = frozenset(" \t>#`~-+*_=|:<0123456789")
-_ITEM = re.compile(r"(?:[-+*:]|(?P<number>[0-9]{1,9})[.)])(?P<gap> +|$)")
-_RULE = re.compile(r"([-*_])(?: *+\1){2,}+ *$")
-_HEADING = re.compile(r"#{1,6}(?= |$)")
+_MARK = re.compile(
+    rf"(?P<fence>`{{3,}}+(?=[^`]*$)|~{{3,}})|(?P<heading>#{{1,6}}(?= |$))|(?P<rule>{RULE.pattern})"
+    r"|(?P<html><!--|<(?P<element>(?i:pre|script|style|textarea))(?=[ >]|$))"
+)
 _UNDERLINE = re.compile(r"(?:=+|-+) *$")
-_FENCE = re.compile(r"`{3,}+(?=[^`]*$)|~{3,}")
 _DELIMITER_ROW = re.compile(r"(?!-(?: |$))\|? *+:?-++:? *+(?:\| *+:?-++:? *+)*+\|? *$")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
-_RAW_HTML = re.compile(r"<!--|<(pre|script|style|textarea)(?=[ >]|$)", re.IGNORECASE)
-_SPACES = re.compile(" *")
 # Most blocks of most pages, each taken in one step. What this matches, the scanner would read the same way.
 _COMMON_BLOCK = re.compile(
     r"""(?: (?P<heading> (?P<hashes>\#{1,6}) [ ] .*+ ) (?=\n)
@@ -38,6 +36,13 @@ _COMMON_BLOCK = re.compile(
 _Leaf = Literal["", "paragraph", "table", "fence", "indented", "html"]
 
 
+@dataclass(slots=True)
+class _SourceLine:
+    text: str  # With its tabs as spaces.
+    start: int
+    end: int
+
+
 def markdown_blocks(text: str, start: int = 0) -> list[Block]:
     scanner = _Scanner(text)
     while start < len(text):
@@ -48,8 +53,7 @@ def markdown_blocks(text: str, start: int = 0) -> list[Block]:
             continue
         end = text.find("\n", start)
         end = len(text) if end < 0 else end
-        line = text[start:end]
-        scanner.read(line.expandtabs(4) if "\t" in line else line, start, end)
+        scanner.read(_SourceLine(text[start:end].expandtabs(4), start, end))
         start = end + 1
     scanner.finish_block()
     return scanner.blocks
@@ -69,31 +73,29 @@ class _Scanner:
     def __init__(self, text: str) -> None:
         self.text = text
         self.blocks: list[Block] = []
-        self.containers: list[int] = []
-        self.item_is_empty = False
-        self.in_list = False  # Whether the outermost container is a list item.
-        self.leaf: _Leaf = ""
+        self.containers = Containers()
+        self.leaf: _Leaf = ""  # What the innermost container is in the middle of.
         self.closer = ""  # What ends the open fence or raw HTML.
         # The block being gathered. `kind` is None between blocks.
         self.kind: BlockKind | None = None
         self.start = self.end = self.body_start = 0
-        # The open paragraph, which the next line may turn into a heading or a table's header.
-        self.paragraph_start = self.last_line_start = 0
-        self.last_line = ""
+        # The open paragraph and its last line, which the next may turn into a heading or a table's header.
+        self.paragraph_start = 0
+        self.last_line = _SourceLine("", 0, 0)
 
     @property
     def is_at_rest(self) -> bool:
-        return not (self.leaf or self.containers)
+        return not (self.leaf or self.containers.depth)
 
-    def read(self, line: str, start: int, end: int) -> None:
-        position, matched = self._continue_containers(line) if self.containers else (0, 0)
-        inside = matched == len(self.containers)
-        if inside and self.leaf in ("fence", "html"):
-            self._read_verbatim(line, position, end)
-        elif position >= len(line) or line[position:].isspace():
-            self._read_blank(line, matched, start, end)
-        else:
-            self._read_content(line, position, matched, start, end)
+    def read(self, line: _SourceLine) -> None:
+        position, kept = self.containers.continued_by(line.text)
+        is_inside = kept == self.containers.depth
+        if is_inside and self.leaf in ("fence", "html"):
+            self._read_verbatim(line, position)
+        elif not line.text[position:].strip():
+            self._read_blank(line, kept)
+        elif not (is_inside and self.leaf == "paragraph" and self._redefine_paragraph(line, position)):
+            self._read_content(line, position, kept)
 
     def finish_block(self, closing_fence: int | None = None) -> None:
         if self.kind:
@@ -104,125 +106,101 @@ class _Scanner:
             add_block(self.blocks, self.text, self.kind, start, end, 0, frame)
         self.kind, self.leaf = None, ""
 
-    def _continue_containers(self, line: str) -> tuple[int, int]:
-        """Where the line's content begins, and how many of the open containers it stays in."""
-        position = 0
-        for matched, width in enumerate(self.containers):
-            content = _skip_spaces(line, position)
-            if width == _QUOTE:
-                if content - position > 3 or not line.startswith(">", content):
-                    return position, matched
-                position = content + 1 + line.startswith(" ", content + 1)
-            elif content == len(line):
-                if self.item_is_empty and matched == len(self.containers) - 1:
-                    return position, matched
-            elif content - position >= width:
-                position += width
-            else:
-                return position, matched
-        return position, len(self.containers)
-
-    def _read_verbatim(self, line: str, position: int, end: int) -> None:
-        if line and not line.isspace():
-            self.end = end
+    def _read_verbatim(self, line: _SourceLine, position: int) -> None:
+        if line.text.strip():
+            self.end = line.end
         if self.leaf == "html":
-            if self.closer in line.lower():
+            if self.closer in line.text.lower():
                 self.leaf = ""
-        elif self.closer in line:
-            content = _skip_spaces(line, position)
-            if content - position < 4 and not line[content:].rstrip(" ").strip(self.closer[0]):
-                self.finish_block(closing_fence=self.text.rfind("\n", 0, end))
+        elif self.closer in line.text:
+            content = skip_spaces(line.text, position)
+            if content - position < CODE_INDENT and not line.text[content:].rstrip(" ").strip(self.closer[0]):
+                self.finish_block(closing_fence=self.text.rfind("\n", 0, line.end))
 
-    def _read_blank(self, line: str, matched: int, start: int, end: int) -> None:
+    def _read_blank(self, line: _SourceLine, kept: int) -> None:
         if self.leaf in ("fence", "table"):
             self.finish_block()
-        elif self.leaf != "indented" or matched < len(self.containers):
+        elif self.leaf != "indented" or kept < self.containers.depth:
             self.leaf = ""
-        del self.containers[matched:]
-        self.item_is_empty = False
-        if ">" in line:
-            self._gather(start, end)
+        self.containers.replace(kept, [])
+        if ">" in line.text:
+            self._gather(line)
 
-    def _read_content(self, line: str, position: int, matched: int, start: int, end: int) -> None:
-        opened: list[int] = []
-        in_paragraph = self.leaf == "paragraph" and matched == len(self.containers)
-        content, marker = position, ""
-        while line[position : position + 1] in _MAY_OPEN_A_BLOCK:
-            content = _skip_spaces(line, position)
-            if content - position > 3 or content == len(line) or matched + len(opened) >= _MAX_NESTING:
-                break
-            if in_paragraph and not opened and self._redefine_paragraph(line, content, end):
-                return
-            if line[content] == ">":
-                width, position = _QUOTE, content + 1 + line.startswith(" ", content + 1)
-            elif width := _item_width(line, position, content, in_paragraph and not opened):
-                position = min(position + width, len(line))
-            else:
-                break
-            marker = marker or line[content]
-            opened.append(width)
-            content = position
+    def _read_content(self, line: _SourceLine, position: int, kept: int) -> None:
+        opened: list[Container] = []
+        is_inside = kept == self.containers.depth
+        if line.text[position] in _MAY_OPEN_A_BLOCK:
+            position, opened = opened_by(line.text, position, kept, is_inside and self.leaf == "paragraph")
+        content = skip_spaces(line.text, position)
+        indent, rest = content - position, _SourceLine(line.text[content:], line.start, line.end) if content else line
+        mark = _MARK.match(rest.text) if rest.text[:1] in "`~#-*_<" else None
+        if mark and indent >= CODE_INDENT and not mark["fence"]:
+            mark = None
+        if opened or mark or not self._continue_leaf(rest, indent, is_inside):
+            self._enter(kept, opened, is_empty=not rest.text)
+            self._open_leaf(rest, indent, mark)
 
-        indent, first = content - position, line[content : content + 1]
-        fence = _FENCE.match(line, content) if first in "`~" else None
-        heading = _HEADING.match(line, content) if first == "#" and indent < 4 else None
-        raw_html = _RAW_HTML.match(line, content) if first == "<" and indent < 4 else None
-        rule = _RULE.match(line, content) if first in "-*_" and indent < 4 else None
-        if not (opened or fence or heading or raw_html or rule):
-            if self.leaf == "paragraph":  # Even outside its containers: CommonMark's lazy continuation.
-                self.end, self.last_line_start, self.last_line = end, start, line[content:]
-                return
-            if matched == len(self.containers) and self.leaf == ("table" if indent < 4 else "indented"):
-                self.end = end
-                return
-
-        if not matched:
-            was_list, self.in_list = self.in_list and bool(self.containers), marker not in ("", ">")
-            if not (was_list and self.in_list) and marker != ":":
-                self.finish_block()
-        if fence or heading or self.leaf in ("fence", "table", "indented"):
-            self.finish_block()
-        self.containers[matched:] = opened
-        self.item_is_empty = not first and bool(opened)
-
-        if heading:
-            add_block(self.blocks, self.text, "heading", start, end, len(heading[0]))
-        elif fence:
-            if indent > 3:
-                self.containers.append(indent)
-            self.leaf, self.closer, self.body_start = "fence", fence[0], end + 1
-            self.kind, self.start, self.end = "code", start, end
-        elif indent > 3 and first:
-            self.finish_block()
-            self.leaf, self.kind, self.start, self.end = "indented", "code", start, end
-        else:
-            self._gather(start, end)
-            if raw_html:
-                self.closer = f"</{raw_html[1].lower()}>" if raw_html[1] else "-->"
-                self.leaf = "" if self.closer in line.lower() else "html"
-            else:
-                self.leaf = "paragraph" if first and not rule else ""
-                self.paragraph_start = self.last_line_start = start
-                self.last_line = line[content:]
-
-    def _gather(self, start: int, end: int) -> None:
-        if not self.kind:
-            self.kind, self.start = "list" if self.in_list and self.containers else "paragraph", start
-        self.end = end
-
-    def _redefine_paragraph(self, line: str, content: int, end: int) -> bool:
-        """Take a delimiter row or an underline, which makes a table or a heading of what came before."""
-        if line[content] not in "|:-=":
+    def _continue_leaf(self, line: _SourceLine, indent: int, is_inside: bool) -> bool:
+        if self.leaf == "paragraph":  # Even outside its containers: CommonMark's lazy continuation.
+            self.last_line = line
+        elif not is_inside or self.leaf != ("table" if indent < CODE_INDENT else "indented"):
             return False
-        header = self.last_line
-        if "|" in header and _DELIMITER_ROW.match(line, content) and _cells(header) == _cells(line[content:]):
-            self._finish_before(self.last_line_start)
-            self.leaf, self.kind, self.body_start = "table", "table", end + 1
-            self.start, self.end = self.last_line_start, end
+        self.end = line.end
+        return True
+
+    def _enter(self, kept: int, opened: list[Container], is_empty: bool) -> None:
+        """A new top-level paragraph, list or quote starts a block. A list's next item, or a definition, does not."""
+        was_in_list = self.containers.in_list
+        self.containers.replace(kept, opened, is_empty)
+        is_definition = bool(opened) and opened[0].marker == ":"
+        if not (kept or is_definition or (was_in_list and self.containers.in_list)):
+            self.finish_block()
+
+    def _open_leaf(self, line: _SourceLine, indent: int, mark: re.Match[str] | None) -> None:
+        if self.leaf in ("fence", "table", "indented"):
+            self.finish_block()
+        if mark and mark["heading"]:
+            self.finish_block()
+            add_block(self.blocks, self.text, "heading", line.start, line.end, len(mark[0]))
+        elif mark and mark["fence"]:
+            self._open_code(line, "fence")
+            self.closer, self.body_start = mark[0], line.end + 1
+            if indent >= CODE_INDENT:
+                self.containers.replace(self.containers.depth, [Container("", indent)])
+        elif indent >= CODE_INDENT and line.text:
+            self._open_code(line, "indented")
+        elif mark and mark["html"]:
+            self._gather(line)
+            self.closer = f"</{mark['element'].lower()}>" if mark["element"] else "-->"
+            self.leaf = "" if self.closer in line.text.lower() else "html"
+        else:
+            self._gather(line)
+            self.leaf = "paragraph" if line.text and not mark else ""
+            self.paragraph_start, self.last_line = line.start, line
+
+    def _open_code(self, line: _SourceLine, leaf: _Leaf) -> None:
+        self.finish_block()
+        self.leaf, self.kind, self.start, self.end = leaf, "code", line.start, line.end
+
+    def _gather(self, line: _SourceLine) -> None:
+        if not self.kind:
+            self.kind, self.start = "list" if self.containers.in_list else "paragraph", line.start
+        self.end = line.end
+
+    def _redefine_paragraph(self, line: _SourceLine, position: int) -> bool:
+        """Take a delimiter row or an underline, which makes a table or a heading of what came before."""
+        content = skip_spaces(line.text, position)
+        if content - position >= CODE_INDENT or line.text[content] not in "|:-=":
+            return False
+        header, rest = self.last_line, line.text[content:]
+        if "|" in header.text and _DELIMITER_ROW.match(rest) and _cells(header.text) == _cells(rest):
+            self._finish_before(header.start)
+            self.leaf, self.kind, self.body_start = "table", "table", line.end + 1
+            self.start, self.end = header.start, line.end
             return True
-        if _UNDERLINE.match(line, content):
+        if _UNDERLINE.match(rest):
             self._finish_before(self.paragraph_start)
-            add_block(self.blocks, self.text, "heading", self.paragraph_start, end, 1 if line[content] == "=" else 2)
+            add_block(self.blocks, self.text, "heading", self.paragraph_start, line.end, 1 if rest[0] == "=" else 2)
             return True
         return False
 
@@ -233,23 +211,6 @@ class _Scanner:
         else:
             self.kind = None
         self.finish_block()
-
-
-def _skip_spaces(line: str, position: int) -> int:
-    spaces = _SPACES.match(line, position)
-    return spaces.end() if spaces else position
-
-
-def _item_width(line: str, position: int, content: int, in_paragraph: bool) -> int:
-    """The indentation of the list item that opens at `content`, or 0 if none does."""
-    item = _ITEM.match(line, content)
-    if not item or _RULE.match(line, content):
-        return 0
-    is_empty = item.end() == len(line)
-    if in_paragraph and (is_empty or int(item["number"] or 1) != 1):
-        return 0
-    gap = 1 if is_empty or len(item["gap"]) > 4 else len(item["gap"])
-    return item.start("gap") + gap - position
 
 
 def _cells(row: str) -> int:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
-from websum.convert.cutting import add_block, add_pieces, repeatable
-from websum.core.document import MAX_BLOCK_BYTES, Block, Frame
+from websum.convert.cutting import add_block, add_pieces, farthest_end, repeatable
+from websum.core.document import Block, Frame
 
 _PARAGRAPH = re.compile(r"^[^\S\n]*+\S.*+(?:\n[^\S\n]*+\S.*+)*+", re.MULTILINE)
 _MANY_PARAGRAPHS = 100_000  # Past this they are a log's entries or the like, and several share a block.
@@ -21,6 +21,8 @@ _FILLED_CELL = re.compile(r'"(?:[^"]|"")++"|[^\s,;"][^,;\t]*+')
 _ROWS_SAMPLED = 30
 # A line break inside a quoted field does not end the row (RFC 4180).
 _CSV_ROW = re.compile(r'(?:(?<![^,;\t\n])"(?:[^"]|""){0,2000}+"|[^\n"]++|")++')
+_WHOLE_ROWS = re.compile(r'(?:(?:[^\n"]++|(?<![^,;\t\n])"(?:[^"]++|"")*+"|(?<=[^,;\t\n])")*+\n)++')
+_FILLED_LINE = re.compile(r"^[^\S\n]*+\S", re.MULTILINE)
 
 
 class Heading(NamedTuple):
@@ -106,15 +108,17 @@ def csv_blocks(text: str) -> list[Block]:
     header = opening[notes]
     last_line_end = text.find("\n", len(text.rstrip()))
     table_end = len(text) if last_line_end < 0 else last_line_end
-    (start, end), size = header.span(), len(header[0].encode())
-    frame = repeatable(text, Frame(start, min(end + 1, table_end), table_end, table_end))
-    for row in chain(opening[notes + 1 :], rows):
-        size += len(text[end : row.end()].encode())
-        if size > MAX_BLOCK_BYTES:
-            add_block(blocks, text, "table", start, end, frame=frame)
-            start, size = row.start(), len(row[0].encode())
-        end = row.end()
-    add_block(blocks, text, "table", start, end, frame=frame)
+    start = header.start()
+    frame = repeatable(text, Frame(start, min(header.end() + 1, table_end), table_end, table_end))
+    while filled := _FILLED_LINE.search(text, start):
+        start = filled.start()
+        limit = farthest_end(text, start) + 1
+        # A row that is too long, or has a stray quote, goes alone.
+        taken = _WHOLE_ROWS.match(text, start, limit) or _CSV_ROW.match(text, start)
+        assert taken
+        end = table_end if table_end < limit else start + len(taken[0].rstrip("\n"))
+        add_block(blocks, text, "table", start, end, frame=frame)
+        start = end
     return blocks
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from websum.convert.structure.layout import MAX_DEPTH, MAX_PARTS, blocks_around, part_start
-from websum.convert.structure.values import Value, ValueTree
+from websum.convert.structure.values import RUN_LENGTH, Value, ValueTree
 from websum.core.document import MAX_BLOCK_BYTES, Document, Part, Syntax
 
-_SHARED_BLOCK = 480  # Characters. A value of over half as many stands alone.
+_SHARED_BLOCK = RUN_LENGTH  # Characters. A value of over half as many stands alone.
 _WHOLE_BYTES = MAX_BLOCK_BYTES - 100  # The brackets that close after a value join its block.
 _NAME_LENGTH = 200
 
@@ -18,9 +18,9 @@ def data_document(url: str, text: str, syntax: Syntax) -> Document:
 
     def divide(value: Value, depth: int) -> None:
         shared_from = value.start
-        for member in tree.members(value, _SHARED_BLOCK):
+        for member in tree.scan(value):
             start = part_start(text, member.start)
-            if member.name and member.end - start > _SHARED_BLOCK // 2 and len(parts) < MAX_PARTS:
+            if member.items == 1 and member.end - start > _SHARED_BLOCK // 2 and len(parts) < MAX_PARTS:
                 if not parts or parts[-1].start < start:
                     parts.append(Part(member.name[:_NAME_LENGTH], start, member.end))
                 if depth < MAX_DEPTH and _is_too_large(text, member):

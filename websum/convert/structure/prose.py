@@ -106,7 +106,8 @@ def _numbered_or_in_the_margin(text: str, openings: list[re.Match[str]]) -> list
         for heading in (first, second)
     }
     sections = [heading for _, heading in numbered if heading not in items]
-    return [*(sections if len(sections) > 1 else ()), *(unnumbered if len(unnumbered) >= _FEW else ())]
+    sections = sections if len(sections) > 1 else []
+    return sections + (unnumbered if len(unnumbered) + len(sections) >= _FEW else [])
 
 
 def _definitions(text: str, blocks: list[Block]) -> tuple[Part, ...]:

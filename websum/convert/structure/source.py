@@ -17,7 +17,20 @@ from websum.core.document import MAX_BLOCK_BYTES, Document, Part
 
 _COMMENT = "\x01"  # Stands for each character of a comment.
 _HEADER_LENGTH = 2000  # A definition is known by so many characters.
-_MAX_LOOSE_LINES = 80  # Blank lines, comments and labels in a row inside one statement.
+_LOOSE = r'(?:\x01++|"++|private|protected)[ \t]*+'
+_LABEL = r"|\#.*+|\w++(?:[ ](?i:(?:q_)?slots))?:[ \t\x01]*+"
+# LOOSE stands for a line whose indentation says nothing. Up to 80 of them, or blank ones, may follow each other.
+_STATEMENT = r"""
+    ^(?P<indent> (?P<spaces> [ ]{1,7} (?=\S) ) | [ \t]*+ )
+    (?: (?:LOOSE) $
+      | \S.* [;}] [ \t\x01]*+ $
+      | \S.*+ (?: (?: \n [ \t]*+ (?:LOOSE)? (?=\n) ){0,80}? \n
+                  (?: (?P=indent) (?: [ \t]++\S | [)\]{>:] | \}(?=.*[{(\[:=])
+                                | (?:where|rescue|ensure)\b(?![ ]*[=(:.]) )
+                    | (?(spaces) \t[ \t]*+\S | (?!) )
+                  ) .*+ )*+
+        (?: (?: \n [ \t]*+ (?:LOOSE)? (?=\n) ){0,80}? \n (?P=indent) (?: \} | end\b(?![ ]*[=(:]) ) .*+ )? )
+"""
 
 _NAME = r"[^\W\d][\w$]*+|\$[\w$]*+"
 _PATH = rf"(?:{_NAME})(?:(?:\.|::?)~?(?:{_NAME}))*+"
@@ -52,8 +65,9 @@ _KEYWORD_RULES = (
     _rule(
         "type",
         r"(?:class|interface|trait|module|defmodule|mod|namespace|object|record|protocol|extension|actor|message"
-        rf"|service|contract|input|type|(?:struct|enum|union)(?! +\w++[ *]++\w++ *[(=;,\[)]))"
-        rf" +(?!extends\b)(?P<name>{_PATH})",
+        rf"|service|contract|input|type|(?:struct|enum|union)(?! +\w++(?: *\*| +\w++ *[(=;,\[)])))"
+        rf" +(?:[A-Z_\d]{{3,}}+(?:\([^()]*+\))? +(?!extends|implements|final|where)(?=\w))?"
+        rf"(?!extends\b)(?P<name>{_PATH})",
     ),
     _rule(
         "function",
@@ -65,8 +79,8 @@ _KEYWORD_RULES = (
     _rule("value", rf"# *define +(?P<name>{_NAME})"),
 )
 _BARE_FUNCTION = re.compile(
-    rf"(?P<type>(?:(?:[\w$.:@]++{_GENERICS}?|{_GENERICS})[\[\]?]*+[ \t*&]++){{0,10}}?)[*#~]?"
-    rf"(?P<name>{_PATH}(?:(?<=operator) ?(?:\(\)|[^\w\s(]{{1,3}}))?)\??{_GENERICS}?[ \t]*{_PARENTHESES}"
+    rf"(?P<type>(?:(?:[\w$.:@]++{_GENERICS}?|{_GENERICS})[\[\]?]*+[ \t*&]++){{0,10}}?)\*?[#~]?"
+    rf"(?P<name>{_PATH}(?:(?<=operator) ?(?:\(\)|[^\w\s(]{{1,3}}))?)\??{_GENERICS}?\s*{_PARENTHESES}"
     r"(?:\s*:[^;{]*+|(?:[\w\s,.&<>*:\x01-]|(?<=\w) ?\((?:[^()]|\([^()]*+\))*+\))*+)(?P<next>\{|=>|(?:= *\w+)?;|\Z)"
 )
 _VALUE = _rule(
@@ -80,7 +94,8 @@ _NOT_A_NAME = re.compile(
     r"|new|await|yield|delete|typeof|sizeof|function|assert|goto)\b(?!\(\w+\??:)"
 )
 # Decorators, attributes, a template's parameters, and a return type on a line of its own.
-_PREAMBLE = re.compile(r"@(?!end\b)|#\[|\[[A-Z\[]|template\b[^;{]*\Z")
+_PREAMBLE = re.compile(r"@(?!end\b)|#\[|\[[A-Z\[]|template\b[^;{]*\Z|[\w$.]++ *=\Z")
+_SECOND_NAME = re.compile(r"\s*+(?:([\w$.]++) *=\s+(?=[\w$.]++ *=\s)|typedef (?:struct|enum|union) (\w++)\s*+\{)")
 _RETURN_TYPE = re.compile(r"[\w:][\w \t*&:<>,]*+(?<![:,])\x01*\Z")
 
 
@@ -92,7 +107,7 @@ class _Definition(NamedTuple):
 def source_document(url: str, text: str, language: Language) -> Document:
     finder = _Finder(text, language)
     parts = list(finder.definitions(0, len(text)))[:MAX_PARTS]
-    blocks = with_anchors(blocks_around(text, parts, (part.end for part in parts)), finder.one_liners)
+    blocks = with_anchors(blocks_around(text, parts, (part.end for part in parts)), finder.other_names)
     return Document(url, text, blocks, is_markdown=False, syntax="source", parts=tuple(parts))
 
 
@@ -104,17 +119,20 @@ def blanked(text: str, language: Language) -> str:
     )
 
 
+def _second_names(code: str, start: int, end: int) -> set[str]:
+    names = set()
+    while found := _SECOND_NAME.match(code, start, end):
+        names.add(found[1] or found[2])
+        start = found.end()
+    return names
+
+
 class _Finder:
     def __init__(self, text: str, language: Language) -> None:
         self._text, self._language, self._code = text, language, blanked(text, language)
-        self.one_liners: dict[str, int] = {}  # Too small to be Parts, but a `#fragment` may name them.
-        loose = r"\x01++[ \t]*+" + (r"|\#.*+|\w++(?:[ ]\w+)?:[ \t\x01]*+" if language.has_labels else "")
-        self._statement = re.compile(
-            rf"""^(?P<indent>[ \t]*+) (?: (?:{loose}) $ | \S.*+ (?:
-                (?: \n [ \t]*+ (?:{loose})? (?=\n) ){{0,{_MAX_LOOSE_LINES}}}?
-                \n (?P=indent) (?: [ \t]++\S | [)\]}}{{>] | (?:end|where|rescue|ensure)\b(?![ ]*[=(:.]) ) .*+ )*+ )""",
-            re.MULTILINE | re.VERBOSE,
-        )
+        self.other_names: dict[str, int] = {}  # Of definitions too small to be Parts, and second names of Parts.
+        loose = _LOOSE + _LABEL * language.has_labels
+        self._statement = re.compile(_STATEMENT.replace("LOOSE", loose), re.MULTILINE | re.VERBOSE)
 
     def definitions(self, start: int, end: int, depth: int = 0, holder: str = "") -> Iterator[Part]:
         code, floor = self._code, start
@@ -130,7 +148,10 @@ class _Finder:
                 if last - first > 160 or has_body or opening < line or "\n" in self._text[first:last]:
                     yield Part(definition.name, part_start(self._text, opening), last)
                 else:
-                    self.one_liners.setdefault(definition.name, first)
+                    self.other_names.setdefault(definition.name, first)
+                self.other_names.update(
+                    dict.fromkeys(_second_names(code, preamble or line, last) - {definition.name}, opening)
+                )
             elif self._is_preamble(first, last):
                 preamble = line if preamble is None else preamble
                 continue
@@ -144,6 +165,8 @@ class _Finder:
         for pattern, kind in _KEYWORD_RULES:
             if found := pattern.match(code, start, header_end):
                 return _Definition(".".join(filter(None, (found.groupdict().get("owner"), found["name"]))), kind)
+        if code.endswith("=", start, end):  # One name of several, as in `res.set =` above `res.header = function`.
+            return None
         if code.startswith("typedef ", start):
             found = _TYPEDEF_NAME.search(code[start:header_end]) if end == header_end else None
             found = found or _TYPEDEF_NAME.search(code[max(start, end - 200) : end])

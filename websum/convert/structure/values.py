@@ -11,6 +11,7 @@ from typing import NamedTuple
 from websum.core.document import Part
 from websum.runtime.deadline import checkpoint
 
+RUN_LENGTH = 480  # Characters.
 _MAX_BRACKETS_OPEN = 1000  # Past this, the rest of the text is one value.
 
 _STRING = r'"[^"\\]*+(?:\\(?s:.)[^"\\]*+)*+"?'
@@ -52,6 +53,7 @@ class Value(NamedTuple):
     start: int  # With its key, its indentation and the comment above it.
     body: int
     end: int
+    items: int = 1  # More for a run of an array's items, which has the name of the first.
 
 
 class ValueTree:
@@ -62,45 +64,61 @@ class ValueTree:
         self.root = Value("", 0, 0, len(text.rstrip()))
         self._member_ends = {part.start: part.end for part in parts}
         self._bracket_ends: dict[int, int] = {}
-        self._named: dict[Value, dict[str, Value]] = {}
-        self._listed: dict[Value, list[Value]] = {}
+        self._by_name: dict[Value, dict[str, Value]] = {}
+        self._scanned: dict[Value, list[Value]] = {}
 
-    def members(self, value: Value, run: int = 0) -> Iterator[Value]:
-        """With `run`, items of an array that fit in so many characters together may come as one, without a name."""
+    def scan(self, value: Value) -> Iterator[Value]:
+        """The members of `value`. Small items of an array come several at a time, which is what makes it quick."""
         text = self.text
         if value is self.root:
             if not self._is_yaml and _ONE_VALUE_A_LINE.match(text):
-                return self._flow_members(0, value.end, 0)
+                return self._flow_members(0, value.end)
             if self._is_yaml and len(documents := list(self._yaml_documents())) > 1:
                 return iter(documents)
         body = _skip(_BEFORE_YAML if self._is_yaml else _BEFORE_JSON, text, value.body, value.end)
         if text.startswith(("[", "{"), body, value.end):
-            return self._flow_members(body + 1, value.end, run if text[body] == "[" else 0)
+            return self._flow_members(body + 1, value.end, in_runs=text[body] == "[")
         return self._indented_members(value.body, body, value.end) if self._is_yaml else iter(())
 
-    def named(self, value: Value) -> dict[str, Value]:
-        if value not in self._named:
-            self._listed[value] = list(self.members(value))
-            self._named[value] = {member.name: member for member in self._listed[value]}
-        return self._named[value]
+    def members(self, value: Value) -> Iterator[Value]:
+        return (member for found in self._listed(value) for member in self._each(found))
+
+    def member(self, value: Value, name: str) -> Value | None:
+        listed = self._listed(value)
+        if value not in self._by_name:
+            self._by_name[value] = {member.name: member for member in listed if member.items == 1}
+        if member := self._by_name[value].get(name):
+            return member
+        runs = (run for run in listed if run.items > 1 and int(run.name) <= int(name) < int(run.name) + run.items)
+        run = next(runs, None) if name.isdecimal() and len(name) < 10 else None
+        return run and next((item for item in self._each(run) if item.name == name), None)
 
     def member_at(self, value: Value, offset: int) -> Value | None:
-        listed = self._listed[value] if self.named(value) else []
+        listed = self._listed(value)
         index = bisect_right(listed, offset, key=lambda member: member.start) - 1
-        return listed[index] if index >= 0 and offset < listed[index].end else None
+        candidates = self._each(listed[index]) if index >= 0 else ()
+        return next((member for member in candidates if member.start <= offset < member.end), None)
 
     def scalar(self, value: Value) -> str:
         return _unquoted(self.text[value.body : value.end].strip())
 
-    def _flow_members(self, position: int, end: int, run: int) -> Iterator[Value]:
-        text, index = self.text, 0
+    def _listed(self, value: Value) -> list[Value]:
+        if value not in self._scanned:
+            self._scanned[value] = list(self.scan(value))
+        return self._scanned[value]
+
+    def _each(self, run: Value) -> Iterable[Value]:
+        return (run,) if run.items == 1 else self._flow_members(run.start, run.end, index=int(run.name))
+
+    def _flow_members(self, position: int, end: int, *, index: int = 0, in_runs: bool = False) -> Iterator[Value]:
+        text = self.text
         while member := _FLOW_MEMBER.match(text, position, end):
             checkpoint()
             start, body = _with_indentation(text, member.start("start"), position), member.start("body")
-            if run and (items := _ITEMS.match(text, start, min(start + run, end))):
-                position = items.end() - 1
-                index += len(_ITEM.findall(text, start, items.end()))
-                yield Value("", start, body, position)
+            if in_runs and not member["key"] and (run := _ITEMS.match(text, start, min(start + RUN_LENGTH, end))):
+                position, count = run.end() - 1, len(_ITEM.findall(text, start, run.end()))
+                yield Value(str(index), start, body, position, count)
+                index += count
                 continue
             position = member.end()
             if text[body] in "[{":
@@ -141,12 +159,12 @@ class ValueTree:
     def _indented_members(self, floor: int, position: int, end: int) -> Iterator[Value]:
         """A member runs on while lines are indented further. A list may stand at the indentation of its key."""
         text, index = self.text, 0
-        if not _YAML_KEY.match(text, position, end):
+        if not (first := _YAML_KEY.match(text, position, end)):
             return
         column = position - text.rfind("\n", 0, position) - 1
         if text[floor - 1 : floor] == ":" and "\n" not in text[floor:position]:  # As in `summary: Note: some text`.
             return
-        deeper = rf"[ ]{{{column}}}(?:[ \t]++\S|[\]}}]" + ("" if text[position] == "-" else r"|-(?!\S)") + ")"
+        deeper = rf"[ ]{{{column}}}(?:[ \t]++\S|[\]}}]" + ("" if first["dash"] else r"|-(?!\S)") + ")"
         rest = re.compile(rf".*+(?:(?:\n[ \t]*+(?:#.*+)?(?=\n))*+\n{deeper}.*+|\n+[ ]{{{column + 1},}}#.*+)*+")
         while position < end:
             checkpoint()

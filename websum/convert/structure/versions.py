@@ -20,9 +20,11 @@ _PIECES = re.compile(r"(?:\d:)?\D*([\d.]*\d)(.*)")
 _TITLE = re.compile(
     # A section's number may come first, and `between 1.0 and 1.1` is the title of 1.1.
     rf"(?:(?:[A-Z]|\d+)(?:\.\d+)*\.\s(?=.*\d\.\d)|\d+(?:\.\d+)+\s(?=(?:version|release)\s))?(?P<before>.{{0,60}}?)"
-    rf"(?:(?:between|from) {VERSION} (?:and|to) (?:\w+ )?)?(?P<version>{VERSION})(?P<after>.*)",
+    rf"(?:(?:between|from) (?:\S+ )?{VERSION} (?:and|to) (?:\S+ )?)?(?P<version>{VERSION})(?P<after>.*)",
     re.IGNORECASE,
 )
+# Some projects count their releases: `kmod 30`, `CHANGES WITH 252:`, `tzdata (248) unstable`.
+_COUNTED_TITLE = re.compile(r"(?P<before>(?:[^\W\d][\w-]* ){1,3}\(?)(?P<version>\d{1,3})(?P<after>:?|\) .*urgency.*)\Z")
 _DATE_WORDS = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|(?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]*day)?"
 _WORD = re.compile(rf"\b(?!(?:{_DATE_WORDS})\b)[^\W\d_]{{2,}}")
 _ANNOUNCES = re.compile(
@@ -32,7 +34,7 @@ _ANNOUNCES = re.compile(
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
 
-class Version(NamedTuple):
+class VersionNumber(NamedTuple):
     """Ordered as releases are: 1.2rc1, 1.2, 1.2-1, 1.10."""
 
     numbers: tuple[int, ...]  # Without trailing zeros, so that 1.2 is 1.2.0.
@@ -40,7 +42,7 @@ class Version(NamedTuple):
     rest: tuple[tuple[int, str], ...]
 
     @classmethod
-    def parse(cls, written: str) -> Version:
+    def parse(cls, written: str) -> VersionNumber:
         pieces = _PIECES.match(written.lower())
         assert pieces, written
         numbers = [int(number) for number in pieces[1].split(".")]
@@ -59,24 +61,31 @@ def release_titles(titles: Mapping[int, str]) -> dict[int, str]:
     """
     groups: dict[str, dict[int, re.Match[str]]] = {}
     for key, title in titles.items():
-        if found := _TITLE.match(title[:200]):
+        if found := _TITLE.match(title[:200]) or _COUNTED_TITLE.match(title):
             groups.setdefault(" ".join(_WORD.findall(found["before"].lower())), {})[key] = found
     series = {words: group for words, group in groups.items() if _is_series(words, list(group.values()))}
     largest = max(series.values(), key=len, default={})
+    first, last = min(largest, default=0), max(largest, default=0)
+    # A long changelog has changed its style over the years.
+    eras = [group for group in series.values() if group is largest or max(group) < first or min(group) > last]
     kept = {
         key: found["version"]
         for words, group in groups.items()
         for key, found in group.items()
-        if group is largest or (largest and _joins_series(words, found))
+        if group in eras or (largest and _joins_series(words, found))
     }
     return dict(sorted(kept.items()))
 
 
 def _is_series(words: str, titles: list[re.Match[str]]) -> bool:
     is_announced = bool(_ANNOUNCES.fullmatch(words))
-    if len(titles) < (2 if is_announced or not words else 3) or (words.count(" ") > 2 and not is_announced):
+    if (
+        words.endswith("since")
+        or len(titles) < (2 if is_announced or not words else 3)
+        or (words.count(" ") > 2 and not is_announced)
+    ):
         return False
-    versions = [Version.parse(title["version"]) for title in titles]
+    versions = [VersionNumber.parse(title["version"]) for title in titles]
     falls = sum(newer > older for newer, older in pairwise(versions))
     marked = sum(
         bool(_YEAR.search(title[0])) or title["version"][0] in "vV" or not (words or _WORD.search(title["after"]))
@@ -86,7 +95,8 @@ def _is_series(words: str, titles: list[re.Match[str]]) -> bool:
 
 
 def _joins_series(words: str, title: re.Match[str]) -> bool:
-    """A long changelog has changed its style over the years."""
+    if words.endswith("since"):  # It names the release before.
+        return False
     is_dated = bool(_YEAR.search(title["before"] + title["after"]))
     if words and not _ANNOUNCES.fullmatch(words):
         return is_dated and " " not in words

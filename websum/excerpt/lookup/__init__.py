@@ -11,7 +11,7 @@ from websum.core.document import Document, Passage
 from websum.excerpt.lookup.answer import Lookup, inside
 from websum.excerpt.lookup.definitions import definition_named, look_up_definitions
 from websum.excerpt.lookup.keys import look_up_keys, shallowest_key
-from websum.excerpt.lookup.nodes import Node
+from websum.excerpt.lookup.nodes import REFERENCE, Node
 from websum.excerpt.lookup.openapi import is_api, look_up_operation, operations
 from websum.excerpt.lookup.releases import look_up_releases, release_title
 
@@ -61,7 +61,7 @@ def companions(passage: Passage) -> list[Passage]:
     if not document.blocks:
         return []
     if document.syntax in ("json", "yaml"):
-        has_references = document.markdown.find("$ref", passage.start, passage.end) >= 0
+        has_references = REFERENCE.search(document.markdown, passage.start, passage.end)
         nodes = Node.root(document).referred([passage]) if has_references else ()
         wanted = [node.passage() for node, _ in zip(nodes, range(2), strict=False) if node.size < _WHOLE_DEFINITION]
     elif document.syntax:

@@ -28,10 +28,10 @@ _HEADER = re.compile(
 )
 _CONSTRUCTORS = ("__init__", "constructor", "initialize", "new", "init")
 _SHORT = 1500  # Characters. Such a definition is never divided.
-_MOST_NAMESAKES = 6
+_MOST_NAMESAKES, _MOST_OVERLOADS = 12, 100
 
 
-class Definition(NamedTuple):
+class Declaration(NamedTuple):
     path: tuple[str, ...]  # The names of those that hold it, then its own, each divided at its dots.
     depth: int
     start: int
@@ -41,8 +41,8 @@ class Definition(NamedTuple):
 def look_up_definitions(scope: Passage, question: str) -> Lookup | None:
     document = scope.document
     known = [found for found in _definitions(document) if scope.start <= found.start and found.end <= scope.end]
-    sure: list[Definition] = []
-    likely: list[Definition] = []
+    sure: list[Declaration] = []
+    likely: list[Declaration] = []
     is_all_found = True
     for word in _IDENTIFIER.finditer(question[:1000]):
         name = word["name"]
@@ -57,7 +57,7 @@ def look_up_definitions(scope: Passage, question: str) -> Lookup | None:
                 or (name[0].isupper() and word.start())
             ):
                 likely += _named(known, name, exactly=True)
-    chosen = _narrowed(list(dict.fromkeys(sure + likely)), sure or likely)
+    chosen = _members_named(known, sure + likely) or list(dict.fromkeys(sure or likely))
     if not chosen or len(chosen) > _MOST_NAMESAKES:
         return None
     wants_signature = bool(_WANTS_SIGNATURE.search(question)) and not re.search(
@@ -74,7 +74,7 @@ def look_up_definitions(scope: Passage, question: str) -> Lookup | None:
 
 def definition_named(document: Document, name: str) -> Passage | None:
     """With the overloads that follow it."""
-    found = _named(_definitions(document), name)
+    found = _named(_definitions(document), name)[:_MOST_OVERLOADS]
     if not found:
         return None
     largest = max(found, key=lambda definition: definition.end - definition.start)
@@ -85,26 +85,26 @@ def definition_named(document: Document, name: str) -> Passage | None:
     return Passage(document, start, end)
 
 
-def _definitions(document: Document) -> list[Definition]:
-    found: list[Definition] = []
-    holders: list[Definition] = []
+def _definitions(document: Document) -> list[Declaration]:
+    found: list[Declaration] = []
+    holders: list[Declaration] = []
     text = document.markdown
     for block in document.blocks:
         while holders and holders[-1].end <= block.start:
             holders.pop()
         outer = holders[-1].path if holders else ()
         if part := document.part_of(block):
-            holders.append(Definition((*outer, *_SEPARATOR.split(part.name)), len(holders), part.start, part.end))
+            holders.append(Declaration((*outer, *_SEPARATOR.split(part.name)), len(holders), part.start, part.end))
             found.append(holders[-1])
         for name in block.anchors if document.syntax else ():  # One line, or a second name of the Part.
             own = re.escape(_SEPARATOR.split(name)[-1])
             line = re.compile(rf"^.*?(?<![\w$]){own}(?![\w$]).*", re.MULTILINE).search(text, block.start, block.end)
             start, end = (part.start, part.end) if part else line.span() if line else (block.start, block.end)
-            found.append(Definition((*outer, *_SEPARATOR.split(name)), len(holders) - bool(part), start, end))
+            found.append(Declaration((*outer, *_SEPARATOR.split(name)), len(holders) - bool(part), start, end))
     return found
 
 
-def _named(known: list[Definition], name: str, exactly: bool = False) -> list[Definition]:
+def _named(known: list[Declaration], name: str, exactly: bool = False) -> list[Declaration]:
     """Those that match most of a qualified name, and of these the outermost. `_.map` finds `map`."""
     steps = tuple(step for step in _SEPARATOR.split(name) if step != "prototype")
     found = [definition for definition in known if definition.path[-1] == steps[-1]] if steps else []
@@ -113,7 +113,7 @@ def _named(known: list[Definition], name: str, exactly: bool = False) -> list[De
     if len(steps) > 1 and any(definition.path[-1] == steps[-2] for definition in known):
         found = [d for d in found if steps[-2] in d.path[:-1]] or [d for d in found if not steps[-2][0].isupper()]
 
-    def closeness(definition: Definition) -> tuple[int, bool, int]:
+    def closeness(definition: Declaration) -> tuple[int, bool, int]:
         is_alias = definition.end - definition.start < 80 and len(definition.path) > definition.depth + 1
         return sum(step in definition.path for step in steps), not is_alias, -definition.depth
 
@@ -121,16 +121,14 @@ def _named(known: list[Definition], name: str, exactly: bool = False) -> list[De
     return [definition for definition in found if closeness(definition) == best]
 
 
-def _narrowed(named: list[Definition], chosen: list[Definition]) -> list[Definition]:
+def _members_named(known: list[Declaration], named: list[Declaration]) -> list[Declaration]:
     """In `the send method of Session`, the class only says which method is meant."""
-    holders = [outer for outer in named if any(outer.start < d.start and d.end <= outer.end for d in named)]
-    inner = [d for d in named if d not in holders and any(outer.start < d.start < outer.end for outer in holders)]
-    names = {definition.path[-1] for definition in inner}
-    return inner + [d for d in dict.fromkeys(chosen) if d not in holders and d.path[-1] not in names]
+    names = {definition.path[-1] for definition in named}
+    return [found for found in known if found.path[-1] in names and names & {*found.path[:-1]} - {found.path[-1]}]
 
 
 def _pieces(
-    document: Document, known: list[Definition], definition: Definition, wants_signature: bool
+    document: Document, known: list[Declaration], definition: Declaration, wants_signature: bool
 ) -> list[Passage]:
     """A long definition as its comment and its code, or as its comment and header, and then its constructor's."""
     text, (path, _, start, end) = document.markdown, definition

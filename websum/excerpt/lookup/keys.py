@@ -122,9 +122,9 @@ def _places(scope: Passage, root: Node, token: str, most: int | None = _MOST_PLA
 def _with_members(node: Node, found: set[str], asked: set[str], depth: int = 2) -> dict[Node, set[str]]:
     """`node`, and what lies up to `depth` levels inside it under a key that the question also names."""
     matches = {node: found}
-    for name, member in islice(node.members().items(), 2000) if depth and asked - found else ():
-        key = _key(name)
-        if key in asked - found - _GENERAL and name not in _NAMING_KEYS:
+    for member in islice(node.members(), 2000) if depth and asked - found else ():
+        key = _key(member.name)
+        if key in asked - found - _GENERAL and member.name not in _NAMING_KEYS:
             matches |= _with_members(member, found | {key}, asked, depth)
         elif depth > 1 and member.size < 20 * _LARGE and node.size < 50 * _LARGE:
             matches |= {

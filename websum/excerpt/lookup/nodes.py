@@ -11,7 +11,9 @@ from websum.convert.structure.layout import MAX_DEPTH
 from websum.convert.structure.values import Value, ValueTree
 from websum.core.document import Document, Passage
 
-_REFERENCE = re.compile(r"""\$ref["']?\s*:\s*(?:>-?\s+)?["']?#((?:\\?/[^\s"',]*)?)""")
+REFERENCE = re.compile(
+    r"""\$ref["']?\s*:\s*(?:>-?\s+)?["']?#(?P<pointer>(?:\\?/[^\s"',]*)?)|(?<=[:,-] )\*(?P<alias>[\w-]+)"""
+)
 _EXAMPLES = re.compile(r"examples?|x-.*[sS]amples?|x-examples?|x-readme")
 _LONG_EXAMPLE = 300  # Characters. A shorter one costs less than a second label would.
 _MOST_REFERRED = 40
@@ -30,19 +32,23 @@ class Node:
         return cls(document, tree, tree.root)
 
     @property
+    def name(self) -> str:
+        return self.value.name
+
+    @property
     def size(self) -> int:
         return self.value.end - self.value.start
 
     def passage(self) -> Passage:
         return Passage(self.document, self.value.start, self.value.end, path=self.path)
 
-    def members(self) -> dict[str, Node]:
-        return {name: self._member(value) for name, value in self.tree.named(self.value).items()}
+    def members(self) -> Iterator[Node]:
+        return map(self._member, self.tree.members(self.value))
 
     def at(self, *path: str) -> Node | None:
         node = self
         for name in path:
-            if (value := self.tree.named(node.value).get(name)) is None:
+            if (value := self.tree.member(node.value, name)) is None:
                 return None
             node = node._member(value)
         return node
@@ -83,24 +89,31 @@ class Node:
         return [piece for piece in pieces if any(map(str.isalnum, piece.text))]
 
     def referred(self, passages: Iterable[Passage]) -> Iterator[Node]:
-        """What `$ref` leads to from `passages`, and from there on, the nearest first."""
+        """What `$ref` or a YAML alias leads to from `passages`, and from there on, the nearest first."""
         queue, seen = list(passages), set[str]()
         for passage in queue:
-            for reference in _REFERENCE.finditer(self.document.markdown, passage.start, passage.end):
-                pointer = unquote(reference[1].replace("\\/", "/"))
-                if pointer not in seen and len(seen) < _MOST_REFERRED:
-                    seen.add(pointer)
-                    if (node := self.pointed_at(pointer) or self.pointed_at(pointer.rstrip("}]"))) and node.path:
+            for reference in REFERENCE.finditer(self.document.markdown, passage.start, passage.end):
+                if reference[0] not in seen and len(seen) < _MOST_REFERRED:
+                    seen.add(reference[0])
+                    if (node := self._target(reference)) and node.path:
                         queue += node.without_examples()
                         yield node
+
+    def _target(self, reference: re.Match[str]) -> Node | None:
+        if not reference["alias"]:
+            pointer = unquote(reference["pointer"].replace("\\/", "/"))
+            return self.pointed_at(pointer) or self.pointed_at(pointer.rstrip("}]"))
+        anchors = re.compile(rf"&{reference['alias']}(?![\w-])").finditer(reference.string, 0, reference.start())
+        offset = max((anchor.start() for anchor in anchors), default=0)
+        return self.holding(offset) if offset and self.document.syntax == "yaml" else None
 
     def _member(self, value: Value) -> Node:
         return Node(self.document, self.tree, value, (*self.path, value.name))
 
     def _examples(self) -> Iterator[Node]:
-        for name, member in self.members().items() if len(self.path) < MAX_DEPTH else ():
+        for member in self.members() if len(self.path) < MAX_DEPTH else ():
             if member.size > _LONG_EXAMPLE:
-                is_example = _EXAMPLES.fullmatch(name) and self.path[-1:] != ("properties",)
+                is_example = _EXAMPLES.fullmatch(member.name) and self.path[-1:] != ("properties",)
                 yield from (member,) if is_example else member._examples()
 
     def _piece(self, start: int, end: int, path: tuple[str, ...]) -> Passage:

@@ -42,9 +42,9 @@ def is_api(root: Node) -> bool:
 
 def operations(root: Node) -> Iterator[Node]:
     for holder in filter(None, (root.at("paths"), root.at("webhooks"))):
-        for item in holder.members().values():
+        for item in holder.members():
             checkpoint()
-            yield from (operation for method, operation in item.members().items() if method in _METHODS)
+            yield from (operation for operation in item.members() if operation.name in _METHODS)
 
 
 def look_up_operation(scope: Passage, root: Node, question: str, keywords: Sequence[str]) -> Lookup | None:
@@ -117,7 +117,7 @@ def _listing(scope: Passage, known: list[Node], question: str) -> Lookup | None:
     about = [op for op in known if subject & set(terms(f"{op.path[1]} {op.scalar('tags')} {op.scalar('summary')}"))]
     titles = [
         replace(
-            (op.at("summary") or op.at("operationId") or next(iter(op.members().values()), op)).passage(),
+            (op.at("summary") or op.at("operationId") or next(op.members(), op)).passage(),
             path=op.path[1:],
         )
         for op in about or known
@@ -132,20 +132,20 @@ def _all_about(root: Node, operation: Node, question: str) -> list[Passage]:
         return [*passages, *(piece for node in root.referred(passages) for piece in node.without_examples())]
 
     def is_aside(member: Node) -> bool:
-        name = member.path[-1]
+        name = member.name
         return name in ("responses", "callbacks") or (member.size > _ASIDE and name.startswith(("x-", "description")))
 
-    members = list(operation.members().values())
+    members = list(operation.members())
     runs = [list(run) for aside, run in groupby(members, is_aside) if not aside]
     own = [piece for run in runs for piece in _joined(operation, run, run[0] == members[0])]
     shared = root.at(*operation.path[:2], "parameters")
     request = with_referred([*own, *(shared.without_examples() if shared else ())])
-    described = [member.passage() for member in members if member.path[-1] == "description"]
+    described = [member.passage() for member in members if member.name == "description"]
     access = _access(root, operation)
     responses = operation.at("responses")
-    answers = sorted(responses.members().values() if responses else (), key=lambda node: node.path[-1] not in question)
+    answers = sorted(responses.members() if responses else (), key=lambda node: node.name not in question)
     if not _ABOUT_RESPONSE.search(question):
-        successes = [] if _ABOUT_REQUEST.search(question) else [node for node in answers if node.path[-1][0] in "23d"]
+        successes = [] if _ABOUT_REQUEST.search(question) else [node for node in answers if node.name[:1] in "23d"]
         results = with_referred([piece for node in successes for piece in node.without_examples()])
         first = [*own[:1], *access] if _ABOUT_ACCESS.search(question) else []
         return [*first, *request, *access, *described, *results] or [operation.passage()]
@@ -168,6 +168,6 @@ def _access(root: Node, operation: Node | None) -> list[Passage]:
     )
     schemes = root.at("components", "securitySchemes") or root.at("securityDefinitions")
     required = security.passage().text if security else ""
-    used = [node for name, node in schemes.members().items() if name in required or not operation] if schemes else []
+    used = [node for node in schemes.members() if node.name in required or not operation] if schemes else []
     nodes = (servers, *map(root.at, ("schemes", "host", "basePath")), security, *used)
     return [node.passage() for node in nodes if node]

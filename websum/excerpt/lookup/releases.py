@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from websum.convert.structure.versions import VERSION, Version, release_titles
+from websum.convert.structure.versions import VERSION, VersionNumber, release_titles
 from websum.core.document import Document, Passage
 from websum.excerpt.lookup.answer import Lookup, lookup_in
 from websum.excerpt.lookup.nodes import Node
@@ -19,11 +19,14 @@ from websum.text.plural import plural
 from websum.text.words import terms
 
 _MOST_TITLES = 20_000
+_MOST_UNHEADED = 2_000_000  # Characters searched for releases that have no headings.
 _RECENT = 10  # Several branches may be listed by date, so the latest is the highest of so many.
 _LINE_WITH_VERSION = re.compile(r"^(?![ \t]).{0,80}?(?:\d\.\d|\bv\d).*", re.MULTILINE)
+_DIGIT = re.compile(r"\d")
 _VERSION_KEYS = ("version", "tag_name", "tag", "release", "name")
 
 _ASKED = re.compile(rf"(?<![\w.])v?\d{{1,9}}(?:\.\d{{1,9}})*\.[x*](?!\w)|{VERSION}", re.IGNORECASE)
+_ASKED_OR_COUNTED = re.compile(rf"{_ASKED.pattern}|(?<!last )(?<!latest )\b\d{{1,3}}\b", re.IGNORECASE)
 _NAMED = r"(?:[\w.@/-]+[ @]){0,2}"  # As in `since Express version 4`.
 _MARK = "§"  # Stands for each version in the question.
 _RANGE = re.compile(
@@ -61,27 +64,29 @@ _SEEKS_A_RELEASE = re.compile(
 _GENERAL_TERMS = "change version release new between since after latest list upgrade everything summarize note"
 
 
-class Release(NamedTuple):
+class ListedRelease(NamedTuple):
     written: str
-    version: Version
+    version: VersionNumber
     start: int
     title_end: int
     end: int
 
 
-_releases: WeakKeyDictionary[Document, tuple[list[Release], bool]] = WeakKeyDictionary()
+_releases: WeakKeyDictionary[Document, tuple[list[ListedRelease], bool]] = WeakKeyDictionary()
 
 
 def look_up_releases(scope: Passage, question: str) -> Lookup | None:
-    asked = _ASKED.findall(question)
-    wording = " ".join(_ASKED.sub(_MARK, re.sub(r"[§`\"*]", "", question)).lower().replace("’", "'").split())
-    if not (asked or _LATEST.search(wording)):
+    question = re.sub(r"[§`\"]|(?<!\.)\*", "", question).lower().replace("’", "'")
+    question = re.sub(r"(?<=\d)\.{2,3}(?=v?\d)", " to ", question)
+    if not (re.search(r"\d", question) or _LATEST.search(question)):
         return None
     document = scope.document
     releases, are_headed = releases_of(document)
     releases = [release for release in releases if scope.start <= release.start and release.end <= scope.end]
     if not releases:
         return None
+    versions = _ASKED if "." in releases[0].written else _ASKED_OR_COUNTED
+    asked, wording = versions.findall(question), " ".join(versions.sub(_MARK, question).split())
     chosen, what, is_range = _choose(releases, asked, wording, _own_words(document, releases[0]))
     if not chosen and is_range:
         ordered = sorted(releases, key=lambda release: release.version)
@@ -106,7 +111,7 @@ def release_named(document: Document, name: str) -> Passage | None:
     return Passage(document, found[0].start, found[0].end) if found else None
 
 
-def releases_of(document: Document) -> tuple[list[Release], bool]:
+def releases_of(document: Document) -> tuple[list[ListedRelease], bool]:
     """In the page's order, and whether headings mark them, which leaves no doubt that it is a changelog."""
     if document not in _releases:
         if document.syntax:
@@ -118,7 +123,9 @@ def releases_of(document: Document) -> tuple[list[Release], bool]:
     return _releases[document]
 
 
-def _choose(releases: list[Release], asked: list[str], wording: str, own: set[str]) -> tuple[list[Release], str, bool]:
+def _choose(
+    releases: list[ListedRelease], asked: list[str], wording: str, own: set[str]
+) -> tuple[list[ListedRelease], str, bool]:
     """The releases, how to describe them, and whether they are a range."""
     with_first = bool(_WITH_THE_FIRST.search(wording))
 
@@ -126,7 +133,7 @@ def _choose(releases: list[Release], asked: list[str], wording: str, own: set[st
         return asked[wording.count(_MARK, 0, found.start()) : wording.count(_MARK, 0, found.end())]
 
     if found := _RANGE.search(wording):
-        low, high = sorted(marked(found), key=Version.parse)
+        low, high = sorted(marked(found), key=VersionNumber.parse)
         with_last = not re.search(r"before [^§]*§$", found[0])
         chosen = [r for r in releases if _is_after(r, low, with_first) and not _is_after(r, high, not with_last, True)]
         return chosen, f"{'from' if with_first else 'after'} {low}, {'up to' if with_last else 'before'} {high}", True
@@ -151,32 +158,32 @@ def _choose(releases: list[Release], asked: list[str], wording: str, own: set[st
     return [release for version in named for release in _named(releases, version)], "", False
 
 
-def _is_of_branch(release: Release, written: str) -> bool:
+def _is_of_branch(release: ListedRelease, written: str) -> bool:
     numbers = [int(number) for number in re.findall(r"\d+", written)]
     return [*release.version.numbers, 0, 0, 0][: len(numbers)] == numbers
 
 
-def _is_after(release: Release, written: str, or_at: bool, is_upper: bool = False) -> bool:
+def _is_after(release: ListedRelease, written: str, or_at: bool, is_upper: bool = False) -> bool:
     """`4.x` stands for a whole branch, and so does `4.2` as the upper end of a range."""
     if (written[-1] in "xX*" or (is_upper and re.fullmatch(r"\D*\d+(\.\d+)?", written))) and _is_of_branch(
         release, written
     ):
         return or_at
-    version = Version.parse(written.rstrip(".xX*"))
+    version = VersionNumber.parse(written.rstrip(".xX*"))
     if not version.stage and release.version.stage > 0 and release.version.numbers == version.numbers:
         return or_at or (not is_upper and release.written[-1].isalpha())  # 1.2-3 is a build of 1.2, and 1.2a is newer.
     return release.version > version or (or_at and release.version == version)
 
 
-def _named(releases: list[Release], written: str) -> list[Release]:
-    version = None if written[-1] in "xX*" else Version.parse(written)
+def _named(releases: list[ListedRelease], written: str) -> list[ListedRelease]:
+    version = None if written[-1] in "xX*" else VersionNumber.parse(written)
     exact = [release for release in releases if release.version == version]
     return exact or [
         release for release in releases if not (version and version.stage) and _is_of_branch(release, written)
     ]
 
 
-def _latest(releases: list[Release], count: int) -> list[Release]:
+def _latest(releases: list[ListedRelease], count: int) -> list[ListedRelease]:
     """A pre-release counts only beside the latest release proper."""
     rises = sum(first.version < second.version for first, second in pairwise(releases))
     recent = (releases[::-1] if 2 * rises > len(releases) else releases)[: max(_RECENT, count * 2)]
@@ -185,7 +192,7 @@ def _latest(releases: list[Release], count: int) -> list[Release]:
     return (proper + [release for release in recent[:1] if release not in proper]) if proper else recent[:count]
 
 
-def _by_topic(document: Document, releases: list[Release], wording: str) -> list[Release]:
+def _by_topic(document: Document, releases: list[ListedRelease], wording: str) -> list[ListedRelease]:
     """If they do not all fit, those that speak of what else the question names should come first."""
     topic = set(terms(wording)) - set(terms(_GENERAL_TERMS))
     texts = {release: document.markdown[release.start : release.end].lower() for release in releases}
@@ -193,28 +200,29 @@ def _by_topic(document: Document, releases: list[Release], wording: str) -> list
     return sorted(releases, key=lambda release: -sum(w for term, w in weights.items() if term in texts[release]))
 
 
-def _own_words(document: Document, release: Release) -> set[str]:
+def _own_words(document: Document, release: ListedRelease) -> set[str]:
     """Those among which the project's name will be."""
     names = f"{document.url} {document.metadata.title} {document.markdown[release.start : release.title_end][:200]}"
     return {word for name in re.findall(r"[\w-]+", names.lower()) for word in (name, *name.split("-"))}
 
 
-def _title(document: Document, release: Release) -> Passage:
+def _title(document: Document, release: ListedRelease) -> Passage:
     return Passage(document, release.start, release.title_end)
 
 
 def _headings(document: Document) -> dict[int, tuple[str, int]]:
-    blocks = islice((block for block in document.blocks if block.level), _MOST_TITLES)
+    numbered = (b for b in document.blocks if b.level and _DIGIT.search(document.markdown, b.start, b.end))
+    blocks = islice(numbered, _MOST_TITLES)
     return {block.start: (document.heading_text(block), block.end) for block in blocks}
 
 
 def _lines(document: Document) -> dict[int, tuple[str, int]]:
     """Releases may also be set in bold, as a list's terms or items, or as a table's rows."""
-    lines = islice(_LINE_WITH_VERSION.finditer(document.markdown), _MOST_TITLES)
+    lines = islice(_LINE_WITH_VERSION.finditer(document.markdown, 0, _MOST_UNHEADED), _MOST_TITLES)
     return {line.start(): (strip_links(line[0][:400]).replace("*", " "), line.end()) for line in lines}
 
 
-def _in_text(document: Document, titles: dict[int, tuple[str, int]]) -> Iterator[Release]:
+def _in_text(document: Document, titles: dict[int, tuple[str, int]]) -> Iterator[ListedRelease]:
     """A release ends at the next, or at a heading above its own level. Its subheadings may be of the same level."""
     checkpoint()
     written = release_titles({start: title for start, (title, _) in titles.items()})
@@ -228,20 +236,23 @@ def _in_text(document: Document, titles: dict[int, tuple[str, int]]) -> Iterator
             following = [block for block in following if block.level < level]
         end = following[0].start if following else limit
         end = start + len(document.markdown[start:end].rstrip())
-        yield Release(written[start], Version.parse(written[start]), start, min(titles[start][1], end), end)
+        yield ListedRelease(written[start], VersionNumber.parse(written[start]), start, min(titles[start][1], end), end)
 
 
-def _in_data(document: Document) -> list[Release]:
+def _in_data(document: Document) -> list[ListedRelease]:
     """The members of the top value or of one just under it, if their keys or a field of theirs are versions."""
     root = Node.root(document)
-    for holder in (root, *islice(root.members().values(), 50)):
-        found = []
-        for name, member in islice(holder.members().items(), _MOST_TITLES):
+    for holder in (root, *islice(root.members(), 50)):
+        found: list[ListedRelease] = []
+        for member in islice(holder.members(), _MOST_TITLES):
+            name = member.name
             fields = (member.scalar(key) for key in _VERSION_KEYS if name.isdigit())
             if version := next(filter(None, map(_ASKED.fullmatch, (name, *fields))), None):
                 start, end = member.value.start, member.value.end
-                found.append(Release(version[0], Version.parse(version[0]), start, min(start + 80, end), end))
-            elif not found and name.isdigit():
+                found.append(
+                    ListedRelease(version[0], VersionNumber.parse(version[0]), start, min(start + 80, end), end)
+                )
+            elif not found and (name.isdigit() or member.value.start - holder.value.start > 10_000):
                 break
         if len(found) > 1:
             return sorted(found, key=lambda release: release.start)

@@ -1,0 +1,115 @@
+import json
+import re
+
+import pytest
+
+from tests.convert.structure.reading import read
+from websum.convert.structure.versions import VersionNumber
+from websum.core.document import Passage
+from websum.excerpt.lookup import companions, look_up
+
+VERSIONS = ["2.1.0", "2.0.1", "2.0.0", "2.0.0-rc.1", "1.10.0", "1.9.1", "1.9.0", "1.3.0"]
+STYLES = {
+    "keep.md": "## [{v}](https://example.com/v0.1...v{v}) - 2020-01-01\n\n### Node 18.2 support\n\n- <x{v}>\n\n",
+    "flat.md": "### {v} (2020-01-01)\n\n### Fixes\n\n- <x{v}>\n\n",
+    "bold.md": "**v{v}**\n\n- <x{v}>\n\n",
+    "list.md": "- {v}\n  - <x{v}>\n",
+    "a.rst": "Version {v}\n-------------------\n\nFixes\n~~~~~\n\n- <x{v}>\n\n",
+    "CHANGES": "Changes with mill {v}                 19 Oct 2022\n\n    *) <x{v}>\n\n\n",
+    "changelog": "mill ({v}) unstable; urgency=low\n\n  * <x{v}>\n\n -- Packager  Mon, 1 Jan 2020\n\n",
+    "Changes": "{v}  2020-01-01\n    - <x{v}>\n",
+    "a.html": "<h2>E.1. Release {v}</h2><h3>Changes</h3><ul><li><code>&lt;x{v}&gt;</code></ul>",
+    "table.html": "<tr><td>{v}<td><code>&lt;x{v}&gt;</code>",
+}
+
+
+def changelog(name="keep.md", versions=VERSIONS):
+    text = "".join(STYLES[name].format(v=version) for version in versions)
+    if name.endswith("html"):
+        opening = "<table><tr><th>Version<th>Changes" * name.startswith("table")
+        return read(name, f"<main><h1>Mill</h1>{opening}{text}</main>", "text/html")
+    return read(name, text)
+
+
+def released(document, question):
+    found = look_up(document.whole(), question)
+    return found and [
+        v for p in sorted(found.passages, key=lambda p: p.start) for v in re.findall(r"<x(\d.*?)>", p.text)
+    ]
+
+
+@pytest.mark.parametrize("name", STYLES)
+def test_every_style_of_changelog_gives_exactly_the_releases_asked_for(name):
+    document = changelog(name)
+    assert released(document, "What changed between 1.9.0 and 2.0.0?") == VERSIONS[2:6]
+    assert released(document, "the latest version") == ["2.1.0"]
+    for passage, version in zip(look_up(document.whole(), "since 2.0").passages, VERSIONS[:2], strict=True):
+        assert version in passage.text.partition("<x")[0]
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("since 2.0", "2.1.0 2.0.1"),
+        ("What is new since mill v2.0.1?", "2.1.0"),
+        ("changes from 1.3.0 to 1.9", "1.9.1 1.9.0"),
+        ("1.9.0 -> 1.10.0", "1.10.0 1.9.1"),
+        ("1.9.0..1.10.0", "1.10.0 1.9.1"),
+        ("between 1.10.0 and 1.9.0", "1.10.0 1.9.1"),
+        ("1.9.0 through 1.10.0", "1.10.0 1.9.1 1.9.0"),
+        ("after 1.3.0 up to and including 1.9.0", "1.9.0"),
+        ("after 1.3.0 but before 1.9.1", "1.9.0"),
+        ("We run 2.0.0 and want to move to 2.0.1. What breaks?", "2.0.1"),
+        ("Upgrading to 2.0.1 from 2.0.0", "2.0.1"),
+        ("We are on 2.0.1. What do we gain by going to the latest?", "2.1.0"),
+        ("2.0.1 and later", "2.1.0 2.0.1"),
+        ("everything before 1.9.0", "1.3.0"),
+        ("the last two releases", "2.1.0 2.0.1"),
+        ("the latest 1.x release", "1.10.0"),
+        ("What changed in 2.0.0-rc.1?", "2.0.0-rc.1"),
+        ("release notes of 1.3 and 2.0.1", "2.0.1 1.3.0"),
+        ("all fixes in 1.9.x", "1.9.1 1.9.0"),
+        ("Does it support TLS 1.3?", ""),
+        ("the last version that ran on Windows", ""),
+    ],
+)
+def test_ways_to_ask(question, expected):
+    assert (released(changelog(), question) or []) == expected.split()
+
+
+def test_the_latest_is_found_in_a_log_that_grows_downward_and_beside_a_prerelease():
+    assert released(changelog(versions=VERSIONS[::-1]), "newest release") == ["2.1.0"]
+    assert released(changelog(versions=VERSIONS[3:]), "newest release") == ["2.0.0-rc.1", "1.10.0"]
+
+
+def test_an_empty_range_says_what_is_listed():
+    note = look_up(changelog().whole(), "since 3.0").note
+    assert note == "No release after 3.0 is listed: they run from 1.3.0 to 2.1.0."
+
+
+def test_counted_releases():
+    document = read("NEWS", "".join(f"CHANGES WITH {n}:\n\n    * <x{n}>\n\n" for n in range(255, 248, -1)))
+    assert released(document, "between 251 and 253") == ["253", "252"]
+
+
+def test_releases_in_json():
+    document = read("releases.json", json.dumps([{"tag_name": f"v{v}", "body": f"<x{v}>"} for v in VERSIONS]))
+    assert released(document, "since 2.0.0") == ["2.1.0", "2.0.1"]
+
+
+@pytest.mark.parametrize("title", ["1.{n} Wheels", "Figure 1.{n}"])
+def test_a_numbered_manual_is_no_changelog(title):
+    document = read("a.md", "".join(f"## {title.format(n=n)}\n\nText.\n\n" for n in range(1, 9)))
+    assert look_up(document.whole(), "What is the latest version?") is None
+
+
+def test_a_hit_brings_the_title_of_its_release_unless_its_label_has_it():
+    for name, titles in (("flat.md", ["### 1.9.1 (2020-01-01)"]), ("bold.md", ["**v1.9.1**"]), ("keep.md", [])):
+        document = changelog(name)
+        start = document.markdown.index("- <x1.9.1>")
+        assert [title.text for title in companions(Passage(document, start, start + 9))] == titles
+
+
+def test_versions_are_ordered_as_releases_are():
+    ordered = ["1.2.dev1", "1.2a1", "1.2.0-beta.2", "1.2.0-beta.10", "1.2rc1", "v1.2", "1.2a", "1.2p1", "1.2.1", "1.10"]
+    assert sorted(set(ordered), key=VersionNumber.parse) == ordered
