@@ -56,6 +56,8 @@ def chooser(settings: Settings) -> str:
     ranker = "the built-in ranker"
     if settings.has_semantic_tier:
         ranker += " with the semantic tier"
+    if settings.doubts_base_url:
+        return f"the model at BASE_URL if that lists models, or else {ranker}"
     if settings.base_url:
         return f"the model {settings.model_name} at {settings.redact(settings.base_url)}, or else {ranker}"
     return ranker
