@@ -12,7 +12,7 @@ from websum.core.errors import ModelError
 from websum.core.progress import Progress, no_progress
 from websum.excerpt.choice import Choice
 from websum.excerpt.model.chunk_loop import with_margin
-from websum.excerpt.model.memory import Memory, ExcerptRequest
+from websum.excerpt.model.memory import ExcerptRequest, Memory
 from websum.excerpt.model.picking import Picking
 from websum.excerpt.model.prompt import excerpt_prompt
 from websum.excerpt.rank import rank

@@ -17,7 +17,7 @@ from websum.excerpt.model.answered import MARKER, has_open_part, without_marker
 from websum.excerpt.model.chunk_loop import FIRST_CHUNK, ChunkLoop
 from websum.excerpt.model.chunks import PromptChunk, Unread, covers
 from websum.excerpt.model.keywords import ANSWER_TOKENS, keywords_prompt, read_keywords
-from websum.excerpt.model.memory import Findings, ExcerptRequest
+from websum.excerpt.model.memory import ExcerptRequest, Findings
 from websum.excerpt.model.widening import PassageFinder, widen
 from websum.excerpt.rank import Ranking, rank
 from websum.llm import Answer, Model, fill_prompt
@@ -38,7 +38,13 @@ class Picking(ChunkLoop):
     """Goes on from `findings`, and adds to them."""
 
     def __init__(
-        self, model: Model, request: ExcerptRequest, ranking: Ranking, findings: Findings, deadline: float, progress: Progress
+        self,
+        model: Model,
+        request: ExcerptRequest,
+        ranking: Ranking,
+        findings: Findings,
+        deadline: float,
+        progress: Progress,
     ) -> None:
         """It walks the whole page, so make it in a thread."""
         unread = Unread(ranking, request.scopes)
