@@ -27,9 +27,10 @@ def convert(download: Download, view: View = View(), most_bytes: int = DEFAULT_M
     download = unzipped(download, most_bytes)
     kind = sniff(download)
     if kind == "html":
-        if _ALL_CONTENT in download.content_type and not view.selector:
-            view = replace(view, selector="body")
+        is_built = _ALL_CONTENT in download.content_type
+        view = replace(view, selector="body") if is_built and not view.selector else view
         document = _html_document(decode(download), download.url, view)
+        document = replace(document, wall=None, leads=()) if is_built else document
     elif view.selector or view.exclude:
         raise ConversionError(
             "not_html",
@@ -131,7 +132,7 @@ def _without_marks(document: Document) -> Document:
     markdown = document.markdown[first.end if has_front_matter else 0 :]
     page = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(markdown)
     plain = _html_document(f"<body>{page}", document.url, View(selector="body", format="text"))
-    return replace(plain, metadata=document.metadata, unrendered=False)
+    return replace(plain, metadata=document.metadata, unrendered=False, wall=None, leads=())
 
 
 def _absolute(target: str, base: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from websum.convert.pdf.layout import Page, Paragraph
+from websum.convert.pdf.layout import Paragraph, PdfPage
 
 _SECTION_NUMBER = re.compile(
     r"(?:(?P<arabic>\d{1,2}|[A-Z](?=\.\d))(?P<deeper>(?:\.\d{1,2})*)\.?|[IVX]{1,5}\.|[A-Z]\.) "
@@ -15,7 +15,7 @@ _NOT_A_HEADING = re.compile(
 _MAX_CHARACTERS, _MAX_LINES = 200, 3
 
 
-def mark_headings(paragraphs: list[Paragraph], pages: list[Page], body_size: float) -> None:
+def mark_headings(paragraphs: list[Paragraph], pages: list[PdfPage], body_size: float) -> None:
     bookmarks = {(page.number, _letters(title)) for page in pages for title in page.bookmarks}
     ranks: list[tuple[Paragraph, tuple[float, int]]] = []
     for paragraph in paragraphs:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from websum.convert.pdf.layout import Line
+from websum.convert.pdf.layout import TextLine
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _BROKEN = re.compile(r"([^\W\d_]+)-$")
@@ -16,7 +16,7 @@ _CONJUNCTIONS = ("and", "or", "und", "oder", "en", "og", "och")
 
 
 class Joiner:
-    def __init__(self, lines: list[Line]) -> None:
+    def __init__(self, lines: list[TextLine]) -> None:
         whole_words = []
         is_rest = False
         for line in lines:

@@ -1,4 +1,7 @@
-"""What stands on a PDF's pages. Positions are in points from the top left, with the text upright."""
+"""What stands on a PDF's pages. Positions are in points from the top left, with the text upright.
+
+A page of right-to-left text is mirrored, so that its lines and columns too begin on the left.
+"""
 
 from __future__ import annotations
 
@@ -6,28 +9,46 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from websum.convert.pdf.bidi import RIGHT_TO_LEFT, Glyph, as_read
+
 BULLET = re.compile(r"[•◦▪▫■□●○‣⁃∙·➢►✓\uf0a7\uf0b7]\s*|[-–*]\s+")
 NUMBERED = re.compile(r"(?:\(?(?:\d{1,3}|[a-z]|[ivx]{1,4})\)|\d{1,3}\.|\[\d{1,3}\])\s")
+LEADERS = re.compile(r"(?: ?[.·]){5,} ?")
+PROSE_EMS = 10  # A narrower stretch of text says nothing about columns.
 _CELL_GAP = 0.95  # In ems. Justified text rarely stretches a space so far.
 
 
+class Rectangle(NamedTuple):
+    left: float
+    low: float
+    right: float
+    high: float
+
+
 class Word(NamedTuple):
-    text: str
+    text: str  # From left to right, whatever its script, unless it is typed.
     left: float
     right: float
     baseline: float
     size: float
     bold: bool
     monospaced: bool
+    glyphs: tuple[Glyph, ...] = ()  # Only on a page that has right-to-left text.
+    link: str = ""
+    is_mirrored: bool = False
+    is_typed: bool = False  # A form's value or a note.
 
 
-class Line:
+class TextLine:
     def __init__(self, words: list[Word], page: int) -> None:
         self.words, self.page = words, page
         self.text = " ".join([word.text for word in words])
+        if words[0].is_mirrored or (not self.text.isascii() and RIGHT_TO_LEFT.search(self.text)):
+            self.text = _text_as_read(words)
         self.left, self.right = min([word.left for word in words]), max([word.right for word in words])
         typical = sorted(words, key=lambda word: word.size)[len(words) // 2]  # Not a footnote mark or a drop cap.
         self.size, self.baseline = typical.size, typical.baseline
+        self.middle = self.baseline - 0.3 * self.size
         self.bold = sum([len(word.text) + 1 for word in words if word.bold]) >= 0.85 * len(self.text)
         self.monospaced = all(word.monospaced for word in words)
 
@@ -40,28 +61,81 @@ class Line:
             cells[-1].append(word)
         return cells
 
-    def overlaps(self, other: Line) -> bool:
+    def overlaps(self, other: TextLine) -> bool:
         return self.left < other.right and other.left < self.right
 
 
+class TableRow(NamedTuple):
+    cells: list[list[TextLine]]
+    page: int
+
+    @property
+    def texts(self) -> list[str]:
+        return [" ".join(line.text for line in cell) for cell in self.cells]
+
+
+class Table(TextLine):
+    """It takes its place among a page's lines as one of them, at the height of its first row."""
+
+    def __init__(self, rows: list[TableRow]) -> None:
+        lines = [line for row in rows for cell in row.cells for line in cell]
+        super().__init__([word for line in lines for word in line.words], rows[0].page)
+        self.rows, self.monospaced = rows, False
+        self.baseline, self.bottom = min(line.baseline for line in lines), max(line.baseline for line in lines)
+        columns = ([line for row in rows for line in row.cells[at]] for at in range(len(rows[0].cells)))
+        self.spans = [(min(line.left for line in lines), max(line.right for line in lines)) for lines in columns]
+
+    def cells(self) -> list[list[Word]]:
+        return [[self.words[0]._replace(left=self.left, right=self.right)]]
+
+
 @dataclass
-class Page:
+class PdfPage:
     number: int
     height: float
-    lines: list[Line]
-    sideways: list[Line]  # Text that runs another way than most of the page: stamps, axis labels, turned tables.
+    lines: list[TextLine]
+    sideways: list[TextLine]  # Text that runs another way than most of the page: stamps, axis labels, turned tables.
     has_image: bool = False
+    is_scan: bool = False  # A picture fills it, and its text is no more than a stamp.
+    rules: list[Rectangle] = field(default_factory=list)
     bookmarks: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Paragraph:
     kind: Literal["paragraph", "list", "heading", "code", "table"]
-    lines: list[Line]
+    lines: list[TextLine]
     level: int = 0
-    columns: list[float] = field(default_factory=list)  # A table's borders between columns.
-    line_breaks: set[Line] = field(default_factory=set)  # Lines that the author began, not the typesetter.
+    line_breaks: set[TextLine] = field(default_factory=set)  # Lines that the author began, not the typesetter.
 
     @property
     def text(self) -> str:
         return " ".join(line.text for line in self.lines)
+
+
+def by_baseline(words: list[Word], page: int) -> list[TextLine]:
+    """Lines from the top down, however the words were drawn."""
+    rows: list[list[Word]] = []
+    for word in sorted(words, key=lambda word: word.baseline):
+        if not rows or word.baseline - rows[-1][0].baseline > 0.55 * max(word.size, rows[-1][0].size):
+            rows.append([])
+        rows[-1].append(word)
+    return [TextLine(sorted(row, key=lambda word: word.left), page) for row in rows]
+
+
+def merged_spans(spans: list[tuple[float, float]], slack: float) -> list[tuple[float, float]]:
+    merged: list[tuple[float, float]] = []
+    for left, right in sorted(spans):
+        if merged and left <= merged[-1][1] + slack:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], right))
+        else:
+            merged.append((left, right))
+    return merged
+
+
+def _text_as_read(words: list[Word]) -> str:
+    is_mirrored = words[0].is_mirrored
+    # What was typed is in order already. Undoing the reordering twice leaves it so.
+    texts = [as_read(word.text, False) if word.is_typed else word.text for word in words]
+    seen = " ".join(texts[::-1] if is_mirrored else texts)
+    return as_read(seen, is_mirrored) if RIGHT_TO_LEFT.search(seen) else seen

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from websum.convert.pdf.layout import Line, Page, Word
+from websum.convert.pdf.layout import PdfPage, Table, TextLine, Word
 
 _EDGE = 0.17  # Of the page's height. LaTeX's page numbers stand this far in.
 _MAX_ROWS = 3
@@ -17,10 +17,10 @@ _PAGE_NUMBER = re.compile(
 _NUMBER = re.compile(r"(?<![\d.,])\d{1,5}(?![.,]?\d)")
 
 
-def remove_running_lines(pages: list[Page], body_size: float) -> None:
-    running: set[Line] = set()
-    places: dict[int, list[Line]] = defaultdict(list)
-    recurring: dict[Hashable, list[Line]] = defaultdict(list)
+def remove_running_lines(pages: list[PdfPage], body_size: float) -> None:
+    running: set[TextLine] = set()
+    places: dict[int, list[TextLine]] = defaultdict(list)
+    recurring: dict[Hashable, list[TextLine]] = defaultdict(list)
     for page in pages:
         for line in _at_the_edges(page):
             if _PAGE_NUMBER.fullmatch(line.text) and line.size < 1.5 * body_size:
@@ -40,11 +40,12 @@ def remove_running_lines(pages: list[Page], body_size: float) -> None:
         page.lines = [line for line in page.lines if line not in running]
 
 
-def remove_line_numbers(page: Page) -> None:
+def remove_line_numbers(page: PdfPage) -> None:
     """Drop a column of consecutive numbers that stand alone, or in smaller type beside the text."""
     candidates = [
         word
         for line in page.lines
+        if not isinstance(line, Table)
         for word in line.words
         if word.text.isdecimal() and len(word.text) < 6
         if len(line.words) == 1 or word.size < 0.9 * max(other.size for other in line.words)
@@ -59,14 +60,14 @@ def remove_line_numbers(page: Page) -> None:
         if sum(number + 1 in column for number in column) < max(_MIN_LINE_NUMBERS, 0.8 * len(column)):
             continue
         numbers = set(column.values())
-        rest = [words for line in page.lines if (words := [word for word in line.words if word not in numbers])]
+        rest = {line: words for line in page.lines if (words := [word for word in line.words if word not in numbers])}
         x = min(word.right for word in numbers)
-        to_the_left = [word.left < x for words in rest for word in words]
+        to_the_left = [word.left < x for words in rest.values() for word in words]
         if rest and not 0.01 < sum(to_the_left) / len(to_the_left) < 0.99:  # Outside the text, on either side.
-            page.lines = [Line(words, page.number) for words in rest]
+            page.lines = [line if words == line.words else TextLine(words, page.number) for line, words in rest.items()]
 
 
-def _keys(line: Line, is_large: bool) -> Iterator[Hashable]:
+def _keys(line: TextLine, is_large: bool) -> Iterator[Hashable]:
     """A line recurs if its text does, or if one of its numbers rises with the page. A total on each page does not.
 
     Large type is a heading even if it recurs, as on slides, unless a page number stands apart beside it.
@@ -82,7 +83,7 @@ def _keys(line: Line, is_large: bool) -> Iterator[Hashable]:
             yield offset
 
 
-def _at_the_edges(page: Page) -> Iterator[Line]:
+def _at_the_edges(page: PdfPage) -> Iterator[TextLine]:
     downwards = sorted(page.lines, key=lambda line: line.baseline)
     for lines, edge in ((downwards, 0.0), (downwards[::-1], page.height)):
         rows, apart = 1, 0
@@ -93,4 +94,7 @@ def _at_the_edges(page: Page) -> Iterator[Line]:
             rows += gap > 0.5 * line.size
             if gap > 1.7 * line.size:
                 apart = index + 1
-        yield from lines[:apart]
+        tall = (
+            line for line in lines[:apart] if isinstance(line, Table) and abs(line.bottom - edge) > _EDGE * page.height
+        )
+        yield from lines[: next(map(lines.index, tall), apart)]

@@ -2,42 +2,39 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from websum.convert.pdf.layout import Line
+from websum.convert.pdf.layout import PROSE_EMS, Table, TextLine
 
-_PROSE_EMS = 10  # A narrower stretch of text says nothing about columns.
 _MAX_STACKS = 300  # More is a chart or a map, which has no reading order.
-_RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff]{3}")
 
 
 class _Stack(NamedTuple):
     """Lines drawn one after the other, each just below the last."""
 
-    lines: list[Line]
+    lines: list[TextLine]
     left: float
     right: float
 
 
-def in_reading_order(lines: list[Line]) -> list[Line]:
+def in_reading_order(lines: list[TextLine]) -> list[TextLine]:
     return _top_down(_by_columns(lines))
 
 
-def _by_columns(lines: list[Line]) -> list[Line]:
+def _by_columns(lines: list[TextLine]) -> list[TextLine]:
     """Repair columns that were drawn line by line across the page, or from right to left."""
     prose = [
         (cell[0].left, cell[-1].right, line.baseline, cell[0].text)
         for line in lines
-        if not line.monospaced
+        if not (line.monospaced or isinstance(line, Table))
         for cell in line.cells()
-        if cell[-1].right - cell[0].left > _PROSE_EMS * line.size
+        if cell[-1].right - cell[0].left > PROSE_EMS * line.size
     ]
     gutters = _gutters([(left, right) for left, right, _, _ in prose])
-    if not gutters or any(_RIGHT_TO_LEFT.search(line.text) for line in lines):
+    if not gutters:
         return lines
     placed = [(bisect_left(gutters, x), text) for x, right, _, text in prose if not _crosses(gutters, x, right)]
     visits = [column for column, _ in groupby(column for column, _ in placed)]
@@ -50,7 +47,7 @@ def _by_columns(lines: list[Line]) -> list[Line]:
     pieces = [piece for line in lines for piece in _split_at(gutters, line)]
     spanning = sorted(piece.baseline for piece in pieces if _crosses(gutters, piece.left, piece.right))
 
-    def place(piece: Line) -> tuple[int, int, float]:
+    def place(piece: TextLine) -> tuple[int, int, float]:
         column = -1 if _crosses(gutters, piece.left, piece.right) else bisect_left(gutters, piece.left)
         return bisect_right(spanning, piece.baseline), column, piece.baseline
 
@@ -81,19 +78,19 @@ def _crosses(gutters: list[float], left: float, right: float) -> bool:
     return bisect_left(gutters, left) != bisect_left(gutters, right)
 
 
-def _split_at(gutters: list[float], line: Line) -> list[Line]:
+def _split_at(gutters: list[float], line: TextLine) -> list[TextLine]:
     cells = line.cells()
-    if any(_crosses(gutters, cell[0].left, cell[-1].right) for cell in cells):
+    if isinstance(line, Table) or any(_crosses(gutters, cell[0].left, cell[-1].right) for cell in cells):
         return [line]
     columns = defaultdict(list)
     for word in line.words:
         columns[bisect_left(gutters, word.left)].append(word)
-    return [Line(words, line.page) for words in columns.values()]
+    return [TextLine(words, line.page) for words in columns.values()]
 
 
-def _top_down(lines: list[Line]) -> list[Line]:
+def _top_down(lines: list[TextLine]) -> list[TextLine]:
     """Move what was drawn late before whatever stands under it. Browsers draw positioned boxes last."""
-    runs: list[list[Line]] = []
+    runs: list[list[TextLine]] = []
     for line in lines:
         before = runs[-1][-1] if runs else None
         if before and -line.size < line.baseline - before.baseline < 1.7 * line.size and line.overlaps(before):

@@ -6,16 +6,16 @@ import re
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from websum.convert.pdf.layout import BULLET, NUMBERED, Line, Paragraph
+from websum.convert.pdf.layout import BULLET, LEADERS, NUMBERED, Paragraph, Table, TextLine
+from websum.convert.pdf.tables import continues
 
 _ENDS_A_SENTENCE = re.compile(r"""[.!?:。！？：।]["'”’)\]）」]*\d{0,2}$""")
-_LEADERS = re.compile(r"(?: ?[.·]){5,}")
 _CAPTION = re.compile(r"(?:fig(?:ure|\.)|table|listing|algorithm) ?[\dIVX]+\b", re.IGNORECASE)
 _NEIGHBOURS = 5
 _MAX_INTERRUPTIONS = 12
 
 
-def line_spacings(lines: list[Line]) -> dict[float, float]:
+def line_spacings(lines: list[TextLine]) -> dict[float, float]:
     """For each type size, the usual distance from one line of a paragraph to the next."""
     distances: dict[float, Counter[float]] = defaultdict(Counter)
     for before, line in pairwise(lines):
@@ -26,27 +26,26 @@ def line_spacings(lines: list[Line]) -> dict[float, float]:
     return {size: counts.most_common(1)[0][0] for size, counts in distances.items() if counts.total() > 1}
 
 
-def gather(lines: list[Line], spacings: dict[float, float]) -> list[Paragraph]:
+def gather(lines: list[TextLine], spacings: dict[float, float]) -> list[Paragraph]:
     """The paragraphs of one page."""
     paragraphs: list[Paragraph] = []
-    index = 0
-    while index < len(lines):
-        line, last = lines[index], paragraphs[-1] if paragraphs else None
-        if table := _table_at(lines, index):
-            paragraphs.append(table)
-            index += len(table.lines)
-            continue
-        if not (last and _takes(last, lines, index, spacings.get(line.size, 1.3 * line.size))):
+    for index, line in enumerate(lines):
+        last = paragraphs[-1] if paragraphs else None
+        if isinstance(line, Table):
+            paragraphs.append(Paragraph("table", [line]))
+        elif not (last and _takes(last, lines, index, spacings.get(line.size, 1.3 * line.size))):
             is_item = BULLET.match(line.text) and len(line.text) > 2
             paragraphs.append(Paragraph("code" if line.monospaced else "list" if is_item else "paragraph", [line]))
-        index += 1
     return paragraphs
 
 
 def rejoin(paragraphs: list[Paragraph]) -> list[Paragraph]:
-    """Join the halves of a paragraph that a column or page break parted, past any footnotes and captions."""
+    """Join the halves of a table or paragraph that a break parted, past any footnotes and captions."""
     joined: list[Paragraph] = []
     for paragraph in paragraphs:
+        before, first = joined[-1].lines[0] if joined else None, paragraph.lines[0]
+        if isinstance(before, Table) and isinstance(first, Table) and continues(before, first):
+            continue
         distance = _distance_to_first_half(joined, paragraph) if paragraph.kind == "paragraph" else 0
         if not distance:
             joined.append(paragraph)
@@ -63,7 +62,7 @@ def rejoin(paragraphs: list[Paragraph]) -> list[Paragraph]:
     return joined
 
 
-def _takes(paragraph: Paragraph, lines: list[Line], index: int, spacing: float) -> bool:
+def _takes(paragraph: Paragraph, lines: list[TextLine], index: int, spacing: float) -> bool:
     """Add line `index` to the paragraph before it, if it belongs there."""
     before, line = lines[index - 1], lines[index]
     em, distance = line.size, line.baseline - before.baseline
@@ -97,7 +96,7 @@ def _takes(paragraph: Paragraph, lines: list[Line], index: int, spacing: float) 
             return False
         if not (runs_on and before.right - before.left > 15 * em):
             paragraph.line_breaks.add(line)
-    if _LEADERS.search(before.text):
+    if LEADERS.search(before.text):
         paragraph.line_breaks.add(line)
     if paragraph.kind == "code":
         paragraph.kind = "paragraph"
@@ -105,7 +104,7 @@ def _takes(paragraph: Paragraph, lines: list[Line], index: int, spacing: float) 
     return True
 
 
-def _was_wrapped(lines: list[Line], index: int) -> bool:
+def _was_wrapped(lines: list[TextLine], index: int) -> bool:
     """Whether the line before `index` ended only because the next word did not fit."""
     before, word = lines[index - 1], lines[index].words[0]
     near = lines[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS]
@@ -131,43 +130,9 @@ def _distance_to_first_half(paragraphs: list[Paragraph], second_half: Paragraph)
         if is_aside:
             continue
         is_parted = before.page < line.page or (line.left > before.right and line.baseline < before.baseline)
-        is_open = not (_ENDS_A_SENTENCE.search(before.text) or _LEADERS.search(before.text))
+        is_open = not (_ENDS_A_SENTENCE.search(before.text) or LEADERS.search(before.text))
         is_full = before.right - before.left > max(12 * before.size, 0.85 * (line.right - line.left))
         is_alike = paragraph.kind != "code" and before.size < 1.05 * line.size
         follows = line.text[0].islower() or (not between and len(paragraph.lines) > 1 and len(second_half.lines) > 1)
         return between + 1 if is_parted and is_open and is_full and is_alike and follows else 0
     return 0
-
-
-def _table_at(lines: list[Line], index: int) -> Paragraph | None:
-    """The table that begins at `index`: rows of several cells, with gaps that run through them all."""
-    rows: list[Line] = []
-    columns: list[tuple[float, float]] = []
-    while index + len(rows) < len(lines):
-        line = lines[index + len(rows)]
-        cells = line.cells()
-        if len(cells) < 2 or _LEADERS.search(line.text) or (line.monospaced and not rows):
-            break
-        if rows and not 0 < line.baseline - rows[-1].baseline < 3 * line.size:
-            break
-        marker = " ".join(word.text for word in cells[0]) + " "
-        if len(cells) == 2 and (BULLET.fullmatch(marker) or NUMBERED.fullmatch(marker)):
-            break
-        merged = _merged([*columns, *((cell[0].left, cell[-1].right) for cell in cells)])
-        if len(merged) < max(len(columns), 2):
-            break
-        rows.append(line)
-        columns = merged
-    if len(rows) < 3 and (len(rows) < 2 or len(columns) < 3 or any(len(row.cells()) != len(columns) for row in rows)):
-        return None
-    return Paragraph("table", rows, columns=[(before[1] + after[0]) / 2 for before, after in pairwise(columns)])
-
-
-def _merged(spans: list[tuple[float, float]]) -> list[tuple[float, float]]:
-    merged: list[tuple[float, float]] = []
-    for left, right in sorted(spans):
-        if merged and left <= merged[-1][1] + 2:
-            merged[-1] = (merged[-1][0], max(merged[-1][1], right))
-        else:
-            merged.append((left, right))
-    return merged

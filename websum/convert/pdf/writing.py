@@ -3,43 +3,52 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from websum.convert.cutting import add_block
+from websum.convert.cutting import add_block, check_block_count
 from websum.convert.fences import fenced
+from websum.convert.pdf.bidi import RIGHT_TO_LEFT
+from websum.convert.pdf.grids import find_grids
 from websum.convert.pdf.headings import mark_headings
 from websum.convert.pdf.hyphens import Joiner
-from websum.convert.pdf.layout import BULLET, Line, Page, Paragraph, Word
+from websum.convert.pdf.layout import BULLET, LEADERS, Paragraph, PdfPage, Table, TextLine, Word
+from websum.convert.pdf.links import linked_texts
 from websum.convert.pdf.margins import remove_line_numbers, remove_running_lines
 from websum.convert.pdf.order import in_reading_order
 from websum.convert.pdf.paragraphs import gather, line_spacings, rejoin
 from websum.convert.pdf.reading import read_pdf
+from websum.convert.pdf.tables import find_tables
 from websum.core.document import Block, Document, Frame
 from websum.core.download import Download
 from websum.core.errors import ConversionError
 
-_SCANNED_PAGE = "[image: a page without text]"
-_LEADERS = re.compile(r"(?: ?[.·]){5,} ?")
+PageStarts = list[tuple[int, int]]  # The offset in a text at which each of its pages begins, and that page.
+
+_BARE_PICTURE, _STAMPED_SCAN = "[image: a page without text]", "[image: a scanned page]"
 _UNMAPPED = re.compile(r"[\ue000-\uf8ff\ufffd]")
-_NO_REAL_TITLE = re.compile(r"^(?:untitled|microsoft \w+ - |about:blank)|\.(?:docx?|dvi|tex|pdf|indd|qxd)$|^$", re.I)
+_NO_REAL_TITLE = re.compile(
+    r"^(?:untitled|\(anonymous\)|microsoft \w+ - |about:blank)|\.(?:docx?|html?|dvi|tex|pdf|indd|qxd)$|^$", re.I
+)
 
 
 def pdf_document(download: Download, *, with_marks: bool = True) -> Document:
     pages, metadata = read_pdf(download.body)
+    lines = [line for page in pages for line in page.lines]
+    joiner, has_links = Joiner(lines), with_marks and any(word.link for line in lines for word in line.words)
     paragraphs = _paragraphs(pages)
-    joiner = Joiner([line for page in pages for line in page.lines])
+    check_block_count(len(paragraphs))
     pieces: list[str] = []
     blocks: list[Block] = []
     offset, anchored = 0, 0
     for paragraph in paragraphs:
-        text, page_starts = _written(paragraph, joiner, with_marks)
+        text, page_starts = _written(paragraph, joiner, with_marks, has_links)
         frame = _frame(paragraph, text) if with_marks else None
         for (start, page), (end, _) in pairwise([*page_starts, (len(text), 0)]):
             cut: list[Block] = []
+            end -= paragraph.kind == "table" and end < len(text)  # The line feed between two pages' rows.
             add_block(cut, text, paragraph.kind, start, end, paragraph.level, frame)
             for block in cut:
                 moved = block.frame and Frame(*(position + offset for position in block.frame))
@@ -52,18 +61,25 @@ def pdf_document(download: Download, *, with_marks: bool = True) -> Document:
         offset += len(text) + 2
     if _NO_REAL_TITLE.search(metadata.title):
         titles = (p for p in paragraphs if p.level == 1 and p.lines[0].page == 1)
-        metadata = replace(metadata, title=next((_written(title, joiner, False)[0] for title in titles), ""))
-    scanned = tuple(paragraph.lines[0].page for paragraph in paragraphs if paragraph.text == _SCANNED_PAGE)
-    # Nothing is escaped, and a PDF's brackets are never Markdown links.
+        metadata = replace(metadata, title=next((_written(title, joiner, False, False)[0] for title in titles), ""))
+    scanned = tuple(
+        paragraph.lines[0].page for paragraph in paragraphs if paragraph.text in (_BARE_PICTURE, _STAMPED_SCAN)
+    )
+    # Without links of its own nothing is escaped, and its brackets are never taken for Markdown's.
     return Document(
-        download.url, "\n\n".join(pieces), tuple(blocks), metadata, is_markdown=False, scanned_pages=scanned
+        download.url, "\n\n".join(pieces), tuple(blocks), metadata, is_markdown=has_links, scanned_pages=scanned
     )
 
 
-def _paragraphs(pages: list[Page]) -> list[Paragraph]:
+def _paragraphs(pages: list[PdfPage]) -> list[Paragraph]:
     unmapped = sum(len(_UNMAPPED.findall(line.text)) for page in pages for line in page.lines)
+    body_size = _body_size(pages)
+    for page in pages:  # Before running lines go, as a table's header recurs at the top of its pages too.
+        find_grids(page)
+        remove_line_numbers(page)
+        find_tables(page)
     as_drawn = [page.lines for page in pages]
-    remove_running_lines(pages, _body_size(pages))
+    remove_running_lines(pages, body_size)
     if not any(page.lines or page.has_image for page in pages):  # All of its text stands at the edges.
         for page, lines in zip(pages, as_drawn, strict=True):
             page.lines = lines
@@ -76,20 +92,22 @@ def _paragraphs(pages: list[Page]) -> list[Paragraph]:
         )
 
     for page in pages:
-        remove_line_numbers(page)
         page.lines = in_reading_order(page.lines)
     spacings = line_spacings([line for page in pages for line in page.lines])
     upright = [gather(page.lines, spacings) for page in pages]
     mark_headings([paragraph for found in upright for paragraph in found], pages, _body_size(pages))
     paragraphs: list[Paragraph] = []
     for page, found in zip(pages, upright, strict=True):
-        if page.has_image and not found:
-            found = [Paragraph("paragraph", [Line([Word(_SCANNED_PAGE, 0, 0, 0, 0, False, False)], page.number)])]
-        paragraphs += [*found, *gather(page.sideways, spacings)]
+        if page.is_scan or (page.has_image and not found):
+            placeholder = Word(_STAMPED_SCAN if found else _BARE_PICTURE, 0, 0, 0, 0, False, False)
+            found = [Paragraph("paragraph", [TextLine([placeholder], page.number)]), *found]
+        turned = PdfPage(page.number, page.height, page.sideways, [])
+        find_tables(turned)
+        paragraphs += [*found, *gather(turned.lines, spacings)]
     return rejoin(paragraphs)
 
 
-def _body_size(pages: list[Page]) -> float:
+def _body_size(pages: list[PdfPage]) -> float:
     sizes: Counter[float] = Counter()
     for page in pages:
         for line in page.lines:
@@ -97,22 +115,22 @@ def _body_size(pages: list[Page]) -> float:
     return max(sizes, key=sizes.__getitem__, default=10.0)
 
 
-def _written(paragraph: Paragraph, joiner: Joiner, with_marks: bool) -> tuple[str, list[tuple[int, int]]]:
-    """Its text, and the offset at which each of its pages begins."""
+def _written(paragraph: Paragraph, joiner: Joiner, with_marks: bool, has_links: bool) -> tuple[str, PageStarts]:
     first = paragraph.lines[0]
     page_starts = [(0, first.page)]
     if paragraph.kind == "code":
         code = "\n".join(_code_lines(paragraph.lines))
         return fenced(code) if with_marks else code, page_starts
-    if paragraph.kind == "table":
-        return _table(paragraph, with_marks), page_starts
-    pieces = [_LEADERS.sub(" … ", first.text)]
+    if isinstance(first, Table):
+        return _table(first, joiner, with_marks, has_links)
+    texts = linked_texts(paragraph.lines) if has_links else [line.text for line in paragraph.lines]
+    pieces = [LEADERS.sub(" … ", texts[0])]
     if with_marks and paragraph.level:
         pieces[0] = f"{'#' * paragraph.level} {pieces[0]}"
     elif paragraph.kind == "list":
         pieces[0] = BULLET.sub("- ", pieces[0], count=1)
-    for before, line in pairwise(paragraph.lines):
-        text = _LEADERS.sub(" … ", line.text)
+    for (before, line), text in zip(pairwise(paragraph.lines), texts[1:], strict=True):
+        text = LEADERS.sub(" … ", text)
         is_break = line in paragraph.line_breaks and not paragraph.level
         dropped, between = (0, "\n") if is_break else joiner.seam(before.text, line.text)
         pieces[-1] = pieces[-1][: len(pieces[-1]) - dropped] + between
@@ -124,7 +142,24 @@ def _written(paragraph: Paragraph, joiner: Joiner, with_marks: bool) -> tuple[st
     return "".join(pieces), page_starts
 
 
-def _code_lines(lines: list[Line]) -> Iterator[str]:
+def _table(table: Table, joiner: Joiner, with_marks: bool, has_links: bool) -> tuple[str, PageStarts]:
+    lines: list[str] = []
+    page_starts: PageStarts = []
+    for row in table.rows:
+        if not page_starts or page_starts[-1][1] != row.page:
+            page_starts.append((sum(map(len, lines)) + len(lines), row.page))
+        paragraphs = (Paragraph("paragraph", cell) for cell in row.cells)
+        cells = [_written(cell, joiner, False, has_links)[0] if cell.lines else "" for cell in paragraphs]
+        if not with_marks:
+            lines.append("\t".join(cells))
+            continue
+        lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
+        if len(lines) == 1:
+            lines.append("|---" * len(cells) + "|")
+    return "\n".join(lines), page_starts
+
+
+def _code_lines(lines: list[TextLine]) -> Iterator[str]:
     """A PDF holds positions, not spaces, so indentation and blank lines are measured."""
     margin = min(line.left for line in lines)
     widths = sorted((word.right - word.left) / len(word.text) for line in lines for word in line.words)
@@ -134,6 +169,9 @@ def _code_lines(lines: list[Line]) -> Iterator[str]:
     for line, distance in zip(lines, [0, *distances], strict=True):
         if distance > 1.6 * max(spacing, line.size):
             yield ""
+        if line.words[0].is_mirrored or RIGHT_TO_LEFT.search(line.text):
+            yield line.text
+            continue
         pieces: list[str] = []
         position = margin
         for word in line.words:
@@ -141,19 +179,6 @@ def _code_lines(lines: list[Line]) -> Iterator[str]:
             pieces.append(" " * max(spaces, 1 if pieces else 0) + word.text)
             position = word.right
         yield "".join(pieces)
-
-
-def _table(table: Paragraph, with_marks: bool) -> str:
-    rows = []
-    for line in table.lines:
-        cells: list[list[str]] = [[] for _ in range(len(table.columns) + 1)]
-        for word in line.words:
-            cells[bisect_left(table.columns, word.left)].append(word.text)
-        rows.append([" ".join(words) for words in cells])
-    if not with_marks:
-        return "\n".join("\t".join(row) for row in rows)
-    header, *body = ("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows)
-    return "\n".join((header, "|---" * len(rows[0]) + "|", *body))
 
 
 def _frame(paragraph: Paragraph, text: str) -> Frame | None:

@@ -1,0 +1,122 @@
+"""What lies over a page: its links, what was filled in on a form, and typed notes."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+import pypdfium2.raw as raw
+
+from websum.convert.pdf.layout import Rectangle, TextLine, Word
+
+MAX_ANNOTATIONS = 2000  # On one page.
+
+_UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
+_PASSWORD = 1 << 13  # A text field's flag.
+_FOLLOWABLE = re.compile(r"(?:https?://|mailto:)\S{1,2000}", re.IGNORECASE)
+
+
+def read_annotations(document: Any, page: Any) -> tuple[list[tuple[Rectangle, str]], list[tuple[Rectangle, str]]]:
+    """The links with their URLs, and the entries with their texts, in the page's own coordinates."""
+    links: list[tuple[Rectangle, str]] = []
+    entries: list[tuple[Rectangle, str]] = []
+    for index in range(min(raw.FPDFPage_GetAnnotCount(page.raw), MAX_ANNOTATIONS)):
+        annotation = raw.FPDFPage_GetAnnot(page.raw, index)
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        if raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN:
+            text = ""
+        elif kind == raw.FPDF_ANNOT_LINK:
+            text = _url(document, annotation)
+        elif kind == raw.FPDF_ANNOT_WIDGET:
+            text = _value(document.formenv, annotation)
+        elif kind in (raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_TEXT):
+            text = _text(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
+            text = f"[note: {text}]" if text and kind == raw.FPDF_ANNOT_TEXT else text
+        else:
+            text = ""
+        if text:
+            (links if kind == raw.FPDF_ANNOT_LINK else entries).extend((box, text) for box in _boxes(annotation, kind))
+        raw.FPDFPage_CloseAnnot(annotation)
+    return links, entries
+
+
+def with_links(line: TextLine, links: list[tuple[Rectangle, str]]) -> TextLine:
+    level = [(box, url) for box, url in links if box.low <= line.middle <= box.high]
+    if not level:
+        return line
+
+    def url_of(word: Word) -> str:
+        """Of the link that covers most of the word, or lies mostly within it."""
+        shared, box, url = max((min(box.right, word.right) - max(box.left, word.left), box, url) for box, url in level)
+        return url if shared > 0.5 * min(word.right - word.left, box.right - box.left) else ""
+
+    return TextLine([word._replace(link=url_of(word)) for word in line.words], line.page)
+
+
+def add_entry(lines: list[TextLine], box: Rectangle, text: str, page: int, is_mirrored: bool) -> None:
+    """Put it in the line that it stands level with, as a value beside its label, or else under the line above."""
+    level = [index for index, line in enumerate(lines) if box.low - 1 <= line.middle <= box.high + 1]
+    covered = (word.text for index in level for word in lines[index].words if box.left <= word.left < box.right)
+    if " ".join(covered) == text:  # The page itself shows it too.
+        return
+    if level:
+        index = min(level, key=lambda at: max(lines[at].left - box.right + 3, box.left - lines[at].right, 0))
+    else:
+        above = [at for at, line in enumerate(lines) if line.baseline < box.high and line.left < box.right]
+        index = max(above, key=lambda at: lines[at].baseline, default=-1)
+    size = min(lines[index].size, 12) if lines else 10
+    baseline = lines[index].baseline if level else min(box.low + size, box.high)
+    right = min(box.right, box.left + 0.5 * size * (len(text) + 1))
+    word = Word(text, box.left + 1, right, baseline, size, False, False, is_mirrored=is_mirrored, is_typed=True)
+    if level:
+        lines[index] = TextLine(sorted([*lines[index].words, word], key=lambda word: word.left), page)
+    else:
+        lines.insert(index + 1, TextLine([word], page))
+
+
+def _boxes(annotation: Any, kind: int) -> Iterator[Rectangle]:
+    count = raw.FPDFAnnot_CountAttachmentPoints(annotation) if kind == raw.FPDF_ANNOT_LINK else 0
+    for index in range(min(count, 20)):  # A link that runs over several lines.
+        raw.FPDFAnnot_GetAttachmentPoints(annotation, index, quad := raw.FS_QUADPOINTSF())
+        xs, ys = (quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)
+        yield Rectangle(min(xs), min(ys), max(xs), max(ys))
+    if not count and raw.FPDFAnnot_GetRect(annotation, rect := raw.FS_RECTF()):
+        yield Rectangle(rect.left, rect.bottom, rect.right, rect.top)
+
+
+def _url(document: Any, annotation: Any) -> str:
+    action = raw.FPDFLink_GetAction(raw.FPDFAnnot_GetLink(annotation))
+    buffer = ctypes.create_string_buffer(2048)
+    if action:
+        raw.FPDFAction_GetURIPath(document.raw, action, buffer, len(buffer))
+    url = quote(buffer.value.strip(), safe="%/:?#@!$&'*+,;=~")
+    return url if _FOLLOWABLE.fullmatch(url) else ""
+
+
+def _value(form: Any, widget: Any) -> str:
+    kind = raw.FPDFAnnot_GetFormFieldType(form.raw, widget) if form else -1
+    if kind < 0:  # Merging files often loses the list of fields, and keeps the fields.
+        value = _text(raw.FPDFAnnot_GetStringValue, widget, b"V")
+        if state := _text(raw.FPDFAnnot_GetStringValue, widget, b"AS"):
+            return "☐" if state == "Off" else "☒"
+        raw.FPDFAnnot_GetNumberValue(widget, b"Ff", flags := ctypes.c_float())
+        return "" if int(flags.value) & _PASSWORD else value
+    if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
+        return "☒" if raw.FPDFAnnot_IsChecked(form.raw, widget) else "☐"
+    if kind in (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX):  # The value may be a code for the label.
+        options = range(min(raw.FPDFAnnot_GetOptionCount(form.raw, widget), 1000))
+        if chosen := [index for index in options if raw.FPDFAnnot_IsOptionSelected(form.raw, widget, index)]:
+            return ", ".join(_text(raw.FPDFAnnot_GetOptionLabel, form.raw, widget, index) for index in chosen)
+    elif kind != raw.FPDF_FORMFIELD_TEXTFIELD or raw.FPDFAnnot_GetFormFieldFlags(form.raw, widget) & _PASSWORD:
+        return ""
+    return _text(raw.FPDFAnnot_GetFormFieldValue, form.raw, widget)
+
+
+def _text(get: Any, *arguments: object) -> str:
+    buffer = ctypes.create_string_buffer(size := max(get(*arguments, None, 0), 2))
+    get(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
+    text = buffer.raw.decode("utf-16-le", "replace")
+    return " ".join(re.sub(r"[\0-\x1f\x7f-\x9f]", " ", text).split())
