@@ -1,9 +1,11 @@
 import contextlib
+import json
 import os
 import stat
 import sys
 import time
 import weakref
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -13,11 +15,11 @@ from hypothesis import strategies as st
 
 from tests.store.pages import load, noise, save, search
 from websum.convert import markdown_document
-from websum.core.document import Block, Metadata
+from websum.core.document import Block, Metadata, View
 from websum.core.errors import StoreError
 from websum.settings import Settings
-from websum.store import Store, upkeep
-from websum.store.encoding import pack, unpack
+from websum.store import PageKey, Store, upkeep
+from websum.store.encoding import layout_of, pack, unpack
 from websum.store.recent import RecentDocuments, held_bytes
 from websum.store.store import PRUNE_HINT_BYTES
 
@@ -38,7 +40,7 @@ def test_any_document_can_be_saved_indexed_and_removed(text, title):
     with contextlib.closing(Store(Settings(store=False))) as store:
         page = save(store, URL, f"Anchorage.\n\n{text}", title=title)
         assert search(store, "anchorage")[0].document is page
-        list(store._memory.remove([(page.id, page.version)]))
+        store._memory.remove(page.id, page.version)
         with store._memory.database.writing() as connection:
             connection.execute("CREATE VIRTUAL TABLE temp.held USING fts5vocab(main, chunk_words, row)")
             assert connection.execute("SELECT term FROM held").fetchall() == []
@@ -175,3 +177,41 @@ def test_an_old_page_with_a_rare_word_or_a_fitting_heading_beats_thousands_of_ne
     assert search(store, "the quiet harbour lighthouse")[0].document is rare
     assert search(store, "harbour")[0].document is headed
     assert len(search(store, "the quiet")) == 10
+
+
+def sources_held(store, count):
+    keys = [PageKey(f"{URL}{number}") for number in range(count)]
+    return [store.body(key, store.look_up(key, View()).source) is not None for key in keys]
+
+
+def test_sources_are_bounded_oldest_first_and_text_is_never_dropped(open_store):
+    store = open_store(max_sources_size=0.035)
+    pages = [save(store, f"{URL}{number}", noise(number), age=100 - number) for number in range(4)]
+    save(store, f"{URL}1", noise(1))  # The site confirms it, so it is the newest.
+    pages.append(save(store, f"{URL}4", noise(4)))
+    pages.append(save(store, f"{URL}5", noise(5, 20_000)))  # Larger than the bound on its own.
+    assert sources_held(store, 6) == [False, True, False, True, True, False]
+    other = open_store()
+    assert all(load(other, page.ref).markdown == page.markdown for page in pages)
+    save(store, f"{URL}0", noise(0))
+    assert sources_held(store, 5) == [True, True, False, False, True]
+
+
+def test_a_store_far_past_the_bound_comes_down_to_it_and_shrinks(open_store, path, monkeypatch):
+    monkeypatch.setattr("websum.store.pages._DROPPED_AT_ONCE", 20_000)
+    monkeypatch.setattr("websum.store.store._SPARE_PAGES", 0)
+    earlier = open_store()
+    for number in range(12):
+        save(earlier, f"{URL}{number}", noise(number), document=markdown_document(URL, "Short."))
+    earlier.close()
+    size, store = path.stat().st_size, open_store(max_sources_size=0)
+    store._tidy(lambda: True)
+    assert not any(sources_held(store, 12))
+    store.close()
+    assert path.stat().st_size < size - 80_000
+
+
+def test_a_long_layout_is_written_in_slices_as_the_same_bytes():
+    document = markdown_document(URL, "a\n\n" * 20_001)
+    whole = json.dumps(layout_of(document), separators=(",", ":")).encode()
+    assert zlib.decompress(pack(document).layout) == whole

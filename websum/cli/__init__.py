@@ -14,7 +14,7 @@ from websum.version import VERSION
 _TOOL_COMMANDS = "fetch read search research answer similar verify crawl map extract status market"
 _MODULES = {
     **dict.fromkeys(_TOOL_COMMANDS.split(), "tools"),
-    **dict.fromkeys(("list", "versions", "diff", "export", "import", "delete", "prune"), "upkeep"),
+    **dict.fromkeys(("list", "versions", "diff", "export", "check", "import", "delete", "prune"), "upkeep"),
     "crawls": "crawls",
     "serve": "serve",
     "doctor": "doctor",

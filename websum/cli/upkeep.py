@@ -1,4 +1,4 @@
-"""The commands that look after the store: list, versions, diff, export, import, delete and prune."""
+"""The commands that look after the store: list, versions, diff, export, check, import, delete and prune."""
 
 from __future__ import annotations
 
@@ -24,13 +24,15 @@ from websum.core.errors import StoreError, UsageError
 from websum.core.refs import Ref, is_ref, parse_ref
 from websum.core.render import as_json as json_line
 from websum.core.render import defuse, one_line, render_json
-from websum.core.result import Result
+from websum.core.result import Result, Status
 from websum.net.secrets import without_credentials
 from websum.settings import Settings
 from websum.store import Store, exchange, upkeep
 from websum.store.diff import unified_diff
 from websum.store.pages import PageDatabase
-from websum.store.upkeep import Version
+from websum.store.rescue import Damage, intact_versions
+from websum.store.upkeep import Removal, Version
+from websum.text.plural import plural
 
 COMMANDS: dict[str, click.Command] = {}
 _REJECTIONS_SHOWN = 20
@@ -76,7 +78,7 @@ def list_pages(disk: PageDatabase, text: str, limit: int | None) -> Outcome:
     ]
     pages, size = found[:limit], disk.database.file_bytes()
     data = {"pages": [_facts(page) | {"versions": counts[page.page]} for page in pages], "bytes": size}
-    note = f"{len(pages)} of {_count(len(newest), 'page')}; {show_size(size)} in {disk.database.path}."
+    note = f"{len(pages)} of {plural(len(newest), 'page')}; {show_size(size)} in {disk.database.path}."
     return Result(data=data, truncated=len(pages) < len(found), notes=(note,)), [_row(page) for page in pages]
 
 
@@ -107,7 +109,7 @@ def diff(disk: PageDatabase, old: str, new: str | None) -> Outcome:
     lines = unified_diff(texts[0], texts[1], str(first.ref), str(second.ref))
     signs = Counter(line[0] for line in lines[2:])
     data = {"old": str(first.ref), "new": str(second.ref), "added": signs["+"], "removed": signs["-"]}
-    note = f"{_count(signs['+'], 'line')} added, {signs['-']} removed." if lines else "Their text is the same."
+    note = f"{plural(signs['+'], 'line')} added, {signs['-']} removed." if lines else "Their text is the same."
     return Result(data=data | {"diff": "\n".join(lines)}, notes=(note,)), lines
 
 
@@ -117,18 +119,39 @@ def diff(disk: PageDatabase, old: str, new: str | None) -> Outcome:
     click.option("-o", "--output", metavar="FILE", help="Write here in place of stdout. --json then prints a summary."),
 )
 def export(disk: PageDatabase, pages: tuple[str, ...], output: str | None) -> Outcome:
-    """Write every saved version, or those of PAGES, as JSON Lines."""
-    records = exchange.export_records(disk, (_find_all(disk, pages) if pages else upkeep.versions(disk))[::-1])
+    """Write every saved version, or those of PAGES, as JSON Lines. Damaged ones are named and left out."""
+    damage = Damage()
+    records = exchange.export_records(disk, _find_all(disk, pages)[::-1] if pages else None, damage)
     if output in (None, "-"):
         for record in records:
             click.echo(json_line(record))
+        if said := _damage_notes(disk, damage):  # Not as JSON, which would pass for a line of the export.
+            _show(Result("partial", notes=said), (), as_json=False)
         return None, ()
     path = Path(output or "").expanduser()
     if path.suffix == ".sqlite3":
         raise UsageError("bad_output", f"{path} is named like a store.", "Export to a name such as pages.jsonl.")
     with _file_errors(path, "written"), _replacing(path) as file:
         count = sum(bool(file.write(json_line(record) + "\n")) for record in records)
-    return Result(data={"exported": count, "path": str(path)}, notes=(f"Exported {_count(count, 'version')}.",)), ()
+        if (said := _damage_notes(disk, damage)) and not count:  # An earlier export stays as it was.
+            raise StoreError(
+                "store_damaged", f"Nothing could be exported. {said[0]}", "Move the store aside to start a new one."
+            )
+    data = {"exported": count, "path": str(path), "damaged": damage.lost}
+    notes = (f"Exported {plural(count, 'version')}.", *said)
+    return Result("partial" if said else "success", data=data, notes=notes), ()
+
+
+@_command("check")
+def check(disk: PageDatabase) -> Outcome:
+    """Read every saved version, and print the refs of those that are damaged."""
+    damage = Damage()
+    count = sum(1 for _ in intact_versions(disk.database, damage))
+    said = _damage_notes(disk, damage)
+    data = {"intact": count, "damaged": damage.lost, "file_damaged": damage.in_file}
+    return Result(
+        "partial" if said else "success", data=data, notes=(f"{plural(count, 'version')} intact.", *said)
+    ), damage.lost
 
 
 @_command("import", click.argument("file", default="-"))
@@ -143,7 +166,7 @@ def import_pages(disk: PageDatabase, file: str) -> Outcome:
     rejected = [{"line": line, "reason": reason} for line, reason in report.rejected]
     notes = [f"Line {line}: {reason}." for line, reason in report.rejected[:_REJECTIONS_SHOWN]]
     notes.append(
-        f"Imported {_count(report.imported, 'version')}; {report.unchanged} already here; {len(rejected)} rejected."
+        f"Imported {plural(report.imported, 'version')}; {report.unchanged} already here; {len(rejected)} rejected."
     )
     result = Result(
         "partial" if rejected else "success", data=asdict(report) | {"rejected": rejected}, notes=tuple(notes)
@@ -160,10 +183,7 @@ def delete(disk: PageDatabase, pages: tuple[str, ...], dry_run: bool) -> Outcome
     if part := next((page for page in pages if is_ref(page) and parse_ref(page).first), None):
         whole = replace(parse_ref(part), first=None)
         raise UsageError("bad_ref", "Blocks cannot be deleted on their own.", f"Pass {whole} to delete the version.")
-    doomed = _find_all(disk, pages)
-    if not dry_run:
-        upkeep.delete(disk, doomed)
-    return _removal(disk, doomed, dry_run)
+    return _removal(disk, upkeep.delete(disk, _find_all(disk, pages), dry_run=dry_run), dry_run)
 
 
 @_command(
@@ -207,13 +227,24 @@ def _history(disk: PageDatabase, ref: str) -> list[Version]:
     return [version for version in upkeep.versions(disk, member.origin.asked_url) if version.page == member.page]
 
 
-def _removal(disk: PageDatabase, removed: Sequence[Version], dry_run: bool) -> Outcome:
-    size = disk.database.file_bytes()
+def _removal(disk: PageDatabase, removal: Removal, dry_run: bool) -> Outcome:
+    removed, size = removal.removed, disk.database.file_bytes()
     note = (
-        f"{'Would delete' if dry_run else 'Deleted'} {_count(len(removed), 'version')}. The store is {show_size(size)}."
+        f"{'Would delete' if dry_run else 'Deleted'} {plural(len(removed), 'version')}. The store is {show_size(size)}."
     )
     data = {"deleted": list(map(_facts, removed)), "dry_run": dry_run, "bytes": size}
-    return Result(data=data, notes=(note,)), list(map(_row, removed))
+    status: Status = "success" if removal.error is None else "partial" if removed else "error"
+    return Result(status, data=data, notes=(note,), error=removal.error), list(map(_row, removed))
+
+
+def _damage_notes(disk: PageDatabase, damage: Damage) -> tuple[str, ...]:
+    said = [f"{ref} is damaged and cannot be read." for ref in damage.lost]
+    if damage.in_file:
+        said.append(f"The file {disk.database.path} is damaged, so other versions may be missing too.")
+        said.append("Move it aside once its pages are exported, with its -wal and -shm files, and import them.")
+    elif said:
+        said.append("Fetching a page again mends it if its text is the same. `websum delete REF` removes it.")
+    return tuple(said)
 
 
 def _facts(version: Version) -> dict[str, Any]:
@@ -241,10 +272,6 @@ def _row(version: Version) -> str:
         f"[{', '.join(view)}]" if view else "",
     )
     return "  ".join(one_line(cell) for cell in cells if cell)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _show(result: Result, lines: Sequence[str], as_json: bool) -> None:

@@ -205,7 +205,7 @@ class Database:
             if number(connection, "PRAGMA user_version") > len(MIGRATIONS):
                 raise failure("store_too_new", self.path)
             yield
-            connection.commit()
+            connection.rollback() if begin == "BEGIN" else connection.commit()  # After damage, only the first works.
         except BaseException:
             with suppress(sqlite3.Error):
                 connection.rollback()

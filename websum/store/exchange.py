@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, TextIO
 from urllib.parse import urlsplit
@@ -13,12 +13,16 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
 from websum.core.document import BlockKind, Document, Format, Lead, Syntax, View, Wall
+from websum.core.errors import StoreError
 from websum.core.refs import parse_ref
+from websum.net.secrets import without_credentials
 from websum.store import rows
 from websum.store.database import number
-from websum.store.encoding import METADATA_FIELDS, Packed, document_from, layout_of, pack
+from websum.store.encoding import METADATA_FIELDS, Packed, document_from, layout_of, pack, unpack
+from websum.store.masking import identity_of, masked_document
 from websum.store.pages import PageDatabase
 from websum.store.records import Origin, PageKey
+from websum.store.rescue import Damage, intact_versions
 from websum.store.upkeep import Version
 
 EXPORT_FORMAT = 2
@@ -32,24 +36,43 @@ class ImportReport:
     rejected: list[tuple[int, str]] = field(default_factory=list)  # The line's number, and what is wrong with it.
 
 
-def export_records(pages: PageDatabase, versions: Iterable[Version]) -> Iterator[dict[str, Any]]:
+def export_records(
+    pages: PageDatabase, versions: Iterable[Version] | None = None, damage: Damage | None = None
+) -> Iterator[dict[str, Any]]:
+    """Of `versions`, or of the whole store. Those that cannot be read are noted in `damage`."""
+    damage = damage or Damage()
+    found = intact_versions(pages.database, damage) if versions is None else _intact(pages, versions, damage)
+    for version, document in found:
+        origin = version.origin
+        yield {
+            "websum_export": EXPORT_FORMAT,
+            "ref": document.ref,
+            "asked_url": origin.asked_url,
+            "served_from": origin.served_from,
+            "address": origin.address,
+            "identity": version.identity,
+            "private": origin.private,
+            "view": asdict(version.view),
+            "saved": datetime.fromtimestamp(version.saved, UTC).isoformat(),
+            "seen": datetime.fromtimestamp(version.seen, UTC).isoformat(),
+            "sha256": pack(document).digest.hex(),
+            **layout_of(document),
+            "text": document.markdown,
+        }
+
+
+def _intact(pages: PageDatabase, versions: Iterable[Version], damage: Damage) -> Iterator[tuple[Version, Document]]:
     for version in versions:
-        if document := pages.document(*version.numbers, keep=False):
-            view, origin = version.view, version.origin
-            yield {
-                "websum_export": EXPORT_FORMAT,
-                "ref": document.ref,
-                "asked_url": origin.asked_url,
-                "served_from": origin.served_from,
-                "address": origin.address,
-                "identity": version.identity,
-                "view": {"selector": view.selector, "exclude": view.exclude, "format": view.format},
-                "saved": datetime.fromtimestamp(version.saved, UTC).isoformat(),
-                "seen": datetime.fromtimestamp(version.seen, UTC).isoformat(),
-                "sha256": pack(document).digest.hex(),
-                **layout_of(document),
-                "text": document.markdown,
-            }
+        try:
+            document = pages.read(*version.numbers)
+        except StoreError as error:
+            if error.code not in ("version_damaged", "store_damaged"):
+                raise
+            damage.lost.append(str(version.ref))
+            damage.in_file |= error.code == "store_damaged"
+        else:
+            if document:
+                yield version, document
 
 
 def import_lines(pages: PageDatabase, stream: TextIO) -> ImportReport:
@@ -68,8 +91,7 @@ def import_lines(pages: PageDatabase, stream: TextIO) -> ImportReport:
         else:
             report.imported += is_new
             report.unchanged += not is_new
-    while pages.index_some():  # Or else the first search would have to.
-        pass
+    pages.index_all()  # Or else the first search would have to.
     return report
 
 
@@ -110,6 +132,7 @@ class _ExportedVersion(BaseModel):
     url: _Url
     address: str = Field(pattern=r"^[\w.:%]{0,64}$")
     identity: str = Field(pattern=r"^[0-9a-f]{0,64}$")
+    private: bool = False
     view: _ExportedView
     saved: AwareDatetime
     seen: AwareDatetime
@@ -160,12 +183,14 @@ def _parse(text: str) -> tuple[_ExportedVersion, Document, Packed]:
     packed = pack(document)
     if packed.digest.hex() != line.sha256.lower():
         raise ValueError("changed since it was exported (its sha256 does not match)")
-    return line, document, packed
+    clean = masked_document(document)  # An earlier websum recognised fewer secrets.
+    return line, clean, packed if vars(clean) == vars(document) else pack(clean)
 
 
 def _add(pages: PageDatabase, line: _ExportedVersion, document: Document, packed: Packed) -> bool:
-    """Return whether the version was new."""
-    key, view = PageKey(line.asked_url, line.identity), View(**dict(line.view))
+    """Return whether the version was new, or mended a damaged one."""
+    key = PageKey(without_credentials(line.asked_url), identity_of(line.asked_url, line.identity))
+    view = View(**dict(line.view))
     numbers = document.id, document.version
     with pages.database.writing() as connection:
         if number(
@@ -175,14 +200,15 @@ def _add(pages: PageDatabase, line: _ExportedVersion, document: Document, packed
             packed.digest,
         ):
             raise ValueError(f"{line.ref} already stands for other text in this store, which was kept")
-        if rows.version_row(connection, *numbers):
-            return False
+        if same := rows.version_row(connection, *numbers):
+            is_intact = (stored := rows.packed_version(connection, *numbers)) and unpack(stored, *numbers)
+            return not is_intact and rows.restore_contents(connection, same, packed)
         held = rows.version_row(connection, document.id, None)
         if held is None:
             rows.add_document(connection, document.id, key, view, imported=True)
         elif (held["asked_url"], held["identity"]) != key[:2]:
             raise ValueError(f"ws:{document.id} already stands for another page in this store, which was kept")
-        origin = Origin(line.asked_url, line.url, line.served_from, line.address)
+        origin = Origin(key.url, document.url, line.served_from, line.address, line.private)
         saved, seen = (min(moment.timestamp(), time.time()) for moment in (line.saved, line.seen))
         rows.add_version(connection, *numbers, document, packed, origin, max(saved, 0), max(seen, 0))
         rows.choose_current(connection, document.id)

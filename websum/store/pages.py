@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -103,18 +102,12 @@ class PageDatabase:
             rows.drop_oldest_bodies(connection, self._max_source_bytes, _DROPPED_AT_ONCE)
         return True
 
-    def remove(self, versions: Iterable[tuple[str, int]]) -> Iterator[tuple[str, int]]:
-        """Yield each version once it is gone."""
-        for document_id, version in versions:
-            try:
-                document = self.document(document_id, version, keep=False)
-            except DamagedVersionError:
-                document = None
-            with self.database.writing() as connection:
-                if row := rows.version_row(connection, document_id, version):
-                    index.remove_chunks(connection, row["id"], document)
-                    rows.remove_version(connection, row)
-            yield document_id, version
+    def remove(self, document_id: str, version: int) -> None:
+        document = self._intact(document_id, version, keep=False)
+        with self.database.writing() as connection:
+            if row := rows.version_row(connection, document_id, version):
+                index.remove_chunks(connection, row["id"], document)
+                rows.remove_version(connection, row)
 
     def merge_index(self) -> None:
         start = True

@@ -12,18 +12,20 @@ from websum.store.database import number, storable
 from websum.store.encoding import Packed
 from websum.store.records import Origin, PageKey, SavedSource
 
+Row = sqlite3.Row | dict[str, Any]
+
 VERSIONS = """SELECT v.*, d.url AS asked_url, d.identity, d.selector, d.exclude, d.format, d.current, d.source_digest
     FROM documents d JOIN versions v ON v.document = d.id"""
 _OF_VIEW = "d.url = ? AND d.identity = ? AND d.selector = ? AND d.exclude = ? AND d.format = ?"
 _OF_SOURCE = "url = ? AND identity = ? AND variant = ?"
 
 
-def origin_of(version: sqlite3.Row) -> Origin:
+def origin_of(version: Row) -> Origin:
     urls = (without_credentials(version[name]) for name in ("asked_url", "url", "served_from"))
     return Origin._make((*urls, version["address"], bool(newer_column(version, "private"))))
 
 
-def newer_column(row: sqlite3.Row, name: str) -> Any:
+def newer_column(row: Row, name: str) -> Any:
     """None in a store of an earlier format, which could not be migrated."""
     return dict(row).get(name)
 

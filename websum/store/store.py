@@ -101,7 +101,7 @@ class Store:
                 self._failure = error
             else:
                 self._failure = None
-                self._index_soon()
+                self._tidy_soon()
                 return replace(page, document=saved)
         with self._lock:
             self._uses_memory = True
@@ -208,7 +208,7 @@ class Store:
             indexer.cancel()
             indexer.join()
             deadline = time.monotonic() + _INDEX_SECONDS_AT_CLOSE  # The rest waits for the next process.
-            self._index(lambda: time.monotonic() < deadline)
+            self._tidy(lambda: time.monotonic() < deadline)
         for pages in self._databases:
             pages.database.close()
         self._recent.close()
@@ -250,21 +250,22 @@ class Store:
             others = [version for version in held if version != kept]
             if not others and not dropped_memos:
                 return
-            list(self._memory.remove(others[: (len(others) + 1) // 2]))
+            for version in others[: (len(others) + 1) // 2]:
+                self._memory.remove(*version)
             self._memory.merge_index()
             with database.reading() as connection:
                 keys = {tuple(row) for row in connection.execute("SELECT url, identity, variant FROM sources")}
             self._withheld = {key: reason for key, reason in self._withheld.items() if key in keys}
 
-    def _index_soon(self) -> None:
+    def _tidy_soon(self) -> None:
         """Index in batches behind the caller's back. A search first adds whatever still waits, so none is missed."""
         with self._lock:
             if not self._closing and not (self._indexer and self._indexer.is_alive()):
-                self._indexer = threading.Timer(_INDEX_DELAY, self._index, [lambda: not self._closing])
+                self._indexer = threading.Timer(_INDEX_DELAY, self._tidy, [lambda: not self._closing])
                 self._indexer.daemon = True
                 self._indexer.start()
 
-    def _index(self, may_go_on: Callable[[], bool]) -> None:
+    def _tidy(self, may_go_on: Callable[[], bool]) -> None:
         with suppress(StoreError):
             while self.disk and may_go_on() and self.disk.index_some():
                 pass

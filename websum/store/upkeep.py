@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import sqlite3
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from websum.core.document import View
+from websum.core.errors import StoreError
 from websum.core.refs import Ref
 from websum.store import rows
 from websum.store.pages import PageDatabase
@@ -38,6 +38,12 @@ class Version:
         return self.ref.document, self.ref.version or 0
 
 
+@dataclass
+class Removal:
+    removed: list[Version] = field(default_factory=list)
+    error: StoreError | None = None  # What stopped it, after those were deleted.
+
+
 def versions(pages: PageDatabase, target: Ref | str | None = None) -> list[Version]:
     """Those of a ref, of a URL in all its views, or of the whole store. The one seen last comes first."""
     condition, values = "", {}
@@ -48,26 +54,38 @@ def versions(pages: PageDatabase, target: Ref | str | None = None) -> list[Versi
         condition, values = "WHERE d.url = :url OR v.url = :url", {"url": target}
     with pages.database.reading() as connection:
         found = connection.execute(f"{rows.VERSIONS} {condition} ORDER BY v.seen DESC, v.id DESC", values)
-        return [_version(row) for row in found]
+        return [version_of(row) for row in found]
 
 
-def delete(pages: PageDatabase, doomed: Sequence[Version]) -> None:
+def delete(pages: PageDatabase, doomed: Sequence[Version], *, dry_run: bool = False) -> Removal:
     """Remove them, with their sources, remembered choices and words in the index, and give the space back."""
-    if doomed:
-        list(pages.remove(version.numbers for version in doomed))
-        pages.merge_index()
-        pages.database.shrink()
+    pages.database.check()  # Writing to a damaged file could cost more than was asked for.
+    return Removal(list(doomed)) if dry_run else _delete(pages, doomed, Removal())
 
 
-def prune(pages: PageDatabase, *, older_than: float | None, max_bytes: int | None, dry_run: bool) -> list[Version]:
+def prune(pages: PageDatabase, *, older_than: float | None, max_bytes: int | None, dry_run: bool) -> Removal:
     """Delete the versions last seen over `older_than` seconds ago, then the oldest until the store fits `max_bytes`."""
-    pruned: list[Version] = []
-    while doomed := _plan(pages, older_than, max_bytes):
-        pruned += doomed
-        if dry_run:
-            break
-        delete(pages, doomed)  # A version's share of the file is an estimate, so it may take another round.
-    return pruned
+    removal = delete(pages, _plan(pages, older_than, max_bytes), dry_run=dry_run)
+    try:  # A version's share of the file is an estimate, so it may take another round.
+        while not (dry_run or removal.error) and (doomed := _plan(pages, older_than, max_bytes)):
+            _delete(pages, doomed, removal)
+    except StoreError as error:
+        removal.error = error
+    return removal
+
+
+def _delete(pages: PageDatabase, doomed: Sequence[Version], removal: Removal) -> Removal:
+    try:
+        for version in doomed:
+            pages.remove(*version.numbers)
+            removal.removed.append(version)
+        if doomed:
+            pages.index_all()  # Deleting a damaged version begins the index again.
+            pages.merge_index()
+            pages.database.shrink()
+    except StoreError as error:
+        removal.error = error
+    return removal
 
 
 def _plan(pages: PageDatabase, older_than: float | None, max_bytes: int | None) -> list[Version]:
@@ -90,7 +108,7 @@ def _plan(pages: PageDatabase, older_than: float | None, max_bytes: int | None) 
     return doomed
 
 
-def _version(row: sqlite3.Row) -> Version:
+def version_of(row: rows.Row) -> Version:
     ref, view = Ref(row["document"], row["number"]), View(row["selector"], row["exclude"], row["format"])
     facts = (row[name] for name in ("title", "saved", "seen", "bytes", "blocks"))
     return Version(ref, rows.origin_of(row), row["identity"], view, *facts)
