@@ -4,8 +4,12 @@ import asyncio
 import base64
 import gzip
 import hashlib
+import os
 import re
+import shutil
+import signal
 import socket
+import subprocess
 
 import pytest
 import pytest_asyncio
@@ -13,7 +17,6 @@ import pytest_asyncio
 from tests.net.servers import OK, RawServer, failure, sending
 from tests.site import Response, Site
 from websum.net.browser.browser import Browser
-from websum.net.browser.relay import MAX_REQUESTS
 from websum.net.browser.setup import find_chromium, missing_browser
 from websum.net.downloader import Downloader
 from websum.settings import Settings
@@ -31,6 +34,7 @@ pytestmark = [
     pytest.mark.asyncio(loop_scope="module"),
 ]
 JS = "text/javascript"
+ARTICLE = f"<p>{'The heron waits by the weir. ' * 10}</p>"
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
@@ -40,6 +44,11 @@ async def browser():
     yield shared
     await shared.aclose()
     await downloader.aclose()
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr("websum.net.browser.page.GRACE", 1)
 
 
 def named(url, host="localhost"):
@@ -162,14 +171,15 @@ async def test_host_headers_serve_their_own_pages_and_cannot_be_borrowed(site, b
     assert site.hits("/key") == 1 and not any("X-Key" in request.headers for request in site.requests)
 
 
-async def test_limits(site, browser):
+async def test_limits(site, browser, monkeypatch):
+    monkeypatch.setattr("websum.net.browser.relay.MAX_REQUESTS", 20)
     site.add("/large", gzip.compress(bytes(2 << 20)), headers={"Content-Encoding": "gzip"})
-    script = f"""const large = await fetch('/large').then(() => 'read', () => 'refused');
-        await Promise.allSettled(Array.from({{length: {MAX_REQUESTS + 20}}}, (_, n) => fetch('/many?' + n)));
+    script = """const large = await fetch('/large').then(() => 'read', () => 'refused');
+        await Promise.allSettled(Array.from({length: 30}, (_, n) => fetch('/many?' + n)));
         return large"""
     assert shown(await browser.render(named(site.add("/", app(script))))) == "refused"
-    assert 100 < site.hits("/many") < MAX_REQUESTS
-    grown = site.add("/grown", app("return 'word '.repeat(300000)"))
+    assert 5 < site.hits("/many") < 20
+    grown = site.add("/grown", app("return 'word '.repeat(220000)"))
     assert (await failure(browser.render(named(grown)))).code == "too_large"
 
 
@@ -193,16 +203,75 @@ async def test_what_is_not_html_comes_as_it_was_sent(site, browser, content_type
     assert (download.body, download.content_type, download.rendered) == (b"%PDF-1.4", content_type, False)
 
 
-async def test_a_script_that_never_ends_costs_only_its_own_page(site):
-    settings = SETTINGS.model_copy(update={"request_timeout": 2})
-    downloader = Downloader(settings)
-    hasty = Browser(settings, downloader)
-    try:
-        assert (await failure(hasty.render(named(site.add("/", "<script>for (;;);</script>"))))).code == "timeout"
-        assert shown(await hasty.render(named(site.add("/next", app("alert('hello'); return 'fine'"))))) == "fine"
-    finally:
-        await hasty.aclose()
-        await downloader.aclose()
+async def test_a_script_that_never_ends_costs_only_its_own_page(site, browser, monkeypatch):
+    with monkeypatch.context() as hasty:
+        hasty.setattr("websum.net.browser.page.RENDER_TIMEOUTS", 0.02)
+        assert (await failure(browser.render(named(site.add("/", "<script>for (;;);</script>"))))).code == "timeout"
+    assert shown(await browser.render(named(site.add("/next", app("alert('hello'); return 'fine'"))))) == "fine"
+
+
+async def test_late_text_is_drawn_out_from_timers_and_the_requests_that_they_start(site, browser):
+    site.add("/fees", "14 crowns", delay=0.4)
+    script = """const pause = delay => new Promise(done => setTimeout(done, delay)), stop = new AbortController();
+        clearTimeout(setTimeout(() => fees.textContent = 'cancelled', 7500));
+        setTimeout(() => fees.textContent = 'signed out', 60000);
+        pause(2500).then(() => pause(2500)).then(async () => {
+            const limit = setTimeout(() => stop.abort(), 1500);
+            fees.textContent = await (await fetch('/fees', stop)).text();
+            clearTimeout(limit);
+        })"""
+    download = await browser.render(named(site.add("/", f"{ARTICLE}<p id=fees>Loading</p><script>{script}</script>")))
+    assert b'<p id="fees">14 crowns' in download.body
+
+
+@pytest.mark.parametrize("later", ["location = '/home'", "document.body.textContent = 'Subscribe'"])
+async def test_a_timer_that_takes_the_text_away_does_not_cost_it(site, browser, later):
+    site.add("/home", "Welcome home. " * 99)
+    url = named(site.add("/", f"{ARTICLE}<script>setTimeout(() => {{ {later} }}, 7500)</script>"))
+    download = await browser.render(url)
+    assert ARTICLE.encode() in download.body and download.url == url
+
+
+async def test_lazy_text_is_scrolled_to_in_the_window_and_in_a_pane(site, browser):
+    site.add("/more", "weir")
+    page = """<div style="height: 5000px"></div><p id=middle></p><div style="height: 5000px"></div>
+        <div id=pane style="height: 400px; overflow: auto"><p style="height: 900px">row0</p></div><script>
+        new IntersectionObserver(async ([seen]) => {
+            if (seen.isIntersecting) middle.textContent = await (await fetch('/more')).text();
+        }).observe(middle);
+        let rows = 0;
+        pane.onscroll = () => {
+            if (pane.scrollTop + 450 < pane.scrollHeight || rows == 3) return;
+            setTimeout(name => pane.lastChild.after(Object.assign(pane.lastChild.cloneNode(), {textContent: name})),
+                300, 'row' + ++rows);
+        }</script>"""
+    body = (await browser.render(named(site.add("/", ARTICLE + page)))).body
+    assert b">weir<" in body and b">row3<" in body
+
+
+async def test_a_feed_without_end_is_left(site, browser, monkeypatch):
+    monkeypatch.setattr("websum.net.browser.settling.MAX_SCROLLS", 2)
+    script = "onscroll = () => document.body.insertAdjacentHTML('beforeend', '<p style=height:3000px>story</p>')"
+    body = (await browser.render(named(site.add("/", f"{ARTICLE}<script>{script}</script>")))).body
+    assert 2 < body.count(b">story<") < 40
+
+
+async def test_an_app_under_404_is_a_page_unless_it_says_otherwise(site, browser):
+    site.add("/guide", app("return 'the guide'"), status=404)
+    download = await browser.render(named(site.add("/", moved("/guide#usage"))))
+    assert (shown(download), download.status, download.fragment) == ("the guide", 200, "usage")
+    assert len(download.cache_headers) == 2
+    absent = site.add("/absent", app("document.title = 'Page not ' + 'found'; return 'menus'"), status=404)
+    assert (await failure(browser.render(named(absent)))).http_status == 404
+
+
+@pytest.mark.skipif(not shutil.which("pgrep"), reason="The driver is found with pgrep.")
+async def test_a_browser_whose_driver_has_died_is_started_again(site, browser):
+    url = named(site.add("/", app("return 'fine'")))
+    await browser.render(url)
+    found = await asyncio.to_thread(subprocess.check_output, ["pgrep", "-P", str(os.getpid()), "-f", "run-driver"])
+    os.kill(int(found), signal.SIGKILL)
+    assert shown(await browser.render(url)) == "fine"
 
 
 async def test_a_browser_that_is_missing_or_does_not_answer(site):

@@ -12,11 +12,14 @@ import httpx
 from websum.core.download import Download
 from websum.core.errors import DownloadError, RefusedError, UsageError, WebsumError
 from websum.net.addresses import as_address, is_within
-from websum.net.failures import WANT_CONTACT, is_challenge, status_error
+from websum.net.body import ACCEPT_ENCODING
+from websum.net.failures import WANT_CONTACT, reply_error
+from websum.net.replies import REDIRECTS, HttpReply
 from websum.net.retries import RETRIED_STATUSES, Retries, retry_after
+from websum.net.secrets import without_credentials
 from websum.net.slots import Allowance
-from websum.net.urls import holds_credentials, host_of, parse_url, port_of, without_credentials
-from websum.net.wire import REDIRECTS, Reply, Wire, new_request
+from websum.net.urls import holds_credentials, host_of, parse_url, port_of
+from websum.net.wire import Wire, new_request
 from websum.settings import Settings
 from websum.version import VERSION
 
@@ -24,6 +27,7 @@ Permit = Callable[[str], Awaitable[None]]
 
 MAX_REDIRECTS = 20
 ACCEPT = "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, text/plain;q=0.8, */*;q=0.7"
+ACCEPT_HTML = "text/html, application/xhtml+xml, */*;q=0.8"
 _RETRIED_FAULTS = ("connection", "incomplete", "dns", "proxy")
 _SHORTEST_ATTEMPT = 0.25  # Seconds that a pause must leave, for a retry to be worth it.
 _LONGEST_REFRESH = 10  # Seconds. A later refresh is a slide show or a session's end, not a move.
@@ -58,11 +62,11 @@ class Downloader:
     ) -> Download:
         """`headers` go to the URL's own origin alone. `permit` is awaited with each redirect's URL, and may raise."""
         validators = {"If-None-Match": etag, "If-Modified-Since": last_modified}
-        visit = _Visit(self._settings, self.wire, parse_url(url), headers or {}, validators)
+        transfer = _Transfer(self._settings, self.wire, parse_url(url), headers or {}, validators)
         try:
-            return await visit.run(permit)
+            return await transfer.run(permit)
         except (DownloadError, RefusedError) as error:
-            if not visit.was_redirected:
+            if not transfer.was_redirected:
                 raise
             # Errors stand outside the fence, and a host that a page chose has room for a sentence.
             message, hint = (_LONG_HOST.sub(r"…\1", text) for text in (error.message, error.hint))
@@ -72,7 +76,7 @@ class Downloader:
         await self.wire.aclose()
 
 
-class _Visit:
+class _Transfer:
     """The state of one download. Its cookies end with it."""
 
     def __init__(
@@ -86,8 +90,11 @@ class _Visit:
             self._own_headers["Authorization"] = f"Basic {login}"
         self._authenticated = holds_credentials(url) or any(n in self._own_headers for n in ("authorization", "cookie"))
         self._validators = {name: value for name, value in validators.items() if value and _can_be_sent(value)}
-        self._headers = {"User-Agent": settings.user_agent, "Accept": ACCEPT, "Accept-Encoding": "gzip, deflate"}
+        self._headers = {"User-Agent": settings.user_agent, "Accept": ACCEPT, "Accept-Encoding": ACCEPT_ENCODING}
+        self._secrets = [url.password, self._own_headers.get("authorization", "")]
         self._cookies = httpx.Cookies()
+        self._cache_headers: list[dict[str, str]] = []
+        self._fragment = ""
         self._allowance = Allowance(settings.request_timeout)
         self.was_redirected = self._was_secure = self._refreshed = False
         self._attempts, self._retries = 0, Retries()
@@ -102,19 +109,24 @@ class _Visit:
                 reply = await self._ask_with_retries(url)
             except RefusedError as refusal:
                 raise _after_redirect(refusal) if hop else refusal from None
+            self._cache_headers.append(reply.cache_headers)
+            if reply.is_challenge or reply.is_denial:
+                raise reply_error(url, reply, self._settings)
             if reply.status in REDIRECTS:
-                url = _redirect_target(reply, url)
-            elif target := _refresh_target(reply, url):
-                url, self._refreshed, self._validators = target, True, {}
+                target = _redirect_target(reply, url)
+            elif refreshed := _refresh_target(reply, url):
+                target, self._refreshed, self._validators, self._fragment = refreshed, True, {}, ""
             else:
                 return self._finish(url, reply)
+            # RFC 9110, section 10.2.2: a Location without a fragment keeps the one before it.
+            url, self._fragment = _bare(target), without_credentials(str(target)).partition("#")[2] or self._fragment
         raise DownloadError(
             "too_many_redirects",
             f"{host_of(self._first)} redirected more than {MAX_REDIRECTS} times, probably in a loop.",
             "The page may need a login. Try another source.",
         )
 
-    async def _ask_with_retries(self, url: httpx.URL) -> Reply:
+    async def _ask_with_retries(self, url: httpx.URL) -> HttpReply:
         while True:
             try:
                 reply = await self._ask(url)
@@ -124,15 +136,17 @@ class _Visit:
                 if error.retryable and error.code in _RETRIED_FAULTS and await self._pause(None):
                     continue
                 raise
-            # Cloudflare challenges a client that says "Mozilla" and is no browser, but often lets a plain name pass.
-            if reply.status == 403 and is_challenge(reply.headers) and self._switch("User-Agent", f"websum/{VERSION}"):
+            if reply.is_challenge and self._switch("User-Agent", f"websum/{VERSION}"):
                 continue
             if reply.status == 406 and self._switch("Accept", "*/*"):
+                continue
+            # Some sites look for a Markdown file when it is offered, and answer 404 if they have none.
+            if reply.status == 404 and self._headers["Accept"] == ACCEPT and self._switch("Accept", ACCEPT_HTML):
                 continue
             if reply.status not in RETRIED_STATUSES or not await self._pause(retry_after(reply.headers)):
                 return reply
 
-    async def _ask(self, url: httpx.URL) -> Reply:
+    async def _ask(self, url: httpx.URL) -> HttpReply:
         headers = httpx.Headers(self._headers | self._validators)
         if self._settings.contact_email and is_within(host_of(url), WANT_CONTACT):
             headers["User-Agent"] = f"websum/{VERSION} {self._settings.contact_email}"
@@ -166,9 +180,9 @@ class _Visit:
         with self._allowance.counting():
             return await self._retries.pause(asked, within=within)
 
-    def _finish(self, url: httpx.URL, reply: Reply) -> Download:
+    def _finish(self, url: httpx.URL, reply: HttpReply) -> Download:
         if reply.status >= 300 and not (reply.status == 304 and self._validators):
-            raise status_error(host_of(url), reply.status, reply.headers, self._settings)
+            raise reply_error(url, reply, self._settings, self._secrets)
         if reply.status == 206 and not _is_whole_range(reply.first("content-range")):
             message = f"{host_of(url)} sent only a part of the page (HTTP 206), though all of it was asked for."
             raise DownloadError("incomplete", message, "Try again later, or use another source.", retryable=True)
@@ -184,13 +198,15 @@ class _Visit:
             authenticated=self._authenticated,
             address=reply.address,
             attempts=self._attempts,
+            fragment=self._fragment,
+            cache_headers=tuple(self._cache_headers),
         )
 
 
-def _redirect_target(reply: Reply, url: httpx.URL) -> httpx.URL:
+def _redirect_target(reply: HttpReply, url: httpx.URL) -> httpx.URL:
     try:
         if location := reply.first("location"):
-            return _bare(parse_url(location, url))
+            return parse_url(location, url)
     except RefusedError as refusal:
         raise _after_redirect(replace(refusal, hint="Use another source.")) from None
     except UsageError:
@@ -199,9 +215,9 @@ def _redirect_target(reply: Reply, url: httpx.URL) -> httpx.URL:
     raise DownloadError("bad_redirect", message, "The fault is the site's. Try another source.")
 
 
-def _refresh_target(reply: Reply, url: httpx.URL) -> httpx.URL | None:
+def _refresh_target(reply: HttpReply, url: httpx.URL) -> httpx.URL | None:
     """Where a `<meta http-equiv="refresh">` or a Refresh header says that the page has moved."""
-    if reply.status != 200 or "html" not in reply.headers.get("content-type", "html").lower():
+    if reply.status != 200 or not reply.may_be_html:
         return None
     markup: str | bytes = reply.body[:_REFRESH_SCAN]
     if header := reply.first("refresh"):
@@ -212,10 +228,10 @@ def _refresh_target(reply: Reply, url: httpx.URL) -> httpx.URL | None:
 
     try:
         delay, location = get_meta_refresh(markup, str(url))
-        target = _bare(parse_url(location)) if location and (delay or 0) <= _LONGEST_REFRESH else None
+        target = parse_url(location) if location and (delay or 0) <= _LONGEST_REFRESH else None
     except (WebsumError, ValueError):  # A link into an app, say. The page itself is then all there is.
         return None
-    return None if target == url else target
+    return target if target and _bare(target) != url else None
 
 
 def _is_whole_range(content_range: str) -> bool:

@@ -1,4 +1,4 @@
-"""What to tell the caller when a site fails. Nothing that the site wrote is repeated."""
+"""What to tell the caller when a site fails. What the site wrote goes in the error's `body` alone."""
 
 from __future__ import annotations
 
@@ -7,18 +7,22 @@ import math
 import re
 import socket
 import ssl
-from collections.abc import Iterator
-from http import HTTPStatus
+import time
+from collections.abc import Iterable, Iterator
 
 import httpx
 
 from websum.core.errors import DownloadError
 from websum.net.addresses import is_within
 from websum.net.browser.setup import missing_browser
+from websum.net.replies import HttpReply, status_phrase
 from websum.net.retries import retry_after
+from websum.net.secrets import without_credentials, without_echoes
+from websum.net.urls import host_of
 from websum.settings import Settings
 
-BROWSER_MAY_HELP = (403, 429, 503)
+REFUSALS = (403, 429, 503)  # What checks for bots answer with.
+MAX_EXPLANATION = 1500  # Characters.
 WANT_CONTACT = ("sec.gov",)
 _LATER = "Try again later, or use another source."
 _LOGIN = "If it needs a login, the operator can send one with WEBSUM_HOST_HEADERS."
@@ -34,6 +38,7 @@ _HINTS = {
     408: _LATER,
     410: "The page was removed. Look for a newer one, or a copy at web.archive.org.",
     414: "Shorten the URL's query.",
+    422: "Check the URL's path and query.",
     429: "Wait before asking this site again.",
     451: "The page is withheld for legal reasons. Use another source.",
 }
@@ -41,24 +46,51 @@ _PROXY_LOGIN = re.compile(r"^407\b|^Requested |username/password")  # The last t
 _UNTRUSTED = (2, 18, 19, 20, 21)  # OpenSSL's codes for an unknown issuer.
 
 
-def status_error(host: str, status: int, headers: httpx.Headers, settings: Settings) -> DownloadError:
-    phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
+class NeedsBrowserError(DownloadError):
+    """The site sent a script in place of the page: a check for bots, or an app under status 404."""
+
+
+def reply_error(url: httpx.URL, reply: HttpReply, settings: Settings, secrets: Iterable[str] = ()) -> DownloadError:
+    """`secrets` were sent with the request, and an API may repeat them."""
+    host, status, is_app = host_of(url), reply.status, reply.is_app_under_404
+    if reply.is_denial:
+        message = f"{host} turned websum away with its check for bots (Anubis)."
+        return DownloadError("bot_check", message, "Use another source.")
+    code, message = f"http_{status}", f"{host} answered HTTP {status} {status_phrase(status)}".strip() + "."
     hint = _HINTS.get(status, _LATER if 500 <= status < 600 else "Check the URL, or use another source.")
-    message = f"{host} answered HTTP {status}{phrase}."
-    if is_challenge(headers):
+    if reply.is_challenge and status < 400:
+        code, message, hint = "bot_check", f"{host} sent a check for bots in place of the page.", "Use another source."
+    elif reply.is_challenge:
         message, hint = f"{message} It is a check for bots.", "Use another source."
+    elif is_app:
+        message += " It sent an app, whose scripts may still show the page."
     if status == 403 and is_within(host, WANT_CONTACT) and not settings.contact_email:
         hint = "The SEC asks for a contact: set WEBSUM_CONTACT_EMAIL."
-    if wait := retry_after(headers):
+    if wait := retry_after(reply.headers) or _until_reset(reply.headers):
         hint = f"Try again in {math.ceil(wait)} s, as the site asks."
-    if status in BROWSER_MAY_HELP and (remedy := missing_browser(settings)):
+    is_script = reply.is_challenge or is_app
+    said = without_echoes(settings.redact(reply.explanation), str(url), secrets)
+    if (is_script or status in REFUSALS) and (remedy := missing_browser(settings)) and not said.startswith(("{", "[")):
         hint += f" A browser may get through: {remedy}"
-    retryable = status in (408, 425, 429) or (500 <= status < 600 and status not in (501, 505))
-    return DownloadError(f"http_{status}", message, hint, retryable, status)
+    return (NeedsBrowserError if is_script else DownloadError)(
+        code,
+        message,
+        hint,
+        retryable=status in (408, 425, 429) or (500 <= status < 600 and status not in (501, 505)),
+        http_status=status if status >= 300 else None,
+        retry_after=wait,
+        url=without_credentials(str(url)) if said else "",
+        body=said if len(said) <= MAX_EXPLANATION else f"{said[:MAX_EXPLANATION]}…",
+    )
 
 
-def is_challenge(headers: httpx.Headers) -> bool:
-    return bool(headers.get("cf-mitigated") == "challenge")
+def _until_reset(headers: httpx.Headers) -> float | None:
+    """GitHub and GitLab name the time at which a spent allowance is renewed. Others name the seconds until it."""
+    for prefix in ("x-ratelimit", "ratelimit"):
+        reset = headers.get(f"{prefix}-reset", "")
+        if headers.get(f"{prefix}-remaining") == "0" and re.fullmatch(r"[0-9]{1,10}", reset):
+            return max(int(reset) - time.time(), 0) if len(reset) == 10 else int(reset)
+    return None
 
 
 def timeout_error(host: str, seconds: float) -> DownloadError:

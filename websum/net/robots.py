@@ -28,7 +28,7 @@ _AS_GOOD_AS_ABSENT = ("too_many_redirects", "bad_redirect", "too_large", "bad_en
 
 
 @dataclass
-class _Site:
+class _SiteRules:
     rules: Protego | None = None
     failure: WebsumError | None = None
     size: int = 0
@@ -43,7 +43,7 @@ class Robots:
         self._agent = "websum " + re.sub(r"(?i)mozilla/\S*|compatible", "", settings.user_agent)
         # Even a site without rules takes a share of the room, which bounds their number.
         least = _MAX_CACHED_BYTES // MAX_SITES
-        self._sites: BoundedCache[str, _Site] = BoundedCache(_MAX_CACHED_BYTES, lambda site: max(site.size, least))
+        self._sites: BoundedCache[str, _SiteRules] = BoundedCache(_MAX_CACHED_BYTES, lambda site: max(site.size, least))
 
     async def require(self, url: str) -> None:
         """Raise RefusedError unless robots.txt allows `url`, or DownloadError if its site cannot be reached."""
@@ -68,17 +68,17 @@ class Robots:
                 found.append(str(parse_url(listed, parsed.copy_with(raw_path=b"/"))))
         return list(dict.fromkeys(found))
 
-    async def _site(self, url: httpx.URL) -> _Site:
+    async def _site(self, url: httpx.URL) -> _SiteRules:
         location = f"{url.scheme}://{url.netloc.decode()}/robots.txt"
         self._downloader.check(location)
-        site = self._sites.setdefault(location, _Site())
+        site = self._sites.setdefault(location, _SiteRules())
         async with site.loading:
             if site.expires <= time.monotonic():
                 await self._load(site, location)
                 self._sites.put(location, site)  # Its size is known now.
         return site
 
-    async def _load(self, site: _Site, location: str) -> None:
+    async def _load(self, site: _SiteRules, location: str) -> None:
         keep = _KEEP_SECONDS
         try:
             body = (await self._downloader.get(location, headers={"Accept": "text/plain, */*;q=0.5"})).body

@@ -6,6 +6,7 @@ Both mistakes cost: a secret that is missed leaks, and a URL that is masked for 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
 MASK = "***"
@@ -72,6 +73,16 @@ def without_credentials(url: str) -> str:
     return _masked(url, _MAX_NESTING)
 
 
+def without_echoes(text: str, url: str, secrets: Iterable[str] = ()) -> str:
+    """`text`, which answers a request for `url`, without that URL's secrets or the others that were sent."""
+    shown = set(_pieces(without_credentials(url)))
+    sent = {*(piece for piece in _pieces(url) if piece not in shown), *(s.split()[-1] for s in secrets if s.strip())}
+    for secret in sorted(sent, key=len, reverse=True):
+        if len(secret) >= 4:  # Shorter ones would match ordinary words.
+            text = text.replace(secret, MASK)
+    return text
+
+
 def is_secret(name: str, value: str) -> bool:
     """Whether a parameter, as it stands in a URL, holds a secret."""
     words, value = _words(name), unquote(value)
@@ -90,6 +101,10 @@ def is_session(name: str, value: str) -> bool:
     """Whether a parameter only tells a site which visitor asks. The page is the same without it."""
     words = _words(name)
     return bool(_SESSION.search(words)) and (bool(_SECRET.search(words)) or _looks_random(unquote(value)))
+
+
+def _pieces(url: str) -> list[str]:
+    return re.findall(r'[^/?&;#=:@"]+', f"{url}/{unquote(url)}/{unquote(unquote(url))}")
 
 
 def _masked(text: str, nesting: int) -> str:

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import asyncio
-import contextlib
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import httpx
 
 from websum.core.errors import RefusedError
-from websum.net.body import MEGABYTE, read_body
+from websum.net.body import MEGABYTE, read_body, read_start
 from websum.net.failures import connection_error, timeout_error
 from websum.net.guard import Guard
+from websum.net.replies import HttpReply
 from websum.net.slots import Allowance, Slots
 from websum.net.urls import host_of, port_of
 from websum.settings import Settings
@@ -21,24 +19,8 @@ from websum.settings import Settings
 if TYPE_CHECKING:
     from httpcore import AsyncNetworkStream
 
-REDIRECTS = (301, 302, 303, 307, 308)
-_SKIP_SECONDS, _SKIP_BYTES = 0.05, 1 << 14
-
-
-@dataclass(frozen=True, slots=True)
-class Reply:
-    status: int
-    headers: httpx.Headers
-    body: bytes = field(repr=False)
-    address: str
-
-    @property
-    def no_store(self) -> bool:
-        return "no-store" in self.headers.get("cache-control", "").lower()
-
-    def first(self, name: str) -> str:
-        """A header's first value. httpx would join repeated ones with commas."""
-        return next(iter(self.headers.get_list(name)), "")
+_ERROR_BYTES, _ERROR_SECONDS = 1 << 17, 1.0
+_SKIP_BYTES, _SKIP_SECONDS = 1 << 14, 0.05  # A connection is reused only if its response was read to the end.
 
 
 class Wire:
@@ -59,27 +41,28 @@ class Wire:
         headers = self._settings.host_headers.get(host_of(url), {})
         return {name.strip(): value.get_secret_value().strip() for name, value in headers.items()}
 
-    async def exchange(self, request: httpx.Request, allowance: Allowance, *, error_bodies: bool = False) -> Reply:
-        """Any status is returned. A redirect comes without its body, and so does an error unless it is asked for."""
+    async def exchange(self, request: httpx.Request, allowance: Allowance, *, whole_errors: bool = False) -> HttpReply:
+        """Any status is returned. A redirect comes without its body, and an error with only its start."""
         self.check(request.url)
         host, transport = host_of(request.url), self._transport
         try:
             async with self._slots.hold(host, port_of(request.url), allowance), allowance.spend():
                 response = await transport.handle_async_request(request)
                 try:
-                    status = response.status_code
-                    wanted = status < 300 or (error_bodies and status >= 400)
-                    if request.method != "HEAD" and wanted:
+                    status, body = response.status_code, b""
+                    if request.method == "HEAD" or 300 <= status < 400:
+                        await read_start(response, _SKIP_BYTES, _SKIP_SECONDS)
+                    elif status < 300 or whole_errors:
                         body = await read_body(response, self.size_limit)
                     else:
-                        body = await _skip_body(response)
+                        body = await read_start(response, _ERROR_BYTES, min(_ERROR_SECONDS, allowance.working / 4))
                 finally:
                     await response.aclose()
         except TimeoutError:
             raise timeout_error(host, allowance.total) from None
         except httpx.TransportError as error:
             raise connection_error(host, error) from None
-        return Reply(status, response.headers, body, response.extensions.get("address", ""))
+        return HttpReply(status, response.headers, body, response.extensions.get("address", ""))
 
     async def open_stream(self, url: httpx.URL) -> AsyncNetworkStream:
         from websum.net.transport import Transport
@@ -106,14 +89,3 @@ def new_request(method: str, url: httpx.URL, headers: httpx.Headers, content: by
     named = httpx.Headers({"Host": url.netloc.decode()})
     named.update(headers)
     return httpx.Request(method, url, headers=named, content=content)
-
-
-async def _skip_body(response: httpx.Response) -> bytes:
-    """A connection is reused only if its response was read to the end, which is worth a moment for a short one."""
-    if not response.is_stream_consumed:
-        with contextlib.suppress(TimeoutError, httpx.TransportError):
-            async with asyncio.timeout(_SKIP_SECONDS):
-                async for _ in response.aiter_raw():
-                    if response.num_bytes_downloaded > _SKIP_BYTES:
-                        break
-    return b""

@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING
 import httpx
 
 from websum.core.download import Download
-from websum.core.errors import DownloadError
+from websum.core.errors import DownloadError, WebsumError
+from websum.net.body import ACCEPT_ENCODING
 from websum.net.browser.setup import chosen_user_agent, find_chromium, missing_browser
 from websum.net.downloader import Downloader
-from websum.net.failures import BROWSER_MAY_HELP
+from websum.net.failures import REFUSALS, NeedsBrowserError
 from websum.net.slots import Allowance
 from websum.net.urls import parse_url
 from websum.net.wire import new_request
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 MAX_PAGES = 2
 IDLE_SECONDS = 120  # An unused Chromium holds hundreds of megabytes.
-_START_SECONDS, _QUEUE_SECONDS = 60, 120
+_START_SECONDS, _QUEUE_SECONDS, _ANSWER_SECONDS, _STOP_SECONDS = 60, 120, 5, 30
 _FLAGS = (
     # No name resolves and no address but the gate's, so Chromium's own services and DNS prefetching reach nothing.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -50,7 +51,7 @@ _CHROMIUM_AGENT = (
 )
 _NAVIGATION_HEADERS = {
     "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8",
-    "Accept-Encoding": "gzip, deflate",
+    "Accept-Encoding": ACCEPT_ENCODING,
     "Accept-Language": "en-US,en;q=0.9",
     "Sec-CH-UA": '"Chromium";v="156"',
     "Sec-Fetch-Dest": "document",
@@ -82,6 +83,13 @@ class Browser:
         """What to do in order to have a browser, as the end of a sentence. Empty when there is one."""
         return missing_browser(self._settings)
 
+    async def may_help(self, url: str, error: DownloadError) -> bool:
+        """Whether to render a page whose download failed."""
+        if isinstance(error, NeedsBrowserError):
+            return True
+        is_api = error.body.startswith(("{", "["))
+        return error.http_status in REFUSALS and not is_api and await self.may_get_through(url)
+
     async def may_get_through(self, url: str) -> bool:
         """Whether a browser could fare better on a page that refused a download. It costs one request.
 
@@ -95,11 +103,11 @@ class Browser:
         headers["User-Agent"] = chosen_user_agent(self._settings) or _CHROMIUM_AGENT
         allowance = Allowance(self._settings.request_timeout)
         try:
-            reply = await self._wire.exchange(new_request("GET", parsed, headers), allowance, error_bodies=True)
+            reply = await self._wire.exchange(new_request("GET", parsed, headers), allowance, whole_errors=True)
         except DownloadError:
             return False
         goes_on = "set-cookie" in reply.headers or "refresh" in reply.headers or _ACTIVE.search(reply.body)
-        return reply.status not in BROWSER_MAY_HELP or bool(goes_on)
+        return reply.status not in REFUSALS or bool(goes_on)
 
     async def render(self, url: str) -> Download:
         """The page's HTML after its scripts have run. Each page has cookies and storage of its own."""
@@ -107,17 +115,11 @@ class Browser:
         self._wire.check(parsed)
         if self.remedy:
             raise DownloadError("no_browser", "There is no browser to render the page.", f"To have one, {self.remedy}")
-        from playwright.async_api import Error
-
-        from websum.net.browser.page import render_page
-
-        try:
-            async with self._turn():
-                return await render_page(await self._chromium(), self._settings, self._wire, parsed)
-        except Error as error:
-            log.info("The browser failed: %s", type(error).__name__)  # Its message can quote the URL.
-            hint = "Try again, or use another source."
-            raise DownloadError("browser_failed", "The browser failed on this page.", hint, retryable=True) from None
+        async with self._turn():
+            for _ in range(2):  # A browser that turns out to have died is started again.
+                if download := await self._render_if_alive(parsed):
+                    return download
+        raise _failed()
 
     async def aclose(self) -> None:
         self._retire()
@@ -142,12 +144,34 @@ class Browser:
             if not self._users:
                 self._idle = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._retire)
 
-    async def _chromium(self) -> Chromium:
-        last = self._starting
-        if last and last.done() and (last.exception() or not last.result()[1].is_connected()):
+    async def _render_if_alive(self, url: httpx.URL) -> Download | None:
+        from websum.net.browser.page import render_page
+
+        if self._starting and self._starting.done() and self._starting.exception():
             self._retire()
-        self._starting = self._starting or asyncio.create_task(self._start())
-        return (await asyncio.shield(self._starting))[1]  # A start that is cut off would leave processes behind.
+        started = self._starting = self._starting or asyncio.create_task(self._start())
+        _, chromium = await asyncio.shield(started)  # A start that is cut off would leave processes behind.
+        try:
+            return await render_page(chromium, self._settings, self._wire, url)
+        except WebsumError as error:
+            if error.code == "timeout":
+                await self._retire_if_dead(started)
+            raise
+        except Exception as error:  # Playwright raises a bare Exception for some deaths of its driver.
+            log.info("The browser failed: %s", type(error).__name__)  # Its message can quote the URL.
+            if await self._retire_if_dead(started):
+                return None
+            raise _failed() from None
+
+    async def _retire_if_dead(self, started: asyncio.Task[tuple[Playwright, Chromium]]) -> bool:
+        """Chromium still counts as connected after the driver has died, so it is asked something."""
+        with contextlib.suppress(Exception):
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                await (await started.result()[1].new_browser_cdp_session()).detach()
+            return False
+        if self._starting is started:  # Another page may have noticed first.
+            self._retire()
+        return True
 
     def _retire(self) -> None:
         if self._idle:
@@ -198,11 +222,15 @@ class Browser:
 
 
 async def _stop(starting: asyncio.Task[tuple[Playwright, Chromium]]) -> None:
-    from playwright.async_api import Error
-
-    with contextlib.suppress(DownloadError, Error):
+    with contextlib.suppress(Exception):  # It never started, or has died.
         driver, chromium = await starting
         try:
-            await chromium.close()  # A browser at a CDP endpoint is only disconnected from.
+            await asyncio.wait_for(chromium.close(), _STOP_SECONDS)  # One at a CDP endpoint is only disconnected from.
         finally:
-            await driver.stop()
+            await asyncio.wait_for(driver.stop(), _STOP_SECONDS)
+
+
+def _failed() -> DownloadError:
+    return DownloadError(
+        "browser_failed", "The browser failed on this page.", "Try again, or use another source.", True
+    )

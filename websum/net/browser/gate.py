@@ -25,7 +25,7 @@ _CHUNK = 1 << 16
 _BROKEN = (OSError, EOFError, asyncio.LimitOverrunError, httpx.TransportError, httpcore.NetworkError, WebsumError)
 
 
-class Gate:
+class PageProxy:
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
         self._bytes_left = wire.size_limit

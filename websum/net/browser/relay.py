@@ -16,9 +16,12 @@ import httpx
 from playwright.async_api import CDPSession, Error
 
 from websum.core.errors import DownloadError, WebsumError
+from websum.net.body import ACCEPT_ENCODING
+from websum.net.replies import REDIRECTS, HttpReply
+from websum.net.secrets import without_credentials
 from websum.net.slots import Allowance
 from websum.net.urls import holds_credentials, host_of, parse_url
-from websum.net.wire import REDIRECTS, Reply, Wire, new_request
+from websum.net.wire import Wire, new_request
 from websum.settings import Settings
 
 MAX_REQUESTS = 400
@@ -33,7 +36,9 @@ class Landing:
     """The latest document of the top frame."""
 
     url: httpx.URL
-    reply: Reply
+    reply: HttpReply
+    fragment: str
+    cache_headers: tuple[dict[str, str], ...]  # Of each response on the way here.
 
 
 class Relay:
@@ -49,6 +54,7 @@ class Relay:
         self.failure: WebsumError | None = None  # Why the top frame's latest navigation failed.
         self.authenticated = holds_credentials(url)
         self.navigations = 0
+        self._cache_headers: list[dict[str, str]] = []
 
     def on_request(self, event: dict[str, Any]) -> None:
         task = asyncio.create_task(self._answer(event))
@@ -72,7 +78,7 @@ class Relay:
             else:  # "Aborted" leaves the current document in place, where other reasons show an error page.
                 await self._session.send("Fetch.failRequest", identity | {"errorReason": "Aborted"})
 
-    async def _fetch(self, event: dict[str, Any]) -> Reply | None:
+    async def _fetch(self, event: dict[str, Any]) -> HttpReply | None:
         asked, kind = event["request"], event.get("resourceType")
         if kind in _NO_TEXT or asked["method"] not in _METHODS:
             return None
@@ -87,7 +93,7 @@ class Relay:
                 self._top, self.navigations = url, self.navigations + 1
             content = b"".join(base64.b64decode(part.get("bytes", "")) for part in asked.get("postDataEntries", ()))
             request = new_request(asked["method"], url, self._headers(url, asked["headers"]), content or None)
-            reply = await self._wire.exchange(request, Allowance(self._settings.request_timeout), error_bodies=True)
+            reply = await self._wire.exchange(request, Allowance(self._settings.request_timeout), whole_errors=True)
         except WebsumError as error:
             self.failure = error if is_top else self.failure
             return None
@@ -95,13 +101,16 @@ class Relay:
             self._in_flight -= 1
             self._last_activity = time.monotonic()
         self._bytes += len(reply.body)
+        if is_top:
+            self._cache_headers.append(reply.cache_headers)
         if is_top and reply.status not in REDIRECTS:
-            self.landing, self.failure = Landing(url, reply), None
+            fragment = without_credentials(asked.get("urlFragment", "")).removeprefix("#")
+            self.landing, self.failure = Landing(url, reply, fragment, tuple(self._cache_headers)), None
         return reply
 
     def _headers(self, url: httpx.URL, from_page: dict[str, str]) -> httpx.Headers:
         headers = httpx.Headers(from_page, encoding="utf-8")
-        headers["Accept-Encoding"] = "gzip, deflate"
+        headers["Accept-Encoding"] = ACCEPT_ENCODING
         first = self._first
         # Credentials serve the page that was asked for. Another site's scripts must not be able to borrow them.
         if not host_of(url) == host_of(self._top) == host_of(first) or (first.scheme, url.scheme) == ("https", "http"):
@@ -118,7 +127,7 @@ class Relay:
         return headers
 
 
-def _as_cdp(reply: Reply) -> dict[str, Any]:
+def _as_cdp(reply: HttpReply) -> dict[str, Any]:
     kept = (b"%b: %b" % header for header in reply.headers.raw if header[0].lower() not in _ABOUT_THE_WIRE)
     return {
         "responseCode": reply.status,
