@@ -12,7 +12,7 @@ from websum.core.document import Block, Frame
 
 _PARAGRAPH = re.compile(r"^[^\S\n]*+\S.*+(?:\n[^\S\n]*+\S.*+)*+", re.MULTILINE)
 _MANY_PARAGRAPHS = 100_000  # Past this they are a log's entries or the like, and several share a block.
-_UNDERLINE = re.compile(r"""\n(?P<line>(?P<mark>[=~^*#+"'`.:_-])(?P=mark){2,}+) *+(?=\n|\Z)""")
+_UNDERLINE = re.compile(r"""\n(?P<line>(?P<mark>[=~^*#+"'`.:_-])(?P=mark)++) *+(?=\n|\Z)""")
 _TITLE = re.compile(r"\S.{0,200}")
 _LOOSE_TITLE = re.compile(r"(?:\S| {1,2}\S){1,80}(?<![.,;])")  # No sentence, and no row of a table.
 # Colours, links and window titles, and a character that is overstruck, as manuals do for bold and underlining.
@@ -49,9 +49,13 @@ def underlined_headings(text: str) -> list[Heading]:
         if headings and start < headings[-1].end:
             start, is_overlined, follows_heading = title_start, False, True
         opens_paragraph = follows_heading or not text[text.rfind("\n", 0, max(start - 1, 0)) + 1 : start].strip()
-        is_measured = 0 <= len(line) - len(title) <= (80 if is_overlined else 4)
+        is_measured = 0 <= len(line) - len(title) <= (80 if is_overlined else 4) and (len(line) > 2 or title.isalpha())
         is_title = _TITLE.fullmatch(title.lstrip() if is_overlined else title) and any(map(str.isalnum, title))
-        if is_title and opens_paragraph and (is_measured or (line[0] in "=-~" and _LOOSE_TITLE.fullmatch(title))):
+        if (
+            is_title
+            and opens_paragraph
+            and (is_measured or (line[:3] in ("===", "---", "~~~") and _LOOSE_TITLE.fullmatch(title)))
+        ):
             level = levels.setdefault((line[0], is_overlined), min(len(levels) + 1, 6))
             headings.append(Heading(start, underline.end(), level))
     return headings

@@ -50,6 +50,8 @@ def texts(question):
         ("Kiln.grind", ['def grind(self):\n        return "kiln"']),
         ("the body of the grind method of Kiln", ['def grind(self):\n        return "kiln"']),
         ("What is `LIMIT`?", ["LIMIT = 3"]),
+        ("List the methods of Mill", ["def __init__(self, size=2):", "def grind(self, fine=True):"]),
+        ("Which functions are defined?", ["def grind(grain):", "class Mill:", "class Kiln:"]),
         ("How do I get flour?", []),
         ("source of Kiln.__init__", []),
     ],
@@ -121,6 +123,7 @@ def test_a_fragment_selects(name, text, fragment, start, end):
     [
         ("a.py", SOURCE, "Kiln.fire"),
         ("a.json", DATA, "/paths/x"),
+        ("a.json", json.dumps({"a": {"b": "long " * 400}}), "/b"),
         ("a.json", DATA, "/m~0n/2"),
         ("a.txt", RFC, "section-9"),
     ],

@@ -70,6 +70,9 @@ def test_every_style_of_changelog_gives_exactly_the_releases_asked_for(name):
         ("release notes of 1.3 and 2.0.1", "2.0.1 1.3.0"),
         ("all fixes in 1.9.x", "1.9.1 1.9.0"),
         ("Does it support TLS 1.3?", ""),
+        ("changes after Python 1.8 was dropped", ""),
+        ("Which release after 1.3.0 fixed the wheel?", ""),
+        ("What is the current version limit?", ""),
         ("the last version that ran on Windows", ""),
     ],
 )
@@ -101,6 +104,11 @@ def test_releases_in_json():
 def test_a_numbered_manual_is_no_changelog(title):
     document = read("a.md", "".join(f"## {title.format(n=n)}\n\nText.\n\n" for n in range(1, 9)))
     assert look_up(document.whole(), "What is the latest version?") is None
+
+
+def test_remarks_on_when_a_feature_came_are_no_releases():
+    document = read("a.md", "".join(f"Option {n}.\n\nNew in version 3.{n}.\n\n" for n in range(9)))
+    assert look_up(document.whole(), "What is new since 3.4?") is None
 
 
 def test_a_hit_brings_the_title_of_its_release_unless_its_label_has_it():

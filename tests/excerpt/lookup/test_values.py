@@ -81,7 +81,7 @@ def marks(request):
         ("the request body to create a mill", "createMill,mill,wheel,server,oauth"),
         ("parameters of DELETE https://api.example.com/v1/mills/42", "deleteMill,id,server,key"),
         ("parameters of `/mills/:mill`", "deleteMill,id,server,key"),
-        ("What does GET /mills return?", "receipt,not found,listMills,server,key"),
+        ("What does GET /mills return?", "listMills,receipt,not found,server,key"),
         ("the fields of the Wheel schema", "wheel,mill"),
         ("How do I authenticate?", "server,key,oauth"),
         ("Which endpoint registers a webhook?", ""),

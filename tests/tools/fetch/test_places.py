@@ -136,3 +136,19 @@ def test_any_fragment_or_find_stays_within_the_page(pieces):
         for span in matcher.blocks(1, 3)[0]:
             passage = document.span(*span)
             assert passage.start <= matcher.from_match(passage).start < passage.end
+
+
+async def test_a_pointer_or_a_name_selects_even_in_a_file_that_fits(fetch, site):
+    data = site.add("/mill.json", '{"wheel":{"spokes":12},"stone":{"grit":80}}', "application/json")
+    text = await fetch(url=f"{data}#/stone/grit")
+    assert 'stone > grit\n"grit":80\n' in text and "spokes" not in text
+    text = await fetch(url=site.add("/steps.py", SOURCE, "text/plain") + "#step_7")
+    assert "def step_7():\n    return 7\n" in text and "step_8" not in text
+
+
+@pytest.mark.parametrize("arguments", [{}, {"context": "grit"}, {"find": "grit"}, {"find": "flour"}, {"start": 1}])
+async def test_a_fragment_that_selects_nothing_is_always_reported(fetch, site, arguments):
+    small = site.add("/mill.json", '{"stone":{"grit":80}}', "application/json")
+    large = site.add("/steps.py", f"{SOURCE}grit = 80\n", "text/plain")
+    for url in (f"{small}#/stone/size", f"{large}#step_x", f"{large}#:~:text=flour"):
+        assert "The #fragment names no" in await fetch(url=url, max_tokens=300, **arguments)

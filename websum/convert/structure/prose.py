@@ -18,8 +18,8 @@ _OPENING = re.compile(
     r"|(?P<wrapped>\n {3,}+\S.{0,72}+(?=\n[ \t\f]*+\n))|(?=\n(?P<next>.?)))"
 )
 _NUMBERED = re.compile(
-    r" *(?:(?i:appendix|annex|chapter|section|article) (?P<named>[A-Z\d]{1,3}(?:\.\d{1,3})*)\b[.:]?"
-    r"|(?P<number>(?:\d{1,3}|[A-Z](?=\.\d))(?:\.\d{1,3}){0,6})\.?(?= +[^\W\d_]| +[\"'/(]| +\d\w\w +[A-Z]))"
+    r" *(?:(?i:appendix|annex|chapter|section|article)\s(?P<named>[A-Z\d]{1,3}(?:\.\d{1,3})*)\b[.:]?"
+    r"|(?P<number>(?:\d{1,3}|[A-Z](?=\.\d))(?:\.\d{1,3}){0,6})\.?(?=\s+[^\W\d_]| +[\"'/(]| +\d\w\w +[A-Z]))"
 )
 _NOT_A_TITLE = re.compile(r"(?:\. ?){4}|\S {3,}\d+$|\[Page \d+\]|[,;]$")  # The contents, and a page's footer.
 _MARKED = re.compile(r"(={1,6}|#{1,6}|\*{1,6}) +\S")
@@ -44,9 +44,8 @@ def prose_document(url: str, text: str, is_org: bool = False) -> Document:
     ]
     if len(headings) < _FEW:
         headings += _marked(openings, is_org)
-    headings = _with_releases(text, headings, openings) or headings + (
-        _numbered_or_in_the_margin(text, openings) if len(headings) < _FEW else []
-    )
+    manual = headings + (_numbered_or_in_the_margin(text, openings) if len(headings) < _FEW else [])
+    headings = _with_releases(text, headings, openings, len(manual)) or manual
     blocks = prose_blocks(text, sorted({heading.start: heading for heading in reversed(headings)}.values()))
     parts = _definitions(text, blocks)
     labels = {label[1]: label.end() for label in _LABEL.finditer(f"\n{text}" if ".. _" in text else "")}
@@ -60,8 +59,8 @@ def _marked(openings: list[re.Match[str]], is_org: bool) -> list[Heading]:
     return [Heading(*opening.span("line"), len(mark)) for opening, mark in marks if mark[0] in in_use]
 
 
-def _with_releases(text: str, headings: list[Heading], openings: list[re.Match[str]]) -> list[Heading]:
-    """`headings` with the lines that name releases, or nothing if this is no changelog."""
+def _with_releases(text: str, headings: list[Heading], openings: list[re.Match[str]], others: int) -> list[Heading]:
+    """`headings` with the lines that name releases. Nothing if they are few among `others`, as in a manual."""
     lines = {
         opening.start("line"): opening["line"]
         for opening in openings
@@ -73,7 +72,7 @@ def _with_releases(text: str, headings: list[Heading], openings: list[re.Match[s
     levels = [heading.level for heading in headings if heading.start in releases]
     if levels and 2 * len(levels) > len(releases):
         level = min(levels)
-    elif len(releases) < max(len(headings) // 8, 2):  # A manual that mentions some versions.
+    elif len(releases) < max(others // 6, 2):
         return []
     else:
         level, headings = 1, [h._replace(level=1 if h.start in releases else h.level + 1) for h in headings]

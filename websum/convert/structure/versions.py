@@ -18,9 +18,11 @@ VERSION = (
 )
 _PIECES = re.compile(r"(?:\d:)?\D*([\d.]*\d)(.*)")
 _TITLE = re.compile(
-    # A section's number may come first, and `between 1.0 and 1.1` is the title of 1.1.
+    # A section's number or a date may come first, and `between 1.0 and 1.1` is the title of 1.1.
+    r"(?:\d{4}\.\d\d\.\d\d\W++(?=(?:version |v)?\d+\.\d))?"
     rf"(?:(?:[A-Z]|\d+)(?:\.\d+)*\.\s(?=.*\d\.\d)|\d+(?:\.\d+)+\s(?=(?:version|release)\s))?(?P<before>.{{0,60}}?)"
-    rf"(?:(?:between|from) (?:\S+ )?{VERSION} (?:and|to) (?:\S+ )?)?(?P<version>{VERSION})(?P<after>.*)",
+    rf"(?:(?:between (?:\S+ )?{VERSION} and|(?:from (?:\S+ )?)?{VERSION} to) (?:\S+ )??)?"
+    rf"(?P<version>{VERSION})(?P<after>.*)",
     re.IGNORECASE,
 )
 # Some projects count their releases: `kmod 30`, `CHANGES WITH 252:`, `tzdata (248) unstable`.
@@ -30,6 +32,10 @@ _WORD = re.compile(rf"\b(?!(?:{_DATE_WORDS})\b)[^\W\d_]{{2,}}")
 _ANNOUNCES = re.compile(
     r"(?:(?:\w+ ){0,2}(?:version|release)"
     r"|(?:\w+ ){0,2}(?:changes|news|new|notes|changelog)(?: (?:in|with|for|of)(?: \w+){0,2})?)"
+)
+# How a manual says when something came.
+_REMARK = re.compile(
+    r"^\.\. |\b(?:New|Added|Changed|Deprecated|Removed|Available) (?:in|since)(?: version|:) \S+?(?:\.$|[.:,] \S)"
 )
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
@@ -61,7 +67,7 @@ def release_titles(titles: Mapping[int, str]) -> dict[int, str]:
     """
     groups: dict[str, dict[int, re.Match[str]]] = {}
     for key, title in titles.items():
-        if found := _TITLE.match(title[:200]) or _COUNTED_TITLE.match(title):
+        if not _REMARK.search(title) and (found := _TITLE.match(title[:200]) or _COUNTED_TITLE.match(title)):
             groups.setdefault(" ".join(_WORD.findall(found["before"].lower())), {})[key] = found
     series = {words: group for words, group in groups.items() if _is_series(words, list(group.values()))}
     largest = max(series.values(), key=len, default={})
@@ -80,13 +86,16 @@ def release_titles(titles: Mapping[int, str]) -> dict[int, str]:
 def _is_series(words: str, titles: list[re.Match[str]]) -> bool:
     is_announced = bool(_ANNOUNCES.fullmatch(words))
     if (
-        words.endswith("since")
+        "since" in words.split()
         or len(titles) < (2 if is_announced or not words else 3)
         or (words.count(" ") > 2 and not is_announced)
     ):
         return False
     versions = [VersionNumber.parse(title["version"]) for title in titles]
     falls = sum(newer > older for newer, older in pairwise(versions))
+    rises = sum(older < newer for older, newer in pairwise(versions))
+    if 3 * min(falls, rises) > falls + rises:  # Releases come in order, but for a branch now and then.
+        return False
     marked = sum(
         bool(_YEAR.search(title[0])) or title["version"][0] in "vV" or not (words or _WORD.search(title["after"]))
         for title in titles
@@ -95,7 +104,7 @@ def _is_series(words: str, titles: list[re.Match[str]]) -> bool:
 
 
 def _joins_series(words: str, title: re.Match[str]) -> bool:
-    if words.endswith("since"):  # It names the release before.
+    if "since" in words.split():  # It names the release before.
         return False
     is_dated = bool(_YEAR.search(title["before"] + title["after"]))
     if words and not _ANNOUNCES.fullmatch(words):

@@ -9,11 +9,12 @@ from dataclasses import replace
 from websum.convert.markdown import MDX_SOURCE
 from websum.core.document import Document, Passage
 from websum.excerpt.lookup.answer import Lookup, inside
+from websum.excerpt.lookup.changelog import release_title
 from websum.excerpt.lookup.definitions import definition_named, look_up_definitions
 from websum.excerpt.lookup.keys import look_up_keys, shallowest_key
 from websum.excerpt.lookup.nodes import REFERENCE, Node
 from websum.excerpt.lookup.openapi import is_api, look_up_operation, operations
-from websum.excerpt.lookup.releases import look_up_releases, release_title
+from websum.excerpt.lookup.releases import look_up_releases
 
 __all__ = ["Lookup", "companions", "look_up", "opening_block", "part_named"]
 

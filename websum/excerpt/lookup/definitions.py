@@ -22,6 +22,12 @@ _WANTS_SIGNATURE = re.compile(
     r"\b(?:signature|param|argument|options|defaults?|docs?\b|docstring|documentation|fields|what does)", re.IGNORECASE
 )
 _WANTS_USES = re.compile(r"\b(?:call(?:s|ed|ers?)|used|uses|usages?|references?)\b", re.IGNORECASE)
+_WANTS_A_LIST = re.compile(
+    r"\b(?:list|all|every|what|which)(?: the| of| are)*(?: public| exported)? (?:methods|functions|classes|definitions)"
+    r"(?:\W*$| (?:of|in|on|does|are (?:there|defined|available|in|on))\b)",
+    re.IGNORECASE,
+)
+_SIGNATURE = re.compile(r"(?:[ \t]*+[@#].*+\n)*+(?P<own>[^(\n]*+(?:\((?:[^()]|\([^()]*+\)){0,1500}+\))?.{0,200})")
 _COMMENTS = re.compile(r"(?:\s*+(?://.*+|#(?!\[| *define).*+|--.*+|/\*(?s:.*?)\*/)\n++)*+")
 _HEADER = re.compile(
     r'(?s:.{0,3000}?)(?:[{:]|=>) *(?:#.*)?(?=\n)(?:\s*+r?(?P<quotes>"""|\'\'\')(?s:.*?)(?P=quotes))?|.*'
@@ -58,6 +64,8 @@ def look_up_definitions(scope: Passage, question: str) -> Lookup | None:
             ):
                 likely += _named(known, name, exactly=True)
     chosen = _members_named(known, sure + likely) or list(dict.fromkeys(sure or likely))
+    if _WANTS_A_LIST.search(question) and len(chosen) <= 1:
+        return _listing(scope, known, chosen[0] if chosen else None, is_all=len(question.split()) < 9)
     if not chosen or len(chosen) > _MOST_NAMESAKES:
         return None
     wants_signature = bool(_WANTS_SIGNATURE.search(question)) and not re.search(
@@ -127,6 +135,18 @@ def _members_named(known: list[Declaration], named: list[Declaration]) -> list[D
     return [found for found in known if found.path[-1] in names and names & {*found.path[:-1]} - {found.path[-1]}]
 
 
+def _listing(scope: Passage, known: list[Declaration], holder: Declaration | None, is_all: bool) -> Lookup | None:
+    """The signatures of a type's members, or of what a file defines at its top."""
+    members = [d for d in known if (d.path[:-1] == holder.path if holder else d.depth == 0)]
+    text, signatures = scope.document.markdown, []
+    for member in members:
+        comments = _COMMENTS.match(text, member.start, member.end)
+        signature = _SIGNATURE.match(text, comments.end() if comments else member.start, member.end)
+        if signature and not re.match(r"[^(]*= *+(?!function|async|\(|\w+ =>|$)", signature["own"]):  # Not a variable.
+            signatures.append(Passage(scope.document, *signature.span("own"), path=member.path[-2:-1]))
+    return lookup_in(scope, signatures, signatures, is_all)
+
+
 def _pieces(
     document: Document, known: list[Declaration], definition: Declaration, wants_signature: bool
 ) -> list[Passage]:
@@ -143,6 +163,7 @@ def _pieces(
     members = [d for d in known if d.depth == definition.depth + 1 and start < d.start < end]
     makers = [member for member in members if member.path[-1] in (*_CONSTRUCTORS, path[-1])]
     rest = [piece for maker in makers for piece in _pieces(document, known, maker, True)]
-    if not makers and end - header_end < 2 * _SHORT:
+    is_record = not members and "(" not in text[code:header_end]  # Its fields are its signature.
+    if is_record or (not makers and end - header_end < 2 * _SHORT):
         rest = [Passage(document, header_end + 1, end)]
     return [Passage(document, start, header_end), *rest]

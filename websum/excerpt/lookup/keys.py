@@ -38,7 +38,10 @@ def look_up_keys(scope: Passage, root: Node, question: str, keywords: Sequence[s
     telling |= {_key(token) for token in tokens if token[0].isupper() and not question.startswith(token)}
     matches: dict[Node, set[str]] = {}
     for token in tokens:
-        for node in _places(scope, root, token):
+        places = list(_places(scope, root, token))
+        if len(places) == 1 and places[0].size < 5 * _SMALL and _key(token) not in _GENERAL:
+            telling.add(_key(token))
+        for node in places:
             matches |= _with_members(node, asked & {*map(_key, node.path)} | {_key(token)}, asked)
     scores = {
         node: len(found) + len(found & telling) + len(guessed & {*map(_key, node.path)} - found) / 2

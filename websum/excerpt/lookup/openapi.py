@@ -27,11 +27,12 @@ _VERBS = {
 }
 _GENERAL_TERMS = "api endpoint operation request body response parameter field schema path method call query required"
 _ABOUT_REQUEST = re.compile(r"\b(?:param|body|payload|field|argument|header|auth|scope)", re.IGNORECASE)
-_ABOUT_RESPONSE = re.compile(r"\b(?:respon|returns?\b|status|error|fail|[2-5]\d\d\b)", re.IGNORECASE)
+_ABOUT_RESPONSE = re.compile(r"\b(?:respon|returns?\b|status code|error|fail|[2-5]\d\d\b)", re.IGNORECASE)
 _ABOUT_ACCESS = re.compile(r"\b(?:auth|scope|security|base url|server|host\b|api key|log ?in\b)", re.IGNORECASE)
 _ABOUT_ALL = re.compile(
     r"\b(?:all|every|list(?: the| of)?|which|what)(?: \w+)? (?:endpoints|operations|routes|paths)\b", re.I
 )
+_TOPICAL = ("tags", "summary", "security")
 _MOST_OPERATIONS = 6
 _ASIDE = 400  # Characters. A longer extension or description waits until the schemas are shown.
 
@@ -97,15 +98,21 @@ def _described(known: list[Node], question: str, guessed: list[Node]) -> list[No
     asked = set(terms(question)) | set(question.lower().split()) & {*_METHODS}
     asked -= set(terms(_GENERAL_TERMS))
     scores: dict[Node, float] = {}
-    for operation in known:
-        verbs = set(terms(_VERBS.get(operation.path[2], "")))
-        titles = (operation.scalar("summary")[:200], " ".join(re.split(r"(?=[A-Z])", operation.scalar("operationId"))))
-        for title in (*titles, f"{_PLACEHOLDER.sub('', operation.path[1])} {' '.join(verbs)}"):
-            own = set(terms(title))
-            nouns, acts = own - verbs, bool(asked & verbs)
-            if shared := len(nouns & asked):
-                share = (shared + acts) / (len(nouns) + bool(own & verbs or acts)) + 0.3 * (operation in guessed)
-                scores[operation] = max(scores.get(operation, 0), share + shared / 10 if share > 0.7 else 0)
+    for operation in known if asked else ():
+        checkpoint()
+        verbs = set(terms(_VERBS.get(operation.name, ""))) | {operation.name}
+        titles = (
+            operation.scalar("summary")[:200],
+            operation.scalar("operationId"),
+            _PLACEHOLDER.sub("", operation.path[1]),
+        )
+        subjects = [set(terms(" ".join(re.split(r"(?<=[a-z])(?=[A-Z])|_", title)))) - verbs for title in titles]
+        acts = bool(asked & verbs)
+        # How much of a title the question repeats, and how much of the question the operation explains.
+        repeated = max((len(nouns & asked) + acts) / (len(nouns) + 1) if nouns & asked else 0 for nouns in subjects)
+        explained = len(asked & verbs.union(*subjects)) / len(asked)
+        if repeated + 0.3 * (operation in guessed) > 0.65 or (explained == 1 and len(asked) > 1):
+            scores[operation] = repeated / 2 + explained + 0.3 * (operation in guessed)
     best = max(scores.values(), default=0)
     chosen = [operation for operation, score in scores.items() if score == best > 0]
     return chosen if len(chosen) <= 2 else []
@@ -113,16 +120,13 @@ def _described(known: list[Node], question: str, guessed: list[Node]) -> list[No
 
 def _listing(scope: Passage, known: list[Node], question: str) -> Lookup | None:
     """Each operation as its path and its summary. If the question names a subject, only those on it."""
-    subject = set(terms(question)) - set(terms(f"{_GENERAL_TERMS} list route available exist offer"))
-    about = [op for op in known if subject & set(terms(f"{op.path[1]} {op.scalar('tags')} {op.scalar('summary')}"))]
-    titles = [
-        replace(
-            (op.at("summary") or op.at("operationId") or next(op.members(), op)).passage(),
-            path=op.path[1:],
-        )
-        for op in about or known
+    subject = set(terms(question)) - set(terms(f"{_GENERAL_TERMS} all every list route available exist offer"))
+    about = [
+        op for op in known if not subject or subject & set(terms(" ".join((op.path[1], *map(op.scalar, _TOPICAL)))))
     ]
-    return lookup_in(scope, titles, titles, bool(about) or not subject)
+    titled = ((op, op.at("summary") or op.at("operationId") or next(op.members(), op)) for op in about)
+    titles = [replace(title.passage(), path=op.path[1:]) for op, title in titled]
+    return lookup_in(scope, titles, titles, True)
 
 
 def _all_about(root: Node, operation: Node, question: str) -> list[Passage]:
@@ -150,7 +154,7 @@ def _all_about(root: Node, operation: Node, question: str) -> list[Passage]:
         first = [*own[:1], *access] if _ABOUT_ACCESS.search(question) else []
         return [*first, *request, *access, *described, *results] or [operation.passage()]
     results = [passage for node in answers for passage in with_referred(node.without_examples())]
-    return [*request, *results, *access] if _ABOUT_REQUEST.search(question) else [*results, *own[:1], *access]
+    return [*request, *results, *access] if _ABOUT_REQUEST.search(question) else [*own[:1], *results, *access]
 
 
 def _joined(operation: Node, run: list[Node], is_first: bool) -> list[Passage]:

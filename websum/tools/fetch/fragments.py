@@ -41,6 +41,8 @@ def place_of(document: Document, fragment: str, *, has_own_lines: bool) -> Place
         return _lines(document, *sorted((int(lines[1]), int(lines[2] or lines[1]))))
     if span := _part_named(document, name) or _numbered_section(document, name):
         return Place(span, is_unmarked=True)
+    if document.syntax and name.startswith("/"):  # A pointer is exact: a like key elsewhere is another value.
+        return None
     if first := _block_named(document, name):
         return Place(_section_from(document, first))
     if (ref := _as_ref(document, name)) and (span := blocks_of(ref, document)):
