@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -152,3 +153,12 @@ async def test_a_fragment_that_selects_nothing_is_always_reported(fetch, site, a
     large = site.add("/steps.py", f"{SOURCE}grit = 80\n", "text/plain")
     for url in (f"{small}#/stone/size", f"{large}#step_x", f"{large}#:~:text=flour"):
         assert "The #fragment names no" in await fetch(url=url, max_tokens=300, **arguments)
+
+
+def test_an_anchor_just_above_a_heading_selects_its_section():
+    document = markdown_document(
+        "", "## Oiling\n\nWeekly.\n\nPart two.\n\n## Taps\n\nOpen them.\n\n## Sweeping\n\nDaily."
+    )
+    blocks = tuple(block._replace(anchors=("drain",) * (index == 2)) for index, block in enumerate(document.blocks))
+    place = place_of(replace(document, blocks=blocks), "drain", has_own_lines=False)
+    assert place.span.text == "Part two.\n\n## Taps\n\nOpen them."

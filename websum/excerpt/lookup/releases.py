@@ -46,7 +46,8 @@ _LATEST = re.compile(
 _LEADS_TO_A_RELEASE = frozenset(
     "in of for version versions release releases does did was is to about and or the on changelog notes changes show "  # noqa: SIM905
     "summarize summarise describe list since after before between through thru till until including than vs versus "
-    "latest newest last recent run running use using upgrade tag seit zwischen und bis depuis entre et à desde y hasta".split()
+    "latest newest last recent run running use using upgrade tag "
+    "seit zwischen und bis depuis entre et à desde y hasta".split()
 )
 _SEEKS_A_RELEASE = re.compile(
     r"\b(?:which|what) (?:\w+ )?(?:version|release)\b|\bas of §|\bwhen (?:was|did)\b(?!.*§ (?:release|publish|come))"

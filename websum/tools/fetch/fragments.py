@@ -34,7 +34,7 @@ def place_of(document: Document, fragment: str, *, has_own_lines: bool) -> Place
     name, _, directives = fragment.partition(_DIRECTIVES)
     name = unquote(name).strip()
     if first := _block_quoted(document, directives):
-        return Place(_section_from(document, first))
+        return Place(_section_from(document, first, lead_in=0))
     if (page := PDF_PAGE.search(name)) and document.blocks[0].page:
         return _pdf_page(document, f"page={page[1]}")
     if has_own_lines and (lines := _LINES.fullmatch(name)):
@@ -65,12 +65,15 @@ def _as_ref(document: Document, name: str) -> Ref | None:
     return parse_ref(found[0]) if found and is_in_order else None
 
 
-def _section_from(document: Document, first: int) -> Passage:
+def _section_from(document: Document, first: int, lead_in: int = 200) -> Passage:
     blocks = document.blocks
     if blocks[first - 1].level:
         return document.section(first)
     last = next((number for number in range(first, len(blocks)) if blocks[number].level), len(blocks))
-    return document.span(first, last)
+    span = document.span(first, last)
+    if last < len(blocks) and span.end - span.start < lead_in:  # An element with an id may begin above its heading.
+        return replace(span, end=document.section(last + 1).end)
+    return span
 
 
 def _part_named(document: Document, name: str) -> Passage | None:
