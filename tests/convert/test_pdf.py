@@ -1,14 +1,17 @@
 import itertools
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.convert.invariants import pieces
-from tests.convert.pdf_builder import IMAGE, LOCK, build_pdf, lines, text
-from tests.convert.test_formats import read, refusal
+from tests.convert.pdf_builder import IMAGE, LOCK, annotation, build_pdf, glyphs, lines, text
+from tests.convert.test_formats import download, read, refusal
 from tests.mcp_client import connect, fenced, text_of
-from websum.core.document import Metadata
+from websum.convert.formats import links
+from websum.core.document import Link, Metadata
+from websum.text.links import strip_links
 
 LEFT = [f"the left column goes on and on with its line {n}" for n in range(8)]
 RIGHT = [f"the next column goes on and on with its line {n}" for n in range(8)]
@@ -144,6 +147,97 @@ def test_every_page_of_a_scan_has_a_placeholder(stamp):
     document = pdf(*[[IMAGE, *stamp]] * 3)
     assert texts(document) == ["[image: a page without text]"] * 3
     assert document.scanned_pages == (1, 2, 3)
+
+
+def test_a_stamp_does_not_hide_a_scan_but_a_title_over_a_photograph_is_text():
+    document = pdf([IMAGE, text("Received on 3 March", y=300)], [IMAGE, text("The weir in winter", size=30)])
+    assert texts(document)[:2] == ["[image: a scanned page]", "Received on 3 March"]
+    assert document.scanned_pages == (1,)
+
+
+@pytest.mark.parametrize(("across", "down"), [(0, 0), (0.4, 0), (1, 1), (-1.5, 0.5)])
+@pytest.mark.parametrize("unit", ["page", "line", "word", "word by word, then again", "letter"])
+def test_overprinted_text_is_read_once(unit, across, down):
+    rows = [f"the ramp shuts shuts all of week {n}{n} and so on" for n in range(7)]
+    pattern = {"page": ".+", "line": ".+", "letter": r"\S"}.get(unit, r"\S+")
+    placed = [
+        [(found[0], 72 + 6 * found.start(), 200 + 12 * n) for found in re.finditer(pattern, row)]
+        for n, row in enumerate(rows)
+    ]
+    everything = list(itertools.chain(*placed))
+    groups = {"page": [everything], "word by word, then again": placed}.get(unit, [[one] for one in everything])
+    page = [
+        text(shown, x + shift * across, y + shift * down, font="code")
+        for group in groups
+        for shift in (0, 1)
+        for shown, x, y in group
+    ]
+    assert pdf(page).markdown.strip("`").split() == " ".join(rows).split()
+
+
+def link(url, x, y, width):
+    return annotation(f"/Subtype/Link/A<</S/URI/URI({url})>>", x, y - 10, width, 12)
+
+
+def test_links_are_written_around_their_words():
+    rows = ["Fees for all of the boats are in the harbour", "tariff, as rows[a](b), and at example.com/a."]
+    url = "https://example.com/the fees"
+    page = [*lines(*rows), link(url, 206, 200, 54), link(url, 72, 212, 20), link("https://example.com/a", 193, 212, 70)]
+    body = build_pdf([*page, link("javascript:void", 72, 200, 22)])
+    document = read(body)
+    assert document.is_markdown and document.markdown == (
+        r"Fees for all of the boats are in [the harbour tariff](https://example.com/the%20fees), as rows[a]\(b), "
+        "and at example.com/a."
+    )
+    assert strip_links(document.markdown).replace("\\", "") == read(body, format="text").markdown == " ".join(rows)
+    assert links(download(body)) == [Link("https://example.com/the%20fees", "the harbour tariff")]
+
+
+@pytest.mark.parametrize("has_form", [True, False])
+def test_form_values_stand_beside_their_labels(has_form):
+    def field(name, entries, x, y, width=100):
+        return annotation(f"/T({name}){entries}/Subtype/Widget", x, y - 11, width)
+
+    def box(name, state, x):
+        return field(name, f"/FT/Btn/V/{state}/AS/{state}/AP<</N<</Yes 3 0 R>>>>", x, 280, 10)
+
+    page = [
+        *(text(label, y=200 + 40 * n) for n, label in enumerate(["Boat:", "Remarks:", "Sail"])),
+        *(text("Motor", x=130, y=280), text("Code:", y=320)),
+        field("boat", "/FT/Tx/V<feff004800e90072006f006e>", 110, 200),
+        field("remarks", "/FT/Tx/V(None at\\rall.)", 72, 256),
+        *(box("sail", "Yes", 58), box("motor", "Off", 116)),
+        field("code", "/FT/Tx/Ff 8192/V(unseen)", 110, 320),
+        field("hidden", "/FT/Tx/F 2/V(unseen)", 300, 320),
+        annotation("/Subtype/FreeText/Contents(Approved)", 72, 400, 80),
+    ]
+    words = " ".join(pdf(page, has_form=has_form).markdown.split())
+    assert words == "Boat: Héron Remarks: None at all. ☒ Sail ☐ Motor Code: Approved"
+
+
+@pytest.mark.parametrize(
+    ("from_the_left", "expected"),
+    [
+        (["ل", "لا", "خ", " ", "ل", "ا", "م", "ع", "لأ", "ا"], "الأعمال خلال"),
+        (["\ufee1", "\ufefc", "\ufeb3"], "سلام"),
+        ([*".12.5% ", *"ריחמ", *" ,New York ", *"(לוחכ) למנ"], "נמל (כחול) New York, מחיר 12.5%."),
+        ([*"It says ", *"םלוע םולש", *" here."], "It says שלום עולם here."),
+    ],
+)
+def test_right_to_left_text_is_in_the_order_of_reading(from_the_left, expected):
+    glyph_set = sorted(set(from_the_left))
+    assert pdf([glyphs(*map(glyph_set.index, from_the_left))], glyph_set=glyph_set).markdown == expected
+
+
+def test_a_right_to_left_table_begins_on_the_right():
+    rows = [("שם", "מחיר"), ("אנפה", "17"), ("שחף", "24")]
+    glyph_set = sorted(set("".join(itertools.chain(*rows))))
+    page = [
+        glyphs(*map(glyph_set.index, cell if cell.isdigit() else cell[::-1]), x=right - 5 * len(cell), y=200 + 14 * n)
+        for n, row in enumerate(rows)
+        for cell, right in zip(row, (500, 400), strict=True)
+    ]
+    assert pdf(page, glyph_set=glyph_set).markdown == "| שם | מחיר |\n|---|---|\n| אנפה | 17 |\n| שחף | 24 |"
 
 
 @pytest.mark.parametrize(

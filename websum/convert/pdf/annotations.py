@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import pypdfium2.raw as raw
 
-from websum.convert.pdf.layout import Rectangle, TextLine, Word
+from websum.convert.pdf.layout import PROSE_EMS, Rectangle, TextLine, Word
 
 MAX_ANNOTATIONS = 2000  # On one page.
 
@@ -71,8 +71,10 @@ def add_entry(lines: list[TextLine], box: Rectangle, text: str, page: int, is_mi
     baseline = lines[index].baseline if level else min(box.low + size, box.high)
     right = min(box.right, box.left + 0.5 * size * (len(text) + 1))
     word = Word(text, box.left + 1, right, baseline, size, False, False, is_mirrored=is_mirrored, is_typed=True)
-    if level:
-        lines[index] = TextLine(sorted([*lines[index].words, word], key=lambda word: word.left), page)
+    if level:  # A row's label and its options are often drawn apart.
+        row = [at for at in level if at == index or lines[at].right - lines[at].left < PROSE_EMS * size]
+        words = [word, *(word for at in reversed(row) for word in lines.pop(at).words)]
+        lines.insert(row[0], TextLine(sorted(words, key=lambda word: word.left), page))
     else:
         lines.insert(index + 1, TextLine([word], page))
 

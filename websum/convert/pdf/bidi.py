@@ -44,7 +44,8 @@ def words_as_seen(words: Sequence[Sequence[Glyph]], size: float) -> Iterator[tup
         if runs:  # Letters overhang their spaces, so PDFium's word ends are trusted between them, and only there.
             last_index, last = runs[-1][-1]
             gap, are_letters = glyph.left - last.right, last.text[-1].isalpha() and glyph.text[-1].isalpha()
-            if (index == last_index and gap < size) if are_letters else gap < _SPACE * size:
+            space = _SPACE / 3 if index != last_index and _LEFT_TO_RIGHT.match(last.text) else _SPACE
+            if (index == last_index and gap < size) if are_letters else gap < space * size:
                 runs[-1].append((index, glyph))
                 continue
         runs.append([(index, glyph)])

@@ -118,6 +118,8 @@ def _lines(words: list[Word], page: int, is_mirrored: bool) -> list[TextLine]:
         if before and abs(word.baseline - before.baseline) < 0.6 * max(min(word.size, 2 * before.size), before.size):
             if _is_exponent(before, word) and not word.glyphs:
                 rows[-1][-1] = before._replace(text=f"{before.text}^{word.text}", right=word.right)
+            elif _is_next_letter(before, word):
+                rows[-1][-1] = before._replace(text=before.text + word.text, right=word.right)
             else:
                 rows[-1].append(word)
         else:
@@ -129,13 +131,13 @@ def _lines(words: list[Word], page: int, is_mirrored: bool) -> list[TextLine]:
 
 def _without_overprint(words: list[Word]) -> Iterator[Word]:
     """A word drawn again just beside itself is bold type or a shadow."""
-    seen: dict[tuple[str, int], list[Word]] = defaultdict(list)
+    seen: dict[tuple[str, float], list[Word]] = defaultdict(list)
     for word in words:
         near = 0.2 * word.size
-        band = round(word.baseline / (2 * near) - 0.5), round(word.baseline / (2 * near) + 0.5)
-        twins = seen.get((word.text, band[0]), []) + seen.get((word.text, band[1]), [])
+        band = word.baseline / (2 * near)
+        twins = seen.get((word.text, (band - 0.5) // 1), []) + seen.get((word.text, (band + 0.5) // 1), [])
         if not any(abs(twin.left - word.left) < near and abs(twin.baseline - word.baseline) < near for twin in twins):
-            seen[word.text, round(word.baseline / (2 * near))].append(word)
+            seen[word.text, band // 1].append(word)
             yield word
 
 
@@ -147,6 +149,12 @@ def _as_seen(row: list[Word], is_mirrored: bool) -> list[Word]:
         mirrored = (word._replace(left=-word.right, right=-word.left, is_mirrored=True) for word in row)
         return sorted(mirrored, key=lambda word: word.left)
     return row
+
+
+def _is_next_letter(before: Word, word: Word) -> bool:
+    """PDFium puts a space after each letter that was drawn twice."""
+    touches = abs(word.left - before.right) < 0.05 * word.size and word.baseline == before.baseline
+    return touches and len(word.text) == 1 and not word.glyphs
 
 
 def _is_exponent(base: Word, word: Word) -> bool:

@@ -24,6 +24,7 @@ from websum.convert.pdf.layout import (
 Span = tuple[float, float]
 
 _FIGURE = re.compile(r"[^\w]*\d[\d\W]*\w{0,3}\W*|0x[\da-f]+", re.IGNORECASE)
+_MARKER = re.compile(rf"{BULLET.pattern}|{NUMBERED.pattern}|[A-Z\d]{{1,2}}(?:\.\d{{1,2}})+\.? ")
 _EQUATION_NUMBER = re.compile(r"\([A-Z\d]{1,2}(?:\.\d+)?[a-z]?\)")
 _WIDEST_ROW_GAP, _SAME_LINE, _WIDEST_LEADING = 3.2, 0.8, 1.6  # In ems, between baselines.
 _RETRIED_LINES = 12  # A longer stretch that is no table is not tried again from each of its lines.
@@ -105,7 +106,7 @@ def _unscrambled(lines: list[TextLine], page: int) -> list[TextLine]:
     """Cells that were drawn upwards, or in no order at all, are put in rows."""
     short = [line for line in lines if max(cell[-1].right - cell[0].left for cell in line.cells()) < 20 * line.size]
     climbs = sum(b.baseline < a.baseline - a.size and b.left < a.right for a, b in pairwise(lines))
-    if climbs < max(3, 0.2 * len(lines)) or len(short) < 0.8 * len(lines) or any(isinstance(x, Table) for x in lines):
+    if climbs < max(3, 0.2 * len(lines)) or len(short) < 0.6 * len(lines) or any(isinstance(x, Table) for x in lines):
         return lines
     return by_baseline([word for line in lines for word in line.words], page)
 
@@ -136,7 +137,10 @@ def _extent(lines: list[TextLine], start: int) -> tuple[int, list[Span]]:
     for index in range(start, len(lines)):
         line = lines[index]
         spans = _spans(line, columns)
-        is_near = top - 2 * em < line.baseline < bottom + _WIDEST_ROW_GAP * max(em, line.size)
+        # A short cell that stands low in its row is drawn before the tall one beside it.
+        beside = (other.baseline for other in lines[index : index + _RETRIED_LINES] if other.left > line.right)
+        reached = min([line.baseline, *(baseline for baseline in beside if baseline > bottom)])
+        is_near = top - 2 * em < reached < bottom + _WIDEST_ROW_GAP * max(em, line.size)
         if isinstance(line, Table) or not is_near or line.size > 1.15 * em or LEADERS.search(line.text):
             return index, columns
         if any(sum(left < b and a < right for a, b in columns) > 1 for left, right in spans):
@@ -197,9 +201,12 @@ def _table(lines: list[TextLine], spans: list[Span], page: PdfPage) -> Table | N
 
 
 def _is_running_text(table: Table) -> bool:
-    """A list, or columns of prose, whose lines begin in the middle of sentences."""
+    """A list, numbered headings, or columns of prose, whose lines begin in the middle of sentences."""
     markers = [f"{row.texts[0]} " for row in table.rows if row.cells[0]]
-    if len(table.spans) == 2 and all(BULLET.fullmatch(text) or NUMBERED.fullmatch(text) for text in markers):
+    if len(table.spans) == 2 and all(_MARKER.fullmatch(text) for text in markers):
+        return True
+    lone = [at for at in range(len(table.spans)) if sum(bool(row.cells[at]) for row in table.rows[1:]) == 1]
+    if sum(not table.rows[0].cells[at] for at in lone) > 1:  # The stretched spaces of one justified line.
         return True
     prose = 0
     for at, (left, right) in enumerate(table.spans):
@@ -212,9 +219,10 @@ def _is_running_text(table: Table) -> bool:
 
 
 def _is_listing_or_formula(table: Table) -> bool:
-    """Its lines are numbered in small type or in brackets, or lie over each other as sums and fractions do."""
+    """Its lines are numbered, or lie over each other as sums and fractions do."""
     firsts = [row.cells[0][0] for row in table.rows if row.cells[0]]
-    if all(line.text.isdecimal() and line.size < 0.9 * table.size for line in firsts):
+    is_ragged = not all(all(row.cells) for row in table.rows)
+    if all(line.text.isdecimal() and (is_ragged or line.size < 0.9 * table.size) for line in firsts):
         return True
     if all(_EQUATION_NUMBER.fullmatch(row.texts[-1]) for row in table.rows if row.cells[-1]):
         return True

@@ -7,6 +7,7 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import pypdfium2.raw as raw
@@ -55,7 +56,9 @@ def read_words(text_page: Any, box: tuple[float, ...]) -> tuple[dict[int, list[W
     fonts: dict[bytes, tuple[bool, bool]] = {}
     first, last = raw.FS_RECTF(), raw.FS_RECTF()
     has_right_to_left = bool(RIGHT_TO_LEFT.search(text))
-    for found in _WORD.finditer(text):
+    pending = list(_WORD.finditer(text))[::-1]
+    while pending:
+        found = pending.pop()
         start, end = found.span()
         drawn = raw.FPDFText_GetTextObject(handle, (start + end) // 2)  # Not a quote or footnote mark at either end.
         word = _with_exponents(handle, found) if DIGITS_MEET.search(found[0]) else found[0]
@@ -68,6 +71,15 @@ def read_words(text_page: Any, box: tuple[float, ...]) -> tuple[dict[int, list[W
         style = styles.get(address := bytes(drawn))
         if style is None:
             style = styles[address] = _style(handle, (start + end) // 2, drawn, box, fonts)
+        is_uneven = abs(first.bottom - last.bottom) > style.size or word[: len(word) // 2] * 2 == word
+        if (
+            is_uneven
+            and not style.turn
+            and max(word) < "\u0590"
+            and (cut := _first_jump(handle, start, end, style.size))
+        ):
+            pending += filter(None, (_WORD.match(text, cut, end), _WORD.match(text, start, cut)))
+            continue
         if style.turn in (1, 3):
             low, high = min(first.bottom, last.bottom), max(first.top, last.top)
         else:
@@ -86,6 +98,19 @@ def read_words(text_page: Any, box: tuple[float, ...]) -> tuple[dict[int, list[W
         )
         words[style.turn].append(Word(word, left, right, style.baseline, size, style.bold, monospaced, glyphs))
     return visible, invisible
+
+
+def _first_jump(handle: Any, start: int, end: int, size: float) -> int:
+    """Where another word begins that PDFium ran on, as it does if that stands above the first or over it. Or 0."""
+    x, y = ctypes.c_double(), ctypes.c_double()
+    origins = []
+    for index in range(start, min(end, start + 200)):
+        raw.FPDFText_GetCharOrigin(handle, index, x, y)
+        origins.append((x.value, y.value))
+    for index, (before, after) in enumerate(pairwise(origins), start + 1):
+        if size > _SMALLEST_READABLE and (abs(after[1] - before[1]) > size or after[0] < before[0] - 0.25 * size):
+            return index
+    return 0
 
 
 def _glyph(handle: Any, index: int, character: str, turn: int) -> Glyph:

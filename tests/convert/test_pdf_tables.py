@@ -1,0 +1,120 @@
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.convert.pdf_builder import lines, rules, text
+from tests.convert.test_pdf import LEFT, RIGHT, pdf, texts
+
+XS = (72, 150, 400, 460)
+LOG = [("Date", "Boat", "Fee"), *((f"{n} May", boat, str(7 * n)) for n, boat in enumerate(["Tern", "Auk"] * 3, 1))]
+PARTS = [
+    ("Part", "What it does", "Offset"),
+    ("Winch", "Hauls the cradle up the ramp and holds it there\nwhile the boat is chocked", "0x10"),
+    ("Brake", "Stops the drum when the power fails or when the\noperator lets go of the lever, or when the rope is\n"
+     "slack", "4"),
+    ("Horn", "Warns the quay", "0x18"),
+]  # fmt: skip
+
+
+def drawn(rows, *, top=200, padding=6, is_ruled=False, is_centred=False, order="rows"):
+    cells, ys = [], [top]
+    for number, row in enumerate(rows):
+        height = max(cell.count("\n") + 1 for cell in row)
+        for column, cell in enumerate(row):
+            drop = 6 * (height - cell.count("\n") - 1) * is_centred
+            shown = lines(*cell.split("\n"), x=XS[column] + 3, y=ys[-1] + 9 + padding / 2 + drop)
+            cells.append((number, column, "".join(shown) if cell else ""))
+        ys.append(ys[-1] + 12 * height + padding)
+    if order == "shuffled":
+        random.Random(1).shuffle(cells)
+    else:
+        cells.sort(key=lambda cell: {"rows": cell[:2], "columns": cell[1::-1], "upwards": (-cell[0], cell[1])}[order])
+    return [content for *_, content in cells] + [rules(XS, ys)] * is_ruled
+
+
+def written(rows):
+    header, *body = ("| " + " | ".join(cell.replace("\n", " ") for cell in row) + " |" for row in rows)
+    return "\n".join([header, "|---" * len(rows[0]) + "|", *body])
+
+
+@pytest.mark.parametrize("is_ruled", [True, False])
+@pytest.mark.parametrize("order", ["rows", "columns", "upwards", "shuffled"])
+@pytest.mark.parametrize("rows", [LOG, PARTS], ids=["short", "wrapped"])
+def test_a_table_is_read_by_rows_in_whatever_order_it_is_drawn(rows, order, is_ruled):
+    page = [text("Launch log", y=185), *drawn(rows, order=order, is_ruled=is_ruled), text("Table 1", y=350)]
+    assert texts(pdf(page)) == ["Launch log", written(rows), "Table 1"]
+
+
+@pytest.mark.parametrize("style", [{"padding": 0}, {"is_centred": True}, {"is_centred": True, "is_ruled": True}])
+def test_a_wrapped_cell_stays_in_its_row(style):
+    assert pdf(drawn(PARTS, **style)).markdown == written(PARTS)
+
+
+def test_a_grid_that_rules_only_its_header_still_has_rows():
+    assert pdf([*drawn(LOG, padding=2), rules(XS, (200, 214, 298))]).markdown == written(LOG)
+
+
+def test_a_cell_that_spans_rows_is_repeated():
+    rows = [("Quay", "Boat", "Fee"), ("North", "Tern", "7"), ("", "Auk", "9")]
+    page = [*drawn(rows), rules(XS, (200, 218, 254)), rules(XS[1:], (218, 236))]
+    assert pdf(page).markdown.endswith("| North | Tern | 7 |\n| North | Auk | 9 |")
+
+
+@pytest.mark.parametrize("is_ruled", [True, False])
+@pytest.mark.parametrize("repeats_header", [True, False])
+def test_a_table_over_several_pages_has_its_header_once(repeats_header, is_ruled):
+    header, rows = ("Berth", "Depth in metres", "Fee"), [(f"Quay {n}", f"{n / 10}", str(3 * n)) for n in range(90)]
+    pages = [
+        [
+            text("Harbour tables", y=30),
+            *drawn([header] * (repeats_header or not n) + rows[30 * n : 30 * n + 30], top=50, is_ruled=is_ruled),
+            text(str(n + 1), x=300, y=770),
+        ]
+        for n in range(3)
+    ]
+    document = pdf(*pages)
+    assert document.markdown == written([header, *rows])
+    assert [block.page for block in document.blocks] == [1, 2, 3]
+    assert document.span(3, 3).text == written([header, *rows[60:]])
+
+
+def test_another_table_on_the_next_page_is_not_joined():
+    assert texts(pdf(drawn(LOG), drawn(PARTS))) == [written(LOG), written(PARTS)]
+
+
+def numbered(*markers):
+    return [text(part, x, 200 + 14 * n) for n, mark in enumerate(markers) for part, x in ((mark, 72), ("Weir", 120))]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        [*lines(*LEFT), *lines(*RIGHT, x=320), rules((60, 560), (180, 300))],
+        [*lines(*["heron, 12", "otter, 3", "pike, 7"] * 3), *lines(*["tern, 4", "vole, 9", "wren, 1"] * 3, x=320)],
+        [rules(range(100, 500, 40), range(100, 500, 40)), text("Peak", 150, 150), text("Low", 310, 390)],
+        numbered("1.", "2.", "3."),
+        numbered("2.1", "2.2", "2.2.1"),
+    ],
+    ids=["framed columns", "index", "chart", "list", "headings"],
+)
+def test_what_only_lines_up_is_no_table(page):
+    assert "|" not in pdf(page).markdown
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.tuples(*[st.integers(0, 3)] * 3), min_size=1, max_size=7),
+    st.sampled_from(["rows", "columns", "upwards", "shuffled"]),
+    st.booleans(),
+    st.booleans(),
+    st.sampled_from([0, 6]),
+)
+def test_no_word_is_lost_or_doubled(heights, order, is_ruled, is_centred, padding):
+    rows = [
+        ["\n".join(f"w{y}{x}{n}" for n in range(count)) for x, count in enumerate(row)] for y, row in enumerate(heights)
+    ]
+    page = drawn(rows, order=order, is_ruled=is_ruled, is_centred=is_centred, padding=padding)
+    words = pdf([text("Title", y=100), *page]).markdown.split()
+    assert sorted(w for w in words if w[0] == "w") == sorted(" ".join(map(" ".join, rows)).split())
