@@ -20,6 +20,7 @@ DEFINITIONS = [
     ("js", "res.turn", "var a = /[`'{]/\n\n", "/**\n * Doc.\n */\n\nres.spin =\nres.turn = function (a) {\n  return `\n}`\n};", "\nb()"),
     ("js", "turn", "(function () {\n", "  const turn = async (a) => {\n    b()\n  }", "\n})()"),
     ("ts", "turn", "export class Mill {\n", "  @bound\n  private async turn<T>(a: T): Promise<T> {\n    b()\n  }", "\n}"),
+    ("js", "delete", "class Mill {\n", "  delete(a) {\n    b()\n  }", "\n}"),
     ("ts", "Mill", "", "export interface Mill<T> extends Base {\n  size: number\n}", "\n\nrun()"),
     ("go", "Mill.Turn", "package a\n\n", "// Turn turns.\nfunc (m *Mill) Turn() error {\nagain:\n\treturn nil\n}", "\n"),
     ("rs", "turn", "impl<'a> Mill<'a> {\n", "    /// Doc.\n    #[inline]\n    pub fn turn<T>(a: &'a T)\n    where\n        T: Copy,\n    {\n        b('}')\n    }", "\n}"),

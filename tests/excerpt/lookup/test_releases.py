@@ -85,6 +85,16 @@ def test_the_latest_is_found_in_a_log_that_grows_downward_and_beside_a_prereleas
     assert released(changelog(versions=VERSIONS[3:]), "newest release") == ["2.0.0-rc.1", "1.10.0"]
 
 
+def test_a_release_in_the_making_is_not_the_only_latest():
+    document = read("a.md", "## 1.2\n\nUnreleased\n\n<x1.2>\n\n## 1.1\n\n<x1.1>\n\n## 1.0\n\n<x1.0>")
+    assert released(document, "latest release") == ["1.2", "1.1"]
+
+
+def test_a_title_that_is_given_twice_is_one_release():
+    document = read("a.md", "".join(f"## v{v}\n\n## {v}\n\n<x{v}>\n\n" for v in VERSIONS))
+    assert released(document, "latest release") == ["2.1.0"]
+
+
 def test_an_empty_range_says_what_is_listed():
     note = look_up(changelog().whole(), "since 3.0").note
     assert note == "No release after 3.0 is listed: they run from 1.3.0 to 2.1.0."

@@ -91,8 +91,9 @@ _VALUE = _rule(
 _TYPEDEF_NAME = re.compile(rf"\A[^{{(]*+\([\w ]*\* *({_NAME})\)|\b({_NAME})(?:\[\w*\])* *;[ \t\x01]*\Z")
 _NOT_A_NAME = re.compile(
     r"(?:if|else|elif|for|foreach|while|do|switch|case|catch|try|with|using|lock|fixed|synchronized|return|throw"
-    r"|new|await|yield|delete|typeof|sizeof|function|assert|goto)\b(?!\(\w+\??:)"
+    r"|new|await|yield|delete|typeof|sizeof|function|assert|goto)\b"
 )
+_MEMBER_AFTER_ALL = re.compile(r"(?:delete|catch|return|throw|with|lock)[(<]|(?:synchronized|new) \w")
 # Decorators, attributes, a template's parameters, and a return type on a line of its own.
 _PREAMBLE = re.compile(r"@(?!end\b)|#\[|\[[A-Z\[]|template\b[^;{]*\Z|[\w$.]++ *=\Z")
 _SECOND_NAME = re.compile(r"\s*+(?:([\w$.]++) *=\s+(?=[\w$.]++ *=\s)|typedef (?:struct|enum|union) (\w++)\s*+\{)")
@@ -171,7 +172,7 @@ class _Finder:
             found = _TYPEDEF_NAME.search(code[start:header_end]) if end == header_end else None
             found = found or _TYPEDEF_NAME.search(code[max(start, end - 200) : end])
             return found and _Definition(found[1] or found[2], "value")
-        if _NOT_A_NAME.match(code, start):
+        if _NOT_A_NAME.match(code, start) and not (holder == "type" and _MEMBER_AFTER_ALL.match(code, start)):
             return None
         if self._language.has_bare_functions and (found := _BARE_FUNCTION.match(code, start, header_end)):
             is_declared = holder != "function" and bool(found["type"] or holder == "type")

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 _EARLY = ("dev", "canary", "next", "alpha", "a", "beta", "b", "preview", "pre", "m", "rc")  # Earliest first.
 _SUFFIX = (
-    r"(?:[-.~ ]?(?:dev|canary|next|alpha|beta|preview|pre|rc)(?![a-z])(?:[-. ]?\d{1,9}(?![\d/-]))?"
+    r"(?:[-.~ ]?(?:dev|canary|next|alpha|beta|preview|pre|rc|release candidate)"
+    r"(?![a-z])(?:[-. ]?\d{1,9}(?![\d/-]))?"
     r"|[-.]?(?:a|b|m)\d{1,9}|\.?(?:post|p)\d{1,9}|(?!x)[a-z]{1,2}\b|[-+~](?:[a-z]{0,8}\d[\w.+~-]{0,30})(?=\)))?"
 )
 VERSION = (
@@ -49,7 +50,7 @@ class VersionNumber(NamedTuple):
 
     @classmethod
     def parse(cls, written: str) -> VersionNumber:
-        pieces = _PIECES.match(written.lower())
+        pieces = _PIECES.match(written.lower().replace("release candidate", "rc"))
         assert pieces, written
         numbers = [int(number) for number in pieces[1].split(".")]
         while len(numbers) > 1 and not numbers[-1]:

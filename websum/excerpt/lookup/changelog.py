@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -19,6 +19,7 @@ _MOST_TITLES = 20_000
 _MOST_UNHEADED = 2_000_000  # Characters searched for releases that have no headings.
 _LINE_WITH_VERSION = re.compile(r"^(?![ \t]).{0,80}?(?:\d\.\d|\bv\d).*", re.MULTILINE)
 _DIGIT = re.compile(r"\d")
+_PENDING = re.compile(r"(?i:unreleased|not (?:yet )?released|in development|upcoming)|\bTB[AD]\b|20\d\d-(?:xx|XX|\?\?)")
 _VERSION_KEYS = ("version", "tag_name", "tag", "release", "name")
 _VERSION = re.compile(VERSION, re.IGNORECASE)
 
@@ -29,6 +30,9 @@ class ListedRelease(NamedTuple):
     start: int
     title_end: int
     end: int
+
+    def is_final(self, document: Document) -> bool:
+        return self.version.stage >= 0 and not _PENDING.search(document.markdown, self.start, self.title_end + 40)
 
     def title(self, document: Document) -> Passage:
         return Passage(document, self.start, self.title_end)
@@ -83,7 +87,8 @@ def _in_text(document: Document, titles: dict[int, tuple[str, int]]) -> Iterator
     checkpoint()
     written = release_titles({start: title for start, (title, _) in titles.items()})
     headings = [block for block in document.blocks if block.level] if written else []
-    starts = list(written)
+    # A page may give a release's title twice, as a heading and as a link.
+    starts = [next(same) for _, same in groupby(written, lambda start: written[start].lstrip("vV"))]
     for start, limit in zip(starts, [*starts[1:], len(document.markdown)], strict=False):
         first = bisect_left(headings, start, key=lambda block: block.start)
         following = headings[first : bisect_left(headings, limit, key=lambda block: block.start)]

@@ -72,7 +72,7 @@ def look_up_releases(scope: Passage, question: str) -> Lookup | None:
     if latest := _LATEST.search(wording):
         branch = [r for r in releases if all(_is_of_branch(r, version) for version in _marked(latest, asked))]
         count = latest["count"] or ("few" if latest["several"] else "1")
-        chosen, seeks_release = _latest(branch, _COUNTS.get(count) or int(count[:4])), False
+        chosen, seeks_release = _latest(document, branch, _COUNTS.get(count) or int(count[:4])), False
     else:  # In data, one version is a key like any other.
         chosen = [release for version in asked if not document.syntax for release in _named(releases, version)]
     passages = _by_topic(document, chosen, wording)
@@ -168,12 +168,12 @@ def _named(releases: list[ListedRelease], written: str) -> list[ListedRelease]:
     ]
 
 
-def _latest(releases: list[ListedRelease], count: int) -> list[ListedRelease]:
-    """A pre-release counts only beside the latest release proper."""
+def _latest(document: Document, releases: list[ListedRelease], count: int) -> list[ListedRelease]:
+    """A pre-release or one still in the making counts only beside the latest release proper."""
     rises = sum(first.version < second.version for first, second in pairwise(releases))
     recent = (releases[::-1] if 2 * rises > len(releases) else releases)[: max(_RECENT, count * 2)]
     recent.sort(key=lambda release: release.version, reverse=True)
-    proper = [release for release in recent if release.version.stage >= 0][:count]
+    proper = [release for release in recent if release.is_final(document)][:count]
     return (proper + [release for release in recent[:1] if release not in proper]) if proper else recent[:count]
 
 
