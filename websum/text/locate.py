@@ -36,7 +36,7 @@ _LEAST_WITH_SLIPS = 5  # Fewer words must match exactly, and in one place only.
 _SURE_RUN = 14  # So many words in a row are a quote, whatever the model wrote around them.
 
 
-class _Match(NamedTuple):
+class _SharedRun(NamedTuple):
     start: int  # Word numbers in the page.
     end: int
     loose_ends: int  # Words of the quote before or after it.
@@ -67,14 +67,14 @@ class QuoteFinder:
 
     def find(self, quotes: str) -> list[Quote]:
         """Each quote that is there, in the order quoted."""
-        matches: list[_Match] = []
+        matches: list[_SharedRun] = []
         self._search(_NOT_QUOTED.sub("", quotes), 0, matches)
         return [
             Quote(self._text_at(start), self._spans[start][0], self._spans[end - 1][1])
             for start, end in dict.fromkeys(match[:2] for match in matches)
         ]
 
-    def _search(self, text: str, level: int, matches: list[_Match]) -> None:
+    def _search(self, text: str, level: int, matches: list[_SharedRun]) -> None:
         is_finest = level == len(_SPLITS) - 1
         for piece in _SPLITS[level].split(text):
             if not (quote := [word for word, _, _ in _words(piece)]):
@@ -82,18 +82,18 @@ class QuoteFinder:
             # Of several equal places, the one that follows the last quote is meant.
             following = matches[-1].end if matches else None
             if following is not None and self._words[following : following + len(quote)] == quote:
-                matches.append(_Match(following, following + len(quote), 0))
+                matches.append(_SharedRun(following, following + len(quote), 0))
             elif (match := self._match(quote)) and (is_finest or not match.loose_ends):
                 matches.append(match)
             elif not is_finest:
                 self._search(piece, level + 1, matches)
 
-    def _match(self, quote: list[str]) -> _Match | None:
+    def _match(self, quote: list[str]) -> _SharedRun | None:
         ours, theirs, length, is_unique = self._automaton.longest_shared(quote)
         if len(quote) < _LEAST_WITH_SLIPS:
             is_telling = len(quote) > 1 or len(quote[0]) >= 8 or not quote[0].isalpha()
             is_found = length == len(quote) and is_unique and is_telling
-            return _Match(theirs, theirs + length, 0) if is_found else None
+            return _SharedRun(theirs, theirs + length, 0) if is_found else None
         if length < 2:
             return None
         text = self._text_at(theirs)
@@ -102,7 +102,7 @@ class QuoteFinder:
         matched = before + length + after
         if matched < _LEAST_SHARE * len(quote) and length < _SURE_RUN:
             return None
-        return _Match(start, end + 1, first + len(quote) - 1 - last)
+        return _SharedRun(start, end + 1, first + len(quote) - 1 - last)
 
     def _grow(self, quote: list[str], ours: int, theirs: int, step: int, wall: int) -> tuple[int, int, int]:
         """From a matching pair of words, go one way. Return the last pair that matches and the words gained."""

@@ -22,6 +22,8 @@ class Change(NamedTuple):
 
 def changes(claim: Wording, source: Wording, headings: Wording) -> list[Change]:
     """How `claim` departs from the statement that it came from, supposing that it is a near copy."""
+    if edits := list(_edits(claim, source)):
+        return edits
     if source.has("respectively") and not claim.has("respectively"):
         return [Change("the source pairs its items in order", False)]
     return [
@@ -33,6 +35,32 @@ def changes(claim: Wording, source: Wording, headings: Wording) -> list[Change]:
         *_roles(claim, source),
         *_subject(claim, source, headings),
     ]
+
+
+def _edits(claim: Wording, source: Wording) -> Iterator[Change]:
+    """For a claim that is a copy apart from its numbers and negations, each of these must be the same, in its place."""
+    own, stated = (
+        [(at, "#" if t.kind == "number" else t.key) for at, t in enumerate(wording.spoken) if t.kind != "negation"]
+        for wording in (claim, source)
+    )
+    wanted, frame = [key for _, key in own], [key for _, key in stated]
+    starts = [at for at in range(len(frame)) if len(wanted) > 2 and frame[at : at + len(wanted)] == wanted]
+    # Where the words repeat, or are left to be understood, the other checks tell which place is meant.
+    topics = ((_topic(source, number), source.clauses[number.clause].keys) for number in source.of_kind("number"))
+    has_fewer = len(claim.of_kind("number")) < len(source.of_kind("number"))
+    if len(starts) != 1 or (has_fewer and any(claim.keys <= topic != keys for topic, keys in topics)):
+        return
+    first, last = stated[starts[0]][0], stated[starts[0] + len(own) - 1][0]
+    if (claim.spoken[0].lower == "no") == (first > 0 and source.spoken[first - 1].lower == "no"):  # It may move.
+        for ours, theirs in zip(claim.spoken[own[0][0] :], source.spoken[first : last + 1], strict=False):
+            if (
+                ours.key != theirs.key
+                and {ours.kind, theirs.kind} != {"negation"}
+                and not is_rounded(claim, ours, [theirs])
+            ):
+                is_number = ours.kind == theirs.kind == "number"
+                yield _instead(theirs.text, ours.text) if is_number else Change("a negation differs from the source")
+                return
 
 
 def _negations(one: Wording, other: Wording, *, is_claim: bool) -> Iterator[Change]:
@@ -48,7 +76,7 @@ def _negations(one: Wording, other: Wording, *, is_claim: bool) -> Iterator[Chan
         reached = _keys(_until(one.tokens[at:], CONTRASTS))
         if twins and not theirs:
             yield Change(reason, not reaches_far)
-        elif theirs and denied.key not in theirs and not reaches_far:  # "Who do not pay get in", "who pay do not".
+        elif theirs and (len(theirs) < len(clause.denials) or not (denied.key in theirs or reaches_far)):
             yield Change("the source negates another word", False)
         elif not theirs and (is_claim or (not other.denials and reached & other.keys)):
             denies_rest = "that" in (later.lower for later in one.tokens[at : at + 3])  # "It is not true that"
@@ -151,8 +179,8 @@ def _conditions(claim: Wording, source: Wording) -> Iterator[Change]:
         elif token.lower in lexicon.RESTRICTIONS and claim.content and before.key == claim.content[-1].key:
             if _keys(rest := _until(source.tokens[at:], lexicon.CLAUSE_STARTS)) - claim.keys:
                 yield Change(f"the source goes on: {_said(rest)}", token.lower == "only")
-        elif token.lower in lexicon.DOUBTS:
-            is_near = token.kind == "mark" or _keys(source.tokens[at : at + 4]) & claim.keys
+        elif token.lower in lexicon.DOUBTS or (token.lower == "will" and claim.has("is", "are")):
+            is_near = at == len(source.tokens) - 1 or _keys(source.tokens[at : at + 4]) & claim.keys
             if is_near and token.key not in (own.key for own in claim.tokens):
                 yield Change("the source does not state it as a fact", False)
 

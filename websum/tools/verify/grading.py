@@ -12,10 +12,11 @@ from typing import Literal
 
 from websum.runtime.deadline import checkpoint
 from websum.text.sentences import STOPS, UNSPACED_STOPS
+from websum.text.words import stem
 from websum.tools.verify.changes import Change, changes, is_rounded, replacements
 from websum.tools.verify.claims import Claim
 from websum.tools.verify.evidence import MAX_SENTENCE_CHARACTERS, Evidence, Statement
-from websum.tools.verify.lexicon import CLAUSE_STARTS
+from websum.tools.verify.lexicon import CLAUSE_STARTS, ONE_SIDED
 from websum.tools.verify.wording import Token, Wording, language_of, triples
 
 Grade = Literal["verbatim", "paraphrase", "unclear", "unsupported"]
@@ -23,7 +24,7 @@ Grade = Literal["verbatim", "paraphrase", "unclear", "unsupported"]
 # Shares of a claim's words.
 _COVERED = 0.52  # With less in the closest sentences together, the source lacks what is claimed.
 _NEAR_COPY = 0.7  # With less in the statement that it came from, a difference may be mere rewording.
-_FROM_ITS_ORIGIN, _NEARLY_ALL = 0.5, 0.75  # A paraphrase has these in that statement, and in the closest together.
+_FROM_ITS_ORIGIN, _NEARLY_ALL = 0.5, 0.7  # A paraphrase has these in that statement, and in the closest together.
 _LONG_ENOUGH_TO_ADD = 5  # In a claim of fewer words, each one is the point.
 _WORTH_QUOTING = 0.2
 _MOST_QUOTES = 3
@@ -70,7 +71,9 @@ def _judge(claim: Claim, sources: Sequence[Evidence]) -> Verdict:
     candidates = _candidates(own, weights, sources)
     readings = (_Reading(own, parts) for parts in _origins(own, candidates))
     first = next(readings)
-    reading = next((one for one in chain([first], readings) if not one.changes), first)
+    is_refuted = any(change.is_certain for change in first.changes)  # Then only a copy elsewhere may overrule it.
+    better = (one for one in chain([first], readings) if (one.is_copy if is_refuted else not one.changes))
+    reading = next(better, first)
     closest = _closest(own, weights, candidates, reading.statements)
     shown = frozenset[str]().union(*(one.wording.keys | one.context for one in closest))
     stated = [number for evidence in sources for number in evidence.numbers] if own.of_kind("number") else []
@@ -171,7 +174,8 @@ def _origins(own: Wording, candidates: list[Statement]) -> Iterator[list[tuple[W
     for clause in own.clauses.values():
         checkpoint()
         window = whole[0]
-        if len(clause.keys) > 1 and not clause.keys <= covered and (best := _best(clause, candidates)):
+        has_new_word = any(token.key not in covered and not token.number for token in clause.of_kind("word"))
+        if len(clause.keys) > 1 and has_new_word and (best := _best(clause, candidates)):
             gained = frozenset[str]().union(*(one.wording.keys for one in best[0]))
             if _share(clause.keys, gained) > max(_share(clause.keys, covered), 0.5):
                 window = best[0]
@@ -225,7 +229,7 @@ class _Reading:
         """Whether the claim adds only a few plain words, which take the place of none."""
         own, stated = self._own, self._source.content
         apart = [token for token in own.content if token.key not in self._known]
-        left_out = self._source.keys - own.keys
+        left_out = {token.key for token in stated if token.kind != "number"} - own.keys
         if language != "en" or not self._source.of_kind("filler"):  # Any word added or skipped could be a "not".
             skips = (a.key in own.keys and b.key in left_out and c.key in own.keys for a, b, c in triples(stated))
             return bool(own.keys) and not apart and not any(skips)
@@ -239,13 +243,14 @@ class _Reading:
             if token.kind != "number" or one.text.rstrip("\"'”’)*")[-1:] not in STOPS + UNSPACED_STOPS
         )
         new = [token for token in apart if token.key not in lent]
-        if any(token.is_name or token.kind != "word" or token in (own.content[0], own.content[-1]) for token in new):
+        essential = {own.content[0].key, own.content[-1].key, *map(stem, ONE_SIDED)}
+        if any(token.is_name or token.kind != "word" or token.key in essential for token in new):
             return False
         beside_left_out = {(a.key, 1) for a, b in pairwise(self._source.spoken) if b.key in left_out}
         beside_left_out |= {(b.key, -1) for a, b in pairwise(self._source.spoken) if a.key in left_out}
         beside_new = {(a.key, 1) for a, b in pairwise(own.spoken) if b in new and a.is_content}
         beside_new |= {(b.key, -1) for a, b in pairwise(own.spoken) if a in new and b.is_content}
-        if beside_new & beside_left_out or 0 < len(left_out) <= len(new):
+        if beside_new & beside_left_out or (new and 0 < len(left_out) <= len(new) + 1):
             return False
         return _share(own.keys, self._known) >= _FROM_ITS_ORIGIN and _share(own.keys, lent) >= _NEARLY_ALL
 

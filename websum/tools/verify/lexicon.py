@@ -17,7 +17,8 @@ PHRASES = (
     (r"\bcan(?:not|'t)\b", "can not"),
     (r"\bwon't\b", "will not"),
     (r"n't\b", " not"),
-    (r"\bnot only\b|\baccording to(?: the)? (?:source|documentation|docs|page|article)s?\b|\bno\. ?(?=\d)", ""),
+    (r"\bnot only\b(?=.{1,200}\b(?:but|also)\b)", ""),
+    (r"\baccording to(?: the)? (?:source|documentation|docs|page|article)s?\b|\bno\. ?(?=\d)", ""),
     (r"\bfail(?:s|ed|ing)? to\b|\b(?:instead of|rather than)\b|!=", " not "),
     (r"\b(?:false|myth|misconception|wrong|incorrect|unlikely)(?= that\b)", "untrue"),
     (r"\b(?:provided|providing|assuming) that\b|\b(?:as|so) long as\b|\bin case\b", "if"),
@@ -55,8 +56,15 @@ LIMITS = _classes(
 ABSOLUTES = _classes("all every always entirely; only solely exclusively; must")
 # With one of these, what the source adds after the claim's last word may narrow it.
 RESTRICTIONS = _words("only for within during after before under")
-DOUBTS = _words("? whether will would fears feared hopes hoped alleged rumour rumor suspected")
+DOUBTS = _words("? whether would fears feared hopes hoped alleged rumour rumor suspected")
 CONVERSES = ({"to", "from"}, {"and", "or"})
+# Each has a common opposite, so a paraphrase may not add one in any of its forms.
+ONE_SIDED = _words(
+    "increase rise rose grow grew raise gain decrease fall fell drop decline reduce lower higher more less fewer larger"
+    " smaller maximum minimum before after earlier later last faster slower better worse best worst true false allow"
+    " accept approve support forbid prohibit prevent ban reject oppose enable disable require optional include exclude"
+    " add remove open close start stop begin began end win won lose lost succeed fail buy bought sell sold safe unsafe"
+)
 APPROXIMATIONS = _words("about around approximately roughly some nearly almost ≤ ≥ < >")
 
 JOINERS = _words("and or ,")
