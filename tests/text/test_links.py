@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from websum.convert import markdown_document
 from websum.text.links import footnote_links, inline_links, strip_links, without_image_addresses
 
 
@@ -64,3 +67,9 @@ def test_finds_the_links_that_were_written(parts):
 def test_stripping_only_removes(markdown):
     remaining = iter(markdown)
     assert all(character in remaining for character in strip_links(markdown))
+
+
+def test_a_passage_keeps_its_code_wherever_it_is_cut():
+    markdown = "Use `[f, g][0](a/b)` as [told](/t).\n\n    [f, g][1](a/b)\n\n- Or:\n\n      [f, g][2](a/b)"
+    passage = replace(markdown_document("https://a.org/", markdown).whole(), start=markdown.index("[f"), links="strip")
+    assert passage.text == markdown[passage.start :].replace("[told](/t)", "told")

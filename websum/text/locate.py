@@ -42,7 +42,7 @@ class _SharedRun(NamedTuple):
     loose_ends: int  # Words of the quote before or after it.
 
 
-class Quote(NamedTuple):
+class FoundQuote(NamedTuple):
     """`texts[text][start:end]`, from the quote's first word to its last."""
 
     text: int
@@ -65,12 +65,12 @@ class QuoteFinder:
         self._starts.append(len(self._words))
         self._automaton = _SuffixAutomaton(self._words)
 
-    def find(self, quotes: str) -> list[Quote]:
+    def find(self, quotes: str) -> list[FoundQuote]:
         """Each quote that is there, in the order quoted."""
         matches: list[_SharedRun] = []
         self._search(_NOT_QUOTED.sub("", quotes), 0, matches)
         return [
-            Quote(self._text_at(start), self._spans[start][0], self._spans[end - 1][1])
+            FoundQuote(self._text_at(start), self._spans[start][0], self._spans[end - 1][1])
             for start, end in dict.fromkeys(match[:2] for match in matches)
         ]
 

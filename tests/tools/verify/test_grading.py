@@ -196,6 +196,7 @@ def test_a_flip_is_unsupported_in_both_directions(one, other):
         ("Penguins eat krill.", "The bridge opened in 1932."),
         ("Alpha supports Linux.", "Alpha supports Windows. Beta supports Linux."),
         ("The large steel bridge was built in Melbourne.", "The large steel bridge was built in Sydney."),
+        ("The client asks the proxy, which asks the client.", "The client asks the proxy, which asks the server."),
         ("Peru became the leading tea exporter.", "Peru became the leading copper exporter."),
         ("The library is written in C.", "The library is written in C++."),
         ("Beta acquired Alpha last year.", "Alpha acquired Beta last year."),

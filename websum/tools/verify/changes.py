@@ -44,6 +44,9 @@ def _edits(claim: Wording, source: Wording) -> Iterator[Change]:
         for wording in (claim, source)
     )
     wanted, frame = [key for _, key in own], [key for _, key in stated]
+    differing = [(claim.spoken[a], source.spoken[b]) for (a, x), (b, y) in zip(own, stated, strict=False) if x != y]
+    if len(own) == len(stated) and len(differing) == 1 and len(_keys(differing[0]) & source.keys) == 2:
+        yield _instead(differing[0][1].text, differing[0][0].text)  # With a word from elsewhere in the sentence.
     starts = [at for at in range(len(frame)) if len(wanted) > 2 and frame[at : at + len(wanted)] == wanted]
     # Where the words repeat, or are left to be understood, the other checks tell which place is meant.
     topics = ((_topic(source, number), source.clauses[number.clause].keys) for number in source.of_kind("number"))

@@ -25,7 +25,7 @@ _DEFINITION_LEVEL = 7
 
 
 @dataclass(frozen=True, eq=False)
-class Heading:
+class SourceHeading:
     text: str
     wording: Wording
 
@@ -38,7 +38,7 @@ class Statement:
     position: int
     text: str  # As the source has it, for quoting.
     wording: Wording  # For a row, with each cell after its header.
-    headings: tuple[Heading, ...]  # What it stands under, which a claim may name as its subject.
+    headings: tuple[SourceHeading, ...]  # What it stands under, which a claim may name as its subject.
     lead: Statement | None = None  # What its "it" refers to, or what introduces its list.
     header: str = ""  # Of a table's row.
     language: str = "en"
@@ -128,8 +128,8 @@ class Evidence:
             {t.key: t for wording in wordings for t in wording.tokens if t.number or t.kind == "number"}.values()
         )
 
-    def _heading(self, text: str) -> Heading:
-        return Heading(text[:_LONGEST_HEADING], Wording.of(text[:_LONGEST_HEADING], self.language))
+    def _heading(self, text: str) -> SourceHeading:
+        return SourceHeading(text[:_LONGEST_HEADING], Wording.of(text[:_LONGEST_HEADING], self.language))
 
 
 def _units(markdown: str) -> Iterator[tuple[str, int, str]]:

@@ -69,12 +69,12 @@ def _judge(claim: Claim, sources: Sequence[Evidence]) -> Verdict:
     own = Wording.of(claim.text, next(iter(languages)) if len(languages) == 1 else language)
     weights = _weights(own, sources)
     candidates = _candidates(own, weights, sources)
-    readings = (_Reading(own, parts) for parts in _origins(own, candidates))
-    first = next(readings)
+    comparisons = (_Comparison(own, parts) for parts in _origins(own, candidates))
+    first = next(comparisons)
     is_refuted = any(change.is_certain for change in first.changes)  # Then only a copy elsewhere may overrule it.
-    better = (one for one in chain([first], readings) if (one.is_copy if is_refuted else not one.changes))
-    reading = next(better, first)
-    closest = _closest(own, weights, candidates, reading.statements)
+    better = (one for one in chain([first], comparisons) if (one.is_copy if is_refuted else not one.changes))
+    comparison = next(better, first)
+    closest = _closest(own, weights, candidates, comparison.statements)
     shown = frozenset[str]().union(*(one.wording.keys | one.context for one in closest))
     stated = [number for evidence in sources for number in evidence.numbers] if own.of_kind("number") else []
     absent = {number.key for number in own.of_kind("number")} - {number.key for number in stated}
@@ -86,12 +86,12 @@ def _judge(claim: Claim, sources: Sequence[Evidence]) -> Verdict:
         found_in = closest[0].label if is_supported and closest else ""
         return Verdict(claim, grade, reason, missing, lacking, closest, own.keys, found_in)
 
-    is_copy = reading.is_copy
+    is_copy = comparison.is_copy
     if claim.is_code:  # There every sign counts.
         is_copy = any("".join(claim.text.split()) in "".join(one.text.split()) for one in closest)
     if is_copy:
         return verdict("verbatim")
-    if certain := next((change for change in reading.changes if change.is_certain), None):
+    if certain := next((change for change in comparison.changes if change.is_certain), None):
         return verdict("unsupported", certain.reason)
     if missing:
         return verdict("unsupported")
@@ -102,9 +102,9 @@ def _judge(claim: Claim, sources: Sequence[Evidence]) -> Verdict:
         return verdict("unsupported", "the source lacks much of this")
     if claim.is_code:
         return verdict("unsupported", "the source has no such line of code")
-    if reading.changes:
-        return verdict("unclear", next((change.reason for change in reading.changes if change.reason), ""))
-    return verdict("paraphrase" if reading.is_nearly_the_same(closest, language) else "unclear")
+    if comparison.changes:
+        return verdict("unclear", next((change.reason for change in comparison.changes if change.reason), ""))
+    return verdict("paraphrase" if comparison.is_nearly_the_same(closest, language) else "unclear")
 
 
 def _texts(tokens: list[Token]) -> tuple[str, ...]:
@@ -189,7 +189,7 @@ def _origins(own: Wording, candidates: list[Statement]) -> Iterator[list[tuple[W
         yield from ([(own, window)] for window in whole)
 
 
-class _Reading:
+class _Comparison:
     """A claim's parts, each beside the statements that it is taken to come from."""
 
     def __init__(self, own: Wording, parts: list[tuple[Wording, list[Statement]]]) -> None:
