@@ -162,7 +162,7 @@ def _fence(source: Source, lines: Sequence[str], passages: Sequence[Passage], wi
     attributes = "".join(
         f' {name}="{clip(_attribute(value), limits[name])}"' for name, value in values.items() if value
     )
-    body = "\n\n".join(filter(None, ("\n".join(lines), *_in_order(passages, with_links))))
+    body = "\n\n".join(filter(None, ("\n".join(lines), *_in_order(passages, with_links), "\n".join(source.see_also))))
     return f"<{FENCE}{attributes}>\n{defuse(body.strip(chr(10)))}\n</{FENCE}>"
 
 
@@ -193,7 +193,7 @@ def _call_json(call: NextCall) -> dict[str, Any]:
 
 
 def _source_json(source: Source, slim: bool) -> dict[str, Any]:
-    fields = asdict(source) | {"lines": list(source.lines)}
+    fields = asdict(source) | {"lines": list(source.lines), "see_also": list(source.see_also)}
     always = {name: fields[name] for name in ("url", "title", "ref", "tokens")}
     return _filled(fields) if slim else always | _filled(fields)
 

@@ -27,6 +27,7 @@ class Source:
     language: str = ""
     canonical_url: str = ""
     lines: tuple[str, ...] = ()  # Text from the web that is no passage: an outline, a snippet, URLs, rows.
+    see_also: tuple[str, ...] = ()  # The same after the passages: other sections, and links, that may have the answer.
 
     @classmethod
     def of(cls, document: Document, *, tokens: int | None = None, lines: tuple[str, ...] = ()) -> Source:

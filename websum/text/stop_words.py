@@ -72,9 +72,10 @@ UNSPACED_STOP_WORDS = (
 
 # How an English request is worded, as in "extract all details from this page". They count, but for little.
 REQUEST_WORDS = frozenset(
-    """article author authors describe detail details doc docs documentation explain extract find give info information
-    kind list look mention mentioned need page paper provide relevant say says section show summarise summarize tell use
-    used using want way""".split()  # noqa: SIM905
+    """all article author authors caveats complete describe detail details doc docs documentation each entire every
+    everything exact explain extract find full give include including info information kind list look mean meaning
+    meanings means mention mentioned need one page paper provide relevant say says section show signature summarise
+    summarize tell use used using verbatim want way whole""".split()  # noqa: SIM905
 )
 EXAMPLE_WORDS = frozenset(
     "example examples snippet snippets sample usage beispiel exemple ejemplo exemplo esempio пример örnek".split()  # noqa: SIM905

@@ -87,7 +87,7 @@ def test_first_goes_in_ahead_and_is_cut_to_fit():
 
 def test_each_good_source_is_heard():
     rich = page(*(f"## Pump pressure {number}\n\nPump pressure is {number} bar." for number in range(20)))
-    other = page("## Pump pressure", "Keep the pump pressure low in winter, as the seals are brittle then.")
+    other = page("## Pump pressure in frost", "Keep the pump pressure low in winter, as the seals are brittle then.")
     found = ranking("pump pressure", rich, other, page(filler()))
     assert {passage.document for passage in found.pack(70, cost, each_source=True)} == {rich, other}
     assert {passage.document for passage in found.pack(70, cost)} == {rich}

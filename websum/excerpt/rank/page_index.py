@@ -1,19 +1,24 @@
-"""What is known of a scope before any question, kept for as long as its Document lives."""
+"""What is known of a scope before any question, kept while its Document lives and memory allows."""
 
 from __future__ import annotations
 
-import threading
+import sys
+import weakref
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from itertools import pairwise
-from weakref import WeakKeyDictionary
+from itertools import accumulate, pairwise
 
 from websum.core.document import Document, Passage
+from websum.excerpt.rank.groups import Group, find_groups, introduces
 from websum.excerpt.rank.index import TextIndex
 from websum.excerpt.rank.signposts import find_signposts
 from websum.excerpt.rank.units import TextUnit, cut_units
+from websum.runtime.cache import BoundedCache
 
-TERM_REACH = 4  # Units. Nothing marks where a definition ends, but for the next term or heading.
-_SCOPES_KEPT = 4  # For each document.
+_CACHE_BYTES = 48_000_000
+_BYTES_A_UNIT, _BYTES_A_GROUP = 230, 230  # A tuple with its numbers.
 
 
 class Tie(IntEnum):
@@ -30,56 +35,73 @@ class PageIndex:
 
     def __init__(self, scope: Passage) -> None:
         document = scope.document
-        markdown = document.markdown
+        markdown, has_links = document.markdown, document.is_markdown
+        self.is_code = bool(document.syntax)
         self.units = units = cut_units(scope)
-        self.bodies = TextIndex((markdown[unit.body : unit.end] for unit in units), has_links=document.is_markdown)
-        self.ties = bytes(_tie(markdown, before, after) for before, after in pairwise(units))
-        reach = _heading_reach(document, units)
-        self.heading_reach = list(reach.values())
-        self.headings = TextIndex(document.block_text(document.blocks[number - 1]) for number in reach)
-        self.signposts = find_signposts(units, self.bodies.texts(), self.headings.texts())
+        self.bodies = TextIndex((markdown[unit.body : unit.end] for unit in units), has_links=has_links)
+        self.ties = bytes(_tie(document, before, after) for before, after in pairwise(units))
+        self.groups = find_groups(document, units)
+        self._outer_groups = _outer_groups(self.groups)
+        self.names = TextIndex((group.name for group in self.groups), has_links=has_links)
+        titles = (name for name, group in zip(self.names.texts(), self.groups, strict=False) if group.kind == "section")
+        self.signposts = find_signposts(units, self.bodies.texts(), titles)
+        self._lengths_before = array("I", accumulate(self.bodies.lengths[: len(units)], initial=0))
+        self._items_before = array("I", accumulate((_items(document, unit) for unit in units), initial=0))
+
+    def groups_around(self, unit: int) -> Iterator[int]:
+        """The numbers of the groups that hold a unit, innermost first."""
+        number = bisect_right(self.groups, unit, key=lambda group: group.units.start) - 1
+        while number >= 0:
+            if unit in self.groups[number].units:
+                yield number
+            number = self._outer_groups[number]
+
+    def length(self, units: range) -> int:
+        """In bytes, without link targets."""
+        return self._lengths_before[units.stop] - self._lengths_before[units.start]
+
+    def items(self, units: range) -> int:
+        """How many list items, rows, terms and headings follow the start of these units."""
+        first = self.units[units.start]
+        return self._items_before[units.stop] - self._items_before[units.start] - (first.start < first.body)
+
+    @property
+    def memory(self) -> int:
+        tuples = _BYTES_A_UNIT * len(self.units) + _BYTES_A_GROUP * len(self.groups)
+        names = sum(sys.getsizeof(group.name) for group in self.groups)
+        return tuples + names + sum(map(sys.getsizeof, vars(self).values())) + self.bodies.memory + self.names.memory
 
 
-def _heading_reach(document: Document, units: list[TextUnit]) -> dict[int, range]:
-    """The units under each heading, at any depth, and under each term, by the number of its block."""
-    blocks, parents = document.blocks, document.parents
-    reach: dict[int, range] = {}
-    starts = [number for number, unit in enumerate(units) if not number or unit.start < unit.body]
-    for start, stop in pairwise([*starts, len(units)]):
-        unit, own = units[start], range(start, stop)
-        above = parents[unit.block - 1]
-        while above:
-            reach[above] = range(reach[above].start, stop) if above in reach else own
-            above = parents[above - 1]
-        # Terms, and headings in a row, as for two names of one function.
-        above = unit.block - 1
-        while above and unit.start < blocks[above - 1].end <= unit.body:
-            reach.setdefault(above, own if blocks[above - 1].level else own[:TERM_REACH])
-            above -= 1
-    return reach
+def _outer_groups(groups: Sequence[Group]) -> array[int]:
+    """For each group, the last one before it that holds its first unit, or -1."""
+    outer, unfinished = array("i"), [-1]
+    for number, group in enumerate(groups):
+        while len(unfinished) > 1 and groups[unfinished[-1]].units.stop <= group.units.start:
+            unfinished.pop()
+        outer.append(unfinished[-1])
+        unfinished.append(number)
+    return outer
 
 
-def _tie(markdown: str, before: TextUnit, after: TextUnit) -> Tie:
-    if after.start < after.body:
+def _tie(document: Document, before: TextUnit, after: TextUnit) -> Tie:
+    if after.start < after.body or (before.block != after.block and document.blocks[after.block - 1].level):
         return Tie.HEADING
-    if before.kind == after.kind == "paragraph" and "\n" not in markdown[before.end : after.start]:
+    if before.kind == after.kind == "paragraph" and "\n" not in document.markdown[before.end : after.start]:
         return Tie.SENTENCE
-    return Tie.COLON if markdown[before.end - 1] in ":：" else Tie.BREAK
+    return Tie.COLON if introduces(document, before) else Tie.BREAK
 
 
-_indexes: WeakKeyDictionary[Document, dict[tuple[int, int], PageIndex]] = WeakKeyDictionary()
-_lock = threading.Lock()
+def _items(document: Document, unit: TextUnit) -> int:
+    lines = document.markdown.count("\n", unit.body, unit.end) + 1 if unit.kind in ("list", "table") else 0
+    return lines + (unit.start < unit.body)
+
+
+_indexes: BoundedCache[tuple[weakref.ref[Document], int, int], PageIndex] = BoundedCache(
+    _CACHE_BYTES, lambda index: index.memory
+)
 
 
 def page_index(scope: Passage) -> PageIndex:
-    span = (scope.start, scope.end)
-    with _lock:
-        kept = _indexes.setdefault(scope.document, {})
-        index = kept.get(span)
-    if index is None:
-        index = PageIndex(scope)
-        with _lock:
-            kept[span] = index
-            if len(kept) > _SCOPES_KEPT:
-                del kept[next(iter(kept))]
-    return index
+    start, end = scope.start, scope.end
+    key = weakref.ref(scope.document, lambda dead: _indexes.discard((dead, start, end))), start, end
+    return _indexes.get(key) or _indexes.setdefault(key, PageIndex(scope))

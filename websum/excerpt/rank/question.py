@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 from websum.text.scripts import is_unspaced
@@ -22,6 +23,7 @@ from websum.text.words import (
 )
 
 MAX_CHARACTERS, MAX_TERMS, MAX_PARTS = 4000, 128, 8
+MAX_KEYWORDS, _MOST_TERMS_A_KEYWORD = 32, 12
 _REQUEST_WEIGHT = 0.3
 _IDENTIFIER_PART_WEIGHT = 0.4
 _CHARACTER_WEIGHT = 0.4
@@ -32,6 +34,8 @@ _JOINT = re.compile(
     | 、 | 以及 | ，""",
     re.VERBOSE,
 )
+_BETWEEN_KEYWORDS = re.compile(r"[,;\n，、；]")
+_LONGEST_PHRASE = 3
 _PAIRING = re.compile(r"\b(?:between|both|zwischen|entre|между)\b", re.IGNORECASE)
 _SYMBOLS = re.compile(r"[!-/:-@\[-^`{-~]")
 _PROSE = re.compile(r"[^\W\d]+(?:['/-][^\W\d]+)*|[-/&]")
@@ -91,6 +95,31 @@ def read_question(text: str, page_language: str = "") -> Question:
         for term in weights.keys() & map(Term, pair) if "".join(pair).isascii() else ():
             compounds.setdefault(term, []).append(Term(stem("".join(pair)), "stem"))
     return Question(text, language, weights, compounds, bool(lowered & EXAMPLE_WORDS), bool(lowered & LINK_WORDS))
+
+
+def split_keywords(text: str) -> list[str]:
+    pieces = [piece for piece in map(str.strip, _BETWEEN_KEYWORDS.split(text[:MAX_CHARACTERS])) if piece]
+    if len(pieces) == 1 and len(pieces[0].split()) > _LONGEST_PHRASE:  # The commas were left out.
+        pieces = pieces[0].split()
+    return list({piece.lower(): piece for piece in pieces}.values())[:MAX_KEYWORDS]
+
+
+def read_keywords(text: str, language: str) -> list[dict[Term, float]]:
+    """The weighted terms of each keyword. One of several words also has itself, as a literal."""
+    keywords = []
+    for piece in split_keywords(text):
+        weights = dict(islice(read_question(piece, language).weights.items(), _MOST_TERMS_A_KEYWORD))
+        phrase = piece.strip("`\"'").lower()
+        if 1 < len(phrase.split()) <= _MOST_TERMS_A_KEYWORD and phrase.isascii():
+            weights[Term(phrase, "literal")] = _LITERAL_WEIGHT
+        keywords += [weights] if weights else []
+    return keywords
+
+
+def needed_terms(keyword: Mapping[Term, float]) -> list[Term]:
+    """Those that a text must have to have the keyword: its words, but not their parts or their order."""
+    most = max(keyword.values())
+    return [term for term, weight in keyword.items() if weight == most]
 
 
 def _literals(text: str) -> list[str]:

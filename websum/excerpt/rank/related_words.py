@@ -27,7 +27,12 @@ def relatives(stem: str) -> dict[str, float]:
     return {entry[:-1]: int(entry[-1]) / 10 + 0.05 for entry in _table().get(stem, (0, ""))[1].split()}
 
 
+def commonness(stem: str) -> int:
+    """The place of a stem among English ones, commonest first."""
+    return _table().get(stem, (len(_table()), ""))[0]
+
+
 def specificity(stem: str) -> float:
     """1 for most words, and less for an everyday one such as "get", which a formal page may happen to use only once."""
-    place = min(_table().get(stem, (_ORDINARY, ""))[0], _ORDINARY)
+    place = min(commonness(stem), _ORDINARY)
     return _COMMONEST_WEIGHT + (1 - _COMMONEST_WEIGHT) * math.log1p(place / 20) / math.log1p(_ORDINARY / 20)

@@ -12,12 +12,12 @@ _SHORTEST = 60  # Bytes. A short text, such as "Returns: None", means something 
 _SAME = 0.85
 _COMPARED = 50
 _DENIALS = frozenset((b"no", b"not", b"never", b"t", b"cannot", b"true", b"false"))
-_CLAUSE_END = re.compile("[，。、；]")
+_CLAUSE_END = re.compile("，|。|、|；".encode())
 
 
 class Fingerprint:
-    def __init__(self, text: str) -> None:
-        spaced = (text if text.isascii() else _CLAUSE_END.sub(" ", text)).lower().encode(errors="replace")
+    def __init__(self, lowered: bytes) -> None:
+        spaced = lowered if lowered.isascii() else _CLAUSE_END.sub(b" ", lowered)
         tokens = spaced.translate(TO_SPACES).split() if len(spaced) >= _SHORTEST else []
         self.pairs = set(pairwise([b"", *tokens]))
         # Texts that differ in a number or a denial differ in what matters, however alike the rest is.

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from websum.excerpt.rank.index import LINK_END
 from websum.excerpt.rank.units import TextUnit
+from websum.runtime.deadline import checkpoint
 
 _LABEL = re.compile(rb"\[[^\[\]]*+\]" + LINK_END)
 _LEADER = re.compile(rb"\. ?\. ?\. ?\. *\d+ *$", re.MULTILINE)  # The dots before a page number.
@@ -14,11 +15,12 @@ _ALL_BUT_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalpha() 
 _MOSTLY = 0.6
 
 
-def find_signposts(units: Sequence[TextUnit], texts: Sequence[bytes], headings: Sequence[bytes]) -> frozenset[int]:
+def find_signposts(units: Sequence[TextUnit], texts: Sequence[bytes], headings: Iterable[bytes]) -> frozenset[int]:
     """The numbers of such units. `texts` and `headings` come from a TextIndex."""
     titles = {heading.translate(None, _ALL_BUT_LETTERS) for heading in headings} - {b""}
 
     def is_signpost(unit: TextUnit, text: bytes) -> bool:
+        checkpoint()
         if unit.kind == "heading":  # It has no text below it.
             return True
         if text.count(LINK_END) > 1 and sum(map(len, _LABEL.findall(text))) > _MOSTLY * len(text.replace(b"  ", b"")):

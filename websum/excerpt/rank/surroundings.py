@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from websum.core.document import Document
-from websum.excerpt.rank.page_index import TERM_REACH, PageIndex, Tie
-from websum.text.sentences import sentence_spans
+from websum.excerpt.rank.groups import TERM_REACH, term_span
+from websum.excerpt.rank.page_index import PageIndex, Tie
+from websum.excerpt.rank.units import TextUnit
+from websum.text.sentences import sentence_ends, sentence_spans
 
 Span = tuple[int, int]
 
 _LOOK_BACK = 200  # Units of one list or one piece of code.
 _LONGEST_LEAD = 400  # Characters.
 _INDENT = re.compile(r" *")
-_DEFINED_TERM = re.compile(r"[^\n]+(?=\n *: )")
 
 
-def showings(document: Document, page: PageIndex, number: int) -> Iterator[list[Span]]:
+def showings(document: Document, page: PageIndex, number: int, small_group: int) -> Iterator[list[Span]]:
     """Sets of spans that show the unit, from the fullest to the unit alone."""
     unit = page.units[number]
     own = (unit.start, unit.end)
@@ -31,6 +33,9 @@ def showings(document: Document, page: PageIndex, number: int) -> Iterator[list[
         )
         if span
     ]
+    around = (page.groups[group].units for group in page.groups_around(number)) if small_group else ()
+    if small := next((units for units in islice(around, 1) if page.length(units) <= small_group), None):
+        yield [*leads, (page.units[small.start].start, page.units[small[-1]].end)]
     whole = (page.units[first].start, page.units[last].end)
     if unit.kind == "code" and whole != own:
         if leads:
@@ -43,6 +48,22 @@ def showings(document: Document, page: PageIndex, number: int) -> Iterator[list[
     if leads:
         yield [*leads, own]
     yield [own]
+
+
+def shortenings(document: Document, page: PageIndex, numbers: range) -> Iterator[list[Span]]:
+    """Sets of spans that still show every item of a list: all but its code, then each item's opening alone."""
+    units = page.units[numbers.start : numbers.stop]
+    if len(units) > _LOOK_BACK or page.items(numbers) < 2:
+        return
+    items = [unit for unit in units if unit.start < unit.body or unit.kind in ("list", "table") or unit is units[0]]
+    for kept in ([unit for unit in units if unit.kind != "code" or unit.start < unit.body], items):
+        yield [(unit.start, unit.end) for unit in kept]
+
+    def opening(unit: TextUnit) -> Span:
+        ends = sentence_ends(document.markdown, unit.body, unit.end) if unit.kind == "paragraph" else iter(())
+        return unit.start, next(ends, unit.end)
+
+    yield list(map(opening, items))
 
 
 def _run(document: Document, page: PageIndex, number: int) -> tuple[int, int]:
@@ -85,15 +106,9 @@ def _introduction(document: Document, page: PageIndex, first: int) -> Span | Non
 
 def _term(document: Document, page: PageIndex, number: int) -> Span | None:
     """The term that a definition stands under. A heading needs no span, as each passage is shown with its path."""
-    unit = page.units[number]
-    block = document.blocks[unit.block - 1]
-    is_later_piece = unit.kind == "paragraph" and page.units[0].start <= block.start < unit.body
-    if is_later_piece and (term := _DEFINED_TERM.match(document.markdown, block.start, block.end)):
-        return term.span()
     for opening in reversed(page.units[max(number - TERM_REACH + 1, 0) : number + 1]):
         if opening.start < opening.body:
-            above = document.blocks[opening.block - 2]
-            return None if opening is unit or above.level else (max(above.start, opening.start), above.end)
+            return None if opening is page.units[number] else term_span(document, opening)
     return None
 
 

@@ -16,8 +16,18 @@ _LINE_END, _WORD_END = re.compile(r"\n"), re.compile(r"(?<=\S)\s")
 
 
 def trim(passage: Passage, room: int, cost: Cost) -> Passage | None:
-    """The longest start of `passage` that fits, cut at a block, line, sentence, word or, at worst, character."""
+    """The longest start of `passage` that fits, cut at a block, line, sentence, word or, at worst, character.
 
+    Rows lose their table's header if it would leave no room for them.
+    """
+    kept = _trim(passage, room, cost)
+    opening = passage.document.blocks[passage.first - 1] if passage.document.blocks else None
+    if not kept and opening and opening.kind == "table" and passage.repeats_header:
+        return _trim(replace(passage, repeats_header=False), room, cost)
+    return kept
+
+
+def _trim(passage: Passage, room: int, cost: Cost) -> Passage | None:
     def too_long(end: int) -> bool:
         return cost(replace(passage, end=end)) > room
 

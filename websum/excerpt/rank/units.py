@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from websum.core.document import Block, BlockKind, Passage
+from websum.runtime.deadline import checkpoint
 from websum.text.sentences import sentence_ends
 
 UNIT_SIZE = 400
@@ -14,6 +15,7 @@ SMALL_SIZE = 140
 _ITEM_END = re.compile(r"\n(?=[ >]*(?:[-*+]|\d{1,9}[.)]) )")
 # A line all in bold or code is a definition's term, a question in a list of answers, or a heading in all but markup.
 _TERM = re.compile(r"\*\*(?:[^*\n]|\*(?!\*)){1,160}\*\*:?|`[^`\n]{1,160}`")
+_DEFINED_TERM = re.compile(r"(?:[^\n]{1,600}\n){1,6}?(?= *: )")
 _ROW_END = re.compile(r"\n")
 _SPACE = re.compile(r"\s*\n|\s*")
 _ALL_BUT_CJK_LEADS = bytes(byte for byte in range(256) if not 0xE3 <= byte <= 0xED)
@@ -43,8 +45,11 @@ def cut_units(scope: Passage) -> list[TextUnit]:
     first = scope.first
     for number, block in enumerate(document.blocks[first - 1 : scope.last] if document.blocks else (), first):
         kind, start, end = block.kind, max(block.start, scope.start), min(block.end, scope.end)
+        checkpoint()
         if start >= end:
             continue
+        if kind == "paragraph" and document.is_markdown and (term := _DEFINED_TERM.match(markdown, start, end)):
+            heading_start, start = start if heading_start is None else heading_start, term.end()
         if kind == "heading" or (kind == "paragraph" and _TERM.fullmatch(markdown, start, end)):
             if heading_start is not None and start - heading_start > UNIT_SIZE:  # A page of nothing but headings.
                 units.append(
@@ -52,7 +57,7 @@ def cut_units(scope: Passage) -> list[TextUnit]:
                 )
                 heading_start = None
             heading_start = start if heading_start is None else heading_start
-        elif heading_start is None and units and _continues(units[-1], kind, end):
+        elif heading_start is None and units and not block.level and _continues(units[-1], kind, end):
             units[-1] = TextUnit(*units[-1][:2], end, *units[-1][3:])
         else:
             is_short = end - start < UNIT_SIZE // 2 or kind == "code"

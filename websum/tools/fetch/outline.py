@@ -8,35 +8,43 @@ from websum.core.budget import line_cost, take
 from websum.core.render import clip
 from websum.core.result import Result
 from websum.tools.fetch.page import Page
-from websum.tools.fetch.paging import blocks_from, read_on
+from websum.tools.fetch.paging import ask_again, blocks_from, read_on
 
 _HEADING_TOKENS = 24
 _TYPICAL_LINE_TOKENS = 10
+_UNMATCHED_TOKENS = 600  # Enough to tell what the page is about, when it has nothing on the question.
 
 
 def show_outline(page: Page, *, unmatched: bool) -> Result:
-    scope, context = page.scope, page.arguments.context
+    from websum.excerpt.lookup import opening_block
+
+    scope, context, first = page.scope, page.arguments.context, opening_block(page.scope) if page.document.blocks else 0
     headings = [number for number in range(scope.first, scope.last + 1) if page.document.blocks[number - 1].level]
     has_outline = len(headings) > 1
     with_opening = not (unmatched and has_outline)
     opening_page = replace(page, scope=replace(scope, links=page.arguments.links or "strip"))
 
     def compose(room: int) -> Result:
+        room = min(room, _UNMATCHED_TOKENS) if unmatched else room
+        links = take(page.link_lines(), room // 2, line_cost)
+        room -= sum(map(line_cost, links))
         lines, is_sample = _outline(page, headings, room // 2 if with_opening else room) if has_outline else ([], False)
         lines = lines if len(lines) > 1 or not with_opening else []
         room -= sum(map(line_cost, lines))
-        opening = blocks_from(opening_page, scope.first, room) if with_opening else None
+        opening = blocks_from(opening_page, first, room) if with_opening else None
         outline = ["partial outline" if is_sample else "outline"] if lines or not with_opening else []
         shown = " and ".join(outline + ["opening"] * with_opening)
-        following = read_on(page, scope.first, opening)
+        following = read_on(page, first, opening)
         if unmatched:
             note = f"Nothing matches the context; this is the {shown}. Try other words, or a block number as start."
             if page.is_narrowed:
                 following = page.widened().next_call("Search the whole page", context=context[:200])
+            elif not (page.arguments.keywords or links):
+                following = ask_again(page, "Add keywords")
         else:
             advice = "Name a topic in context" if context else "Pass context"
             note = f"The {shown} of {page.tokens} tokens. {advice} to get the passages you need."
-        return page.result([opening] if opening else [], note, following, lines)
+        return page.result([opening] if opening else [], note, following, lines, links)
 
     return page.budget.fit(compose)
 

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from websum.core.budget import Budget
-from websum.core.document import Document, Passage
+from websum.core.document import Document, Link, Passage
 from websum.core.download import ROUTE
 from websum.core.errors import UsageError
 from websum.core.refs import block_label
+from websum.core.render import clip
 from websum.core.result import NextCall, Result, Source
-from websum.text.links import LinkStyle
+from websum.text.links import TARGET, LinkStyle
 from websum.text.tokens import count_tokens
 from websum.tools.fetch.arguments import FetchArguments
 from websum.tools.fetch.fragments import Place, blocks_of, place_of
+from websum.tools.fetch.wishes import asks_for_links
 
 if TYPE_CHECKING:
     from websum.reader.reader import Reading
 
 _MOST_TOKENS_PER_SHOWN_TOKEN = 8  # Beyond this, dropping link targets will not make a page fit.
 _COUNTED_WHOLE, _SAMPLES, _SAMPLE = 400_000, 100, 2_000  # Characters. A longer page's tokens are estimated.
+_TARGETS = re.compile(rf"\]{TARGET}")
+_SLACK = 50  # Tokens that white space and controls, which a reply drops, may take.
+_LABEL_TOKENS = 20
 _page_tokens: WeakKeyDictionary[Document, int] = WeakKeyDictionary()
 
 # A page's reply for a budget. It can be called again, as several pages share one budget.
@@ -39,6 +45,7 @@ class Page:
     notes: tuple[str, ...] = ()
     ref_lasts: bool = True  # False when the next call will come from a process that does not have this page.
     resumes: bool = False  # The scope begins inside a block, where the last reply ended.
+    links: tuple[Link, ...] = ()  # Those that match the question better than the text does.
 
     def within(self, budget: Budget) -> Page:
         return replace(self, budget=budget)
@@ -63,10 +70,15 @@ class Page:
         start, span = self.arguments.start or 0, place.span
         if start > 1 and not span.first <= start <= span.last:
             return self
-        return replace(self, scope=replace(span, links=self.scope.links), notes=notes, resumes=place.offset is not None)
+        return replace(
+            self,
+            scope=replace(span, links=self.scope.links, images=self.scope.images),
+            notes=notes,
+            resumes=place.offset is not None,
+        )
 
     def widened(self) -> Page:
-        return replace(self, scope=replace(self.document.whole(), links=self.scope.links))
+        return replace(self, scope=replace(self.scope, start=0, end=len(self.document.markdown), path=()))
 
     def noting(self, note: str) -> Page:
         return replace(self, notes=(*self.notes, note))
@@ -89,10 +101,15 @@ class Page:
         styles = {self.scope.links: ""}
         styles.setdefault(excerpt_links, 'Link targets were dropped to fit; links="inline" keeps them.')
         for links, note in styles.items():
-            result = replace(self.result([replace(self.scope, links=links)], note), truncated=False)
-            if self.budget.fits(result):
-                return result
+            shown = replace(self.scope, links=links)
+            if self.is_narrowed or _least_tokens(shown, self.tokens) <= self.budget.limit:
+                result = replace(self.result([shown], note, see_also=self.link_lines()), truncated=False)
+                if self.budget.fits(result):
+                    return result
         return None
+
+    def link_lines(self) -> list[str]:
+        return [f"Link: {clip(link.text, _LABEL_TOKENS)} <{link.url}>".replace("  ", " ") for link in self.links]
 
     def after_choice(self, notes: Sequence[str], partial: bool, seconds: float) -> Page:
         reading = self.reading
@@ -100,12 +117,17 @@ class Page:
         return replace(self, reading=reading, notes=(*self.notes, *notes))
 
     def result(
-        self, passages: Sequence[Passage], note: str, following: NextCall | None = None, lines: Sequence[str] = ()
+        self,
+        passages: Sequence[Passage],
+        note: str,
+        following: NextCall | None = None,
+        lines: Sequence[str] = (),
+        see_also: Sequence[str] = (),
     ) -> Result:
         reading = self.reading
         return Result(
             "partial" if reading.partial else "success",
-            (Source.of(self.document, tokens=self.tokens, lines=tuple(lines)),),
+            (replace(Source.of(self.document, tokens=self.tokens, lines=tuple(lines)), see_also=tuple(see_also)),),
             tuple(sorted(passages, key=lambda passage: passage.start)),
             truncated=True,
             notes=tuple(filter(None, (*reading.notes, *self.notes, note))),
@@ -143,9 +165,10 @@ class Page:
 def open_page(reading: Reading, arguments: FetchArguments, budget: Budget) -> Page:
     document = reading.document
     if document not in _page_tokens:
-        _page_tokens[document] = _size_in_tokens(document.markdown)
-    links = arguments.links or "inline"
-    page = Page(reading, arguments, budget, _page_tokens[document], replace(document.whole(), links=links))
+        _page_tokens[document] = size_in_tokens(document.markdown)
+    images = bool(arguments.links) or asks_for_links(arguments.context)
+    scope = replace(document.whole(), links=arguments.links or "inline", images=images)
+    page = Page(reading, arguments, budget, _page_tokens[document], scope)
     if (ref := reading.ref) and ref.first:
         if not (span := blocks_of(ref, document)):
             message = f"{document.ref} has no block {ref.first}: it has {len(document.blocks)}."
@@ -154,7 +177,15 @@ def open_page(reading: Reading, arguments: FetchArguments, budget: Budget) -> Pa
     return _at_fragment(page, reading.fragment) if reading.fragment else page
 
 
-def _size_in_tokens(text: str) -> int:
+def _least_tokens(whole: Passage, tokens: int) -> int:
+    """A bound on what a page of so many tokens takes in a reply, which spares rendering one that cannot fit."""
+    markdown = whole.document.markdown
+    may_drop = whole.document.is_markdown and (whole.links != "inline" or whole.document.has_images)
+    # No token is shorter than a byte, and a link's brackets go with its target.
+    return tokens - sum(len(target[0].encode()) + 2 for target in _TARGETS.finditer(markdown) if may_drop) - _SLACK
+
+
+def size_in_tokens(text: str) -> int:
     if len(text) <= _COUNTED_WHOLE:
         return count_tokens(text)
     starts = range(0, len(text) - _SAMPLE, len(text) // _SAMPLES)

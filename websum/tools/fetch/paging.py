@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from dataclasses import replace
+from typing import Any
 
+from websum.core.budget import line_cost
 from websum.core.document import Passage
 from websum.core.errors import WebsumError
 from websum.core.refs import block_label
@@ -12,6 +14,7 @@ from websum.core.result import NextCall, Result
 from websum.tools.fetch.page import Page
 
 _OPENING_TOKENS = 300
+_QUESTION_SHARE = 40
 
 
 def show_in_order(page: Page) -> Result:
@@ -65,6 +68,15 @@ def blocks_from(page: Page, first: int, room: int) -> Passage | None:
     while first < last < scope.last and blocks[last - 1].kind == "heading":  # A heading belongs with what follows it.
         last -= 1
     return through(last)
+
+
+def ask_again(page: Page, purpose: str) -> NextCall:
+    """The same question with keywords. One that would crowd out the page is left out, as keywords also work alone."""
+    context = page.arguments.context
+    asked: dict[str, Any] = (
+        {"context": context} if context and line_cost(context) <= page.budget.limit // _QUESTION_SHARE else {}
+    )
+    return page.next_call(purpose, **asked, keywords="<words the answer would use>")
 
 
 def read_on(page: Page, first: int, shown: Passage | None) -> NextCall | None:

@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import re
 
-_LINKS = re.compile(r"\b(?:links?|hyperlinks?|urls?|hrefs?|enlaces?|liens?|ссылк\w+)\b|链接|リンク", re.IGNORECASE)
+_LINKS = re.compile(
+    r"""\b(?: links? | hyperlinks? | urls? | hrefs? | enlaces? | liens? | ссылк\w+ )\b(?!\ (?:syntax|format|scheme))
+    | \b(?:image|picture|photo|diagram|figure)s?\ (?:address|src|source) | 链接 | リンク
+    | \baddress(?:es)?\ of\ (?:\w+\ ){0,3}(?:image|picture|photo|diagram|figure)""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _THE_PAGE_ITSELF = re.compile(
     r"""\b(?: summar(?:y|i[sz]e) | overview | tl;?dr | everything | outline | table\ of\ contents
     | (?:this|the|full|entire|whole)\ (?:web\ ?)?(?:page|site|article|document|paper|post|pdf|file|url)

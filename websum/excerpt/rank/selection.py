@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from websum.core.document import Document, Passage
@@ -12,6 +13,7 @@ from websum.excerpt.rank.trim import Cost, trim
 
 # A longer run is priced in pieces, or each addition would count all of it again.
 _LONGEST_PRICED = 4000
+_LABEL = 40  # Tokens that joining two passages may give back.
 
 
 class _Held(NamedTuple):
@@ -20,23 +22,28 @@ class _Held(NamedTuple):
     turn: int  # When its first piece went in.
 
 
-class Basket:
+class Selection:
     def __init__(self, room: int, cost: Cost, limit: int | None = None) -> None:
         self.room = room  # What is left.
+        self.spent = 0
         self._cost, self._limit = cost, limit
         self._held: dict[Document, list[_Held]] = {}  # In page order.
         self._count = self._turn = 0
 
     def add(self, passages: Sequence[Passage], at_most: int | None = None) -> bool:
         """Put in all of these passages of one document, or none if they take more than `at_most` or the room."""
-        document = passages[0].document
-        held = list(self._held.get(document, ()))
-        spent = sum(self._insert(held, passage) for passage in passages)
+        document, spent = passages[0].document, 0
+        held, most = list(self._held.get(document, ())), self.room if at_most is None else min(at_most, self.room)
+        for passage in _joined(passages):
+            spent += self._insert(held, passage)
+            if spent > most + _LABEL:
+                return False
         count = self._count + _runs(held) - _runs(self._held.get(document, [])) if self._limit is not None else 0
-        if spent > min(self.room, self.room if at_most is None else at_most) or count > (self._limit or 0):
+        if spent > most or count > (self._limit or 0):
             return False
         self._held[document], self._count = held, count
         self.room -= spent
+        self.spent += spent
         self._turn += 1
         return True
 
@@ -50,6 +57,11 @@ class Basket:
 
     def fits(self, passage: Passage, room: int) -> bool:
         return self._cost(passage) <= room
+
+    def holds(self, passage: Passage) -> bool:
+        held = self._held.get(passage.document, [])
+        at = bisect_left(held, passage.end, key=lambda item: item.passage.end)
+        return at < len(held) and held[at].passage.start <= passage.start
 
     def has_source(self, document: Document) -> bool:
         return document in self._held
@@ -88,14 +100,32 @@ class Basket:
         return held[low].cost - sum(item.cost for item in replaced)
 
     def _join(self, items: Sequence[_Held]) -> _Held:
-        earliest = min(items, key=lambda item: item.turn)
-        passage = replace(
-            earliest.passage,
-            start=min(item.passage.start for item in items),
-            end=max(item.passage.end for item in items),
-            score=max((item.passage.score for item in items if item.passage.score is not None), default=None),
-        )
-        return _Held(passage, self._cost(passage), earliest.turn)
+        items = sorted(items, key=lambda item: item.turn)
+        passage = _cover([item.passage for item in items])
+        return _Held(passage, self._cost(passage), items[0].turn)
+
+
+def _cover(passages: Sequence[Passage]) -> Passage:
+    """One passage over all of these, in the style of the first."""
+    if len(passages) == 1:
+        return passages[0]
+    steps = takewhile(lambda names: len(set(names)) == 1, zip(*(passage.path for passage in passages), strict=False))
+    return replace(
+        passages[0],
+        start=min(passage.start for passage in passages),
+        end=max(passage.end for passage in passages),
+        links="inline" if any(passage.links == "inline" for passage in passages) else passages[0].links,
+        score=max((passage.score for passage in passages if passage.score is not None), default=None),
+        path=tuple(names[0] for names in steps),
+    )
+
+
+def _joined(passages: Sequence[Passage]) -> list[Passage]:
+    """With neighbours as one, which is then counted once."""
+    joined: list[Passage] = []
+    for passage in sorted(passages, key=lambda passage: passage.start):
+        joined.append(_cover([joined.pop(), passage]) if joined and _touch(joined[-1], passage) else passage)
+    return joined
 
 
 def _is_short(item: _Held) -> bool:
