@@ -2,7 +2,22 @@ import contextlib
 
 import pytest
 
+from websum.convert import formats
+from websum.core.document import View
 from websum.services import Services
+
+
+class InProcessConverter:
+    """The real conversion without a worker, whose start would be most of each test's time."""
+
+    def warm(self):
+        pass
+
+    async def convert(self, download, view=View()):  # noqa: B008
+        return formats.convert(download, view)
+
+    async def links(self, download):
+        return formats.links(download)
 
 
 @pytest.fixture
@@ -12,6 +27,7 @@ async def open_reader(make_settings):
 
         def make(transport=None, **changes):
             services = Services(make_settings(**changes), transport)
+            services.converter = InProcessConverter()
             stack.push_async_callback(services.aclose)
             return services.reader
 

@@ -101,6 +101,14 @@ async def test_each_route_of_an_app_is_a_page_of_its_own(site, open_reader):
         assert f"table for {route}." in (await reader.read(f"{url}#/{route}", max_age=60)).document.markdown
 
 
+async def test_a_pointer_into_a_file_is_no_route(site, open_reader):
+    url = site.add("/api-docs", '{"paths": {}, "info": {}}', "application/json")
+    reader = open_reader(browser="auto", browser_cdp_url=site.origin)  # It is never asked.
+    first, second = await reader.read(f"{url}#/paths"), await reader.read(f"{url}#/info", max_age=60)
+    assert (first.fragment, second.fragment, first.document.url) == ("/paths", "/info", url)
+    assert second.document is first.document and len(site.requests) == 1
+
+
 @pytest.mark.browser
 async def test_always_renders_even_a_page_that_looks_whole(site, open_reader):
     script = "<script>document.querySelector('.lead').append(' Low at', ' six.')</script>"

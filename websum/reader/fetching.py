@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from websum.net.downloader import Downloader
     from websum.net.robots import Robots
 
-BROWSER_STATUSES = (403, 429, 503)  # What bot challenges answer with.
 _HTML_ONLY = {"Accept": "text/html, application/xhtml+xml, */*;q=0.1"}
 
 log = logging.getLogger(__name__)
@@ -138,8 +137,7 @@ class Fetcher:
                 return after(download, await get())
             return download
         except DownloadError as error:
-            is_refused = error.http_status in BROWSER_STATUSES and self.can_escalate
-            if is_refused and await self._browser.may_get_through(url) and (rendered := await self.render(url)):
+            if self.can_escalate and await self._browser.may_help(url, error) and (rendered := await self.render(url)):
                 return replace(rendered, attempts=rendered.attempts + 2)  # With the refusal and the probe.
             raise
 
@@ -154,6 +152,11 @@ def after(first: Download, second: Download) -> Download:
         fragment=second.fragment or first.fragment,
         cache_headers=first.cache_headers + second.cache_headers,
     )
+
+
+def is_file(content_type: str) -> bool:
+    """Anything but a web page."""
+    return bool(content_type) and "html" not in content_type.lower()
 
 
 def needs_html(view: View) -> bool:

@@ -72,7 +72,7 @@ def converter_stamp() -> str:
         with suppress(OSError):
             digest.update(path.read_bytes())
     with suppress(metadata.PackageNotFoundError):
-        required = {_library(requirement) for requirement in metadata.requires("websum") or ()}
+        required = {_library(requirement) for requirement in metadata.requires("websum-mcp") or ()}
         # A folder's name holds the version, and is much quicker to read than its metadata.
         installed = (found.name for folder in sys.path for found in Path(folder).glob("*.dist-info"))
         digest.update(" ".join(sorted(name for name in installed if _library(name.split("-")[0]) in required)).encode())

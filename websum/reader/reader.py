@@ -74,12 +74,18 @@ class Reader:
             reading = await self._read_ref(parse_ref(target), view)
             return replace(reading, notes=(*reading.notes, notes.RENDER_OF_REF)) if render else reading
         url, _, fragment = with_sheet_in_query(normalize_url(target)).partition("#")
-        if ROUTE.match(fragment) and self._browser.available:  # It names a page of its own, which scripts will show.
-            url, fragment = f"{url}#{fragment}", ""
         self._downloader.check(url)
-        key = await self._fetcher.key(url, may_rewrite=not (render or needs_html(view)))
-        offline = offline or self._settings.offline
-        reading = await self._steps.read(ReadRequest(url, key, view, max_age, named, offline, render, show_wall))
+        may_rewrite, offline = not (render or needs_html(view)), offline or self._settings.offline
+        key = await self._fetcher.key(url, may_rewrite=may_rewrite)
+        request = ReadRequest(url, key, view, max_age, named, offline, render, show_wall)
+        # In an app, `#/guide` names a page of its own, which scripts will show. In a file, it names a value.
+        is_route = bool(ROUTE.match(fragment)) and self._browser.available and not await self._saved.holds_file(key)
+        if is_route:
+            request.url = f"{url}#{fragment}"
+            request.key = await self._fetcher.key(request.url, may_rewrite=may_rewrite)
+        reading = await self._steps.read(request)
+        if is_route and not await self._saved.holds_file(key):
+            return reading
         return replace(reading, fragment=reading.fragment or fragment)  # RFC 9110, 10.2.2: a redirect's own wins.
 
     async def read_bytes(self, download: Download, view: View = _WHOLE) -> Reading:

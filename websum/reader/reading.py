@@ -13,6 +13,7 @@ from websum.core.download import Download
 from websum.core.errors import WebsumError
 from websum.core.refs import Ref
 from websum.reader import notes
+from websum.reader.fetching import is_file
 from websum.reader.rewrites import may_lack_posts
 from websum.store import PageKey, SavedPage, SavedSource
 
@@ -115,7 +116,7 @@ def _what_it_lacks(request: ReadRequest, document: Document, source: SavedSource
         said.append(notes.unrendered(remedy, is_offline=request.offline))
     elif document.wall:
         said.append(notes.wall(document, remedy, was_rendered=was_rendered))
-    elif request.render and not was_rendered and (source is None or "html" in source.content_type.lower()):
+    elif request.render and not was_rendered and not (source and is_file(source.content_type)):
         said.append(notes.not_rendered(remedy, is_offline=request.offline))
     if source and request.key.variant == "better" and may_lack_posts(request.url, source.content_type):
         said.append(notes.WITHOUT_API)

@@ -10,7 +10,7 @@ from websum.core.document import Document, Passage, View
 from websum.core.download import Download
 from websum.core.errors import RefusedError, StoreError, WebsumError
 from websum.core.refs import Ref
-from websum.reader.fetching import lacks_html, needs_html
+from websum.reader.fetching import is_file, lacks_html, needs_html
 from websum.reader.freshness import converter_stamp
 from websum.reader.reading import LOCAL, SET_ASIDE
 from websum.runtime.deadline import in_thread
@@ -38,6 +38,10 @@ class SavedPages:
             if (as_html := await in_thread(self._store.look_up, html_key, view)).source or is_markdown:
                 return html_key, as_html
         return key, copy
+
+    async def holds_file(self, key: PageKey) -> bool:
+        source = (await in_thread(self._store.look_up, key, View())).source
+        return source is not None and is_file(source.content_type)
 
     async def load(self, ref: Ref) -> SavedPage:
         page = await in_thread(self._store.load, ref)

@@ -12,7 +12,7 @@ from websum.core.download import Download
 from websum.core.errors import ConversionError, DownloadError, RefusedError, UsageError, WebsumError
 from websum.net.secrets import MASK
 from websum.reader import notes
-from websum.reader.fetching import Fetcher, after, lacks_html, needs_html
+from websum.reader.fetching import Fetcher, after, is_file, lacks_html, needs_html
 from websum.reader.freshness import converter_stamp, is_fresh, may_stand_in
 from websum.reader.reading import Conversion, Reading, ReadRequest, content_leads, is_barrier, lacks_content, reading_of
 from websum.reader.saved import SavedPages, set_aside
@@ -111,7 +111,12 @@ class ReadSteps:
             if saved := await self._saved.download(request.key, source):
                 return saved, source
             download, page_url = await self._fetch(request, request.url, request.key)  # It was dropped meanwhile.
-        if lacks_html(request.view, request.key, download.content_type):
+        if "#" in request.url and is_file(download.content_type):  # It has no routes, so one copy serves for all.
+            request.key = await self._fetcher.key(
+                request.url.partition("#")[0], may_rewrite=request.key.variant == "better"
+            )
+            page_url = page_url.partition("#")[0]
+        elif lacks_html(request.view, request.key, download.content_type):
             request.key = request.key._replace(variant="html")
             download, page_url = await self._fetch(request, request.url, request.key)
         return download, await self._fetcher.describe(request.key, download, page_url)

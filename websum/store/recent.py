@@ -9,7 +9,7 @@ from websum.core.document import Document
 from websum.runtime.cache import BoundedCache
 
 # What a document holds once it has been ranked, since the ranker's index lives as long as it does. From tracemalloc.
-_DOCUMENT_BYTES, _BYTES_PER_TEXT_BYTE, _BLOCK_BYTES = 20_000, 12, 800
+_DOCUMENT_BYTES, _BYTES_PER_TEXT_BYTE, _BLOCK_BYTES = 20_000, 9, 350
 
 
 class RecentDocuments:
