@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from websum.net.downloader import Downloader
     from websum.net.robots import Robots
     from websum.reader.reader import Reader
+    from websum.search import WebSearch
     from websum.store import Store
 
 Part = TypeVar("Part")
@@ -77,6 +78,12 @@ class Services:
 
         parts = self.downloader, self.robots, self.browser, self.converter, self.store
         return self._own(Reader(self.settings, *parts, local_pages=self._local_pages, shared=self._shared))
+
+    @cached_property
+    def search(self) -> WebSearch:
+        from websum.search import WebSearch
+
+        return self._own(WebSearch(self.settings, self.transport))
 
     @cached_property
     def model(self) -> Model | None:

@@ -21,6 +21,11 @@ BRAVE = {"brave_api_key": "brave-secret"}
 TAVILY = {"tavily_api_key": "tavily-secret"}
 
 
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr("websum.net.retries.FIRST_PAUSE", 0.001)
+
+
 def results(*numbers, host="site.test"):
     return [{"url": f"https://{host}/{number}", "title": f"Title {number}"} for number in numbers]
 
@@ -198,7 +203,14 @@ async def test_tavily_request():
         (SEARXNG, httpx.Response(403), "search_failed", "search.formats", 1),
         (SEARXNG, httpx.Response(200, text="<html>"), "search_failed", "WEBSUM_SEARXNG_URL", 1),
         (SEARXNG, httpx.Response(200, content=b" " * 6_000_000), "search_failed", "5 MB", 1),
-        (SEARXNG, httpx.Response(429), "rate_limited", "WEBSUM_BRAVE_API_KEY or WEBSUM_TAVILY_API_KEY", 1),
+        (SEARXNG, httpx.Response(429), "rate_limited", "server.limiter: false", 1),
+        (
+            SEARXNG,
+            httpx.Response(429, headers={"Retry-After": "60"}),
+            "rate_limited",
+            "BRAVE_API_KEY or WEBSUM_TAVILY",
+            1,
+        ),
         (BRAVE, httpx.Response(422, json={"error": {"code": "SUBSCRIPTION_TOKEN_INVALID"}}), "bad_key", "BRAVE", 1),
         (BRAVE, httpx.Response(302, headers={"Location": "https://other.test"}), "search_failed", "302", 1),
         (BRAVE, httpx.Response(503), "search_failed", "503", 3),
@@ -268,6 +280,19 @@ async def test_results_are_held_to_the_filters():
     assert [hit.url for hit in (await scripted.search(limit=9, freshness="year")).hits] == ["https://docs.site.test/1"]
     with pytest.raises(RefusedError, match="operator"):
         await scripted.search(allowed_domains=("notsite.test",))
+
+
+async def test_tavily_is_told_the_language():
+    scripted = Scripted(ok(1), **TAVILY, search_language="pt_BR")
+    await scripted.search()
+    assert scripted.sent()["language"] == "pt"
+
+
+async def test_a_result_is_shown_without_its_secrets_and_read_with_them():
+    rows = [{"url": "https://site.test/a;jsessionid=1F?rlkey=k3Zq8v&utm_source=x"}]
+    (hit,) = (await Scripted(httpx.Response(200, json={"results": rows}), **SEARXNG).search(limit=1)).hits
+    assert (hit.url, hit.address) == ("https://site.test/a?rlkey=***", "https://site.test/a?rlkey=k3Zq8v")
+    assert "k3Zq8v" not in repr(hit)
 
 
 async def test_ddgs_is_asked_for_what_the_library_has():

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import functools
-import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from websum.core.errors import SearchError
+from websum.core.errors import SearchError, SettingsError
 from websum.search.json_api import rate_limit, timed_out
 from websum.search.query import Category, Hit, Locale, SearchAnswer, SearchQuery
 from websum.settings import Settings
@@ -54,6 +53,8 @@ class Keyless:
         seconds = 2 * self._settings.request_timeout  # It asks its engines in rounds.
         try:
             rows = await asyncio.wait_for(asyncio.get_running_loop().run_in_executor(self._threads, search), seconds)
+        except SettingsError:
+            raise
         except Exception as error:  # The library passes on whatever an engine's parser raised.
             kind = type(error).__name__
             if kind in ("TimeoutError", "TimeoutException"):
@@ -74,8 +75,7 @@ class Keyless:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     def _through_ddgs(self, kind: str, text: str, **options: Any) -> list[dict[str, Any]]:
-        from ddgs import DDGS
+        from websum.search.ddgs_client import DdgsClient
 
-        settings = self._settings
-        client = DDGS(timeout=math.ceil(settings.request_timeout / 2), verify=str(settings.ca_bundle or "") or True)
+        client = DdgsClient(self._settings)
         return client.news(text, **options) if kind == "news" else client.text(text, **options)

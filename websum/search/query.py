@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+import contextlib
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from typing import Literal, Protocol
 
 from websum.core.errors import RefusedError
 from websum.net.addresses import is_within
-from websum.net.urls import host_in
+from websum.net.secrets import without_credentials
+from websum.net.urls import host_in, without_tracking
 from websum.settings import Settings
 from websum.text.dates import iso_date
 
@@ -26,12 +29,18 @@ def today() -> date:
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    url: str
+    url: str  # As it may be shown, without secrets.
     title: str = ""
     snippet: str = ""
     published: str = ""  # YYYY-MM-DD.
     author: str = ""
     score: float | None = None  # On the provider's own scale.
+    published_at: datetime | None = None  # Rough: engines work it out from "5 hours ago", or name no time zone.
+    address: str = field(default="", repr=False)  # The URL to download.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "address", self.address or self.url)
+        object.__setattr__(self, "url", without_credentials(self.url))
 
     @classmethod
     def of(
@@ -45,8 +54,9 @@ class Hit:
     ) -> Hit:
         """From a provider's JSON, where any field may be missing, null or of another type."""
         number = float(score) if isinstance(score, int | float) and abs(score) < 1e9 else None
-        day = iso_date(_text(published, 60))
-        return cls(_text(url, 8000), _text(title, 300), _text(snippet, 1000), day, _text(author, 100), number)
+        link, written = without_tracking(_text(url, 8000)), _text(published, 60)
+        day, time = iso_date(written), _time(written)
+        return cls(link, _text(title, 300), _text(snippet, 1000), day, _text(author, 100), number, time)
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,6 +150,14 @@ class Provider(Protocol):
 
     async def page(self, query: SearchQuery, locale: Locale, number: int) -> SearchAnswer:
         """One page of results, counted from 1. Raises SearchError."""
+
+
+def _time(written: str) -> datetime | None:
+    for parse in (datetime.fromisoformat, parsedate_to_datetime) if ":" in written else ():
+        with contextlib.suppress(ValueError, OverflowError):
+            time = parse(written)
+            return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    return None
 
 
 def _text(value: object, limit: int) -> str:

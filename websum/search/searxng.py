@@ -38,6 +38,10 @@ class Searxng:
         if reply.status == 403:
             hint = "Add json to search.formats in its settings.yml."
             raise SearchError("search_failed", "searxng refused to answer in JSON (HTTP 403).", hint, http_status=403)
+        if reply.status == 429 and "retry-after" not in reply.headers:
+            # Its limiter takes any client that is no browser for a bot, so waiting would not help.
+            hint = "Set server.limiter: false in its settings.yml, or add this machine to pass_ip in its limiter.toml."
+            raise SearchError("rate_limited", "searxng's limiter refuses websum (HTTP 429).", hint, http_status=429)
         if reply.status in (401, 404) or (reply.status == 200 and not isinstance(reply.body.get("results"), list)):
             hint = "Check that WEBSUM_SEARXNG_URL is a SearXNG instance, with user:password@ if it needs a login."
             raise SearchError("search_failed", reply.failure().message, hint, http_status=reply.status)

@@ -20,7 +20,7 @@ class Tavily:
         self._key = key
 
     async def page(self, query: SearchQuery, locale: Locale, number: int) -> SearchAnswer:
-        """Tavily has one page, and no language parameter."""
+        """Tavily has one page."""
         news = query.category == "news"
         body = {
             "query": query.words(with_sites=False),
@@ -31,6 +31,7 @@ class Tavily:
             "include_domains": query.allowed_domains[:_MAX_INCLUDED],
             "exclude_domains": query.blocked_domains[:_MAX_EXCLUDED],
             "country": None if news or not locale.country else _country_names().get(locale.country),
+            "language": locale.language if locale.base_language == "zh" else locale.base_language,
         }
         reply = await self._api.ask(
             "tavily",

@@ -5,7 +5,7 @@ import pytest
 from tests.mcp_client import fenced
 from tests.tools.markets import samples
 from tests.tools.markets.samples import item, rss
-from tests.tools.markets.world import BING, GOOGLE, HOUR, SEEKING_ALPHA, WEDNESDAY, YAHOO, eastern
+from tests.tools.markets.world import BING, GOOGLE, HOUR, SEEKING_ALPHA, WEB, WEDNESDAY, YAHOO, eastern
 from websum.tools.markets.formats import feeds
 from websum.tools.markets.news import window_start
 from websum.tools.markets.trading_days import DAY, full_time
@@ -26,10 +26,10 @@ async def test_headlines_are_newest_first_merged_and_tagged(world):
     assert titles(reply["data"]) == [UPGRADE, RESULTS, OFFERING]
     upgrade, results, offering = reply["data"]["stories"]
     assert (upgrade["events"], upgrade["url"]) == (["analyst"], "https://seekingalpha.com/news/11")
-    assert sorted(results["feeds"]) == ["Bing News", "Seeking Alpha", "Yahoo Finance"]
+    assert sorted(results["feeds"]) == ["Seeking Alpha", "Yahoo Finance"]
     assert f"[earnings, guidance] {RESULTS} https://news.example/results\n" in fenced(text)
     assert offering["feeds"] == ["GlobeNewswire"]
-    assert not world.requests(GOOGLE)
+    assert not world.requests(GOOGLE) + world.requests(BING) + world.requests(WEB)
 
 
 async def test_times_are_eastern(wednesday):
@@ -40,11 +40,50 @@ async def test_times_are_eastern(wednesday):
 
 
 async def test_a_query_searches_and_filters_the_general_feeds(world):
-    world.serve(BING, rss())
     _, reply = await world.ask("news", {"query": "oil tariffs"})
     assert titles(reply["data"]) == ["Oil slips on tariff worries"]
-    assert world.requests(BING)[0].query["q"] == "oil tariffs"
-    assert not world.requests(YAHOO)
+    assert [(asked.query["q"], asked.query["categories"]) for asked in world.requests(WEB)] == [("oil tariffs", "news")]
+    assert not world.requests(YAHOO) + world.requests(BING)
+
+
+async def test_a_querys_stories_come_from_the_search_provider(wednesday):
+    rows = [
+        ("Timed", "a?utm_source=x&accessToken=gift-link", "2026-10-14T13:30:00"),
+        ("Only a day", "b", "2026-10-13"),
+        ("Undated", "c", None),
+        ("Old", "d", "2026-10-01T10:00:00+00:00"),
+    ]
+    results = [
+        {"title": title, "url": f"https://times.example/{path}", "publishedDate": at} for title, path, at in rows
+    ]
+    wednesday.serve(WEB, {"results": results})
+    wednesday.serve(
+        "https://times.example/a", lambda query: "Steel rose." if query["accessToken"] == "gift-link" else ""
+    )
+    text, result = await wednesday.ask_at(WEDNESDAY, "news", {"query": "steel", "read": 1})
+    assert (titles(result.data), result.status) == (["Timed", "Only a day"], "success")
+    assert "1. ~Wed Oct 14 09:30 Timed https://times.example/a?accessToken=***" in text
+    assert "Steel rose." in text and "gift-link" not in f"{text} {result.data}"
+
+
+async def test_a_search_that_fails_is_named_and_one_that_answers_is_kept(world):
+    async with world.connect() as client:
+        for _ in range(2):
+            await client.call_tool("market_news", {"query": "oil"})
+    assert len(world.requests(WEB)) == 1
+    world.fail(WEB, 404)
+    text, reply = await world.ask("news", {"query": "oil"})
+    assert "Failed: Web search (HTTP 404)." in text and titles(reply["data"]) == ["Oil slips on tariff worries"]
+    _, reply = await world.ask("news", {"query": "oil"}, market_disabled="web_search")
+    assert (reply["status"], len(world.requests(WEB))) == ("success", 2)
+
+
+async def test_keywords_steer_the_excerpts(world):
+    filler = "".join(f"<p>Paragraph {n} says that Acme Widgets was upgraded to Buy today.</p>" for n in range(60))
+    page = f"<article>{filler}<p>The target is 140 dollars.</p>{filler}</article>"
+    world.serve("https://seekingalpha.com/news/11", page)
+    text, _ = await world.ask("news", {"symbols": "ACME", "read": 1, "keywords": ["target", "dollars"]})
+    assert "140 dollars" in text
 
 
 async def test_no_subject_gives_the_market(world):
@@ -147,7 +186,7 @@ async def test_bings_times_are_corrected_and_marked_as_rough(wednesday):
     pacific = samples.bing_item("Pacific", "https://times.example/a", WEDNESDAY - 2 * HOUR)
     really_gmt = item("Greenwich", "https://times.example/b", WEDNESDAY - HOUR)
     wednesday.serve(BING, rss(pacific, really_gmt))
-    text, result = await wednesday.ask_at(WEDNESDAY, "news", {"query": "anything"})
+    text, result = await wednesday.ask_at(WEDNESDAY, "news", {"query": "anything"}, market_gray=True)
     assert "1. ~Wed Oct 14 10:00 Greenwich" in text
     assert "2. ~Wed Oct 14 09:00 Pacific https://times.example/a" in text
     assert "may be hours off" in result.notes[0]

@@ -49,7 +49,7 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(SOURCES.keys() - {"edgar"}))
+@pytest.mark.parametrize("name", sorted(SOURCES.keys() - {"edgar", "web_search"}))
 async def test_a_source_that_fails_is_named(wednesday, name):
     tool, url = USES[name]
     for reason, response in FAULTS.items():

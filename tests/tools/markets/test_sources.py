@@ -16,7 +16,7 @@ def states(**settings):
 def test_gray_sources_and_edgar_are_off_by_default():
     assert {name: state for name, state in states().items() if state != "on"} == {
         "edgar": "needs WEBSUM_CONTACT_EMAIL",
-        **dict.fromkeys(("google_news", "nasdaq", "yahoo_quotes"), "needs WEBSUM_MARKET_GRAY"),
+        **dict.fromkeys(("bing_news", "google_news", "nasdaq", "yahoo_quotes"), "needs WEBSUM_MARKET_GRAY"),
     }
 
 
@@ -48,7 +48,9 @@ async def test_a_tool_without_any_source_says_why(wednesday):
 def test_the_manual_agrees_with_the_table():
     manual = (Path(__file__).parents[3] / "docs/markets.md").read_text(encoding="utf-8")
     units = {"s": 1, "min": 60, "h": 3600}
-    rows = re.findall(r"(?m)^\| `(\w+)` \| (open|feed|gray) \|.*?\| (\d+) in (\d+) (\w+) \| (\d+) (\w+) \|", manual)
+    rows = re.findall(
+        r"(?m)^\| `(\w+)` \| (open|feed|search|gray) \|.*?\| (\d+) in (\d+) (\w+) \| (\d+) (\w+) \|", manual
+    )
     documented = {
         name: (kind, int(requests), int(per) * units[per_unit], int(cache) * units[cache_unit])
         for name, kind, requests, per, per_unit, cache, cache_unit in rows

@@ -4,14 +4,14 @@ from hypothesis import strategies as st
 
 from tests.tools.markets.world import HOUR, WEDNESDAY
 from websum.tools.markets.events import event_tags
-from websum.tools.markets.formats.feeds import Entry
+from websum.tools.markets.formats.feeds import Headline
 from websum.tools.markets.stories import Sighting, merge, share_out
 
 LONG = "Acme Widgets beats third-quarter estimates as demand for large widgets grows"
 
 
 def seen(title, url, hours_ago=0, symbol="ACME"):
-    return Sighting(Entry(title, url, WEDNESDAY - hours_ago * HOUR), "A feed", (symbol,))
+    return Sighting(Headline(title, url, WEDNESDAY - hours_ago * HOUR), "A feed", (symbol,))
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ HOUR = timedelta(hours=1)
 YAHOO, BING, GOOGLE = feeds.yahoo_url("ACME"), feeds.bing_url("ACME"), feeds.google_url("ACME", 1)
 SEEKING_ALPHA, FRED = feeds.seeking_alpha_url("ACME"), series.fred_url("DFF", None)
 NASDAQ, SEARCH = "https://api.nasdaq.com/api/calendar/earnings", "https://efts.sec.gov/LATEST/search-index"
+WEB = "https://engine.example/search"
 RATES = {"DGS2": ("3.50", "3.47"), "DGS10": ("4.10", "4.16"), "DGS30": ("4.80", "4.80"), "DFF": ("3.88", "3.63")}
 
 
@@ -54,7 +55,7 @@ class World:
         self._make_settings = make_settings
 
     def settings(self, **changes):
-        return self._make_settings(**{"tools": "markets", "contact_email": CONTACT, **changes})
+        return self._make_settings(**{"tools": "markets", "contact_email": CONTACT, "searxng_url": WEB, **changes})
 
     def serve(self, url, body, **options):
         """`body` may be a function of the query's fields that returns a body or a Response."""
@@ -140,6 +141,7 @@ class World:
             samples.bing_item("Ten soups for a cold night", "https://times.example/soup", now - HOUR),
         )
         self.serve(BING, rss(*found))
+        self.serve(WEB, {"results": []})
         self.serve(GOOGLE, rss(samples.google_item("Acme Widgets sued over patents", now - 6 * HOUR)))
         tag = '<category domain="https://www.globenewswire.com/rss/stock">Nasdaq:ACME</category>'
         own = item("Company Announces Proposed Public Offering", "https://wire.example/1", now - 5 * HOUR, tag)

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from websum.core.result import Result
+from websum.net.secrets import without_credentials
 from websum.runtime.deadline import in_thread
 from websum.settings import lowered
 from websum.tools.arguments import Deadline, MaxTokens, Phrases
@@ -17,9 +18,9 @@ from websum.tools.base import Call, Tool
 from websum.tools.markets.arguments import MarketArguments, spellings
 from websum.tools.markets.countries import EVERYWHERE, country_label, parse_countries
 from websum.tools.markets.formats import feeds, schedules
-from websum.tools.markets.formats.schedules import Earnings, Release
-from websum.tools.markets.reply import Reply, Row, Section
-from websum.tools.markets.survey import Survey
+from websum.tools.markets.formats.schedules import Earnings, EconomicRelease
+from websum.tools.markets.reply import MarketReply, Row, Section
+from websum.tools.markets.survey import MarketCall
 from websum.tools.markets.symbols import Symbols, at_most, listing_key
 from websum.tools.markets.trading_days import (
     DAY,
@@ -60,7 +61,7 @@ class CalendarArguments(MarketArguments):
 
 
 async def run(call: Call, args: CalendarArguments, now: datetime | None = None) -> Result:
-    survey = Survey(call, now or datetime.now(UTC), args.deadline)
+    survey = MarketCall(call, now or datetime.now(UTC), args.deadline)
     survey.require("forex_factory", *(["federal_reserve"] if args.include_fed else []), "nasdaq")
     today = eastern_date(survey.now)
     days = [today + ahead * DAY for ahead in range(args.days or (31 if args.symbols else 7))]
@@ -72,7 +73,7 @@ async def run(call: Call, args: CalendarArguments, now: datetime | None = None) 
     closures = [f"closed {short_date(day)} ({name})" for day in days if (name := holiday(day))]
     closures += [f"closing at 13:00 {short_date(day)}" for day in days if closes_early(day)]
     summary = f"Now {full_time(survey.now)}. Calendar to {short_date(days[-1])}, in ET."
-    reply = Reply(
+    reply = MarketReply(
         summary + (f" US stock markets: {'; '.join(closures)}." if closures else ""),
         [
             Section("releases", "Economic releases", "https://www.forexfactory.com/calendar", releases),
@@ -85,7 +86,7 @@ async def run(call: Call, args: CalendarArguments, now: datetime | None = None) 
     return await in_thread(reply.fit, survey, call.budget(args.max_tokens))
 
 
-async def _releases(survey: Survey, args: CalendarArguments, days: list[date]) -> tuple[list[Row], list[str]]:
+async def _releases(survey: MarketCall, args: CalendarArguments, days: list[date]) -> tuple[list[Row], list[str]]:
     if not survey.wants("forex_factory", "economic releases"):
         return [], []
     week = await survey.get("forex_factory", schedules.RELEASES_URL, schedules.parse_releases)
@@ -115,7 +116,7 @@ async def _releases(survey: Survey, args: CalendarArguments, days: list[date]) -
     return [_release_row(release, survey.now) for release in wanted], notes
 
 
-def _release_row(release: Release, now: datetime) -> Row:
+def _release_row(release: EconomicRelease, now: datetime) -> Row:
     past = release.time <= now and release.impact != "holiday"
     pieces = (
         f"{short_time(release.time)} {country_label(release.currency)} [{release.impact}] {release.title}",
@@ -135,7 +136,7 @@ def _release_row(release: Release, now: datetime) -> Row:
     return Row("; ".join(filter(None, pieces)), data)
 
 
-async def _earnings(survey: Survey, symbols: list[str], days: list[date]) -> tuple[list[Row], list[str]]:
+async def _earnings(survey: MarketCall, symbols: list[str], days: list[date]) -> tuple[list[Row], list[str]]:
     if not survey.wants("nasdaq", "earnings dates", asked=bool(symbols)):
         return [], []
     # Nasdaq lists by day alone. Weekends are asked about only when there is nothing else.
@@ -173,12 +174,12 @@ def _earnings_row(day: date, report: Earnings) -> Row:
     return Row(line + (f"; EPS forecast {report.eps_forecast}" if report.eps_forecast else ""), data)
 
 
-async def _fed(survey: Survey, args: CalendarArguments) -> list[Row]:
+async def _fed(survey: MarketCall, args: CalendarArguments) -> list[Row]:
     asked = "include_fed" in args.model_fields_set
     if not (args.include_fed and survey.wants("federal_reserve", "Fed releases", asked=asked)):
         return []
 
-    async def latest(url: str, kind: str, days: int, count: int) -> list[tuple[feeds.Entry, str]]:
+    async def latest(url: str, kind: str, days: int, count: int) -> list[tuple[feeds.Headline, str]]:
         feed = await survey.get("federal_reserve", url, feeds.parse_standing_feed, about=f"its {kind} feed")
         recent = [e for e in (feed.entries if feed else ()) if survey.now - e.published <= timedelta(days=days)]
         return [(entry, kind) for entry in sorted(recent, key=lambda entry: entry.published, reverse=True)[:count]]
@@ -186,11 +187,12 @@ async def _fed(survey: Survey, args: CalendarArguments) -> list[Row]:
     found = await asyncio.gather(*(latest(*feed) for feed in _FED_FEEDS))
     return [
         Row(
-            f"{short_time(entry.published)} [{kind}] {entry.title} {entry.url}",
-            {"published": iso_time(entry.published), "kind": kind, "title": entry.title, "url": entry.url},
+            f"{short_time(entry.published)} [{kind}] {entry.title} {link}",
+            {"published": iso_time(entry.published), "kind": kind, "title": entry.title, "url": link},
         )
         for entries in found
         for entry, kind in entries
+        for link in [without_credentials(entry.url)]
     ]
 
 

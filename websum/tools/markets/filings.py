@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from websum.core.errors import UsageError
 from websum.core.result import NextCall, Result
@@ -18,7 +18,7 @@ from websum.tools.arguments import Deadline, MaxTokens, Phrases
 from websum.tools.base import Call, Tool
 from websum.tools.markets.arguments import MarketArguments, spellings
 from websum.tools.markets.formats import edgar
-from websum.tools.markets.formats.edgar import Filing, Listing
+from websum.tools.markets.formats.edgar import Filing, ListedCompany
 from websum.tools.markets.forms import (
     base_form,
     form_meaning,
@@ -29,9 +29,9 @@ from websum.tools.markets.forms import (
     parse_forms,
     search_names,
 )
-from websum.tools.markets.reply import Reply, Row, Section, counted
+from websum.tools.markets.reply import MarketReply, Row, Section, counted
 from websum.tools.markets.sources import HOUR
-from websum.tools.markets.survey import Survey
+from websum.tools.markets.survey import MarketCall
 from websum.tools.markets.symbols import Symbol, at_most, listing_key, ticker_in
 from websum.tools.markets.trading_days import eastern_date
 
@@ -46,11 +46,16 @@ def _parse_cik(typed: str) -> str:
     raise ValueError("expected the SEC's number for a filer, such as 320193; a ticker goes in symbol")
 
 
+Cik = Annotated[
+    str, AfterValidator(_parse_cik), BeforeValidator(lambda typed: str(typed), json_schema_input_type=str | int)
+]
+
+
 class FilingsArguments(MarketArguments):
     synonyms = spellings("symbol") | {"form": "forms", "context": "query"}
 
     symbol: Symbol | None = Field(None, description="The company's ticker.")
-    cik: Annotated[str, AfterValidator(_parse_cik)] | None = Field(None, description="Or its SEC number.")
+    cik: Cik | None = Field(None, description="Or its SEC number.")
     query: str = Field("", max_length=300, description="Search the filings' text. Quote an exact phrase.")
     forms: Annotated[Phrases, AfterValidator(parse_forms), at_most(20)] = Field(
         [], description="Only these, such as 8-K, 10-Q, 4."
@@ -76,7 +81,7 @@ class _Found:
 
 
 async def run(call: Call, args: FilingsArguments, now: datetime | None = None) -> Result:
-    survey = Survey(call, now or datetime.now(UTC), args.deadline)
+    survey = MarketCall(call, now or datetime.now(UTC), args.deadline)
     survey.require("edgar")
     days = args.days or (400 if args.forms else 90)  # Whoever asks for the 10-K wants the latest, up to a year old.
     since = eastern_date(survey.now) - timedelta(days=days)
@@ -101,7 +106,7 @@ async def run(call: Call, args: FilingsArguments, now: datetime | None = None) -
         more = NextCall("market_filings", given | {"limit": min(len(filings), 3 * args.limit, MAX_LIMIT)})
     elif not filings and days < MAX_DAYS:
         more = NextCall("market_filings", given | {"days": min(days * 4, MAX_DAYS)}, "Further back")
-    reply = Reply(
+    reply = MarketReply(
         _summary(args, len(shown), len(filings), found.more, since, survey.partial),
         [Section("filings", found.title, found.url, [_row(filing, cik) for filing in shown])],
         notes,
@@ -112,7 +117,7 @@ async def run(call: Call, args: FilingsArguments, now: datetime | None = None) -
     return await in_thread(reply.fit, survey, call.budget(args.max_tokens))
 
 
-async def _filer(survey: Survey, args: FilingsArguments) -> int:
+async def _filer(survey: MarketCall, args: FilingsArguments) -> int:
     """The CIK, or 0 for a search of all filers."""
     if not args.symbol:
         return int(args.cik or 0)
@@ -130,7 +135,7 @@ async def _filer(survey: Survey, args: FilingsArguments) -> int:
     return listing.cik if listing else int(args.cik or 0)
 
 
-def _close_tickers(typed: str, listings: dict[str, Listing]) -> list[str]:
+def _close_tickers(typed: str, listings: dict[str, ListedCompany]) -> list[str]:
     """For a company's name, or a ticker without its class, given as a symbol. The list has the largest first."""
     name = re.compile(rf"(?:the )?{re.escape(typed)}\b", re.IGNORECASE)
     close = [
@@ -141,7 +146,7 @@ def _close_tickers(typed: str, listings: dict[str, Listing]) -> list[str]:
     return close[:2] or difflib.get_close_matches(typed, listings, 2, 0.75)
 
 
-async def _company(survey: Survey, args: FilingsArguments, cik: int, since: date) -> _Found:
+async def _company(survey: MarketCall, args: FilingsArguments, cik: int, since: date) -> _Found:
     url = edgar.submissions_url(cik)
     submissions = await survey.get("edgar", url, edgar.parse_submissions, absent=(404,))
     if url in survey.absent:
@@ -164,7 +169,7 @@ async def _company(survey: Survey, args: FilingsArguments, cik: int, since: date
     return _Found(f"SEC filings of {submissions.company}", url, filings, bool(pages))
 
 
-async def _search(survey: Survey, args: FilingsArguments, cik: int, since: date) -> _Found:
+async def _search(survey: MarketCall, args: FilingsArguments, cik: int, since: date) -> _Found:
     # A filing accepted in the evening is dated the next business day.
     until = eastern_date(survey.now) + timedelta(days=4)
     query = re.sub("[“”„]", '"', args.query)

@@ -9,9 +9,9 @@ import math
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from websum.core.errors import DownloadError, WebsumError
 from websum.net.throttle import Throttle
@@ -21,6 +21,9 @@ from websum.services import Services
 from websum.tools.markets.formats.rows import MALFORMED, Parsed
 from websum.tools.markets.sources import HOUR, MINUTE, MarketSource
 from websum.version import VERSION
+
+if TYPE_CHECKING:
+    from websum.search import SearchAnswer, SearchQuery
 
 Value = TypeVar("Value")
 Parser = Callable[[bytes], Parsed[Value]]
@@ -35,11 +38,14 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Answer(Generic[Value]):
+class SourceAnswer(Generic[Value]):
     parsed: Parsed[Value]
     fetched: float
     size: int
     failure: WebsumError | None = None  # Why an expired answer is served.
+
+
+Asking = Callable[[], Coroutine[Any, Any, SourceAnswer[Value]]]
 
 
 class Gateway:
@@ -47,17 +53,36 @@ class Gateway:
         self._services, self._clock = services, clock
         # Even the smallest answer takes a share of the room, which bounds their number.
         least = MAX_CACHED_BYTES // MAX_CACHED_ANSWERS
-        self._answers: BoundedCache[str, Answer[Any]] = BoundedCache(MAX_CACHED_BYTES, lambda a: max(a.size, least))
-        self._running: dict[str, asyncio.Task[Answer[Any]]] = {}
+        self._answers: BoundedCache[str, SourceAnswer[Any]] = BoundedCache(
+            MAX_CACHED_BYTES, lambda a: max(a.size, least)
+        )
+        self._running: dict[str, asyncio.Task[SourceAnswer[Any]]] = {}
         self._throttles: dict[str, Throttle] = {}
         self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
 
-    async def get(self, source: MarketSource, url: str, parse: Parser[Value], lifetime: float) -> Answer[Value]:
-        """Callers of one URL share one request, which goes on to fill the cache if they stop waiting."""
-        if url not in self._running:
-            task = self._running[url] = asyncio.create_task(self._answer(source, url, parse, lifetime))
-            task.add_done_callback(lambda done: self._finish(url, done))
-        return await asyncio.shield(self._running[url])
+    async def get(self, source: MarketSource, url: str, parse: Parser[Value], lifetime: float) -> SourceAnswer[Value]:
+        async def download() -> SourceAnswer[Value]:
+            body = await self._download(source, url)
+            answer = SourceAnswer(await _parse(source, parse, body), self._clock(), len(body))
+            if source.saved:
+                record = json.dumps([answer.fetched, body.decode("latin-1")])
+                await in_thread(self._services.store.remember, "market", url, record)
+            return answer
+
+        async def answer() -> SourceAnswer[Value]:
+            self._services.downloader.check(url)
+            known = self._answers.get(url) or await self._recall(source, url, parse)
+            return await self._renewed(url, known, lifetime, download)
+
+        return await self._shared(url, answer)
+
+    async def search(self, source: MarketSource, query: SearchQuery) -> SourceAnswer[SearchAnswer]:
+        async def ask() -> SourceAnswer[SearchAnswer]:
+            await self._take_turn(source)
+            return SourceAnswer(Parsed(await self._services.search.search(query)), self._clock(), 0)
+
+        key = repr(query)
+        return await self._shared(key, lambda: self._renewed(key, self._answers.get(key), source.cache_seconds, ask))
 
     async def aclose(self) -> None:
         running = list(self._running.values())
@@ -65,51 +90,56 @@ class Gateway:
             task.cancel()
         await asyncio.gather(*running, return_exceptions=True)
 
-    def _finish(self, url: str, task: asyncio.Task[Answer[Any]]) -> None:
-        del self._running[url]
+    def _finish(self, key: str, task: asyncio.Task[SourceAnswer[Any]]) -> None:
+        del self._running[key]
         if not task.cancelled():
             task.exception()  # Marks it as seen, in case every caller has left.
 
-    async def _answer(self, source: MarketSource, url: str, parse: Parser[Value], lifetime: float) -> Answer[Value]:
-        self._services.downloader.check(url)
-        known = self._answers.get(url) or await self._recall(source, url, parse)
+    async def _shared(self, key: str, work: Asking[Value]) -> SourceAnswer[Value]:
+        """Callers share one request, which goes on to fill the cache if they stop waiting."""
+        if key not in self._running:
+            task = self._running[key] = asyncio.create_task(work())
+            task.add_done_callback(lambda done: self._finish(key, done))
+        return await asyncio.shield(self._running[key])
+
+    async def _renewed(
+        self, key: str, known: SourceAnswer[Value] | None, lifetime: float, ask: Asking[Value]
+    ) -> SourceAnswer[Value]:
         age = self._clock() - known.fetched if known else math.inf
         if known and 0 <= age < lifetime:
-            return self._answers.put(url, known)
+            return self._answers.put(key, known)
         try:
-            body = await self._download(source, url)
-            answer = Answer(await _parse(source, parse, body), self._clock(), len(body))
+            return self._answers.put(key, await ask())
         except WebsumError as error:
             if known and age < OLDEST_FALLBACK:
                 return replace(known, failure=error)
             raise
-        if source.saved:
-            record = json.dumps([answer.fetched, body.decode("latin-1")])
-            await in_thread(self._services.store.remember, "market", url, record)
-        return self._answers.put(url, answer)
 
-    async def _recall(self, source: MarketSource, url: str, parse: Parser[Value]) -> Answer[Value] | None:
+    async def _recall(self, source: MarketSource, url: str, parse: Parser[Value]) -> SourceAnswer[Value] | None:
         record = await in_thread(self._services.store.recall, "market", url) if source.saved else None
         if not record:
             return None
         try:
             fetched, body = json.loads(record)
-            return Answer(await in_thread(parse, body.encode("latin-1")), float(fetched), len(body))
+            return SourceAnswer(await in_thread(parse, body.encode("latin-1")), float(fetched), len(body))
         except MALFORMED:
             return None
 
     async def _download(self, source: MarketSource, url: str) -> bytes:
-        throttle = self._throttles.setdefault(source.name, Throttle(source.requests, source.per_seconds))
         async with self._slots[source.name]:
-            if not (self._services.settings.offline or await throttle.take_turn(LONGEST_WAIT)):
-                hint = f"Try again in {math.ceil(throttle.wait())} s."
-                raise DownloadError("rate_limited", "Its rate limit is used up.", hint, retryable=True)
+            await self._take_turn(source)
             try:
                 return (await self._services.downloader.get(url, headers=self._headers(source))).body
             except DownloadError as error:
                 if error.http_status == 429:
-                    throttle.pause(PAUSE_AFTER_429)
+                    self._throttles[source.name].pause(PAUSE_AFTER_429)
                 raise
+
+    async def _take_turn(self, source: MarketSource) -> None:
+        throttle = self._throttles.setdefault(source.name, Throttle(source.requests, source.per_seconds))
+        if not (self._services.settings.offline or await throttle.take_turn(LONGEST_WAIT)):
+            hint = f"Try again in {math.ceil(throttle.wait())} s."
+            raise DownloadError("rate_limited", "Its rate limit is used up.", hint, retryable=True)
 
     def _headers(self, source: MarketSource) -> dict[str, str]:
         """The contact address is not among them: the downloader adds it for the SEC's hosts alone."""

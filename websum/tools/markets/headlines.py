@@ -8,22 +8,28 @@ import re
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from websum.core.errors import WebsumError
+from websum.net.urls import owner_domain
 from websum.runtime.deadline import in_thread
 from websum.tools.markets.formats import feeds
-from websum.tools.markets.formats.feeds import Entry, Feed
+from websum.tools.markets.formats.feeds import Feed, Headline
+from websum.tools.markets.formats.rows import optional_text
 from websum.tools.markets.sources import SOURCES
 from websum.tools.markets.stories import Sighting
-from websum.tools.markets.survey import Survey
+from websum.tools.markets.survey import MarketCall
 from websum.tools.markets.symbols import mention_pattern, with_separator
-from websum.tools.markets.trading_days import eastern_date
+from websum.tools.markets.trading_days import EASTERN, eastern_date
 
 if TYPE_CHECKING:
     from websum.net.downloader import Downloader
+    from websum.search import Hit
 
-_SEARCHES = ("bing_news", "google_news")
+_SEARCHES = ("web_search", "bing_news", "google_news")
+_ROUGH_TIMES = ("web_search", "bing_news")
+_SEARCH_RESULTS = 20  # One request's worth.
 _PER_SYMBOL = {"yahoo_news": feeds.yahoo_url, "seeking_alpha": feeds.seeking_alpha_url}
 _CLOCK_SKEW = timedelta(minutes=15)
 _ABANDONED_AFTER = timedelta(days=7)  # A retired feed goes on serving its last entries.
@@ -33,9 +39,9 @@ _COMPANY_SUFFIX = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class _Request:
+class _FeedRequest:
     source: str
-    url: str
+    url: str  # Or, for the search provider, the words to search for.
     symbol: str = ""
 
 
@@ -47,17 +53,18 @@ class Headlines:
     barred: int = 0  # Recent entries that link to a domain which the operator rules out.
 
 
-async def collect(survey: Survey, symbols: list[str], query: str, since: datetime, market: bool) -> Headlines:
+async def collect(survey: MarketCall, symbols: list[str], query: str, since: datetime, market: bool) -> Headlines:
     requests = _plan(symbols, query, math.ceil((survey.now - since) / timedelta(days=1)), market)
     survey.require(*dict.fromkeys(request.source for request in requests))
-    answers = dict(zip(requests, await asyncio.gather(*(_ask(survey, request) for request in requests)), strict=True))
+    asking = (_search(survey, r, since) if r.source == "web_search" else _ask(survey, r) for r in requests)
+    answers = dict(zip(requests, await asyncio.gather(*asking), strict=True))
     survey.require_answer()
     found = {request: feed for request, feed in answers.items() if feed}
     sightings = await in_thread(_on_subject, found, symbols, query, market)
 
     def is_unknown(symbol: str) -> bool:
         denied = feeds.seeking_alpha_url(symbol) in survey.absent
-        yahoo_answered = _Request("yahoo_news", feeds.yahoo_url(symbol), symbol) in found
+        yahoo_answered = _FeedRequest("yahoo_news", feeds.yahoo_url(symbol), symbol) in found
         return denied and yahoo_answered and not any(symbol in seen.symbols for seen in sightings)
 
     titles = dict.fromkeys(SOURCES[request.source].title for request in found)
@@ -82,20 +89,21 @@ def _refused(downloader: Downloader, sightings: list[Sighting]) -> set[str]:
     return refused
 
 
-def _plan(symbols: list[str], query: str, days: int, market: bool) -> list[_Request]:
-    requests = [_Request(name, url(symbol), symbol) for name, url in _PER_SYMBOL.items() for symbol in symbols]
+def _plan(symbols: list[str], query: str, days: int, market: bool) -> list[_FeedRequest]:
+    requests = [_FeedRequest(name, url(symbol), symbol) for name, url in _PER_SYMBOL.items() for symbol in symbols]
     searches = {symbol: f"{with_separator(symbol, '.').lstrip('^')} {query or 'stock'}" for symbol in symbols}
     for symbol, words in (searches or ({"": query} if query else {})).items():
-        requests.append(_Request("bing_news", feeds.bing_url(words), symbol))
-        requests.append(_Request("google_news", feeds.google_url(words, days), symbol))
+        requests += [_FeedRequest("web_search", words, symbol)] if query else []
+        requests.append(_FeedRequest("bing_news", feeds.bing_url(words), symbol))
+        requests.append(_FeedRequest("google_news", feeds.google_url(words, days), symbol))
     if symbols or query:
-        requests += [_Request(name, url) for name, url in feeds.WIRE_FEEDS.items()]
+        requests += [_FeedRequest(name, url) for name, url in feeds.WIRE_FEEDS.items()]
     if market or not symbols:
-        requests += [_Request(name, url) for name, url in feeds.MARKET_FEEDS.items()]
+        requests += [_FeedRequest(name, url) for name, url in feeds.MARKET_FEEDS.items()]
     return requests
 
 
-async def _ask(survey: Survey, request: _Request) -> Feed | None:
+async def _ask(survey: MarketCall, request: _FeedRequest) -> Feed | None:
     name = request.source
     standing = name in feeds.MARKET_FEEDS or name in feeds.WIRE_FEEDS
     parse = feeds.parse_standing_feed if standing else feeds.parse_feed
@@ -112,13 +120,37 @@ async def _ask(survey: Survey, request: _Request) -> Feed | None:
     return replace(feed, entries=possible)
 
 
-def _from_pacific(entry: Entry, latest: datetime) -> Entry:
+async def _search(survey: MarketCall, request: _FeedRequest, since: datetime) -> Feed | None:
+    from websum.search import SearchQuery
+
+    query = SearchQuery(request.url, _SEARCH_RESULTS, start_date=since.date(), category="news", max_requests=1)
+    if (answer := await survey.search(query, request.symbol)) is None:
+        return None
+    if answer.partial:
+        survey.gap("Some search engines or providers failed.")
+    entries = [entry for hit in answer.hits if (entry := _as_entry(hit, survey.now))]
+    if answer.hits and not entries:
+        survey.gap("The search results had no dates, so they are left out; `search` lists them.")
+    return Feed("", entries)
+
+
+def _as_entry(hit: Hit, now: datetime) -> Headline | None:
+    """A headline without a date cannot be placed before or after a move. One with only a day is put at its noon."""
+    noon = min(datetime.fromisoformat(f"{hit.published}T12:00").replace(tzinfo=EASTERN), now) if hit.published else None
+    published, title = hit.published_at or noon, optional_text(hit.title)
+    if not (published and title) or published > now + _CLOCK_SKEW:
+        return None
+    url = quote(hit.address, safe="%/:?#[]@!$&'()*+,;=~")
+    return Headline(title, url, published, owner_domain(url), optional_text(hit.snippet, 2000))
+
+
+def _from_pacific(entry: Headline, latest: datetime) -> Headline:
     """Bing is reported to label US Pacific time as GMT. It does not say so, so its times are shown as rough."""
     corrected = entry.published.replace(tzinfo=ZoneInfo("America/Los_Angeles")).astimezone(UTC)
     return replace(entry, published=corrected) if corrected <= latest else entry
 
 
-def _on_subject(found: dict[_Request, Feed], symbols: list[str], query: str, market: bool) -> list[Sighting]:
+def _on_subject(found: dict[_FeedRequest, Feed], symbols: list[str], query: str, market: bool) -> list[Sighting]:
     from websum.text.words import terms
 
     tagged = {symbol: mention_pattern(symbol, tagged_only=True) for symbol in symbols}
@@ -143,7 +175,7 @@ def _on_subject(found: dict[_Request, Feed], symbols: list[str], query: str, mar
             matches = bool(about) if symbols else source in _SEARCHES or bool(wanted and wanted <= set(terms(words)))
             if matches or (market and source in feeds.MARKET_FEEDS):
                 sightings.append(
-                    Sighting(entry, SOURCES[source].title, tuple(about), not matches, source == "bing_news")
+                    Sighting(entry, SOURCES[source].title, tuple(about), not matches, source in _ROUGH_TIMES)
                 )
     return sightings
 

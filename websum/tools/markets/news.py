@@ -11,16 +11,17 @@ from pydantic import Field, model_validator
 
 from websum.core.errors import UsageError
 from websum.core.result import NextCall, Result
+from websum.net.secrets import without_credentials
 from websum.runtime.deadline import in_thread
-from websum.tools.arguments import Deadline, MaxTokens
+from websum.tools.arguments import Deadline, Keywords, MaxTokens
 from websum.tools.base import Call, Tool
 from websum.tools.markets.arguments import MarketArguments, spellings
 from websum.tools.markets.events import event_tags
 from websum.tools.markets.headlines import collect
-from websum.tools.markets.reply import Reply, Row, Section, counted
+from websum.tools.markets.reply import MarketReply, Row, Section, counted
 from websum.tools.markets.stories import Story, is_opaque, merge, share_out
 from websum.tools.markets.story_excerpts import read_stories
-from websum.tools.markets.survey import Survey
+from websum.tools.markets.survey import MarketCall
 from websum.tools.markets.symbols import Symbols, at_most, ticker_in
 from websum.tools.markets.trading_days import (
     closing_bell,
@@ -49,6 +50,7 @@ class NewsArguments(MarketArguments):
     limit: int = Field(6, ge=1, le=MAX_LIMIT, description="Headlines to show (6).")
     include_market: bool = Field(False, description="Add general market headlines.")
     read: int = Field(0, ge=0, le=5, description="Also excerpt the top N stories (at most 5).")
+    keywords: Keywords = Field("", description="With read: words likely to be in the answer, comma-separated.")
     max_tokens: MaxTokens = None
     deadline: Deadline = None
 
@@ -73,7 +75,7 @@ def window_start(now: datetime, hours: float | None) -> datetime:
 
 
 async def run(call: Call, args: NewsArguments, now: datetime | None = None) -> Result:
-    survey = Survey(call, now or datetime.now(UTC), args.deadline)
+    survey = MarketCall(call, now or datetime.now(UTC), args.deadline)
     since, focused = window_start(survey.now, args.hours), bool(args.symbols or args.query)
     headlines = await collect(survey, args.symbols, args.query, since, args.include_market or not focused)
     if headlines.unknown:
@@ -103,9 +105,9 @@ async def run(call: Call, args: NewsArguments, now: datetime | None = None) -> R
     shown = share_out(recent, args.symbols, args.limit)
     market = [story for story in stories if focused and story.general and story.published >= since][:_MARKET_STORIES]
     if any(story.dated.rough_time for story in shown):
-        notes.append("A time with ~ is Bing's, and may be hours off.")
+        notes.append("A time with ~ is a search engine's, and may be hours off.")
     rows = [_row(number, story, len(args.symbols) > 1) for number, story in enumerate([*shown, *market], 1)]
-    reply = Reply(
+    reply = MarketReply(
         _summary(args, len(shown), len(recent), since, survey.partial),
         [
             Section("stories", f"Headlines via {', '.join(headlines.answered)}", rows=rows[: len(shown)]),
@@ -119,7 +121,7 @@ async def run(call: Call, args: NewsArguments, now: datetime | None = None) -> R
     budget = call.budget(args.max_tokens)
     if top := [story.lead.entry for story in shown[: args.read]]:
         tokens_each = budget.limit // len(top) if args.max_tokens else _EXCERPT_TOKENS
-        reply.excerpts = await read_stories(survey, top, args.query, budget, tokens_each)
+        reply.excerpts = await read_stories(survey, top, args.query, args.keywords, budget, tokens_each)
     return await in_thread(reply.fit, survey, budget)
 
 
@@ -144,7 +146,7 @@ def _summary(args: NewsArguments, shown: int, total: int, since: datetime, parti
 
 
 def _more(args: NewsArguments, total: int, stories: list[Story], now: datetime) -> NextCall | None:
-    given = args.model_dump(exclude_defaults=True, exclude={"read"})
+    given = args.model_dump(exclude_defaults=True, exclude={"read", "keywords"})
     if args.limit < min(total, MAX_LIMIT):
         return NextCall("market_news", given | {"limit": min(total, 3 * args.limit, MAX_LIMIT)})
     if not total and stories:
@@ -157,7 +159,8 @@ def _more(args: NewsArguments, total: int, stories: list[Story], now: datetime) 
 def _row(number: int, story: Story, with_symbols: bool) -> Row:
     lead, rough = story.lead, story.dated.rough_time
     entry, tags = lead.entry, event_tags(lead.entry.title)
-    url = "" if is_opaque(entry.url) else entry.url
+    link = without_credentials(entry.url)
+    url = "" if is_opaque(link) else link
     pieces = (
         f"{number}. {'~' if rough else ''}{short_time(story.published)}",
         ",".join(story.symbols) if with_symbols else "",
@@ -169,7 +172,7 @@ def _row(number: int, story: Story, with_symbols: bool) -> Row:
         "published": iso_time(story.published),
         "rough_time": rough,
         "title": entry.title,
-        "url": entry.url,
+        "url": link,
         "publisher": entry.publisher or lead.feed,
         "feeds": story.feeds,
         "symbols": story.symbols,

@@ -19,8 +19,8 @@ from websum.tools.base import Call, Tool
 from websum.tools.markets.arguments import MarketArguments, spellings
 from websum.tools.markets.formats import series
 from websum.tools.markets.formats.series import Observation
-from websum.tools.markets.reply import Reply, Row, Section
-from websum.tools.markets.survey import Survey
+from websum.tools.markets.reply import MarketReply, Row, Section
+from websum.tools.markets.survey import MarketCall
 from websum.tools.markets.symbols import Symbols, at_most
 from websum.tools.markets.trading_days import eastern_date, full_time, iso_time, market_state
 
@@ -59,7 +59,7 @@ class PulseArguments(MarketArguments):
 
 
 async def run(call: Call, args: PulseArguments, now: datetime | None = None) -> Result:
-    survey = Survey(call, now or datetime.now(UTC), args.deadline)
+    survey = MarketCall(call, now or datetime.now(UTC), args.deadline)
     survey.require("cboe", "fred", "yahoo_quotes")
     survey.wants("fred", "rates")
     symbols = list(dict.fromkeys([*args.symbols, *_BASKETS[args.basket or "none"]]))
@@ -81,18 +81,18 @@ async def run(call: Call, args: PulseArguments, now: datetime | None = None) -> 
     ]
     if not any(section.rows for section in sections):
         raise survey.error()
-    reply = Reply(f"{full_time(survey.now)}. {market_state(survey.now)}", sections)
+    reply = MarketReply(f"{full_time(survey.now)}. {market_state(survey.now)}", sections)
     return await in_thread(reply.fit, survey, call.budget(args.max_tokens))
 
 
-async def _vix(survey: Survey) -> Section:
+async def _vix(survey: MarketCall) -> Section:
     if closes := await survey.get("cboe", series.VIX_URL, series.parse_vix):
         return Section("series", "Cboe", "https://www.cboe.com", [_series_row(survey, "VIX", "VIX close", closes)])
     row = await _fred(survey, "VIXCLS")  # The same closes, a day later.
     return Section("series", "FRED", "https://fred.stlouisfed.org", [row] if row else [])
 
 
-async def _fred(survey: Survey, name: str) -> Row | None:
+async def _fred(survey: MarketCall, name: str) -> Row | None:
     label = (_RATES | {"VIXCLS": "VIX close"}).get(name, "")
     # Another series may be yearly or discontinued, so its whole history is asked for.
     url = series.fred_url(name, eastern_date(survey.now) - _DAILY_HISTORY if label else None)
@@ -102,7 +102,7 @@ async def _fred(survey: Survey, name: str) -> Row | None:
     return _series_row(survey, name, label, values) if values else None
 
 
-def _series_row(survey: Survey, name: str, label: str, values: list[Observation]) -> Row:
+def _series_row(survey: MarketCall, name: str, label: str, values: list[Observation]) -> Row:
     """A series with a label is daily. Of any other, FRED's file gives neither the name nor the unit."""
     latest, previous = values[-1], values[0] if len(values) > 1 else None
     change = latest.value - previous.value if previous else None
@@ -126,7 +126,7 @@ def _series_row(survey: Survey, name: str, label: str, values: list[Observation]
     return Row(line + (" (stale)" if stale else ""), data)
 
 
-async def _quote(survey: Survey, symbol: str) -> Row | None:
+async def _quote(survey: MarketCall, symbol: str) -> Row | None:
     url = series.quote_url(symbol)
     quote = await survey.get("yahoo_quotes", url, series.parse_quote, about=symbol, absent=(404,))
     if url in survey.absent:

@@ -11,7 +11,7 @@ from websum.core.budget import Budget, line_cost, take
 from websum.core.document import Passage
 from websum.core.render import as_json
 from websum.core.result import NextCall, Result, Source
-from websum.tools.markets.survey import Survey
+from websum.tools.markets.survey import MarketCall
 from websum.tools.markets.trading_days import iso_time
 
 
@@ -32,7 +32,7 @@ class Section:
 
 
 @dataclass(slots=True)
-class Reply:
+class MarketReply:
     summary: str
     sections: list[Section]
     notes: list[str] = field(default_factory=list)
@@ -41,7 +41,7 @@ class Reply:
     limited: bool = False  # The `limit` argument left rows out.
     excerpts: Callable[[int], list[Passage]] | None = None  # Given the room that the rows leave.
 
-    def fit(self, survey: Survey, budget: Budget) -> Result:
+    def fit(self, survey: MarketCall, budget: Budget) -> Result:
         # Sections take turns, so that a tight budget keeps the first rows of each.
         numbered = ([(index, row) for row in section.rows] for index, section in enumerate(self.sections))
         turns = [turn for turns in zip_longest(*numbered) for turn in turns if turn]

@@ -16,9 +16,9 @@ from websum.tools.base import Call, Tool
 from websum.tools.markets.arguments import MarketArguments, spellings
 from websum.tools.markets.formats import finra, stocktwits
 from websum.tools.markets.formats.rows import MALFORMED
-from websum.tools.markets.formats.stocktwits import Post
-from websum.tools.markets.reply import Reply, Row, Section, counted
-from websum.tools.markets.survey import Survey
+from websum.tools.markets.formats.stocktwits import StockTwitsPost
+from websum.tools.markets.reply import MarketReply, Row, Section, counted
+from websum.tools.markets.survey import MarketCall
 from websum.tools.markets.symbols import Symbol
 from websum.tools.markets.trading_days import (
     eastern_date,
@@ -45,7 +45,7 @@ class SentimentArguments(MarketArguments):
 
 
 async def run(call: Call, args: SentimentArguments, now: datetime | None = None) -> Result:
-    survey = Survey(call, now or datetime.now(UTC), args.deadline)
+    survey = MarketCall(call, now or datetime.now(UTC), args.deadline)
     survey.require("stocktwits", *(["finra"] if args.short_volume else []))
     symbol, url = args.symbol, stocktwits.stream_url(args.symbol)
     survey.wants("stocktwits", "posts")
@@ -73,7 +73,7 @@ async def run(call: Call, args: SentimentArguments, now: datetime | None = None)
     elif posts is not None:
         notes.append(f"StockTwits has no posts on {symbol}.")
     page = stocktwits.page_url(symbol)
-    reply = Reply(
+    reply = MarketReply(
         f"{symbol} as of {full_time(survey.now)}.",
         [
             Section("stocktwits", "", page, [_shares_row(posts, survey.now)] if posts else []),
@@ -86,7 +86,7 @@ async def run(call: Call, args: SentimentArguments, now: datetime | None = None)
     return await in_thread(reply.fit, survey, call.budget(args.max_tokens))
 
 
-def _shares_row(posts: list[Post], now: datetime) -> Row:
+def _shares_row(posts: list[StockTwitsPost], now: datetime) -> Row:
     stances = Counter(post.stance for post in posts)
     tagged = stances["bullish"] + stances["bearish"]
     authors = len({post.author for post in posts if post.stance})
@@ -113,7 +113,7 @@ def _shares_row(posts: list[Post], now: datetime) -> Row:
     return Row(line, data)
 
 
-def _post_row(post: Post, now: datetime) -> Row:
+def _post_row(post: StockTwitsPost, now: datetime) -> Row:
     about = ", ".join(filter(None, (post.stance, counted(post.likes, "like"))))
     data = {
         "time": iso_time(post.time),
@@ -125,7 +125,7 @@ def _post_row(post: Post, now: datetime) -> Row:
     return Row(f"{short_time(post.time, now)} @{post.author} ({about}): {post.text}", data)
 
 
-async def _short_volume(survey: Survey, symbol: str, wanted: bool) -> tuple[list[Row], bool]:
+async def _short_volume(survey: MarketCall, symbol: str, wanted: bool) -> tuple[list[Row], bool]:
     """The row, if there is one, and whether FINRA's files were read and lack the symbol."""
     if not wanted:
         return [], False

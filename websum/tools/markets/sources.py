@@ -16,7 +16,8 @@ MINUTE, HOUR = 60, 3600
 class MarketSource:
     name: str  # As WEBSUM_MARKET_DISABLED spells it.
     title: str
-    kind: Literal["open", "feed", "gray"]  # Public data, a feed offered to readers, or terms that are unclear.
+    # Public data, a feed offered to readers, the operator's search provider, or terms that are unclear.
+    kind: Literal["open", "feed", "search", "gray"]
     requests: int  # At most so many
     per_seconds: float  # in this time.
     cache_seconds: float
@@ -26,6 +27,7 @@ class MarketSource:
 
 # EDGAR allows 10 requests a second, StockTwits 200 an hour and Forex Factory 2 in five minutes.
 # The others publish no limit, so theirs are a courtesy.
+# Bing and Google offer their feeds to personal feed readers only. Nasdaq's and Yahoo's endpoints are undocumented.
 SOURCES = {
     source.name: source
     for source in (
@@ -38,11 +40,12 @@ SOURCES = {
         MarketSource("stocktwits", "StockTwits", "feed", 200, HOUR, 2 * MINUTE),
         MarketSource("yahoo_news", "Yahoo Finance", "feed", 30, MINUTE, 5 * MINUTE),
         MarketSource("seeking_alpha", "Seeking Alpha", "feed", 30, MINUTE, 5 * MINUTE),
-        MarketSource("bing_news", "Bing News", "feed", 30, MINUTE, 5 * MINUTE),
+        MarketSource("web_search", "Web search", "search", 30, MINUTE, 5 * MINUTE),
         MarketSource("cnbc", "CNBC", "feed", 10, MINUTE, 5 * MINUTE),
         MarketSource("marketwatch", "MarketWatch", "feed", 10, MINUTE, 5 * MINUTE),
         MarketSource("globenewswire", "GlobeNewswire", "feed", 10, MINUTE, 2 * MINUTE),
         MarketSource("pr_newswire", "PR Newswire", "feed", 10, MINUTE, 2 * MINUTE),
+        MarketSource("bing_news", "Bing News", "gray", 30, MINUTE, 5 * MINUTE),
         MarketSource("google_news", "Google News", "gray", 20, MINUTE, 5 * MINUTE),
         MarketSource("nasdaq", "Nasdaq", "gray", 3, 1, 6 * HOUR),
         MarketSource("yahoo_quotes", "Yahoo quotes", "gray", 60, MINUTE, MINUTE),

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import zip_longest
-from urllib.parse import urlsplit
 
+from websum.net.urls import page_key
 from websum.text.words import words as words_in
-from websum.tools.markets.formats.feeds import Entry
+from websum.tools.markets.formats.feeds import Headline
 
 _SAME_NEWS_CYCLE = timedelta(hours=18)  # Daily columns reuse their headline.
 # Words that one outlet's copy of a headline has and another's lacks.
@@ -25,7 +25,7 @@ _SHORTEST_CUT_TITLE = 6
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
-    entry: Entry
+    entry: Headline
     feed: str  # The source's title.
     symbols: tuple[str, ...] = ()
     general: bool = False  # Market news that was not found by a symbol or the query.
@@ -76,7 +76,7 @@ def merge(sightings: Iterable[Sighting]) -> list[Story]:
     by_url: dict[str, Story] = {}
     by_words: dict[tuple[str, ...], list[Story]] = {}
     for seen in sorted(sightings, key=lambda seen: (_is_cut(seen.entry), seen.entry.published)):
-        address, words = _address(seen.entry.url), _words(seen)
+        address, words = page_key(seen.entry.url), _words(seen)
         if _is_cut(seen.entry) and len(words) > _SHORTEST_CUT_TITLE:  # Its last word may be cut too.
             alike = [
                 story for whole, told in by_words.items() if whole[: len(words) - 1] == words[:-1] for story in told
@@ -101,13 +101,8 @@ def share_out(stories: Sequence[Story], symbols: Sequence[str], limit: int) -> l
     return [stories[index] for index in sorted(chosen)]
 
 
-def _is_cut(entry: Entry) -> bool:
+def _is_cut(entry: Headline) -> bool:
     return entry.title.endswith(("...", "…"))
-
-
-def _address(url: str) -> str:
-    parts = urlsplit(url)
-    return f"{parts.netloc.lower().removeprefix('www.')}{parts.path.rstrip('/')}?{parts.query}"
 
 
 def _words(seen: Sighting) -> tuple[str, ...]:

@@ -12,9 +12,9 @@ from websum.core.budget import Budget
 from websum.core.document import Passage
 from websum.core.errors import WebsumError
 from websum.runtime.deadline import in_thread
-from websum.tools.markets.formats.feeds import Entry
+from websum.tools.markets.formats.feeds import Headline
 from websum.tools.markets.stories import is_opaque
-from websum.tools.markets.survey import Survey
+from websum.tools.markets.survey import MarketCall
 
 if TYPE_CHECKING:
     from websum.excerpt.choice import Choice
@@ -23,7 +23,7 @@ _SECONDS = 60
 
 
 async def read_stories(
-    survey: Survey, stories: list[Entry], query: str, budget: Budget, tokens_each: int
+    survey: MarketCall, stories: list[Headline], query: str, keywords: str, budget: Budget, tokens_each: int
 ) -> Callable[[int], list[Passage]] | None:
     """A function from room to passages, or None when no story could be read. Stories count from 1, as shown."""
     from websum.excerpt.rank import trim
@@ -31,7 +31,7 @@ async def read_stories(
     call = survey.call
     deadline = call.deadline(survey.seconds, _SECONDS)
 
-    async def read(number: int, entry: Entry) -> tuple[Passage, Choice | None] | None:
+    async def read(number: int, entry: Headline) -> tuple[Passage, Choice | None] | None:
         if is_opaque(entry.url):
             survey.gap(f"Story {number} was not read: Google News gives no direct link.")
             return None
@@ -55,7 +55,7 @@ async def read_stories(
             question = f"{entry.title} {query}".strip()
             excerpter = call.services.excerpter
             choice = await excerpter.choose(
-                [page], question, budget=tokens_each, deadline=deadline, progress=call.progress
+                [page], question, keywords=keywords, budget=tokens_each, deadline=deadline, progress=call.progress
             )
         for step in (reading, choice):
             if step and step.partial:

@@ -5,15 +5,18 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from websum.core.errors import DownloadError, RefusedError, WebsumError
 from websum.tools.base import Call
-from websum.tools.markets.gateway import Gateway, Parser
+from websum.tools.markets.gateway import Gateway, Parser, SourceAnswer
 from websum.tools.markets.sources import SOURCES, disabled_sources, refusal
 from websum.tools.markets.trading_days import short_time
+
+if TYPE_CHECKING:
+    from websum.search import SearchAnswer, SearchQuery
 
 Value = TypeVar("Value")
 
@@ -22,11 +25,13 @@ _REASONS = {
     "blocked_page": "a block or error page instead of data",
     "unexpected_format": "unexpected format",
     "rate_limited": "rate limit reached",
+    "search_unreachable": "no connection",
+    "search_timeout": "timeout",
 }
 _SUBJECTS_NAMED = 3
 
 
-class Survey:
+class MarketCall:
     """Notes hold websum's words, source titles and the caller's symbols, never text from a source."""
 
     def __init__(self, call: Call, now: datetime, seconds: float | None = None) -> None:
@@ -74,15 +79,9 @@ class Survey:
     ) -> Value | None:
         """The parsed answer. None when the source is off, failed, or answered with a status in `absent`."""
         source = SOURCES[name]
-        if not self.is_on(name):
-            return None
-        gateway = self.call.services.shared(Gateway)
         try:
-            async with asyncio.timeout(self._deadline - time.monotonic()):
-                answer = await gateway.get(source, url, parse, lifetime or source.cache_seconds)
-        except TimeoutError:
-            self._fail(name, about, DownloadError("timeout", "", "Try again.", retryable=True))
-            return None
+            seconds = lifetime or source.cache_seconds
+            return await self._ask(name, about, lambda gateway: gateway.get(source, url, parse, seconds))
         except WebsumError as error:
             if error.http_status in absent:
                 self._answered.add(source.title)
@@ -90,10 +89,29 @@ class Survey:
             else:
                 self._fail(name, about, error)
             return None
+
+    async def search(self, query: SearchQuery, about: str = "") -> SearchAnswer | None:
+        """The search provider's answer. None when that source is off, or failed."""
+        try:
+            return await self._ask("web_search", about, lambda gateway: gateway.search(SOURCES["web_search"], query))
+        except WebsumError as error:
+            self._fail("web_search", about, error)
+            return None
+
+    async def _ask(
+        self, name: str, about: str, ask: Callable[[Gateway], Awaitable[SourceAnswer[Value]]]
+    ) -> Value | None:
+        if not self.is_on(name):
+            return None
+        try:
+            async with asyncio.timeout(self._deadline - time.monotonic()):
+                answer = await ask(self.call.services.shared(Gateway))
+        except TimeoutError:
+            raise DownloadError("timeout", "", "Try again.", retryable=True) from None
         if answer.failure:
             fetched = short_time(datetime.fromtimestamp(answer.fetched, UTC))
             self._fail(name, about, answer.failure, f", so its answer of {fetched} ET is used")
-        self._answered.add(source.title)
+        self._answered.add(SOURCES[name].title)
         self.unreadable(name, answer.parsed.unreadable)
         return answer.parsed.value
 
@@ -122,7 +140,7 @@ class Survey:
 
     def error(self) -> WebsumError:
         retryable = any(error.retryable for error in self._errors)
-        own_hints = (e.hint for e in self._errors if isinstance(e, RefusedError) or e.code in _REASONS)
+        own_hints = (e.hint for e in self._errors if not isinstance(e, DownloadError) or e.code in _REASONS)
         hint = "Try again later." if retryable else "Check the arguments and this machine's connection."
         if any(error.http_status in (401, 403) for error in self._errors):
             hint = "A source refuses this client. Wait ten minutes, or look elsewhere."

@@ -17,7 +17,7 @@ _SUBMISSIONS = "https://data.sec.gov/submissions/"
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class ListedCompany:
     cik: int
     name: str
 
@@ -52,7 +52,7 @@ class Submissions:
 
 
 @dataclass(frozen=True, slots=True)
-class Hits:
+class FilingMatches:
     filings: list[Filing]  # Best match first.
     more: bool  # The search has further pages.
 
@@ -68,10 +68,10 @@ def search_url(query: str, forms: list[str], cik: int | None, first: date, last:
     return f"https://efts.sec.gov/LATEST/search-index?{urlencode(fields, quote_via=quote)}"
 
 
-def parse_tickers(body: bytes) -> Parsed[dict[str, Listing]]:
-    def listing(row: Any) -> tuple[str, Listing]:
+def parse_tickers(body: bytes) -> Parsed[dict[str, ListedCompany]]:
+    def listing(row: Any) -> tuple[str, ListedCompany]:
         ticker = matching(r"[A-Z0-9-]{1,12}", listing_key(row["ticker"]))
-        return ticker, Listing(int(number(row["cik_str"])), text(row["title"]))
+        return ticker, ListedCompany(int(number(row["cik_str"])), text(row["title"]))
 
     rows = read_rows(list(json.loads(body).values()), listing)
     if not rows.value:
@@ -94,7 +94,7 @@ def parse_older_page(body: bytes) -> Parsed[list[Filing]]:
     return _from_columns(json.loads(body))
 
 
-def parse_search(body: bytes) -> Parsed[Hits]:
+def parse_search(body: bytes) -> Parsed[FilingMatches]:
     def hit(row: Any) -> Filing:
         source, (accession, _, document) = row["_source"], row["_id"].partition(":")
         company = re.sub(r" \(CIK \d+\)$", "", text(source["display_names"][0]))
@@ -110,7 +110,7 @@ def parse_search(body: bytes) -> Parsed[Hits]:
     for filing in hits.value:  # Each exhibit of a filing is a hit of its own.
         best.setdefault(filing.accession, filing)
     more = number(answer["hits"]["total"]["value"]) > len(answer["hits"]["hits"])
-    return Parsed(Hits(list(best.values()), more), hits.unreadable)
+    return Parsed(FilingMatches(list(best.values()), more), hits.unreadable)
 
 
 def _from_columns(table: Any) -> Parsed[list[Filing]]:

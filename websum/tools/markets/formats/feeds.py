@@ -31,7 +31,7 @@ _YAHOO_UNKNOWN = "Yahoo! Finance: RSS feed not found"  # Sent as a story, under 
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class Headline:
     title: str
     url: str
     published: datetime
@@ -42,7 +42,7 @@ class Entry:
 @dataclass(frozen=True, slots=True)
 class Feed:
     title: str
-    entries: list[Entry]
+    entries: list[Headline]
 
 
 def yahoo_url(symbol: str) -> str:
@@ -81,11 +81,11 @@ def parse_standing_feed(body: bytes) -> Parsed[Feed]:
     return parsed
 
 
-def _entry(item: FeedEntry) -> Entry:
+def _entry(item: FeedEntry) -> Headline:
     if not (item.published and 1990 <= item.published.year < 2200):
         raise ValueError("not a date of publication")
     publisher = optional_text(item.publisher, 60)
-    return Entry(
+    return Headline(
         title=text(item.title).removesuffix(f" - {publisher}"),  # Google News ends each title with its publisher.
         url=_story_url(item.link, item.id),
         published=item.published,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import math
 import re
 from collections.abc import Callable
@@ -52,11 +51,6 @@ def text(value: object, limit: int = 300) -> str:
     if line := optional_text(value, limit):
         return line
     raise ValueError("empty")
-
-
-def unescaped(escaped: str) -> str:
-    """Only whole entities: `html.unescape` alone would also read the "&not" in "bonds&notes"."""
-    return re.sub(r"&#?\w{1,32};", lambda entity: html.unescape(entity[0]), escaped)
 
 
 def matching(pattern: str, value: object) -> str:

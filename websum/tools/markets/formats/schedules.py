@@ -17,7 +17,7 @@ _TIMINGS = {"time-pre-market": "before the open", "time-after-hours": "after the
 
 
 @dataclass(frozen=True, slots=True)
-class Release:
+class EconomicRelease:
     time: datetime
     currency: str  # ALL for an event of no one country.
     impact: str
@@ -39,9 +39,9 @@ def earnings_url(day: date) -> str:
     return f"https://api.nasdaq.com/api/calendar/earnings?date={day.isoformat()}"
 
 
-def parse_releases(body: bytes) -> Parsed[list[Release]]:
-    def release(row: Any) -> Release:
-        return Release(
+def parse_releases(body: bytes) -> Parsed[list[EconomicRelease]]:
+    def release(row: Any) -> EconomicRelease:
+        return EconomicRelease(
             moment(row["date"]),
             matching("[A-Z]{3}", row["country"].upper()),
             matching("low|medium|high|holiday|non-economic", row["impact"].lower()),

@@ -21,7 +21,7 @@ class Observation:
 
 
 @dataclass(frozen=True, slots=True)
-class Quote:
+class PriceQuote:
     name: str
     price: Decimal
     previous_close: Decimal | None
@@ -62,13 +62,13 @@ def parse_vix(body: bytes) -> Parsed[list[Observation]]:
     return _last_two(read_rows(lines, close))
 
 
-def parse_quote(body: bytes) -> Parsed[Quote]:
+def parse_quote(body: bytes) -> Parsed[PriceQuote]:
     meta = json.loads(body)["chart"]["result"][0]["meta"]
     seconds, previous = number(meta["regularMarketTime"]), meta.get("chartPreviousClose")
     if not 10**8 < seconds < 10**10:
         raise ValueError("not a time in seconds")
     return Parsed(
-        Quote(
+        PriceQuote(
             optional_text(meta.get("shortName"), 40),
             number(meta["regularMarketPrice"]),
             number(previous) if previous else None,

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
+from websum.convert.feeds import unescaped
 from websum.tools.markets.formats.rows import (
     Parsed,
     matching,
@@ -16,7 +17,6 @@ from websum.tools.markets.formats.rows import (
     optional_text,
     read_rows,
     text,
-    unescaped,
 )
 from websum.tools.markets.symbols import for_stocktwits
 
@@ -24,7 +24,7 @@ _POST_CHARACTERS = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Post:
+class StockTwitsPost:
     time: datetime
     author: str
     stance: str  # As its author tagged it: bullish, bearish or empty.
@@ -40,10 +40,10 @@ def page_url(symbol: str) -> str:
     return f"https://stocktwits.com/symbol/{quote(for_stocktwits(symbol))}"
 
 
-def parse_stream(body: bytes) -> Parsed[list[Post]]:
-    def post(row: Any) -> Post:
+def parse_stream(body: bytes) -> Parsed[list[StockTwitsPost]]:
+    def post(row: Any) -> StockTwitsPost:
         sentiment = row["entities"].get("sentiment")
-        return Post(
+        return StockTwitsPost(
             moment(row["created_at"]),
             text(row["user"]["username"], 40),
             matching("bullish|bearish", sentiment["basic"].lower()) if sentiment else "",
