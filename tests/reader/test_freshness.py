@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.mcp_client import connect, text_of
+from tests.reader.test_walls import WALLS
 from tests.reader.web import Web, article
 from tests.site import Response
 from websum.convert import markdown_document
@@ -152,6 +153,22 @@ async def test_unchanged_bytes_get_todays_conversion_as_a_new_version(make_setti
     assert "High at noon." in new.document.markdown and new.document.ref == f"ws:{old.id}@2" and not new.partial
     assert again.document is new.document and "convert" not in again.timings
     assert (await reader.read(old.ref)).document.markdown == "Garbled."
+
+
+async def test_a_wall_that_an_earlier_converter_took_for_the_page_is_named(make_settings, open_reader):
+    saved_by_an_earlier_converter(make_settings(), URL, WALLS["bot_check"], "Checking your browser.")
+    reader = open_reader(web := Web())
+    with pytest.raises(DownloadError, match="bot check"):
+        await reader.read(URL, offline=True)
+    assert "High at noon." in (await reader.read(web.add(URL, article("High at noon.")))).document.markdown
+
+
+async def test_a_page_that_now_needs_scripts_for_a_part_still_replaces_its_copy(open_reader):
+    reader, box = open_reader(web := Web()), '<div id="price">Loading…</div></main><script>fill("price")</script>'
+    await reader.read(web.add(URL, article("The job is running, as it has been since the early morning.")))
+    web.add(URL, article("The job has failed, after it ran since the early morning.").replace("</main>", box))
+    reading = await reader.read(URL, max_age=0)
+    assert "has failed" in reading.document.markdown and reading.document.unrendered
 
 
 async def test_an_old_ref_states_its_age(make_settings, reader):

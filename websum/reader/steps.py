@@ -94,8 +94,8 @@ class ReadSteps:
                 conversion = await self._convert(request, copy, download, source)
                 if is_last_resort or not self._may_improve(request, conversion.document, source):
                     return await self._save(request, copy, conversion)
-            except WebsumError:
-                if page is None:
+            except WebsumError as error:
+                if page is None or (notes.wall_of(error) and page.source_digest == source.digest):
                     raise
         return page if is_last_resort else None
 
@@ -177,7 +177,7 @@ class ReadSteps:
         """A wall, or anything else without content, never takes the place of a good copy."""
         key, source, document, body = request.key, conversion.source, conversion.document, conversion.download.body
         is_walled = is_barrier(document) and not request.is_local
-        would_lose = lacks_content(document) and not request.is_local and _is_good_beside(copy, source)
+        would_lose = not request.is_local and _would_lose(copy, conversion)
         if conversion.error and not (is_walled or would_lose):
             raise conversion.error
         with request.timing("save"):
@@ -241,9 +241,16 @@ def _is_converted(copy: Copy, source: SavedSource) -> bool:
     return page is not None and page.source_digest == source.digest and page.converter == converter_stamp()
 
 
-def _is_good_beside(copy: Copy, source: SavedSource) -> bool:
-    """Whether a page with content is saved, which an earlier converter did not just make of the same bytes."""
-    return copy.page is not None and copy.page.source_digest != source.digest and not lacks_content(copy.page.document)
+def _would_lose(copy: Copy, conversion: Conversion) -> bool:
+    """Whether a page without content would take the place of one with it, which other bytes gave."""
+    page, new = copy.page, conversion.document
+    if not (page and lacks_content(new)) or lacks_content(page.document):
+        return False
+    if page.source_digest == conversion.source.digest:
+        return False
+    # A page that needs scripts for one box has content too, and an earlier converter may have passed mere menus.
+    is_clear = is_barrier(new) or conversion.error or (new.wall and page.converter == converter_stamp())
+    return bool(is_clear) or 2 * len(new.markdown) < len(page.document.markdown)
 
 
 def _to_follow(document: Document, view: View, tried: set[str]) -> list[Lead]:
