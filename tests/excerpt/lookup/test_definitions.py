@@ -79,6 +79,13 @@ def test_a_hit_brings_the_rest_of_its_definition():
     )
 
 
+def test_a_question_names_sections_by_number():
+    whole = read("rfc.txt", RFC).whole()
+    found = look_up(whole, "Show sections 1.1.1 and A.1")
+    assert [passage.text.split()[0] for passage in found.passages] == ["1.1.1.", "A.1."] and found.is_complete
+    assert look_up(whole, "What does section 9 say?") is None
+
+
 def test_the_opening_skips_a_licence_and_mdx_source():
     assert DOCUMENT.span(*[opening_block(DOCUMENT.whole())] * 2).text.lstrip().startswith(("LIMIT", "def grind"))
     page = read("a.mdx", "export const A = () => {\n" + "  draw();\n\n" * 400 + "};\n\n# Mills\n\nText.\n")

@@ -116,6 +116,11 @@ def test_a_numbered_manual_is_no_changelog(title):
     assert look_up(document.whole(), "What is the latest version?") is None
 
 
+def test_an_index_of_release_notes_is_no_changelog():
+    document = read("a.md", "".join(f"- [Release {v}](https://example.com/{v})\n" for v in VERSIONS))
+    assert look_up(document.whole(), "What changed in the latest release?") is None
+
+
 def test_remarks_on_when_a_feature_came_are_no_releases():
     document = read("a.md", "".join(f"Option {n}.\n\nNew in version 3.{n}.\n\n" for n in range(9)))
     assert look_up(document.whole(), "What is new since 3.4?") is None

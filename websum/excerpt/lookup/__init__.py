@@ -14,9 +14,10 @@ from websum.excerpt.lookup.definitions import definition_named, look_up_definiti
 from websum.excerpt.lookup.keys import look_up_keys, shallowest_key
 from websum.excerpt.lookup.nodes import REFERENCE, Node
 from websum.excerpt.lookup.openapi import is_api, look_up_operation, operations
-from websum.excerpt.lookup.releases import look_up_releases
+from websum.excerpt.lookup.releases import look_up_releases, release_named
+from websum.excerpt.lookup.sections import look_up_sections, section_named
 
-__all__ = ["Lookup", "companions", "look_up", "opening_block", "part_named"]
+__all__ = ["Lookup", "companions", "look_up", "opening_block", "part_named", "release_named"]
 
 _QUESTION_LENGTH = 1000
 _WHOLE_DEFINITION = 4000  # Characters. A hit in a longer one brings only its beginning.
@@ -31,7 +32,8 @@ def look_up(scope: Passage, question: str, keywords: Sequence[str] = ()) -> Look
     if document.syntax == "source":
         return look_up_definitions(scope, question)
     if not document.syntax:
-        return look_up_releases(scope, question) or (look_up_definitions(scope, question) if document.parts else None)
+        found = look_up_sections(scope, question) or look_up_releases(scope, question)
+        return found or (look_up_definitions(scope, question) if document.parts else None)
     root = Node.root(document)
     if not is_api(root):
         return look_up_releases(scope, question) or look_up_keys(scope, root, question, keywords)
@@ -43,9 +45,12 @@ def look_up(scope: Passage, question: str, keywords: Sequence[str] = ()) -> Look
 
 
 def part_named(document: Document, name: str) -> Passage | None:
-    """What a `#fragment` names in data or source code. Swagger UI and Redoc end their links in an operationId."""
+    """What a `#fragment` names by path, name or number. Swagger UI and Redoc end their links in an operationId."""
+    if not name:
+        return None
     if document.syntax not in ("json", "yaml"):
-        return definition_named(document, name.removesuffix("()"))
+        definition = definition_named(document, name.removesuffix("()")) if document.syntax or document.parts else None
+        return definition or section_named(document, name)
     root = Node.root(document)
     path = name.removeprefix("$").lstrip("./")
     node = root.pointed_at(name if name[0] == "/" else f"/{name}")

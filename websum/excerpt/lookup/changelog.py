@@ -20,6 +20,7 @@ _MOST_UNHEADED = 2_000_000  # Characters searched for releases that have no head
 _LINE_WITH_VERSION = re.compile(r"^(?![ \t]).{0,80}?(?:\d\.\d|\bv\d).*", re.MULTILINE)
 _DIGIT = re.compile(r"\d")
 _PENDING = re.compile(r"(?i:unreleased|not (?:yet )?released|in development|upcoming)|\bTB[AD]\b|20\d\d-(?:xx|XX|\?\?)")
+_LINK = re.compile(r"\[[^\[\]\n]*+\]\([^()\s]*+(?: \"[^\"\n]*+\")?\)")
 _VERSION_KEYS = ("version", "tag_name", "tag", "release", "name")
 _VERSION = re.compile(VERSION, re.IGNORECASE)
 
@@ -66,8 +67,11 @@ def _find_changelog(document: Document) -> Changelog:
     if headed := list(_in_text(document, _headings(document))):
         return Changelog(headed, True)
     releases = list(_in_text(document, _lines(document)))
-    covered = sum(release.end - release.start for release in releases)
-    return Changelog(releases, len(releases) > 2 and 2 * covered > len(document.markdown))
+    covered = "\n".join(document.markdown[release.start : release.end] for release in releases)
+    unlinked, labelled = (sum(map(str.isalpha, text)) for text in (_LINK.sub("", covered), strip_links(covered)))
+    if 4 * unlinked < labelled:  # An index, whose links matter more than its text.
+        return Changelog([], False)
+    return Changelog(releases, len(releases) > 2 and 2 * len(covered) > len(document.markdown))
 
 
 def _headings(document: Document) -> dict[int, tuple[str, int]]:

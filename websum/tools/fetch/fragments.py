@@ -14,8 +14,6 @@ from websum.tools.fetch.matching import matchers
 
 PDF_PAGE = re.compile(r"(?:^|&)page=0*(\d{1,9})(?:&|$)", re.IGNORECASE)  # RFC 8118, beside zoom= and others.
 _LINES = re.compile(r"L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?")  # As GitHub and GitLab write them.
-_SECTION_WORDS = "(?:section|appendix|chapter|annex|article)"
-_SECTION = re.compile(rf"(?:(?:rfc\.)?{_SECTION_WORDS}[-. _]?|§ ?|(?=\d+\.\d))([A-Z\d]{{1,3}}(?:\.\d+)*)\.?", re.I)
 _OWN_NUMBER = re.compile(r"^\d+(?:\.\d+)*\.? ")
 _DIRECTIVES = ":~:"
 
@@ -29,6 +27,8 @@ class Place(NamedTuple):
 
 def place_of(document: Document, fragment: str, *, has_own_lines: bool) -> Place | None:
     """`has_own_lines` says that the document's lines are those of its source."""
+    from websum.excerpt import lookup  # The server lists this tool at start-up, when no look-up is needed yet.
+
     if not document.blocks:
         return None
     name, _, directives = fragment.partition(_DIRECTIVES)
@@ -39,7 +39,7 @@ def place_of(document: Document, fragment: str, *, has_own_lines: bool) -> Place
         return _pdf_page(document, f"page={page[1]}")
     if has_own_lines and (lines := _LINES.fullmatch(name)):
         return _lines(document, *sorted((int(lines[1]), int(lines[2] or lines[1]))))
-    if span := _part_named(document, name) or _numbered_section(document, name):
+    if span := lookup.part_named(document, name):
         return Place(span, is_unmarked=True)
     if document.syntax and name.startswith("/"):  # A pointer is exact: a like key elsewhere is another value.
         return None
@@ -47,7 +47,7 @@ def place_of(document: Document, fragment: str, *, has_own_lines: bool) -> Place
         return Place(_section_from(document, first))
     if (ref := _as_ref(document, name)) and (span := blocks_of(ref, document)):
         return Place(span, is_unmarked=True, offset=ref.offset)
-    span = _release_named(document, name) or _rfc_page(document, name)
+    span = lookup.release_named(document, name) or _rfc_page(document, name)
     return Place(span, is_unmarked=True) if span else None
 
 
@@ -74,34 +74,6 @@ def _section_from(document: Document, first: int, lead_in: int = 200) -> Passage
     if last < len(blocks) and span.end - span.start < lead_in:  # An element with an id may begin above its heading.
         return replace(span, end=document.section(last + 1).end)
     return span
-
-
-def _part_named(document: Document, name: str) -> Passage | None:
-    """A value by its JSON Pointer, its key or its operationId, or a definition by its name."""
-    if not (document.syntax or document.parts) or not name:
-        return None
-    from websum.excerpt.lookup import part_named  # The server lists this tool at start-up, when none is needed yet.
-
-    return part_named(document, name)
-
-
-def _release_named(document: Document, name: str) -> Passage | None:
-    from websum.excerpt.lookup.releases import release_named
-
-    return release_named(document, name)
-
-
-def _numbered_section(document: Document, name: str) -> Passage | None:
-    """`#section-7.4.1` and `#appendix-A` as the RFC Editor writes them, where the page has no such anchor."""
-    asked = _SECTION.fullmatch(name)
-    if not asked or any(name in block.anchors for block in document.blocks):
-        return None
-    titled = re.compile(rf"(?:{_SECTION_WORDS} )?{re.escape(asked[1])}(?:[.:)]?(?: |$))", re.IGNORECASE)
-    numbers = [
-        n for n, block in enumerate(document.blocks, 1) if block.level and titled.match(document.heading_text(block))
-    ]
-    # The table of contents may repeat a title.
-    return max(map(document.section, numbers), key=lambda section: section.end - section.start, default=None)
 
 
 def _rfc_page(document: Document, name: str) -> Passage | None:
