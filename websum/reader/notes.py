@@ -92,8 +92,8 @@ def wall(document: Document, remedy: str, *, was_rendered: bool) -> str:
     return f"This is {WALLS[document.wall].name}, not the page's content. {_advice(document, remedy, was_rendered)}"
 
 
-def wall_error(document: Document, remedy: str, *, was_rendered: bool) -> DownloadError:
-    kind, ref = WALLS[document.wall], f" ({document.ref})" if document.ref else ""
+def wall_error(document: Document, remedy: str, ref: str, *, was_rendered: bool) -> DownloadError:
+    kind, ref = WALLS[document.wall], ref and f" ({ref})"
     return DownloadError(
         document.wall or _SHELL,
         f"The site shows {kind.name}{ref} in place of the page.",

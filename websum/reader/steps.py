@@ -188,7 +188,8 @@ class ReadSteps:
             view = View() if conversion.error else request.view
             page = await self._saved.save(key, view, document, source, body)
         if would_lose or conversion.error or (is_walled and not request.show_wall):
-            raise notes.wall_error(page.document, self._fetcher.remedy, was_rendered=source.rendered)
+            ref = page.document.ref if would_lose else ""  # Else there would be no way to it, were this no wall.
+            raise notes.wall_error(page.document, self._fetcher.remedy, ref, was_rendered=source.rendered)
         return page
 
     async def _fall_back(self, request: ReadRequest, copy: Copy, error: WebsumError) -> Reading:

@@ -2,7 +2,7 @@
 
 Scoring every chunk that holds a common word would take time in proportion to the store. So the rare words of a query
 choose the chunks, and its common words add to their scores. Of the chunks that hold common words only, the most
-recently saved are scored.
+recently saved are scored: so a word in more than `_RARE_CHUNKS` chunks finds, on its own, only that many.
 """
 
 from __future__ import annotations
