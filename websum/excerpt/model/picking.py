@@ -132,12 +132,12 @@ class Picking(ChunkLoop):
         prompt, now = keywords_prompt(self.request.question, self.request.scopes[0].document), time.monotonic()
         deadline = now + min((self._deadline - now) * _KEYWORDS_SHARE, _KEYWORDS_SECONDS)
         self._progress("the model suggests keywords")
+        spent = count_tokens(prompt) if self._charged_overhead else 0
+        self.tokens_spent += spent
         with suppress(ModelError):  # The reading that follows reports a failure that lasts.
             answer = await self._model.ask(prompt, max_tokens=ANSWER_TOKENS, deadline=deadline, aside=True)
             self.findings.suggested = read_keywords(answer.text)
-        spent = count_tokens(prompt) if self._charged_overhead else 0
-        self.tokens_spent += spent
-        self.findings.tokens_spent += spent
+            self.findings.tokens_spent += spent
 
     def _order_the_reading(self) -> None:
         """First comes what the ranker would reply. The model's keywords may be junk, so they only add to that."""
