@@ -20,7 +20,8 @@ async def start(chat, site, make_settings):
     def open_services(**changes):
         opened.append(services := Services(make_settings(**{"base_url": chat.url, **changes})))
 
-        async def choose(question, *pages, budget=1000, seconds=60, keywords="unmatched", **options):
+        async def choose(question, *pages, budget=1000, seconds=60, keywords=None, **options):
+            keywords = ("unmatched" if question else "") if keywords is None else keywords
             urls = [site.add(f"/{n}.md", page, "text/markdown") for n, page in enumerate(pages or [survey()])]
             scopes = [(await services.reader.read(url)).document.whole() for url in urls]
             if services.model:

@@ -68,6 +68,18 @@ async def test_reading_goes_on_while_a_part_of_the_question_is_open(start, chat)
     assert "held the answer" in choice.notes[0]
 
 
+@pytest.mark.parametrize("question", ["List all the sluice codes", "List all the paperwork"])
+async def test_a_list_that_is_asked_for_whole_is_read_to_its_end(start, chat, question):
+    """The second question shares no word with the page, so only the model's pick shows which list is meant."""
+    items = [f"- Code {n} is shown when gate number {n * 7} has stood open for too long." for n in range(200)]
+    chat.script = eager(*items[::20])
+    page = "\n\n".join([survey(2, None), "## Sluice codes", "\n".join(items), "## More", survey(150, None)])
+    choice, text = await start()(question, page, budget=8000)
+    assert all(item in shown_to(chat) for item in items)
+    assert all(item in text for item in (items if "codes" in question else items[::20]))
+    assert "held the answer" in choice.notes[0]
+
+
 async def test_the_model_is_reminded_of_its_picks_so_that_it_can_tell_when_they_suffice(start, chat):
     def careful(asked):
         is_whole = NEEDLE in asked.document and FEE in asked.document
@@ -77,6 +89,21 @@ async def test_the_model_is_reminded_of_its_picks_so_that_it_can_tell_when_they_
     choice, text = await start()(TOPIC, f"{TWO_PLACES}\n\n{survey(120, None).replace('a', 'o')}")
     assert NEEDLE in text and FEE in text
     assert "held the answer" in choice.notes[0]
+
+
+async def test_what_the_pages_structure_answers_needs_no_model_if_it_fits(start, chat):
+    releases = [f"## 1.{n}.0\n\n- Mended fault number {n} in the gate." for n in range(200, 0, -1)]
+    page, choose = "\n\n".join(["# Changelog", *releases]), start()
+    choice, text = await choose("What changed between 1.4.0 and 1.6.0?", page, keywords="")
+    assert (chat.asked, choice.partial, "number 5 " in text) == ([], False, True)
+    await choose("What changed between 1.4.0 and 1.160.0?", page)
+    assert chat.asked
+
+
+async def test_keywords_alone_are_the_models_focus(start, chat):
+    chat.script = eager(NEEDLE)
+    assert NEEDLE in (await start()("", keywords="licence, renew"))[1]
+    assert "licence, renew" in chat.asked[0].prompt
 
 
 @pytest.mark.parametrize(

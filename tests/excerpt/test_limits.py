@@ -97,3 +97,12 @@ def test_a_tiny_request_or_one_stall_does_not_condemn_a_fast_model():
     pace.answered(2000, 1, 10, 0.1)
     pace.fell_silent(1750, 23)
     assert 0 < pace.seconds_for(850) < 10
+
+
+async def test_several_urls_share_the_limit(chat, site, make_settings, monkeypatch):
+    monkeypatch.setattr("websum.excerpt.model.chunk_loop.MOST_SENT", 6000)
+    urls = [site.add(f"/{n}.md", f"Copy {n}.\n\n{survey()}", "text/markdown") for n in range(3)]
+    async with Websum(make_settings(base_url=chat.url)) as web:
+        await web.fetch(urls, context=TOPIC, keywords="permit")
+    assert 4000 < sum(asked.tokens for asked in chat.asked) <= 6000
+    assert sum(NEEDLE in asked.prompt for asked in chat.asked) == 3

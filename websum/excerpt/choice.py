@@ -33,19 +33,21 @@ class Choice:
 
     def pack(self, room: int, cost: Cost, **options: Any) -> list[Passage]:
         """Takes the options of `Ranking.pack`. Room that a model leaves in a complete answer stays unspent."""
+        style = {name: options[name] for name in ("brief", "keep_links") if name in options}
         if not self.picks:
             held = self.ranking.pack(room, cost, **options)
             if not self.suggested:
                 return held
             # They may be junk, so they get only room that the question's own words leave.
-            added = self.suggested.pack(min(room - sum(map(cost, held)), _share_of(room)), cost)
+            added = self.suggested.pack(min(room - sum(map(cost, held)), _share_of(room)), cost, **style)
             options |= {"first": self._add(held, added, room, cost), "fill": False}
             return self.ranking.pack(room, cost, **options)
-        rankers = self.ranking.pack(_share_of(room), cost) if self.ranking.matched else []
+        rankers = self.ranking.pack(_share_of(room), cost, **style) if self.ranking.matched else []
         held = self.ranking.pack(room, cost, first=[*options.pop("first", ()), self.picks[0]], fill=False)
         held = self._add(held, self.picks, room - sum(map(cost, rankers)), cost)
         held = self._add(held, [*rankers, *self.picks], room, cost)
-        options.setdefault("fill", not self.is_complete or options.get("each_source", False))
+        # Models tire of copying, so a list that was asked for whole is completed.
+        options.setdefault("fill", bool(not self.is_complete or self.ranking.wholes or options.get("each_source")))
         return self.ranking.pack(room, cost, first=held, **options)
 
     def _add(self, held: list[Passage], wanted: Sequence[Passage], room: int, cost: Cost) -> list[Passage]:

@@ -15,9 +15,10 @@ from websum.excerpt.model.chunk_loop import with_margin
 from websum.excerpt.model.memory import ExcerptRequest, Memory
 from websum.excerpt.model.picking import Picking
 from websum.excerpt.model.prompt import excerpt_prompt
-from websum.excerpt.rank import rank
+from websum.excerpt.rank import Ranking, rank
 from websum.runtime.deadline import in_thread
 from websum.settings import Settings
+from websum.text.tokens import count_tokens
 
 if TYPE_CHECKING:
     from websum.excerpt.semantic.tier import SemanticTier
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from websum.store import Store
 
 RANKER, RERANKER, MODEL = "the built-in ranker", "the reranker", "the model"
+_FITS = 0.8  # Of the budget. Labels and notes take the rest.
 
 
 class Excerpter:
@@ -52,10 +54,10 @@ class Excerpter:
             now = time.monotonic()
             progress("reranking")
             choice = await _refine(choice, self._semantic, now + (deadline - now) / (3 if model else 1))
-        if model is None:
+        if model is None or await in_thread(_is_given_by_structure, choice.ranking, budget):
             return choice
 
-        request = ExcerptRequest(scopes, question, keywords, budget, self._template, pages)
+        request = ExcerptRequest(scopes, question or keywords, keywords, budget, self._template, pages)
         memory = Memory(self._store, self._settings, request)
         findings = await in_thread(memory.recall)
         known = findings.tokens_spent
@@ -64,6 +66,11 @@ class Excerpter:
         if picking.is_settled and findings.tokens_spent > known:
             await in_thread(memory.remember, findings)
         return _with_picks(choice, picking)
+
+
+def _is_given_by_structure(ranking: Ranking, budget: int) -> bool:
+    """Such as the releases between two versions. If they fit, a model could only spend its time copying them."""
+    return ranking.is_looked_up and sum(count_tokens(whole.text, budget) for whole in ranking.wholes) < budget * _FITS
 
 
 async def _refine(choice: Choice, semantic: SemanticTier, deadline: float) -> Choice:

@@ -29,6 +29,23 @@ def has_open_part(ranking: Ranking, picks: Sequence[Passage]) -> bool:
     return unanswered > sum(not any(_overlaps(pick, units) for units in parts) for pick in picks)
 
 
+def wanted_whole(ranking: Ranking, picks: Sequence[Passage]) -> list[Passage]:
+    """What must be read to its end, since a model that sees half a list cannot know that there is more."""
+    wholes = ranking.wholes
+    if ranking.wish in ("every", "list"):
+        lists = map(ranking.candidates.span, ranking.whole_units)
+        wholes += [whole for whole in lists if _overlaps(whole, picks)]
+    if ranking.wish == "every":  # The model may have found another list than the ranker.
+        wholes += [_section_of(pick) for pick in picks if not _overlaps(pick, wholes)]
+    return list(dict.fromkeys(wholes))
+
+
+def _section_of(pick: Passage) -> Passage:
+    document = pick.document
+    number = pick.first if document.blocks[pick.first - 1].level else document.parents[pick.first - 1]
+    return document.section(number) if number else document.whole()
+
+
 def _relevant(ranking: Ranking, turn: int) -> list[Passage]:
     scores = ranking.scores[turn]
     least = _RELEVANT * max(scores.values(), default=0)

@@ -61,6 +61,9 @@ class Unread:
             checkpoint()
             self._left.difference_update(n for n in self._overlapping(passage) if covers(passage, self._units[n]))
 
+    def has_part_of(self, passage: Passage) -> bool:
+        return not self._left.isdisjoint(self._overlapping(passage))
+
     def prefer(self, passages: Iterable[Passage]) -> None:
         """Hand these out next, in their order."""
         first: list[int] = []

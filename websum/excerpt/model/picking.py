@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, zip_longest
@@ -13,7 +13,7 @@ from websum.core.document import Passage
 from websum.core.errors import ModelError
 from websum.core.progress import Progress
 from websum.core.prompt_files import fill, load_prompt
-from websum.excerpt.model.answered import MARKER, has_open_part, without_marker
+from websum.excerpt.model.answered import MARKER, has_open_part, wanted_whole, without_marker
 from websum.excerpt.model.chunk_loop import FIRST_CHUNK, ChunkLoop
 from websum.excerpt.model.chunks import PromptChunk, Unread, covers
 from websum.excerpt.model.keywords import ANSWER_TOKENS, keywords_prompt, read_keywords
@@ -110,7 +110,7 @@ class Picking(ChunkLoop):
         async with self._taking:
             self.is_answered = await in_thread(self._holds_the_answer)
             if picks and self.request.question and not self.is_answered:
-                await in_thread(self._unread.prefer, map(_surroundings, picks))
+                await in_thread(self._unread.prefer, chain(self._open_lists(), map(_surroundings, picks)))
         return True
 
     @property
@@ -118,7 +118,12 @@ class Picking(ChunkLoop):
         return bool(self.request.question) and MARKER in self.request.template
 
     def _holds_the_answer(self) -> bool:
-        return self.findings.said_answered and not has_open_part(self._ranking, self.findings.picks)
+        if not self.findings.said_answered or has_open_part(self._ranking, self.findings.picks):
+            return False
+        return not any(self._open_lists())
+
+    def _open_lists(self) -> Iterator[Passage]:
+        yield from filter(self._unread.has_part_of, wanted_whole(self._ranking, self.findings.picks))
 
     @property
     def _wants_keywords(self) -> bool:
@@ -143,7 +148,7 @@ class Picking(ChunkLoop):
         """First comes what the ranker would reply. The model's keywords may be junk, so they only add to that."""
         if not self.request.question:
             return
-        first = self._ranking.pack(FIRST_CHUNK, _tokens)
+        first = self._ranking.pack(FIRST_CHUNK, _tokens, brief=False)
         if self.findings.suggested and not self.request.keywords:
             self.suggested = rank(self.request.scopes, self.request.question, self.findings.suggested)
             added = self.suggested.pack(_SUGGESTED_TOKENS, _tokens)
