@@ -67,11 +67,10 @@ def _find_changelog(document: Document) -> Changelog:
     if headed := list(_in_text(document, _headings(document))):
         return Changelog(headed, True)
     releases = list(_in_text(document, _lines(document)))
-    covered = "\n".join(document.markdown[release.start : release.end] for release in releases)
-    unlinked, labelled = (sum(map(str.isalpha, text)) for text in (_LINK.sub("", covered), strip_links(covered)))
-    if 4 * unlinked < labelled:  # An index, whose links matter more than its text.
-        return Changelog([], False)
-    return Changelog(releases, len(releases) > 2 and 2 * len(covered) > len(document.markdown))
+    texts = [document.markdown[release.start : release.end] for release in releases]
+    if 2 * sum(not any(map(str.isalpha, _LINK.sub("", text))) for text in texts) > len(texts):
+        return Changelog([], False)  # An index, whose links matter more than its text.
+    return Changelog(releases, len(releases) > 2 and 2 * sum(map(len, texts)) > len(document.markdown))
 
 
 def _headings(document: Document) -> dict[int, tuple[str, int]]:
