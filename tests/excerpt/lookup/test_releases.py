@@ -100,6 +100,18 @@ def test_an_empty_range_says_what_is_listed():
     assert note == "No release after 3.0 is listed: they run from 1.3.0 to 2.1.0."
 
 
+def test_the_version_that_added_something_is_the_oldest_to_mention_it():
+    notes = {
+        "1.4": "Fix gRPC.",
+        "1.3": "Speed up gRPC.",
+        "1.2": "Oil.\n- New ngx_grpc_module.\n- Sweep.",
+        "1.1": "Oil.",
+    }
+    document = read("a.md", "".join(f"## {version}\n\n- {note}\n\n" for version, note in notes.items()))
+    found = look_up(document.whole(), "What is the minimum version for gRPC?")
+    assert [passage.text for passage in found.passages[:2]] == ["- New ngx_grpc_module.", "## 1.2"]
+
+
 def test_counted_releases():
     document = read("NEWS", "".join(f"CHANGES WITH {n}:\n\n    * <x{n}>\n\n" for n in range(255, 248, -1)))
     assert released(document, "between 251 and 253") == ["253", "252"]

@@ -11,6 +11,7 @@ from websum.core.document import Document, Passage
 from websum.excerpt.lookup.answer import Lookup, inside
 from websum.excerpt.lookup.changelog import release_title
 from websum.excerpt.lookup.definitions import definition_named, look_up_definitions
+from websum.excerpt.lookup.first_mention import look_up_first_mention
 from websum.excerpt.lookup.keys import look_up_keys, shallowest_key
 from websum.excerpt.lookup.nodes import REFERENCE, Node
 from websum.excerpt.lookup.openapi import is_api, look_up_operation, operations
@@ -21,6 +22,7 @@ __all__ = ["Lookup", "companions", "look_up", "opening_block", "part_named", "re
 
 _QUESTION_LENGTH = 1000
 _WHOLE_DEFINITION = 4000  # Characters. A hit in a longer one brings only its beginning.
+_LABEL_LENGTH = 30  # A longer title may be clipped in a label.
 _LICENCE = re.compile(r"\s*(?:#|//|/\*|--)(?s:.*?)(?i:copyright|licen[sc]e)")
 
 
@@ -33,6 +35,7 @@ def look_up(scope: Passage, question: str, keywords: Sequence[str] = ()) -> Look
         return look_up_definitions(scope, question)
     if not document.syntax:
         found = look_up_sections(scope, question) or look_up_releases(scope, question)
+        found = found or look_up_first_mention(scope, question)
         return found or (look_up_definitions(scope, question) if document.parts else None)
     root = Node.root(document)
     if not is_api(root):
@@ -75,7 +78,8 @@ def companions(passage: Passage) -> list[Passage]:
     else:
         title = release_title(passage)
         shown = passage.headings[-2:]
-        is_shown = title and document.heading_text(document.blocks[title.first - 1]) in shown
+        name = document.heading_text(document.blocks[title.first - 1]) if title else ""
+        is_shown = name in shown and len(name) <= _LABEL_LENGTH
         wanted = [title] if title and not is_shown else []
     return list(inside(replace(passage, start=0, end=len(document.markdown)), [passage, *wanted])[1:])
 

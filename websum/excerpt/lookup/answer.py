@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from websum.core.document import Passage
+
+_PIECE = 800  # Characters.
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +25,16 @@ def lookup_in(
     """Of what lies in `scope`, and shown in its style."""
     kept = inside(scope, passages)
     return Lookup(kept, inside(scope, within), is_complete, note) if kept else None
+
+
+def divided(value: Passage) -> list[Passage]:
+    """A large value as runs of its blocks, so that a reply too small for it still holds whole parts of it."""
+    pieces, rest = [], value
+    for block, following in pairwise(value.document.blocks[value.first - 1 : value.last]):
+        if block.end - rest.start > _PIECE and value.end - following.start > _PIECE:
+            pieces.append(replace(rest, end=block.end))
+            rest = replace(rest, start=following.start, path=())
+    return [*pieces, rest]
 
 
 def inside(scope: Passage, passages: Iterable[Passage]) -> tuple[Passage, ...]:

@@ -76,8 +76,7 @@ def look_up_definitions(scope: Passage, question: str) -> Lookup | None:
     if not is_asked_for:  # The question only mentions them, and ranking will find the lines that matter in a long one.
         pieces = [own for own, found in zip(pieces, chosen, strict=True) if found.end - found.start < 3 * _SHORT]
     passages = [own[0] for own in pieces] + [piece for own in pieces for piece in own[1:]]
-    within = [Passage(document, definition.start, definition.end) for definition in chosen]
-    return lookup_in(scope, passages, within, is_asked_for and is_all_found and not _WANTS_USES.search(question))
+    return lookup_in(scope, passages, passages, is_asked_for and is_all_found and not _WANTS_USES.search(question))
 
 
 def definition_named(document: Document, name: str) -> Passage | None:

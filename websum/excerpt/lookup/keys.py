@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from websum.core.document import Passage
-from websum.excerpt.lookup.answer import Lookup, lookup_in
+from websum.excerpt.lookup.answer import Lookup, divided, lookup_in
 from websum.excerpt.lookup.nodes import Node
 from websum.runtime.deadline import checkpoint
 from websum.text.words import is_stop_word, stem
@@ -77,6 +77,7 @@ def shallowest_key(root: Node, name: str) -> Node | None:
 def _with_referred(scope: Passage, root: Node, nodes: list[Node], is_complete: bool) -> Lookup | None:
     passages = [node.passage() for node in nodes]
     passages += [piece for node in root.referred(passages) for piece in node.without_examples()]
+    passages = [piece for passage in passages for piece in divided(passage)]
     return lookup_in(scope, passages, passages, is_complete)
 
 

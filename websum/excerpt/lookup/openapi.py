@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from websum.core.document import Passage
-from websum.excerpt.lookup.answer import Lookup, lookup_in
+from websum.excerpt.lookup.answer import Lookup, divided, lookup_in
 from websum.excerpt.lookup.nodes import Node
 from websum.runtime.deadline import checkpoint
 from websum.text.words import fold, terms
@@ -34,6 +34,7 @@ _ABOUT_ALL = re.compile(
 )
 _TOPICAL = ("tags", "summary", "security")
 _MOST_OPERATIONS = 6
+_LARGE = 2500  # Characters. Such a schema may not fit, so the server and the authentication come before it.
 _ASIDE = 400  # Characters. A longer extension or description waits until the schemas are shown.
 
 
@@ -59,8 +60,8 @@ def look_up_operation(scope: Passage, root: Node, question: str, keywords: Seque
         return lookup_in(scope, access, access, False)
     chosen = chosen[:_MOST_OPERATIONS]
     passages = [passage for operation in chosen for passage in _all_about(root, operation, question)]
-    within = [operation.passage() for operation in chosen] + passages
-    return lookup_in(scope, passages, within, is_sure)
+    passages = [piece for passage in passages for piece in divided(passage)]
+    return lookup_in(scope, passages, passages, is_sure)
 
 
 def _named(known: list[Node], text: str) -> list[Node]:
@@ -152,7 +153,8 @@ def _all_about(root: Node, operation: Node, question: str) -> list[Passage]:
         successes = [] if _ABOUT_REQUEST.search(question) else [node for node in answers if node.name[:1] in "23d"]
         results = with_referred([piece for node in successes for piece in node.without_examples()])
         first = [*own[:1], *access] if _ABOUT_ACCESS.search(question) else []
-        return [*first, *request, *access, *described, *results] or [operation.passage()]
+        early = list(takewhile(lambda passage: passage.end - passage.start < _LARGE, request))
+        return [*first, *early, *access, *request, *described, *results] or [operation.passage()]
     results = [passage for node in answers for passage in with_referred(node.without_examples())]
     return [*request, *results, *access] if _ABOUT_REQUEST.search(question) else [*own[:1], *results, *access]
 
