@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -79,7 +80,7 @@ async def test_a_runaway_conversion_is_killed_at_the_deadline():
 
 @needs_proc
 async def test_small_pages_pass_a_large_one_and_cancelling_it_stops_it(converter):
-    call, pid = await stuck_call(converter, text(1_000_000))
+    call, pid = await stuck_call(converter, text(900_000))
     documents = await asyncio.gather(*(converter.convert(PAGE) for _ in range(20)))
     assert all(document.markdown.startswith("# Weir") for document in documents) and not call.done()
     call.cancel()
@@ -111,6 +112,8 @@ async def test_extra_workers_retire_and_a_huge_page_gives_its_memory_back():
         await asyncio.sleep(0.15)
         (last,) = converter.worker_pids
         await converter.convert(Download("https://example.com/", b"word " * 250_000, "text/plain"))
+        assert converter.worker_pids == {last}
+        await converter.convert(Download("https://example.com/", b"word " * 250_000, "text/html"))
         await until(lambda: not is_running(last))
 
 
@@ -175,7 +178,7 @@ async def test_a_spare_worker_starts_beside_a_huge_page(converter):
     converter.warm()
     (pid,) = converter.worker_pids
     os.kill(pid, signal.SIGSTOP)
-    call = asyncio.create_task(converter.convert(text(1_100_000)))
+    call = asyncio.create_task(converter.convert(replace(PAGE, body=PAGE.body * 20_000)))
     await until(lambda: len(converter.worker_pids) == 2)
     pids = converter.worker_pids
     assert (await converter.convert(PAGE)).blocks and converter.worker_pids == pids

@@ -78,7 +78,9 @@ class Converter:
     async def _run(self, job: str, download: Download, *arguments: object) -> Any:
         size = len(download.body) * (_PACKING if is_packed(download.body) else 1)
         async with self._large if size > _LARGE_BYTES else contextlib.nullcontext():
-            worker = await self._acquire()
+            # A huge source's worker ends with it. Only a web page needs the warm one, to be done as soon as it can.
+            is_apart = size >= _HUGE_BYTES and "html" not in download.content_type and not self._closed
+            worker = self._start() if is_apart and len(self._workers) < _MAX_WORKERS else await self._acquire()
             exchange = self._threads.submit(self._exchange, worker, job, download, *arguments, self._most_bytes)
             if size >= _HUGE_BYTES:
                 self._keep_one_spare()

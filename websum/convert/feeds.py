@@ -10,6 +10,7 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import quote, urljoin
 
 from websum.convert.markdown import markdown_document
 from websum.core.document import Document, Link, Metadata
@@ -80,7 +81,7 @@ def feed_document(text: str, url: str) -> Document | None:
         link = entry.link if entry.link.startswith(("http://", "https://")) else ""
         # An entry's own headings stand under its title.
         body = _HEADING_TAG.sub(lambda tag: f"{tag[1]}{min(int(tag[2]) + 2, 6)}", entry.fullest_html)
-        sections += [fragment_to_markdown(_opening(entry, link), url), body and fragment_to_markdown(body, link or url)]
+        sections += [_opening(entry, link, url), body and fragment_to_markdown(body, link or url)]
         if number % _ENTRIES_BETWEEN_COLLECTIONS == 0:
             gc.collect(0)  # A parsed fragment holds far more memory than the collector can see.
     return markdown_document(url, "\n\n".join(filter(None, map(str.strip, sections))), feed.metadata)
@@ -95,12 +96,19 @@ def unescaped(text: str) -> str:
     return re.sub(r"&#?\w{1,32};", lambda entity: html.unescape(entity[0]), text)
 
 
-def _opening(entry: FeedEntry, link: str) -> str:
+def _opening(entry: FeedEntry, link: str, feed_url: str) -> str:
+    from websum.convert.html.escapes import escape_line_starts, escape_target, escape_text
+
     day = entry.published.date().isoformat() if entry.published else ""
-    facts = [html.escape(fact) for fact in (day, entry.author) if fact]
+    facts = [escape_text(" ".join(fact.split())) for fact in (day, entry.author) if fact]
     targets = (Link(link, "link"), *entry.files)
-    facts += [f'<a href="{html.escape(target)}">{html.escape(label)}</a>' for target, label in targets if target]
-    return f"<h2>{html.escape(entry.title or 'Untitled')}</h2><p>{' · '.join(facts)}</p>"
+    for target, label in targets:
+        with contextlib.suppress(ValueError):
+            target = target and urljoin(feed_url, target)
+        if target.startswith(("http://", "https://")):
+            address = escape_target(re.sub(r"[\s<>\\]", lambda found: quote(found[0]), target))
+            facts.append(f"[{escape_text(' '.join(label.split()), in_link=True)}]({address})")
+    return f"## {escape_text(entry.title or 'Untitled')}\n\n{escape_line_starts(' · '.join(facts))}"
 
 
 def _entry(item: Any) -> FeedEntry:

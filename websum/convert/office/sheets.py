@@ -16,7 +16,7 @@ from itertools import groupby
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from websum.convert.html.escapes import escape_line_starts, escape_target, escape_text
-from websum.convert.html.tables import MAX_REPEATED_LENGTH
+from websum.convert.html.grid import MAX_REPEATED_LENGTH
 from websum.convert.office.package import (
     MARKUP_FACTOR,
     TEXT_FACTOR,

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from websum.convert.pdf.bidi import RIGHT_TO_LEFT, Glyph, as_read
+from websum.convert.pdf.bidi import RIGHT_TO_LEFT, Glyph, as_read, is_mostly_right_to_left
 
 BULLET = re.compile(r"[•◦▪▫■□●○‣⁃∙·➢►✓\uf0a7\uf0b7]\s*|[-–*]\s+")
 NUMBERED = re.compile(r"(?:\(?(?:\d{1,3}|[a-z]|[ivx]{1,4})\)|\d{1,3}\.|\[\d{1,3}\])\s")
@@ -80,6 +80,10 @@ class Table(TextLine):
     def __init__(self, rows: list[TableRow]) -> None:
         lines = [line for row in rows for cell in row.cells for line in cell]
         super().__init__([word for line in lines for word in line.words], rows[0].page)
+        header = "".join(rows[0].texts)
+        is_latin = any(map(str.isalpha, header)) and not RIGHT_TO_LEFT.search(header)
+        if is_latin if self.words[0].is_mirrored else is_mostly_right_to_left(header):  # It runs against its page.
+            rows = [TableRow(row.cells[::-1], row.page) for row in rows]
         self.rows, self.monospaced = rows, False
         self.baseline, self.bottom = min(line.baseline for line in lines), max(line.baseline for line in lines)
         columns = ([line for row in rows for line in row.cells[at]] for at in range(len(rows[0].cells)))
