@@ -31,8 +31,8 @@ class Report:
         # Sections draw on what suits the whole question, since a topic alone may have lost its subject.
         room = max(2 * budget.limit, _CANDIDATE_TOKENS)
         scopes = inquiry.shortlist(room)
-        self._rankings = {clip(topic, 24): rank(scopes, topic) for topic in topics}
-        best = inquiry.pack(_CANDIDATE_TOKENS, Budget(_CANDIDATE_TOKENS))
+        self._rankings = {clip(topic, 24): rank(scopes, topic, inquiry.args.keywords) for topic in topics}
+        best = inquiry.pack(_CANDIDATE_TOKENS, Budget(_CANDIDATE_TOKENS), brief=False)
         sentences = [sentence for passage in best for sentence in _sentences(passage)]
         texts = [sentence.text for sentence in sentences]
         ranked = _best_first(sentences, rank_texts(texts, inquiry.question))
@@ -77,9 +77,9 @@ class Report:
         def cost(passage: Passage) -> int:
             return sum(budget.cost(replace(piece, citation=1)) for piece in _without(passage, shown))
 
-        packed = ranking.pack(room, cost) if ranking.matched else []
+        packed = ranking.pack(room, cost, brief=False) if ranking.matched else []
         fences = sum(source_cost(Source.of(document)) for document in {passage.document for passage in packed})
-        return ranking.pack(max(room - fences, room // 2), cost) if packed else []
+        return ranking.pack(max(room - fences, room // 2), cost, brief=False) if packed else []
 
 
 def _sentences(passage: Passage) -> Iterator[Passage]:

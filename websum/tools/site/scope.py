@@ -26,7 +26,6 @@ SYNONYMS = {
     "exclude": "exclude_paths",
 }
 
-site_name = site_key
 MAX_LINK_LENGTH = 2000
 _NO_TEXT = re.compile(
     r"\.(?:png|jpe?g|gif|webp|avif|svg|ico|bmp|tiff?|mp[34]|m4[av]|mov|avi|mkv|webm|og[gv]|wav|flac|woff2?|ttf|otf|eot"

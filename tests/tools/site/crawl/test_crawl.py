@@ -43,7 +43,7 @@ def paths(result):
 
 
 def asked(site):
-    return [request.path for request in site.requests if request.path != "/robots.txt"]
+    return [request.path for request in site.requests if request.path not in ("/robots.txt", "/llms.txt")]
 
 
 @pytest.fixture
@@ -80,7 +80,8 @@ async def test_each_page_of_the_site_is_read_once_and_saved(site, web):
         links = ["/a#part", "/a?utm_source=x", "/index.html", "/logo.png", other.origin + "/linked", "/away", "/gone"]
         result = await web.call("crawl", {"url": build(site, {"/": links, "/a": ["/", "b"], "/b": []})})
     assert paths(result) == ["/", "/a", "/b"]
-    assert sorted(asked(site)) == ["/", "/a", "/away", "/b", "/gone"] and asked(other) == ["/landing"]
+    # A 404 is asked for again, without the offer of Markdown.
+    assert sorted(asked(site)) == ["/", "/a", "/away", "/b", "/gone", "/gone"] and asked(other) == ["/landing"]
     assert (result.status, result.notes, result.next) == ("partial", ("1 page failed (HTTP 404).",), None)
     assert PROSE in render_text(await web.call("fetch_url", {"url": result.data["pages"][2]["ref"]}))
 

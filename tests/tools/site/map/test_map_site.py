@@ -14,7 +14,7 @@ from websum import Websum
 from websum.cli import cli
 from websum.core.render import render_text
 from websum.text.tokens import count_tokens
-from websum.tools.site.map.survey import MAX_SITEMAPS
+from websum.tools.site.map.mapper import MAX_SITEMAPS
 
 HOME = '<title>Home</title><p>The river survey.</p><a href="/a7">Contact the office</a><a href="/logo.png">Logo</a>'
 
@@ -45,7 +45,7 @@ async def test_through_mcp_every_source_is_used_and_no_page_is_read(site, make_s
         ranked = text_of(await client.call_tool("map_site", {"url": site.origin, "context": "reading a gauge"}))
     expected = ["/w.md Weirs and dams", "/ Home", "/a7 Contact the office", "/news", "/guide/gauges"]
     assert fenced(listed).replace(site.origin, "").splitlines() == expected
-    assert fenced(ranked).startswith(site.origin + "/guide/gauges\n")
+    assert fenced(ranked) == site.origin + "/guide/gauges" and "start=2" in ranked
     assert {request.path for request in site.requests} == site.routes.keys()
 
 

@@ -4,45 +4,101 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from websum.core.document import Passage
 from websum.core.render import clip
-from websum.excerpt.rank import coverage
+from websum.excerpt.rank import coverage, question_names
+from websum.excerpt.rank.missing import not_in
+from websum.excerpt.rank.question import read_question
+from websum.excerpt.rank.related_words import commonness
+from websum.runtime.deadline import checkpoint
+from websum.text.words import stem, terms
 
 STRONG, WEAK = 0.6, 0.35
 _BEST_PASSAGES = 24
 _TOPIC_TOKENS = 10
+_RAREST_WORDS, _LEAST_RARE = 2, 1000  # The latter is a place among English words, the commonest first.
+_WORDS_NAMED, _WORD_TOKENS = 5, 12
+
+
+class Support(NamedTuple):
+    """What the best single passage holds of a topic. Words that are scattered over unrelated pages show nothing."""
+
+    coverage: float = 0.0
+    lacking: tuple[str, ...] = ()  # The topic's names and rarest words that it does not have.
+
+    @property
+    def is_strong(self) -> bool:
+        return self.coverage >= STRONG and not self.lacking
 
 
 @dataclass(frozen=True, slots=True)
 class Grade:
-    coverage: dict[str, float]  # By topic, from 0 to 1.
+    support: dict[str, Support]  # By topic.
+    unfound: tuple[str, ...]  # What is lacking in every passage, not only in the best.
 
     @classmethod
-    def of(cls, topics: Sequence[str], passages: Sequence[Passage]) -> Grade:
-        """A topic's words must meet in one passage: scattered over unrelated pages they show nothing."""
-        best = passages[:_BEST_PASSAGES]
-        return cls({topic: max((coverage(topic, [passage]) for passage in best), default=0.0) for topic in topics})
+    def of(cls, topics: Sequence[str], passages: Sequence[Passage], keywords: str = "") -> Grade:
+        support, unfound = {}, []
+        for topic in topics:
+            needed = _telling_words(topic)
+            each = [_support(topic, needed, passage, keywords) for passage in passages[:_BEST_PASSAGES]]
+            support[topic] = max(each, key=lambda one: (one.is_strong, one.coverage), default=Support())
+            unfound += [word for word in support[topic].lacking if all(word in one.lacking for one in each)]
+        return cls(support, tuple(dict.fromkeys(unfound)))
 
     @property
     def level(self) -> Literal["strong", "weak", "none"]:
         if not self.weak_topics:
             return "strong"
-        return "weak" if max(self.coverage.values()) >= WEAK else "none"
+        return "weak" if max(one.coverage for one in self.support.values()) >= WEAK else "none"
 
     @property
     def weak_topics(self) -> list[str]:
-        return [topic for topic, share in self.coverage.items() if share < STRONG]
+        return [topic for topic, one in self.support.items() if not one.is_strong]
 
     def data(self) -> dict[str, object]:
-        shares = [{"query": clip(topic, 40), "coverage": round(share, 2)} for topic, share in self.coverage.items()]
-        return {"grade": self.level, "coverage": shares}
+        shares = [{"query": clip(topic, 40), "coverage": round(one.coverage, 2)} for topic, one in self.support.items()]
+        return {"grade": self.level, "coverage": shares} | ({"not_found": self._lacking()} if self._lacking() else {})
 
     def sentence(self, *, by_topic: bool = True) -> str:
-        if len(self.coverage) == 1 or not by_topic:
-            return f"Evidence: {self.level} (coverage {min(self.coverage.values()):.0%})."
-        shares = (
-            f'"{clip(" ".join(topic.split()), _TOPIC_TOKENS)}" {share:.0%}' for topic, share in self.coverage.items()
-        )
-        return f"Evidence: {self.level}. Coverage: {', '.join(shares)}."
+        if len(self.support) == 1 or not by_topic:
+            said = f"Evidence: {self.level} (coverage {min(one.coverage for one in self.support.values()):.0%})."
+        else:
+            shares = (
+                f'"{clip(" ".join(topic.split()), _TOPIC_TOKENS)}" {one.coverage:.0%}'
+                for topic, one in self.support.items()
+            )
+            said = f"Evidence: {self.level}. Coverage: {', '.join(shares)}."
+        where = "Not in any quote" if self.unfound else "Not in the same quote as the rest"
+        return f"{said} {where}: {', '.join(self._lacking())}." if self._lacking() else said
+
+    def _lacking(self) -> list[str]:
+        words = self.unfound or dict.fromkeys(word for one in self.support.values() for word in one.lacking)
+        return [clip(word, _WORD_TOKENS) for word in list(words)[:_WORDS_NAMED]]
+
+
+def _telling_words(topic: str) -> list[str]:
+    """Its names and its rarest other words. Of words that are equally rare or not English, the longest."""
+    question = read_question(topic)
+    names = question_names(topic, question.language)
+    plain = [term.text for term, weight in question.weights.items() if term.kind == "word" and weight == 1]
+    rare = [word for word in plain if word.isalpha() and word not in names and commonness(stem(word)) >= _LEAST_RARE]
+    return names + sorted(rare, key=lambda word: (-commonness(stem(word)), -len(word)))[:_RAREST_WORDS]
+
+
+def _support(topic: str, needed: Sequence[str], passage: Passage, keywords: str) -> Support:
+    checkpoint()
+    title = passage.document.metadata.title
+    lacking = _absent(needed, "\n".join([title, *passage.headings, passage.text]))
+    # A page that is named for its subject need not repeat the name in each passage.
+    rest = topic
+    for word in set(needed) - set(_absent(needed, title)):
+        rest = rest.replace(word, " ")
+    return Support(max(coverage(asked, [passage], keywords) for asked in {topic, rest}), tuple(lacking))
+
+
+def _absent(wanted: Sequence[str], text: str) -> list[str]:
+    held, unwritten = set(terms(text)), not_in(wanted, [text])
+    return [word for word in wanted if word in unwritten or not held.issuperset(terms(word)[:1])]

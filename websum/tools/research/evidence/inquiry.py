@@ -111,20 +111,26 @@ class Inquiry:
             await self.choose(budget)
         return True
 
-    def pack(self, room: int, budget: Budget, limit: int | None = None, *, each_source: bool = True) -> list[Passage]:
+    def pack(
+        self, room: int, budget: Budget, limit: int | None = None, *, each_source: bool = True, brief: bool = True
+    ) -> list[Passage]:
         if not (self.choice and self.choice.found):
             return []
         cost = budget.cost
-        return self.choice.pack(room, lambda p: cost(replace(p, citation=1)), each_source=each_source, limit=limit)
+        return self.choice.pack(
+            room, lambda p: cost(replace(p, citation=1)), each_source=each_source, limit=limit, brief=brief
+        )
 
     def shortlist(self, room: int) -> list[Passage]:
         """The best passages in reading order, to choose from again."""
         order = {page.document: position for position, page in enumerate(self.pages.read)}
-        return sorted(self.pack(room, Budget(room)), key=lambda passage: (order[passage.document], passage.start))
+        return sorted(
+            self.pack(room, Budget(room), brief=False), key=lambda passage: (order[passage.document], passage.start)
+        )
 
     def grade(self, shown: Sequence[Passage] = ()) -> Grade:
         """Of what is shown, or else of the best that was read."""
-        return Grade.of(self.topics, shown or self.pack(_GRADED_TOKENS, Budget(_GRADED_TOKENS)))
+        return Grade.of(self.topics, shown or self.pack(_GRADED_TOKENS, Budget(_GRADED_TOKENS)), self.args.keywords)
 
     @property
     def has_time(self) -> bool:

@@ -41,7 +41,7 @@ async def page_entry(
 
     def pack(room: int) -> list[Passage]:
         if whole:
-            return choice.pack(room, budget.cost)
+            return choice.pack(room, budget.cost, brief=False)
         return choice.pack(min(room, _TOKENS_PER_PAGE), budget.cost, limit=PASSAGES_PER_PAGE)
 
     return ListedResult(

@@ -14,6 +14,7 @@ from websum.core.document import Document, Passage
 from websum.core.errors import WebsumError
 from websum.core.result import Source
 from websum.net.urls import page_key
+from websum.reader.notes import saved_copies
 from websum.search import Hit, SearchQuery
 from websum.text.plural import plural
 from websum.tools.base import Call
@@ -80,7 +81,7 @@ class Pages:
                 while queue and len(self.read) + len(running) < total:
                     hit = queue.pop(0)
                     self._tried.add(page_key(hit.url))
-                    reading = self.call.services.reader.read(hit.url, max_age=self.max_age, named=False)
+                    reading = self.call.services.reader.read(hit.address, max_age=self.max_age, named=False)
                     running[asyncio.create_task(reading)] = hit
                 if not running:
                     break
@@ -127,7 +128,7 @@ class Pages:
             notes.append(
                 f"{plural(flawed, 'page')} may be out of date or incomplete: the site is down, or needs a browser."
             )
-        return notes
+        return [*notes, *saved_copies(page.reading.age for page in self.read)]
 
     def _take(self, hit: Hit, task: asyncio.Task[Reading]) -> None:
         try:

@@ -11,8 +11,7 @@ from dataclasses import dataclass, field
 from websum.core.document import Document, Passage
 from websum.core.errors import SearchError
 from websum.net.urls import page_key
-from websum.search import Hit, SearchAnswer, SearchQuery, WebSearch
-from websum.services import Services
+from websum.search import Hit, SearchAnswer, SearchQuery
 from websum.tools.base import Call
 
 _STRAGGLER_SHARE = 0.3  # Of the time left once one search has results.
@@ -30,13 +29,9 @@ class SearchOutcome:
     partial: bool = False
 
 
-def _web_search(services: Services) -> WebSearch:
-    return WebSearch(services.settings, services.transport)
-
-
 async def search_web(call: Call, queries: Sequence[SearchQuery], until: float) -> SearchOutcome:
     """The first query is the main one. Raises SearchError only when every search fails."""
-    search = call.services.shared(_web_search).search
+    search = call.services.search.search
     call.progress("searching" if len(queries) == 1 else f"running {len(queries)} searches")
     tasks = [asyncio.create_task(search(query)) for query in queries]
     try:

@@ -6,9 +6,10 @@ from typing import ClassVar, Self
 from pydantic import Field
 
 from websum.settings import Count
-from websum.tools.arguments import Arguments, Deadline, MaxAge, MaxTokens, Question, Url
+from websum.tools.arguments import Arguments, Deadline, Keywords, MaxAge, MaxTokens, Question, Url
 from websum.tools.site.scope import SYNONYMS, ExcludePaths, IncludePaths
 
+DEFAULT_PAGES = 20
 MCP_LIMITS = {"max_depth": 3, "max_pages": 50}
 OTHER_LIMITS = {"max_depth": 100, "max_pages": 10_000}
 
@@ -18,8 +19,9 @@ class CrawlArguments(Arguments):
     unlisted: ClassVar[frozenset[str]] = frozenset({"restart", "follow_traps"})
 
     url: Url = Field(description="Where to start.")
-    context: Question = Field("", description="What you want from the site: a question or keywords.")
-    max_pages: Count = Field(20, ge=1, description="Default 20; at most 50 over MCP.")
+    context: Question = Field("", description="Your question about the site, or a name to look up.")
+    keywords: Keywords = ""
+    max_pages: Count = Field(DEFAULT_PAGES, ge=1, description="Default 20; at most 50 over MCP.")
     max_depth: int = Field(3, ge=0, description="Links to follow in a row. Default 3, the most over MCP.")
     include_paths: IncludePaths = Field(default_factory=list)
     exclude_paths: ExcludePaths = Field(default_factory=list)
@@ -28,6 +30,11 @@ class CrawlArguments(Arguments):
     deadline: Deadline = None
     restart: bool = Field(False, description="Start again instead of resuming an unfinished crawl.")
     follow_traps: bool = Field(False, description="Keep following dated and query URLs whose pages say nothing new.")
+
+    @property
+    def stops_when_answered(self) -> bool:
+        """Whoever gives a number of pages wants them read."""
+        return "max_pages" not in self.model_fields_set
 
     def within_limits(self, *, over_mcp: bool) -> tuple[Self, tuple[str, ...]]:
         """These arguments cut down to the limits, and a note if any was."""

@@ -6,28 +6,33 @@ import asyncio
 import functools
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
 from websum.core.document import Document
 from websum.core.errors import DownloadError, RefusedError, WebsumError
 from websum.core.refs import is_ref
-from websum.net.urls import normalize_url, without_credentials
+from websum.net.secrets import without_credentials
+from websum.net.urls import normalize_url, page_key
 from websum.reader.reader import Reading
-from websum.search import page_key
+from websum.runtime.deadline import in_thread
 from websum.tools.base import Call
 from websum.tools.site.crawl import record as records
 from websum.tools.site.crawl.arguments import CrawlArguments
 from websum.tools.site.crawl.frontier import MAX_WAITING, Frontier
-from websum.tools.site.crawl.pacing import Paces
-from websum.tools.site.crawl.record import Failure, Lead, Page, Record
+from websum.tools.site.crawl.pacing import CrawlDelays, Turn
+from websum.tools.site.crawl.record import CrawledPage, CrawlLink, Failure, Record
 from websum.tools.site.crawl.study import Study, study
 from websum.tools.site.crawl.traps import Traps
 from websum.tools.site.scope import SiteScope, with_login_of
+from websum.tools.site.site_index import NAMED, SiteIndex
 
 RANKED_PAGES = 50  # Passages are chosen from so many of the most relevant pages.
 _AT_ONCE = 4
 _FAILURES_IN_A_ROW = 5
 _SAVE_SECONDS = 2
+_NAMED_PAGES = 3
+_ANSWERS = 0.75  # The share of the question that a page's best passages must cover.
 
 
 class _OutOfTime(Exception):
@@ -38,7 +43,7 @@ class Crawler:
     def __init__(self, call: Call, args: CrawlArguments, deadline: float) -> None:
         self._call, self._args, self._deadline = call, args, deadline
         self._reader, self._store = call.services.reader, call.services.store
-        self._reading: dict[asyncio.Task[None], tuple[str, Lead]] = {}
+        self._reading: dict[asyncio.Task[None], tuple[str, CrawlLink]] = {}
         self._refs: dict[str, str] = {}  # By page key.
         self._fingerprints: set[int] = set()
         self._failures_in_a_row = self._asked_before = 0
@@ -49,6 +54,8 @@ class Crawler:
         self.page_notes: Counter[str] = Counter()
         self.delay, self.resumed_at, self.attempts, self.incomplete = 0.0, 0, 0, False
         self.site_is_failing = False
+        self.words_seen: set[str] = set()  # Of the context, in any page of this run.
+        self.ages: list[float | None] = []
 
     async def run(self) -> None:
         """Raises only if the start page cannot be read."""
@@ -67,14 +74,18 @@ class Crawler:
             with suppress(TimeoutError, _OutOfTime):
                 async with asyncio.timeout(self._deadline - time.monotonic()):
                     if start:
-                        await self._take_in(self._start_key, Lead(self.url, 0), start)
-                    await self._follow_links()
+                        await self._take_in(self._start_key, CrawlLink(self.url, 0), start)
+                        if await self._read_what_the_index_names(start) and self._args.stops_when_answered:
+                            self.record.state = "answered"
+                            return
+                    await self._follow_links(self._args.max_pages)
         finally:  # Also when the call is cancelled.
             await asyncio.shield(self._stop())
 
     async def _resume(self) -> bool:
-        found = None if self._args.restart else await asyncio.to_thread(records.load, self._store, self._key)
-        if not (found and found.can_resume(self._args.max_pages, self._args.max_age)):
+        args = self._args
+        found = None if args.restart else await in_thread(records.load, self._store, self._key)
+        if not (found and found.can_resume(args.max_pages, args.max_age, stops_when_answered=args.stops_when_answered)):
             return False
         try:
             self._open(found, (await self._reader.read(found.pages[0].ref)).document)
@@ -97,16 +108,36 @@ class Crawler:
 
     def _open(self, record: Record, start_page: Document) -> None:
         given = self._args.model_dump(exclude_defaults=True, exclude={"restart", "url"})
+        given |= {} if self._args.stops_when_answered or not self._args.context else {"max_pages": self._args.max_pages}
         record.arguments, record.state = {"url": without_credentials(self.url), **given}, "unfinished"
         self.record, self._start_page = record, start_page
         self._scope.land_on(start_page.url)
         self.frontier, self._traps = Frontier(self._scope, record.depths), Traps(record.traps)
 
-    async def _follow_links(self) -> None:
+    async def _read_what_the_index_names(self, start: Reading) -> bool:
+        """Put the index's best pages first in line. True if it has the names asked for, and their pages answer."""
+        args = self._args
+        if not (args.context and args.max_depth and args.max_pages > 1):
+            return False
+        index = SiteIndex(self._call, self.url, self._scope, args.max_age, self._turn)
+        leads = await index.best_pages(start, args.context, args.keywords)
+        self.attempts += index.attempts
+        for url in index.pages_read:  # They have every name, and say nothing about any.
+            self.frontier.mark_read(page_key(url), 1)
+        self.frontier.add((page_key(url), CrawlLink(url, 1, score)) for url, score in leads.items())
+        named = [url for url, score in leads.items() if score >= NAMED][:_NAMED_PAGES]
+        unread = sum(page_key(url) not in self._refs for url in named)
+        if unread:
+            await self._follow_links(min(self.record.asked + unread, args.max_pages))
+            self.record.state = "unfinished"
+        refs = {self._refs.get(page_key(url)) for url in named}
+        return any(page.ref in refs and page.relevance >= _ANSWERS for page in self.record.pages)
+
+    async def _follow_links(self, most_pages: int) -> None:
         record, saved = self.record, 0.0
         while True:
             at_once = 1 if self.delay else _AT_ONCE
-            while self.frontier and len(self._reading) < min(at_once, self._args.max_pages - record.asked):
+            while self.frontier and len(self._reading) < min(at_once, most_pages - record.asked):
                 key, lead = self.frontier.take()
                 if self._traps.holds(lead.url) and not self._args.follow_traps:
                     self._skip("trap")
@@ -127,7 +158,7 @@ class Crawler:
                 self.site_is_failing = True
                 return
 
-    async def _visit(self, key: str, lead: Lead) -> None:
+    async def _visit(self, key: str, lead: CrawlLink) -> None:
         try:
             await self._call.services.robots.require(lead.url)  # Before any wait, and for saved copies too.
             reading = await self._read(with_login_of(self.url, lead.url), named=False)
@@ -144,23 +175,29 @@ class Crawler:
             await self._take_in(key, lead, reading)
 
     async def _read(self, url: str, *, named: bool) -> Reading:
-        """Read `url` when the site's Crawl-delay allows it."""
-        self.delay = delay = await self._call.services.robots.crawl_delay(url)
-        if not delay:
-            return await self._reader.read(url, max_age=self._args.max_age, named=named)
-        pace, reading = self._call.services.shared(Paces).of(url), None
-        async with pace.lock:
-            if pace.next_request > self._deadline:
-                raise _OutOfTime
-            await asyncio.sleep(pace.wait())
-            try:
-                reading = await self._reader.read(url, max_age=self._args.max_age, named=named)
-                return reading
-            finally:
-                if reading is None or reading.attempts:  # A saved copy costs the site nothing.
-                    pace.next_request = time.monotonic() + delay
+        async with self._turn(url) as turn:
+            reading = await self._reader.read(url, max_age=self._args.max_age, named=named)
+            turn.asked_the_site = bool(reading.attempts)
+        return reading
 
-    async def _take_in(self, key: str, lead: Lead, reading: Reading) -> None:
+    @asynccontextmanager
+    async def _turn(self, url: str) -> AsyncIterator[Turn]:
+        """Entered when the site's Crawl-delay allows a request for `url`."""
+        self.delay = delay = await self._call.services.robots.crawl_delay(url)
+        turn = Turn()
+        if not delay:
+            yield turn
+            return
+        lock, throttle = self._call.services.shared(CrawlDelays).of(url)
+        async with lock:
+            if not await throttle.take_turn(self._deadline - time.monotonic()):
+                raise _OutOfTime
+            try:
+                yield turn
+            finally:
+                throttle.pause(delay if turn.asked_the_site else 0)
+
+    async def _take_in(self, key: str, lead: CrawlLink, reading: Reading) -> None:
         document, learnt = reading.document, await self._study(lead.url, reading)
         # Nothing is awaited until the page and its links are noted, so a saved record never has one without the other.
         self.attempts += reading.attempts
@@ -173,8 +210,10 @@ class Crawler:
         self.frontier.mark_read(landed, lead.depth)
         relevance = 0 if learnt.fingerprint in self._fingerprints else learnt.relevance
         self._fingerprints.add(learnt.fingerprint)
-        self.record.pages.append(Page(document.url, document.metadata.title[:200], document.ref, relevance))
-        self.page_notes.update(reading.notes)
+        self.record.pages.append(CrawledPage(document.url, document.metadata.title[:200], document.ref, relevance))
+        self.page_notes.update(reading.flaws)
+        self.words_seen |= learnt.asked_words
+        self.ages.append(reading.age)
         self.incomplete |= reading.partial
         if relevance:
             self.documents[document.ref] = document
@@ -187,7 +226,7 @@ class Crawler:
         if depth > self._args.max_depth:
             self.too_deep.update(learnt.links if len(self.too_deep) < MAX_WAITING else ())
             return
-        leads = ((linked, Lead(url, depth, promise)) for linked, (url, promise) in learnt.links.items())
+        leads = ((linked, CrawlLink(url, depth, promise)) for linked, (url, promise) in learnt.links.items())
         for nearer in self.frontier.add(leads):  # Its links may have been too deep when it was read.
             with suppress(WebsumError):
                 if ref := self._refs.get(nearer):
@@ -197,14 +236,14 @@ class Crawler:
         links = []
         with suppress(WebsumError):
             links = await self._reader.links(reading) if self._scope.is_on_site(reading.document.url) else []
-        return await asyncio.to_thread(study, url, reading.document, links, self._args.context, self._locate)
+        return await in_thread(study, url, reading.document, links, self._args, self._locate)
 
     @property
     def is_stuck(self) -> bool:
         """The deadline passed with no page done since resuming, so the same deadline would pass again."""
         return self.record.state == "unfinished" and self.record.asked == self._asked_before
 
-    def best_pages(self) -> list[Page]:
+    def best_pages(self) -> list[CrawledPage]:
         relevant = (page for page in self.record.pages if page.relevance)
         return sorted(relevant, key=lambda page: -page.relevance)[:RANKED_PAGES]
 
@@ -228,7 +267,7 @@ class Crawler:
         if self._saving:  # An older record must not be written last.
             await self._saving
         await self._save()
-        await asyncio.to_thread(records.forget_oldest, self._store)
+        await in_thread(records.forget_oldest, self._store)
 
     async def _save(self) -> None:
         """Pages that are being read are saved as waiting."""
@@ -241,5 +280,5 @@ class Crawler:
         record.depths = {key: depth for key, depth in depths.items() if key not in unread}
         changing = {"pages": [*record.pages], "failures": [*record.failures], "skipped": {**record.skipped}}
         write = functools.partial(records.save, self._store, self._key, record.model_copy(update=changing))
-        self._saving = asyncio.create_task(asyncio.to_thread(write, self._start_page))
+        self._saving = asyncio.create_task(in_thread(write, self._start_page))
         await asyncio.shield(self._saving)

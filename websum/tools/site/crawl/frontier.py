@@ -7,15 +7,16 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from websum.tools.site.crawl.record import Lead
+from websum.tools.site.crawl.record import CrawlLink
 from websum.tools.site.crawl.traps import family_of
 from websum.tools.site.scope import SiteScope
+from websum.tools.site.site_index import NAMED
 
 MAX_WAITING = 20_000
 _FAMILY_SHARE = 3  # Further URLs of a possible trap wait behind all others.
 _EXPLORE_EVERY = 3  # A link such as "Reference" matches no question, yet leads to the links that do.
 
-_Entry = tuple[tuple[float, ...], str, Lead]
+_Entry = tuple[tuple[float, ...], str, CrawlLink]
 
 
 class Frontier:
@@ -25,7 +26,7 @@ class Frontier:
         self.depths = dict(depths)  # Of the pages that were taken.
         self.overflowed = False
         self._scope = scope
-        self._waiting: dict[str, Lead] = {}
+        self._waiting: dict[str, CrawlLink] = {}
         # A lead that was improved or taken stays in the heaps, and is passed over when it comes up.
         self._nearest: list[_Entry] = []
         self._promising: list[_Entry] = []
@@ -36,10 +37,10 @@ class Frontier:
     def __len__(self) -> int:
         return len(self._waiting)
 
-    def leads(self) -> list[Lead]:
+    def leads(self) -> list[CrawlLink]:
         return list(self._waiting.values())
 
-    def add(self, keyed: Iterable[tuple[str, Lead]]) -> list[str]:
+    def add(self, keyed: Iterable[tuple[str, CrawlLink]]) -> list[str]:
         """Return the keys of pages already taken that now prove nearer to the start."""
         nearer = []
         for key, lead in keyed:
@@ -50,8 +51,9 @@ class Frontier:
                 nearer.append(key)
         return nearer
 
-    def take(self) -> tuple[str, Lead]:
-        explores = next(self._turns) % _EXPLORE_EVERY == 0
+    def take(self) -> tuple[str, CrawlLink]:
+        is_named = self._promising and self._promising[0][2].promise >= NAMED
+        explores = not is_named and next(self._turns) % _EXPLORE_EVERY == 0
         for heap in (self._nearest,) if explores else (self._promising, self._nearest):
             while heap:
                 _, key, lead = heapq.heappop(heap)
@@ -65,9 +67,9 @@ class Frontier:
         self._waiting.pop(key, None)
         self.depths.setdefault(key, depth)
 
-    def _wait(self, key: str, lead: Lead) -> None:
+    def _wait(self, key: str, lead: CrawlLink) -> None:
         if known := self._waiting.get(key):
-            lead = Lead(known.url, min(known.depth, lead.depth), max(known.promise, lead.promise))
+            lead = CrawlLink(known.url, min(known.depth, lead.depth), max(known.promise, lead.promise))
             if lead == known:
                 return
         elif len(self._waiting) >= MAX_WAITING * (2 if lead.promise else 1):

@@ -3,30 +3,23 @@
 from __future__ import annotations
 
 import asyncio
-import time
 
+from websum.net.throttle import Throttle
+from websum.net.urls import site_key
+from websum.runtime.cache import BoundedCache
 from websum.services import Services
-from websum.tools.site.scope import site_name
 
 _MAX_SITES = 1000
 
 
-class Pace:
-    def __init__(self) -> None:
-        self.lock = asyncio.Lock()
-        self.next_request = 0.0
-
-    def wait(self) -> float:
-        return max(self.next_request - time.monotonic(), 0)
+class Turn:
+    asked_the_site = True  # A saved copy costs the site nothing.
 
 
-class Paces:
+class CrawlDelays:
     def __init__(self, services: Services) -> None:
-        self._sites: dict[str, Pace] = {}  # The least recently used first.
+        self._sites: BoundedCache[str, tuple[asyncio.Lock, Throttle]] = BoundedCache(_MAX_SITES)
 
-    def of(self, url: str) -> Pace:
-        site = site_name(url)
-        pace = self._sites[site] = self._sites.pop(site, Pace())
-        if len(self._sites) > _MAX_SITES:
-            del self._sites[next(iter(self._sites))]
-        return pace
+    def of(self, url: str) -> tuple[asyncio.Lock, Throttle]:
+        """The delay counts from the end of a request, so the lock is held throughout one."""
+        return self._sites.setdefault(site_key(url), (asyncio.Lock(), Throttle()))

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from websum.core.document import Document
 from websum.core.result import NextCall
+from websum.tools.site.crawl.arguments import DEFAULT_PAGES, CrawlArguments
 
 if TYPE_CHECKING:
     from websum.store import Store
@@ -21,13 +22,13 @@ RESUME_SECONDS = 7 * 24 * 3600
 DEFINING_ARGUMENTS = ("context", "max_depth", "include_paths", "exclude_paths", "follow_traps")
 
 
-class Lead(NamedTuple):
+class CrawlLink(NamedTuple):
     url: str
     depth: int
     promise: float = 0.0  # How well the links to it match the context.
 
 
-class Page(NamedTuple):
+class CrawledPage(NamedTuple):
     url: str
     title: str
     ref: str
@@ -35,20 +36,20 @@ class Page(NamedTuple):
 
 
 class Failure(NamedTuple):
-    lead: Lead
+    lead: CrawlLink
     code: str
     retryable: bool
 
 
 class Record(BaseModel):
     arguments: dict[str, Any]  # Those that repeat the crawl. The URL is without credentials.
-    state: Literal["unfinished", "at max_pages", "complete"] = "unfinished"
+    state: Literal["unfinished", "at max_pages", "answered", "complete"] = "unfinished"
     updated: float = 0
-    pages: list[Page] = []
+    pages: list[CrawledPage] = []
     failures: list[Failure] = []
     repeats: int = 0  # Requests that led off the site or to a page already read.
     skipped: dict[str, int] = {}  # Links that were not asked for, by reason.
-    waiting: list[Lead] = []
+    waiting: list[CrawlLink] = []
     depths: dict[str, int] = {}  # Of every page asked for, by its key.
     traps: list[str] = []
 
@@ -57,25 +58,28 @@ class Record(BaseModel):
         """What counts towards `max_pages`."""
         return len(self.pages) + len(self.failures) + self.repeats
 
-    def can_resume(self, max_pages: int, max_age: float | None) -> bool:
+    def can_resume(self, max_pages: int, max_age: float | None, *, stops_when_answered: bool) -> bool:
         age = time.time() - self.updated
         if not self.pages or age > RESUME_SECONDS:
             return False
-        if self.state == "at max_pages":
+        if self.state == "at max_pages" or (self.state == "answered" and not stops_when_answered):
             return self.asked < max_pages and (max_age is None or age < max_age)
         return self.state == "unfinished" and self.asked <= max_pages  # Even with max_age=0, or it might never end.
 
     def next_call(self, most_pages: int) -> NextCall | None:
         if self.state == "unfinished":
             return NextCall("crawl", self.arguments, "Resume")
+        if self.state == "answered":
+            return NextCall("crawl", self.arguments | {"max_pages": DEFAULT_PAGES}, "Read other pages too")
         if self.state == "at max_pages" and self.asked < most_pages:
             return NextCall("crawl", self.arguments | {"max_pages": min(2 * self.asked, most_pages)})
         return None
 
 
-def crawl_key(url: str, arguments: BaseModel, *, offline: bool) -> str:
+def crawl_key(url: str, arguments: CrawlArguments, *, offline: bool) -> str:
     """An offline crawl has a record of its own, since it passes over links that the other is still to follow."""
     defining = [url, *(getattr(arguments, name) for name in DEFINING_ARGUMENTS), *["offline"] * offline]
+    defining += filter(None, [arguments.keywords])  # Without any, the key is that of older records.
     return hashlib.sha256(json.dumps(defining).encode()).hexdigest()[:20]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,7 +12,10 @@ from websum.core.budget import Budget, line_cost, take
 from websum.core.errors import WebsumError
 from websum.core.render import clip, one_line
 from websum.core.result import NextCall, Result, Source
-from websum.net.urls import without_credentials
+from websum.excerpt.rank import question_names
+from websum.net.secrets import without_credentials
+from websum.reader.notes import saved_copies
+from websum.runtime.deadline import in_thread
 from websum.text.plural import plural
 from websum.text.tokens import count_tokens
 from websum.tools.base import Call
@@ -46,6 +48,10 @@ async def reply(call: Call, args: CrawlArguments, crawler: Crawler, deadline: fl
         next=None if has_secret else _next_call(call, args, crawler),
         attempts=crawler.attempts,
     )
+    if missing := await in_thread(_not_found, args, crawler, choice):
+        base = replace(base, notes=(f"Not in the pages that were read: {', '.join(missing)}.", *base.notes))
+    elif choice and choice.found and choice.ranking.is_weak and not args.keywords:
+        base = replace(base, notes=("Weak match; add keywords, or try another start URL.", *base.notes))
     if choice and choice.found:
         base = replace(base, status="partial" if choice.partial else base.status, notes=base.notes + choice.notes)
 
@@ -56,7 +62,7 @@ async def reply(call: Call, args: CrawlArguments, crawler: Crawler, deadline: fl
             sources = tuple(map(Source.of, quoted))
             return replace(base, sources=sources, passages=tuple(passages), truncated=True, notes=(*base.notes, said))
 
-        return await asyncio.to_thread(_fit, budget, with_passages)
+        return await in_thread(_fit, budget, with_passages)
     if args.context:
         base = replace(base, notes=(*base.notes, "No page matches the context. Try other words, or another start URL."))
 
@@ -72,7 +78,13 @@ async def reply(call: Call, args: CrawlArguments, crawler: Crawler, deadline: fl
         said = f"Listed: {len(lines)} of {len(pages)}. Raise max_tokens for the rest."
         return replace(listed, truncated=True, notes=(*base.notes, said))
 
-    return await asyncio.to_thread(_fit, budget, with_list)
+    return await in_thread(_fit, budget, with_list)
+
+
+def _not_found(args: CrawlArguments, crawler: Crawler, choice: Choice | None) -> list[str]:
+    """Only the relevant pages are ranked, so a word must be missing from each of the others too."""
+    missing = choice.ranking.missing.words if choice else question_names(args.context)
+    return [word for word in missing if not crawler.resumed_at and word not in crawler.words_seen]
 
 
 def _fit(budget: Budget, compose: Callable[[int], Result]) -> Result:
@@ -98,7 +110,9 @@ async def _choose(call: Call, args: CrawlArguments, crawler: Crawler, limit: int
             scopes.append(replace(document.whole(), links="strip"))
     if not scopes:
         return None
-    return await call.services.excerpter.choose(scopes, args.context, budget=limit, deadline=deadline, use_model=False)
+    return await call.services.excerpter.choose(
+        scopes, args.context, keywords=args.keywords, budget=limit, deadline=deadline, use_model=False
+    )
 
 
 def _summary(crawler: Crawler) -> str:
@@ -116,6 +130,8 @@ def _notes(args: CrawlArguments, crawler: Crawler) -> Iterator[str]:
     elif record.state == "unfinished":
         slowed = f" The site asks for {crawler.delay:g} s between pages." if crawler.delay else ""
         yield f"Stopped by the deadline; the same call resumes the crawl.{slowed}"
+    elif record.state == "answered":
+        yield "Stopped at the pages that the site's index names."
     if record.failures:
         causes = Counter(failure.code for failure in record.failures).most_common(3)
         listed = ", ".join(cause(code) for code, _ in causes)
@@ -134,6 +150,7 @@ def _notes(args: CrawlArguments, crawler: Crawler) -> Iterator[str]:
         yield "The site has more links than a crawl keeps. Crawl it in parts, with include_paths."
     for note, count in crawler.page_notes.most_common(2):
         yield f"{plural(count, 'page')}: {note}"
+    yield from saved_copies(crawler.ages)
 
 
 def _data(record: Record, *, with_lists: bool) -> dict[str, Any]:

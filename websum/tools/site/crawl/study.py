@@ -6,8 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from websum.core.document import Document, Link
-from websum.excerpt.rank import coverage, rank, rank_texts
+from websum.excerpt.rank import coverage, question_names, rank, rank_texts
+from websum.excerpt.rank.missing import not_in
 from websum.text.links import strip_links
+from websum.text.words import words
+from websum.tools.site.crawl.arguments import CrawlArguments
 from websum.tools.site.crawl.traps import family_of, vocabulary
 from websum.tools.site.scope import link_words
 
@@ -19,20 +22,32 @@ class Study:
     links: dict[str, tuple[str, float]]  # By page key: the URL and its promise.
     relevance: float
     fingerprint: int  # Equal for the same text under two URLs.
+    asked_words: set[str]  # Those of the context that it has.
     words: set[int]  # Only for a page that may be part of a trap.
 
 
 def study(
-    asked_url: str, document: Document, links: Sequence[Link], context: str, locate: Callable[[str], tuple[str, str]]
+    asked_url: str,
+    document: Document,
+    links: Sequence[Link],
+    asked: CrawlArguments,
+    locate: Callable[[str], tuple[str, str]],
 ) -> Study:
     """`locate` gives a link's page key and URL, both empty for one that is not to be followed."""
+    context, keywords = asked.context, asked.keywords
     located = [(link, *place) for link in links if (place := locate(link.url.partition("#")[0]))[0]]
-    scores = rank_texts((link_words(link) for link, _, _ in located), context) if context else [0.0] * len(located)
-    best = [p for p in rank([document.whole()], context).passages[:_BEST_PASSAGES] if p.score] if context else []
-    relevance = coverage(context, best) if best else 0.0
+    scores = (
+        rank_texts((link_words(link) for link, _, _ in located), context, keywords) if context else [0.0] * len(located)
+    )
+    best = (
+        [p for p in rank([document.whole()], context, keywords).passages[:_BEST_PASSAGES] if p.score] if context else []
+    )
+    relevance = coverage(context, best, keywords) if best else 0.0
     found: dict[str, tuple[str, float]] = {}
     for (_, key, url), score in zip(located, scores, strict=True):
         if key not in found or score > found[key][1]:
             found[key] = url, round(score, 3)
-    words = vocabulary(document.markdown) if family_of(asked_url) else set()
-    return Study(found, round(relevance, 3), hash(strip_links(document.markdown)), words)
+    sought = {*words(context), *question_names(context)}
+    asked_words = sought - set(not_in(sought, [document.markdown]))
+    trap_words = vocabulary(document.markdown) if family_of(asked_url) else set()
+    return Study(found, round(relevance, 3), hash(strip_links(document.markdown)), asked_words, trap_words)

@@ -15,7 +15,7 @@ async def map_site(call: Call, args: MapArguments) -> Result:
 
 TOOL = Tool(
     "map_site",
-    "List the URLs of a site from its sitemaps, llms.txt and start page, without reading them.",
+    "List the URLs of a site from its index, sitemaps and start page. With `context`, finds the right page.",
     MapArguments,
     map_site,
     positional="url",

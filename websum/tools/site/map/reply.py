@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import re
 import time
 from collections.abc import Iterator
@@ -14,15 +13,19 @@ from websum.core.errors import UsageError
 from websum.core.refs import is_ref
 from websum.core.render import one_line
 from websum.core.result import NextCall, Result, Source
-from websum.net.urls import normalize_url, without_credentials
+from websum.net.secrets import without_credentials
+from websum.net.urls import normalize_url
+from websum.runtime.cache import BoundedCache
+from websum.runtime.deadline import in_thread
 from websum.services import Services
 from websum.tools.base import Call
 from websum.tools.site.map.arguments import MAX_URLS, MapArguments
-from websum.tools.site.map.survey import SiteMap, Survey
+from websum.tools.site.map.mapper import Mapper, SiteMap
 
 _DEFAULT_SECONDS = 45
 _KEPT_MAPS, _KEPT_SECONDS = 8, 900
 _LABEL_CHARACTERS = 80
+_BEST_SHOWN = 20
 _AROUND_THE_LIST = 500  # Tokens, generously, for the fence and the notes.
 
 
@@ -30,27 +33,21 @@ class RecentMaps:
     """Reading on from a position costs no request, and sees the same list as the call before."""
 
     def __init__(self, services: Services) -> None:
-        self._maps: dict[str, tuple[float, str, SiteMap]] = {}
+        self._maps: BoundedCache[str, tuple[float, str, SiteMap]] = BoundedCache(_KEPT_MAPS)
 
     async def get(self, call: Call, args: MapArguments) -> tuple[str, SiteMap]:
         key = args.model_dump_json(exclude={"start", "max_tokens", "deadline"})
-        kept = self._maps.pop(key, None)
+        kept = self._maps.get(key)
         if not kept or args.start <= 1 or time.monotonic() - kept[0] > _KEPT_SECONDS:
             typed = (await call.services.reader.read(args.url)).document.url if is_ref(args.url) else args.url
             url = normalize_url(typed).partition("#")[0]
-            kept = (
-                time.monotonic(),
-                url,
-                await Survey(call, args, url).run(call.deadline(args.deadline, _DEFAULT_SECONDS)),
-            )
-        self._maps[key] = kept
-        if len(self._maps) > _KEPT_MAPS:
-            del self._maps[next(iter(self._maps))]
+            site = await Mapper(call, args, url).run(call.deadline(args.deadline, _DEFAULT_SECONDS))
+            kept = self._maps.put(key, (time.monotonic(), url, site))
         return kept[1:]
 
 
 async def reply(call: Call, args: MapArguments, mapped: tuple[str, SiteMap]) -> Result:
-    return await asyncio.to_thread(_fitted, call, args, *mapped)
+    return await in_thread(_fitted, call, args, *mapped)
 
 
 def _fitted(call: Call, args: MapArguments, url: str, site: SiteMap) -> Result:
@@ -62,8 +59,12 @@ def _fitted(call: Call, args: MapArguments, url: str, site: SiteMap) -> Result:
     if call.face == "cli":  # A terminal has room for all the rest.
         again["max_tokens"] = sum(line_cost(_line(link)) for link in rest) + _AROUND_THE_LIST
 
+    # With a context the budget is a ceiling: the matches come first, and the rest only when it is asked for.
+    is_brief = args.context and not skipped and "limit" not in args.model_fields_set
+    wanted = rest[: min(site.matching or _BEST_SHOWN, _BEST_SHOWN)] if is_brief else rest
+
     def compose(room: int) -> Result:
-        lines = take(map(_line, rest), room, line_cost)
+        lines = take(map(_line, wanted), room, line_cost)
         end, notes = skipped + len(lines), list(_notes(args, site, offline=call.settings.offline))
         following = NextCall("map_site", again | {"start": end + 1}) if end < total else None
         if following and not lines:
@@ -100,13 +101,19 @@ def _summary(site: SiteMap, context: str, skipped: int, end: int) -> str:
         return "No URLs found."
     parts = [f"{total} URL{'' if total == 1 else 's'} from {', '.join(site.sources)}"]
     if context:
-        parts.append(f"the first {site.matching} match the context" if site.matching else "none matches the context")
+        parts.append(
+            f"the first {site.matching} match{'es' * (site.matching == 1)} the context"
+            if site.matching
+            else "none matches the context"
+        )
     if skipped or end < total:
         parts.append(f"shown: {skipped + 1}-{end}" if end > skipped else "shown: none")
     return "; ".join(parts) + "."
 
 
 def _notes(args: MapArguments, site: SiteMap, *, offline: bool) -> Iterator[str]:
+    if site.unlisted:
+        yield f"Not in any of these URLs or labels: {', '.join(site.unlisted[:5])}. crawl reads the pages' text."
     yield from site.problems
     if offline:
         yield "websum is offline, so no sitemap or llms.txt was read."
