@@ -249,6 +249,14 @@ async def test_lazy_text_is_scrolled_to_in_the_window_and_in_a_pane(site, browse
     assert b">weir<" in body and b">row3<" in body
 
 
+async def test_animated_text_does_not_use_up_the_time(site, browser):
+    site.add("/late", "")
+    script = """let n = 0; setInterval(() => caret.textContent = 'x'.repeat(n++ % 3), 30);
+        setTimeout(() => fetch('/late'), 30000)"""
+    await browser.render(named(site.add("/", f"{ARTICLE}<p id=caret></p><script>{script}</script>")))
+    assert site.hits("/late") == 0
+
+
 async def test_a_feed_without_end_is_left(site, browser, monkeypatch):
     monkeypatch.setattr("websum.net.browser.settling.MAX_SCROLLS", 2)
     script = "onscroll = () => document.body.insertAdjacentHTML('beforeend', '<p style=height:3000px>story</p>')"

@@ -63,7 +63,8 @@ async def test_a_404_for_markdown_is_asked_again_for_html(site, downloader):
     url = site.add("/", by_header("Accept", "markdown", Response(status=404), Response("here")))
     assert (await downloader().get(url)).body == b"here"
     await failure(downloader().get(f"{site.origin}/absent", headers={"Accept": "application/json"}))
-    assert site.hits("/absent") == 1
+    await failure(downloader().get(f"{site.origin}/llms.txt"))
+    assert (site.hits("/absent"), site.hits("/llms.txt")) == (1, 1)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,8 @@ ALWAYS = """/?token={} /?api_key={}&page=2 /?x-api-key={} /?hf_token={} /?user[p
     /?vars=%7B%22apiKey%22%3A%22{}%22%7D /out/https%3A%2F%2Fa.example%3Fsig%3D{}
     https://hooks.slack.com/services/T0A1/B0B2/{}"""
 IF_RANDOM = """/?key={} /?auth={} /?sid={} /?session={} /?code={}&state=x /?resourcekey={} /?appid={} /?token_hash={}
-    /reset-password/{} /users/password/reset/{}/ /trigger/a/with/key/{} /#/token/{}"""
+    /reset-password/{} /users/password/reset/{}/ /trigger/a/with/key/{} /#/token/{}
+    /users/confirmation-token/{}"""
 ORDINARY = f"""/?key=ISSUE-12 /?key=name&pageToken={RANDOM}&q=token /watch?v=dQw4w9WgXcQ /commit/{HEX}
     /?sha={HEX}&id={HEX} /?sid=42 /?session_id=20240101 /?auth=basic /?auth=oauth2 /?code=US
     /?code=ERR_SSL_PROTOCOL_ERROR /?secret=true /?key=spring.datasource.hikari.maximumPoolSize
@@ -46,7 +47,9 @@ def test_some_names_are_enough(template, secret):
 
 
 @pytest.mark.parametrize("template", lines(IF_RANDOM))
-@pytest.mark.parametrize("secret", [RANDOM, HEX, "123e4567-e89b-42d3-a456-426614174000", "k" * 30, "8204719365028471"])
+@pytest.mark.parametrize(
+    "secret", [RANDOM, HEX, "123e4567-e89b-42d3-a456-426614174000", "k" * 30, "correcthorse2024", "8204719365028471"]
+)
 def test_others_need_a_value_that_looks_random(template, secret):
     assert without_credentials(template.format(secret)) == template.format("***")
 

@@ -32,6 +32,7 @@ _RETRIED_FAULTS = ("connection", "incomplete", "dns", "proxy")
 _SHORTEST_ATTEMPT = 0.25  # Seconds that a pause must leave, for a retry to be worth it.
 _LONGEST_REFRESH = 10  # Seconds. A later refresh is a slide show or a session's end, not a move.
 _REFRESH_SCAN = 1 << 15
+_NAMES_A_FILE = re.compile(r"(?i)\.(?:txt|md|xml|gz|json|ya?ml|csv|pdf|inv|png|jpe?g)$")
 _LONG_HOST = re.compile(r"[a-z0-9_.-]{9,}([a-z0-9_.-]{40})")
 
 
@@ -141,7 +142,8 @@ class _Transfer:
             if reply.status == 406 and self._switch("Accept", "*/*"):
                 continue
             # Some sites look for a Markdown file when it is offered, and answer 404 if they have none.
-            if reply.status == 404 and self._headers["Accept"] == ACCEPT and self._switch("Accept", ACCEPT_HTML):
+            was_offered = self._headers["Accept"] == ACCEPT and not _NAMES_A_FILE.search(url.path)
+            if reply.status == 404 and was_offered and self._switch("Accept", ACCEPT_HTML):
                 continue
             if reply.status not in RETRIED_STATUSES or not await self._pause(retry_after(reply.headers)):
                 return reply

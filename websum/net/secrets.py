@@ -5,6 +5,7 @@ Both mistakes cost: a secret that is missed leaks, and a URL that is masked for 
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
@@ -41,7 +42,7 @@ _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _SWITCH = re.compile(r"(?i)true|false|yes|no|on|off|null|none|[01]")
 _PUBLIC_VALUE = re.compile(r"[0-9]{1,3}|[A-Z]{2,4}|0x[0-9a-fA-F]{40}")  # A count, a coin's ticker or its address.
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_HEX = re.compile(r"(?i)(?=.*[0-9])(?=.*[a-f])[0-9a-f]{8,}")
+_LETTERS_AND_DIGITS = re.compile(r"(?i)(?=.*[0-9])(?=.*[a-z])(?:[0-9a-f]{8,}|\w{13,})")
 _INNER_DIGITS = re.compile(r"[0-9][A-Za-z]")
 _NO_WORD = re.compile(r"(?i).{23}|[0-9]{12}|[^aeiouy0-9]{6}|q[^ul]\w|[jqxz].*[jqxz].*[jqxz]")
 
@@ -62,7 +63,7 @@ _SHAPES = re.compile(
 )
 _LOGIN = re.compile(r"(?<=://)[^/\\?#]*@")
 _PATH_PARAMETER = re.compile(r"(?<=[;/])([\w.-]++)=([^;/]++)")
-_SEGMENT = re.compile(r"(?<=/)([\w-]{3,40}+)/([\w.~%=+-]{16,}+)")
+_PLAIN_NAME, _LONG_VALUE = re.compile(r"[\w-]{3,40}"), re.compile(r"[\w.~%=+-]{16,}")
 _ENCODED_SEGMENT = re.compile(r"(?<=/)(?=[^/]*?%(?:25)*3[ADad])[^/]++")
 _PARAMETER = re.compile(r"(?<=[?&;#])([\w.%$:\[\]-]++)=((?:[^&;#]++|;(?![\w-]++=))++)")
 _JSON_FIELD = re.compile(r'"([\w.-]++)"\s*+:\s*+"([^"]++)"')
@@ -137,15 +138,14 @@ def _masked_inside(value: str, nesting: int) -> str:
 
 def _masked_segments(text: str) -> str:
     """A segment such as the last in `/reset-password/3f9a…`, which the one before it names."""
-
-    def segment(found: re.Match[str]) -> str:
-        words, value = _words(found[1]), found[2]
-        is_named = _NAMES_A_SEGMENT.search(words) and not _NAMES_A_PLACE.search(words)
-        if is_named and _looks_random(value) and not _PUBLIC_VALUE.fullmatch(value):
-            return _with_last_group(found, MASK)
-        return found[0]
-
-    return _SEGMENT.sub(segment, text)
+    segments = text.split("/")
+    for at, (name, segment) in enumerate(itertools.pairwise(segments.copy()), 1):
+        if not ((value := _LONG_VALUE.match(segment)) and _PLAIN_NAME.fullmatch(name)):
+            continue
+        is_named = _NAMES_A_SEGMENT.search(words := _words(name)) and not _NAMES_A_PLACE.search(words)
+        if is_named and _looks_random(value[0]) and not _PUBLIC_VALUE.fullmatch(value[0]):
+            segments[at] = MASK + segment[value.end() :]
+    return "/".join(segments)
 
 
 def _with_last_group(found: re.Match[str], text: str) -> str:
@@ -177,4 +177,4 @@ def _is_random_piece(piece: str) -> bool:
     words = _WORDS.findall(piece)
     if len(words) >= 3 and (len(piece) < 3 * len(words) or _INNER_DIGITS.search(piece)):
         return True
-    return any(map(_NO_WORD.search, words)) or bool(_HEX.fullmatch(piece))
+    return any(map(_NO_WORD.search, words)) or bool(_LETTERS_AND_DIGITS.fullmatch(piece))

@@ -44,6 +44,7 @@ class Watcher:
     def __init__(self, page: Page, relay: Relay, size_limit: int, deadline: float) -> None:
         self._page, self._relay, self._size_limit, self._deadline = page, relay, size_limit, deadline
         self._characters, self._changed = -1, time.monotonic()
+        self._sizes: set[int] = set()
 
     async def finished_page(self) -> Snapshot | None:
         """None if the top frame holds no HTML."""
@@ -106,8 +107,10 @@ class Watcher:
     async def _measure(self) -> None:
         measured = await self._call("size")
         measured = measured if isinstance(measured, int) else -1
-        if measured != self._characters or measured < 0:
+        # Animated text comes back to sizes that it has had, and would never be still.
+        if measured not in self._sizes or measured < 0:
             self._changed = time.monotonic()
+        self._sizes.add(measured)
         self._characters = measured
 
     async def _snapshot(self) -> Snapshot | None:
