@@ -88,9 +88,9 @@ class Browser:
         if isinstance(error, NeedsBrowserError):
             return True
         is_api = error.body.startswith(("{", "["))
-        return error.http_status in REFUSALS and not is_api and await self.may_get_through(url)
+        return error.http_status in REFUSALS and not is_api and await self._may_get_through(url)
 
-    async def may_get_through(self, url: str) -> bool:
+    async def _may_get_through(self, url: str) -> bool:
         """Whether a browser could fare better on a page that refused a download. It costs one request.
 
         A browser adds its own headers, cookies and scripts, and nothing else. If the site also refuses those headers,
