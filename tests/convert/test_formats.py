@@ -153,6 +153,11 @@ def test_a_gzipped_file_is_bounded_and_must_be_whole():
     assert refusal(packed[:-10]).code == "file_damaged"
 
 
+def test_a_page_of_too_many_paragraphs_is_refused_before_it_is_converted(monkeypatch):
+    monkeypatch.delattr("websum.convert.html.page.Dom")
+    assert refusal("<html>" + "<p>a" * 250_001, "text/html").code == "too_many_blocks"
+
+
 def test_nothing_to_read_is_an_error():
     with pytest.raises(ConversionError, match="204 No Content"):
         convert(download(b"", status=204))

@@ -1,11 +1,12 @@
 import random
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.convert.pdf_builder import lines, rules, text
-from tests.convert.test_pdf import LEFT, RIGHT, pdf, texts
+from tests.convert.test_pdf import LEFT, RIGHT, link, pdf, texts
 
 XS = (72, 150, 400, 460)
 LOG = [("Date", "Boat", "Fee"), *((f"{n} May", boat, str(7 * n)) for n, boat in enumerate(["Tern", "Auk"] * 3, 1))]
@@ -118,3 +119,21 @@ def test_no_word_is_lost_or_doubled(heights, order, is_ruled, is_centred, paddin
     page = drawn(rows, order=order, is_ruled=is_ruled, is_centred=is_centred, padding=padding)
     words = pdf([text("Title", y=100), *page]).markdown.split()
     assert sorted(w for w in words if w[0] == "w") == sorted(" ".join(map(" ".join, rows)).split())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_scattered_words_rules_and_links_lose_nothing(seed):
+    chance = random.Random(seed)
+    for _ in range(40):
+        places = [(x, y) for y in range(200, 200 + 13 * chance.randint(1, 12), 13) for x in range(72, 400, 70)]
+        places = chance.sample(places, chance.randint(1, len(places)))
+        places.sort(key=chance.choice([lambda place: place, lambda place: place[::-1], lambda place: 0]))
+        page = [
+            text(f"w{n}w", x, y + chance.choice([0, 0, 0, 3]), chance.choice([10, 10, 10, 7]))
+            for n, (x, y) in enumerate(places)
+        ]
+        for _ in range(chance.randint(0, 3)):
+            xs, ys = chance.sample(range(68, 450, 70), 4), chance.sample(range(190, 360, 13), 4)
+            page += [rules(sorted(xs), sorted(ys)), link("https://example.com/", *chance.choice(places), 90)]
+        document = pdf(page, page[: len(page) // 2])
+        assert set(re.findall(r"w\d+w", document.markdown)) == {f"w{n}w" for n in range(len(places))}

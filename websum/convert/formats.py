@@ -4,19 +4,26 @@ from __future__ import annotations
 
 import html
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from urllib.parse import urldefrag, urljoin
 
+from websum.convert.cutting import check_block_count
 from websum.convert.markdown import markdown_document, with_anchors
 from websum.convert.markdown_blocks import markdown_blocks
 from websum.convert.plain import code_blocks, prose_blocks, without_terminal_codes
 from websum.convert.sniff import DEFAULT_MOST_BYTES, KIND_NAMES, Kind, decode, empty, sniff, unzipped
 from websum.convert.structure import plain_document
-from websum.core.document import Document, Link, View
+from websum.core.document import Block, Document, Format, Link, View
 from websum.core.download import Download
 from websum.core.errors import ConversionError, WebsumError
 from websum.text.links import inline_links
 
+_BLOCK_FINDERS: dict[Format, Callable[[str], list[Block]]] = {
+    "markdown": markdown_blocks,
+    "text": prose_blocks,
+    "html": code_blocks,
+}
 # A Content-Type parameter for HTML that websum built from an API's answer: all of it is main content.
 _ALL_CONTENT = "content=all"
 _BARE_URL = re.compile(r"""https?://[^\s<>"'`()\[\]{}|\\]*[^\s<>"'`()\[\]{}|\\.,;:!?*]""")
@@ -85,9 +92,10 @@ def links(download: Download, most_bytes: int = DEFAULT_MOST_BYTES) -> list[Link
 def _html_document(source: str, url: str, view: View) -> Document:
     from websum.convert.html import convert_html
 
+    if view.selector in ("", "body") and not view.exclude:  # Counting its tags is far quicker than converting it.
+        check_block_count(sum(map(source.count, ("<p>", "<p "))))
     page = convert_html(source, url, view)
-    find_blocks = {"markdown": markdown_blocks, "text": prose_blocks, "html": code_blocks}[view.format]
-    blocks = with_anchors(find_blocks(page.text), page.anchors)
+    blocks = with_anchors(_BLOCK_FINDERS[view.format](page.text), page.anchors)
     return Document(
         url, page.text, blocks, page.metadata, view.format == "markdown", page.unrendered, page.wall, page.leads
     )

@@ -69,7 +69,8 @@ def _turned(seen: str) -> str:
     opened: set[str] = set()
 
     def facing(bracket: re.Match[str]) -> str:
-        pair, before, after = _PAIRS[bracket[0]], text[: bracket.start()][-1:], text[bracket.end() :][:1]
+        at = bracket.start()
+        pair, before, after = _PAIRS[bracket[0]], text[max(at - 1, 0) : at], text[at + 1 : at + 2]
         opens = pair not in opened and (after.isalnum() or not before.strip())
         (opened.add if opens else opened.discard)(pair)
         return pair[not opens]

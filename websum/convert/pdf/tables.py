@@ -45,8 +45,9 @@ def find_tables(page: PdfPage) -> None:
             elif start > taken and _is_header(lines[start - 1], lines[start], columns):
                 start -= 1
             if table := _table(lines[start:end], columns, page):
-                inside = {word for row in table.rows for cell in row.cells for line in cell for word in line.words}
-                rest = [line for line in lines[start:end] if line.words[0] not in inside]
+                inside = set(table.words)
+                outside = ([word for word in line.words if word not in inside] for line in lines[start:end])
+                rest = [TextLine(words, page.number) for words in outside if words]
                 page.lines += [*lines[taken:start], *sorted([table, *rest], key=lambda line: line.baseline)]
                 taken = index = max(end, index + 1)
                 continue
