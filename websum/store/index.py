@@ -46,9 +46,17 @@ def add_chunks(connection: sqlite3.Connection, document: Document, chunks: list[
     )
     if not version:
         return
-    insert = "INSERT INTO chunks (version, first, last) VALUES (?, ?, ?)"
-    rows = [(connection.execute(insert, (version, first, last)).lastrowid, words) for first, last, words in chunks]
-    connection.executemany("INSERT INTO chunk_words (rowid, words) VALUES (?, ?)", rows)
+    # One statement for all rows: after each, this thread waits for the interpreter, and holds the store meanwhile.
+    newest = number(connection, "SELECT seq FROM sqlite_sequence WHERE name = 'chunks'")
+    numbered = list(enumerate(chunks, newest + 1))
+    connection.execute(
+        f"INSERT INTO chunks (id, version, first, last) VALUES {', '.join(['(?, ?, ?, ?)'] * len(chunks))}",
+        [value for chunk_id, chunk in numbered for value in (chunk_id, version, chunk.first, chunk.last)],
+    )
+    connection.execute(
+        f"INSERT INTO chunk_words (rowid, words) VALUES {', '.join(['(?, ?)'] * len(chunks))}",
+        [value for chunk_id, chunk in numbered for value in (chunk_id, chunk.words)],
+    )
     connection.execute("UPDATE versions SET indexed_blocks = ? WHERE id = ?", (chunks[-1].last, version))
 
 

@@ -20,7 +20,7 @@ from websum.store.recent import RecentDocuments
 from websum.store.records import Copy, MatchingChunk, PageKey, Permits, SavedPage, SavedSource
 from websum.store.search import find_matches
 
-_CHUNKS_AT_ONCE = 200  # About 30 ms of writing, for which other writers wait.
+_CHUNKS_AT_ONCE, _VERSIONS_AT_ONCE = 200, 8  # About 30 ms of writing, for which other writers wait.
 _UNINDEXED = f"{rows.VERSIONS} WHERE v.indexed_blocks < v.blocks ORDER BY v.id"
 _UNINDEXED_SEARCHED = 20
 _DROPPED_AT_ONCE = 16_000_000  # Bytes of sources, beyond those that a new one displaces.
@@ -125,7 +125,7 @@ class PageDatabase:
     def index_some(self) -> bool:
         """Add a batch of waiting chunks to the search index. Return whether any version was waiting."""
         with self.database.reading() as connection:
-            waiting = connection.execute(f"{_UNINDEXED} LIMIT {_CHUNKS_AT_ONCE}").fetchall()
+            waiting = connection.execute(f"{_UNINDEXED} LIMIT {_VERSIONS_AT_ONCE}").fetchall()
         batch, unreadable, room = [], [], _CHUNKS_AT_ONCE
         last, self._half_indexed = self._half_indexed, None
         for row in waiting:
@@ -140,7 +140,8 @@ class PageDatabase:
                 break
         if waiting:
             with self.database.writing() as connection:
-                index.pass_over(connection, unreadable)
+                if unreadable:
+                    index.pass_over(connection, unreadable)
                 for document, chunks in batch:
                     index.add_chunks(connection, document, chunks)
         return bool(waiting)

@@ -266,10 +266,8 @@ class Store:
                 self._indexer.start()
 
     def _tidy(self, may_go_on: Callable[[], bool]) -> None:
-        with suppress(StoreError):
-            while self.disk and may_go_on() and self.disk.index_some():
-                pass
-            while self.disk and may_go_on() and self.disk.drop_some_sources():
-                pass
-            while self.disk and may_go_on() and self.disk.database.shrink_some(spare=_SPARE_PAGES):
-                time.sleep(0.01)  # Other writers poll for the lock, and need a gap to find it free.
+        if disk := self.disk:
+            with suppress(StoreError):
+                for step in (disk.index_some, disk.drop_some_sources, lambda: disk.database.shrink_some(_SPARE_PAGES)):
+                    while may_go_on() and step():
+                        time.sleep(0.01)  # Locks are not fair, and other writers need a gap to find them free.
