@@ -13,12 +13,12 @@ import numpy as np
 from training.labels import label_units, words
 from websum.convert.html.content.choice import remove_menus
 from websum.convert.html.content.cues import Cues, read_cues
-from websum.convert.html.content.features import Columns, page_features
+from websum.convert.html.content.features import Columns, Features, page_features
 from websum.convert.html.content.landmarks import landmarks, visible_text
 from websum.convert.html.content.layout import Layout
-from websum.convert.html.content.survey import survey
+from websum.convert.html.content.units import split_into_units
 from websum.convert.html.dom import Dom
-from websum.convert.html.metadata import read_description, read_metadata
+from websum.convert.html.metadata import read_declared, read_metadata
 from websum.convert.html.page import clean
 from websum.convert.html.urls import Resolver
 
@@ -38,24 +38,31 @@ class Example:
 
 def read_example(row: dict[str, Any], html: str) -> Example:
     dom = Dom(html)
-    metadata, description = read_metadata(dom, Resolver(dom, "")), read_description(dom)
+    metadata = read_metadata(dom, Resolver(dom, ""))
+    declared = read_declared(dom, metadata.title)
     site = _site(metadata.canonical_url, html) or row["page"]
     clean(dom)
     remove_menus(dom, landmarks(dom), visible_text(dom))
-    page = survey(dom)
+    page = split_into_units(dom)
     if page is None or not page.units:
         return Example(row, site)
-    layout = Layout(page)
+    layout = Layout(page, declared)
     labels = np.array(label_units([unit.text for unit in page.units], row["text"]))
     # The score is a mean over pages of a measure over words, so each page weighs about the same, shared out by length.
     lengths = np.array([len(words(unit.text)) + 2 for unit in page.units]) ** 0.85
     importance = lengths / (0.8 * lengths @ labels + 0.2 * lengths.sum() + 20)
-    features = {name: np.array(column) for name, column in page_features(layout, metadata.title, description).items()}
+    features = by_unit(layout, page_features(layout))
     for box in page.boxes:  # Frees the parsed page.
         del box.node
     for unit in page.units:
         unit.nodes.clear()
     return Example(row, site, layout, features, read_cues(layout), labels, importance)
+
+
+def by_unit(page: Layout, features: Features) -> Columns:
+    """Every feature, with a value for each unit."""
+    tables = ((columns, np.array(rows)) for columns, rows in features.with_rows(page))
+    return {name: np.array(column, np.float32)[rows] for columns, rows in tables for name, column in columns.items()}
 
 
 def fold_of(site: str, folds: int, salt: str = "") -> int:

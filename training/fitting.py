@@ -5,6 +5,7 @@ Each stage learns from the output of the one before on sites that it had not see
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,28 +15,32 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
-from training.examples import Example, fold_of
+from training.examples import Example, by_unit, fold_of
 from websum.convert.html.content.cues import IN_THE_PAGES_LANGUAGE, KINDS, cue_features
 from websum.convert.html.content.features import Columns, context_features
-from websum.convert.html.content.forest import MAX_LEAVES, Forest, Tree
+from websum.convert.html.content.forest import LEAF_DIGITS, Tree
+from websum.convert.html.content.model import as_chances
 
 INNER_FOLDS = 4
-MIN_SITES = {"own": 20, "around": 20, "text": 40, "heading": 30}  # So that no word can stand for one site.
-MIN_CUE_WEIGHT = 0.06
-FIRST_TREES, SECOND_TREES = 120, 60
+MIN_SITES = {"own": 12, "around": 12, "text": 25, "heading": 15}  # So that no word can stand for one site.
+MIN_CUE_WEIGHT = 0.04
+LIGHT_UNIT = 1.2  # Units that weigh less than this many times the mean are sampled, which halves the time.
+PAGE_BINS = 4  # With more, the trees tell pages apart by their measures, and learn each by heart.
 BOOSTING = {
     "objective": "cross_entropy",
-    "num_leaves": MAX_LEAVES,
-    "learning_rate": 0.1,
-    "min_data_in_leaf": 200,
-    "feature_fraction": 0.3,
-    "lambda_l2": 50,
-    "max_bin": 31,
+    "min_data_in_leaf": 100,
+    "min_sum_hessian_in_leaf": 50,
     "num_threads": 1,
     "deterministic": True,
     "force_col_wise": True,
     "verbose": -1,
 }
+FIRST = {"num_iterations": 220, "num_leaves": 16, "learning_rate": 0.1, "feature_fraction": 0.3, "lambda_l2": 300}
+SECOND = {"num_iterations": 40, "num_leaves": 8, "learning_rate": 0.1, "feature_fraction": 0.6, "lambda_l2": 500}
+SEEN_AGAIN = ("size", "link_share", "heading_level", "copies", "declares_product")  # By the second stage.
+# Features that may only raise a unit's chance, and those that may only lower it.
+RAISING = re.compile(r"(?<!page_)cue|^like_|density|guess")
+LOWERING = re.compile(r"^box_with")
 
 
 def fit(examples: Sequence[Example]) -> dict[str, Any]:
@@ -51,20 +56,21 @@ def fit(examples: Sequence[Example]) -> dict[str, Any]:
     def train_cues(chosen: Sequence[int]) -> dict[str, dict[str, float]]:
         return _fit_cues([pages[at] for at in chosen])
 
-    def train_forest(chosen: Sequence[int], trees: int) -> list[Tree]:
-        return _fit_forest([pages[at] for at in chosen], [columns[at] for at in chosen], trees)
+    def train_first(chosen: Sequence[int]) -> lightgbm.Booster:
+        return _fit_forest([pages[at] for at in chosen], [columns[at] for at in chosen], FIRST)
 
     columns = []
     for number, (page, cues) in enumerate(zip(pages, held_out(train_cues), strict=True)):
         if number % 4 == 0:  # The pages are in English. Hiding their words teaches the trees to do without them.
             cues = cues | {kind: {} for kind in IN_THE_PAGES_LANGUAGE}
-        columns.append(page.features | cue_features(page.cues, cues))
-    first = train_forest(everything, FIRST_TREES)
-    forests = held_out(lambda chosen: Forest(train_forest(chosen, FIRST_TREES)))
-    for page, own, forest in zip(pages, columns, forests, strict=True):
-        chances = forest.chances({name: np.asarray(column).tolist() for name, column in own.items()})
-        own |= {name: np.array(column) for name, column in context_features(page.layout, chances).items()}
-    return {"cues": train_cues(everything), "first": first, "second": train_forest(everything, SECOND_TREES)}
+        columns.append(page.features | by_unit(page.layout, cue_features(page.layout, page.cues, cues)))
+    guesses, contexts = [], []
+    for page, own, forest in zip(pages, columns, held_out(train_first), strict=True):
+        guesses.append(forest.predict(_matrix([own]), raw_score=True, num_threads=1))
+        context = by_unit(page.layout, context_features(page.layout, as_chances(guesses[-1])))
+        contexts.append(context | {name: own[name] for name in SEEN_AGAIN})
+    second = _fit_forest(pages, contexts, SECOND, np.concatenate(guesses))
+    return {"cues": train_cues(everything), "first": _export(train_first(everything)), "second": _export(second)}
 
 
 def _fit_cues(pages: list[Example]) -> dict[str, dict[str, float]]:
@@ -92,15 +98,36 @@ def _fit_cues(pages: list[Example]) -> dict[str, dict[str, float]]:
     return weights
 
 
-def _fit_forest(pages: list[Example], columns: list[Columns], trees: int) -> list[Tree]:
+def _fit_forest(
+    pages: list[Example], columns: list[Columns], stage: dict[str, Any], guesses: Any = None
+) -> lightgbm.Booster:
+    """With `guesses`, the trees learn what to add to them."""
     names = list(columns[0])
-    matrix = np.vstack([np.array([own[name] for name in names], dtype=np.float32).T for own in columns])
     labels, importance = _targets(pages)
-    booster = lightgbm.train(BOOSTING, lightgbm.Dataset(matrix, labels, weight=importance), trees)
+    odds = np.minimum(importance / LIGHT_UNIT, 1)
+    rows = np.random.default_rng(0).random(len(odds)) < odds
+    bins = [PAGE_BINS if all(np.ptp(own[name]) == 0 for own in columns) else 31 for name in names]
+    signs = [bool(RAISING.search(name)) - bool(LOWERING.search(name)) for name in names]
+    data = lightgbm.Dataset(
+        _matrix(columns)[rows],
+        labels[rows],
+        weight=(importance / odds)[rows],
+        init_score=None if guesses is None else guesses[rows],
+        feature_name=names,
+    )
+    return lightgbm.train(BOOSTING | stage | {"max_bin_by_feature": bins, "monotone_constraints": signs}, data)
+
+
+def _matrix(columns: list[Columns]) -> Any:
+    return np.vstack([np.array(list(own.values())).T for own in columns])
+
+
+def _export(booster: lightgbm.Booster) -> list[Tree]:
+    names = booster.feature_name()
 
     def export(node: dict[str, Any]) -> Tree:
         if "leaf_value" in node:
-            return round(node["leaf_value"], 3)
+            return round(node["leaf_value"], LEAF_DIGITS)
         threshold = float(f"{round(node['threshold'], 6):.4g}")
         return [names[node["split_feature"]], threshold, export(node["left_child"]), export(node["right_child"])]
 

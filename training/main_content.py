@@ -20,7 +20,7 @@ from training.examples import Example, fold_of, read_example
 from training.fitting import fit
 from websum.convert.html import convert_html
 from websum.convert.html.content.cues import IN_THE_PAGES_LANGUAGE
-from websum.convert.html.content.model import WEIGHTS_FILE, Model
+from websum.convert.html.content.model import WEIGHTS_FILE, Classifier
 from websum.core.document import View
 
 
@@ -31,7 +31,7 @@ def cross_validate(corpus: Corpus, examples: list[Example], folds: int) -> dict[
         weights = fit([example for example in examples if fold_of(example.site, folds) != fold])
         # With no word of the text known to it, the model is where it would be on a page in another language.
         wordless = weights | {"cues": weights["cues"] | {kind: {} for kind in IN_THE_PAGES_LANGUAGE}}
-        models = {"": Model(weights), "_unknown_language": Model(wordless)}
+        models = {"": Classifier(weights), "_unknown_language": Classifier(wordless)}
         for example in examples:
             if fold_of(example.site, folds) != fold:
                 continue

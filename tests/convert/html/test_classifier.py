@@ -1,12 +1,11 @@
 import json
-import math
 import random
 
 import pytest
 
 from websum.convert.html import convert_html
 from websum.convert.html.content.forest import Forest
-from websum.convert.html.content.model import WEIGHTS_FILE, Model
+from websum.convert.html.content.model import WEIGHTS_FILE, Classifier
 from websum.core.document import View
 
 PROSE = "<p>The survey is repeated every spring, and each station records depth, flow and temperature.</p>" * 6
@@ -32,14 +31,15 @@ def test_the_bitwise_forest_agrees_with_walking_each_tree(stage):
     rows = [
         {name: rng.choice(near) + rng.choice((-0.01, 0, 0.01)) for name, near in thresholds.items()} for _ in range(50)
     ]
-    chances = Forest(trees).chances({name: [row[name] for row in rows] for name in thresholds})
-    assert chances == pytest.approx([1 / (1 + math.exp(-sum(walk(tree, row) for tree in trees))) for row in rows])
+    forest, columns = Forest(trees), {name: [row[name] for row in rows] for name in thresholds}
+    scores = forest.scores(forest.narrow(forest.start(len(rows)), columns, range(len(rows))), 0)
+    assert scores == pytest.approx([sum(walk(tree, row) for tree in trees) for row in rows])
 
 
 def only_long_text():
     """A classifier that is sure of long text and rejects all else, which leaves the rest to the rules."""
     tree = ["size", 60, -9.0, 9.0]
-    return Model({"cues": {"own": {}, "around": {}, "text": {}, "heading": {}}, "first": [tree], "second": [tree]})
+    return Classifier({"cues": {"own": {}, "around": {}, "text": {}, "heading": {}}, "first": [tree], "second": [tree]})
 
 
 def chosen(html):
@@ -57,7 +57,7 @@ def test_rules_keep_the_headings_code_and_tables_of_documentation():
 def test_a_long_page_keeps_what_a_short_one_would_drop():
     tree = ["size", 30, -9.0, ["size", 60, -1.2, 9.0]]
     cues = {"own": {}, "around": {}, "text": {}, "heading": {}}
-    model = Model({"cues": cues, "first": [tree], "second": [tree]})
+    model = Classifier({"cues": cues, "first": [tree], "second": []})
     doubtful = "<div>A closing remark of middling length and worth.</div>"
     short, long = (convert_html(f"<div>{PROSE * n}</div>{doubtful}", "", View(), model=model).text for n in (2, 100))
     assert "closing remark" not in short

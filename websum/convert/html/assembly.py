@@ -16,12 +16,10 @@ _MASKED_LINK = "/cdn-cgi/l/email-protection#"
 
 
 def assemble(tree: LexborHTMLParser, html: str) -> None:
-    if tree.css_first("template"):
+    if tree.css_first(f'template,[id^=afph],[data-cfemail],a[href^="{_MASKED_LINK}"]'):
         _attach_shadow_roots(tree)
         _place_streamed_parts(tree, html)
-    if "$af(" in html:
         _place_marko_parts(tree)
-    if "cfemail" in html or _MASKED_LINK in html:
         _unmask_addresses(tree)
 
 

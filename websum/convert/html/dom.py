@@ -29,9 +29,10 @@ BLOCKS = HEADINGS | {
 
 _XHTML = re.compile(r"<\?xml|xmlns=.http://www\.w3\.org/1999/xhtml")
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a|span|div|p|i|b|em|strong|code)(\s[^<>]*)?/>")
-_NESTING_TAGS = ("div", "span", "section", "blockquote", "ul", "table", "font")
+_NESTING_TAG = re.compile(r"(?i)<(/?)(?:div|span|section|blockquote|ul|table|font)[\s>]")
 _NAMED_IN_SELECTOR = re.compile(r"(\[role=[\w-]+\]|[.#][\w-]+|(?<!\S)[a-z][\w-]*)|\[[^\]]*\]|\([^)]*\)")
-_PLAIN_NAME = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
+_MAX_CLASSES = 50
+_PLAIN_CLASS = re.compile(r"\.[A-Za-z_][\w-]*", re.ASCII)
 
 Node = LexborNode
 Closer = Callable[[], object]
@@ -55,7 +56,7 @@ class Dom:
         if _XHTML.search(html, 0, 1000):  # An HTML parser takes <script/> as open, and loses the page in it.
             html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
         _refuse_deep_nesting(html)
-        self.tree = _parse(html)
+        self.tree, self.length = _parse(html), len(html)
         self.body: Node = self.tree.body or _list_frames(self.tree)
         assemble(self.tree, html)
         self.scripts = self.tree.tags("script")  # Still readable once they are removed from the tree.
@@ -65,9 +66,9 @@ class Dom:
             if style.attrs.sget("media").strip().lower() in ("", "all", "screen") and not _in_noscript(style)
         )
         self.ids = {node.id or "": node for node in reversed(self.tree.css("[id]"))}
-        class_lists = {node.attrs.sget("class") for node in self.tree.css("[class]")}
-        self.classes = set(" ".join(class_lists).split())
-        self.names = {f".{name}" for name in self.classes} | {f"#{name}" for name in self.ids}
+        class_lists = dict.fromkeys([node.attrs["class"] or "" for node in self.tree.css("[class]")])
+        self._classes = " ." + " .".join(dict.fromkeys(" ".join(class_lists).split())) + " "
+        self.names = {*self._classes.split(), *map("#".__add__, self.ids)}
         self.names.update(f"[role={node.attrs.get('role')}]" for node in self.body.css("[role]"))
         self.names.update(map(attrgetter("tag"), chain(self.tree.css("head *"), self.body.traverse())))
         # By `mem_id`: what an element stands for when its tag does not say, and the label of a footnote.
@@ -108,9 +109,17 @@ class Dom:
         return _matching(within or self.body, possible)
 
     def with_class(self, pattern: re.Pattern[str], within: str = "") -> list[Node]:
-        """The elements that have a class in which `pattern` is found, or those that match `within` inside them."""
-        names = [name for name in filter(pattern.search, self.classes) if _PLAIN_NAME.fullmatch(name)]
-        return _matching(self.body, [f".{name} {within}" for name in sorted(names)[:50]])
+        """The elements with a class in which `pattern` is found, or those that match `within` inside them.
+
+        The pattern sees each class after a full stop and before a space.
+        """
+        classes, names = self._classes, set()
+        for found in pattern.finditer(classes):
+            names.add(classes[classes.rfind(" ", 0, found.start() + 1) + 1 : classes.find(" ", found.start() + 1)])
+            if len(names) == _MAX_CLASSES:
+                break
+        nodes = _matching(self.body, sorted(filter(_PLAIN_CLASS.fullmatch, names)))
+        return [inner for node in nodes[:_MAX_CLASSES] for inner in node.css(within)] if within else nodes
 
     def assign(self, role: str, nodes: Iterable[Node]) -> None:
         self.roles.update((node.mem_id, role) for node in nodes)
@@ -208,7 +217,7 @@ def _refuse_deep_nesting(html: str) -> None:
     if html.count("<") <= MAX_OPEN_TAGS:
         return
     depth = 0
-    for slash in re.findall(rf"(?i)<(/?)(?:{'|'.join(_NESTING_TAGS)})[\s>]", html):
+    for slash in _NESTING_TAG.findall(html):
         depth = max(depth - 1, 0) if slash else depth + 1
         if depth > MAX_OPEN_TAGS:
             raise ConversionError(

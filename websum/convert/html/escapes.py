@@ -51,6 +51,11 @@ def escape_target(url: str) -> str:
     return url
 
 
+def write_link(label: str, target: str) -> str:
+    """An address that is its own label is written once."""
+    return label if target in (label, f"{label}/", f"mailto:{label}") else f"[{label}]({escape_target(target)})"
+
+
 def escape_edges(node: Text, text: str) -> str:
     """A "!" before a link would make it an image, and a "(" after a "]" would make a link."""
     if text[-1] == "!" and isinstance(after := touching(node, "next_sibling"), Element):

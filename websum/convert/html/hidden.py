@@ -57,7 +57,19 @@ def remove_hidden_text(dom: Dom) -> None:
             dom.roles.setdefault(node.mem_id, "aside-note" if _is_within_a_line(node) else node.tag or "")
         elif not _is_panel(node, controlled) and not _is_page(node, size_of, headlines, bool(dom.scripts)):
             unseen += node.iter(include_text=True) if _keeps_its_place(node) else [node]
-    remove(unseen)
+    # A page may also be hidden section by section.
+    sections = {node.mem_id: node for node in unseen if node.tag in ("div", "section") and node.css_first("h2")}
+    outermost = [node for node in sections.values() if not any(up.mem_id in sections for up in ancestors(node, 30))]
+    is_veiled = (
+        len(outermost) > 2 and bool(dom.scripts) and sum(map(_size, outermost)) > 0.7 * size_of("main,[role=main]")
+    )
+    remove(node for node in unseen if not (is_veiled and _shares_a_class(node, outermost)))
+
+
+def _shares_a_class(node: Node, sections: list[Node]) -> bool:
+    """With every one of `sections`: the class by which they are all hidden."""
+    classes = set(node.attrs.sget("class").split()) if node.is_element_node else set()
+    return bool(classes.intersection(*(section.attrs.sget("class").split() for section in sections[:20])))
 
 
 def _keeps_its_place(node: Node) -> bool:
@@ -105,7 +117,7 @@ def _hidden(dom: Dom) -> list[tuple[Node, Hiding]]:
             if "data-w-id" not in attributes or "none" in (attributes["style"] or ""):  # Webflow's fade-in.
                 found.append((node, how))
         elif (attributes.get("aria-hidden") or "").lower() == "true":
-            if node.mem_id not in twins:
+            if node.mem_id not in twins and not (node.tag == "a" and _size(node) > 20):  # A card's title is seen.
                 found.append((node, "all"))
         elif "color" in (style := attributes.get("style") or "") and inline(f"{_backdrop(node, canvas)};{style}"):
             found.append((node, "text"))
@@ -137,7 +149,7 @@ def _is_panel(node: Node, controlled: set[str]) -> bool:
         return False
     # A panel is named as one, or is the unnamed body of one. Anything else hidden within a panel is just hidden.
     named = node.attrs.sget("class") or "".join(parent.attrs.sget("class") for parent in ancestors(node, 1))
-    return bool(_PANEL.search(f"{named} {name}"[:500])) or _follows_its_opener(node)
+    return bool(_PANEL.search(f"{node.attrs.sget('data-testid')} {named} {name}"[:500])) or _follows_its_opener(node)
 
 
 def _follows_its_opener(node: Node) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from websum.convert.html.content.landmarks import generated_content
-from websum.convert.html.dom import Dom, Node, Rules, ancestors, words_of
+from websum.convert.html.dom import Dom, Node, ancestors, words_of
 from websum.convert.html.shown import Shown
 from websum.convert.html.urls import Resolver
 from websum.core.document import Lead
@@ -17,8 +17,8 @@ MAX_LEADS = 5
 _MAX_CANDIDATES = 300
 _A_NOTICE, _A_TITLE = 400, 60  # Bytes of text.
 
-_PAGERS = re.compile(r"(?i)pagina|pager|paging|page-?(?:nav|numbers|links?|list)|(?<![a-z])pages$")
-_NEXT_CLASS = re.compile(r"(?i)(?<![a-z])next(?:$|[-_]?(?:page|link|btn|button))")
+_PAGERS = re.compile(r"ag(?<=[pP]ag)(?:ina|er|ing|e-?(?:[nN]av|[nN]umbers|[lL]inks?|[lL]ist)|es(?<=[._-]pages) )")
+_NEXT_CLASS = re.compile(r"ext(?:(?<=[._-]next)|(?<=Next))(?i: |[-_]?(?:page|link|btn|button))")
 _SAYS_NEXT_PAGE = re.compile(
     r"(?i)next page|(?:older|more|later|newer) (?:posts|entries|replies|results)|continued? on page"
     r"|nächste seite|page suivante|página siguiente|próxima página|следующая страница|次のページ|下一页"
@@ -48,7 +48,7 @@ _API_VIEWER = re.compile(r"SwaggerUI|swaggerUi|Redoc\.init|createApiReference")
 _SPEC_IN_SCRIPT = re.compile(rf"""(?:Redoc\.init\(|\b(?:url|[sS]pec_?[uU]rl|swaggerUrl)["']?\s*[:=])\s*{_ADDRESS}""")
 
 
-class _Place(NamedTuple):
+class _PagedUrl(NamedTuple):
     """A URL as a text, and a page of it."""
 
     host: str
@@ -58,7 +58,7 @@ class _Place(NamedTuple):
     position: str  # An offset or a cursor, for a site that does not number its pages.
 
     @classmethod
-    def of(cls, url: str) -> _Place:
+    def of(cls, url: str) -> _PagedUrl:
         try:
             parts = urlsplit(url)
         except ValueError:
@@ -75,7 +75,7 @@ class _Place(NamedTuple):
                 query.add((name, value))
         return cls(parts.netloc, parts.path[: ending.start()], frozenset(query), number, position)
 
-    def follows(self, other: _Place) -> bool:
+    def follows(self, other: _PagedUrl) -> bool:
         if self.path != other.path or not (self.query <= other.query or other.query <= self.query):
             return False
         return self.number == other.number + 1 or self.position not in ("", "0", other.position)
@@ -117,12 +117,12 @@ def _specs(source: Dom) -> Iterator[str]:
 
 def next_page(dom: Dom, resolver: Resolver) -> tuple[Lead, ...]:
     """The page on which this one's text goes on. The next chapter or post is another text, and is not that."""
-    declared = dom.tree.css("link[rel~=next i],a[rel~=next i]")
+    declared = dom.tree.css("[rel~=next i]")
     in_pager = dom.with_class(_PAGERS, "a")
-    by_class = [link for node in dom.with_class(_NEXT_CLASS)[:20] for link in node.css("a")[:1]]
-    here = _Place.of(resolver.page)
-    stem = re.sub(r"[^\w-]", "", here.path.rpartition("/")[2]) or "page"
-    by_address = dom.select(Rules(f'a[href*="age="], a[href*="/page"], a[href*="{stem[-40:]}"]'))
+    by_class = dom.with_class(_NEXT_CLASS, "a")[:20]
+    here = _PagedUrl.of(resolver.page)
+    stem = re.sub(r"[^\w-]", "", here.path.rpartition("/")[2]) or "page-"
+    by_address = dom.body.css(f'a[href*="age="],a[href*="/page/"],a[href*="{stem[-40:]}"]:not([href*="#"])')
     marked = {node.mem_id for node in declared + by_class}
     paging = {node.mem_id for node in in_pager}
     for link in (declared + by_class + in_pager + by_address)[:_MAX_CANDIDATES]:
@@ -131,7 +131,7 @@ def next_page(dom: Dom, resolver: Resolver) -> tuple[Lead, ...]:
         if not (says_next or label[:1].isdecimal() or label.lower().startswith("page")):
             continue
         url = resolver.elsewhere(link.attrs.sget("href"))
-        there = _Place.of(url)
+        there = _PagedUrl.of(url)
         if not url.startswith("http") or there.host != here.host or "comment" in url.removeprefix(resolver.page):
             continue
         if there.follows(here) and (says_next or (not there.position and str(there.number) in label.split())):

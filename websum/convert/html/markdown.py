@@ -13,6 +13,7 @@ from websum.convert.html.escapes import (
     escape_target,
     escape_text,
     touching,
+    write_link,
 )
 from websum.convert.html.grid import Cell, label_cells, lay_out
 from websum.convert.html.soup import Element, Text
@@ -27,7 +28,8 @@ Tags = set[str]
 # Page text holds no control characters, so these can mark where an anchor's block lands.
 _ANCHOR = re.compile("\x01(\\d+)\x02")
 _READS_WELL_UNRAISED = re.compile(r"st|nd|rd|th|er|re|e|TM|[^\w+−-]+|\[.*")
-_INLINE_CONTEXT = frozenset({"td", "th", *HEADINGS})
+_CONTEXTS = {"a": {"a"}, "code": {"_noformat"}, **{name: {"_inline"} for name in ("td", "th", *HEADINGS)}}
+_CONTAINERS = frozenset({"section", "ul", "ol", "li", "blockquote", "footnote", "table", "caption", "td", "th"})
 
 
 class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
@@ -65,20 +67,20 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
     def process_element(self, node: Element | Text, parent_tags: Tags) -> str:
         if isinstance(node, Text):
             return self.process_text(node, parent_tags)
-        name, contents = node.name, node.contents
-        if len(contents) != 1:
-            return self.process_tag(node, parent_tags)  # type: ignore[no-any-return]
-        # Most tags have one child, and so none of the joining that takes up most of process_tag.
-        if name in ("pre", "code"):
-            text = str(contents[0])
-        else:
-            inner = {name, "_inline"} if name in _INLINE_CONTEXT else {name}
-            text = self.process_element(contents[0], parent_tags | inner)
+        name, text = node.name, node.written
+        if not text:
+            if name in _CONTAINERS and len(node.contents) > 1:
+                return self.process_tag(node, parent_tags)  # type: ignore[no-any-return]
+            # The rest need none of the spacing of blocks that takes up most of process_tag.
+            inner = parent_tags | _CONTEXTS[name] if name in _CONTEXTS else parent_tags
+            text = "".join([self.process_element(child, inner) for child in node.contents])
         convert = self.get_conv_fn_cached(name)
         return convert(node, text, parent_tags) if convert else text
 
     def process_text(self, el: Text, parent_tags: Tags) -> str:
         """White space is already in order."""
+        if "_noformat" in parent_tags:
+            return str(el)
         text = escape_text(str(el), in_link="a" in parent_tags)
         return escape_edges(el, text) if text[-1] == "!" or text[0] == "(" else text
 
@@ -95,8 +97,10 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
             return "\n\n"
         if after.name == "p":
             return "\n" if after.value else "\n\n"
+        if after.name not in ("ul", "ol"):
+            return "\n\n"
         # Only a list that starts with a bullet or with 1 may follow a line directly.
-        first = after.contents[0].value if after.name in ("ul", "ol") and after.contents else ""
+        first = after.written[:1] or (after.contents[0].value if after.contents else "")
         return (
             "\n" if (first == "1." or first[:1] == "-") and el.parent is not None and el.parent.name == "li" else "\n\n"
         )
@@ -116,9 +120,7 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         return super().convert_hN(n, el, self._mark(el) + text, parent_tags)  # type: ignore[no-any-return]
 
     def convert_a(self, el: Element, text: str, parent_tags: Tags) -> str:
-        if el.value in (text, f"{text}/", f"mailto:{text}"):
-            return text
-        return f"[{text}]({escape_target(el.value)})"
+        return write_link(text, el.value)
 
     def convert_br(self, el: Element, text: str, parent_tags: Tags) -> str:
         return "  \n"

@@ -16,10 +16,10 @@ _TYPESET_FROM_SCRIPT = Rules(
     ".MathJax_Preview, .MathJax, .MathJax_Display, .MathJax_SVG, .MathJax_SVG_Display, .MathJax_CHTML"
 )
 _SOURCES = Rules('math, script[type^="math/tex"], img.math, img.latex, .math > img, .math > p > img')
-_ATTRIBUTES = ("data-math", "data-latex", "data-tex", "data-formula", "data-equation", "data-expr")
-_IN_ATTRIBUTES = Rules(", ".join(f"[{name}]" for name in _ATTRIBUTES))
+_ATTRIBUTES = ("data-math", "data-latex", "data-tex", "data-formula")
+_IN_ATTRIBUTES = Rules("[data-math], [data-latex], [data-tex], [data-formula]")
 # Services that draw the formula in their URL.
-_DRAWN = Rules('img[src*="tex"][src*="?"], img[src*="%5C" i], img[src*="math?"], img[src*="cht=tx"]')
+_DRAWN = Rules('img:is([src*="tex"][src*="?"],[src*="%5C"],[src*="math?"],[src*="cht=tx"])')
 _TEX_PARAMETER = re.compile(r"[?&](?:latex|tex|math|formula|chl)=([^&]+)")
 _TEX_SERVICE = re.compile(r"\b(?:la|mime|math)?tex\b|\bmath|equation")
 _DRAWING_OPTIONS = re.compile(r"\\(?:dpi\{\d+\}|bg[_{]\w+\}?|inline\b|fn_\w+)|&space;")
@@ -146,6 +146,8 @@ def _from_mathml(node: Node, depth: int) -> str:
     parts = [_from_mathml(child, depth - 1) for child in children]
     if tag == "mover" and parts[-1] in _ACCENTS:
         return rf"\{_ACCENTS[parts[-1]]}{{{parts[0]}}}"
+    if tag == "mfrac" and re.fullmatch(r"0[a-z]*", node.attrs.sget("linethickness")):  # A binomial is no quotient.
+        return "{" + r" \atop ".join(parts) + "}"
     if tag in _LAYOUTS:
         if tag.startswith("msu") and children[0].tag == "mrow" and len(parts[0]) > 1:
             parts[0] = f"{{{parts[0]}}}"

@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from websum.convert.html.characters import one_line
+from websum.convert.html.content.layout import Declared
 from websum.convert.html.dom import Dom, Node, Rules
 from websum.convert.html.urls import Resolver
 from websum.core.document import Metadata
@@ -63,8 +64,15 @@ def read_metadata(dom: Dom, resolver: Resolver) -> Metadata:
     )
 
 
-def read_description(dom: Dom) -> str:
-    return _first(text for name in ("description", "og:description") for text in dom.meta.get(name, ()))
+def read_declared(dom: Dom, title: str) -> Declared:
+    description = _first(text for name in ("description", "og:description") for text in dom.meta.get(name, ()))
+    kinds = [*dom.meta.get("og:type", ()), *(str(item.get("@type"))[:100] for item in dom.linked_data[:100])]
+    return Declared(title, description, " ".join(kinds))
+
+
+def as_list(value: object) -> list[Any]:
+    """JSON-LD leaves out the brackets around one value."""
+    return value if isinstance(value, list) else [value]
 
 
 def _title(dom: Dom, declared: str, site: str) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from websum.convert.html.code import mark_code
 from websum.convert.html.content.choice import keep_main_content, remove_menus
 from websum.convert.html.content.landmarks import landmarks, set_aside, visible_text
-from websum.convert.html.content.model import Model
+from websum.convert.html.content.model import Classifier
 from websum.convert.html.controls import label_tab_panels, remove_controls
 from websum.convert.html.dom import Dom, remove
 from websum.convert.html.hidden import remove_hidden_text, remove_unshown_elements
@@ -17,7 +17,7 @@ from websum.convert.html.leads import next_page, stand_in_leads
 from websum.convert.html.markdown import MarkdownRenderer, TextRenderer
 from websum.convert.html.markup import MarkupWriter
 from websum.convert.html.maths import write_maths_as_tex
-from websum.convert.html.metadata import read_description, read_metadata
+from websum.convert.html.metadata import read_declared, read_metadata
 from websum.convert.html.pictures import mark_frames, name_icon_cells, remove_wordless_drawings, write_drawn_text
 from websum.convert.html.products import add_product_facts, read_product
 from websum.convert.html.roles import assign_roles
@@ -41,7 +41,7 @@ class HtmlPage:
     leads: tuple[Lead, ...] = ()
 
 
-class _Findings(NamedTuple):
+class _Examination(NamedTuple):
     """Of the whole page, whichever part of it is asked for."""
 
     unrendered: bool = False
@@ -50,19 +50,19 @@ class _Findings(NamedTuple):
     article: str = ""  # HTML from the page's JSON, to show in place of its body.
 
 
-def convert_html(html: str, url: str, view: View, *, model: Model | None = None) -> HtmlPage:
+def convert_html(html: str, url: str, view: View, *, model: Classifier | None = None) -> HtmlPage:
     """`model` stands in for the shipped classifier while one is being trained."""
     dom = Dom(html)
     resolver = Resolver(dom, url)
-    metadata, description = read_metadata(dom, resolver), read_description(dom)
-    product, further = read_product(dom), next_page(dom, resolver)
+    metadata = read_metadata(dom, resolver)
+    declared, product, further = read_declared(dom, metadata.title), read_product(dom), next_page(dom, resolver)
     chosen = matches(dom, view.selector, "selector")
     remove(excluded := matches(dom, view.exclude, "exclude"))
     clean(dom, {node.mem_id for node in chosen})
     menus = landmarks(dom)
     with set_aside(dom, menus):
         content = visible_text(dom)
-        found = _Findings(unrendered=awaits_a_part(dom, content))
+        found = _Examination(unrendered=awaits_a_part(dom, content))
     if len(content[: MAX_WALL_SIZE + 1].encode()) <= MAX_WALL_SIZE or has_a_walls_title(metadata.title):
         found = _examine(html, None if excluded else dom, resolver, metadata, found.unrendered)
 
@@ -77,7 +77,7 @@ def convert_html(html: str, url: str, view: View, *, model: Model | None = None)
         clean(dom)
     else:
         remove_menus(dom, menus, content)
-        keep_main_content(dom, metadata.title, description, model)
+        keep_main_content(dom, declared, model)
         if product and not found.wall:
             add_product_facts(dom, product)
     text, anchors = render(dom, resolver, view.format, selected)
@@ -88,7 +88,7 @@ def convert_html(html: str, url: str, view: View, *, model: Model | None = None)
     return HtmlPage(text, metadata, unrendered, anchors, found.wall, found.leads + (() if found.wall else further))
 
 
-def _examine(html: str, cleaned: Dom | None, resolver: Resolver, metadata: Metadata, awaits: bool) -> _Findings:
+def _examine(html: str, cleaned: Dom | None, resolver: Resolver, metadata: Metadata, awaits: bool) -> _Examination:
     """Few pages show so little, so parsing these again costs less than reading every page's forms and scripts."""
     if cleaned is None:
         clean(cleaned := Dom(html))
@@ -97,12 +97,12 @@ def _examine(html: str, cleaned: Dom | None, resolver: Resolver, metadata: Metad
     signs = ScriptSigns.read(source)
     unrendered = awaits or signs.unrendered("" if shown.is_only_menus else shown.text)
     if wall not in (None, "menus_only", "consent"):
-        return _Findings(signs.has_scripts and (wall == "bot_check" or (unrendered and wall != "captcha")), wall)
+        return _Examination(signs.has_scripts and (wall == "bot_check" or (unrendered and wall != "captcha")), wall)
     if article := find_article(source, metadata.title, "" if wall else shown.text):
-        return _Findings(unrendered and not article.is_whole, article=article.html)
+        return _Examination(unrendered and not article.is_whole, article=article.html)
     if shown.frames and not shown.text and not signs.has_empty_mount_point:
         unrendered = False
-    return _Findings(
+    return _Examination(
         unrendered and wall != "consent", wall, stand_in_leads(source, shown, resolver, unrendered=unrendered)
     )
 
@@ -143,5 +143,5 @@ def render(
         is_everything = dom.body.parent is not None and dom.body.parent.mem_id in selected
         return MarkupWriter(dom, resolver, frozenset() if is_everything else selected - {dom.body.mem_id}).write()
     renderer = TextRenderer() if form == "text" else MarkdownRenderer()
-    SectionBuilder(dom, resolver, renderer.add, addresses=form == "markdown").build()
+    SectionBuilder(dom, resolver, renderer.add, is_markdown=form == "markdown").build()
     return renderer.finish()

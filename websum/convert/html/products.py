@@ -7,7 +7,7 @@ from html import escape
 
 from websum.convert.html.characters import one_line
 from websum.convert.html.dom import Dom, Node, Rules, ancestors
-from websum.convert.html.metadata import json_text
+from websum.convert.html.metadata import as_list, json_text
 
 MAX_VALUE_LENGTH = 80
 
@@ -26,7 +26,7 @@ def read_product(dom: Dom) -> dict[str, str]:
     if len({_text(product.get("name")) for product in products}) == 1:
         facts = {name: products[0].get(name) for name in _IDENTIFIERS}
         for key, names in _NESTED.items():
-            parts = value if isinstance(value := products[0].get(key), list) else [value]
+            parts = as_list(products[0].get(key))
             for name in names:  # Of several offers, only what is true of all.
                 values = {_text(part.get(name)) for part in parts if isinstance(part, dict)}
                 facts[name] = values.pop() if len(values) == 1 else None

@@ -16,6 +16,7 @@ from websum.convert.html.dom import BLOCKS, HEADINGS, Closer, Dom, Node, ancesto
 from websum.convert.html.grid import MAX_COLUMN_SPAN
 from websum.convert.html.lines import Lines
 from websum.convert.html.pictures import is_decoration, source_of
+from websum.convert.html.plain_lines import PlainLines
 from websum.convert.html.soup import Element
 from websum.convert.html.urls import Resolver
 
@@ -42,11 +43,11 @@ class _Counter:
 
 
 class SectionBuilder:
-    def __init__(self, dom: Dom, resolver: Resolver, emit: Callable[[Element], None], *, addresses: bool) -> None:
-        """`addresses` is for a format that can hold those of images and frames."""
-        self._dom, self._resolver, self._emit, self._addresses = dom, resolver, emit, addresses
+    def __init__(self, dom: Dom, resolver: Resolver, emit: Callable[[Element], None], *, is_markdown: bool) -> None:
+        self._dom, self._resolver, self._emit, self._is_markdown = dom, resolver, emit, is_markdown
         self._boxes = Boxes(dom)
         self._lines = Lines(self._new_line, self._boxes.stands_apart)
+        self._plain = PlainLines(resolver, dom.length if is_markdown else -1)
         self._containers = [Element("section")]
         self._counters: list[_Counter] = []
         self._row_group = 0
@@ -68,7 +69,7 @@ class SectionBuilder:
             **dict.fromkeys(("rt", "aside-note"), self._bracketed),
             **{"a": self._link, "card": self._card, "img": self._image, "br": self._break, "hr": self._rule},
             **{"pre": self._code, "li": self._item, "tr": self._row, "dd": self._definition},
-            **{"frame": self._frame, "ruby": self._ruby},
+            **{"frame": self._frame, "ruby": self._ruby, "p": self._paragraph},
         }
 
     def build(self) -> None:
@@ -114,6 +115,21 @@ class SectionBuilder:
         self._lines.end()
         return self._lines.end
 
+    def _paragraph(self, node: Node, role: str) -> Closer:
+        self._lines.end()
+        return skip if self._add_plain_line(node) else self._lines.end
+
+    def _add_plain_line(self, node: Node, heading: str = "") -> bool:
+        """Add all that `node` holds as one line, if it is plain enough for that."""
+        if self._lines.formats or self._line_name != "p" or not self._links_shown or self._card_target:
+            return False
+        if text := self._plain.line(node, emphasis=not heading):
+            line = Element(heading or "p", self._parent())
+            line.written = text
+            if self._lines.anchors:
+                self._lines.settle_anchors(line)
+        return bool(text)
+
     def _set_apart(self, node: Node, role: str) -> Closer:
         self._lines.space()
         return self._lines.space
@@ -152,9 +168,13 @@ class SectionBuilder:
             return self._named_lines(f"h{min(self._level + 1 + depth, 6)}", links=False)
         if len(self._containers) == 1:
             self._level = int(role[1])
+        self._lines.end()
+        links = "code-header" not in node.attrs.sget("class")
+        if links and self._add_plain_line(node, role):
+            return skip
         if node.first_child is not None and node.first_child.next is not None and node.css_first("p ~ p"):
             return self._block(node, role)  # A heading that was never closed.
-        close = self._named_lines(role, links="code-header" not in node.attrs.sget("class"))
+        close = self._named_lines(role, links=links)
         close_link = self._lines.begin("a", self._card_target) if self._card_target else None
         self._card_target = ""
         return _both(close_link, close)
@@ -191,7 +211,7 @@ class SectionBuilder:
         if 0 < len(alt) <= 8 and not alt.isascii() and not any(map(str.isalnum, alt)):
             self._lines.write(alt)  # An emoji.
         elif not self._in_heading_with_text(node) and node.attrs.sget("width") not in ("0", "1"):
-            source = self._resolver.absolute(address) if self._addresses and (address := source_of(node)) else ""
+            source = self._resolver.absolute(address) if self._is_markdown and (address := source_of(node)) else ""
             # Without alt text, only one that has a paragraph to itself can be left out again without a trace.
             stands_alone = self._lines.line is None and not self._lines.formats and len(self._containers) == 1
             if alt:
@@ -206,7 +226,7 @@ class SectionBuilder:
             label = ": ".join(filter(None, (self._dom.labels[node.mem_id], one_line(node.attrs.sget("title")))))
             self._lines.end()
             close = self._lines.begin("a", target)
-            self._lines.write(_shortened(label) if self._addresses else f"{_shortened(label)} ({target})")
+            self._lines.write(_shortened(label) if self._is_markdown else f"{_shortened(label)} ({target})")
             _both(close, self._lines.end)()
         return skip
 
@@ -240,8 +260,7 @@ class SectionBuilder:
         self._lines.end()
         if (text := code_text(node)).strip():
             block = Element("pre", self._parent())
-            block.value = code_language(node)
-            block.add_text(text)
+            block.value, block.written = code_language(node), text
             self._lines.anchors += self._dom.inner_anchors.get(node.mem_id, ())
             self._lines.settle_anchors(block)
         return skip
@@ -249,6 +268,13 @@ class SectionBuilder:
     def _push(self, element: Element) -> Closer:
         self._containers.append(element)
         return self._pop
+
+    def _fill(self, element: Element, node: Node) -> Closer:
+        self._containers.append(element)
+        if not self._add_plain_line(node):
+            return self._pop
+        self._containers.pop()
+        return skip
 
     def _pop(self) -> None:
         self._lines.end()
@@ -270,6 +296,10 @@ class SectionBuilder:
         self._lines.end()
         if len(self._containers) > MAX_NESTING or role == "cards":
             return self._lines.end
+        is_ordinary = not (self._lines.formats or self._lines.anchors) and self._line_name == "p" and self._links_shown
+        if role == "ul" and is_ordinary and (items := self._plain.bullets(node)):
+            Element("ul", self._parent()).written = items
+            return skip
         step = 0 if role != "ol" else -1 if "reversed" in node.attrs else 1
         default = sum(child.tag == "li" for child in node.iter()) if step < 0 else 1
         counter = _Counter(_integer(node, "start", default), step, self._boxes.counting(node)) if step else _Counter()
@@ -285,7 +315,7 @@ class SectionBuilder:
         if counter.step:
             number = max(_integer(node, "value", counter.number), 0)
             marker, counter.number = item_marker(number, counter.counting), number + counter.step
-        return self._push(self._new_item(outer, marker))
+        return self._fill(self._new_item(outer, marker), node)
 
     def _new_item(self, outer: Element, marker: str) -> Element:
         item = Element("li", outer)
@@ -313,7 +343,7 @@ class SectionBuilder:
         if node.attributes:
             columns, rows = _integer(node, "colspan", 1), _integer(node, "rowspan", 1)
             cell.span = (min(columns, MAX_COLUMN_SPAN) or 1, rows or 65534)  # A rowspan of 0 reaches the last row.
-        return self._push(cell)
+        return self._fill(cell, node)
 
     def _is_in_data_table(self, cell: Node) -> bool:
         return any(self._dom.roles.get(parent.mem_id) == "grid" for parent in ancestors(cell, 3))

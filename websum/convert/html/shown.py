@@ -10,7 +10,7 @@ from websum.convert.html.dom import Dom, Rules, ancestors, words_of
 
 _A_NAME = 60  # Bytes, for the site's name and motto.
 _FRAME_OF_THE_SITE = Rules("header, aside, [role=banner], #header, #footer, #sidebar, #menu, #nav")
-_FRAME_CLASSES = re.compile(r"(?i)^(?:site-|top-|main-)?(?:header|footer|sidebar|menu|nav|navbar|navigation|topbar)$")
+_FRAME_CLASSES = re.compile(r"(?i)\.(?:site-|top-|main-)?(?:header|footer|sidebar|menu|nav|navbar|navigation|topbar) ")
 
 
 class Shown(NamedTuple):

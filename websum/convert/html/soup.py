@@ -21,6 +21,7 @@ class Element(Tag):
 
     value = ""  # A link's target, an item's marker, a code block's language, or text that needs no escaping.
     anchors: tuple[str, ...] = ()
+    written = ""  # The Markdown of all that it holds, in place of any children.
     source = ""  # An image's address.
     opens_group = False  # Whether a row is the first of its <thead>, <tbody> or <tfoot>.
     span = (1, 1)  # A cell's columns and rows.

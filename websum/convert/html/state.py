@@ -10,6 +10,7 @@ from html import escape
 from typing import Any, NamedTuple
 
 from websum.convert.html.dom import Dom, Rules
+from websum.convert.html.metadata import as_list
 from websum.convert.html.rich_text import as_html, size_of
 
 MIN_ARTICLE = 200  # Bytes of text.
@@ -69,7 +70,7 @@ def find_article(source: Dom, title: str, shown: str) -> Article | None:
 
 
 def _is_paid(source: Dom) -> bool:
-    parts = [part for item in source.linked_data for part in (item, *_as_list(item.get("hasPart")))]
+    parts = [part for item in source.linked_data for part in (item, *as_list(item.get("hasPart")))]
     if any(isinstance(part, dict) and _is_marked_paid(part) for part in parts):
         return True
     tiers = source.meta.get("article:content_tier", [])
@@ -154,7 +155,3 @@ def _media_description(source: Dom, states: list[object]) -> str:
     if any(kind.startswith(("video", "music")) for kind in source.meta.get("og:type", ())):
         texts += source.meta.get("description", []) + source.meta.get("og:description", [])
     return max((text for text in texts if isinstance(text, str)), key=len, default="")
-
-
-def _as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [value]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from websum.convert.html.content.landmarks import generated_content, generated_extras
-from websum.convert.html.content.layout import Layout, Totals
-from websum.convert.html.content.model import Model, shipped_model
-from websum.convert.html.content.survey import Survey, survey
+from websum.convert.html.content.layout import Declared, Layout, Totals
+from websum.convert.html.content.model import Classifier, shipped_model
+from websum.convert.html.content.units import PageUnits, split_into_units
 from websum.convert.html.content.verdicts import decide
 from websum.convert.html.dom import Dom, Node, ancestors, remove
 from websum.convert.html.selection import isolate
@@ -21,13 +21,13 @@ def remove_menus(dom: Dom, menus: list[Node], content: str) -> None:
             node.replace_with(dom.tree.create_node("div"), move=True)
 
 
-def keep_main_content(dom: Dom, title: str, description: str, model: Model | None = None) -> None:
+def keep_main_content(dom: Dom, declared: Declared, model: Classifier | None = None) -> None:
     if roots := generated_content(dom):
         remove(generated_extras(dom))
         isolate(dom, roots)
-    elif (page := survey(dom)) and sum(unit.size for unit in page.units) > SMALL_PAGE:
-        layout = Layout(page)
-        _prune(page, decide(layout, (model or shipped_model()).chances(layout, title, description), title))
+    elif (page := split_into_units(dom)) and sum(unit.size for unit in page.units) > SMALL_PAGE:
+        layout = Layout(page, declared)
+        _prune(page, decide(layout, (model or shipped_model()).chances(layout)))
     else:  # Too small or too long to classify. Around the content of a very long page there is little, by comparison.
         mains = dom.body.css("main,[role=main]")
         if sum(len(main.text(strip=True)) for main in mains) * 2 > len(dom.body.text(strip=True)):
@@ -43,7 +43,7 @@ def _remove_thumbnails(dom: Dom) -> None:
     remove(link for link, href, label in links if not label and href in named and link.first_child and not link.id)
 
 
-def _prune(page: Survey, kept: list[bool]) -> None:
+def _prune(page: PageUnits, kept: list[bool]) -> None:
     count = Totals(kept)
     dropped = [box.node for box in page.boxes if box.parent and count.within(box.parent) and not count.within(box)]
     for unit, keep in zip(page.units, kept, strict=True):

@@ -35,10 +35,12 @@ _OWNS_ITS_FOOTER = ("article", "blockquote", "figure", "li")
 
 def landmarks(dom: Dom) -> list[Node]:
     """Menus, the page's footer and dialogs, unless an unclosed tag has put the content within one."""
+    holds_notes = {parent.mem_id for _, note in dom.notes for parent in ancestors(note, 4)}
     return [
         node
         for node in dom.select(_AROUND_THE_CONTENT)
         if node.tag != "body"
+        and node.mem_id not in holds_notes
         and not (node.tag == "footer" and any(parent.tag in _OWNS_ITS_FOOTER for parent in ancestors(node, 5)))
         and not node.css_first("main,[role=main],pre,h1 ~ p,.footnotes,[role=doc-endnotes]")
         and not _is_the_page(node, dom)

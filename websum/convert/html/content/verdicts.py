@@ -5,12 +5,15 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from operator import mul
 
+from websum.convert.html.content import articles
 from websum.convert.html.content.layout import Layout, Totals
-from websum.convert.html.content.survey import Box, Unit
+from websum.convert.html.content.units import Box, Unit
 
 THRESHOLD = 0.4
 EXPECTED_RECALL = 0.85
+EXPECTED_RECALL_OF_AN_ARTICLE = 0.75  # What is in doubt beside an article is more often a teaser than a part of it.
 LONG_PAGE = 16_000  # Bytes of content.
 FAINT = 0.1  # Enough for a unit whose neighbours or look-alikes stay.
 
@@ -21,7 +24,7 @@ _POST_WORDS = frozenset({"post", "comment", "message", "answer", "reply"})
 _AUTHOR_WORDS = frozenset({"author", "username", "creator", "poster"})
 
 
-def decide(page: Layout, chances: Sequence[float], title: str) -> list[bool]:
+def decide(page: Layout, chances: Sequence[float]) -> list[bool]:
     threshold = _threshold(page, chances)
     # A long page is excerpted, so stray prose in it costs the caller nothing, and the classifier has seen few like it.
     expected = sum(chance * unit.size for chance, unit in zip(chances, page.units, strict=True))
@@ -30,16 +33,28 @@ def decide(page: Layout, chances: Sequence[float], title: str) -> list[bool]:
         chance >= (threshold if _is_a_link(unit) else for_prose)
         for chance, unit in zip(chances, page.units, strict=True)
     ]
-    for amend in (_complete_series, _fill_gaps, _keep_technical_content, _keep_posts, _keep_authors, _match_headings):
+    for amend in (
+        _complete_series,
+        _fill_gaps,
+        _keep_technical_content,
+        _keep_posts,
+        _keep_authors,
+        _match_headings,
+        articles.keep_captions_and_facts,
+        articles.drop_teasers,
+        articles.drop_comments,
+        articles.keep_notes,
+    ):
         amend(page, chances, kept)
-    _keep_headline(page, title, kept)
+    _keep_headline(page, page.declared.title, kept)
     return kept
 
 
 def _threshold(page: Layout, chances: Sequence[float]) -> float:
     """Lowered on a page where the classifier is unsure, until most of what it expects to be content is in."""
     expected = sorted(((chance, chance * unit.size) for chance, unit in zip(chances, page.units, strict=True)))
-    spare = sum(size for _, size in expected) * (1 - EXPECTED_RECALL)
+    recall = EXPECTED_RECALL_OF_AN_ARTICLE if articles.is_declared_article(page) else EXPECTED_RECALL
+    spare = sum(size for _, size in expected) * (1 - recall)
     for chance, size in expected:
         spare -= size
         if spare < 0:
@@ -145,17 +160,14 @@ def _keep_authors(page: Layout, chances: Sequence[float], kept: list[bool]) -> N
 
 def _match_headings(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
     """A heading stays with what it heads."""
-    headed = [0] * 7  # By level: the size of what follows, up to the next heading at that level.
-    content = list(headed)
-    for number in reversed(range(len(kept))):
-        level, size = page.levels[number], page.units[number].size
-        if level:
-            follows = any(kept[number + 1 : number + 3])
-            kept[number] = kept[number] or (follows and content[level] * 2 > headed[level])
-        for outer in range(1, 7):
-            is_within = not level or outer < level
-            headed[outer] = headed[outer] + size if is_within else 0
-            content[outer] = content[outer] + size * kept[number] if is_within else 0
+    content = _content(page, kept)
+    ends = [len(kept)] * 7  # By level: where the next heading at that level or above is.
+    for number, _ in reversed(page.sections):
+        if level := page.levels[number]:
+            if any(kept[number + 1 : number + 3]):
+                headed = number + 1, ends[level]
+                kept[number] = kept[number] or content.between(*headed) * 2 > page.size.between(*headed)
+            ends[level:] = [number] * (7 - level)
 
 
 def _keep_headline(page: Layout, title: str, kept: list[bool]) -> None:
@@ -180,4 +192,4 @@ def _is_a_link(unit: Unit) -> bool:
 
 
 def _content(page: Layout, kept: list[bool]) -> Totals:
-    return Totals(unit.size * keep for unit, keep in zip(page.units, kept, strict=True))
+    return Totals(map(mul, page.sizes, kept))
