@@ -26,6 +26,7 @@ class Budget:
     # A reply is composed more than once, mostly from the same passages.
     _costs: dict[Passage, int] = field(default_factory=dict, init=False, repr=False, compare=False)
     _counts: dict[str, int] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _rendered: list[tuple[Result, str]] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def cost(self, passage: Passage) -> int:
         """The tokens that a passage adds to a reply, with its label. Counting stops above the limit."""
@@ -118,11 +119,15 @@ class Budget:
 
     def _forms(self, result: Result) -> list[str]:
         result = self._addressed(result)
+        untimed = replace(result, timings={})
+        # The reply that was found to fit is checked once more as it leaves.
+        text = next((text for known, text in self._rendered if known == untimed), None) or render_text(result)
+        self._rendered[:] = [*self._rendered[-1:], (untimed, text)]
         if self.structured == "off":
-            return [render_text(result)]
+            return [text]
         # The client adds the total time after the reply is composed.
         timed = replace(result, timings={"total": 100.111} | result.timings)
-        return [render_text(result), render_json(timed, slim=self.structured == "slim")]
+        return [text, render_json(timed, slim=self.structured == "slim")]
 
     def _terse(self, result: Result) -> Result:
         sources = tuple(Source("" if s.ref else s.url, ref=s.ref, lines=s.lines) for s in result.sources)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 _COMPARES = re.compile(
-    r"\b(?:(?<!\bto )(?<!\bI )compar(?:e[sd]?|ing|isons?)(?: of)?|contrast|(?:differences?|trade-?offs?)(?=.* between )|differs?"
+    r"\b(?:(?<!\bto )(?<!\bI )compar(?:e[sd]?|ing|isons?)(?: of)?|contrast"
+    r"|(?:differences?|trade-?offs?)(?=.* between )|differs?"
     r"|(?<= )vs\.?(?= )(?! code)|versus|(?:\w+er|more \w+|less \w+) than)(?!\w)",
     re.IGNORECASE,
 )

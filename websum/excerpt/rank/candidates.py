@@ -74,13 +74,6 @@ class Candidates:
         for spans in showings(own.document, self.pages[place], number, small_group):
             yield [replace(own, start=start, end=end) for start, end in spans]
 
-    def opening(self, units: range, length: int) -> range:
-        """The first of these units, and those after it that fit in `length` bytes."""
-        place, first = self.locate(units.start)
-        page = self.pages[place]
-        fitting = bisect_right(range(len(units)), length, key=lambda last: page.length(range(first, first + last + 1)))
-        return units[: max(fitting, 1)]
-
     def shortenings(self, units: range, score: float) -> Iterator[list[Passage]]:
         """Ways to show every item of a list that is too long: without its examples, and then by their openings."""
         (place, first), whole = self.locate(units.start), self.span(units, score)

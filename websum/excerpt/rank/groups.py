@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from websum.core.document import Document
@@ -16,12 +16,13 @@ from websum.text.sentences import sentence_spans
 TERM_REACH = 4  # Units that are surely part of a term's entry. Nothing marks its end, but for the next term.
 _LONGEST_NAME = 400  # Characters.
 _TERM_STYLE = re.compile(r"[\W_]{0,6}")
+_KEY = re.compile(r"^\|[^|\n]{1,160}(?=\|)|^ *[-*+] (?:`[^`\n]{1,80}`|\*\*[^*\n]{1,80}\*\*)", re.MULTILINE)
 # Code that begins as a signature does: `pd.merge(`, `mapfile [-d delim]`, `int close(int fd);`.
 _DECLARATION = re.compile(r"[ ]*(?:[\w.:<>*&-]{1,60}[ ]){0,4}?\*?[\w.:-]{2,80}(?:\(|[ ][\[<])[^\n]{0,80}")
 
 
 class Group(NamedTuple):
-    kind: Literal["section", "entry", "declaration", "list"]
+    kind: Literal["section", "entry", "declaration", "list", "keys"]
     name: str
     units: range
 
@@ -42,6 +43,7 @@ def find_groups(document: Document, units: Sequence[TextUnit]) -> list[Group]:
         stretch = range(start, stop)
         entries = _entries(document, units, stretch)
         groups += [*entries, *_lists(document, units, stretch, entries)]
+        groups += [*_tables(document, units, stretch), *_keys(document, units, stretch)]
         groups += _declarations(document, units, stretch) if not document.syntax else ()
     return sorted(groups, key=lambda group: (group.units.start, -group.units.stop))
 
@@ -128,6 +130,25 @@ def _goes_on(document: Document, units: Sequence[TextUnit], number: int, kind: s
     is_item_next = number + 1 < len(units) and units[number + 1].kind == "list"
     is_indented = document.markdown[document.blocks[unit.block - 1].start] == " "
     return unit.kind == "code" or is_indented or (is_item_next and not introduces(document, unit))
+
+
+def _tables(document: Document, units: Sequence[TextUnit], stretch: range) -> Iterator[Group]:
+    """Each under its header, which says what every row is about."""
+    tables = (number for number in stretch if units[number].kind == "table")
+    for frame, numbers in groupby(tables, lambda number: document.blocks[units[number].block - 1].frame):
+        first, *others = numbers
+        if frame and others:
+            header = document.markdown[frame.start : frame.body_start]
+            yield Group("list", header[: 4 * _LONGEST_NAME], range(first, others[-1] + 1))
+
+
+def _keys(document: Document, units: Sequence[TextUnit], stretch: range) -> Iterator[Group]:
+    """A row's first cell, or the name that an item begins with, is to it what a term is to its entry."""
+    for number in stretch:
+        unit = units[number]
+        if unit.kind in ("list", "table") and (keys := _KEY.findall(document.markdown, unit.body, unit.end)):
+            checkpoint()
+            yield Group("keys", " ".join(keys), range(number, number + 1))
 
 
 def _declarations(document: Document, units: Sequence[TextUnit], stretch: range) -> Iterator[Group]:

@@ -11,8 +11,8 @@ import sys
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cached_property, partial
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache, partial
 from itertools import accumulate, compress
 from operator import itemgetter
 
@@ -29,6 +29,7 @@ _LIKE_MATCH = 0.6
 _MIN_LIKENESS = 0.5
 _GRAM = 4
 _LONGEST_COMPOUND = 30
+_LONGEST_WORD = 200
 _BYTES_A_STEM = 13
 _TARGET = re.compile(rf"\]{TARGET}".encode())
 _JSON_ESCAPE = re.compile(rb"\\u(?!00[0-9])([0-9a-fA-F]{4})")  # Past ASCII and the controls.
@@ -80,6 +81,11 @@ class TextIndex:
         pattern = self._in_two_words(fold(term.text)) if term.kind == "word" else b""
         return bool(pattern and re.search(pattern, self._lowered))
 
+    def with_stem(self, stem: str) -> Sequence[int]:
+        """The tokens that are English words with this stem."""
+        (hashes, tokens), wanted = self._by_stem, hash(stem)
+        return tokens[bisect_left(hashes, wanted) : bisect_right(hashes, wanted)]
+
     def _count(self, term: Term, language: str) -> Counts:
         checkpoint()
         if term.kind == "literal":
@@ -123,8 +129,7 @@ class TextIndex:
             yield from ((number, 1) for number in self._holding(term.text))
             return
         if term.kind == "stem":
-            (hashes, tokens), wanted = self._by_stem, hash(term.text)
-            yield from ((number, 1) for number in tokens[bisect_left(hashes, wanted) : bisect_right(hashes, wanted)])
+            yield from ((number, 1) for number in self.with_stem(term.text))
             return
         folded, root = fold(term.text), stem(term.text, language)
         # Stemmers rewrite the end of a word ("copy" and "copies" become "copi"), so only its start is looked for.
@@ -136,7 +141,7 @@ class TextIndex:
             checkpoint()
             token = self._tokens[self._token_starts[number] : self._token_starts[number + 1] - 1].decode()
             pieces = [token] if token.isascii() else words(token)
-            if weight := sum(_match(word, folded, root, language) for word in pieces):
+            if weight := sum([_match(word[:_LONGEST_WORD], folded, root, language) for word in pieces]):
                 yield number, weight
 
 
@@ -154,6 +159,7 @@ def _literal_pattern(literal: str) -> bytes:
     return rb"[^a-z0-9\0]{1,4}".join((first + start, *others)) + end * literal[-1].isalnum()
 
 
+@lru_cache(maxsize=10_000)
 def _match(word: str, folded: str, root: str, language: str) -> float:
     """How well a word of the page stands for a word of the question, from 0 to 1."""
     spelling = fold(word)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from itertools import takewhile
 from typing import TYPE_CHECKING
@@ -20,10 +21,11 @@ if TYPE_CHECKING:
 _PARTS_SHARE = 0.6  # Of the room, split evenly among the parts of a question. The whole question has the rest.
 # The more has been said, the better the next unit must be. Its share of the best score must pass a bar, which rises
 # from the lowest to the highest over so many tokens.
-_LOWEST_BAR, _HIGHEST_BAR, _RISE, _RISE_WITH_KEYWORDS = 0.05, 0.7, 3500, 2500
+_LOWEST_BAR, _HIGHEST_BAR, _RISE, _RISE_WITH_KEYWORDS = 0.05, 0.6, 7000, 4500
 _AFTER_A_WHOLE = 0.4
-_BAR_POWER = 1.0
-_ABSENT = 550  # Tokens for the nearest passages, when what the question is about is not on the page.
+# Tokens for the nearest passages, when what is asked about is not on the page. A word may be there as another.
+_WITHOUT_NAME, _WITHOUT_WORD = 600, 900
+_COMPANION_TOKENS = 120  # For any hit but the best.
 _GOOD = 0.4  # With this share, a unit is worth a place for its document's sake, or a place for one sentence.
 _MISFITS = 6  # Units passed over for lack of room before a search for a smaller one ends.
 _SENTENCE_TRIES = _LINKED_HITS = 3
@@ -32,9 +34,7 @@ _LEAST_ROOM = 12  # Tokens. A label and a few words.
 _MOST_CHARACTERS_A_TOKEN = 6  # Spares counting a unit that plainly cannot fit.
 _UNFINISHED_SHARE = 0.75  # Of the room, for a whole that does not fit. The best units elsewhere have the rest.
 _RIVAL_TOKENS = 900
-_SMALL_GROUP = 900
-_WHOLE_HITS = 1
-_SIGNATURE = 2500
+_SMALL_GROUP = 900  # Bytes. The best hit comes with all of its section or entry, if that is no longer.
 
 
 class Packer:
@@ -72,8 +72,6 @@ class Packer:
         selection, candidates = self._selection, self._candidates
         for turn, units in enumerate(self._ranking.whole_units):
             score = self._ranking.best_score(units)
-            if self._ranking.wish == "signature":
-                units = candidates.opening(units, _SIGNATURE)
             if turn:
                 selection.add([candidates.span(units, score)], _RIVAL_TOKENS)
             elif selection.add([candidates.span(units, score)]):
@@ -91,6 +89,8 @@ class Packer:
         # Each part has its best unit before the whole question has any.
         spent = {turn: 0.0 if turn else 0.5 for turn in queues}
         unheard = set(queues.keys() - {0}) or {0}
+        missing = self._ranking.missing
+        enough = (_WITHOUT_NAME if missing.has_name else _WITHOUT_WORD) if missing.is_decisive else math.inf
         while queues and self._misfits < _MISFITS and self._repeated < _REPEATS and selection.room > 0:
             checkpoint()
             turn = min(queues, key=spent.__getitem__)
@@ -102,9 +102,7 @@ class Packer:
             if turn in unheard:
                 self._add(number, room // len(unheard), cut=True, even_if_repeated=turn > 0)
                 unheard.remove(turn)
-            elif room < _LEAST_ROOM or (
-                self._brief and self._ranking.missing.is_decisive and selection.spent > _ABSENT
-            ):
+            elif room < _LEAST_ROOM or (self._brief and selection.spent > enough):
                 break
             else:
                 self._add(number, room)
@@ -114,7 +112,7 @@ class Packer:
         if not self._brief:
             return _LOWEST_BAR
         rise = _RISE_WITH_KEYWORDS if self._ranking.keywords else _RISE
-        return min(max(self._lowest_bar, _LOWEST_BAR + (self._selection.spent / rise) ** _BAR_POWER), _HIGHEST_BAR)
+        return min(max(self._lowest_bar, _LOWEST_BAR + self._selection.spent / rise), _HIGHEST_BAR)
 
     def _add(self, number: int, share: int, *, cut: bool = False, even_if_repeated: bool = False) -> None:
         """Add the fullest showing of a unit that fits in `share`. With `cut`, one that is too long is cut to fit."""
@@ -131,7 +129,7 @@ class Packer:
             return
         if self._keep_links and self._hits < _LINKED_HITS and points_elsewhere(own, self._ranking.weights):
             own = replace(own, links="inline")
-        showings = candidates.showings(number, own, _SMALL_GROUP if self._hits < _WHOLE_HITS else 0)
+        showings = candidates.showings(number, own, 0 if self._hits else _SMALL_GROUP)
         is_added = any(selection.add(showing, share) for showing in showings)
         if cut and not is_added:
             is_added = self._add_best_part(own, share)
@@ -141,7 +139,7 @@ class Packer:
         self._hits += 1
         self._repeats.add(fingerprint)
         for companion in companions(own):
-            selection.add([companion], selection.room // 2)
+            selection.add([companion], selection.room // 2 if self._hits == 1 else _COMPANION_TOKENS)
 
     def _add_best_part(self, own: Passage, share: int) -> bool:
         selection, wanted = self._selection, f"{self._ranking.question} {self._ranking.keywords}"

@@ -48,6 +48,9 @@ class PageIndex:
         self._lengths_before = array("I", accumulate(self.bodies.lengths[: len(units)], initial=0))
         self._items_before = array("I", accumulate((_items(document, unit) for unit in units), initial=0))
 
+    def has_stem(self, stem: str) -> bool:
+        return bool(self.bodies.with_stem(stem) or self.names.with_stem(stem))
+
     def groups_around(self, unit: int) -> Iterator[int]:
         """The numbers of the groups that hold a unit, innermost first."""
         number = bisect_right(self.groups, unit, key=lambda group: group.units.start) - 1
@@ -59,6 +62,11 @@ class PageIndex:
     def length(self, units: range) -> int:
         """In bytes, without link targets."""
         return self._lengths_before[units.stop] - self._lengths_before[units.start]
+
+    def opening(self, units: range, length: int) -> range:
+        """The first of these units, and those after it that fit in `length` bytes."""
+        stop = bisect_right(self._lengths_before, self._lengths_before[units.start] + length) - 1
+        return units[: max(stop - units.start, 1)]
 
     def items(self, units: range) -> int:
         """How many list items, rows, terms and headings follow the start of these units."""

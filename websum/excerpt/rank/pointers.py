@@ -42,7 +42,9 @@ def next_best(ranking: Ranking, shown: Sequence[Passage]) -> Iterator[tuple[int,
         if not any(passage.start < section.end and section.start < passage.end for passage in shown):
             named.add(group.name)
             is_near = number - group.units.start < _NEAR_ITS_HEADING
-            yield section.first if is_near else page.units[number].block, group.name
+            # A key or a method's name says little without the one above it.
+            name = " > ".join(section.headings[-2:]) if section.document.syntax else group.name
+            yield section.first if is_near else page.units[number].block, name
 
 
 def not_shown(wanted: Sequence[Passage], shown: Sequence[Passage]) -> list[Passage]:

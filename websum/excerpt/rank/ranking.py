@@ -53,7 +53,7 @@ class Ranking:
     @property
     def wholes(self) -> list[Passage]:
         """The list, section, releases or definitions that are asked for as a whole, the most needed first."""
-        looked_up = [passage for lookup in self.lookups for passage in lookup.within]
+        looked_up = [passage for lookup in self.lookups for passage in lookup.passages]
         is_sure = self.wish in ("every", "section", "")
         return looked_up or [self.candidates.span(units) for units in self.whole_units[:1] if is_sure]
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import heapq
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 
 from websum.excerpt.rank.bm25 import length_factor, rarity, saturate
 from websum.excerpt.rank.groups import TERM_REACH
@@ -18,9 +18,15 @@ from websum.text.words import stem
 Scores = dict[int, float]  # By the number of the unit. Only those above 0.
 Weights = Mapping[Term, float]
 
-# A word in a heading counts as so many uses in the first unit below it, and fades to a floor in later ones.
-_HEADING_USES, _HEADING_FADE, _HEADING_FLOOR = 1.5, 0.7, 0.6
-_LIST_USES = 0.3  # The same for a list's introduction, in each of its items.
+# A word in a group's name counts as so many uses in the first of these units, and fades to a floor in the others.
+_NAME_USES = {
+    "section": (1.5, slice(None)),
+    "entry": (1.5, slice(TERM_REACH)),
+    "list": (0.4, slice(1, None)),
+    "keys": (1.0, slice(1)),
+    "declaration": (0.5, slice(1)),
+}
+_HEADING_FADE, _HEADING_FLOOR = 0.7, 0.6
 _RELATIVE_WEIGHT = 1.0  # Times the square of the likeness.
 _SYNONYM = 0.8  # A relative this close counts even when the page has no word of the question.
 _SECOND_SIGN = 0.5  # What the weaker of two signs of one term adds.
@@ -29,7 +35,7 @@ _PHRASE_POWER = 1.5  # Half of a keyword's words say much less than half of what
 _CONTRAST = 1.5  # A power that favours one strong unit over a run of weak ones.
 # The share of a score that passes to the next unit, by their Tie. Less passes backwards: answers follow their cue.
 _SHARES, _BACKWARDS = (0.1, 0.3, 0.4, 0.4), 0.7
-_SHARE_REACH, _SHARING_UNITS = 3, 150
+_SHARE_REACH, _SHARING_UNITS = 3, 80
 _MOST_SCORED = 2000  # Units of one page. No reply or model gets to those after them.
 _OPENING = 1.2  # The first unit of a section says what it is about.
 _CODE, _WANTED_CODE = 0.5, 1.5  # Code repeats names without explaining them.
@@ -59,7 +65,8 @@ class Scorer:
         }
         for term, compounds in self.question.compounds.items():
             self._relatives.setdefault(term, {}).update(dict.fromkeys(compounds, 1))
-        sought = [*terms, *(other for others in self._relatives.values() for other in others)]
+        others = {other: None for others in self._relatives.values() for other in others}
+        sought = [*terms, *(other for other in others if any(page.has_stem(other.text) for page in pages))]
         self.bodies = [page.bodies.count(sought, language) for page in pages]
         self.names = [page.names.count(sought, language) for page in pages]
         self._present = {term for found in (*self.bodies, *self.names) for term in found if found[term]}
@@ -87,7 +94,7 @@ class Scorer:
         for page, own, weight in zip(self.pages, sums, self.page_weights(question), strict=True):
             checkpoint()
             code = 1 if page.is_code else _WANTED_CODE if question.wants_example else _CODE
-            best = sorted(own, key=own.__getitem__, reverse=True)[:_MOST_SCORED]
+            best = sorted(own, key=own.__getitem__, reverse=True)[: _MOST_SCORED if is_whole else _MOST_SCORED // 10]
             for number, score in _shared(page, {number: own[number] ** _CONTRAST for number in best}).items():
                 unit = page.units[number]
                 score *= (code if unit.kind == "code" else 1) * (_OPENING if unit.start < unit.body else 1)
@@ -168,11 +175,8 @@ class Scorer:
         uses = {number: count / length_factor(lengths[number], usual) for number, count in body.items()}
         for named, count in names.items():
             kind, _, units = page.groups[named]
-            strength, match = _HEADING_USES, min(count, 1)
-            if kind != "section":
-                units = units[:TERM_REACH] if kind == "entry" else units[1:] if kind == "list" else units[:0]
-                strength = strength if kind == "entry" else _LIST_USES
-            for number in units:
+            (strength, reach), match = _NAME_USES[kind], min(count, 1)
+            for number in units[reach]:
                 uses[number] = uses.get(number, 0) + match * strength
                 if strength > _HEADING_FLOOR:
                     strength = max(strength * _HEADING_FADE, _HEADING_FLOOR)
@@ -186,8 +190,8 @@ class Scorer:
         fits = [0.0] * len(sizes)
         for term, weight in question.weights.items():
             uses = [
-                sum(bodies[term].values()) + 2 * sum(names[term].values())
-                for bodies, names in zip(self.bodies, self.names, strict=True)
+                sum(bodies[term].values()) + 2 * sum(n for at, n in names[term].items() if page.groups[at].is_titled)
+                for page, bodies, names in zip(self.pages, self.bodies, self.names, strict=True)
             ]
             usual = sum(used / max(size, 1) for used, size in zip(uses, sizes, strict=True)) / len(sizes)
             for place, (used, size) in enumerate(zip(uses, sizes, strict=True) if usual else ()):
@@ -205,9 +209,9 @@ def _add(sums: Iterable[Scores], evidence: Iterable[Scores], weight: float) -> N
 
 
 def _shared(page: PageIndex, scores: Scores) -> Scores:
-    """Each of the best units passes some of its score on. Past a heading, only to units that match by themselves."""
+    """The best units, which come first, pass some of their scores on. Past a heading, only to units that match too."""
     shared, ties = dict(scores), page.ties
-    for number in heapq.nlargest(_SHARING_UNITS, scores, key=scores.__getitem__):
+    for number in islice(scores, _SHARING_UNITS):
         for step, direction in ((1, 1.0), (-1, _BACKWARDS)):
             passed, is_same_section = scores[number], True
             for other in range(number + step, number + step * (_SHARE_REACH + 1), step):

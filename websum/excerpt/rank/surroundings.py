@@ -33,7 +33,9 @@ def showings(document: Document, page: PageIndex, number: int, small_group: int)
         )
         if span
     ]
-    around = (page.groups[group].units for group in page.groups_around(number)) if small_group else ()
+    around = (
+        page.groups[at].units for at in page.groups_around(number) if small_group and page.groups[at].kind != "keys"
+    )
     if small := next((units for units in islice(around, 1) if page.length(units) <= small_group), None):
         yield [*leads, (page.units[small.start].start, page.units[small[-1]].end)]
     whole = (page.units[first].start, page.units[last].end)

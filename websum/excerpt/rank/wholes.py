@@ -23,8 +23,9 @@ _LEAST_ITEMS, _NOT_A_LIST = 4, 0.6
 _NAMED = 0.8  # The share of a question and of a heading that must be the same for the one to name the other.
 _CALL = re.compile(r"([\w.:-]+)(?:\((?![A-Z_]{3})| +[\[<])")
 _NUMBERING = re.compile(r"^(?:[A-Z]?[\d.]+ +)")
-_SIG_KIND = 1.3
-_OPEN = 0.3
+SIGNATURE_LENGTH = 2500  # Bytes. Of a longer entry, the opening has the signature and what it takes.
+_DECLARED = 1.3  # For a declaration of the very name whose signature is asked for.
+_OPENING = 0.3  # What the question's words count again in a group's first unit.
 
 
 class Whole(NamedTuple):
@@ -43,7 +44,9 @@ def find_wholes(scorer: Scorer, scores: Scores, wish: Wish) -> list[Whole]:
         for number in judge.worth_judging(hits):
             checkpoint()
             if score := judge.score(number):
-                judged.append(Whole(place, page.groups[number].units, score * weight))
+                units = page.groups[number].units
+                units = page.opening(units, SIGNATURE_LENGTH) if wish == "signature" else units
+                judged.append(Whole(place, units, score * weight))
         offset += len(page.units)
     wholes: list[Whole] = []
     for whole in sorted(judged, key=lambda whole: (-whole.score, whole.place, whole.units.start)):
@@ -79,7 +82,7 @@ class _Judge:
 
     def score(self, number: int) -> float:
         page, group, named = self._page, self._page.groups[number], self._names.get(number, 0)
-        if not self._wish and (not group.is_titled or named < _NAMED * self._asked):
+        if group.kind == "keys" or (not self._wish and (not group.is_titled or named < _NAMED * self._asked)):
             return 0
         exactness = self._exactness(group) if named else 0
         if (not self._wish and exactness < _NAMED) or page.signposts.issuperset(group.units[1:] or group.units):
@@ -87,12 +90,14 @@ class _Judge:
         is_list = page.items(group.units) >= _LEAST_ITEMS
         if self._wish == "list" and not is_list and not exactness:
             return 0
-        held = sum(weight * _best(evidence, group.units) for weight, evidence in self._evidence)
+        units = page.opening(group.units, SIGNATURE_LENGTH) if self._wish == "signature" else group.units
+        held = sum(weight * _best(evidence, units) for weight, evidence in self._evidence)
         opening = sum(weight * evidence.get(group.units.start, 0) for weight, evidence in self._evidence)
-        held *= min(_USUAL_LENGTH / max(page.length(group.units), 1), 1) ** _LENGTH_POWER
-        score: float = held + _OPEN * opening + named * (_NAME + _EXACT_NAME * exactness)
+        held *= min(_USUAL_LENGTH / max(page.length(units), 1), 1) ** _LENGTH_POWER
+        score: float = held + _OPENING * opening + named * (_NAME + _EXACT_NAME * exactness)
         if self._wish == "signature":
-            return score * (_SIG_KIND if _CALL.search(group.name) and exactness == 1 else 1)
+            is_declaration = group.kind == "declaration" or _CALL.search(group.name)
+            return score * (_DECLARED if exactness == 1 and is_declaration else 1)
         return score * (_NOT_A_LIST if self._wish in ("every", "list") and not is_list else 1)
 
     def _exactness(self, group: Group) -> float:
