@@ -28,7 +28,7 @@ def test_the_oldest_protocol_with_nothing_else_on_stdout(site):
 
 
 def test_a_bad_setting_stops_start_up_with_one_line():
-    env = {**os.environ, "MAX_TOKENS": "lots"}
+    env = {**os.environ, "WEBSUM_MAX_TOKENS": "lots"}
     done = subprocess.run([SCRIPTS / "websum-mcp"], env=env, input="", capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1) and "MAX_TOKENS" in done.stderr
 

@@ -98,6 +98,7 @@ class VerifyOptions(TypedDict, total=False):
 
 class CrawlOptions(TypedDict, total=False):
     context: str
+    keywords: str | Sequence[str]
     max_pages: int
     max_depth: int
     include_paths: Sequence[str]
@@ -111,6 +112,7 @@ class CrawlOptions(TypedDict, total=False):
 
 class MapSiteOptions(TypedDict, total=False):
     context: str
+    keywords: str | Sequence[str]
     limit: int
     start: int
     include_paths: Sequence[str]
@@ -140,13 +142,14 @@ class MarketNewsOptions(TypedDict, total=False):
     limit: int
     include_market: bool
     read: int
+    keywords: str | Sequence[str]
     max_tokens: int | None
     deadline: float | None
 
 
 class MarketFilingsOptions(TypedDict, total=False):
     symbol: str | None
-    cik: str | None
+    cik: str | int | None
     query: str
     forms: Sequence[str]
     days: int | None

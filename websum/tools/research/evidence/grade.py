@@ -18,7 +18,8 @@ from websum.text.words import stem, terms
 STRONG, WEAK = 0.6, 0.35
 _BEST_PASSAGES = 24
 _TOPIC_TOKENS = 10
-_RAREST_WORDS, _LEAST_RARE = 2, 1000  # The latter is a place among English words, the commonest first.
+_RAREST_WORDS = 2
+_LEAST_RARE = 400  # A place among English words, commonest first. "Port" and "size" tell, "work" and "change" do not.
 _WORDS_NAMED, _WORD_TOKENS = 5, 12
 
 
