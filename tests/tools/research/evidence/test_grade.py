@@ -19,6 +19,13 @@ async def test_evidence_about_something_else_names_what_it_lacks(web, tool):
     assert call.envelope["data"]["not_found"] == ["max_connections", "Alderdb"]
 
 
+async def test_the_name_without_the_everyday_thing_that_is_asked_of_it_is_not_strong(web):
+    web.page("notes", "Alderdb was started with its default options.")
+    async with web.client() as call:
+        said = await call("answer", query="What is the default size of Alderdb?")
+    assert "Evidence: weak" in said and "Not in any quote: size." in said
+
+
 async def test_names_on_different_pages_are_not_strong(web):
     web.page("birchdb", RIGHT)
     web.page("gossip", "Alderdb has a default mascot with many connections.")
