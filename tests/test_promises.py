@@ -81,7 +81,12 @@ def assert_only_the_pages_text(result):
 @given(
     seeds,
     limits,
-    st.sampled_from([{}, {"context": "heron weir"}, {"context": "zebra"}, {"find": "heron"}, {"start": 1}]),
+    st.sampled_from(
+        [
+            *({}, {"context": "heron weir"}, {"context": "zebra"}, {"find": "heron"}, {"start": 1}),
+            *({"context": "list every heron of Zanzibar"}, {"context": "a bird", "keywords": "heron, zebra"}),
+        ]
+    ),
     st.sampled_from([{}, {"structured": "slim"}, {"structured": "full", "deep_links": True}]),
 )
 def test_never_over_budget_and_never_a_misquote(place, seed, limit, asked, changes):

@@ -67,6 +67,8 @@ def points_elsewhere(hit: Passage, weights: Mapping[Term, float]) -> bool:
     if not document.is_markdown or document.blocks[hit.last - 1].kind == "code":
         return False
     links = [link for link in inline_links(text) if text[link.start] != "!" and _leaves(link.target, document.url)]
+    # As in a table of properties, each of whose names leads to a glossary.
+    links = [link for link in links if not text[link.label_start : link.label_end].endswith(":")]
     opening = sum(bool(_OPENS_ITEM.match(text, text.rfind("\n", 0, link.start) + 1, link.start)) for link in links)
     if 2 * opening > text.count("\n") - 3 and opening:
         return True
