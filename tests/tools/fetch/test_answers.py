@@ -89,6 +89,14 @@ async def test_a_signature_comes_with_its_parameters(ask):
     assert (await ask(manual(entry), "what is the signature of fire?")).count("setting number") == len(names)
 
 
+async def test_the_full_documentation_of_a_name_is_its_entry_though_it_includes_all_of_something(ask):
+    rules = "".join(f"<li>Rule {number} for the safety of the {topic}.</li>" for number, topic in enumerate(TOPICS))
+    entry = "<h2>vent_open()</h2><p>Lifts the lid.</p><p>It waits for the fan.</p>"
+    entries = entry + f"<h2>Safety rules</h2><ul>{rules * 4}</ul>"
+    question = "the full documentation of vent_open, including all safety rules"
+    assert "It waits for the fan." in await ask(manual(entries), question, max_tokens=300)
+
+
 async def test_the_next_best_sections_are_named_with_their_blocks(ask):
     text = "The glaze is stirred well. " + " ".join([PLAIN] * 3)
     sections = [

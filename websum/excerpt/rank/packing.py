@@ -18,13 +18,12 @@ from websum.runtime.deadline import checkpoint
 if TYPE_CHECKING:
     from websum.excerpt.rank.ranking import Ranking
 
-_PARTS_SHARE = 0.6  # Of the room, split evenly among the parts of a question. The whole question has the rest.
+_PARTS_SHARE = 0.75  # Of the room, split evenly among the parts of a question. The whole question has the rest.
 # The more has been said, the better the next unit must be. Its share of the best score must pass a bar, which rises
 # from the lowest to the highest over so many tokens.
 _LOWEST_BAR, _HIGHEST_BAR, _RISE, _RISE_WITH_KEYWORDS = 0.05, 0.6, 7000, 4500
 _AFTER_A_WHOLE = 0.4
-# Tokens for the nearest passages, when what is asked about is not on the page. A word may be there as another.
-_WITHOUT_NAME, _WITHOUT_WORD = 600, 900
+_WITHOUT_SUBJECT = 850  # Tokens for the nearest passages, as what seems missing may be there in other words.
 _COMPANION_TOKENS = 120  # For any hit but the best.
 _GOOD = 0.4  # With this share, a unit is worth a place for its document's sake, or a place for one sentence.
 _MISFITS = 6  # Units passed over for lack of room before a search for a smaller one ends.
@@ -89,8 +88,7 @@ class Packer:
         # Each part has its best unit before the whole question has any.
         spent = {turn: 0.0 if turn else 0.5 for turn in queues}
         unheard = set(queues.keys() - {0}) or {0}
-        missing = self._ranking.missing
-        enough = (_WITHOUT_NAME if missing.has_name else _WITHOUT_WORD) if missing.is_decisive else math.inf
+        enough = _WITHOUT_SUBJECT if self._ranking.missing.is_decisive else math.inf
         while queues and self._misfits < _MISFITS and self._repeated < _REPEATS and selection.room > 0:
             checkpoint()
             turn = min(queues, key=spent.__getitem__)

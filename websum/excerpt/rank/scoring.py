@@ -27,7 +27,7 @@ _NAME_USES = {
     "declaration": (0.5, slice(1)),
 }
 _HEADING_FADE, _HEADING_FLOOR = 0.7, 0.6
-_RELATIVE_WEIGHT = 1.0  # Times the square of the likeness.
+_RELATIVE_WEIGHT = 0.8  # Times the square of the likeness.
 _SYNONYM = 0.8  # A relative this close counts even when the page has no word of the question.
 _SECOND_SIGN = 0.5  # What the weaker of two signs of one term adds.
 _KEYWORD, _DOUBTED_KEYWORD = 1.0, 0.15

@@ -13,6 +13,7 @@ from websum.excerpt.rank.trim import Cost, trim
 
 # A longer run is priced in pieces, or each addition would count all of it again.
 _LONGEST_PRICED = 4000
+_SCRAP = 60  # Bytes. A shorter start of a passage says nothing, and is shown only if nothing else can be.
 _LABEL = 40  # Tokens that joining two passages may give back.
 
 
@@ -53,7 +54,9 @@ class Selection:
         cut = trim(passage, room, self._cost)
         if focus and (cut is None or cut.end < focus.end):
             cut = trim(replace(passage, start=focus.start), room, self._cost) or cut
-        return cut is not None and self.add([cut])
+        if cut is None or (self.spent and cut.end < passage.end and len(cut.text.encode()) < _SCRAP):
+            return False
+        return self.add([cut])
 
     def fits(self, passage: Passage, room: int) -> bool:
         return self._cost(passage) <= room

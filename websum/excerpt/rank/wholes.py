@@ -24,7 +24,7 @@ _NAMED = 0.8  # The share of a question and of a heading that must be the same f
 _CALL = re.compile(r"([\w.:-]+)(?:\((?![A-Z_]{3})| +[\[<])")
 _NUMBERING = re.compile(r"^(?:[A-Z]?[\d.]+ +)")
 SIGNATURE_LENGTH = 2500  # Bytes. Of a longer entry, the opening has the signature and what it takes.
-_DECLARED = 1.3  # For a declaration of the very name whose signature is asked for.
+_DECLARED = 1.3  # For a declaration of the very name whose signature or entry is asked for.
 _OPENING = 0.3  # What the question's words count again in a group's first unit.
 
 
@@ -95,7 +95,7 @@ class _Judge:
         opening = sum(weight * evidence.get(group.units.start, 0) for weight, evidence in self._evidence)
         held *= min(_USUAL_LENGTH / max(page.length(units), 1), 1) ** _LENGTH_POWER
         score: float = held + _OPENING * opening + named * (_NAME + _EXACT_NAME * exactness)
-        if self._wish == "signature":
+        if self._wish in ("signature", "section"):
             is_declaration = group.kind == "declaration" or _CALL.search(group.name)
             return score * (_DECLARED if exactness == 1 and is_declaration else 1)
         return score * (_NOT_A_LIST if self._wish in ("every", "list") and not is_list else 1)

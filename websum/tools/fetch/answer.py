@@ -19,7 +19,7 @@ from websum.tools.fetch.page import Page, size_in_tokens
 from websum.tools.fetch.paging import ask_again, read_on
 
 _MOST_SECTIONS, _NAME_TOKENS = 4, 10
-_POINTERS_SHARE, _LINKS_SHARE = 40, 3  # One part in so many of the room is kept for them.
+_LINKS_SHARE = 3  # They may take one part in so many of the room. The next best sections get what passages leave.
 
 
 def show_answer(page: Page, choice: Choice) -> Result:
@@ -30,8 +30,7 @@ def show_answer(page: Page, choice: Choice) -> Result:
     def compose(room: int) -> Result:
         links = take(page.link_lines(), room // _LINKS_SHARE, line_cost)
         room -= sum(map(line_cost, links))
-        kept = room // _POINTERS_SHARE if room > _POINTERS_SHARE * _NAME_TOKENS else 0
-        passages = choice.pack(room - kept, budget.cost, keep_links=not page.arguments.links) if room else []
+        passages = choice.pack(room, budget.cost, keep_links=not page.arguments.links) if room else []
         sections = _sections_line(ranking, passages, room - sum(map(budget.cost, passages))) if passages else ()
         note, following = _what_next(page, choice, passages)
         note = f"Excerpts by {choice.chooser}: {page.share(passages)}.{note}"
