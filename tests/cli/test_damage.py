@@ -88,7 +88,7 @@ def test_an_export_mends_a_damaged_version(texts, path, make_settings):
         assert {ref: load(store, ref).markdown for ref in texts} == texts
 
 
-@pytest.mark.parametrize("lost_bytes", [1000, PAGE_BYTES, 3 * PAGE_BYTES])
+@pytest.mark.parametrize("lost_bytes", [1, 1000, PAGE_BYTES, 3 * PAGE_BYTES])
 def test_a_file_that_was_cut_short_gives_its_pages_back(texts, path, lost_bytes, monkeypatch):
     monkeypatch.setattr("websum.store.database._CHECKED_BYTES", 0)  # As for a large store.
     path.write_bytes(before := path.read_bytes()[:-lost_bytes])

@@ -155,7 +155,9 @@ class Database:
             is_blank = version == 0 and not number(connection, "SELECT count(*) FROM sqlite_master")
             if not is_blank and number(connection, "PRAGMA application_id") != APPLICATION_ID:
                 raise failure("store_foreign", self.path)
-            if is_blank and _size(self.path) == 1:  # SQLite reads a file of one byte as an empty database.
+            # SQLite pads a last page that was cut short with zeros, and reads a file of one byte as an empty database.
+            is_cut = _size(self.path) % number(connection, "PRAGMA page_size")
+            if is_cut and not _size(Path(f"{self.path}-wal")):  # A log may still hold the whole page.
                 raise self.found_damage()
             if _size(self.path) <= _CHECKED_BYTES and not _is_whole(connection):
                 raise self.found_damage()
