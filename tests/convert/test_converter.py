@@ -102,7 +102,7 @@ async def test_a_crash_costs_only_its_own_call(converter):
 
 
 @needs_proc
-async def test_extra_workers_retire_and_a_huge_page_gives_its_memory_back():
+async def test_extra_workers_retire_and_one_that_holds_much_memory_is_replaced(monkeypatch):
     async with contextlib.aclosing(Converter(60, idle_seconds=0.05)) as converter:
         call, pid = await stuck_call(converter)
         await converter.convert(PAGE)
@@ -111,6 +111,7 @@ async def test_extra_workers_retire_and_a_huge_page_gives_its_memory_back():
         await until(lambda: len(converter.worker_pids) == 1)
         await asyncio.sleep(0.15)
         (last,) = converter.worker_pids
+        monkeypatch.setattr("websum.convert.converter._KEPT_BYTES", 10 << 20)
         await converter.convert(Download("https://example.com/", b"word " * 250_000, "text/plain"))
         assert converter.worker_pids == {last}
         await converter.convert(Download("https://example.com/", b"word " * 250_000, "text/html"))

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from websum.runtime.deadline import checkpoint, in_thread
+from websum.runtime.deadline import checkpoint, in_thread, is_busy, taking_turns
 
 
 async def test_a_timeout_stops_the_thread_and_leaves_its_neighbour_running():
@@ -33,3 +33,28 @@ async def test_a_timeout_stops_the_thread_and_leaves_its_neighbour_running():
         assert await neighbour == "done"
     finally:
         released.set()
+
+
+async def test_long_work_takes_turns_and_a_caller_that_gives_up_leaves_the_line():
+    holding, released, left, ran = threading.Event(), threading.Event(), threading.Event(), []
+
+    def work(name, ended):
+        try:
+            with taking_turns():
+                ran.append(name)
+                holding.set()
+                assert released.wait(30)
+        finally:
+            ended.set()
+
+    first = asyncio.create_task(in_thread(work, "first", threading.Event()))
+    try:
+        await in_thread(holding.wait)
+        last = asyncio.create_task(in_thread(work, "last", threading.Event()))
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(in_thread(work, "impatient", left), 0.2)
+        assert await in_thread(left.wait, 30) and ran == ["first"] and is_busy()
+    finally:
+        released.set()
+    await asyncio.gather(first, last)
+    assert ran == ["first", "last"]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import gc
 
 import click
 
 from websum.cli.options import setting_flag, with_settings
 from websum.core.errors import UsageError
+from websum.runtime.tuning import starting_up, tune_for_threads
 from websum.settings import Settings
 from websum.version import VERSION
 
@@ -44,13 +44,12 @@ def serve(settings: Settings, http: bool) -> None:
     given = click.get_current_context().params
     if not http and any(given[f"setting_{name}"] for name in ("host", "port", "token", "allowed_origins")):
         raise UsageError("bad_flag", "--host, --port, --token and --allowed-origins are for HTTP.", "Add --http.")
-    gc.disable()  # Imports make no garbage, and looking for some would add a tenth to start-up.
-    if http:
-        from websum.server.http import serve_http as run
-    else:
-        from websum.server.stdio import serve_stdio as run
-    gc.freeze()  # What was imported lives to the end, so no collection need look at it.
-    gc.enable()
+    with starting_up():
+        if http:
+            from websum.server.http import serve_http as run
+        else:
+            from websum.server.stdio import serve_stdio as run
+    tune_for_threads()
     with contextlib.suppress(KeyboardInterrupt):
         asyncio.run(run(settings))
 

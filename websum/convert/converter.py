@@ -23,9 +23,9 @@ from websum.runtime.deadline import in_thread
 from websum.runtime.process import JobError, WorkerEndedError, WorkerProcess
 
 _LARGE_BYTES = 300_000  # Larger sources may not occupy every worker.
-_HUGE_BYTES = 1_000_000  # Python keeps the memory that such a source or result took, so its worker is replaced.
+_HUGE_BYTES = 1_000_000  # Python keeps the memory that such a source or result took, so its worker may be replaced.
 _PACKING = 5  # A compressed source counts as so many times its size.
-_KEPT_BYTES = 120 << 20  # Where the system tells what a worker holds, one that holds more is replaced too.
+_KEPT_BYTES = 120 << 20  # Where the system tells what a worker holds, this decides instead.
 _LARGE_AT_ONCE = max(2, min((os.cpu_count() or 1) - 1, 4))
 _MAX_WORKERS = _LARGE_AT_ONCE + 2
 # Most pages convert in less time than a worker takes to start, so a short wait beats a new process.
@@ -78,7 +78,7 @@ class Converter:
     async def _run(self, job: str, download: Download, *arguments: object) -> Any:
         size = len(download.body) * (_PACKING if is_packed(download.body) else 1)
         async with self._large if size > _LARGE_BYTES else contextlib.nullcontext():
-            # A huge source's worker ends with it. Only a web page needs the warm one, to be done as soon as it can.
+            # A huge source's worker may end with it. Only a web page needs the warm one, to be done as soon as it can.
             is_apart = size >= _HUGE_BYTES and "html" not in download.content_type and not self._closed
             worker = self._start() if is_apart and len(self._workers) < _MAX_WORKERS else await self._acquire()
             exchange = self._threads.submit(self._exchange, worker, job, download, *arguments, self._most_bytes)
@@ -96,7 +96,8 @@ class Converter:
                     "Look for a smaller version, pass a selector if it is HTML, or raise WEBSUM_CONVERT_TIMEOUT.",
                 ) from None
             finally:
-                is_lean = size < _HUGE_BYTES and _resident_bytes(worker) < _KEPT_BYTES
+                resident = _resident_bytes(worker)
+                is_lean = resident < _KEPT_BYTES if resident else size < _HUGE_BYTES
                 if exchange.done() and worker.alive and is_lean and not self._closed:
                     self._release(worker)
                 else:

@@ -20,6 +20,7 @@ Syntax = Literal["", "json", "yaml", "source"]  # Of a file that has Parts in pl
 Wall = Literal["bot_check", "captcha", "consent", "sign_in", "not_found", "holding", "menus_only"]
 
 MAX_BLOCK_BYTES = 1200  # UTF-8 bytes track tokens in every script, and need no tokenizer.
+_PLAIN_HEADING = re.compile(r"#++ ([^\]#\n]*+)")
 
 
 class Frame(NamedTuple):
@@ -135,6 +136,8 @@ class Document:
         if not self.is_markdown:  # It may have a line above it, and be padded to the width of a page.
             lines = (line for line in self.block_text(block).split("\n") if any(map(str.isalnum, line)))
             return re.sub(r"^[=#*]+ | =+$", "", " ".join(next(lines, "").split()))
+        if plain := _PLAIN_HEADING.fullmatch(self.markdown, block.start, block.end):
+            return plain[1].strip()
         first_line = strip_links(self.block_text(block)).strip().partition("\n")[0]
         return re.sub(r"^(?:[> ]|[-*+:] |\d+[.)] )*#+ +| #+$", "", first_line).strip()
 

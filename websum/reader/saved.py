@@ -57,6 +57,9 @@ class SavedPages:
             return None
         return Download(source.origin.served_from, body, source.content_type, rendered=source.rendered, attempts=0)
 
+    async def expect(self, source: SavedSource, body: bytes) -> None:
+        await in_thread(self._store.expect, source, body)
+
     async def save(self, key: PageKey, view: View, document: Document, source: SavedSource, body: bytes) -> SavedPage:
         return await in_thread(lambda: self._store.save(key, view, document, source, body, converter_stamp()))
 

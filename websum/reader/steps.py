@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -127,11 +128,11 @@ class ReadSteps:
         failure = None
         with request.timing("convert"):
             try:
-                document = await self._converter.convert(download, request.view)
-            except (
-                ConversionError,
-                UsageError,
-            ) as error:  # What a selector looks for may be behind a wall or a script.
+                document, _ = await asyncio.gather(
+                    self._converter.convert(download, request.view), self._saved.expect(source, download.body)
+                )
+            except (ConversionError, UsageError) as error:
+                # What a selector looks for may be behind a wall or a script.
                 if not (whole := await self._whole_without_content(download, request.view, error)):
                     raise
                 document, failure = whole, error

@@ -5,9 +5,10 @@ A thread cannot be killed, so every loop that can run long calls `checkpoint()`.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
@@ -19,6 +20,8 @@ Outcome = TypeVar("Outcome")
 
 _THREADS = 128  # Started as needed. Above the calls that a server takes at once, so that none queues behind a slow one.
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+_awaited: set[threading.Event] = set()
+_turn = threading.Lock()
 
 
 class Abandoned(BaseException):
@@ -31,6 +34,22 @@ def checkpoint() -> None:
         raise Abandoned
 
 
+@contextlib.contextmanager
+def taking_turns() -> Iterator[None]:
+    """For long work in Python. Threads cannot run it side by side, and each one that tries slows all other calls."""
+    while not _turn.acquire(timeout=0.05):
+        checkpoint()
+    try:
+        yield
+    finally:
+        _turn.release()
+
+
+def is_busy() -> bool:
+    """Whether any caller is waiting for work in a thread."""
+    return bool(_awaited)
+
+
 async def in_thread(
     work: Callable[Arguments, Outcome], /, *args: Arguments.args, **kwargs: Arguments.kwargs
 ) -> Outcome:
@@ -39,10 +58,12 @@ async def in_thread(
 
     abandoned, context = threading.Event(), copy_context()
     context.run(_abandoned.set, abandoned)
+    _awaited.add(abandoned)
     try:
         return await asyncio.wrap_future(_threads().submit(lambda: context.run(work, *args, **kwargs)))
     finally:
         abandoned.set()
+        _awaited.discard(abandoned)
 
 
 @functools.cache

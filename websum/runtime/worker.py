@@ -20,6 +20,8 @@ import traceback
 from types import GeneratorType, ModuleType
 from typing import BinaryIO
 
+from websum.runtime.tuning import starting_up
+
 Job = tuple[str, tuple[object, ...], float | None]
 
 _GRACE_SECONDS = 2
@@ -29,15 +31,12 @@ def main(module_name: str, most_bytes: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group, and the parent decides.
     requests, answers = _take_over(0, "rb"), _take_over(1, "wb")
     _limit_memory(most_bytes)
-    gc.disable()  # Imports allocate much and free little.
-    module = importlib.import_module(module_name)
-    jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
-    if prepare := getattr(module, "prepare", None):
-        prepare()
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
-    gc.enable()
+    with starting_up():
+        module = importlib.import_module(module_name)
+        jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
+        threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
+        if prepare := getattr(module, "prepare", None):
+            prepare()
     while True:
         _answer(module, jobs.get(), answers)
         gc.collect()  # A page's trees are full of cycles, which the high threshold would let pile up.

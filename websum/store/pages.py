@@ -10,6 +10,7 @@ from dataclasses import replace
 from websum.core.document import Document, View
 from websum.core.errors import StoreError
 from websum.core.refs import Ref
+from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import checkpoint
 from websum.store import index, rows
 from websum.store.database import Database, number
@@ -23,6 +24,7 @@ from websum.store.search import find_matches
 _CHUNKS_AT_ONCE, _VERSIONS_AT_ONCE = 200, 8  # About 30 ms of writing, for which other writers wait.
 _UNINDEXED = f"{rows.VERSIONS} WHERE v.indexed_blocks < v.blocks ORDER BY v.id"
 _UNINDEXED_SEARCHED = 20
+_EXPECTED_BYTES = 8_000_000
 _DROPPED_AT_ONCE = 16_000_000  # Bytes of sources, beyond those that a new one displaces.
 
 
@@ -31,6 +33,7 @@ class PageDatabase:
         self.database = database
         self._recent, self._max_source_bytes = recent, max_source_bytes
         self._half_indexed: Document | None = None
+        self._expected: BoundedCache[bytes, bytes] = BoundedCache(_EXPECTED_BYTES, len)
 
     def look_up(self, key: PageKey, view: View) -> Copy:
         """A damaged version counts as none, so that its page is converted and saved again."""
@@ -71,12 +74,18 @@ class PageDatabase:
                 rows.drop_body(connection, key)
         return body
 
+    def expect(self, source: SavedSource, body: bytes) -> None:
+        """Compress a source ahead of `save`, while another process converts it."""
+        if self._max_source_bytes:
+            self._expected.put(source.digest, compress(body))
+
     def save(
         self, key: PageKey, view: View, document: Document, packed: Packed, source: SavedSource, body: bytes, stamp: str
     ) -> Document:
         with self.database.reading() as connection:
             is_known = rows.current_version(connection, key, view) is not None
-        small_body = compress(body) if self._max_source_bytes else b""
+        small_body = (self._expected.get(source.digest) or compress(body)) if self._max_source_bytes else b""
+        self._expected.discard(source.digest)
         checkpoint()
         # If a power cut undid a later version, its number would be given out again. A new document's id would not.
         with self.database.writing(durable=is_known) as connection:

@@ -13,7 +13,7 @@ from typing import Any, get_args
 from websum.core.document import Document, View
 from websum.core.errors import StoreError
 from websum.core.refs import Ref
-from websum.runtime.deadline import in_thread
+from websum.runtime.deadline import in_thread, is_busy
 from websum.settings import Settings
 from websum.store import memos
 from websum.store.database import Database
@@ -28,7 +28,7 @@ PRUNE_HINT_BYTES = 1_000_000_000
 MEMORY_BYTES = 64_000_000  # Of compressed pages that are not on disk.
 _RECENT_BYTES = 80_000_000
 _SPARE_PAGES = 2000  # Free pages that the file keeps for the next saves.
-_INDEX_DELAY, _INDEX_SECONDS_AT_CLOSE = 1.0, 0.1
+_INDEX_DELAY, _INDEX_SECONDS_AT_CLOSE, _PAUSE_FOR_CALLS = 1.0, 0.1, 0.3
 
 log = logging.getLogger(__name__)
 
@@ -84,6 +84,9 @@ class Store:
                 if (body := pages.body(key, source.digest)) is not None:
                     return body
         return None
+
+    def expect(self, source: SavedSource, body: bytes) -> None:
+        (self.disk if self.disk and not source.withheld else self._memory).expect(source, body)
 
     def save(
         self, key: PageKey, view: View, document: Document, source: SavedSource, body: bytes, converter: str = ""
@@ -270,4 +273,5 @@ class Store:
             with suppress(StoreError):
                 for step in (disk.index_some, disk.drop_some_sources, lambda: disk.database.shrink_some(_SPARE_PAGES)):
                     while may_go_on() and step():
-                        time.sleep(0.01)  # Locks are not fair, and other writers need a gap to find them free.
+                        # Calls go first. Locks are not fair, so other writers too need a gap to find them free.
+                        time.sleep(_PAUSE_FOR_CALLS if is_busy() and not self._closing else 0.01)

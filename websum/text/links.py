@@ -19,8 +19,7 @@ _MARKS = re.compile(
     rf"""\\.
     | (?P<ticks>`++) (?P<code> (?:[^`\n]++|{_WRAP}|(?!(?P=ticks)(?!`))`++){{1,200}}+ (?P=ticks) )?
     | (?P<open>!?\[)
-    | (?P<close>\]) (?:{TARGET})?
-    | (?P<gap>\n\n)""",
+    | (?P<close>\]) (?:{TARGET})?""",
     re.VERBOSE,
 )
 # As in `handlers[name](event)`, which authors often leave unmarked: it hangs on a name, and leads to no address.
@@ -39,16 +38,19 @@ class InlineLink(NamedTuple):
     target: str
 
 
-def inline_links(markdown: str) -> Iterator[InlineLink]:
-    """Links and images outside code spans, in the order they close."""
-    if "](" not in markdown:
-        return
+def inline_links(markdown: str, holding: str = "](") -> Iterator[InlineLink]:
+    """Links and images outside code spans, in the order they close, from the paragraphs that hold a string."""
+    end = 0
+    while (found := markdown.find(holding, end)) >= 0:
+        start, end = max(markdown.rfind("\n\n", end, found), end), markdown.find("\n\n", found)
+        yield from _paragraphs_links(markdown, start, end := len(markdown) if end < 0 else end)
+
+
+def _paragraphs_links(markdown: str, start: int, end: int) -> Iterator[InlineLink]:
     openers: list[re.Match[str]] = []
-    for mark in _MARKS.finditer(markdown):
+    for mark in _MARKS.finditer(markdown, start, end):
         if mark["open"]:
             openers.append(mark)
-        elif mark["gap"]:
-            openers.clear()
         elif mark["close"] and openers:
             opener = openers.pop()
             if mark["target"] is not None and not _CALL.match(markdown, opener.start(), mark.end()):
@@ -80,7 +82,10 @@ def restyle_links(
 ) -> str:
     """`markdown[start:end]` with `brackets(target)` around each label. The rest tells what is code and what a link."""
     end = len(markdown) if end is None else end
-    links = (link for link in inline_links(markdown) if link.start < end and start < link.end)
+    if "](" not in markdown:
+        return markdown[start:end]
+    candidates = inline_links(markdown) if brackets else inline_links(markdown, _IMAGE)
+    links = (link for link in candidates if link.start < end and start < link.end)
     pieces, position = [], start
     for first, last, replacement in sorted(edit for link in links for edit in _edits(markdown, link, brackets)):
         if first < end and position < last:

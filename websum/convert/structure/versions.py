@@ -17,6 +17,7 @@ VERSION = (
     r"(?<![\w.])(?!\d\d\.\d\d\.\d{4}\b)(?:\d:)?(?:v\.?)?"
     rf"(?:\d{{1,9}}(?:\.\d{{1,9}}){{1,4}}|(?:(?<=v)|(?<=version )|(?<=release ))\d{{1,9}}(?!-\d)){_SUFFIX}(?!\w)"
 )
+_SIGN_OF_A_VERSION = re.compile(r"(?i)\d(?:\.\d|(?<=v\d)|(?<=v\.\d)|(?<=version \d)|(?<=release \d))")  # Quick to find.
 _PIECES = re.compile(r"(?:\d:)?\D*([\d.]*\d)(.*)")
 _TITLE = re.compile(
     # A section's number or a date may come first, and `between 1.0 and 1.1` is the title of 1.1.
@@ -68,7 +69,8 @@ def release_titles(titles: Mapping[int, str]) -> dict[int, str]:
     """
     groups: dict[str, dict[int, re.Match[str]]] = {}
     for key, title in titles.items():
-        if not _REMARK.search(title) and (found := _TITLE.match(title[:200]) or _COUNTED_TITLE.match(title)):
+        found = _TITLE.match(title[:200]) if _SIGN_OF_A_VERSION.search(title) else None
+        if (found := found or _COUNTED_TITLE.match(title)) and not _REMARK.search(title):
             groups.setdefault(" ".join(_WORD.findall(found["before"].lower())), {})[key] = found
     series = {words: group for words, group in groups.items() if _is_series(words, list(group.values()))}
     largest = max(series.values(), key=len, default={})

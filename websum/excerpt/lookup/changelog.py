@@ -17,7 +17,8 @@ from websum.text.links import strip_links
 
 _MOST_TITLES = 20_000
 _MOST_UNHEADED = 2_000_000  # Characters searched for releases that have no headings.
-_LINE_WITH_VERSION = re.compile(r"^(?![ \t]).{0,80}?(?:\d\.\d|\bv\d).*", re.MULTILINE)
+_VERSION_TO_LINE_END = re.compile(r"[.v](?:(?<=\d\.)|(?<=\bv))\d.*")
+_LATEST_COLUMN = 80
 _DIGIT = re.compile(r"\d")
 _PENDING = re.compile(r"(?i:unreleased|not (?:yet )?released|in development|upcoming)|\bTB[AD]\b|20\d\d-(?:xx|XX|\?\?)")
 _LINK = re.compile(r"\[[^\[\]\n]*+\]\([^()\s]*+(?: \"[^\"\n]*+\")?\)")
@@ -81,8 +82,14 @@ def _headings(document: Document) -> dict[int, tuple[str, int]]:
 
 def _lines(document: Document) -> dict[int, tuple[str, int]]:
     """Releases may also be set in bold, as a list's terms or items, or as a table's rows."""
-    lines = islice(_LINE_WITH_VERSION.finditer(document.markdown, 0, _MOST_UNHEADED), _MOST_TITLES)
-    return {line.start(): (strip_links(line[0][:400]).replace("*", " "), line.end()) for line in lines}
+    text, titles = document.markdown, {}
+    for version in _VERSION_TO_LINE_END.finditer(text, 0, _MOST_UNHEADED):
+        start, end = text.rfind("\n", 0, version.start()) + 1, version.end()
+        if text[start] not in " \t" and version.start() - (version[0][0] == ".") - start <= _LATEST_COLUMN:
+            titles[start] = strip_links(text[start : min(end, start + 400)]).replace("*", " "), end
+            if len(titles) == _MOST_TITLES:
+                break
+    return titles
 
 
 def _in_text(document: Document, titles: dict[int, tuple[str, int]]) -> Iterator[ListedRelease]:

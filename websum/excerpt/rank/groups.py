@@ -41,10 +41,11 @@ def find_groups(document: Document, units: Sequence[TextUnit]) -> list[Group]:
     for start, stop in pairwise(borders):
         checkpoint()
         stretch = range(start, stop)
-        entries = _entries(document, units, stretch)
+        entries, kinds = _entries(document, units, stretch), {unit.kind for unit in units[start:stop]}
         groups += [*entries, *_lists(document, units, stretch, entries)]
-        groups += [*_tables(document, units, stretch), *_keys(document, units, stretch)]
-        groups += _declarations(document, units, stretch) if not document.syntax else ()
+        groups += _tables(document, units, stretch) if "table" in kinds else ()
+        groups += _keys(document, units, stretch) if "table" in kinds or "list" in kinds else ()
+        groups += _declarations(document, units, stretch) if "code" in kinds and not document.syntax else ()
     return sorted(groups, key=lambda group: (group.units.start, -group.units.stop))
 
 

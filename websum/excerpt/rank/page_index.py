@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 import weakref
 from array import array
@@ -16,8 +17,10 @@ from websum.excerpt.rank.index import TextIndex
 from websum.excerpt.rank.signposts import find_signposts
 from websum.excerpt.rank.units import TextUnit, cut_units
 from websum.runtime.cache import BoundedCache
+from websum.runtime.deadline import taking_turns
 
 _CACHE_BYTES = 48_000_000
+_LARGE_SCOPE = 1_000_000  # Characters.
 _BYTES_A_UNIT, _BYTES_A_GROUP = 230, 230  # A tuple with its numbers.
 
 
@@ -112,4 +115,7 @@ _indexes: BoundedCache[tuple[weakref.ref[Document], int, int], PageIndex] = Boun
 def page_index(scope: Passage) -> PageIndex:
     start, end = scope.start, scope.end
     key = weakref.ref(scope.document, lambda dead: _indexes.discard((dead, start, end))), start, end
-    return _indexes.get(key) or _indexes.setdefault(key, PageIndex(scope))
+    if index := _indexes.get(key):
+        return index
+    with taking_turns() if end - start > _LARGE_SCOPE else contextlib.nullcontext():
+        return _indexes.get(key) or _indexes.setdefault(key, PageIndex(scope))
