@@ -18,11 +18,10 @@ from websum.core.budget import Budget
 from websum.core.document import Passage
 from websum.core.download import Download
 from websum.excerpt.choice import Choice
-from websum.excerpt.model.widening import widen
+from websum.excerpt.model.widening import PassageFinder, widen
 from websum.excerpt.rank import rank
 from websum.text import tokens
 from websum.text.links import strip_links
-from websum.text.locate import QuoteFinder
 
 BUDGET = 4096
 QUOTES_A_PAGE = 15
@@ -50,7 +49,7 @@ def locating(pages):
     rng, outcomes = random.Random(0), defaultdict(list)
     everything = [passage for document in pages.values() for passage in paragraphs(document)]
     for document in pages.values():
-        finder, own, page_key = QuoteFinder([document.whole()]), paragraphs(document), key(plain(document.markdown))
+        finder, own, page_key = PassageFinder([document.whole()]), paragraphs(document), key(plain(document.markdown))
         for passage in rng.sample(own, min(QUOTES_A_PAGE, len(own))):
             for name, quote in (("exact", passage.text), ("slips", with_slips(passage.text, rng))):
                 shown = "".join(key(strip_links(piece.text)) for span in finder.find(quote) for piece in widen(span))
@@ -70,7 +69,7 @@ def filling(corpus, pages):
         picks = (rng.choice(paragraphs(document) or [document.span(1, 1)]),)
         policies = {
             "model_alone": ranking.pack(BUDGET, cost, first=picks, fill=False),
-            "quarter": Choice(ranking, "", picks=picks, model_read_all=True).pack(BUDGET, cost),
+            "quarter": Choice(ranking, "", picks=picks, is_complete=True).pack(BUDGET, cost),
             "filled": ranking.pack(BUDGET, cost, first=picks),
         }
         for name, passages in policies.items():
@@ -86,7 +85,7 @@ def scaling():
         words = random.Random(0).choices(["ebb", "flow"], k=size)
         document, quote = markdown_document("https://example.com", " ".join(words)), words[size // 2 :][: size // 10]
         started = time.process_time()
-        assert QuoteFinder([document.whole()]).find(" ".join(quote))
+        assert PassageFinder([document.whole()]).find(" ".join(quote))
         print(f"{size} words: {time.process_time() - started:.2f} s", end="")
         if size <= 5_000:
             started = time.process_time()

@@ -25,7 +25,7 @@ if __name__ == "__main__":
     parser.add_argument("--limit", type=int, default=300, help="pages of each set")
     options = parser.parse_args()
     install_vocabulary()
-    for folder in sorted(options.data.iterdir()):
+    for folder in (options.data / name for name in ("articles", "docs", "languages", "papers", "web")):
         paths = sorted(folder.glob("pages/*.gz"))
         bodies = (
             gzip.decompress(p.read_bytes()) for p in random.Random(1).sample(paths, min(options.limit, len(paths)))

@@ -109,7 +109,7 @@ async def test_the_next_best_sections_are_named_with_their_blocks(ask):
 
 async def test_a_name_that_is_nowhere_is_said_outside_the_fence_in_a_short_reply(ask):
     reply = await ask(manual(FIRING), "does the studio keep notes in PostgreSQL?")
-    assert re.search(r"(?m)^Not on this page: PostgreSQL\.$", outside_fences(reply)) and count_tokens(reply) < 1200
+    assert re.search(r"(?m)^Not on this page: PostgreSQL\.$", outside_fences(reply)) and count_tokens(reply) < 1000
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ _CAPITALISES_NOUNS = ("de",)
 class Missing(NamedTuple):
     words: tuple[str, ...] = ()  # As the question spells them.
     is_decisive: bool = False  # The question is about them, so the pages are unlikely to answer it.
+    has_name: bool = False
 
 
 def question_names(question: str, language: str = "en") -> list[str]:
@@ -77,7 +78,7 @@ def find_missing(question: Question, documents: Sequence[Document], keywords: st
     missing = not_in(missing, (document.markdown for document in documents))  # Link targets, and inside other words.
     missing = not_in(missing, (f"{document.metadata.title} {document.metadata.author}" for document in documents))
     listed = tuple(sorted(missing, key=question.text.find)[:_MOST_MISSING])
-    return Missing(listed, is_decisive and bool(listed))
+    return Missing(listed, is_decisive and bool(listed), any(word in names for word in missing))
 
 
 def not_in(wanted: Iterable[str], texts: Iterable[str]) -> list[str]:

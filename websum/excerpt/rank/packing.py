@@ -23,7 +23,8 @@ _PARTS_SHARE = 0.75  # Of the room, split evenly among the parts of a question. 
 # from the lowest to the highest over so many tokens.
 _LOWEST_BAR, _HIGHEST_BAR, _RISE, _RISE_WITH_KEYWORDS = 0.05, 0.6, 7000, 4500
 _AFTER_A_WHOLE = 0.4
-_WITHOUT_SUBJECT = 850  # Tokens for the nearest passages, as what seems missing may be there in other words.
+# Tokens for the nearest passages, when what is asked about is not on the page. A word may be there as another.
+_WITHOUT_NAME, _WITHOUT_WORD = 750, 850
 _COMPANION_TOKENS = 120  # For any hit but the best.
 _GOOD = 0.4  # With this share, a unit is worth a place for its document's sake, or a place for one sentence.
 _MISFITS = 6  # Units passed over for lack of room before a search for a smaller one ends.
@@ -88,7 +89,8 @@ class Packer:
         # Each part has its best unit before the whole question has any.
         spent = {turn: 0.0 if turn else 0.5 for turn in queues}
         unheard = set(queues.keys() - {0}) or {0}
-        enough = _WITHOUT_SUBJECT if self._ranking.missing.is_decisive else math.inf
+        missing = self._ranking.missing
+        enough = (_WITHOUT_NAME if missing.has_name else _WITHOUT_WORD) if missing.is_decisive else math.inf
         while queues and self._misfits < _MISFITS and self._repeated < _REPEATS and selection.room > 0:
             checkpoint()
             turn = min(queues, key=spent.__getitem__)
