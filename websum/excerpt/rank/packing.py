@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 
 _PARTS_SHARE = 0.75  # Of the room, split evenly among the parts of a question. The whole question has the rest.
 # The more has been said, the better the next unit must be. Its share of the best score must pass a bar, which rises
-# from the lowest to the highest over so many tokens.
-_LOWEST_BAR, _HIGHEST_BAR, _RISE, _RISE_WITH_KEYWORDS = 0.05, 0.6, 7000, 4500
+# from the lowest to the highest over so many tokens. The surer the ranking, the sooner.
+_LOWEST_BAR, _HIGHEST_BAR = 0.05, 0.6
+_RISE_WITH_KEYWORDS, _RISE, _RISE_IF_WEAK = 4500, 10_000, 25_000
 _AFTER_A_WHOLE = 0.4
-# Tokens for the nearest passages, when what is asked about is not on the page. A word may be there as another.
-_WITHOUT_NAME, _WITHOUT_WORD = 750, 850
+# Tokens for the nearest passages, when what is asked about is not on the page. An ordinary word may be there as
+# another, unless keywords have offered the others.
+_WITHOUT_SUBJECT, _WITHOUT_WORD = 750, 1500
 _COMPANION_TOKENS = 120  # For any hit but the best.
 _GOOD = 0.4  # With this share, a unit is worth a place for its document's sake, or a place for one sentence.
 _MISFITS = 6  # Units passed over for lack of room before a search for a smaller one ends.
@@ -89,8 +91,7 @@ class Packer:
         # Each part has its best unit before the whole question has any.
         spent = {turn: 0.0 if turn else 0.5 for turn in queues}
         unheard = set(queues.keys() - {0}) or {0}
-        missing = self._ranking.missing
-        enough = (_WITHOUT_NAME if missing.has_name else _WITHOUT_WORD) if missing.is_decisive else math.inf
+        enough = self._enough()
         while queues and self._misfits < _MISFITS and self._repeated < _REPEATS and selection.room > 0:
             checkpoint()
             turn = min(queues, key=spent.__getitem__)
@@ -108,10 +109,16 @@ class Packer:
                 self._add(number, room)
             spent[turn] += (room - selection.room) / (_PARTS_SHARE / parts if turn else 1 - _PARTS_SHARE)
 
+    def _enough(self) -> float:
+        missing = self._ranking.missing
+        if not missing.is_decisive:
+            return math.inf
+        return _WITHOUT_SUBJECT if missing.has_name or self._ranking.keywords else _WITHOUT_WORD
+
     def _bar(self) -> float:
         if not self._brief:
             return _LOWEST_BAR
-        rise = _RISE_WITH_KEYWORDS if self._ranking.keywords else _RISE
+        rise = _RISE_WITH_KEYWORDS if self._ranking.keywords else _RISE_IF_WEAK if self._ranking.is_weak else _RISE
         return min(max(self._lowest_bar, _LOWEST_BAR + self._selection.spent / rise), _HIGHEST_BAR)
 
     def _add(self, number: int, share: int, *, cut: bool = False, even_if_repeated: bool = False) -> None:
