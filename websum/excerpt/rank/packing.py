@@ -118,7 +118,13 @@ class Packer:
     def _bar(self) -> float:
         if not self._brief:
             return _LOWEST_BAR
-        rise = _RISE_WITH_KEYWORDS if self._ranking.keywords else _RISE_IF_WEAK if self._ranking.is_weak else _RISE
+        rise = (
+            _RISE_WITH_KEYWORDS
+            if self._ranking.has_good_keywords
+            else _RISE_IF_WEAK
+            if self._ranking.is_weak
+            else _RISE
+        )
         return min(max(self._lowest_bar, _LOWEST_BAR + self._selection.spent / rise), _HIGHEST_BAR)
 
     def _add(self, number: int, share: int, *, cut: bool = False, even_if_repeated: bool = False) -> None:

@@ -20,6 +20,7 @@ from websum.excerpt.rank.wholes import find_wholes
 from websum.excerpt.rank.wish import Wish, wish_of
 
 _WEAK, _UNITS_COVERING = 0.5, 5
+_TRUSTED = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class Ranking:
     missing: Missing = Missing()  # noqa: RUF009
     coverage: float = 0  # The largest share of the question that one of the best units holds, from 0 to 1.
     weights: Mapping[Term, float] = field(default_factory=dict, repr=False)  # What each term is of that share.
+    has_good_keywords: bool = False  # The pages bear out at least one.
 
     @property
     def matched(self) -> bool:
@@ -126,6 +128,18 @@ def rank(scopes: Sequence[Passage], question: str, keywords: str = "") -> Rankin
     best = heapq.nlargest(_UNITS_COVERING, scores[0], key=scores[0].__getitem__)
     coverage = max((scorer.coverage(*candidates.locate(number)) for number in best), default=0.0)
     weights = {term: weight * scorer.worth[term] for term, weight in whole.weights.items()}
+    is_guided = any(trust > _TRUSTED for _, trust, _ in scorer.keywords)
     return Ranking(
-        whole.text, parts, candidates, scores, keywords, wish, lookups, whole_units, missing, coverage, weights
+        whole.text,
+        parts,
+        candidates,
+        scores,
+        keywords,
+        wish,
+        lookups,
+        whole_units,
+        missing,
+        coverage,
+        weights,
+        is_guided,
     )
