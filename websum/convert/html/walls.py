@@ -122,6 +122,7 @@ _CONSENT = re.compile(
     r"cookie|consent|personal (?:data|information)|personali[sz]ed|partner|privacy|tracking|advertis|einwillig|куки"
     r"|(?:accept|reject) all|datenschutz|werbung"
 )
+_A_SENTENCE = 500
 _NEEDS_CONSENT = re.compile("cookie|consent|einwillig|personal data|куки")
 _AGREES = re.compile(
     r"(?i)\W*(?:yes\W+)?(?:i |alle?s? |tout |j')?(?:accept|agree|allow|consent|akzeptier|zustimm|einverstanden|acept"
@@ -211,7 +212,8 @@ def _asks_for_consent(source: Dom, text: str, headlines: list[str]) -> bool:
     ):
         return False
     sentences = re.split(r"(?<=[.!?。])\s", text)
-    if sum(len(sentence) for sentence in sentences if _CONSENT.search(sentence)) * 2 < len(text):
+    # Cards and labels have no full stops, so a whole listing may be one "sentence" that says "personalised" once.
+    if sum(min(len(sentence), _A_SENTENCE) for sentence in sentences if _CONSENT.search(sentence)) * 2 < len(text):
         return False
     buttons = source.select(Rules("button, input[type=submit], [role=button], a[href*=consent i], a[href*=accept i]"))
     labels = (words_of(button) or button.attrs.sget("value") for button in buttons[:200])
