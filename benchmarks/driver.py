@@ -71,7 +71,7 @@ class Server:
         self._sent: dict[int, float] = {}
         self._replies: dict[int, tuple[Json, float]] = {}
         self._changed = threading.Condition()
-        self._home = tempfile.TemporaryDirectory(prefix="scorecard-")
+        self._home = tempfile.TemporaryDirectory(prefix="websum-benchmark-")
         settings = {
             "PATH": os.environ["PATH"],
             "HOME": self._home.name,

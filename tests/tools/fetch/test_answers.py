@@ -47,6 +47,11 @@ def ask(site, make_settings):
     return ask
 
 
+async def test_a_clear_hit_comes_without_its_neighbours(ask):
+    clear = await ask(manual(FIRING), "how long does a soak hold the kiln in the studio?")
+    assert SOAK in clear and "tidies" not in clear
+
+
 async def test_one_clear_hit_makes_a_short_reply(ask):
     reply = await ask(manual(FIRING), "how long is a soak?")
     assert SOAK in reply and count_tokens(reply) < 500 and "Not on this page" not in reply

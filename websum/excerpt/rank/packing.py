@@ -23,7 +23,7 @@ _PARTS_SHARE = 0.75  # Of the room, split evenly among the parts of a question. 
 # from the lowest to the highest over so many tokens. The surer the ranking, the sooner.
 _LOWEST_BAR, _HIGHEST_BAR = 0.05, 0.6
 _RISE_WITH_KEYWORDS, _RISE, _RISE_IF_WEAK = 4500, 10_000, 25_000
-_AFTER_A_WHOLE = 0.4
+_AFTER_THE_ANSWER = 0.4
 # Tokens for the nearest passages, when what is asked about is not on the page. An ordinary word may be there as
 # another, unless keywords have offered the others.
 _WITHOUT_SUBJECT, _WITHOUT_WORD = 750, 1500
@@ -44,7 +44,7 @@ class Packer:
         self._ranking, self._candidates, self._selection = ranking, ranking.candidates, selection
         self._brief, self._keep_links, self._repeats = brief, keep_links, Repeats()
         self._misfits = self._repeated = self._hits = 0
-        self._lowest_bar = _LOWEST_BAR
+        self._lowest_bar = _AFTER_THE_ANSWER if ranking.has_clear_hit else _LOWEST_BAR
 
     def add_lookups(self) -> None:
         """What the pages' structure gives. Several pages share the room."""
@@ -60,7 +60,7 @@ class Packer:
                         selection.add_start(passage, share)
                     if (misfits := misfits + 1) == _MISFITS:
                         break
-            self._lowest_bar = _AFTER_A_WHOLE
+            self._lowest_bar = _AFTER_THE_ANSWER
 
     def hear_each_source(self) -> None:
         best: dict[Document, int] = {}
@@ -77,7 +77,7 @@ class Packer:
             if turn:
                 selection.add([candidates.span(units, score)], _RIVAL_TOKENS)
             elif selection.add([candidates.span(units, score)]):
-                self._lowest_bar = _AFTER_A_WHOLE
+                self._lowest_bar = _AFTER_THE_ANSWER
             elif self._ranking.wish != "list":
                 shortened = candidates.shortenings(units, score) if self._ranking.wish == "every" else ()
                 if not any(map(selection.add, shortened)):

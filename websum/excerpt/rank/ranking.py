@@ -21,6 +21,7 @@ from websum.excerpt.rank.wish import Wish, wish_of
 
 _WEAK, _UNITS_COVERING = 0.5, 5
 _TRUSTED = 0.5
+_CLEAR_LEAD = 3  # Times the second-best score.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,11 @@ class Ranking:
     def is_weak(self) -> bool:
         """The pages have few of the question's words in one place, so they put it in others or do not answer it."""
         return self.coverage < _WEAK and not self.lookups
+
+    @property
+    def has_clear_hit(self) -> bool:
+        best, *second = [self.scores[0][number] for number in self.orders[0][:2]] or [0]
+        return not self.is_weak and best > _CLEAR_LEAD * sum(second)
 
     @property
     def wholes(self) -> list[Passage]:
