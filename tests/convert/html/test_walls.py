@@ -49,7 +49,7 @@ PAGES = {
     "a sign-in form below it": f"<h1>Spring count</h1>{PROSE * 3}{PASSWORD}",
     "help with signing in": f"<h1>Sign in</h1>{PROSE * 7}{PASSWORD}",
     "a banner over it": f"<h1>Spring count</h1>{PROSE * 2}{BANNER}",
-    "a banner over a listing": f"<h1>Waders</h1><ul><li>Personalised{'<li>Waders in green, from stock' * 40}</ul>{BANNER}",
+    "a listing": f"<h1>Waders</h1><ul><li>Personalised{'<li>Waders in green, from stock' * 40}</ul>{BANNER}",
     "a cookie policy": f"<h1>Cookie policy</h1><p>Our cookies last a year.</p>{BANNER}",
     "an index": f'{MENU}<h1>Index of /</h1><a href="a.csv">a.csv</a>',
     "contents in a menu": f"<main>{MENU}</main>",
