@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
 from websum.core.document import Passage
-from websum.core.render import GAP, as_json, clip, passage_json, render_json, render_passage, render_text
+from websum.core.render import GAP, as_json, clip, passage_json, passage_label, render_json, render_text
 from websum.core.result import NextCall, Result, Source
 from websum.runtime.deadline import checkpoint
 from websum.text.tokens import count_tokens
@@ -25,6 +25,7 @@ class Budget:
     spell: Callable[[NextCall], NextCall] | None = None  # Words the next call as this caller must make it.
     # A reply is composed more than once, mostly from the same passages.
     _costs: dict[Passage, int] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _text_costs: dict[Passage, int] = field(default_factory=dict, init=False, repr=False, compare=False)
     _counts: dict[str, int] = field(default_factory=dict, init=False, repr=False, compare=False)
     _rendered: list[tuple[Result, str]] = field(default_factory=list, init=False, repr=False, compare=False)
 
@@ -33,11 +34,18 @@ class Budget:
         if passage not in self._costs:
             checkpoint()
             if self.structured == "off":
-                shown = render_passage(passage, with_link=self.deep_links)
+                tokens = count_tokens(passage_label(passage, with_link=self.deep_links)) + self.text_cost(passage)
             else:
                 shown = as_json(passage_json(passage, slim=self.structured == "slim", with_link=self.deep_links))
-            self._costs[passage] = count_tokens(shown, self.limit) + _GAP_TOKENS
+                tokens = count_tokens(shown, self.limit)
+            self._costs[passage] = tokens + _GAP_TOKENS
         return self._costs[passage]
+
+    def text_cost(self, passage: Passage) -> int:
+        """The tokens of a passage's text alone. Counting stops above the limit."""
+        if passage not in self._text_costs:
+            self._text_costs[passage] = count_tokens(passage.text, self.limit)
+        return self._text_costs[passage]
 
     def excess(self, result: Result) -> int:
         """Tokens over the limit; 0 or less when the reply fits."""

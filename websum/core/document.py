@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from websum.core.refs import Ref
@@ -20,6 +21,7 @@ Syntax = Literal["", "json", "yaml", "source"]  # Of a file that has Parts in pl
 Wall = Literal["bot_check", "captcha", "consent", "sign_in", "not_found", "holding", "menus_only"]
 
 MAX_BLOCK_BYTES = 1200  # UTF-8 bytes track tokens in every script, and need no tokenizer.
+_START, _END = attrgetter("start"), attrgetter("end")
 _PLAIN_HEADING = re.compile(r"#++ ([^\]#\n]*+)")
 
 
@@ -202,11 +204,11 @@ class Passage:
     def first(self) -> int:
         """The number of its first block."""
         blocks = self.document.blocks
-        return min(bisect_right(blocks, self.start, key=lambda block: block.end) + 1, len(blocks))
+        return min(bisect_right(blocks, self.start, key=_END) + 1, len(blocks))
 
     @property
     def last(self) -> int:
-        return max(bisect_left(self.document.blocks, self.end, key=lambda block: block.start), self.first)
+        return max(bisect_left(self.document.blocks, self.end, key=_START), self.first)
 
     @property
     def is_whole(self) -> bool:

@@ -67,8 +67,13 @@ def render_call(call: NextCall) -> str:
 
 
 def render_passage(passage: Passage, *, with_headings: bool = True, with_link: bool = False) -> str:
+    return passage_label(passage, with_headings=with_headings, with_link=with_link) + passage.text
+
+
+def passage_label(passage: Passage, *, with_headings: bool = True, with_link: bool = False) -> str:
+    """The line above a passage's text, if it has one."""
     if passage.is_whole and passage.citation is None:
-        return passage.text
+        return ""
     blocks = block_label(passage.first, passage.last)
     label = [f"[{blocks}]" if passage.citation is None else f"[{passage.citation}] {blocks}"]
     if passage.page:
@@ -78,7 +83,7 @@ def render_passage(passage: Passage, *, with_headings: bool = True, with_link: b
         label.append(path)
     if with_link:
         label.append(f"<{deep_link(passage)}>")
-    return f"{' '.join(label)}\n{passage.text}"
+    return f"{' '.join(label)}\n"
 
 
 def envelope(result: Result, *, slim: bool = False) -> dict[str, Any]:

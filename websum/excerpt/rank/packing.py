@@ -22,7 +22,7 @@ _PARTS_SHARE = 0.75  # Of the room, split evenly among the parts of a question. 
 # The more has been said, the better the next unit must be. Its share of the best score must pass a bar, which rises
 # from the lowest to the highest over so many tokens. The surer the ranking, the sooner.
 _LOWEST_BAR, _HIGHEST_BAR = 0.05, 0.6
-_RISE_WITH_KEYWORDS, _RISE, _RISE_IF_WEAK = 4500, 10_000, 25_000
+_RISE_WITH_KEYWORDS, _RISE, _RISE_IF_WEAK = 4500, 7000, 25_000
 _AFTER_THE_ANSWER = 0.4
 # Tokens for the nearest passages, when what is asked about is not on the page. An ordinary word may be there as
 # another, unless keywords have offered the others.

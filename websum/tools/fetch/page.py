@@ -155,11 +155,8 @@ class Page:
 
         return trim(passage, room, self.budget.cost)
 
-    def shown_tokens(self, passages: Sequence[Passage]) -> int:
-        return sum(count_tokens(passage.text) for passage in passages)
-
     def share(self, passages: Sequence[Passage]) -> str:
-        return f"{self.shown_tokens(passages)} of {self.tokens} tokens"
+        return f"{sum(map(self.budget.text_cost, passages))} of {self.tokens} tokens"
 
 
 def open_page(reading: Reading, arguments: FetchArguments, budget: Budget) -> Page:
