@@ -47,7 +47,12 @@ async def test_a_tool_without_any_source_says_why(wednesday):
 
 def test_the_manual_agrees_with_the_table():
     manual = (Path(__file__).parents[3] / "docs/markets.md").read_text(encoding="utf-8")
-    classes = {"Open": "open", "Feed": "feed", "Your search provider": "search", "Gray": "gray"}
-    rows = re.findall(rf"(?m)^\| ({'|'.join(classes)}) \| (.*) \|$", manual)
-    documented = {name: classes[kind] for kind, names in rows for name in re.findall(r"`(\w+)`", names)}
-    assert documented == {source.name: source.kind for source in SOURCES.values()}
+    units = {"s": 1, "min": 60, "h": 3600}
+    rows = re.findall(
+        r"(?m)^\| `(\w+)` \| (open|feed|search|gray) \|.*?\| (\d+) in (\d+) (\w+) \| (\d+) (\w+) \|", manual
+    )
+    documented = {
+        name: (kind, int(requests), int(per) * units[per_unit], int(cache) * units[cache_unit])
+        for name, kind, requests, per, per_unit, cache, cache_unit in rows
+    }
+    assert documented == {s.name: (s.kind, s.requests, s.per_seconds, s.cache_seconds) for s in SOURCES.values()}
