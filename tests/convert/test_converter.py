@@ -102,7 +102,10 @@ async def test_a_crash_costs_only_its_own_call(converter):
 
 
 @needs_proc
-async def test_extra_workers_retire_and_one_that_holds_much_memory_is_replaced(monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "value"), [("_KEPT_BYTES", 10 << 20), ("_resident_bytes", lambda worker: 0)], ids=["measured", "by size"]
+)
+async def test_extra_workers_retire_and_one_that_holds_much_memory_is_replaced(name, value, monkeypatch):
     async with contextlib.aclosing(Converter(60, idle_seconds=0.05)) as converter:
         call, pid = await stuck_call(converter)
         await converter.convert(PAGE)
@@ -111,7 +114,7 @@ async def test_extra_workers_retire_and_one_that_holds_much_memory_is_replaced(m
         await until(lambda: len(converter.worker_pids) == 1)
         await asyncio.sleep(0.15)
         (last,) = converter.worker_pids
-        monkeypatch.setattr("websum.convert.converter._KEPT_BYTES", 10 << 20)
+        monkeypatch.setattr(f"websum.convert.converter.{name}", value)
         await converter.convert(Download("https://example.com/", b"word " * 250_000, "text/plain"))
         assert converter.worker_pids == {last}
         await converter.convert(Download("https://example.com/", b"word " * 250_000, "text/html"))
