@@ -66,10 +66,6 @@ def render_call(call: NextCall) -> str:
     return f"{one_line(call.purpose)}: {escape_unsafe(str(call))}"
 
 
-def render_passage(passage: Passage, *, with_headings: bool = True, with_link: bool = False) -> str:
-    return passage_label(passage, with_headings=with_headings, with_link=with_link) + passage.text
-
-
 def passage_label(passage: Passage, *, with_headings: bool = True, with_link: bool = False) -> str:
     """The line above a passage's text, if it has one."""
     if passage.is_whole and passage.citation is None:
@@ -189,7 +185,7 @@ def _in_order(passages: Sequence[Passage], with_links: bool) -> Iterator[str]:
         if previous and passage.document.markdown[previous.end : passage.start].strip():
             yield GAP
         same_place = previous is not None and previous.headings == passage.headings
-        yield render_passage(passage, with_headings=not same_place, with_link=with_links)
+        yield passage_label(passage, with_headings=not same_place, with_link=with_links) + passage.text
         previous = passage
 
 

@@ -42,8 +42,9 @@ def inline_links(markdown: str, holding: str = "](") -> Iterator[InlineLink]:
     """Links and images outside code spans, in the order they close, from the paragraphs that hold a string."""
     end = 0
     while (found := markdown.find(holding, end)) >= 0:
-        start, end = max(markdown.rfind("\n\n", end, found), end), markdown.find("\n\n", found)
-        yield from _paragraphs_links(markdown, start, end := len(markdown) if end < 0 else end)
+        start, gap = max(markdown.rfind("\n\n", end, found), end), markdown.find("\n\n", found)
+        end = len(markdown) if gap < 0 else gap
+        yield from _paragraphs_links(markdown, start, end)
 
 
 def _paragraphs_links(markdown: str, start: int, end: int) -> Iterator[InlineLink]:

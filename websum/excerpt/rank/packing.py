@@ -118,14 +118,12 @@ class Packer:
     def _bar(self) -> float:
         if not self._brief:
             return _LOWEST_BAR
-        rise = (
-            _RISE_WITH_KEYWORDS
-            if self._ranking.has_good_keywords
-            else _RISE_IF_WEAK
-            if self._ranking.is_weak
-            else _RISE
-        )
-        return min(max(self._lowest_bar, _LOWEST_BAR + self._selection.spent / rise), _HIGHEST_BAR)
+        return min(max(self._lowest_bar, _LOWEST_BAR + self._selection.spent / self._rise()), _HIGHEST_BAR)
+
+    def _rise(self) -> int:
+        if self._ranking.has_good_keywords:
+            return _RISE_WITH_KEYWORDS
+        return _RISE_IF_WEAK if self._ranking.is_weak else _RISE
 
     def _add(self, number: int, share: int, *, cut: bool = False, even_if_repeated: bool = False) -> None:
         """Add the fullest showing of a unit that fits in `share`. With `cut`, one that is too long is cut to fit."""

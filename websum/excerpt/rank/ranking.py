@@ -134,7 +134,6 @@ def rank(scopes: Sequence[Passage], question: str, keywords: str = "") -> Rankin
     best = heapq.nlargest(_UNITS_COVERING, scores[0], key=scores[0].__getitem__)
     coverage = max((scorer.coverage(*candidates.locate(number)) for number in best), default=0.0)
     weights = {term: weight * scorer.worth[term] for term, weight in whole.weights.items()}
-    is_guided = any(trust > _TRUSTED for _, trust, _ in scorer.keywords)
     return Ranking(
         whole.text,
         parts,
@@ -147,5 +146,5 @@ def rank(scopes: Sequence[Passage], question: str, keywords: str = "") -> Rankin
         missing,
         coverage,
         weights,
-        is_guided,
+        has_good_keywords=any(trust > _TRUSTED for _, trust, _ in scorer.keywords),
     )
