@@ -1,4 +1,4 @@
-"""`verify` on real sentences: each as it stands, with one number changed, and with one negation put in or taken out.
+"""`verify` on real sentences: each as it stands, and with one number, negation or long word changed.
 
 The edits are made by rule, so nothing is labelled. A changed number is, where possible, another of the same passage.
 """
@@ -40,10 +40,12 @@ def edits(sentence, passage, rng):
     def replaced(found, text):
         return sentence[: found.start()] + text + sentence[found.end() :]
 
-    if numbers := list(re.finditer(r"\d+", sentence)):
+    if numbers := list(re.finditer(r"(?<!\[\^)(?<!\d)\d+", sentence)):  # A footnote's mark claims nothing.
         found = rng.choice(numbers)
         others = [number for number in re.findall(r"\d+", passage) if int(number) != int(found[0])]
         yield "changed_number", replaced(found, rng.choice(others or [str(int(found[0]) + 1)]))
+    if long_words := list(re.finditer(r"(?<= )[a-z]{7,}(?=[ .,])", sentence)):
+        yield "replaced_word", replaced(rng.choice(long_words), "pineapple")
     for pattern, replacement in FLIPS:
         if places := list(re.finditer(pattern, sentence)):
             found = rng.choice(places)

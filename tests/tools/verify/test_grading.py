@@ -153,6 +153,7 @@ def test_a_changed_number_is_unsupported(claim, source):
     [
         ("The pool is thread-safe.", "The pool is not thread-safe."),
         ("No credit goes to a value that is used.", "No credit goes to a value that is not used."),
+        ("There has yet been a debate on the rules.", "There has not yet been a debate on the rules."),
         ("The pool can grow.", "The pool can’t grow."),
         ("Call close on a shared client.", "Never call close on a shared client."),
         ("Pets are allowed on board.", "No pets are allowed on board."),
@@ -198,6 +199,12 @@ def test_a_flip_is_unsupported_in_both_directions(one, other):
         ("The large steel bridge was built in Melbourne.", "The large steel bridge was built in Sydney."),
         ("The client asks the proxy, which asks the client.", "The client asks the proxy, which asks the server."),
         ("Peru became the leading tea exporter.", "Peru became the leading copper exporter."),
+        (
+            "Each worker tells the printer when the manager is idle.",
+            "Each worker tells the manager when the manager is idle.",
+        ),
+        ("The ferry sails to New Zealand each week.", "The ferry sails to Norway each week."),
+        ("The cache holds the cache of each page.", "The cache holds the title of each page."),
         ("The library is written in C.", "The library is written in C++."),
         ("Beta acquired Alpha last year.", "Alpha acquired Beta last year."),
         ("The tool supports FreeBSD.", "The tool does not support these systems:\n\n- Linux\n- FreeBSD"),
@@ -268,6 +275,7 @@ def test_the_reason_names_what_changed(claim, source, reason):
         ("Refunds are available.", "Refunds are available within 30 days of purchase."),
         ("The firm went bankrupt.", "Analysts feared that the firm went bankrupt."),
         ("The option is deprecated.", "The option will be deprecated."),
+        ("The engine reaches 30-30% at full load.", "The engine reaches 27-30% at full load."),
         ("The drug is safe.", "The drug is safe?"),
         ("Trains run from Oslo daily.", "Trains run to Oslo daily."),
         ("The cache is fast and the log is safe.", "The cache is safe. The log is fast."),
@@ -285,6 +293,11 @@ def test_a_rewording_is_unclear_with_the_sentences_that_cover_it_together():
     assert {one.text for one in found.closest} >= {"Ada Vale runs the mill.", "In 1990 she wed a pilot in Oslo."}
     assert verdict("About 1.2 million people live in the city.", "The city has 1,234,567 people.").grade == "unclear"
     assert verdict("The bridge is open to trucks.", "Die Brücke ist für die Lastwagen geöffnet.").grade == "unclear"
+
+
+def test_another_word_for_a_column_is_unclear_and_the_header_is_no_quote():
+    found = verdict("The Pro plan costs $25.", "| Plan | Price |\n|---|---|\n| Pro | $25 |")
+    assert (found.grade, [one.text for one in found.closest]) == ("unclear", ["| Pro | $25 |"])
 
 
 def test_a_line_of_code_must_have_the_same_signs():

@@ -1,248 +1,164 @@
-"""The small changes by which a claim keeps its source's words and loses its meaning."""
+"""How a claim departs from the statement that it came from: by a word replaced, moved, dropped or added."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
+from difflib import SequenceMatcher
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from websum.runtime.deadline import checkpoint
 from websum.tools.verify import lexicon
-from websum.tools.verify.lexicon import CONTRASTS
-from websum.tools.verify.wording import Token, Wording, triples
+from websum.tools.verify.match import Match
+from websum.tools.verify.wording import NOT, Token, Wording, keys_of
 
 _LONGEST_REPLACED, _QUOTED_WORDS = 3, 12
-_EDGE = Token("mark", "", "")
+_NEGATED = "the source negates this"
 
 
 class Change(NamedTuple):
     reason: str
-    is_certain: bool = True  # Otherwise it is only a reason to read the quotes.
+    is_certain: bool = True  # In a near copy. Otherwise it is only a reason to read the quotes.
 
 
-def changes(claim: Wording, source: Wording, headings: Wording) -> list[Change]:
-    """How `claim` departs from the statement that it came from, supposing that it is a near copy."""
-    if edits := list(_edits(claim, source)):
-        return edits
-    if source.has("respectively") and not claim.has("respectively"):
-        return [Change("the source pairs its items in order", False)]
-    return [
-        *_negations(claim, source, is_claim=True),
-        *_negations(source, claim, is_claim=False),
-        *_numbers(claim, source, headings),
-        *_qualifiers(claim, source),
-        *_conditions(claim, source),
-        *_roles(claim, source),
-        *_subject(claim, source, headings),
-    ]
+def changes(match: Match) -> Iterator[Change]:
+    for claim, source, headings in match.parts:
+        yield from _replaced(claim, source, match.new)
+        yield from _swapped(claim, source)
+        yield from _left_out(claim, source)
+        if any("_" in token.text and token.key in match.new for token in claim.content):
+            subjects = [token.text for token in headings.content if "_" in token.text and token.key not in claim.keys]
+            yield from (Change(f"the source says this of {name}", len(match.new) == 1) for name in subjects[-1:])
+        for clause in claim.clauses:
+            checkpoint()
+            homes = _homes(clause, source)
+            yield from _numbers(clause, homes, source)
+            yield from _modifiers(clause, homes, source)
+            if any(one.keys & other.keys & clause.keys for one, other in pairwise(homes)):  # "A reads X, B reads Y"
+                yield Change("the source has these words in different clauses", False)
 
 
-def _edits(claim: Wording, source: Wording) -> Iterator[Change]:
-    """For a claim that is a copy apart from its numbers and negations, each of these must be the same, in its place."""
-    own, stated = (
-        [(at, "#" if t.kind == "number" else t.key) for at, t in enumerate(wording.spoken) if t.kind != "negation"]
-        for wording in (claim, source)
-    )
-    wanted, frame = [key for _, key in own], [key for _, key in stated]
-    differing = [(claim.spoken[a], source.spoken[b]) for (a, x), (b, y) in zip(own, stated, strict=False) if x != y]
-    if len(own) == len(stated) and len(differing) == 1 and len(_keys(differing[0]) & source.keys) == 2:
-        yield _instead(differing[0][1].text, differing[0][0].text)  # With a word from elsewhere in the sentence.
-    starts = [at for at in range(len(frame)) if len(wanted) > 2 and frame[at : at + len(wanted)] == wanted]
-    # Where the words repeat, or are left to be understood, the other checks tell which place is meant.
-    topics = ((_topic(source, number), source.clauses[number.clause].keys) for number in source.of_kind("number"))
-    has_fewer = len(claim.of_kind("number")) < len(source.of_kind("number"))
-    if len(starts) != 1 or (has_fewer and any(claim.keys <= topic != keys for topic, keys in topics)):
-        return
-    first, last = stated[starts[0]][0], stated[starts[0] + len(own) - 1][0]
-    if (claim.spoken[0].lower == "no") == (first > 0 and source.spoken[first - 1].lower == "no"):  # It may move.
-        for ours, theirs in zip(claim.spoken[own[0][0] :], source.spoken[first : last + 1], strict=False):
-            if (
-                ours.key != theirs.key
-                and {ours.kind, theirs.kind} != {"negation"}
-                and not is_rounded(claim, ours, [theirs])
-            ):
-                is_number = ours.kind == theirs.kind == "number"
-                yield _instead(theirs.text, ours.text) if is_number else Change("a negation differs from the source")
-                return
+def _replaced(claim: Wording, source: Wording, new_words: frozenset[str]) -> Iterator[Change]:
+    """What a word diff shows: a few words in place of a few that the claim lacks, or a negation on one side."""
+    own, stated = claim.spoken, source.spoken
+    ours, theirs = (Counter(token.key for token in tokens) for tokens in (own, stated))
+    if any(ours[token.key] > theirs[token.key] > 0 for token in claim.of_kind("number")):
+        yield Change("it repeats a number that the source does not", False)
+    diff = SequenceMatcher(None, [t.key for t in own], [t.key for t in stated]).get_opcodes()
+    for at, (step, start, end, first, last) in enumerate(diff):
+        new, old = own[start:end], stated[first:last]
+        old = old[-len(new) :] if not start else old[: len(new)] if end == len(own) else old  # The source may go on.
+        around = [token for _, a, b, _, _ in diff[max(at - 1, 0) : at] + diff[at + 1 : at + 2] for token in own[a:b]]
+        if 0 < start < len(own) and [t.key for t in old + new] == [NOT] and ours[NOT] != theirs[NOT]:
+            yield Change(_NEGATED if old else f"the source does not say {new[0].text}")
+        if step != "replace" or len(around) < 2 or not keys_of(around) or max(len(new), len(old)) > _LONGEST_REPLACED:
+            continue
+        if {new[0].lower, old[0].lower} in lexicon.CONVERSES:
+            yield _instead(old, new, False)
+        elif any(ours[key] > theirs[key] for key in keys_of(new)) and any(theirs[k] > ours[k] for k in keys_of(old)):
+            # Among other new words, or in place of a column's name, a word may well be a synonym.
+            is_single = any(token.is_name for token in new) or (len(keys_of(new)) == 1 and not source.has("|"))
+            is_sole = (is_single and new_words <= keys_of(new)) or all(token.number for token in (*new, *old))
+            if "".join(token.lower for token in new) != "".join(token.lower for token in old):  # "co-operation"
+                yield _instead(old, new, is_sole and not new[0].rounds(old))
 
 
-def _negations(one: Wording, other: Wording, *, is_claim: bool) -> Iterator[Change]:
-    """Each negation of `one` that `other` lacks."""
-    reason = "the source lacks this negation" if is_claim else "the source negates this"
-    for at, denied in one.denials.items():
-        checkpoint()
-        clause = one.clauses[denied.clause]
-        # Where the word stands in several clauses, the negation concerns only those that were drawn from its own.
-        twins = [twin for twin in other.like(clause, denied.key) if clause in one.like(twin, denied.key)]
-        theirs = [word.key for twin in twins for word in twin.denials.values()]
-        reaches_far = any(wording.has("no", "neither") for wording in (other, *[one] * bool(theirs)))
-        reached = _keys(_until(one.tokens[at:], CONTRASTS))
-        if twins and not theirs:
-            yield Change(reason, not reaches_far)
-        elif theirs and (len(theirs) < len(clause.denials) or not (denied.key in theirs or reaches_far)):
-            yield Change("the source negates another word", False)
-        elif not theirs and (is_claim or (not other.denials and reached & other.keys)):
-            denies_rest = "that" in (later.lower for later in one.tokens[at : at + 3])  # "It is not true that"
-            yield Change(reason if denies_rest else "a negation may differ", denies_rest)
-
-
-def _numbers(claim: Wording, source: Wording, headings: Wording) -> Iterator[Change]:
-    """Each number must be said of the same thing, not just stand somewhere in the sentence."""
-    stated = source.of_kind("number")
-    topics = {other.clause: _topic(source, other) for other in stated} if claim.of_kind("number") else {}
-    for own in claim.of_kind("number"):
-        checkpoint()
-        keys, counted = claim.clauses[own.clause].keys, claim.word_after(own)
-        twins = [other for other in stated if other.key == own.key]
-        if twins and all(own.unit and twin.unit and twin.unit != own.unit for twin in twins):
-            yield _instead(twins[0].text, own.text)
-        context = keys - {own.key}
-        fit = {clause: len(context & topic) for clause, topic in topics.items()}
-        best = max((fit[twin.clause] for twin in twins), default=0)
-        rivals = [other for other in stated if other.key not in keys and fit[other.clause] > best]
-        if counted and not own.unit and any(source.word_after(twin) == counted for twin in twins):
-            rivals = [other for other in rivals if source.word_after(other) == counted]  # "500 staff" says enough.
-        elif best or not twins:
-            rivals = [
-                r for r in rivals if r.unit == own.unit and (r.is_year == own.is_year or fit[r.clause] == len(context))
-            ]
-        if rivals and (twins or own.key not in headings.keys) and not is_rounded(claim, own, rivals):
-            yield _instead(max(rivals, key=lambda rival: fit[rival.clause]).text, own.text)
-        # The number is there, but the claim's words are all those of another's clause and not of its own.
-        for other in (other for other in stated if twins and own.unit == other.unit != "" and other.key not in keys):
-            theirs, home = _keys(source.clauses[other.clause].of_kind("word")), topics[twins[-1].clause]
-            if theirs <= keys and theirs - home and home - keys:
-                yield _instead(other.text, own.text)
-
-
-def _topic(source: Wording, number: Token) -> frozenset[str]:
-    """The words that a number goes with. In "A earned 5 in May and 7 in June", 7 also has those before 5."""
-    clause = source.clauses[number.clause]
-    goes_on = clause.content[0].kind == "number" and clause.tokens[0].lower in lexicon.JOINERS
-    return clause.keys | _keys(takewhile(lambda token: goes_on and token.kind != "number", source.content))
-
-
-def is_rounded(claim: Wording, own: Token, stated: list[Token]) -> bool:
-    """Whether `own` is marked as rough, as in "about 1.2 million", and a stated number is within a tenth of it."""
-    is_rough = any(token == own and before.lower in lexicon.APPROXIMATIONS for before, token in pairwise(claim.tokens))
-    values = own.number.readings[:1] if is_rough and own.number else ()
-    others = (reading for other in stated if other.number for reading in other.number.readings[:1])
-    return any(abs(other - value) <= abs(value) / 10 for value in values for other in others)
-
-
-def _qualifiers(claim: Wording, source: Wording) -> Iterator[Change]:
-    added = {after.key: own for own, after in pairwise([*claim.content, _EDGE]) if own.kind == "qualifier"}
-    added = {key: own for key, own in added.items() if own.key not in source.keys}
-    for token, following in pairwise(source.content):
-        if token.kind == "qualifier" and token.key not in claim.keys and following.key in claim.keys:
-            if following.key in added:
-                yield _instead(token.text, added[following.key].text)
-            elif token.lower in lexicon.LIMITS and not (token.key == "~may" and claim.has("can")):
-                yield Change(f"it drops the source's {token.text}", following.kind != "number" or token.text == "≤")
-    for own in (own for own in added.values() if own.lower not in lexicon.LIMITS):
-        yield Change(f"the source does not say {own.text}", own.lower in lexicon.ABSOLUTES)
-
-
-def replacements(claim: Wording, source: Wording, known: frozenset[str]) -> Iterator[tuple[list[Token], Change]]:
-    """New words that stand between the same neighbours as other words do in the source."""
-    own, stated = [_EDGE, *claim.spoken, _EDGE], [_EDGE, *source.spoken, _EDGE]
-    kept = [at for at, token in enumerate(own) if not token.is_content or token.key in known]
-    for left, right in (gap for gap in pairwise(kept) if 1 < gap[1] - gap[0] <= _LONGEST_REPLACED + 1):
-        new = own[left + 1 : right]
-        for start in range(1, len(stated) - 1):
-            room = stated[start : start + _LONGEST_REPLACED]
-            old = list(takewhile(lambda token: token.is_content and token.key not in claim.keys, room))
-            if not old or "".join(t.lower for t in old) == "".join(t.lower for t in new):  # "co-operation"
-                continue
-            before = _agreeing(own[left::-1], stated[start - 1 :: -1])
-            after = _agreeing(own[right:], stated[start + len(old) :])
-            # At the claim's edge the source may go on, so one side has to do.
-            is_placed = (before or not left) and (after or right == len(own) - 1) and len(before + after) > 1
-            if is_placed and _keys(before + after):
-                yield new, _instead(_said(old), _said(new), not is_rounded(claim, new[0], old))
-
-
-def _conditions(claim: Wording, source: Wording) -> Iterator[Change]:
-    """A condition of the source that the claim leaves out or cuts short, or a frame around what it says."""
-    is_story = source.has("was", "were", "had")  # There "when" tells the time.
-    for at, (before, token) in enumerate(pairwise([_EDGE, *source.tokens])):
-        if token.lower in lexicon.CONDITIONS and not token.is_name:
-            condition = [token, *_until(source.tokens[at + 1 :], CONTRASTS | {",", ":"})]
-            wanted, is_sure = _keys(condition[1:]), not (is_story and token.lower in ("when", "until"))
-            # It bears on what stands just before it, or else on what follows.
-            previous = [word for word in _until(source.tokens[:at][::-1], CONTRASTS) if word.is_content]
-            bears_on = _keys(previous[:1] or _until(source.tokens[at:], CONTRASTS))
-            if not (bears_on | wanted) & claim.keys:
-                continue
-            is_lacking = 2 * len(wanted - claim.keys) >= len(wanted) > 0
-            if claim.has(*lexicon.CONDITIONS) and is_lacking:
-                yield Change(f"the source's condition is: {_said(condition)}", is_sure and claim.keys <= source.keys)
-            elif not claim.has(*lexicon.CONDITIONS) and (is_sure or wanted - claim.keys):
-                yield Change(f"it drops a condition: {_said(condition)}", is_sure and (is_lacking or token.key == "if"))
-        elif token.lower in lexicon.RESTRICTIONS and claim.content and before.key == claim.content[-1].key:
-            if _keys(rest := _until(source.tokens[at:], lexicon.CLAUSE_STARTS)) - claim.keys:
-                yield Change(f"the source goes on: {_said(rest)}", token.lower == "only")
-        elif token.lower in lexicon.DOUBTS or (token.lower == "will" and claim.has("is", "are")):
-            is_near = at == len(source.tokens) - 1 or _keys(source.tokens[at : at + 4]) & claim.keys
-            if is_near and token.key not in (own.key for own in claim.tokens):
-                yield Change("the source does not state it as a fact", False)
-
-
-def _roles(claim: Wording, source: Wording) -> Iterator[Change]:
-    """The same words, put together in another way."""
-    own = [token for token in claim.content if token.key in source.keys]
-    stated = [token for token in source.content if token.key in claim.keys]
-    moved = [at for at, (one, other) in enumerate(zip(own, stated, strict=False)) if one.key != other.key]
-    turns = _is_passive(claim, source.keys) != _is_passive(source, claim.keys)
-    if turns and not moved:
-        yield Change("the source may have the roles the other way round", False)
-    elif not turns and len(moved) == 2 and {own[at].key for at in moved} == {stated[at].key for at in moved}:
-        first, last = (own[at] for at in moved)
-        between = claim.tokens[claim.tokens.index(first) + 1 : claim.tokens.index(last)]
-        is_listed = not between or all(token.lower in lexicon.JOINERS for token in (between[0], between[-1]))
-        ours, theirs = ([t.key for t in w.spoken if t.key not in (first.key, last.key)] for w in (claim, source))
+def _swapped(claim: Wording, source: Wording) -> Iterator[Change]:
+    own = [at for at, token in enumerate(claim.tokens) if token.is_content and token.key in source.keys]
+    stated = [token.key for token in source.content if token.key in claim.keys]
+    moved = {at: key for at, key in zip(own, stated, strict=False) if claim.tokens[at].key != key}
+    if claim.is_passive(source.keys) != source.is_passive(claim.keys):
+        yield from [Change("the source may have the roles the other way round", False)] * (not moved)
+    elif len(moved) == 2 and (pair := set(moved.values())) == {claim.tokens[at].key for at in moved}:
+        first, *between, last = claim.tokens[min(moved) : max(moved) + 1]
+        ours, theirs = ([token.key for token in one.spoken if token.key not in pair] for one in (claim, source))
+        is_listed = all(token.lower in lexicon.JOINERS for token in between[:1] + between[-1:])
         is_exact = ours == theirs[: len(ours)]
         if first.kind == last.kind and not is_listed and (is_exact or last.is_name or last.number):
             yield Change(f"{first.text} and {last.text} have traded places", is_exact)
-    slots = {(left.key, right.key): token.lower for left, token, right in triples(source.tokens)}
-    for left, token, right in triples(claim.tokens):
-        if {token.lower, other := slots.get((left.key, right.key), "")} in lexicon.CONVERSES:
-            yield _instead(other, token.text, False)
-    # "A supports X" is not in "A supports Y and B supports X".
-    for run in (run for clause in claim.clauses.values() for run in triples(clause.content)):
-        left_ones, right_ones = ({c for c in source.clauses.values() if c.keys >= _keys(p)} for p in pairwise(run))
-        if left_ones and right_ones and not left_ones & right_ones:
-            yield Change("the source has these words in different clauses", False)
 
 
-def _is_passive(wording: Wording, shared: frozenset[str]) -> bool:
-    runs = triples([token for token in wording.tokens if token.is_content or token.lower == "by"])
-    agents = (agent for verb, by, agent in runs if by.lower == "by" and {verb.key, agent.key} <= shared)
-    return any(agent.kind == "word" and agent.lower != "default" for agent in agents)
+def _left_out(claim: Wording, source: Wording) -> Iterator[Change]:
+    """A condition, limit, denial or doubt that the source puts around the claim's words. None reaches past a "but"."""
+    for at, token in enumerate(source.tokens):
+        if not (token.lower in lexicon.FRAMES or token.kind == "negation") or token.is_name:
+            continue
+        rest, before = (_until(run, lexicon.CONTRASTS) for run in (source.tokens[at:], source.tokens[:at][::-1]))
+        phrase, previous = _until(rest, frozenset(",:")), [word.key for word in before if word.is_content][:1]
+        wanted = keys_of(phrase[1:])
+        is_lacking = 2 * len(wanted - claim.keys) >= len(wanted) > 0
+        if token.lower in lexicon.CONDITIONS and claim.keys & wanted.union(previous or keys_of(rest)):
+            is_sure = not (source.has("was", "were", "had") and token.lower in ("when", "until"))  # It tells the time.
+            if not claim.has(*lexicon.CONDITIONS) and (is_sure or wanted - claim.keys):
+                yield Change(f"it drops a condition: {_said(phrase)}", is_sure and (is_lacking or token.key == "if"))
+            elif is_lacking:
+                yield Change(f"the source's condition is: {_said(phrase)}", is_sure and claim.keys <= source.keys)
+        elif token.lower in lexicon.RESTRICTIONS and is_lacking and keys_of(claim.content[-1:]) & keys_of(before[:1]):
+            yield Change(f"the source goes on: {_said(phrase)}", token.lower == "only")
+        elif token.kind == "negation" and not claim.of_kind("negation") and claim.keys & keys_of(rest):
+            yield Change("the source may deny this" if token.lower != "untrue" else _NEGATED, token.lower == "untrue")
+        elif token.lower in lexicon.DOUBTS and not claim.has(token.lower):
+            is_near = claim.keys & keys_of(rest[:4] if rest[1:] else before)
+            if is_near and (token.lower != "will" or claim.has("is", "are")):
+                yield Change("the source may not state it as a fact", False)
 
 
-def _subject(claim: Wording, source: Wording, headings: Wording) -> Iterator[Change]:
-    """What the source says under one identifier is not said of another."""
-    own = [token for token in claim.content if "_" in token.text and token.key not in source.keys | headings.keys]
-    other = [token for token in headings.content if "_" in token.text and token.key not in claim.keys]
-    if own and other:
-        yield Change(f"the source says this of {other[-1].text}", len(claim.keys - source.keys) == 1)
+def _homes(clause: Wording, source: Wording) -> list[Wording]:
+    """The clauses of the source that together have the words of `clause`, the one with the most first."""
+    homes, lacking = list[Wording](), keys_of(clause.of_kind("word")) & source.keys
+
+    def fit(one: Wording) -> tuple[int, ...]:
+        differing = {token.key for token in one.spoken} ^ {token.key for token in clause.spoken}
+        is_same = one.spelling == clause.spelling
+        return len(lacking & one.keys), len(clause.keys & one.keys), -len(differing - {NOT}), is_same
+
+    while lacking or not homes:
+        homes.append(max(source.clauses, key=fit))
+        lacking -= homes[-1].keys
+    return homes
 
 
-def _instead(stated: str, claimed: str, is_certain: bool = True) -> Change:
-    return Change(f"the source has {stated} where this has {claimed}", is_certain)
+def _numbers(clause: Wording, homes: list[Wording], source: Wording) -> Iterator[Change]:
+    """Each number must be said of the same thing, not just stand somewhere in the sentence."""
+    for own in clause.of_kind("number"):
+        twins = [token for token in source.of_kind("number") if token.key == own.key]
+        if twins and all(own.unit and twin.unit and twin.unit != own.unit for twin in twins):
+            yield _instead(twins[:1], [own])
+        places = [one for one in source.clauses if own.key in one.keys]
+        if any({own.key} < place.keys <= clause.keys for place in places):  # "A earned $5m in 2019 and $7m in 2020"
+            continue
+        is_elsewhere = bool(places) and all(place not in homes and place.of_kind("word") for place in places)
+        better = homes[: min((homes.index(place) for place in places if place in homes), default=None)]
+        others = [token for home in better for token in home.of_kind("number") if token.key not in clause.keys]
+        rivals = [token for token in others if token.measure == own.measure] or others * is_elsewhere
+        if rivals and not own.rounds(rivals):
+            yield _instead(rivals[:1], [own], bool(own.unit) or not any(place in homes for place in places))
+
+
+def _modifiers(clause: Wording, homes: list[Wording], source: Wording) -> Iterator[Change]:
+    """Negations and quantifiers must be the same, and bear on the same words."""
+    theirs = [modifier for home in homes for modifier in home.modifiers]
+    balance = Counter((token.key, word) for token, word in clause.modifiers)
+    balance.subtract((token.key, word) for token, word in theirs)
+    if sorted(token.key for token, _ in theirs) == sorted(token.key for token, _ in clause.modifiers):
+        is_same = not any(balance.values()) or any(token.lower == "no" for token, _ in theirs)  # "No pets are allowed"
+        yield from [Change("a negation or quantifier bears on another word", False)] * (not is_same)
+        return
+    for token, word in theirs:
+        if balance[token.key, word] < 0 and word in clause.keys and (token.key == NOT or token.lower in lexicon.LIMITS):
+            yield Change(_NEGATED if token.key == NOT else f"it drops the source's {token.text}")
+    for token, word in clause.modifiers:
+        if balance[token.key, word] > 0 and token.lower not in lexicon.LIMITS:
+            yield Change(f"the source does not say {token.text}", word in source.keys)
+
+
+def _instead(stated: list[Token], claimed: list[Token], is_certain: bool = True) -> Change:
+    return Change(f"the source has {_said(stated)} where this has {_said(claimed)}", is_certain)
 
 
 def _until(tokens: list[Token], ends: frozenset[str]) -> list[Token]:
     return list(takewhile(lambda token: token.lower not in ends, tokens))
-
-
-def _keys(tokens: Iterable[Token]) -> frozenset[str]:
-    return frozenset(token.key for token in tokens if token.is_content)
-
-
-def _agreeing(own: list[Token], stated: list[Token]) -> list[Token]:
-    return [one for one, _ in takewhile(lambda pair: pair[0].key == pair[1].key, zip(own, stated, strict=False))]
 
 
 def _said(tokens: list[Token]) -> str:

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from websum.core.refs import REF_PATTERN
-from websum.runtime.deadline import checkpoint
 from websum.text.links import strip_links
 from websum.text.sentences import sentence_spans
-from websum.tools.verify.evidence import FENCE_LINE, LINE_MARKER, TABLE_RULE
+from websum.tools.verify.units import units
 
 _REF = re.sub(r"\?P<\w+>", "?:", REF_PATTERN.pattern).replace("#", "[#]")  # For a verbose pattern, and repeatable.
 _ITEM = rf"(?:{_REF}|[1-9]\d{{0,5}}(?:[-–][1-9]\d{{0,5}})?)"
@@ -25,6 +24,8 @@ _CITATION = re.compile(
 _BIBLIOGRAPHY = re.compile(
     r"\W*(?:sources?|references?|citations?)\W*$|\s*(?:[-*] )?\[\^?\d+\]:?\s.*(?:https?://|ws:)", re.IGNORECASE
 )
+# A line goes on with a wrapped sentence only after a word or a comma, or if it starts in lower case.
+_HARD_BREAK = re.compile(r"(?<![^\W_]|,)\n(?![a-z])")
 _LONGEST_RANGE = 20
 
 
@@ -38,7 +39,7 @@ class Claim:
 def claims_in(answer: str) -> list[Claim]:
     """Headings and a closing list of sources claim nothing, and are left out."""
     claims: list[Claim] = []
-    for is_code, paragraph in _paragraphs(answer.lstrip("\ufeff")):
+    for is_code, paragraph in _paragraphs(answer):
         if is_code:
             claims.append(Claim(paragraph, claims[-1].citations if claims else (), is_code=True))
             continue
@@ -65,27 +66,10 @@ def _sentence_spans(text: str, marks: list[tuple[int, str]]) -> Iterator[tuple[i
 
 
 def _paragraphs(answer: str) -> Iterator[tuple[bool, str]]:
-    lines: list[str] = []
-    in_code = False
-    for line in [*answer.splitlines(), ""]:
-        checkpoint()
-        bare = LINE_MARKER.sub("", line).strip()
-        is_heading = line.lstrip().startswith("#") and bare != line.strip() and not _CITATION.search(line)
-        is_skipped = not bare or is_heading or any(rule.match(line) for rule in (FENCE_LINE, TABLE_RULE, _BIBLIOGRAPHY))
-        # Only a line that starts in lower case, or after a comma, goes on with a wrapped sentence.
-        if lines and (
-            is_skipped
-            or bare != line.strip()
-            or not (bare[0].islower() or lines[-1][-1].isalnum() or lines[-1][-1] == ",")
-        ):
-            yield False, " ".join(lines)
-            lines = []
-        if FENCE_LINE.match(line):
-            in_code = not in_code
-        elif in_code and any(map(str.isalnum, line)):
-            yield True, line.rstrip()
-        elif not in_code and not is_skipped:
-            lines.append(bare)
+    for unit in units(answer):
+        text = "\n".join(line for line in unit.lines if unit.kind == "code" or not _BIBLIOGRAPHY.match(line))
+        if any(map(str.isalnum, text)) and (unit.kind != "heading" or _CITATION.search(text)):
+            yield from ((unit.kind == "code", part.replace("\n", " ")) for part in _HARD_BREAK.split(text))
 
 
 def _without_citations(paragraph: str) -> tuple[str, list[tuple[int, str]]]:

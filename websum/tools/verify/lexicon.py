@@ -20,7 +20,7 @@ PHRASES = (
     (r"\bnot only\b(?=.{1,200}\b(?:but|also)\b)", ""),
     (r"\baccording to(?: the)? (?:source|documentation|docs|page|article)s?\b|\bno\. ?(?=\d)", ""),
     (r"\bfail(?:s|ed|ing)? to\b|\b(?:instead of|rather than)\b|!=", " not "),
-    (r"\b(?:false|myth|misconception|wrong|incorrect|unlikely)(?= that\b)", "untrue"),
+    (r"\b(?:not true|false|myth|misconception|wrong|incorrect|unlikely) that\b", "untrue"),
     (r"\b(?:provided|providing|assuming) that\b|\b(?:as|so) long as\b|\bin case\b", "if"),
     (r"(?:\bat most|\bup to|\bno more than|<=)(?= ?[$€£]?\d)", "≤"),
     (r"(?:\bat least|\bno (?:less|fewer) than|>=)(?= ?[$€£]?\d)", "≥"),
@@ -56,7 +56,8 @@ LIMITS = _classes(
 ABSOLUTES = _classes("all every always entirely; only solely exclusively; must")
 # With one of these, what the source adds after the claim's last word may narrow it.
 RESTRICTIONS = _words("only for within during after before under")
-DOUBTS = _words("? whether would fears feared hopes hoped alleged rumour rumor suspected")
+DOUBTS = _words("? respectively will whether would fears feared hopes hoped alleged rumour rumor suspected")
+FRAMES = CONDITIONS | RESTRICTIONS | DOUBTS
 CONVERSES = ({"to", "from"}, {"and", "or"})
 # Each has a common opposite, so a paraphrase may not add one in any of its forms.
 ONE_SIDED = _words(

@@ -6,8 +6,9 @@ import functools
 import html
 import re
 import unicodedata
+from bisect import bisect
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import regex
@@ -20,6 +21,7 @@ from websum.tools.verify import lexicon
 
 Kind = Literal["word", "number", "qualifier", "negation", "filler", "mark"]
 UNSPACED_LANGUAGE = "zh"  # Stands for them all.
+NOT = "~not"  # The key of every negation.
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _TYPOGRAPHY = (
     (r"[’‘ʼ]", "'"),
@@ -35,9 +37,10 @@ class Token(NamedTuple):
     kind: Kind
     text: str  # As written.
     key: str  # Equal for the forms of a word and the spellings of a number.
-    clause: int = 0
     number: WrittenNumber | None = None
     is_name: bool = False
+    measure: str = ""  # What a number counts: its unit, years, or the word beside it.
+    is_rough: bool = False  # As in "about 1.2 million".
 
     @property
     def lower(self) -> str:
@@ -47,9 +50,11 @@ class Token(NamedTuple):
     def unit(self) -> str:
         return self.number.unit if self.number else ""
 
-    @property
-    def is_year(self) -> bool:
-        return len(self.text) == 4 and self.text.isdigit() and "1500" < self.text < "2100"
+    def rounds(self, stated: Iterable[Token]) -> bool:
+        """Whether it is a rough number within a tenth of one of `stated`."""
+        values = self.number.readings[:1] if self.is_rough and self.number else ()
+        others = (reading for other in stated if other.number for reading in other.number.readings[:1])
+        return any(abs(other - value) <= abs(value) / 10 for value in values for other in others)
 
     @property
     def is_content(self) -> bool:
@@ -57,34 +62,21 @@ class Token(NamedTuple):
 
 
 class Wording:
-    def __init__(self, tokens: list[Token]) -> None:
-        self.tokens = tokens
-        self.keys = frozenset(token.key for token in tokens if token.is_content)
+    def __init__(self, tokens: Iterable[Token]) -> None:
+        self.tokens = list(tokens)
+        self.spoken = [token for token in self.tokens if token.kind != "mark"]
+        self.content = [token for token in self.spoken if token.is_content]
+        self.keys = keys_of(self.content)
 
     @classmethod
     def of(cls, text: str, language: str) -> Wording:
-        return cls.joined([_tokens(_respelled(text), language)])
-
-    @classmethod
-    def joined(cls, sentences: Iterable[Iterable[Token]]) -> Wording:
-        tokens, clause = list[Token](), 0
-        for sentence in sentences:
-            for token in [*[Token("mark", ".", ".")] * bool(tokens), *sentence]:
-                clause += token.lower in lexicon.CLAUSE_STARTS
-                tokens.append(Token(*token[:3], clause, *token[4:]))
-        return cls(tokens)
+        tokens = [STOP, *_tokens(_respelled(text), language), STOP]
+        return cls(map(_in_context, tokens, tokens[1:], tokens[2:]))
 
     @functools.cached_property
-    def spoken(self) -> list[Token]:
-        return [token for token in self.tokens if token.kind != "mark"]
-
-    @functools.cached_property
-    def content(self) -> list[Token]:
-        return [token for token in self.tokens if token.is_content]
-
-    @functools.cached_property
-    def clauses(self) -> dict[int, Wording]:
-        return {number: Wording(list(run)) for number, run in groupby(self.tokens, lambda token: token.clause)}
+    def clauses(self) -> list[Wording]:
+        starts = [at for at, token in enumerate(self.tokens) if at and token.lower in lexicon.CLAUSE_STARTS]
+        return [Wording(self.tokens[start:end]) for start, end in pairwise([0, *starts, len(self.tokens)])]
 
     @functools.cached_property
     def spelling(self) -> str:
@@ -92,14 +84,11 @@ class Wording:
         return "".join(f"\0{token.lower}{token.unit}" for token in self.spoken) + "\0"
 
     @functools.cached_property
-    def denials(self) -> dict[int, Token]:
-        """The place of each negation, and the word that it bears on: the next in its clause, or else the nearest."""
-        denials = {}
-        for at, negation in ((at, token) for at, token in enumerate(self.tokens) if token.kind == "negation"):
-            after = (token for token in self.tokens[at:] if token.clause == negation.clause)
-            if denied := next((t for t in (*after, *self.tokens[at::-1], *self.tokens[at:]) if t.is_content), None):
-                denials[at] = denied
-        return denials
+    def modifiers(self) -> list[tuple[Token, str]]:
+        """Each negation and qualifier of a clause, and the word that it bears on: the next, or else the last."""
+        plain = [(at, token.key) for at, token in enumerate(self.tokens) if token.kind in ("word", "number")]
+        found = ((at, token) for at, token in enumerate(self.tokens) if token.kind in ("negation", "qualifier"))
+        return [(token, plain[min(bisect(plain, (at,)), len(plain) - 1)][1] if plain else "") for at, token in found]
 
     def of_kind(self, kind: Kind) -> list[Token]:
         return [token for token in self.tokens if token.kind == kind]
@@ -107,19 +96,27 @@ class Wording:
     def has(self, *lowered: str) -> bool:
         return any(token.lower in lowered for token in self.tokens)
 
-    def word_after(self, token: Token) -> str:
-        after = self.tokens[self.tokens.index(token) + 1 :][:1]
-        return after[0].key if after and after[0].kind == "word" else ""
-
-    def like(self, clause: Wording, key: str) -> list[Wording]:
-        """Of the clauses that hold `key`, those that share the most with `clause`."""
-        shared = {own: len(own.keys & clause.keys) for own in self.clauses.values() if key in own.keys}
-        most = max(shared.values(), default=0)
-        return [own for own, count in shared.items() if count == most]
+    def is_passive(self, shared: frozenset[str]) -> bool:
+        """Whether "by" stands between two of the `shared` words."""
+        run = (token for token in self.tokens if token.kind in ("word", "number") or token.lower == "by")
+        names = shared & keys_of(token for token in self.of_kind("word") if token.lower != "default")
+        return "w>w" in "".join(">" if token.lower == "by" else "w" if token.key in names else " " for token in run)
 
 
-def triples(tokens: list[Token]) -> Iterator[tuple[Token, Token, Token]]:
-    return zip(tokens, tokens[1:], tokens[2:], strict=False)
+STOP = Token("mark", ".", ".")
+
+
+def keys_of(tokens: Iterable[Token]) -> frozenset[str]:
+    return frozenset(token.key for token in tokens if token.is_content)
+
+
+def _in_context(before: Token, token: Token, following: Token) -> Token:
+    if token.kind != "number":
+        return token
+    is_year = len(token.text) == 4 and "1500" < token.text < "2100"
+    counted = before if following.lower == "|" else following  # In a row, the name of its column.
+    measure = token.unit or "date" * is_year or counted.key * (counted.kind == "word")
+    return token._replace(measure=measure, is_rough=before.lower in lexicon.APPROXIMATIONS)
 
 
 def language_of(text: str, expected: str = "") -> str:
@@ -171,7 +168,7 @@ def _tokens(text: str, language: str) -> Iterator[Token]:
 def _words(text: str, language: str, *, opens: bool) -> Iterator[Token]:
     for at, found in enumerate(_word_pattern().finditer(text)):
         if found["mark"] or found["negation"]:
-            yield Token("mark" if found["mark"] else "negation", found[0], found[0])
+            yield Token("mark", found[0], found[0]) if found["mark"] else Token("negation", found[0], NOT)
         elif word := found[0].strip("_"):
             yield _word(word, language, opens and not at)
 
@@ -183,7 +180,7 @@ def _word(word: str, language: str, is_first: bool) -> Token:
     if (lower in lexicon.NEGATIONS and (lower, language) != ("no", "pt")) or (  # There it means "in the".
         is_foreign and lower in lexicon.OTHER_NEGATIONS
     ):
-        return Token("negation", word, lower)
+        return Token("negation", word, NOT)
     is_name = "_" in word or (word != lower and not (is_first and word.istitle()))
     if (group := (lexicon.LIMITS.get(lower) or lexicon.ABSOLUTES.get(lower))) and not (is_name and word.istitle()):
         return Token("qualifier", word, f"~{group}")
