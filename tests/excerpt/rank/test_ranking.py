@@ -86,6 +86,20 @@ def test_scores_compare_across_documents():
         assert ranking("socket timeout", *documents).passages[0].document is manual
 
 
+def test_of_two_equal_hits_the_one_on_the_shorter_page_leads():
+    hit = "## Gate\n\nThe sluice opens at dawn."
+    long, short = page(*(f"{hit}\n\n{filler(49, 50 * n)}" for n in range(8))), page(hit, filler(49))
+    assert ranking("sluice", long, short).passages[0].document is short
+
+
+def test_a_word_that_is_all_over_one_page_does_not_choose_its_passage():
+    notes = [f"## Part {n}\n\nKestrel holds {n} crates." for n in range(30)]
+    manual = page(*notes, "## Kestrel\n\nKestrel, Kestrel.", "## Rest\n\nThe rudder is of oak.")
+    others = [page(filler(300, 300 * n), *["## Aside\n\nA rudder."] * 6) for n in range(4)]
+    hits = (hit.text for hit in ranking("Kestrel rudder", manual, *others).passages if hit.document is manual)
+    assert "rudder" in next(hits)
+
+
 def test_a_span_is_ranked_alone():
     document = page("## A", "The pump hums.", "## B", "The pump rattles.")
     assert [p.text for p in rank([document.span(3, 4)], "pump").pack(99, cost)] == ["## B\n\nThe pump rattles."]

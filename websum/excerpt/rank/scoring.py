@@ -27,7 +27,8 @@ _NAME_USES = {
     "declaration": (0.5, slice(1)),
 }
 _HEADING_FADE, _HEADING_FLOOR = 0.7, 0.6
-_RELATIVE_WEIGHT = 0.8  # Times the square of the likeness.
+# Times the square of the likeness. Among several pages, some other page has the very word by chance.
+_RELATIVE_WEIGHT, _RELATIVE_AMONG_PAGES = 0.8, 1.1
 _SYNONYM = 0.8  # A relative this close counts even when the page has no word of the question.
 _SECOND_SIGN = 0.5  # What the weaker of two signs of one term adds.
 _KEYWORD, _DOUBTED_KEYWORD = 1.0, 0.15
@@ -38,11 +39,14 @@ _SHARES, _BACKWARDS = (0.1, 0.3, 0.4, 0.4), 0.7
 _SHARE_REACH, _SHARING_UNITS = 3, 80
 _MOST_SCORED = 2000  # Units of one page. No reply or model gets to those after them.
 _OPENING = 1.2  # The first unit of a section says what it is about.
-_CODE, _WANTED_CODE = 0.5, 1.5  # Code repeats names without explaining them.
+_CODE, _WANTED_CODE = 0.75, 1.5  # Code repeats names without explaining them.
 _SIGNPOST = 0.2
 _ONE_USE = 0.7  # Of a term's worth, in a long unit or far below its heading.
 _SUBJECT = 0.5
 _SUBJECT_SMOOTHING = 100  # Units, so that a short page does not win by one mention.
+# Powers. Any page may hold the answer, so one unit of a long page is the less likely to, though more match by chance.
+_PAGE_LENGTH, _SHORT_PAGE = 0.15, 30
+_OWN_RARITY = 0.3  # A word that is all over one page picks out that page, but says little of where on it to look.
 _AGREE, _PRESENT = 0.6, 0.7
 _PART_CONTEXT = 0.2
 
@@ -72,6 +76,7 @@ class Scorer:
         self._present = {term for found in (*self.bodies, *self.names) for term in found if found[term]}
         self._unit_count = sum(len(page.units) for page in pages)
         self._usual_length = sum(page.bodies.total_length for page in pages) / max(self._unit_count, 1)
+        self._holders: dict[Term, list[float]] = {}
         self.worth: dict[Term, float] = {}  # The score of one use in a unit of the usual length.
         self.evidence = {term: self._with_relatives(term) for term in terms}  # For each page.
         self._sums = self._summed(self.question.weights)
@@ -149,7 +154,8 @@ class Scorer:
 
     def _with_relatives(self, term: Term) -> list[Scores]:
         evidence: list[Scores] = [{} for _ in self.pages]
-        signs = {other: _RELATIVE_WEIGHT * likeness**2 for other, likeness in self._relatives.get(term, {}).items()}
+        weight = _RELATIVE_WEIGHT if len(self.pages) == 1 else _RELATIVE_AMONG_PAGES
+        signs = {other: weight * likeness**2 for other, likeness in self._relatives.get(term, {}).items()}
         self.worth[term] = self._specificity.get(term, 1) * self._rarity(term)
         for sign, strength in ({term: 1.0} | signs).items():
             if sign not in self._present:
@@ -162,13 +168,23 @@ class Scorer:
                     if known := scores.get(number):
                         score = max(score, known) + _SECOND_SIGN * min(score, known)
                     scores[number] = score
+        for page, scores, holding in zip(self.pages, evidence, self._holding(term), strict=True):
+            if holding and (share := rarity(holding, len(page.units)) / self._rarity(term)) < 1:
+                scores.update({number: score * share**_OWN_RARITY for number, score in scores.items()})
         return evidence
 
     def _rarity(self, term: Term) -> float:
-        holding = sum([count if count < 1 else 1 for found in self.bodies for count in found[term].values()])
-        for page, found in zip(self.pages, self.names, strict=True):
-            holding += sum(min(count, 1) for group, count in found[term].items() if page.groups[group].is_titled)
-        return rarity(holding, self._unit_count)
+        return rarity(sum(self._holding(term)), self._unit_count)
+
+    def _holding(self, term: Term) -> list[float]:
+        """For each page, how many units and titled groups have the term."""
+        if term not in self._holders:
+            self._holders[term] = [
+                sum([count if count < 1 else 1 for count in bodies[term].values()])
+                + sum(min(count, 1) for group, count in names[term].items() if page.groups[group].is_titled)
+                for page, bodies, names in zip(self.pages, self.bodies, self.names, strict=True)
+            ]
+        return self._holders[term]
 
     def _uses(self, page: PageIndex, body: Counts, names: Counts) -> Counts:
         lengths, usual = page.bodies.lengths, self._usual_length
@@ -197,8 +213,11 @@ class Scorer:
             for place, (used, size) in enumerate(zip(uses, sizes, strict=True) if usual else ()):
                 density = (used + _SUBJECT_SMOOTHING * usual) / (size + _SUBJECT_SMOOTHING)
                 fits[place] += weight * self._specificity.get(term, 1) * math.log(density / usual + 0.3)
-        scale, best = _SUBJECT / math.sqrt(sum(question.weights.values())), max(fits)
-        return [math.exp(scale * (fit - best)) for fit in fits]
+        scale = _SUBJECT / math.sqrt(sum(question.weights.values()))
+        fits = [
+            scale * fit - _PAGE_LENGTH * math.log(max(size, _SHORT_PAGE)) for fit, size in zip(fits, sizes, strict=True)
+        ]
+        return [math.exp(fit - max(fits)) for fit in fits]
 
 
 def _add(sums: Iterable[Scores], evidence: Iterable[Scores], weight: float) -> None:
