@@ -172,6 +172,9 @@ def test_a_changed_number_is_unsupported(claim, source):
         ("The queue holds at least 5 items.", "The queue holds at most 5 items."),
         ("The queue holds more than 5 items.", "The queue holds at most 5 items."),
         ("Sales rose and costs fell.", "Sales fell and costs rose."),
+        ("The call fails if the flag is set.", "The call fails unless the flag is set."),
+        ("Oslo beat Bergen 2-4.", "Oslo beat Bergen 4-2."),
+        ("San Remo is larger than Monte Carlo.", "Monte Carlo is larger than San Remo."),
         ("The hook runs before the commit.", "The hook runs after the commit."),
         ("Die Brücke ist für Lastwagen geöffnet.", "Die Brücke ist für Lastwagen nicht geöffnet."),
         ("Le pont est ouvert aux camions.", "Le pont n'est pas ouvert aux camions."),
@@ -276,6 +279,14 @@ def test_the_reason_names_what_changed(claim, source, reason):
         ("The firm went bankrupt.", "Analysts feared that the firm went bankrupt."),
         ("The option is deprecated.", "The option will be deprecated."),
         ("The engine reaches 30-30% at full load.", "The engine reaches 27-30% at full load."),
+        ("Close the valve with the pump on.", "Close the valve with the pump off."),
+        ("Turn the pump off before cleaning.", "Turn the pump on before cleaning."),
+        ("Guests should pay on arrival.", "Guests can pay on arrival."),
+        ("Guests get a refund.", "Guests in Norway get a refund."),
+        ("Costs rose to $2 million.", "Sales rose 8% to $5 million, while costs fell 3% to $2 million."),
+        ("Version 3.1 removed the flag.", "The flag was deprecated in version 3.1 and removed in version 3.4."),
+        ("The plan is legal.", "The plan was legal."),
+        ("The plan is legal.", "Critics claim the plan is legal."),
         ("The drug is safe.", "The drug is safe?"),
         ("Trains run from Oslo daily.", "Trains run to Oslo daily."),
         ("The cache is fast and the log is safe.", "The cache is safe. The log is fast."),
@@ -293,6 +304,17 @@ def test_a_rewording_is_unclear_with_the_sentences_that_cover_it_together():
     assert {one.text for one in found.closest} >= {"Ada Vale runs the mill.", "In 1990 she wed a pilot in Oslo."}
     assert verdict("About 1.2 million people live in the city.", "The city has 1,234,567 people.").grade == "unclear"
     assert verdict("The bridge is open to trucks.", "Die Brücke ist für die Lastwagen geöffnet.").grade == "unclear"
+
+
+@pytest.mark.parametrize(
+    ("claim", "source"),
+    [
+        ("The awards went out in 2019.", "The awards went out in 2018 and 2019."),
+        ("Oslo won the cup in 1995.", "In 1990, Oslo won the cup; in 1995, Bergen took it."),
+    ],
+)
+def test_a_number_in_a_clause_of_its_own_is_left_to_the_caller(claim, source):
+    assert verdict(claim, source).grade == "unclear"
 
 
 def test_another_word_for_a_column_is_unclear_and_the_header_is_no_quote():

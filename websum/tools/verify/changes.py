@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import pairwise, takewhile
+from itertools import pairwise, product, takewhile
 from typing import NamedTuple
 
 from websum.runtime.deadline import checkpoint
@@ -13,7 +13,7 @@ from websum.tools.verify import lexicon
 from websum.tools.verify.match import Match
 from websum.tools.verify.wording import NOT, Token, Wording, keys_of
 
-_LONGEST_REPLACED, _QUOTED_WORDS = 3, 12
+_PHRASE_WORDS, _QUOTED_WORDS = 3, 12
 _NEGATED = "the source negates this"
 
 
@@ -24,7 +24,7 @@ class Change(NamedTuple):
 
 def changes(match: Match) -> Iterator[Change]:
     for claim, source, headings in match.parts:
-        yield from _replaced(claim, source, match.new)
+        yield from _edits(claim, source, match.new)
         yield from _swapped(claim, source)
         yield from _left_out(claim, source)
         if any("_" in token.text and token.key in match.new for token in claim.content):
@@ -35,48 +35,62 @@ def changes(match: Match) -> Iterator[Change]:
             homes = _homes(clause, source)
             yield from _numbers(clause, homes, source)
             yield from _modifiers(clause, homes, source)
-            if any(one.keys & other.keys & clause.keys for one, other in pairwise(homes)):  # "A reads X, B reads Y"
-                yield Change("the source has these words in different clauses", False)
+            is_mixed = any(home.keys - claim.keys for home in homes[1:]) and any(_edits(clause, homes[0], match.new))
+            if is_mixed or any(one.keys & other.keys & clause.keys for one, other in pairwise(homes)):
+                yield Change("the source has these words in different clauses", False)  # "A reads X and B reads Y"
 
 
-def _replaced(claim: Wording, source: Wording, new_words: frozenset[str]) -> Iterator[Change]:
-    """What a word diff shows: a few words in place of a few that the claim lacks, or a negation on one side."""
+def _edits(claim: Wording, source: Wording, new_words: frozenset[str]) -> Iterator[Change]:
+    """What a word diff shows: a negation on one side, a phrase skipped, or a few words in place of a few others."""
     own, stated = claim.spoken, source.spoken
     ours, theirs = (Counter(token.key for token in tokens) for tokens in (own, stated))
-    if any(ours[token.key] > theirs[token.key] > 0 for token in claim.of_kind("number")):
+    added, lost = (ours - theirs).keys(), (theirs - ours).keys()
+    if keys_of(claim.of_kind("number")) & added & source.keys:
         yield Change("it repeats a number that the source does not", False)
     diff = SequenceMatcher(None, [t.key for t in own], [t.key for t in stated]).get_opcodes()
     for at, (step, start, end, first, last) in enumerate(diff):
-        new, old = own[start:end], stated[first:last]
+        new, old, is_inside = own[start:end], stated[first:last], 0 < start < len(own)
         old = old[-len(new) :] if not start else old[: len(new)] if end == len(own) else old  # The source may go on.
         around = [token for _, a, b, _, _ in diff[max(at - 1, 0) : at] + diff[at + 1 : at + 2] for token in own[a:b]]
-        if 0 < start < len(own) and [t.key for t in old + new] == [NOT] and ours[NOT] != theirs[NOT]:
+        if is_inside and [token.key for token in old + new] == [NOT] and ours[NOT] != theirs[NOT]:
             yield Change(_NEGATED if old else f"the source does not say {new[0].text}")
-        if step != "replace" or len(around) < 2 or not keys_of(around) or max(len(new), len(old)) > _LONGEST_REPLACED:
+        elif is_inside and not new and old[0].lower in lexicon.NARROWING and keys_of(old) - claim.keys:
+            yield Change(f"it leaves out: {_said(old)}", False)
+        elif step != "replace" or len(around) < 2 or not keys_of(around) or max(len(new), len(old)) > _PHRASE_WORDS:
             continue
-        if {new[0].lower, old[0].lower} in lexicon.CONVERSES:
-            yield _instead(old, new, False)
-        elif any(ours[key] > theirs[key] for key in keys_of(new)) and any(theirs[k] > ours[k] for k in keys_of(old)):
+        elif all(not token.is_content or token.lower in lexicon.PARTICLES for token in new + old):
+            if not any({token.lower for token in run} <= lexicon.EMPTY for run in (new, old)):
+                yield _instead(old, new, False)
+        elif keys_of(new) & added and keys_of(old) & lost and _run_together(new) != _run_together(old):
             # Among other new words, or in place of a column's name, a word may well be a synonym.
-            is_single = any(token.is_name for token in new) or (len(keys_of(new)) == 1 and not source.has("|"))
-            is_sole = (is_single and new_words <= keys_of(new)) or all(token.number for token in (*new, *old))
-            if "".join(token.lower for token in new) != "".join(token.lower for token in old):  # "co-operation"
-                yield _instead(old, new, is_sole and not new[0].rounds(old))
+            is_single = any(t.is_name and t.key in added for t in new) or (
+                len(keys_of(new)) == 1 and not source.has("|")
+            )
+            is_sole = (is_single and new_words <= keys_of(new)) or all(token.number for token in new + old)
+            yield _instead(old, new, is_sole and not new[0].rounds(old))
 
 
 def _swapped(claim: Wording, source: Wording) -> Iterator[Change]:
-    own = [at for at, token in enumerate(claim.tokens) if token.is_content and token.key in source.keys]
+    """Two words or short phrases that stand in each other's places, other than in a list."""
+    shared = [at for at, token in enumerate(claim.tokens) if token.is_content and token.key in source.keys]
     stated = [token.key for token in source.content if token.key in claim.keys]
-    moved = {at: key for at, key in zip(own, stated, strict=False) if claim.tokens[at].key != key}
-    if claim.is_passive(source.keys) != source.is_passive(claim.keys):
-        yield from [Change("the source may have the roles the other way round", False)] * (not moved)
-    elif len(moved) == 2 and (pair := set(moved.values())) == {claim.tokens[at].key for at in moved}:
-        first, *between, last = claim.tokens[min(moved) : max(moved) + 1]
-        ours, theirs = ([token.key for token in one.spoken if token.key not in pair] for one in (claim, source))
-        is_listed = all(token.lower in lexicon.JOINERS for token in between[:1] + between[-1:])
-        is_exact = ours == theirs[: len(ours)]
-        if first.kind == last.kind and not is_listed and (is_exact or last.is_name or last.number):
-            yield Change(f"{first.text} and {last.text} have traded places", is_exact)
+    moved = [n for n, (at, key) in enumerate(zip(shared, stated, strict=False)) if claim.tokens[at].key != key]
+    is_turned = claim.is_passive(source.keys) != source.is_passive(claim.keys)
+    if is_turned and not moved:
+        yield Change("the source may have the roles the other way round", False)
+    for a, b in product(range(1, _PHRASE_WORDS + 1), repeat=2) if moved and not is_turned else ():
+        own, wanted = shared[moved[0] : moved[-1] + 1], stated[moved[0] : moved[-1] + 1]
+        if (a + b < len(own) or a == b == 1) and wanted == [
+            claim.tokens[at].key for at in own[-b:] + own[a:-b] + own[:a]
+        ]:
+            first, last = claim.tokens[own[0] : own[a - 1] + 1], claim.tokens[own[-b] : own[-1] + 1]
+            between, pair = claim.tokens[own[a - 1] + 1 : own[-b]], keys_of(first + last)
+            ours, theirs = ([token.key for token in one.spoken if token.key not in pair] for one in (claim, source))
+            is_listed = {between[0].lower, between[-1].lower} <= lexicon.JOINERS if between else not last[0].number
+            is_exact = ours == theirs[: len(ours)]
+            are_names = a == b == 1 and all(token.number or token.text[0].isupper() for token in first + last)
+            if first[0].kind == last[0].kind and not is_listed and (is_exact or are_names):
+                yield Change(f"{_said(first)} and {_said(last)} have traded places", is_exact)
 
 
 def _left_out(claim: Wording, source: Wording) -> Iterator[Change]:
@@ -92,7 +106,7 @@ def _left_out(claim: Wording, source: Wording) -> Iterator[Change]:
             is_sure = not (source.has("was", "were", "had") and token.lower in ("when", "until"))  # It tells the time.
             if not claim.has(*lexicon.CONDITIONS) and (is_sure or wanted - claim.keys):
                 yield Change(f"it drops a condition: {_said(phrase)}", is_sure and (is_lacking or token.key == "if"))
-            elif is_lacking:
+            elif is_lacking or (not claim.has(token.lower) and (token.lower == "unless" or claim.has("unless"))):
                 yield Change(f"the source's condition is: {_said(phrase)}", is_sure and claim.keys <= source.keys)
         elif token.lower in lexicon.RESTRICTIONS and is_lacking and keys_of(claim.content[-1:]) & keys_of(before[:1]):
             yield Change(f"the source goes on: {_said(phrase)}", token.lower == "only")
@@ -100,8 +114,8 @@ def _left_out(claim: Wording, source: Wording) -> Iterator[Change]:
             yield Change("the source may deny this" if token.lower != "untrue" else _NEGATED, token.lower == "untrue")
         elif token.lower in lexicon.DOUBTS and not claim.has(token.lower):
             is_near = claim.keys & keys_of(rest[:4] if rest[1:] else before)
-            if is_near and (token.lower != "will" or claim.has("is", "are")):
-                yield Change("the source may not state it as a fact", False)
+            if is_near and (token.lower not in lexicon.TENSES or claim.has("is", "are")):
+                yield Change("the source may not state it as a present fact", False)
 
 
 def _homes(clause: Wording, source: Wording) -> list[Wording]:
@@ -128,12 +142,15 @@ def _numbers(clause: Wording, homes: list[Wording], source: Wording) -> Iterator
         places = [one for one in source.clauses if own.key in one.keys]
         if any({own.key} < place.keys <= clause.keys for place in places):  # "A earned $5m in 2019 and $7m in 2020"
             continue
-        is_elsewhere = bool(places) and all(place not in homes and place.of_kind("word") for place in places)
-        better = homes[: min((homes.index(place) for place in places if place in homes), default=None)]
-        others = [token for home in better for token in home.of_kind("number") if token.key not in clause.keys]
-        rivals = [token for token in others if token.measure == own.measure] or others * is_elsewhere
+        at_home = [homes.index(place) for place in places if place in homes]
+        is_bare = not all(
+            place.of_kind("word") for place in places
+        )  # "In 1990," or "and 7": it may go with any clause.
+        nearer = source.clauses if is_bare and not at_home else homes[: min(at_home, default=None)]
+        others = [token for one in nearer for token in one.of_kind("number") if token.key not in clause.keys]
+        rivals = [t for t in others if t.measure == own.measure] or others * bool(places and not (at_home or is_bare))
         if rivals and not own.rounds(rivals):
-            yield _instead(rivals[:1], [own], bool(own.unit) or not any(place in homes for place in places))
+            yield _instead(rivals[:1], [own], not is_bare and (bool(own.unit) or not at_home))
 
 
 def _modifiers(clause: Wording, homes: list[Wording], source: Wording) -> Iterator[Change]:
@@ -159,6 +176,10 @@ def _instead(stated: list[Token], claimed: list[Token], is_certain: bool = True)
 
 def _until(tokens: list[Token], ends: frozenset[str]) -> list[Token]:
     return list(takewhile(lambda token: token.lower not in ends, tokens))
+
+
+def _run_together(tokens: list[Token]) -> str:
+    return "".join(token.lower for token in tokens)  # "co-operation" is "cooperation".
 
 
 def _said(tokens: list[Token]) -> str:

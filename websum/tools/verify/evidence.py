@@ -51,9 +51,8 @@ class Statement:
     def with_lead(self, keys: frozenset[str]) -> tuple[Statement, ...]:
         """After the statement that it leans on, if that has more of `keys`."""
         leans = self.is_item or any(token.lower in lexicon.BACK_REFERENCES for token in self.wording.tokens[:1])
-        return (
-            (self.lead, self) if self.lead and leans and keys & self.lead.wording.keys - self.wording.keys else (self,)
-        )
+        lead = self.lead
+        return (lead, self) if lead and leans and keys & (lead.wording.keys - self.wording.keys) else (self,)
 
     def part_with(self, keys: frozenset[str], characters: int) -> str:
         """`text`, or the stretch of so many characters that has most of `keys`, with an ellipsis for each cut."""

@@ -15,6 +15,7 @@ def _classes(text: str) -> dict[str, str]:
 # Applied before a sentence is read, so that each of these is one word of the lists below.
 PHRASES = (
     (r"\bcan(?:not|'t)\b", "can not"),
+    (r"\b(?<!is )(?<!are )used to be\b", "was"),
     (r"\bwon't\b", "will not"),
     (r"n't\b", " not"),
     (r"\bnot only\b(?=.{1,200}\b(?:but|also)\b)", ""),
@@ -56,9 +57,15 @@ LIMITS = _classes(
 ABSOLUTES = _classes("all every always entirely; only solely exclusively; must")
 # With one of these, what the source adds after the claim's last word may narrow it.
 RESTRICTIONS = _words("only for within during after before under")
-DOUBTS = _words("? respectively will whether would fears feared hopes hoped alleged rumour rumor suspected")
+NARROWING = RESTRICTIONS | _words("in on with")  # So may a phrase with one of these that it skips.
+TENSES = _words("will was were")
+DOUBTS = TENSES | _words(
+    "? respectively whether would claim claims claimed fears feared hopes hoped alleged suspected rumour rumor"
+)
 FRAMES = CONDITIONS | RESTRICTIONS | DOUBTS
-CONVERSES = ({"to", "from"}, {"and", "or"})
+# One small word in place of another may turn the sense, as "off" for "on" does, unless either is empty of meaning.
+PARTICLES = _words("off up down out")
+EMPTY = _words("a an the its this that i my we our is are was were be been has have had do does did of 的 了 是 在 于")
 # Each has a common opposite, so a paraphrase may not add one in any of its forms.
 ONE_SIDED = _words(
     "increase rise rose grow grew raise gain decrease fall fell drop decline reduce lower higher more less fewer larger"
@@ -73,4 +80,6 @@ CONTRASTS = _words(". ; | — 。 but yet while whereas although though however"
 CLAUSE_STARTS = CONTRASTS | CONDITIONS | _words(", : 、 and because which who where that without")
 # A sentence with one of these may lean on the sentence before it.
 BACK_REFERENCES = _words("it its this these that those they their he she his her such otherwise er sie es il elle")
-FILLERS = _words("additionally furthermore moreover however although yet whereas during through upon 的 了 是 在 于")
+FILLERS = _words(
+    "additionally furthermore moreover however although yet whereas unless during through upon 的 了 是 在 于"
+)
