@@ -92,10 +92,15 @@ def test_of_two_equal_hits_the_one_on_the_shorter_page_leads():
     assert ranking("sluice", long, short).passages[0].document is short
 
 
+def test_a_page_of_one_sentence_is_not_held_to_repeat_its_words():
+    note, manual = page("The sluice opens at dawn."), page(filler(300), "## Gate\n\nThe sluice opens.")
+    assert ranking("sluice", manual, note).passages[0].document is note
+
+
 def test_a_word_that_is_all_over_one_page_does_not_choose_its_passage():
-    notes = [f"## Part {n}\n\nKestrel holds {n} crates." for n in range(30)]
+    notes = [f"## Part {n}\n\nKestrel holds {n} crates." for n in range(100)]
     manual = page(*notes, "## Kestrel\n\nKestrel, Kestrel.", "## Rest\n\nThe rudder is of oak.")
-    others = [page(filler(300, 300 * n), *["## Aside\n\nA rudder."] * 6) for n in range(4)]
+    others = [page(filler(900, 900 * n), *["## Aside\n\nA rudder."] * 18) for n in range(4)]
     hits = (hit.text for hit in ranking("Kestrel rudder", manual, *others).passages if hit.document is manual)
     assert "rudder" in next(hits)
 

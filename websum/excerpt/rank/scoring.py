@@ -43,7 +43,7 @@ _CODE, _WANTED_CODE = 0.75, 1.5  # Code repeats names without explaining them.
 _SIGNPOST = 0.2
 _ONE_USE = 0.7  # Of a term's worth, in a long unit or far below its heading.
 _SUBJECT = 0.5
-_SUBJECT_SMOOTHING = 100  # Units, so that a short page does not win by one mention.
+_SUBJECT_SMOOTHING = 100  # Units, so that a short page does not win or lose by one mention.
 # Powers. Any page may hold the answer, so one unit of a long page is the less likely to, though more match by chance.
 _PAGE_LENGTH, _SHORT_PAGE = 0.15, 30
 _OWN_RARITY = 0.3  # A word that is all over one page picks out that page, but says little of where on it to look.
@@ -169,7 +169,8 @@ class Scorer:
                         score = max(score, known) + _SECOND_SIGN * min(score, known)
                     scores[number] = score
         for page, scores, holding in zip(self.pages, evidence, self._holding(term), strict=True):
-            if holding and (share := rarity(holding, len(page.units)) / self._rarity(term)) < 1:
+            size = max(len(page.units), _SUBJECT_SMOOTHING)
+            if holding and (share := rarity(holding, size) / self._rarity(term)) < 1:
                 scores.update({number: score * share**_OWN_RARITY for number, score in scores.items()})
         return evidence
 
