@@ -48,6 +48,18 @@ async def test_quotes_each_source_once_and_grades_each_sub_query(web):
     assert call.envelope["data"]["grade"] == "weak"
 
 
+async def test_only_a_detailed_reply_makes_queries_of_the_headings_left_out(web):
+    gauges = (f"## Sluice {n}\n\n{text}\n\nThe harbour tide at gauge {n} is low." for n, text in enumerate(filler(60)))
+    web.page("tides", *gauges)
+    async with web.client() as call:
+        concise, detailed = [
+            await call("research", query="harbour tide", max_tokens=1000, response_format=detail)
+            for detail in ("concise", "detailed")
+        ]
+    assert "Follow-up query: harbour tide Sluice" in detailed
+    assert "Follow-up" not in concise and "More: fetch_url(" in concise
+
+
 async def test_searches_and_pages_are_in_flight_together(web):
     searches, pages = threading.Barrier(3, timeout=20), threading.Barrier(8, timeout=20)
 
@@ -157,6 +169,8 @@ async def test_deep_follows_an_index_and_reports_in_quotes(web):
         *filler(20, 50),
         "## Winter",
         "In fog the island ferry waits at the pier for the pilot boat.",
+        "## Fares",
+        "| Island ferry ticket | Price |\n|---|---|\n| Single | 4 |",
         listed=False,
     )
     web.page("elsewhere", TIDES, listed=False)
@@ -169,6 +183,7 @@ async def test_deep_follows_an_index_and_reports_in_quotes(web):
     sections = re.findall(r"(?m)^## (.*)", outside_fences(reply))
     assert sections == ["Summary", "Key facts", "harbour tide", "island ferry"]
     assert (reply.count(TIDES), reply.count(FERRY)) == (1, 1)
+    assert reply.count("Bakers") < 10 and not re.search(r"(?m)^## Winter\n+(?!In fog)", reply)
     assert re.search(r"## Sources\n\[[\d, ]+\] .*http://127", reply)
     assert (web.site.hits("/elsewhere"), web.site.hits("/chart.png")) == (0, 0)
 

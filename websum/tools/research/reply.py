@@ -123,7 +123,8 @@ class ResearchReply:
         """Other words for what is not covered, then the provider's ideas, then the headings of what was left out."""
         inquiry = self.inquiry
         subject, asked = search_words(self.args.query).split()[:3], set(terms(inquiry.question))
-        headings = (passage.headings[-1] for passage in left_out[:20] if passage.headings)
+        rest = left_out[:20] if self.detail == "detailed" else []  # The reply's last line already leads to these.
+        headings = (passage.headings[-1] for passage in rest if passage.headings)
         plain = (search_words(re.sub(r"\(.*|[`*\\]", "", heading)) for heading in headings)
         nearby = (" ".join(distinct([*subject, *words.split()[:4]])) for words in plain if set(terms(words)) - asked)
         suggested = (suggestion for found in inquiry.searches for suggestion in found.suggestions[:5])

@@ -23,6 +23,7 @@ _SUMMARY_SENTENCES, _FACTS = 3, 5
 _SUMMARY_SHARE, _FACTS_SHARE = 0.2, 0.25
 _SHORTEST, _LONGEST = 20, 400
 _SAME_WORDS = 0.8
+_CLOSE = 0.2  # Of a topic's best score.
 _LEANS_BACK = re.compile(r"\W*(?:it|its|this|these|that|those|they|such|otherwise|however|but|also)\b", re.IGNORECASE)
 
 
@@ -31,7 +32,7 @@ class Report:
         # Sections draw on what suits the whole question, since a topic alone may have lost its subject.
         room = max(2 * budget.limit, _CANDIDATE_TOKENS)
         scopes = inquiry.shortlist(room)
-        self._rankings = {clip(topic, 24): rank(scopes, topic, inquiry.args.keywords) for topic in topics}
+        self._rankings = {clip(topic, 24): _close_hits(rank(scopes, topic, inquiry.args.keywords)) for topic in topics}
         best = inquiry.pack(_CANDIDATE_TOKENS, Budget(_CANDIDATE_TOKENS), brief=False)
         sentences = [sentence for passage in best for sentence in _sentences(passage)]
         texts = [sentence.text for sentence in sentences]
@@ -80,6 +81,13 @@ class Report:
         packed = ranking.pack(room, cost, brief=False) if ranking.matched else []
         fences = sum(source_cost(Source.of(document)) for document in {passage.document for passage in packed})
         return ranking.pack(max(room - fences, room // 2), cost, brief=False) if packed else []
+
+
+def _close_hits(ranking: Ranking) -> Ranking:
+    """A topic's best hits are often in the summary already, and its section must not fill up with the far weaker."""
+    bars = (_CLOSE * max(scores.values(), default=0) for scores in ranking.scores)
+    kept = ({n: s for n, s in scores.items() if s >= bar} for scores, bar in zip(ranking.scores, bars, strict=True))
+    return replace(ranking, scores=tuple(kept))
 
 
 def _sentences(passage: Passage) -> Iterator[Passage]:
@@ -132,6 +140,7 @@ def _without(passage: Passage, shown: Sequence[Passage]) -> Iterator[Passage]:
         first = start + len(text) - len(text.lstrip("\n") if "\n" in text[:1] else text.lstrip())
         piece = replace(passage, start=first, end=start + len(text))
         blocks = passage.document.blocks[piece.first - 1 : piece.last] if text else ()
-        if len(text.encode()) >= _SHORTEST and any(block.kind != "heading" for block in blocks):
-            yield piece
+        bodies = [block for block in blocks if block.kind != "heading"]
+        if len(text.encode()) >= _SHORTEST and bodies:
+            yield replace(piece, end=min(piece.end, bodies[-1].end))  # Without the heading of what was cut out.
         start = max(start, cut_end)
