@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from websum.runtime.deadline import checkpoint
 from websum.tools.verify import lexicon
-from websum.tools.verify.match import Match
+from websum.tools.verify.alignment import Alignment
 from websum.tools.verify.wording import NOT, Token, Wording, keys_of
 
 _PHRASE_WORDS, _QUOTED_WORDS = 3, 12
@@ -22,20 +22,21 @@ class Change(NamedTuple):
     is_certain: bool = True  # In a near copy. Otherwise it is only a reason to read the quotes.
 
 
-def changes(match: Match) -> Iterator[Change]:
-    for claim, source, headings in match.parts:
-        yield from _edits(claim, source, match.new)
+def changes(alignment: Alignment) -> Iterator[Change]:
+    new = alignment.new
+    for claim, source, headings in alignment.pairs:
+        yield from _edits(claim, source, new)
         yield from _swapped(claim, source)
         yield from _left_out(claim, source)
-        if any("_" in token.text and token.key in match.new for token in claim.content):
+        if any("_" in token.text and token.key in new for token in claim.content):
             subjects = [token.text for token in headings.content if "_" in token.text and token.key not in claim.keys]
-            yield from (Change(f"the source says this of {name}", len(match.new) == 1) for name in subjects[-1:])
+            yield from (Change(f"the source says this of {name}", len(new) == 1) for name in subjects[-1:])
         for clause in claim.clauses:
             checkpoint()
             homes = _homes(clause, source)
             yield from _numbers(clause, homes, source)
             yield from _modifiers(clause, homes, source)
-            is_mixed = any(home.keys - claim.keys for home in homes[1:]) and any(_edits(clause, homes[0], match.new))
+            is_mixed = any(home.keys - claim.keys for home in homes[1:]) and any(_edits(clause, homes[0], new))
             if is_mixed or any(one.keys & other.keys & clause.keys for one, other in pairwise(homes)):
                 yield Change("the source has these words in different clauses", False)  # "A reads X and B reads Y"
 

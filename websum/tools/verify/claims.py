@@ -11,7 +11,7 @@ from itertools import pairwise
 from websum.core.refs import REF_PATTERN
 from websum.text.links import strip_links
 from websum.text.sentences import sentence_spans
-from websum.tools.verify.units import units
+from websum.tools.verify.segments import segments
 
 _REF = re.sub(r"\?P<\w+>", "?:", REF_PATTERN.pattern).replace("#", "[#]")  # For a verbose pattern, and repeatable.
 _ITEM = rf"(?:{_REF}|[1-9]\d{{0,5}}(?:[-–][1-9]\d{{0,5}})?)"
@@ -66,10 +66,10 @@ def _sentence_spans(text: str, marks: list[tuple[int, str]]) -> Iterator[tuple[i
 
 
 def _paragraphs(answer: str) -> Iterator[tuple[bool, str]]:
-    for unit in units(answer):
-        text = "\n".join(line for line in unit.lines if unit.kind == "code" or not _BIBLIOGRAPHY.match(line))
-        if any(map(str.isalnum, text)) and (unit.kind != "heading" or _CITATION.search(text)):
-            yield from ((unit.kind == "code", part.replace("\n", " ")) for part in _HARD_BREAK.split(text))
+    for segment in segments(answer):
+        text = "\n".join(line for line in segment.lines if segment.kind == "code" or not _BIBLIOGRAPHY.match(line))
+        if any(map(str.isalnum, text)) and (segment.kind != "heading" or _CITATION.search(text)):
+            yield from ((segment.kind == "code", part.replace("\n", " ")) for part in _HARD_BREAK.split(text))
 
 
 def _without_citations(paragraph: str) -> tuple[str, list[tuple[int, str]]]:

@@ -14,7 +14,7 @@ from websum.runtime.deadline import checkpoint
 from websum.text.links import strip_links
 from websum.text.sentences import sentence_spans
 from websum.tools.verify import lexicon
-from websum.tools.verify.units import units
+from websum.tools.verify.segments import segments
 from websum.tools.verify.wording import Token, Wording, language_of
 
 MAX_SENTENCE_CHARACTERS = 1500  # Comparing two sentences takes time by the product of their lengths.
@@ -86,7 +86,7 @@ class Evidence:
         statements: list[Statement] = []
         above = [(0, self._heading(text)) for text in self.headings]
         before = None  # The last statement outside a list or a definition.
-        for kind, lines, level, header in units(self.markdown):
+        for kind, lines, level, header in segments(self.markdown):
             text = lines[0] if kind == "code" else strip_links(" ".join(lines))
             above = [entry for entry in above if not 0 < level <= entry[0]]
             above += [(level, before)] if kind == "definition" and before else []

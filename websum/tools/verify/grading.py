@@ -11,11 +11,11 @@ from typing import Literal
 
 from websum.text.sentences import CLOSERS, STOPS
 from websum.text.words import stem
+from websum.tools.verify.alignment import MOST_QUOTES, Alignment, covered_by, share
 from websum.tools.verify.changes import changes
 from websum.tools.verify.claims import Claim
 from websum.tools.verify.evidence import MAX_SENTENCE_CHARACTERS, Evidence, Statement
 from websum.tools.verify.lexicon import CLAUSE_STARTS, ONE_SIDED
-from websum.tools.verify.match import MOST_QUOTES, Match, covered_by, share
 from websum.tools.verify.wording import Token, Wording, keys_of, language_of
 
 Grade = Literal["verbatim", "paraphrase", "unclear", "unsupported"]
@@ -63,11 +63,11 @@ def _judge(claim: Claim, sources: Sequence[Evidence]) -> Verdict:
     languages = Counter(evidence.language for evidence in sources)
     language = language_of(claim.text, languages.most_common(1)[0][0] if languages else "")
     own = Wording.of(claim.text, next(iter(languages)) if len(languages) == 1 else language)
-    match = Match.of(own, sources)
+    alignment = Alignment.of(own, sources)
     stated = [number for evidence in sources for number in evidence.numbers] if own.of_kind("number") else []
     absent = keys_of(own.of_kind("number")) - {number.key for number in stated}
     missing = _texts(t for t in own.of_kind("number") if t.key in absent and not t.rounds(stated))
-    closest, shown = match.closest, covered_by(match.closest)
+    closest, shown = alignment.closest, covered_by(alignment.closest)
     lacking = _texts(token for token in own.content if token.key not in shown and token.text not in missing)
 
     def verdict(grade: Grade, reason: str = "") -> Verdict:
@@ -79,16 +79,16 @@ def _judge(claim: Claim, sources: Sequence[Evidence]) -> Verdict:
         return verdict("verbatim") if is_copy else verdict("unsupported", "the source has no such line of code")
     if any(own.spelling == one.spelling and own.has("?") == one.wording.has("?") for one in closest[:1]):
         return verdict("verbatim")
-    found = list(changes(match))
+    found = list(changes(alignment))
     # Only in a near copy is a difference more than rewording. Its numbers, or one word or name, may be that difference.
-    surnames = (token for before, token in pairwise(own.tokens) if before.is_name and before.key in match.new)
-    new = match.new - keys_of(own.of_kind("number")) - keys_of(token for token in surnames if token.is_name)
-    is_near = match.new < own.keys and len(new) <= max(1, (1 - _NEAR_COPY) * len(own.keys))
+    surnames = (token for before, token in pairwise(own.tokens) if before.is_name and before.key in alignment.new)
+    new = alignment.new - keys_of(own.of_kind("number")) - keys_of(token for token in surnames if token.is_name)
+    is_near = alignment.new < own.keys and len(new) <= max(1, (1 - _NEAR_COPY) * len(own.keys))
     if is_near and (certain := next((change for change in found if change.is_certain), None)):
         return verdict("unsupported", certain.reason)
     if missing:
         return verdict("unsupported")
-    if not found and len(match.parts) == 1 and _is_copy(own, match.parts[0].source):
+    if not found and len(alignment.pairs) == 1 and _is_copy(own, alignment.pairs[0].source):
         return verdict("verbatim")
     if language not in languages:
         closest = closest or tuple(one for evidence in sources[:1] for one in evidence.statements[:MOST_QUOTES])
@@ -97,7 +97,7 @@ def _judge(claim: Claim, sources: Sequence[Evidence]) -> Verdict:
         return verdict("unsupported", "the source lacks much of this")
     if found:
         return verdict("unclear", found[0].reason * is_near)
-    return verdict("paraphrase" if _adds_little(own, match, language) else "unclear")
+    return verdict("paraphrase" if _adds_little(own, alignment, language) else "unclear")
 
 
 def _texts(tokens: Iterable[Token]) -> tuple[str, ...]:
@@ -112,22 +112,22 @@ def _is_copy(own: Wording, source: Wording) -> bool:
     return bool(own.spoken) and any(Wording(run).spelling == own.spelling for run in runs)
 
 
-def _adds_little(own: Wording, match: Match, language: str) -> bool:
+def _adds_little(own: Wording, alignment: Alignment, language: str) -> bool:
     """Whether the words that the claim's origin lacks are few and plain."""
-    apart = [token for token in own.content if token.key in match.new]
-    stated = [token for part in match.parts for token in part.source.spoken]
+    apart = [token for token in own.content if token.key in alignment.new]
+    stated = [token for pair in alignment.pairs for token in pair.source.spoken]
     if language != "en" or all(t.kind != "filler" for t in stated):  # Any word added or skipped could be a "not".
         kept = "".join("+" if t.key in own.keys else "#" if t.number else "-" for t in stated if t.is_content)
         return bool(own.keys) and not apart and "+-+" not in kept
     if not apart or len(own.keys) < _LONG_ENOUGH_TO_ADD:
         return bool(own.keys) and not apart
     # Other sentences may add words, but a number only comes from a line that is none, such as a date line.
-    lines = [one for one in match.closest if len(one.wording.keys) <= _DATE_LINE and not _ENDED.search(one.text)]
-    new = match.new - covered_by(lines) - (covered_by(match.closest) - keys_of(own.of_kind("number")))
+    lines = [one for one in alignment.closest if len(one.wording.keys) <= _DATE_LINE and not _ENDED.search(one.text)]
+    new = alignment.new - covered_by(lines) - (covered_by(alignment.closest) - keys_of(own.of_kind("number")))
     left_out = keys_of(token for token in stated if token.kind != "number") - own.keys
     if new and 0 < len(left_out) <= len(new) + 1:  # Then the new words may stand for those.
         return False
     essential = {own.content[0].key, own.content[-1].key, *map(stem, ONE_SIDED)}
     if any(t.is_name or t.kind != "word" or t.key in essential for t in apart if t.key in new):
         return False
-    return 1 - share(own.keys, match.new) >= _FROM_ITS_ORIGIN and 1 - share(own.keys, new) >= _NEARLY_ALL
+    return 1 - share(own.keys, alignment.new) >= _FROM_ITS_ORIGIN and 1 - share(own.keys, new) >= _NEARLY_ALL

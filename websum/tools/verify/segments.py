@@ -13,15 +13,15 @@ _MARKER = re.compile(r"(?:\s*+>)*+\s*+(?:(#{1,6}|[-*+:•]|\d{1,3}[.)])\s+)?")
 _DEFINITION_LEVEL = 7
 
 
-class Unit(NamedTuple):
+class Segment(NamedTuple):
     kind: str  # paragraph, item, heading, definition, row or code.
     lines: list[str]  # Without their markers.
     level: int = 0  # Of a heading or definition.
     header: str = ""  # The first row of the table that a later row is in.
 
 
-def units(markdown: str) -> list[Unit]:
-    found: list[Unit] = []
+def segments(markdown: str) -> list[Segment]:
+    found: list[Segment] = []
     is_open, in_code, header = False, False, ""
     for line in markdown.lstrip("\ufeff").splitlines():
         checkpoint()
@@ -32,16 +32,16 @@ def units(markdown: str) -> list[Unit]:
         if _FENCE.match(line):
             in_code = not in_code
         elif in_code:
-            found.append(Unit("code", [line.rstrip()]))
+            found.append(Segment("code", [line.rstrip()]))
         elif not bare or _TABLE_RULE.match(line):
             continue
         elif is_row:
-            found.append(Unit("row", [bare], header=header))
+            found.append(Segment("row", [bare], header=header))
             header = header or bare
         elif is_open := was_open and not marker:
             found[-1].lines.append(bare)
         else:
             kind = {"#": "heading", ":": "definition", "": "paragraph"}.get(marker[:1], "item")
-            found.append(Unit(kind, [bare], {"heading": len(marker), "definition": _DEFINITION_LEVEL}.get(kind, 0)))
+            found.append(Segment(kind, [bare], {"heading": len(marker), "definition": _DEFINITION_LEVEL}.get(kind, 0)))
             is_open = kind != "heading"
     return found

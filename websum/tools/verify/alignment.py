@@ -18,7 +18,7 @@ _CANDIDATES = 200  # Statements looked at closely for one claim.
 _COMMON = 1000
 
 
-class Part(NamedTuple):
+class Pair(NamedTuple):
     """Clauses of a claim, beside the statement that they came from and its headings."""
 
     claim: Wording
@@ -26,13 +26,13 @@ class Part(NamedTuple):
     headings: Wording
 
 
-class Match(NamedTuple):
-    parts: list[Part]
+class Alignment(NamedTuple):
+    pairs: list[Pair]
     new: frozenset[str]  # The claim's words that are not where it came from.
     closest: tuple[Statement, ...]  # The closest first.
 
     @classmethod
-    def of(cls, own: Wording, sources: Sequence[Evidence]) -> Match:
+    def of(cls, own: Wording, sources: Sequence[Evidence]) -> Alignment:
         holders = {key: [*chain(*(one.holders.get(key, ()) for one in sources))] for key in sorted(own.keys)}
         weights = {key: 1 / math.log(2 + len(statements)) for key, statements in holders.items()}
         scores = Counter[Statement]()
@@ -43,14 +43,14 @@ class Match(NamedTuple):
         candidates = [statement for statement, _ in scores.most_common(_CANDIDATES)]
         if not own.keys:  # It has only small words, such as "So it is".
             candidates = [one for evidence in sources for one in evidence.statements if own.spelling == one.spelling]
-        whole, parts, origins = _origin(own, candidates), [], list[Statement]()
+        whole, pairs, origins = _origin(own, candidates), [], list[Statement]()
         for origin, clauses in groupby(own.clauses, lambda clause: _clause_origin(clause, whole, candidates)):
             source = Wording([token for one in origin for token in (STOP, *one.wording.tokens)][1:])
             headings = Wording(token for one in origin for above in one.headings for token in above.wording.tokens)
-            parts.append(Part(Wording(token for clause in clauses for token in clause.tokens), source, headings))
+            pairs.append(Pair(Wording(token for clause in clauses for token in clause.tokens), source, headings))
             origins += reversed(origin)
-        new = own.keys.difference(*(part.claim.keys & (part.source.keys | part.headings.keys) for part in parts))
-        return cls(parts, new, _closest(own, weights, candidates, list(dict.fromkeys(origins))))
+        new = own.keys.difference(*(pair.claim.keys & (pair.source.keys | pair.headings.keys) for pair in pairs))
+        return cls(pairs, new, _closest(own, weights, candidates, list(dict.fromkeys(origins))))
 
 
 def covered_by(statements: Iterable[Statement]) -> frozenset[str]:
