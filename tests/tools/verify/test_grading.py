@@ -247,11 +247,26 @@ def test_other_words_for_other_things_are_unsupported(claim, source):
             "says this of write_timeout",
         ),
         ("Penguins eat krill near the bridge.", "The bridge opened in 1932.", "lacks much"),
+        ("A queue holds at least 5 jobs.", "A queue holds up to 5 jobs.", "has up to where this has at least"),
+        ("The worker fails to answer calls.", "The worker answers calls.", "does not say fails to"),
+        ("The call is blocking by default.", "The call is non-blocking by default.", "has non-blocking where"),
+        ("大桥于1933年通车。", "大桥于１９３２年通车。", "has １９３２ where"),
     ],
 )
 def test_the_reason_names_what_changed(claim, source, reason):
     found = verdict(claim, source)
     assert found.grade == "unsupported" and reason in found.reason, found
+
+
+@given(
+    st.sampled_from(["if", "provided that", "as long as", "in case"]),
+    st.sampled_from(["the user’s quota", "`os.stat(x)`", "the R&amp;D  fee", "a **non-empty** ﬁle"]),
+    st.sampled_from(["isn't", "cannot be", "fails to reach", "!=", "is"]),
+    st.sampled_from(["over 5 GB", "up to ½", "**true**", "`len(y)`", "１２"]),
+)
+def test_a_reason_quotes_the_source_as_it_is_written(opening, subject, verb, value):
+    condition = f"{opening} {subject} {verb} {value}"
+    assert verdict("The job is retried.", f"The job is retried {condition}.").reason.endswith(f": {condition}")
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from websum.runtime.deadline import checkpoint
 from websum.tools.verify import lexicon
 from websum.tools.verify.alignment import Alignment
-from websum.tools.verify.wording import NOT, Token, Wording, keys_of
+from websum.tools.verify.wording import NOT, Token, Wording, as_written, keys_of
 
 _PHRASE_WORDS, _QUOTED_WORDS = 3, 12
 _NEGATED = "the source negates this"
@@ -54,7 +54,7 @@ def _edits(claim: Wording, source: Wording, new_words: frozenset[str]) -> Iterat
         old = old[-len(new) :] if not start else old[: len(new)] if end == len(own) else old  # The source may go on.
         around = [token for _, a, b, _, _ in diff[max(at - 1, 0) : at] + diff[at + 1 : at + 2] for token in own[a:b]]
         if is_inside and [token.key for token in old + new] == [NOT] and ours[NOT] != theirs[NOT]:
-            yield Change(_NEGATED if old else f"the source does not say {new[0].text}")
+            yield Change(_NEGATED if old else f"the source does not say {_said(new)}")
         elif is_inside and not new and old[0].lower in lexicon.NARROWING and keys_of(old) - claim.keys:
             yield Change(f"it leaves out: {_said(old)}", False)
         elif step != "replace" or len(around) < 2 or not keys_of(around) or max(len(new), len(old)) > _PHRASE_WORDS:
@@ -165,10 +165,10 @@ def _modifiers(clause: Wording, homes: list[Wording], source: Wording) -> Iterat
         return
     for token, word in theirs:
         if balance[token.key, word] < 0 and word in clause.keys and (token.key == NOT or token.lower in lexicon.LIMITS):
-            yield Change(_NEGATED if token.key == NOT else f"it drops the source's {token.text}")
+            yield Change(_NEGATED if token.key == NOT else f"it drops the source's {_said([token])}")
     for token, word in clause.modifiers:
         if balance[token.key, word] > 0 and token.lower not in lexicon.LIMITS:
-            yield Change(f"the source does not say {token.text}", word in source.keys)
+            yield Change(f"the source does not say {_said([token])}", word in source.keys)
 
 
 def _instead(stated: list[Token], claimed: list[Token], is_certain: bool = True) -> Change:
@@ -184,7 +184,4 @@ def _run_together(tokens: list[Token]) -> str:
 
 
 def _said(tokens: list[Token]) -> str:
-    # The month of a date has the whole date as its text.
-    texts = [token.text for token in tokens if token.number or token.kind != "number"] or [tokens[0].text]
-    joiner = "" if all(len(text) == 1 and not text.isascii() for text in texts) else " "
-    return joiner.join(texts[:_QUOTED_WORDS]) + "…" * (len(texts) > _QUOTED_WORDS)
+    return as_written(tokens[:_QUOTED_WORDS]) + "…" * (len(tokens) > _QUOTED_WORDS)

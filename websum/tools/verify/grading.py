@@ -16,7 +16,7 @@ from websum.tools.verify.changes import changes
 from websum.tools.verify.claims import Claim
 from websum.tools.verify.evidence import MAX_SENTENCE_CHARACTERS, Evidence, Statement
 from websum.tools.verify.lexicon import CLAUSE_STARTS, ONE_SIDED
-from websum.tools.verify.wording import Token, Wording, keys_of, language_of
+from websum.tools.verify.wording import Token, Wording, as_written, keys_of, language_of
 
 Grade = Literal["verbatim", "paraphrase", "unclear", "unsupported"]
 _SUPPORTED = ("verbatim", "paraphrase")
@@ -101,7 +101,9 @@ def _judge(claim: Claim, sources: Sequence[Evidence]) -> Verdict:
 
 
 def _texts(tokens: Iterable[Token]) -> tuple[str, ...]:
-    return tuple({token.key: token.text for token in tokens}.values())
+    return tuple(
+        {token.key: token.text if token.kind == "number" else as_written([token]) for token in tokens}.values()
+    )
 
 
 def _is_copy(own: Wording, source: Wording) -> bool:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import functools
-import html
 import re
-import unicodedata
 from bisect import bisect
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -18,25 +16,19 @@ from websum.text.numbers import ORDINAL, WrittenNumber, numbers_in
 from websum.text.scripts import UNSPACED
 from websum.text.words import guess_language, is_stop_word, stem, words
 from websum.tools.verify import lexicon
+from websum.tools.verify.respelling import Respelling
 
 Kind = Literal["word", "number", "qualifier", "negation", "filler", "mark"]
 UNSPACED_LANGUAGE = "zh"  # Stands for them all.
 NOT = "~not"  # The key of every negation.
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_TYPOGRAPHY = (
-    (r"[’‘ʼ]", "'"),
-    (r"[‐‑]", "-"),
-    (r"<br>", "; "),
-    (r"(?<![\w`])\[\^?\d{1,3}\]|<sup>\\?\[\d{1,3}\\?\]</sup>|\\\[\d{1,3}\\\]|\[\^\d{1,3}\]", ""),  # Footnotes.
-    (r"</?su[bp]>|\\(?=\W)|\*+|[\xad\u200b-\u200f\u2060\ufeff]", ""),
-    (r"\s+", " "),
-)
 
 
 class Token(NamedTuple):
     kind: Kind
-    text: str  # As written.
+    text: str  # Respelled, so not for quoting.
     key: str  # Equal for the forms of a word and the spellings of a number.
+    place: tuple[Respelling, int, int] | None = None  # Its sentence, and its start and end there.
     number: WrittenNumber | None = None
     is_name: bool = False
     measure: str = ""  # What a number counts: its unit, years, or the word beside it.
@@ -70,7 +62,7 @@ class Wording:
 
     @classmethod
     def of(cls, text: str, language: str) -> Wording:
-        tokens = [STOP, *_tokens(_respelled(text), language), STOP]
+        tokens = [STOP, *_tokens(Respelling(text), language), STOP]
         return cls(map(_in_context, tokens, tokens[1:], tokens[2:]))
 
     @functools.cached_property
@@ -110,6 +102,13 @@ def keys_of(tokens: Iterable[Token]) -> frozenset[str]:
     return frozenset(token.key for token in tokens if token.is_content)
 
 
+def as_written(tokens: Iterable[Token]) -> str:
+    """The sentence's own text, from the first of these to the last."""
+    places = [token.place for token in tokens if token.place]
+    sentence, start, _ = places[0]
+    return sentence.as_written(start, max(end for own, _, end in places if own is sentence))
+
+
 def _in_context(before: Token, token: Token, following: Token) -> Token:
     if token.kind != "number":
         return token
@@ -127,11 +126,6 @@ def language_of(text: str, expected: str = "") -> str:
 
 
 @functools.cache
-def _respellings() -> list[tuple[re.Pattern[str], str]]:
-    return [(re.compile(pattern, re.IGNORECASE), plain) for pattern, plain in (*_TYPOGRAPHY, *lexicon.PHRASES)]
-
-
-@functools.cache
 def _word_pattern() -> regex.Pattern[str]:
     return regex.compile(
         rf"""(?V1x) (?P<negation>{lexicon.UNSPACED_NEGATIONS}) | [[{UNSPACED}]&&\p{{L}}]\p{{M}}*
@@ -140,37 +134,33 @@ def _word_pattern() -> regex.Pattern[str]:
     )
 
 
-def _respelled(text: str) -> str:
-    # NFKC would turn 10² into 102 and 1½ into 11⁄2.
-    text = unicodedata.normalize("NFKC", re.sub(r"[²³¹¼-¾⁰-⁹⅐-⅞]+|<sup>", r"^\g<0>", html.unescape(text)))
-    for pattern, plain in _respellings():
-        text = pattern.sub(plain, text)
-    return text
-
-
-def _tokens(text: str, language: str) -> Iterator[Token]:
+def _tokens(sentence: Respelling, language: str) -> Iterator[Token]:
     """A date gives its month, day and year in that order, so that its spelling and a missing part do not matter."""
-    position = 0
-    for written in [*(found for found in dates_in(text) if not found.is_ambiguous), None]:
-        stretch, at = text[position : written.start if written else None], 0
-        for number in numbers_in(stretch, language):
-            yield from _words(stretch[at : number.start], language, opens=position + at == 0)
+    text, position = sentence.text, 0
+    for date in [*(found for found in dates_in(text) if not found.is_ambiguous), None]:
+        offset, limit = position, date.start if date else len(text)
+        for number in numbers_in(text[offset:limit], language):
+            start, end = offset + number.start, offset + number.end
+            yield from _words(sentence, position, start, language)
             kind: Kind = "number" if not number.is_vague else "qualifier" if number.unit == ORDINAL else "word"
-            yield Token(kind, stretch[number.start : number.end], number.value, number=number)
-            at = number.end
-        yield from _words(stretch[at:], language, opens=position + at == 0)
-        if written:
-            position = written.end
-            yield Token("word", text[written.start : position], stem(_MONTHS[written.month - 1]), is_name=True)
-            yield from (Token("number", str(part), str(part)) for part in (written.day, written.year) if part)
+            yield Token(kind, text[start:end], number.value, (sentence, start, end), number)
+            position = end
+        yield from _words(sentence, position, limit, language)
+        if date:
+            position, place = date.end, (sentence, date.start, date.end)
+            yield Token("word", text[date.start : position], stem(_MONTHS[date.month - 1]), place, is_name=True)
+            yield from (Token("number", str(part), str(part), place) for part in (date.day, date.year) if part)
 
 
-def _words(text: str, language: str, *, opens: bool) -> Iterator[Token]:
-    for at, found in enumerate(_word_pattern().finditer(text)):
-        if found["mark"] or found["negation"]:
-            yield Token("mark", found[0], found[0]) if found["mark"] else Token("negation", found[0], NOT)
+def _words(sentence: Respelling, start: int, end: int, language: str) -> Iterator[Token]:
+    for at, found in enumerate(_word_pattern().finditer(sentence.text[start:end])):
+        place = (sentence, start + found.start(), start + found.end())
+        if found["mark"]:
+            yield Token("mark", found[0], found[0], place)
+        elif found["negation"]:
+            yield Token("negation", found[0], NOT, place)
         elif word := found[0].strip("_"):
-            yield _word(word, language, opens and not at)
+            yield _word(word, language, start + at == 0)._replace(place=place)
 
 
 @functools.lru_cache(maxsize=20_000)
