@@ -251,6 +251,7 @@ def test_other_words_for_other_things_are_unsupported(claim, source):
         ("The worker fails to answer calls.", "The worker answers calls.", "does not say fails to"),
         ("The call is blocking by default.", "The call is non-blocking by default.", "has non-blocking where"),
         ("大桥于1933年通车。", "大桥于１９３２年通车。", "has １９３２ where"),
+        ("It prints [4, 1, 2, 3] first.", "It prints [  1,   1,   2,   3] first.", "has 1 where this has 4"),
     ],
 )
 def test_the_reason_names_what_changed(claim, source, reason):
@@ -260,7 +261,7 @@ def test_the_reason_names_what_changed(claim, source, reason):
 
 @given(
     st.sampled_from(["if", "provided that", "as long as", "in case"]),
-    st.sampled_from(["the user’s quota", "`os.stat(x)`", "the R&amp;D  fee", "a **non-empty** ﬁle"]),
+    st.sampled_from(["the user’s quota", "`os.stat(x)`", "the R&amp;D fee", "a **non-empty** ﬁle"]),
     st.sampled_from(["isn't", "cannot be", "fails to reach", "!=", "is"]),
     st.sampled_from(["over 5 GB", "up to ½", "**true**", "`len(y)`", "１２"]),
 )

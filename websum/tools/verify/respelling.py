@@ -30,7 +30,7 @@ class Respelling:
         text = unicodedata.normalize("NFKC", re.sub(r"[²³¹¼-¾⁰-⁹⅐-⅞]+|<sup>", r"^\g<0>", html.unescape(written)))
         for pattern, plain in _rules():
             text = pattern.sub(plain, text)
-        self.written, self.text = written, text
+        self.written, self.text = " ".join(written.split()), text  # Padding would mislead the diff.
 
     def as_written(self, start: int, end: int) -> str:
         """What stands for `text[start:end]` in the sentence itself."""
