@@ -140,6 +140,9 @@ def _numbers(clause: Wording, homes: list[Wording], source: Wording) -> Iterator
         twins = [token for token in source.of_kind("number") if token.key == own.key]
         if twins and all(own.unit and twin.unit and twin.unit != own.unit for twin in twins):
             yield _instead(twins[:1], [own])
+        counted = {one.measure for one in (own, *twins) if not one.unit} - {"", "date"} - (clause.keys & source.keys)
+        if counted and twins and all(bool(twin.unit) != bool(own.unit) for twin in twins):  # "10 points" for "10%"
+            yield Change(f"the source's {_said(twins[:1])} may count something else", False)
         places = [one for one in source.clauses if own.key in one.keys]
         if any({own.key} < place.keys <= clause.keys for place in places):  # "A earned $5m in 2019 and $7m in 2020"
             continue
