@@ -156,7 +156,8 @@ class Scorer:
         evidence: list[Scores] = [{} for _ in self.pages]
         weight = _RELATIVE_WEIGHT if len(self.pages) == 1 else _RELATIVE_AMONG_PAGES
         signs = {other: weight * likeness**2 for other, likeness in self._relatives.get(term, {}).items()}
-        self.worth[term] = self._specificity.get(term, 1) * self._rarity(term)
+        overall = self._rarity(term)
+        self.worth[term] = self._specificity.get(term, 1) * overall
         for sign, strength in ({term: 1.0} | signs).items():
             if sign not in self._present:
                 continue
@@ -170,7 +171,7 @@ class Scorer:
                     scores[number] = score
         for page, scores, holding in zip(self.pages, evidence, self._holding(term), strict=True):
             size = max(len(page.units), _SUBJECT_SMOOTHING)
-            if holding and (share := rarity(holding, size) / self._rarity(term)) < 1:
+            if holding and (share := rarity(holding, size) / overall) < 1:
                 scores.update({number: score * share**_OWN_RARITY for number, score in scores.items()})
         return evidence
 
@@ -218,7 +219,8 @@ class Scorer:
         fits = [
             scale * fit - _PAGE_LENGTH * math.log(max(size, _SHORT_PAGE)) for fit, size in zip(fits, sizes, strict=True)
         ]
-        return [math.exp(fit - max(fits)) for fit in fits]
+        best = max(fits)
+        return [math.exp(fit - best) for fit in fits]
 
 
 def _add(sums: Iterable[Scores], evidence: Iterable[Scores], weight: float) -> None:

@@ -64,13 +64,13 @@ def share(keys: frozenset[str], among: frozenset[str]) -> float:
 def _origin(own: Wording, candidates: list[Statement]) -> tuple[Statement, ...]:
     """The statement that shares most with a claim. Words come before numbers, which are what it may have wrong."""
     words = {token.key: 1 + ("_" in token.text) for token in own.of_kind("word")}  # An identifier is the subject.
-    pairs = set(pairwise(token.key for token in own.spoken))
+    neighbours = set(pairwise(token.key for token in own.spoken))
 
     def closeness(window: tuple[Statement, ...]) -> tuple[int, ...]:
         last = window[-1].wording
         shared, in_itself = own.keys & covered_by(window), own.keys & last.keys
         shared = in_itself if 3 * len(in_itself) < len(shared) else shared  # A long heading is a statement of its own.
-        in_order = pairs.intersection(pairwise(token.key for token in last.spoken))
+        in_order = neighbours.intersection(pairwise(token.key for token in last.spoken))
         is_copy = own.spelling == window[-1].spelling
         return is_copy, sum(words.get(key, 0) for key in shared), len(shared), len(in_itself), len(in_order)
 

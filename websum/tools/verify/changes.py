@@ -79,11 +79,12 @@ def _swapped(claim: Wording, source: Wording) -> Iterator[Change]:
     is_turned = claim.is_passive(source.keys) != source.is_passive(claim.keys)
     if is_turned and not moved:
         yield Change("the source may have the roles the other way round", False)
-    for a, b in product(range(1, _PHRASE_WORDS + 1), repeat=2) if moved and not is_turned else ():
-        own, wanted = shared[moved[0] : moved[-1] + 1], stated[moved[0] : moved[-1] + 1]
-        if (a + b < len(own) or a == b == 1) and wanted == [
-            claim.tokens[at].key for at in own[-b:] + own[a:-b] + own[:a]
-        ]:
+    if is_turned or not moved:
+        return
+    own, wanted = shared[moved[0] : moved[-1] + 1], stated[moved[0] : moved[-1] + 1]
+    for a, b in product(range(1, _PHRASE_WORDS + 1), repeat=2):
+        swapped_back = [claim.tokens[at].key for at in own[-b:] + own[a:-b] + own[:a]]
+        if (a + b < len(own) or a == b == 1) and swapped_back == wanted:
             first, last = claim.tokens[own[0] : own[a - 1] + 1], claim.tokens[own[-b] : own[-1] + 1]
             between, pair = claim.tokens[own[a - 1] + 1 : own[-b]], keys_of(first + last)
             ours, theirs = ([token.key for token in one.spoken if token.key not in pair] for one in (claim, source))
@@ -137,24 +138,28 @@ def _homes(clause: Wording, source: Wording) -> list[Wording]:
 def _numbers(clause: Wording, homes: list[Wording], source: Wording) -> Iterator[Change]:
     """Each number must be said of the same thing, not just stand somewhere in the sentence."""
     for own in clause.of_kind("number"):
-        twins = [token for token in source.of_kind("number") if token.key == own.key]
-        if twins and all(own.unit and twin.unit and twin.unit != own.unit for twin in twins):
-            yield _instead(twins[:1], [own])
-        counted = {one.measure for one in (own, *twins) if not one.unit} - {"", "date"} - (clause.keys & source.keys)
-        if counted and twins and all(bool(twin.unit) != bool(own.unit) for twin in twins):  # "10 points" for "10%"
-            yield Change(f"the source's {_said(twins[:1])} may count something else", False)
+        if twins := [token for token in source.of_kind("number") if token.key == own.key]:
+            yield from _other_unit(own, twins, clause.keys & source.keys)
         places = [one for one in source.clauses if own.key in one.keys]
         if any({own.key} < place.keys <= clause.keys for place in places):  # "A earned $5m in 2019 and $7m in 2020"
             continue
         at_home = [homes.index(place) for place in places if place in homes]
-        is_bare = not all(
-            place.of_kind("word") for place in places
-        )  # "In 1990," or "and 7": it may go with any clause.
+        # "In 1990," or "and 7": it may go with any clause.
+        is_bare = not all(place.of_kind("word") for place in places)
         nearer = source.clauses if is_bare and not at_home else homes[: min(at_home, default=None)]
         others = [token for one in nearer for token in one.of_kind("number") if token.key not in clause.keys]
         rivals = [t for t in others if t.measure == own.measure] or others * bool(places and not (at_home or is_bare))
         if rivals and not own.rounds(rivals):
             yield _instead(rivals[:1], [own], not is_bare and (bool(own.unit) or not at_home))
+
+
+def _other_unit(own: Token, twins: list[Token], shared: frozenset[str]) -> Iterator[Change]:
+    """The source has the value, as `twins`, but with another unit, or with a word in place of one."""
+    counted = {one.measure for one in (own, *twins) if not one.unit} - {"", "date"} - shared
+    if all(own.unit and twin.unit and twin.unit != own.unit for twin in twins):
+        yield _instead(twins[:1], [own])
+    elif counted and all(bool(twin.unit) != bool(own.unit) for twin in twins):  # "10 points" for "10%"
+        yield Change(f"the source's {_said(twins[:1])} may count something else", False)
 
 
 def _modifiers(clause: Wording, homes: list[Wording], source: Wording) -> Iterator[Change]:
@@ -164,7 +169,8 @@ def _modifiers(clause: Wording, homes: list[Wording], source: Wording) -> Iterat
     balance.subtract((token.key, word) for token, word in theirs)
     if sorted(token.key for token, _ in theirs) == sorted(token.key for token, _ in clause.modifiers):
         is_same = not any(balance.values()) or any(token.lower == "no" for token, _ in theirs)  # "No pets are allowed"
-        yield from [Change("a negation or quantifier bears on another word", False)] * (not is_same)
+        if not is_same:
+            yield Change("a negation or quantifier bears on another word", False)
         return
     for token, word in theirs:
         if balance[token.key, word] < 0 and word in clause.keys and (token.key == NOT or token.lower in lexicon.LIMITS):
