@@ -1,14 +1,34 @@
-"""Search without a key, through the ddgs library, which reads public search engines' result pages."""
+"""Search without a key, through the ddgs library, which reads public search engines' result pages.
+
+Importing ddgs is slow, so this module is imported on first use.
+
+Two faults of the library are mended here. It unquotes every result's URL, which turns `Annual%20Report.pdf` into
+`Annual+Report.pdf` and `c%23` into `c#`. And it reads any number in a date from Bing News as days, "5 hours ago"
+included. The mending is done in subclasses, since the program around websum may use ddgs too.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import functools
+import json
+import math
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
+import httpx
+from ddgs.ddgs import DDGS
+from ddgs.engines import ENGINES
+from ddgs.engines.yahoo_news import extract_date
+from ddgs.exceptions import RatelimitException, TimeoutException
+from ddgs.results import BaseResult, NewsResult, TextResult
+
 from websum.core.errors import SearchError, SettingsError
+from websum.net.proxies import Proxies
+from websum.net.transport import tls_context
 from websum.search.json_api import rate_limit, timed_out
 from websum.search.query import Category, Hit, Locale, SearchAnswer, SearchQuery
 from websum.settings import Settings
@@ -16,10 +36,12 @@ from websum.settings import Settings
 # Takes "text" or "news", the query, and the options of `DDGS.text`. It blocks.
 KeylessSearch = Callable[..., list[dict[str, Any]]]
 
-# Named, because "auto" asks two encyclopedias first and stops once it has enough results.
-TEXT_ENGINES = ("duckduckgo", "brave", "startpage", "yahoo", "mojeek")
-NEWS_ENGINES = ("duckduckgo", "yahoo", "bing")
-_IGNORE_THE_PERIOD = ("mojeek",)
+# The engines are named because "auto" asks two encyclopedias first, and stops once it has enough results. Releases of
+# ddgs add and drop engines, so only those that the installed one has are kept.
+_WANTED_ENGINES = ("duckduckgo", "brave", "startpage", "yahoo", "bing", "mojeek")
+TEXT_ENGINES = tuple(name for name in _WANTED_ENGINES if name in ENGINES["text"])
+NEWS_ENGINES = tuple(name for name in _WANTED_ENGINES if name in ENGINES["news"])
+_ENGINES_WITHOUT_DATE_FILTER = ("mojeek",)
 _REGION_SPELLINGS = {"GB": "uk"}
 _SEARCHES_AT_ONCE = 3  # Each asks several engines, and bursts are what gets an address blocked.
 _EMPTY = (
@@ -29,6 +51,8 @@ _EMPTY = (
 
 
 class Keyless:
+    """The provider `ddgs`. The library blocks, so its searches run in threads of their own."""
+
     categories: tuple[Category, ...] = ("general", "news")
 
     def __init__(self, settings: Settings, search: KeylessSearch | None = None) -> None:
@@ -48,19 +72,18 @@ class Keyless:
             timelimit=query.window and query.window[0],
             max_results=max(query.limit, 10),
             page=number,
-            backend=",".join(name for name in engines if not (query.window and name in _IGNORE_THE_PERIOD)),
+            backend=",".join(name for name in engines if not (query.window and name in _ENGINES_WITHOUT_DATE_FILTER)),
         )
         seconds = 2 * self._settings.request_timeout  # It asks its engines in rounds.
         try:
             rows = await asyncio.wait_for(asyncio.get_running_loop().run_in_executor(self._threads, search), seconds)
         except SettingsError:
             raise
+        except (TimeoutError, TimeoutException):
+            raise timed_out("ddgs", seconds) from None
+        except RatelimitException:
+            raise rate_limit("ddgs", None) from None
         except Exception as error:  # The library passes on whatever an engine's parser raised.
-            kind = type(error).__name__
-            if kind in ("TimeoutError", "TimeoutException"):
-                raise timed_out("ddgs", seconds) from None
-            if kind == "RatelimitException":
-                raise rate_limit("ddgs", None) from None
             if "No results found" not in str(error):
                 hint = "Check the connection, or set WEBSUM_SEARXNG_URL, WEBSUM_BRAVE_API_KEY or WEBSUM_TAVILY_API_KEY."
                 raise SearchError("search_unreachable", "ddgs reached no search engine.", hint, True) from None
@@ -75,7 +98,68 @@ class Keyless:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     def _through_ddgs(self, kind: str, text: str, **options: Any) -> list[dict[str, Any]]:
-        from websum.search.ddgs_client import DdgsClient
-
         client = DdgsClient(self._settings)
         return client.news(text, **options) if kind == "news" else client.text(text, **options)
+
+
+class _KeepsUrl(BaseResult):
+    """A result whose URL is stored as the engine gave it."""
+
+    def __setattr__(self, name: str, value: str) -> None:
+        (object if name in ("href", "url") else BaseResult).__setattr__(self, name, value)
+
+
+@dataclass
+class _TextResult(_KeepsUrl, TextResult):
+    pass
+
+
+@dataclass
+class _NewsResult(_KeepsUrl, NewsResult):
+    pass
+
+
+def _mended(engine: Any) -> Any:
+    """A subclass of one of the library's engines, without the two faults."""
+
+    class MendedEngine(engine):  # type: ignore[misc]
+        result_type = _NewsResult if engine.category == "news" else _TextResult
+
+        def extract_results(self, html_text: str) -> Any:
+            results = super().extract_results(html_text)
+            if (self.category, self.name) == ("news", "duckduckgo"):  # It pays no heed to `result_type`.
+                for result, sent in zip(results, json.loads(html_text).get("results", []), strict=True):
+                    vars(result)["url"] = sent.get("url")
+            return results
+
+        def post_extract_results(self, results: Any) -> Any:
+            if (self.category, self.name) != ("news", "bing"):
+                return super().post_extract_results(results)
+            for result in results:
+                result.date = extract_date(result.date)  # Yahoo's reads the unit, and leaves alone what has none.
+            return results
+
+    return MendedEngine
+
+
+class DdgsClient(DDGS):
+    """The library's client with the mended engines, and with websum's proxy and certificates."""
+
+    def __init__(self, settings: Settings) -> None:
+        if bundle := settings.ca_bundle:
+            tls_context(settings)  # It names the fault in a bad bundle, which ddgs would not.
+        verify = str(bundle) if bundle and bundle.is_file() else True
+        super().__init__(
+            os.environ.get("DDGS_PROXY") or _proxy(), math.ceil(settings.request_timeout / 2), verify=verify
+        )
+
+    def _get_engines(self, category: str, backend: str) -> list[Any]:
+        engines = (ENGINES[category][name] for name in backend.split(","))
+        return [_mended(engine)(self._proxy, self._timeout, verify=self._verify) for engine in engines]
+
+
+def _proxy() -> str | None:
+    """The URL of the proxy that websum's own requests would take, with its login."""
+    if not (proxy := Proxies().choose(httpx.URL("https://duckduckgo.com/"))):
+        return None
+    return str(proxy.url.copy_with(username=proxy.auth[0], password=proxy.auth[1]) if proxy.auth else proxy.url)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import time
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from websum.core.errors import RefusedError, SearchError, SettingsError
 from websum.net.retries import Retries
 from websum.net.throttle import Throttle
 from websum.net.urls import host_in, page_key
+from websum.runtime.deadline import in_thread
 from websum.search.brave import Brave
 from websum.search.json_api import JsonApi, RateLimitError, rate_limit
-from websum.search.keyless import Keyless, KeylessSearch
 from websum.search.query import Hit, Locale, Provider, SearchAnswer, SearchQuery
 from websum.search.searxng import Searxng
 from websum.search.tavily import Tavily
@@ -20,6 +21,8 @@ from websum.settings import Settings
 
 if TYPE_CHECKING:
     from httpx import AsyncBaseTransport
+
+    from websum.search.keyless import Keyless, KeylessSearch
 
 _SETTING = {"searxng": "searxng_url", "brave": "brave_api_key", "tavily": "tavily_api_key"}
 _LONGEST_WAIT = 2.0  # A rate limit that ends sooner is waited out.
@@ -42,7 +45,8 @@ class WebSearch:
         self.providers = provider_names(settings)
         self._settings = settings
         self._api = JsonApi(settings, transport)
-        self._keyless = Keyless(settings, keyless)
+        self._keyless_search = keyless
+        self._keyless: Keyless | None = None
         self._throttles: dict[str, tuple[Throttle, float]] = {}
         self._refuses_locale: set[str] = set()
 
@@ -51,7 +55,7 @@ class WebSearch:
         if self._settings.offline:
             raise RefusedError("offline", "websum is offline.", "Search the saved pages, or unset WEBSUM_OFFLINE.")
         query = query.under(self._settings)
-        providers = {name: self._provider(name) for name in self.providers}
+        providers = {name: await self._provider(name) for name in self.providers}
         failures: list[SearchError] = []
         answer = None
         for name, provider in providers.items():
@@ -69,11 +73,14 @@ class WebSearch:
         )
 
     async def aclose(self) -> None:
-        self._keyless.close()
+        if self._keyless:
+            self._keyless.close()
         await self._api.aclose()
 
-    def _provider(self, name: str) -> Provider:
+    async def _provider(self, name: str) -> Provider:
         if name == "ddgs":
+            module = await in_thread(import_module, "websum.search.keyless")  # The import is slow.
+            self._keyless = self._keyless or module.Keyless(self._settings, self._keyless_search)
             return self._keyless
         if not (value := getattr(self._settings, _SETTING[name])):
             variable = f"WEBSUM_{_SETTING[name].upper()}"

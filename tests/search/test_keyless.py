@@ -11,7 +11,7 @@ from ddgs.results import TextResult
 
 from websum.core.errors import SettingsError
 from websum.search import SearchQuery, WebSearch
-from websum.search.ddgs_client import DdgsClient
+from websum.search.keyless import DdgsClient
 from websum.settings import Settings
 
 URL = "https://site.test/Annual%20Report.pdf?tag=c%23&sum=1+2"
