@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from websum.core.budget import line_cost, take
+from websum.core.budget import line_cost
 from websum.core.render import as_json
+from websum.core.reply import Reply, build_reply
 from websum.core.result import Result
 from websum.runtime.deadline import in_thread
 from websum.search import provider_names
@@ -43,13 +44,13 @@ async def status(call: Call, arguments: StatusArguments) -> Result:
     if not call.over_mcp or any(name.startswith("market") for name in settings.tools):
         facts["market_sources"] = source_table(settings)
 
-    def compose(room: int) -> Result:
-        shown = dict(take(facts.items(), room, lambda fact: line_cost(_describe(*fact))))
-        cut = len(shown) < len(facts)
-        summary = "\n".join(_describe(*fact) for fact in shown.items())
-        return Result(data=shown, summary=summary, truncated=cut, notes=("Raise max_tokens for the rest.",) * cut)
+    def write(reply: Reply) -> None:
+        reply.data = dict(reply.take(facts.items(), lambda fact: line_cost(_describe(*fact))))
+        reply.summary = "\n".join(_describe(*fact) for fact in reply.data.items())
+        if len(reply.data) < len(facts):
+            reply.cut_short("Raise max_tokens for the rest.")
 
-    return call.budget(arguments.max_tokens).fit(compose)
+    return build_reply(call.budget(arguments.max_tokens), write)
 
 
 def chooser(settings: Settings) -> str:
