@@ -103,7 +103,9 @@ async def test_a_crash_costs_only_its_own_call(converter):
 
 @needs_proc
 @pytest.mark.parametrize(
-    ("name", "value"), [("_KEPT_BYTES", 10 << 20), ("_resident_bytes", lambda worker: 0)], ids=["measured", "by size"]
+    ("name", "value"),
+    [("_MAX_IDLE_BYTES", 10 << 20), ("_resident_bytes", lambda worker: 0)],
+    ids=["measured", "by size"],
 )
 async def test_extra_workers_retire_and_one_that_holds_much_memory_is_replaced(name, value, monkeypatch):
     async with contextlib.aclosing(Converter(60, idle_seconds=0.05)) as converter:
@@ -116,8 +118,6 @@ async def test_extra_workers_retire_and_one_that_holds_much_memory_is_replaced(n
         (last,) = converter.worker_pids
         monkeypatch.setattr(f"websum.convert.converter.{name}", value)
         await converter.convert(Download("https://example.com/", b"word " * 250_000, "text/plain"))
-        assert converter.worker_pids == {last}
-        await converter.convert(Download("https://example.com/", b"word " * 250_000, "text/html"))
         await until(lambda: not is_running(last))
 
 
