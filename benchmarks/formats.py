@@ -11,7 +11,7 @@ import pypdfium2
 from markdown_it import MarkdownIt
 
 from websum.convert import convert
-from websum.convert.markdown_blocks import markdown_blocks
+from websum.convert.markdown import markdown_blocks
 from websum.core.download import Download
 
 SECTION = (

@@ -1,4 +1,8 @@
-"""Bytes to a Document: telling the type, converting it, cutting it into blocks, and doing so in worker processes."""
+"""This package turns a download into a Document.
+
+`sniff` tells a download's type, and `formats.convert` hands it to the module for that type. `markdown`, `plain` and
+`cutting` then find its blocks. `Converter` does all this in worker processes.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Cutting a block that outgrew MAX_BLOCK_BYTES at the best seam in reach: an item, a line, a sentence, a word."""
+"""This module cuts a block that outgrew MAX_BLOCK_BYTES at the best seam in reach: an item, line, sentence or word."""
 
 from __future__ import annotations
 
@@ -69,6 +69,7 @@ def add_block(
 
 
 def check_block_count(count: int) -> None:
+    """Refuse a page that has too many blocks."""
     if count > MAX_BLOCKS:
         raise ConversionError(
             "too_many_blocks",
@@ -88,7 +89,7 @@ def add_pieces(
 
 
 def repeatable(text: str, frame: Frame) -> Frame:
-    """`frame`, without its header if that is too large to repeat above every piece."""
+    """Return `frame`, without its header if that is too large to repeat above every piece."""
     return (
         frame if _fits(text, frame.start, frame.body_start) else Frame(frame.start, frame.start, frame.end, frame.end)
     )
@@ -102,6 +103,7 @@ def _fits(text: str, start: int, end: int) -> bool:
 
 
 def _pieces(text: str, kind: BlockKind, start: int, end: int, frame: Frame | None) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each piece that a long block is cut into."""
     while content := _NOT_SPACE.search(text, start, end):
         start = max(start, text.rfind("\n", start, content.start()) + 1)
         if content.start() - start > MAX_BLOCK_BYTES // 4:  # Absurd indentation stays between the blocks.
@@ -117,6 +119,7 @@ def _without_blank_end(piece: str) -> str:
 
 
 def _best_cut(text: str, kind: BlockKind, start: int, earliest: int, end: int, frame: Frame | None) -> int:
+    """Choose where the piece from `start` ends: at the last seam of the best kind, outside links and code spans."""
     reach = farthest_end(text, start)
     if frame:
         if start < frame.body_start < reach and _line_is_too_long(text, frame.body_start, end):
@@ -147,7 +150,7 @@ def _best_cut(text: str, kind: BlockKind, start: int, earliest: int, end: int, f
 
 
 def farthest_end(text: str, start: int) -> int:
-    """Where the largest piece that begins at `start` would end."""
+    """Return where the largest piece that begins at `start` would end."""
     window = text[start : start + MAX_BLOCK_BYTES]
     encoded = window.encode(errors="surrogatepass")
     size = min(len(encoded), MAX_BLOCK_BYTES)
@@ -168,7 +171,7 @@ def _links_and_code_spans(text: str, start: int, end: int) -> list[tuple[int, in
 
 
 def _between_characters(text: str, earliest: int, reach: int) -> int:
-    """`reach`, or just before it if a vowel sign or an accent would lose its letter."""
+    """Return `reach`, or a place just before it if a vowel sign or an accent would lose its letter."""
     for cut in range(reach, max(earliest, reach - 8), -1):
         if not unicodedata.category(text[cut]).startswith("M"):
             return cut

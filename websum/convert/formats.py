@@ -1,4 +1,4 @@
-"""A download as a Document, by way of the converter for its type. Each converter is imported on first use."""
+"""This module hands a download to the converter for its type. Each converter is imported on first use."""
 
 from __future__ import annotations
 
@@ -9,8 +9,7 @@ from dataclasses import replace
 from urllib.parse import urldefrag, urljoin
 
 from websum.convert.cutting import check_block_count
-from websum.convert.markdown import markdown_document, with_anchors
-from websum.convert.markdown_blocks import markdown_blocks
+from websum.convert.markdown import markdown_blocks, markdown_document, with_anchors
 from websum.convert.plain import code_blocks, prose_blocks, without_terminal_codes
 from websum.convert.sniff import DEFAULT_MOST_BYTES, KIND_NAMES, Kind, decode, empty, sniff, unzipped
 from websum.convert.structure import plain_document
@@ -67,7 +66,7 @@ def convert(download: Download, view: View = View(), most_bytes: int = DEFAULT_M
 
 
 def links(download: Download, most_bytes: int = DEFAULT_MOST_BYTES) -> list[Link]:
-    """Every http(s) link once, absolute. A page's navigation is included."""
+    """Return each http(s) link of a download once, as an absolute URL. A page's navigation is included."""
     download = unzipped(download, most_bytes)
     kind = sniff(download)
     if kind == "html":
@@ -102,6 +101,7 @@ def _html_document(source: str, url: str, view: View) -> Document:
 
 
 def _office_document(download: Download, kind: Kind, view: View, most_bytes: int) -> Document:
+    """Convert a Word file, a presentation or a book, each of which is first written as HTML."""
     from websum.convert.office import office_html
 
     source, metadata = office_html(download.body, kind, most_bytes)
@@ -115,7 +115,7 @@ def _office_document(download: Download, kind: Kind, view: View, most_bytes: int
 
 
 def _text_document(text: str, download: Download, kind: Kind, view: View) -> Document:
-    """`format="html"` asks for the source as it came, and `format="text"` for no Markdown marks."""
+    """Convert a text file. `format="html"` asks for the source as it came, and `format="text"` for no marks."""
     url, document = download.url, None
     if kind == "markdown":
         document = markdown_document(url, text)
@@ -133,6 +133,7 @@ def _text_document(text: str, download: Download, kind: Kind, view: View) -> Doc
 
 
 def _without_marks(document: Document) -> Document:
+    """Turn a Markdown document into plain text, by way of HTML."""
     from markdown_it import MarkdownIt
 
     first = document.blocks[0]

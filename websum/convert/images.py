@@ -1,4 +1,4 @@
-"""An image file described in words, and an image file or a PDF's page scaled down for a model to look at."""
+"""This module describes an image in words, and scales down an image or a PDF's page for a model to look at."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _ORIENTATION, _ON_ITS_SIDE = 0x0112, (5, 6, 7, 8)  # EXIF
 
 
 def image_document(download: Download) -> Document:
-    """The type and size, from the file's header alone."""
+    """Describe an image by its type and size, which its header alone tells."""
     with _opened(download.body) as image:
         # A PNG would have to be decoded for its EXIF data, unless that stands before the pixels.
         is_turned = Image.Image.getexif(image).get(_ORIENTATION) in _ON_ITS_SIDE and image.format != "TIFF"
@@ -44,7 +44,7 @@ def image_document(download: Download) -> Document:
 def scaled_image(
     download: Download, page: int | None, most_pixels: int, most_bytes: int = DEFAULT_MOST_BYTES
 ) -> tuple[bytes, str, int, int]:
-    """The encoded image, its media type, its width and its height. Pages, of a PDF or a TIFF, count from 1."""
+    """Return the encoded image, its media type, width and height. The pages of a PDF or a TIFF count from 1."""
     download = unzipped(download, most_bytes)
     kind = sniff(download)
     number = 1 if page is None else page
@@ -95,6 +95,7 @@ def _check_page(number: int, count: int) -> None:
 
 
 def _fitted(width: float, height: float, most_pixels: int) -> tuple[int, int]:
+    """Return the largest size of this shape that has at most `most_pixels`, without enlarging it."""
     scale = min(1, math.sqrt(most_pixels / (width * height)), min(_MAX_SIDE, most_pixels) / max(width, height))
     return max(int(width * scale), 1), max(int(height * scale), 1)
 
@@ -108,7 +109,7 @@ def _drawn(page: Any, most_pixels: int) -> Image.Image:
 
 
 def _in_eight_bits(image: Image.Image) -> Image.Image:
-    """In a mode that scales smoothly."""
+    """Convert an image to a mode that scales smoothly."""
     if image.mode.startswith(("I", "F")):  # A plain conversion would clip all above 255 to white.
         deep = image.convert("F")
         brightest = max(cast(float, deep.getextrema()[1]), 1)
@@ -118,7 +119,7 @@ def _in_eight_bits(image: Image.Image) -> Image.Image:
 
 
 def _opaque(image: Image.Image) -> Image.Image:
-    """On white, or on black if what is drawn is itself nearly white, as a logo for a dark page is."""
+    """Put a transparent image on white, or on black if it is itself nearly white, as a logo for a dark page is."""
     if image.mode != "RGBA":
         return image
     alpha = image.getchannel("A")
@@ -129,7 +130,7 @@ def _opaque(image: Image.Image) -> Image.Image:
 
 
 def _encoded(image: Image.Image, is_photo: bool) -> tuple[bytes, str, int, int]:
-    """PNG keeps text and lines sharp, and is chosen unless JPEG is far smaller."""
+    """Encode an image as PNG, which keeps text and lines sharp, unless JPEG is far smaller."""
 
     def saved(form: str, **options: int) -> bytes:
         image.save(buffer := io.BytesIO(), form, **options)

@@ -1,4 +1,4 @@
-"""What a conversion worker runs."""
+"""A conversion worker runs the functions of this module."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from dataclasses import replace
 from websum.core.document import Document
 from websum.core.errors import WebsumError
 
-_BATCH = 500
-# Beautiful Soup loads these if it can, which is a third of a worker's start. selectolax parses and selects instead.
+_BATCH = 500  # Blocks travel as plain tuples, this many at a time, in under half the time of one pickled Document.
+# Beautiful Soup loads these if it can, which adds a third to a worker's start. selectolax does their work.
 _UNUSED_BY_SOUP = ("soupsieve", "charset_normalizer", "chardet", "html5lib", "lxml")
 
 
 def prepare() -> None:
-    """Most jobs are HTML, and the first is still downloading."""
+    """Load the HTML converter while the first page is still downloading, since most jobs need it."""
     importlib.import_module("websum.convert.formats")
     sys.modules.update(dict.fromkeys(_UNUSED_BY_SOUP))  # type: ignore[arg-type]  # None makes an import fail at once.
     with contextlib.suppress(ImportError):  # It is raised again, and reported, by the first job that needs it.

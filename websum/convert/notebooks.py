@@ -1,4 +1,4 @@
-"""Jupyter notebooks (nbformat 3 and 4) as Markdown: prose, fenced code, and what each cell printed."""
+"""This module writes a Jupyter notebook (nbformat 3 or 4) as Markdown: prose, fenced code, and each cell's output."""
 
 from __future__ import annotations
 
@@ -7,10 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from websum.convert.fences import fenced
 from websum.convert.html import fragment_to_markdown
-from websum.convert.markdown import markdown_document
-from websum.convert.markdown_blocks import markdown_blocks
+from websum.convert.markdown import fenced, markdown_blocks, markdown_document
 from websum.convert.plain import without_terminal_codes
 from websum.core.document import Document, Metadata
 
@@ -19,7 +17,7 @@ _VERSION_3_TYPES = {"text": "text/plain", "html": "text/html", "latex": "text/la
 
 
 def notebook_document(text: str, url: str) -> Document | None:
-    """None if it is not a notebook after all."""
+    """Convert a notebook, or return None if the text is not one after all."""
     try:
         notebook = json.loads(text)
         about = notebook.get("metadata") or {}
@@ -47,6 +45,7 @@ def _cell(cell: dict[str, Any], language: str, url: str) -> Iterator[str]:
 
 
 def _output(output: dict[str, Any], url: str) -> str:
+    """Write one output of a cell in the most readable of the forms that it was saved in."""
     if "ename" in output:
         return _printed("\n".join(output.get("traceback") or [f"{output['ename']}: {output.get('evalue', '')}"]))
     data = output.get("data") or {name: output[key] for key, name in _VERSION_3_TYPES.items() if key in output}

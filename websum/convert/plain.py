@@ -1,4 +1,4 @@
-"""Text that passes through unchanged: prose, source code, JSON and CSV. Only its blocks are found."""
+"""This module finds the blocks of text that passes through unchanged: prose, source code, JSON and CSV."""
 
 from __future__ import annotations
 
@@ -26,18 +26,20 @@ _FILLED_LINE = re.compile(r"^[^\S\n]*+\S", re.MULTILINE)
 
 
 class Heading(NamedTuple):
+    """A Heading is the place and level of a title in plain text."""
+
     start: int
     end: int
     level: int
 
 
 def without_terminal_codes(text: str) -> str:
-    """Logs are full of colour codes, which cost tokens and say nothing."""
+    """Remove colour codes and the like, which fill logs, cost tokens and say nothing."""
     return _TERMINAL_CODE.sub("", text) if "\x1b" in text or "\x08" in text else text
 
 
 def underlined_headings(text: str) -> list[Heading]:
-    """As in reStructuredText, each new style of line under a title, or around it, is one level deeper."""
+    """Find underlined titles. As in reStructuredText, each new style of line is one level deeper."""
     headings: list[Heading] = []
     levels: dict[tuple[str, bool], int] = {}
     for underline in _UNDERLINE.finditer(text):
@@ -62,7 +64,7 @@ def underlined_headings(text: str) -> list[Heading]:
 
 
 def prose_blocks(text: str, headings: Sequence[Heading] | None = None) -> list[Block]:
-    """Paragraphs between `headings`, which are by default the underlined titles."""
+    """Make a block of each paragraph and of each of `headings`, which are by default the underlined titles."""
     blocks: list[Block] = []
     shares_blocks = text.count("\n\n") > _MANY_PARAGRAPHS
 
@@ -83,7 +85,7 @@ def prose_blocks(text: str, headings: Sequence[Heading] | None = None) -> list[B
 
 
 def code_blocks(text: str) -> list[Block]:
-    """A block for each top-level definition or group of lines, so that a function stays with its body."""
+    """Make a block of each top-level definition or group of lines, so that a function stays with its body."""
     blocks: list[Block] = []
     opened = closed = 0
     for start, end in _paragraphs(text):
@@ -97,7 +99,7 @@ def code_blocks(text: str) -> list[Block]:
 
 
 def csv_blocks(text: str) -> list[Block]:
-    """Rows, with the header that every piece is shown under."""
+    """Make blocks of whole rows. Each is framed by the header, so that it can be shown alone."""
     blocks: list[Block] = []
     rows = (row for row in _CSV_ROW.finditer(text) if not row[0].isspace())
     if not (opening := list(islice(rows, _ROWS_SAMPLED))):

@@ -1,4 +1,4 @@
-"""What a download is, by its first bytes, its Content-Type and the end of its URL, trusted in that order."""
+"""This module tells what a download is by its first bytes, Content-Type and file name, trusted in that order."""
 
 from __future__ import annotations
 
@@ -111,7 +111,7 @@ _BLOCK_TAG = re.compile(r"<(?:p|div|br|li|h[1-6]|table)\b", re.IGNORECASE)
 
 
 def unzipped(download: Download, most_bytes: int) -> Download:
-    """What a `.gz` file holds. Anything else comes back as it is."""
+    """Return what a `.gz` file holds. Anything else comes back as it is."""
     if not download.body.startswith(_GZIP):
         return download
     try:
@@ -130,7 +130,7 @@ def unzipped(download: Download, most_bytes: int) -> Download:
 
 
 def is_packed(body: bytes) -> bool:
-    """Whether it may stand for many times its size."""
+    """Return whether a file is compressed, and so may stand for many times its size."""
     return body.startswith((_ZIP, _GZIP, b"%PDF"))
 
 
@@ -143,13 +143,13 @@ def too_large(limit: str, can_be_raised: bool = True) -> ConversionError:
 
 
 def decode(download: Download, limit: int | None = None) -> str:
-    """The body as text, with every line ending in a line feed."""
+    """Return the body, or its first `limit` bytes, as text in which every line ends in a line feed."""
     text = html_to_unicode(download.content_type, download.body[:limit], url=download.url)[1]
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def sniff(download: Download) -> Kind:
-    """Raise ConversionError if the download is empty or holds no text."""
+    """Tell a download's kind. Raise ConversionError if it is empty, or of a type that websum cannot read."""
     body, media_type = download.body, download.content_type.partition(";")[0].partition(",")[0].strip().lower()
     ending = _ending(download.url)
     if not body:
@@ -186,6 +186,7 @@ def empty(download: Download) -> ConversionError:
 
 
 def _office_kind(body: bytes) -> Kind | None:
+    """Tell which Office file or book an archive is by the paths in its directory, without unpacking it."""
     if body.startswith(_COMPOUND_FILE):  # XLS, unless the workbook is only embedded in a document or a presentation.
         streams = {name for name in ("Workbook", "WordDocument", "PowerPoint") if name.encode("utf-16-le") in body}
         return "workbook" if streams == {"Workbook"} else None
@@ -199,6 +200,7 @@ def _office_kind(body: bytes) -> Kind | None:
 
 
 def _by_content(download: Download, head: str, claimed: Kind | None, is_declared: bool) -> Kind:
+    """Tell a text's kind by how it begins. `claimed` is from the Content-Type if `is_declared`, else the name."""
     if claimed in ("markdown", "code", "csv") and (is_declared or not re.match(r"(?i)\s*<(!doctype )?html", head)):
         return claimed
     opening = _ROOT.match(head)
@@ -227,7 +229,10 @@ def _by_content(download: Download, head: str, claimed: Kind | None, is_declared
 
 
 def _is_markdown(head: str, is_named_so: bool) -> bool:
-    """For a text sent as HTML. Markdown may hold some tags, and a page may show Markdown as an example."""
+    """Return whether a text that was sent as HTML is Markdown.
+
+    Markdown may hold some tags, and a page may show Markdown as an example, so the marks of each are counted.
+    """
     text = _VERBATIM.sub(lambda found: "```" if found[0].startswith("```") else "code", head)
     if re.search(r"(?i)<(?:html|head|body|title|meta)\b", text):
         return False

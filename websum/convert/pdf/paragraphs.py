@@ -1,18 +1,131 @@
-"""Lines gathered into paragraphs, list items, code and tables."""
+"""This module puts a page's lines in reading order, and gathers them into paragraphs, lists, code and headings."""
 
 from __future__ import annotations
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
-from websum.convert.pdf.layout import BULLET, LEADERS, NUMBERED, Paragraph, Table, TextLine
+from websum.convert.pdf.layout import BULLET, LEADERS, NUMBERED, PROSE_EMS, Paragraph, PdfPage, Table, TextLine
 from websum.convert.pdf.tables import continues
+
+_MAX_STACKS = 300  # More is a chart or a map, which has no reading order.
 
 _ENDS_A_SENTENCE = re.compile(r"""[.!?:。！？：।]["'”’)\]）」]*\d{0,2}$""")
 _CAPTION = re.compile(r"(?:fig(?:ure|\.)|table|listing|algorithm) ?[\dIVX]+\b", re.IGNORECASE)
 _NEIGHBOURS = 5
 _MAX_INTERRUPTIONS = 12
+
+_SECTION_NUMBER = re.compile(
+    r"(?:(?P<arabic>\d{1,2}|[A-Z](?=\.\d))(?P<deeper>(?:\.\d{1,2})*)\.?|[IVX]{1,5}\.|[A-Z]\.) "
+)
+_NOT_A_HEADING = re.compile(
+    r"(?:\. ?){5}|[,;，]$|[=@]|^(?:fig(?:ure|\.)|table|listing|arXiv:) ?[\dIVX]+\b", re.IGNORECASE
+)
+_MAX_CHARACTERS, _MAX_LINES = 200, 3
+
+
+class _Stack(NamedTuple):
+    """Lines drawn one after the other, each just below the last."""
+
+    lines: list[TextLine]
+    left: float
+    right: float
+
+
+def in_reading_order(lines: list[TextLine]) -> list[TextLine]:
+    return _top_down(_by_columns(lines))
+
+
+def _by_columns(lines: list[TextLine]) -> list[TextLine]:
+    """Repair columns that were drawn line by line across the page, or from right to left."""
+    prose = [
+        (cell[0].left, cell[-1].right, line.baseline, cell[0].text)
+        for line in lines
+        if not (line.monospaced or isinstance(line, Table))
+        for cell in line.cells()
+        if cell[-1].right - cell[0].left > PROSE_EMS * line.size
+    ]
+    gutters = _gutters([(left, right) for left, right, _, _ in prose])
+    if not gutters:
+        return lines
+    placed = [(bisect_left(gutters, x), text) for x, right, _, text in prose if not _crosses(gutters, x, right)]
+    visits = [column for column, _ in groupby(column for column, _ in placed)]
+    flows = sum(not text[0].isupper() for _, text in placed) > 0.4 * len(placed)  # Cells of a table start afresh.
+    is_interleaved = len(visits) > 0.5 * len(placed) and flows
+    is_backwards = len(visits) == len(gutters) + 1 and visits != sorted(visits)
+    if not (is_interleaved or is_backwards):
+        return lines
+
+    pieces = [piece for line in lines for piece in _split_at(gutters, line)]
+    spanning = sorted(piece.baseline for piece in pieces if _crosses(gutters, piece.left, piece.right))
+
+    def place(piece: TextLine) -> tuple[int, int, float]:
+        column = -1 if _crosses(gutters, piece.left, piece.right) else bisect_left(gutters, piece.left)
+        return bisect_right(spanning, piece.baseline), column, piece.baseline
+
+    return sorted(pieces, key=place)
+
+
+def _gutters(spans: list[tuple[float, float]]) -> list[float]:
+    """The middles of the gaps between columns of about equal width."""
+    if not spans:
+        return []
+    widest = 0.55 * (max(right for _, right in spans) - min(left for left, _ in spans))
+    edges = sorted(edge for left, right in spans if right - left < widest for edge in ((left, 1), (right, -1)))
+    columns: list[tuple[float, float]] = []
+    depth, opened = 0, 0.0
+    for x, step in edges:
+        depth += step
+        if (depth, step) == (3, 1):
+            opened = x
+        elif (depth, step) == (2, -1):
+            columns.append((opened, x))
+    widths = [right - left for left, right in columns]
+    if len(columns) < 2 or min(widths) < 0.7 * max(widths):
+        return []
+    return [(before[1] + after[0]) / 2 for before, after in pairwise(columns)]
+
+
+def _crosses(gutters: list[float], left: float, right: float) -> bool:
+    return bisect_left(gutters, left) != bisect_left(gutters, right)
+
+
+def _split_at(gutters: list[float], line: TextLine) -> list[TextLine]:
+    cells = line.cells()
+    if isinstance(line, Table) or any(_crosses(gutters, cell[0].left, cell[-1].right) for cell in cells):
+        return [line]
+    columns = defaultdict(list)
+    for word in line.words:
+        columns[bisect_left(gutters, word.left)].append(word)
+    return [TextLine(words, line.page) for words in columns.values()]
+
+
+def _top_down(lines: list[TextLine]) -> list[TextLine]:
+    """Move what was drawn late before whatever stands under it. Browsers draw positioned boxes last."""
+    runs: list[list[TextLine]] = []
+    for line in lines:
+        before = runs[-1][-1] if runs else None
+        if before and -line.size < line.baseline - before.baseline < 1.7 * line.size and line.overlaps(before):
+            runs[-1].append(line)
+        else:
+            runs.append([line])
+    if len(runs) > _MAX_STACKS:
+        return lines
+    ordered: list[_Stack] = []
+    for run in runs:
+        stack = _Stack(run, min(line.left for line in run), max(line.right for line in run))
+        under = (index for index, other in enumerate(ordered) if _is_above(stack, other))
+        ordered.insert(next(under, len(ordered)), stack)
+    return [line for stack in ordered for line in stack.lines]
+
+
+def _is_above(stack: _Stack, other: _Stack) -> bool:
+    shared = min(stack.right, other.right) - max(stack.left, other.left)
+    narrower = min(stack.right - stack.left, other.right - other.left)
+    return shared > 0.5 * narrower and stack.lines[-1].baseline < other.lines[0].baseline - other.lines[0].size
 
 
 def line_spacings(lines: list[TextLine]) -> dict[float, float]:
@@ -136,3 +249,51 @@ def _distance_to_first_half(paragraphs: list[Paragraph], second_half: Paragraph)
         follows = line.text[0].islower() or (not between and len(paragraph.lines) > 1 and len(second_half.lines) > 1)
         return between + 1 if is_parted and is_open and is_full and is_alike and follows else 0
     return 0
+
+
+def mark_headings(paragraphs: list[Paragraph], pages: list[PdfPage], body_size: float) -> None:
+    bookmarks = {(page.number, _letters(title)) for page in pages for title in page.bookmarks}
+    ranks: list[tuple[Paragraph, tuple[float, int]]] = []
+    for paragraph in paragraphs:
+        if paragraph.kind == "paragraph" and len(paragraph.lines) <= _MAX_LINES:
+            text, line = paragraph.text, paragraph.lines[0]
+            if _is_heading(paragraph, body_size, is_bookmarked=(line.page, _letters(text)) in bookmarks):
+                ranks.append((paragraph, (-round(line.size), _depth(text))))
+
+    # A first page has large type for authors and dates too. What recurs later, or is bold, or is largest, counts.
+    title = min((rank for paragraph, rank in ranks if paragraph.lines[0].page == 1), default=None)
+    sure = {rank for paragraph, rank in ranks if paragraph.lines[0].page > 1 or paragraph.lines[0].bold}
+    above: list[tuple[float, int]] = []
+    for paragraph, rank in ranks:
+        if rank in sure or rank == title or len(pages) == 1:
+            above = [*(outer for outer in above if outer < rank), rank]
+            paragraph.kind, paragraph.level = "heading", min(len(above), 6)
+
+
+def _is_heading(paragraph: Paragraph, body_size: float, is_bookmarked: bool) -> bool:
+    text, size = paragraph.text, paragraph.lines[0].size
+    if len(text) > _MAX_CHARACTERS or len(_letters(text)) < 2 or _NOT_A_HEADING.search(text):
+        return False
+    if is_bookmarked or size >= 1.15 * body_size:
+        return True
+    is_numbered = bool(_SECTION_NUMBER.match(text))
+    is_contents_entry = text[-1].isdigit() and len(paragraph.lines[-1].cells()[-1]) == 1 < len(text.split())
+    if size < 0.85 * body_size or text.endswith((".", ":", "。")) or text[0].islower() or is_contents_entry:
+        return False
+    if all(line.bold for line in paragraph.lines):
+        return is_numbered or (len(paragraph.lines) == len(paragraph.lines[0].cells()) == 1 and len(text) < 80)
+    return is_numbered and text.isupper() and len(_letters(text)) > 4
+
+
+def _depth(text: str) -> int:
+    number = _SECTION_NUMBER.match(text)
+    if not number:
+        return 1
+    if number["arabic"]:
+        return 1 + number["deeper"].count(".")
+    return 1 if number[0][0] in "IVX" else 2  # Journals number sections I, II and their parts A, B.
+
+
+def _letters(text: str) -> str:
+    number = _SECTION_NUMBER.match(text)
+    return "".join(filter(str.isalpha, text[number.end() if number else 0 :])).lower()

@@ -1,4 +1,4 @@
-"""A PDF's paragraphs written out as a Document whose blocks know their page."""
+"""This module writes a PDF's paragraphs as Markdown, in blocks that know their page."""
 
 from __future__ import annotations
 
@@ -6,19 +6,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from websum.convert.cutting import add_block, check_block_count
-from websum.convert.fences import fenced
+from websum.convert.markdown import fenced
 from websum.convert.pdf.bidi import RIGHT_TO_LEFT
 from websum.convert.pdf.grids import find_grids
-from websum.convert.pdf.headings import mark_headings
-from websum.convert.pdf.hyphens import Joiner
 from websum.convert.pdf.layout import BULLET, LEADERS, Paragraph, PdfPage, Table, TextLine, Word
-from websum.convert.pdf.links import linked_texts
 from websum.convert.pdf.margins import remove_line_numbers, remove_running_lines
-from websum.convert.pdf.order import in_reading_order
-from websum.convert.pdf.paragraphs import gather, line_spacings, rejoin
+from websum.convert.pdf.paragraphs import gather, in_reading_order, line_spacings, mark_headings, rejoin
 from websum.convert.pdf.reading import read_pdf
 from websum.convert.pdf.tables import find_tables
 from websum.core.document import Block, Document, Frame
@@ -32,6 +28,16 @@ _UNMAPPED = re.compile(r"[\ue000-\uf8ff\ufffd]")
 _NO_REAL_TITLE = re.compile(
     r"^(?:untitled|\(anonymous\)|microsoft \w+ - |about:blank)|\.(?:docx?|html?|dvi|tex|pdf|indd|qxd)$|^$", re.I
 )
+
+_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
+_BROKEN = re.compile(r"([^\W\d_]+)-$")
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1780-\u17ff\u2e80-\u9fff\uff00-\uffef]")
+_OPEN_ADDRESS = re.compile(r"(?:https?:|www\.)(?:\S*[/=_&?#%-])?$")
+_PREFIXES = ("under", "over", "inter", "with", "there", "where", "some", "every", "through", "counter", "super")
+_CONJUNCTIONS = ("and", "or", "und", "oder", "en", "og", "och")
+
+_OPENING = re.compile(r"""[("'“‘]*""")
+_CLOSING_MARKS = ".,;:!?)\"'”’-"
 
 
 def pdf_document(download: Download, *, with_marks: bool = True) -> Document:
@@ -187,3 +193,69 @@ def _frame(paragraph: Paragraph, text: str) -> Frame | None:
     if paragraph.kind == "table":
         return Frame(0, text.index("\n", text.index("\n") + 1) + 1, len(text), len(text))
     return None
+
+
+class Joiner:
+    def __init__(self, lines: list[TextLine]) -> None:
+        whole_words = []
+        is_rest = False
+        for line in lines:
+            words = _WORD.findall(line.text.lower())
+            is_broken = line.text.endswith("-")
+            whole_words += words[is_rest : len(words) - is_broken]
+            is_rest = is_broken
+        self._seen = Counter(whole_words)
+
+    def seam(self, before: str, after: str) -> tuple[int, str]:
+        """How many characters to drop from the end of `before`, and what to put between the two."""
+        last_word = before[-200:].rpartition(" ")[2]
+        if _OPEN_ADDRESS.search(last_word) and not after[0].isupper():
+            return 0, ""
+        broken, rest = _BROKEN.search(last_word), _WORD.match(after)
+        if broken and rest:
+            head, tail = broken[1].lower(), rest[0].lower().partition("-")[0]
+            if tail in _CONJUNCTIONS and not self._seen[head + tail]:  # "pre- and post-war"
+                return 0, " "
+            is_new_word = after[0].isupper() and not broken[1].isupper()
+            return int(self._is_one_word(head, tail, is_new_word)), ""
+        is_dash = len(last_word) > 1 and last_word.endswith(("-", "–", "—"))
+        return 0, "" if is_dash or (_UNSPACED.match(before[-1]) and _UNSPACED.match(after[0])) else " "
+
+    def _is_one_word(self, head: str, tail: str, is_new_word: bool) -> bool:
+        joined, hyphenated = self._seen[head + tail], self._seen[f"{head}-{tail}"]
+        if joined or hyphenated:
+            return joined >= hyphenated
+        head_is_word = len(head) > 3 and self._seen[head] and head not in _PREFIXES
+        tail_is_word = len(tail) > 6 or (len(tail) > 3 and self._seen[tail])
+        return not (is_new_word or (head_is_word and tail_is_word) or len(head) == 1)
+
+
+def linked_texts(lines: list[TextLine]) -> list[str]:
+    """The text of each line. A link may open in one and close in the next."""
+    texts = [[word.text.replace("](", r"]\(") for word in line.words] for line in lines]
+    places = [(row, at) for row, line in enumerate(lines) for at in range(len(line.words))]
+    turned = {row: list[str]() for row, line in enumerate(lines) if line.text != " ".join(w.text for w in line.words)}
+    for (url, _), found in groupby(places, lambda p: (lines[p[0]].words[p[1]].link, lines[p[0]].page)):
+        run = list(found)
+        label = "".join(texts[row][at] for row, at in run)
+        if not url or _bare(url) in _bare(label) or not label.strip(_CLOSING_MARKS):  # It shows its own address.
+            continue
+        if any(row in turned for row, _ in run):  # Its words are not in the order of reading.
+            turned.setdefault(run[-1][0], []).append(f" <{url}>")
+            continue
+        if not re.fullmatch(r"[^\[\]`\\]*+(?:\[[^\[\]`\\]*+\][^\[\]`\\]*+)*+", label):
+            for row, at in run:
+                texts[row][at] = re.sub(r"[\[\]`\\]", r"\\\g<0>", lines[row].words[at].text)
+        row, at = run[-1]
+        kept = texts[row][at].rstrip(_CLOSING_MARKS.replace(")", "") if "(" in label[1:] else _CLOSING_MARKS)
+        texts[row][at] = f"{kept}]({url}){texts[row][at][len(kept) :]}"
+        row, at = run[0]
+        texts[row][at] = _OPENING.sub(r"\g<0>[", texts[row][at], count=1)
+    return [
+        lines[row].text.replace("](", r"]\(") + "".join(turned[row]) if row in turned else " ".join(words)
+        for row, words in enumerate(texts)
+    ]
+
+
+def _bare(address: str) -> str:
+    return re.sub(r"^(?:https?://|mailto:)(?:www\.)?|[/-]", "", address.lower())
