@@ -6,7 +6,7 @@ from tests.convert.structure.reading import read
 from tests.convert.structure.test_prose import REST, RFC
 from websum.core.document import Passage
 from websum.excerpt.lookup import companions, look_up, opening_block
-from websum.tools.fetch.fragments import place_of
+from websum.excerpt.lookup.fragments import place_of
 
 STEPS = "".join(f"        step({n})\n" for n in range(120))
 SOURCE = f'''\

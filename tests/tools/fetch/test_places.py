@@ -14,8 +14,8 @@ from tests.convert.pdf_builder import build_pdf, lines
 from tests.mcp_client import connect, fenced, text_of
 from tests.tools.fetch.test_fetch import RETRIES, SAMPLE, fetch, ref_of  # noqa: F401
 from websum.convert import markdown_document
-from websum.tools.fetch.fragments import place_of
-from websum.tools.fetch.matching import matchers
+from websum.excerpt.lookup.exact_text import matchers
+from websum.excerpt.lookup.fragments import place_of
 
 # ruff: noqa: F811
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from websum.core.document import View
 from websum.core.errors import ModelError
+from websum.core.reply import Reply
 from websum.core.result import Result
 from websum.excerpt.model.chunk_loop import with_margin
 from websum.excerpt.model.chunks import Unread
@@ -69,7 +70,7 @@ def _reply(page: Page, filling: Filling) -> Result:
     }
     notes = [f"Filled by the model from {share}.", *(note for note, holds in (problems | remarks).items() if holds)]
     is_partial = any(problems.values()) or (has_more and not filling.is_at_limit)
-    base = page.after_choice(notes, is_partial, page.reading.timings["choose"]).result((), "")
+    base = page.after_choice(notes, is_partial, page.reading.timings["choose"]).base_result()
     return within_budget(replace(base, truncated=has_more or filling.was_cut), filling.tree, page.budget)
 
 
@@ -78,12 +79,12 @@ def _passages_instead(page: Page, ranking: Ranking, error: ModelError) -> Result
     page = page.after_choice([f"Nothing was extracted. {error}"], True, page.reading.timings["choose"])
     cost = page.budget.cost
 
-    def compose(room: int) -> Result:
-        if cost(page.scope) <= room or not ranking.matched:
-            passages = [passage for passage in [trim(page.scope, room, cost)] if passage]
+    def write(reply: Reply) -> None:
+        if cost(page.scope) <= reply.room or not ranking.matched:
+            reply.quote(filter(None, [trim(page.scope, reply.room, cost)]))
         else:
-            passages = ranking.pack(room, cost)
-        result = page.result(passages, "The page's own text is shown instead.", page.next_call("Read it all", start=1))
-        return replace(result, data={"value": None, "refs": {}})
+            reply.quote(sorted(ranking.pack(reply.room, cost), key=lambda passage: passage.start))
+        reply.note("The page's own text is shown instead.")
+        reply.next, reply.data = page.next_call("Read it all", start=1), {"value": None, "refs": {}}
 
-    return page.budget.fit(compose)
+    return page.reply(write)

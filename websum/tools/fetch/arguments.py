@@ -1,3 +1,5 @@
+"""The arguments of `fetch_url`, read as leniently as models and people write them."""
+
 from __future__ import annotations
 
 import re

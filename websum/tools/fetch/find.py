@@ -5,16 +5,17 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from websum.core.budget import Budget, line_cost, take
+from websum.core.budget import line_cost
 from websum.core.document import View
 from websum.core.errors import WebsumError
+from websum.core.reply import Reply
 from websum.core.result import Result
+from websum.excerpt.lookup.exact_text import Matcher, matchers
 from websum.runtime.deadline import in_thread
 from websum.text.links import LinkStyle
 from websum.tools.base import Call
-from websum.tools.fetch.matching import Matcher, matchers
 from websum.tools.fetch.page import Composer, Page, open_page
-from websum.tools.fetch.paging import read_on, with_progress
+from websum.tools.fetch.paging import read_on, unless_empty
 
 
 async def find_matches(call: Call, page: Page) -> Composer | None:
@@ -34,14 +35,14 @@ async def find_matches(call: Call, page: Page) -> Composer | None:
         open_page, replace(reading, fragment=""), arguments.model_copy(update={"selector": "body"}), page.budget
     )
     note = "Found outside the main content, as in a menu or a comment."
-    return await in_thread(_find, replace(wider, ref_lasts=page.ref_lasts).noting(note))
+    return await in_thread(_find, replace(wider, ref_lasts=page.ref_lasts).with_note(note))
 
 
 def _find(page: Page) -> Composer | None:
     for matcher in matchers(page.document, page.arguments.find) if page.document.blocks else ():
         spans, count = matcher.blocks(page.first_block(), page.scope.last)
         if spans:
-            return partial(_matches, page, matcher, spans, count)
+            return page.shown_by(partial(_show_matches, matcher=matcher, spans=spans, count=count))
     return None
 
 
@@ -52,31 +53,28 @@ def show_no_match(page: Page) -> Composer:
         note, following = "No match for find in this part.", page.widened().next_call("Elsewhere", find=wanted)
     else:
         note, following = "No match for find.", page.next_call("Search by meaning", context=wanted[:200])
-    result = page.result([], "", following)
-    return lambda budget: budget.enforce(replace(result, notes=(note, *result.notes), truncated=False))
+    result = page.base_result()
+    return lambda budget: budget.enforce(replace(result, notes=(note, *result.notes), next=following, truncated=False))
 
 
-def _matches(page: Page, matcher: Matcher, spans: list[tuple[int, int]], count: int, budget: Budget) -> Result:
-    page = page.within(budget)
+def _show_matches(page: Page, matcher: Matcher, spans: list[tuple[int, int]], count: int) -> Result:
     links: LinkStyle = page.arguments.links or ("inline" if matcher.in_targets else "strip")
     counted = f"{count} {'near ' * matcher.loose}{'match' if count == 1 else 'matches'}"
     first_match = matcher.from_match(replace(page.document.span(*spans[0]), links=links))
+    can_repeat = line_cost(matcher.wanted) < page.budget.limit // 4  # A long text would crowd out its own match.
 
-    can_repeat = line_cost(matcher.wanted) < budget.limit // 4  # A long text would crowd out its own match.
-
-    def compose(room: int) -> Result:
-        shown = take((replace(page.document.span(*span), links=links) for span in spans), room, page.budget.cost)
-        cut = None if shown else page.trim(first_match, room)
-        shown = [cut] if cut else shown
-        following = None
+    def write(reply: Reply) -> None:
+        shown = reply.quote_leading(replace(page.document.span(*span), links=links) for span in spans)
+        if cut := None if shown else page.trim(first_match, reply.room):
+            reply.quote(shown := [cut])
         rest = spans[len(shown) :]
         if rest and can_repeat:
-            following = page.next_call("More matches", find=matcher.wanted, start=rest[0][0])
+            reply.next = page.next_call("More matches", find=matcher.wanted, start=rest[0][0])
         elif rest:
-            following = page.next_call("Next match", start=rest[0][0])
+            reply.next = page.next_call("Next match", start=rest[0][0])
         elif cut and cut.end < first_match.end:
-            following = read_on(page, cut.first, cut)
-        note = f"{counted}; {'part of ' * bool(cut)}{len(shown)} of {len(spans)} blocks shown."
-        return replace(page.result(shown, note, following), truncated=bool(rest or cut))
+            reply.next = read_on(page, cut.first, cut)
+        reply.truncated = bool(rest or cut)
+        reply.note(f"{counted}; {'part of ' * bool(cut)}{len(shown)} of {len(spans)} blocks shown.")
 
-    return with_progress(page, budget.fit(compose))
+    return unless_empty(page, page.reply(write))

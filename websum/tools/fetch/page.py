@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from websum.core.budget import Budget
@@ -14,41 +14,43 @@ from websum.core.download import ROUTE
 from websum.core.errors import UsageError
 from websum.core.refs import block_label
 from websum.core.render import clip
+from websum.core.reply import Reply, build_reply
 from websum.core.result import NextCall, Result, Source
+from websum.excerpt.lookup.fragments import Place, blocks_of, place_of
+from websum.excerpt.rank import trim
+from websum.net.urls import without_credentials
+from websum.reader.reader import Reading
 from websum.text.links import TARGET, LinkStyle
 from websum.text.tokens import count_tokens
 from websum.tools.fetch.arguments import FetchArguments
-from websum.tools.fetch.fragments import Place, blocks_of, place_of
 from websum.tools.fetch.wishes import asks_for_links
 
-if TYPE_CHECKING:
-    from websum.reader.reader import Reading
-
 _MOST_TOKENS_PER_SHOWN_TOKEN = 8  # Beyond this, dropping link targets will not make a page fit.
-_COUNTED_WHOLE, _SAMPLES, _SAMPLE = 400_000, 100, 2_000  # Characters. A longer page's tokens are estimated.
+_MOST_CHARACTERS_COUNTED = 400_000  # The tokens of a longer page are estimated from samples.
+_SAMPLES = 100
+_SAMPLE_CHARACTERS = 2_000
 _TARGETS = re.compile(rf"\]{TARGET}")
-_SLACK = 50  # Tokens that white space and controls, which a reply drops, may take.
-_LABEL_TOKENS = 20
+_DROPPED_TOKENS = 50  # A reply drops white space and control characters, which may take this many.
+_LINK_LABEL_TOKENS = 20
 _page_tokens: WeakKeyDictionary[Document, int] = WeakKeyDictionary()
 
-# A page's reply for a budget. It can be called again, as several pages share one budget.
+# A function that makes a page's reply for a budget. When several pages share a budget, it is called again with more.
 Composer = Callable[[Budget], Result]
 
 
 @dataclass(frozen=True, slots=True)
 class Page:
+    """A page that was read, with the call's arguments and the notes gathered so far."""
+
     reading: Reading
     arguments: FetchArguments
     budget: Budget
-    tokens: int
-    scope: Passage
+    tokens: int  # The size of the whole page.
+    scope: Passage  # The whole page, or the part that a fragment or a ref selects.
     notes: tuple[str, ...] = ()
     ref_lasts: bool = True  # False when the next call will come from a process that does not have this page.
     resumes: bool = False  # The scope begins inside a block, where the last reply ended.
-    links: tuple[Link, ...] = ()  # Those that match the question better than the text does.
-
-    def within(self, budget: Budget) -> Page:
-        return replace(self, budget=budget)
+    links: tuple[Link, ...] = ()  # The page's links that match the question better than its text does.
 
     @property
     def document(self) -> Document:
@@ -66,7 +68,7 @@ class Page:
         return bool(self.document.blocks) and (asked or self.resumes)
 
     def narrowed(self, place: Place, *notes: str) -> Page:
-        """`start` counts the page's blocks, so one outside the place wins. 1 means the place's own beginning."""
+        """Narrow the scope to `place`, unless `start` names a block outside it. `start=1` means its beginning."""
         start, span = self.arguments.start or 0, place.span
         if start > 1 and not span.first <= start <= span.last:
             return self
@@ -80,7 +82,7 @@ class Page:
     def widened(self) -> Page:
         return replace(self, scope=replace(self.scope, start=0, end=len(self.document.markdown), path=()))
 
-    def noting(self, note: str) -> Page:
+    def with_note(self, note: str) -> Page:
         return replace(self, notes=(*self.notes, note))
 
     def first_block(self) -> int:
@@ -103,38 +105,43 @@ class Page:
         for links, note in styles.items():
             shown = replace(self.scope, links=links)
             if self.is_narrowed or _least_tokens(shown, self.tokens) <= self.budget.limit:
-                result = replace(self.result([shown], note, see_also=self.link_lines()), truncated=False)
+                result = self.base_result(note)
+                source = replace(result.sources[0], see_also=tuple(self.link_lines()))
+                result = replace(result, sources=(source,), passages=(shown,), truncated=False)
                 if self.budget.fits(result):
                     return result
         return None
 
     def link_lines(self) -> list[str]:
-        return [f"Link: {clip(link.text, _LABEL_TOKENS)} <{link.url}>".replace("  ", " ") for link in self.links]
+        return [f"Link: {clip(link.text, _LINK_LABEL_TOKENS)} <{link.url}>".replace("  ", " ") for link in self.links]
 
     def after_choice(self, notes: Sequence[str], partial: bool, seconds: float) -> Page:
         reading = self.reading
         reading = replace(reading, partial=reading.partial or partial, timings=reading.timings | {"choose": seconds})
         return replace(self, reading=reading, notes=(*self.notes, *notes))
 
-    def result(
-        self,
-        passages: Sequence[Passage],
-        note: str,
-        following: NextCall | None = None,
-        lines: Sequence[str] = (),
-        see_also: Sequence[str] = (),
-    ) -> Result:
+    @property
+    def source(self) -> Source:
+        return Source.of(self.document, tokens=self.tokens)
+
+    def base_result(self, note: str = "") -> Result:
+        """What every reply about this page holds: its fence, its status and the notes so far."""
         reading = self.reading
         return Result(
             "partial" if reading.partial else "success",
-            (replace(Source.of(self.document, tokens=self.tokens, lines=tuple(lines)), see_also=tuple(see_also)),),
-            tuple(sorted(passages, key=lambda passage: passage.start)),
+            (self.source,),
             truncated=True,
             notes=tuple(filter(None, (*reading.notes, *self.notes, note))),
-            next=following,
             attempts=reading.attempts,
             timings=reading.timings,
         )
+
+    def reply(self, write: Callable[[Reply], None]) -> Result:
+        return build_reply(self.budget, write, self.base_result())
+
+    def shown_by(self, show: Callable[[Page], Result]) -> Composer:
+        """Put off `show` until the page's share of the budget is known."""
+        return lambda budget: show(replace(self, budget=budget))
 
     def next_call(self, purpose: str, *, offset: int | None = None, **arguments: Any) -> NextCall:
         """A call on this version of the page, with the caller's own options."""
@@ -151,8 +158,6 @@ class Page:
         return NextCall("fetch_url", {"url": target + part, **arguments, **options}, purpose)
 
     def trim(self, passage: Passage, room: int) -> Passage | None:
-        from websum.excerpt.rank import trim  # The server lists this tool at start-up, when no ranker is needed yet.
-
         return trim(passage, room, self.budget.cost)
 
     def share(self, passages: Sequence[Passage]) -> str:
@@ -160,6 +165,7 @@ class Page:
 
 
 def open_page(reading: Reading, arguments: FetchArguments, budget: Budget) -> Page:
+    """Count the page, and narrow its scope to the blocks of a ref or the target of a fragment."""
     document = reading.document
     if document not in _page_tokens:
         _page_tokens[document] = size_in_tokens(document.markdown)
@@ -179,15 +185,20 @@ def _least_tokens(whole: Passage, tokens: int) -> int:
     markdown = whole.document.markdown
     may_drop = whole.document.is_markdown and (whole.links != "inline" or whole.document.has_images)
     # No token is shorter than a byte, and a link's brackets go with its target.
-    return tokens - sum(len(target[0].encode()) + 2 for target in _TARGETS.finditer(markdown) if may_drop) - _SLACK
+    return (
+        tokens
+        - sum(len(target[0].encode()) + 2 for target in _TARGETS.finditer(markdown) if may_drop)
+        - _DROPPED_TOKENS
+    )
 
 
 def size_in_tokens(text: str) -> int:
-    if len(text) <= _COUNTED_WHOLE:
+    """Count the tokens of `text`, or estimate them to the nearest thousand if it is very long."""
+    if len(text) <= _MOST_CHARACTERS_COUNTED:
         return count_tokens(text)
-    starts = range(0, len(text) - _SAMPLE, len(text) // _SAMPLES)
-    sampled = sum(count_tokens(text[start : start + _SAMPLE]) for start in starts)
-    return round(sampled * len(text) // (len(starts) * _SAMPLE), -3)
+    starts = range(0, len(text) - _SAMPLE_CHARACTERS, len(text) // _SAMPLES)
+    sampled = sum(count_tokens(text[start : start + _SAMPLE_CHARACTERS]) for start in starts)
+    return round(sampled * len(text) // (len(starts) * _SAMPLE_CHARACTERS), -3)
 
 
 def _at_fragment(page: Page, fragment: str) -> Page:
@@ -210,7 +221,5 @@ def _at_fragment(page: Page, fragment: str) -> Page:
 
 
 def _had_credentials(target: str) -> bool:
-    from websum.net.urls import without_credentials
-
     url = target if "://" in target else f"https://{target}"
     return without_credentials(url) != url

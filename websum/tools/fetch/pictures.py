@@ -7,8 +7,8 @@ from dataclasses import replace
 from websum.core.errors import UsageError
 from websum.core.render import render_call
 from websum.core.result import PIXELS_PER_TOKEN, Image, NextCall, Result
+from websum.excerpt.lookup.fragments import PDF_PAGE
 from websum.tools.base import Call
-from websum.tools.fetch.fragments import PDF_PAGE
 from websum.tools.fetch.page import Page
 
 _MOST_TOKENS = 2600  # About two million pixels. Model APIs scale a larger image down themselves.
@@ -22,7 +22,7 @@ async def show_image(call: Call, page: Page) -> Result:
     page = replace(page.widened(), notes=())
     last = max((block.page or 0 for block in page.document.blocks[-1:]), default=0)
     following = _image_call(page, "Next page", (number or 1) + 1) if (number or 1) < last else None
-    words = budget.enforce(replace(page.result([], "", following), truncated=False))
+    words = budget.enforce(replace(page.base_result(), next=following, truncated=False))
     if budget.excess(words) > -budget.limit // 2:
         words = replace(words, sources=(), next=None)
     if (tokens := min(-budget.excess(words), _MOST_TOKENS)) < _LEAST_TOKENS:
@@ -31,11 +31,11 @@ async def show_image(call: Call, page: Page) -> Result:
     return replace(words, image=Image(*await call.services.converter.image(source, number, tokens * PIXELS_PER_TOKEN)))
 
 
-def noting_pictures(page: Page) -> Page:
+def note_pictures(page: Page) -> Page:
     """Say what is a picture, and name the call that shows it."""
     document, blocks = page.document, page.document.blocks
     if document.picture:
-        return page.noting(_spelled(page, _image_call(page, "This is an image. A model that can see gets it with")))
+        return page.with_note(_spelled(page, _image_call(page, "This is an image. A model that can see gets it with")))
     if not (document.scanned_pages and blocks):
         return page
     in_scope = range(blocks[page.scope.first - 1].page or 1, (blocks[page.scope.last - 1].page or 0) + 1)
@@ -46,7 +46,7 @@ def noting_pictures(page: Page) -> Page:
     said = f"Page {listed} is a scan" if len(scans) == 1 else f"Pages {listed} are scans"
     said += ", whose text is not here. Run OCR, or if you can see images"
     page = replace(page, reading=replace(page.reading, partial=page.reading.partial or len(scans) == len(in_scope)))
-    return page.noting(_spelled(page, _image_call(page, said, scans[0])))
+    return page.with_note(_spelled(page, _image_call(page, said, scans[0])))
 
 
 def _image_call(page: Page, purpose: str, number: int | None = None) -> NextCall:

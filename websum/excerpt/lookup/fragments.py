@@ -10,7 +10,8 @@ from urllib.parse import unquote
 
 from websum.core.document import Document, Passage
 from websum.core.refs import REF_PATTERN, Ref, parse_ref
-from websum.tools.fetch.matching import matchers
+from websum.excerpt import lookup
+from websum.excerpt.lookup.exact_text import matchers
 
 PDF_PAGE = re.compile(r"(?:^|&)page=0*(\d{1,9})(?:&|$)", re.IGNORECASE)  # RFC 8118, beside zoom= and others.
 _LINES = re.compile(r"L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?")  # As GitHub and GitLab write them.
@@ -27,8 +28,6 @@ class Place(NamedTuple):
 
 def place_of(document: Document, fragment: str, *, has_own_lines: bool) -> Place | None:
     """`has_own_lines` says that the document's lines are those of its source."""
-    from websum.excerpt import lookup  # The server lists this tool at start-up, when no look-up is needed yet.
-
     if not document.blocks:
         return None
     name, _, directives = fragment.partition(_DIRECTIVES)
