@@ -58,6 +58,27 @@ class Part(NamedTuple):
     end: int
 
 
+class Region(NamedTuple):
+    """A stretch of a web page that its HTML sets apart, and whose end Markdown has no way to show.
+
+    A `tab` is a panel with its label, an `entry` is a term with its definition, and `outdated` is the banner by which
+    docs say that they are not for the current version. It runs from the start of one line to the end of another.
+    """
+
+    kind: Literal["tab", "entry", "outdated"]
+    label: str  # The tab's label, the term or the banner, as plain text on one line.
+    start: int
+    end: int
+
+
+class Manual(NamedTuple):
+    """What a page says of the manual that it belongs to. Each field is empty where the page is silent."""
+
+    generator: str = ""  # Such as "sphinx" or "javadoc".
+    version: str = ""  # Of the software that the manual describes.
+    next_url: str = ""  # The next chapter, which is another text. A `next_page` Lead continues this one.
+
+
 class Link(NamedTuple):
     url: str
     text: str = ""
@@ -102,6 +123,8 @@ class Document:
     scanned_pages: tuple[int, ...] = ()  # A PDF's pages that are pictures of text.
     syntax: Syntax = ""
     parts: tuple[Part, ...] = field(default=(), repr=False)  # In order, each before those that it holds.
+    regions: tuple[Region, ...] = field(default=(), repr=False)  # In order, each before those that it holds.
+    manual: Manual | None = None
     id: str = ""  # With `version`, given by the store.
     version: int = 0
 

@@ -23,4 +23,5 @@ class Download:
     rendered: bool = False  # A browser ran its scripts.
     attempts: int = 1
     fragment: str = ""  # That a redirect led to, still percent-encoded.
+    linked: dict[str, str] = field(default_factory=dict, repr=False)  # By URL, the text of a page's `linked_files`.
     cache_headers: tuple[dict[str, str], ...] = ()  # The CACHE_HEADERS of each response on the way, the page's last.

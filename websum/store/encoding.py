@@ -9,7 +9,7 @@ from collections.abc import Callable
 from itertools import repeat
 from typing import Any, NamedTuple
 
-from websum.core.document import Block, Document, Frame, Lead, Metadata, Part
+from websum.core.document import Block, Document, Frame, Lead, Manual, Metadata, Part, Region
 from websum.runtime.deadline import checkpoint
 
 METADATA_FIELDS = ("title", "author", "published", "language", "canonical_url")
@@ -21,6 +21,8 @@ OPTIONAL_FIELDS: dict[str, Callable[[Any], Any]] = {
     "scanned_pages": tuple,
     "syntax": str,
     "parts": lambda parts: tuple(map(Part._make, parts)),
+    "regions": lambda regions: tuple(map(Region._make, regions)),
+    "manual": Manual._make,
 }
 _ITEMS_AT_ONCE = 20_000
 _FASTEST = 1  # A caller waits for it.
