@@ -5,8 +5,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.excerpt.rank.pages import cost, excerpts, filler, page, ranking
-from websum.core.document import Passage
+from tests.excerpt.rank.pages import PAGES, cost, excerpts, filler, page, ranking, spans
 from websum.excerpt.rank import rank, trim
 
 
@@ -106,31 +105,6 @@ def test_trim_cuts_at_the_cleanest_place_that_fits():
     assert cut(20) == "# Title\n\nFirst one"
     assert cut(12) == "# Title\n\nFir"
     assert cut(0) is None
-
-
-WORDS = st.lists(
-    st.sampled_from(["pump", "Valve.", "seal:", "水泵。", "[a pump](/x)", "x" * 90, "\0", "7"]), min_size=1, max_size=60
-).map(" ".join)
-SHAPES = [
-    "{0}",
-    "# {0}",
-    "### {0}",
-    "**{0}**",
-    "- {0}\n  - {0}\n- {0}",
-    "```\n{0}\n\n{0}\n```",
-    "| a |\n|---|\n| {0} |\n| {0} |",
-    "> {0}",
-    "t\n: {0}",
-]
-PAGES = st.lists(st.builds(str.format, st.sampled_from(SHAPES), WORDS), min_size=1, max_size=12).map(
-    lambda blocks: page(*blocks)
-)
-
-
-@st.composite
-def spans(draw, document):
-    start = draw(st.integers(0, len(document.markdown) - 1))
-    return Passage(document, start, draw(st.integers(start + 1, len(document.markdown))))
 
 
 @given(PAGES, st.data())

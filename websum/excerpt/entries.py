@@ -1,0 +1,336 @@
+"""The entry that a span lies in, and what qualifies it.
+
+An entry is an option, a function, a list, a table, a piece of code or a short section. `entry_around` is the one way
+to grow a hit, whether the ranker, a model, `find` or a fragment made it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+from websum.core.document import Block, Document, Passage
+from websum.excerpt.units import Group, Layout, Unit, introduces, layout_of, size_of, term_span
+from websum.text.links import TARGET, inline_links, strip_links
+from websum.text.sentences import sentence_spans
+from websum.text.tokens import count_tokens
+
+Span = tuple[int, int]
+
+ENTRY_SIZE = 1600  # Characters, or about 400 tokens. A longer entry is shown by the part of it that was hit.
+CODE_SIZE_FACTOR = 3  # Code may be this many times as long, since a piece of it does not run.
+_LONGEST_QUALIFIER = 600  # Characters.
+_LONGEST_WHOLE_LEAD_IN = 200  # Characters. Of a longer one, the last sentence is enough.
+_LONGEST_RUN = 200  # Units of one list or one piece of code that are followed in each direction.
+_WARNING_REACH = 12  # Units after a hit, within its entry, that are searched for a warning.
+_NOTICE_REACH = 3  # Units at the start of a parent that are searched for a notice of deprecation.
+_MOST_FOOTNOTES = 3
+_LABEL_TOKENS = 16  # A label cuts a longer title short, so that one is shown in full.
+
+_MARKUP = r"[\W_]{0,12}"
+_DEPRECATED = re.compile(
+    rf"""{_MARKUP} (?: (?:warning|note|stability:\ 0){_MARKUP} )?
+    (?: deprecat | obsolete | removed\ in | veraltet | obsol[eè]t | 已弃用 | 非推奨
+      | this\ (?:\w+\ ){{1,2}} (?:is|was|has\ been)\ (?:deprecated|obsolete|removed) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_WARNING = re.compile(
+    rf"{_MARKUP}(?:(?:warning|caution|danger|important|achtung|warnung|attention|advertencia|внимание)\b|警告|注意)",
+    re.IGNORECASE,
+)
+# These qualify only what stands right before them.
+_RESERVATION = re.compile(
+    rf"{_MARKUP}(?:note|never|do not|don['’]t|however|but|unless|except|beware|be careful|be aware|hinweis)\b",
+    re.IGNORECASE,
+)
+_FOOTNOTE_MARK = re.compile(r"\[\^[^\]\s]{1,40}\](?!:)")
+_WORDLESS_LINES = re.compile(r"(?:\n[^\w\n]*+(?=\n|\Z))*+")
+_INDENT = re.compile(r" *")
+_TARGETS = re.compile(rf"\]{TARGET}")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A span grown to whole bounds. The headings of each passage end in its owner: a function, an option, a tab."""
+
+    passage: Passage
+    qualifiers: tuple[Passage, ...]  # What changes its sense, the most needed first. None overlaps the passage.
+
+    @property
+    def passages(self) -> tuple[Passage, ...]:
+        return self.passage, *self.qualifiers
+
+
+def entry_around(span: Passage, longest: int | None = ENTRY_SIZE, within: Passage | None = None) -> Entry:
+    """The largest whole thing around `span` that has at most `longest` characters, up to the entry that it lies in.
+
+    That is at least whole sentences, rows or lines, so that a word left out cannot change their sense. With `longest`
+    None it is the whole entry, however long. Nothing outside `within`, by default the page, is added.
+    """
+    document, within = span.document, within or span.document.whole()
+    layout = layout_of(within)
+    if not layout.units:
+        return Entry(span, ())
+    page = _Page(document, layout)
+    hit = layout.units_in(span.start, span.end)
+    start, end = page.whole_sentences(span, hit)
+    for units in page.extents(hit):
+        low, high = layout.bounds(units)
+        is_code = document.syntax or all(unit.kind == "code" for unit in layout.units[units.start : units.stop])
+        if longest is None or page.is_within(low, high, longest * (CODE_SIZE_FACTOR if is_code else 1)):
+            start, end = min(start, low), max(end, high)
+
+    def passage(start: int, end: int) -> Passage:
+        return with_owner(replace(span, start=max(start, within.start), end=min(end, within.end)), within)
+
+    taken = [(start, end)]
+    for low, high in page.qualifiers(start, end):
+        is_new = all(high <= other_start or other_end <= low for other_start, other_end in taken)
+        if is_new and within.start <= low < high <= within.end and page.is_within(low, high, _LONGEST_QUALIFIER):
+            taken.append((low, high))
+    return Entry(passage(start, end), tuple(passage(*bounds) for bounds in taken[1:]))
+
+
+def with_owner(passage: Passage, within: Passage) -> Passage:
+    """The passage under the sections, entries and tabs that it stands in. Tabs come last, so that a label has them."""
+    layout = layout_of(within)
+    if passage.document.syntax or not layout.units:  # Data and code have their own paths.
+        return passage
+    owners = layout.owners(layout.units_in(passage.start, passage.end).start)[::-1]
+    owners = [group for group in owners if layout.units[group.units.start].start < passage.start]
+    titles = [_plain(group.name) if group.kind == "entry" else group.name for group in owners if group.kind != "tab"]
+    tabs = ", ".join(group.name for group in owners if group.kind == "tab")
+    return replace(passage, path=tuple(filter(None, (*titles, tabs))))
+
+
+def entries_named(document: Document, name: str, within: Passage | None = None) -> list[Passage]:
+    """Every entry whose term, heading or signature defines `name`, such as `fs.readFile` or `--force`."""
+    within, name = within or document.whole(), name.strip().removesuffix("()")
+    layout, found = layout_of(within), list[Passage]()
+    for exact in (True, False):  # A name in another case or without its module counts only if none is exact.
+        last_step = re.split(r"[.:-]", name)[-1].lower()
+        for group in layout.groups if last_step and not found else ():
+            if group.is_owner and last_step in group.name.replace("\\", "").lower() and _defines(group, name, exact):
+                start, end = layout.bounds(group.units)
+                if not found or found[-1].end < end:
+                    found.append(with_owner(replace(within, start=start, end=end), within))
+    return found
+
+
+_DEFINED = re.compile(r"(?:--?(?:\[no-\])?|[\\$@.])?\w[\w.:-]*")
+
+
+def _defines(group: Group, name: str, exact: bool) -> bool:
+    title = _plain(group.name)
+    if call := re.search(r"([\w.:]+)(?:<[^()]*>)?\(", title):
+        defined = [call[1]]
+    else:  # Each of "-f, --force", or the name in "PRAGMA busy_timeout = N" and "timeout (default: 5s)".
+        heads = (_DEFINED.findall(re.split(r" [(\[<=]|=", piece)[0]) for piece in re.split(r", |; | \| ", title))
+        defined = [word.rstrip(".:") for words in heads if len(words) <= 2 for word in words]
+    defined = [word.replace("[no-]", prefix) for word in defined for prefix in ("", "no-")]
+    if exact:
+        return name in defined
+    name = name.lower()
+    return any(word == name or word.endswith((f".{name}", f"::{name}")) for word in map(str.lower, defined))
+
+
+def _plain(term: str) -> str:
+    """A term on one line, without its markup."""
+    return " ".join(re.sub(r"\*\*|`|\\(?=[_*<\[\]])", "", strip_links(term)).split()).rstrip(":")
+
+
+@dataclass(frozen=True, slots=True)
+class _Page:
+    document: Document
+    layout: Layout
+
+    def is_within(self, start: int, end: int, longest: int) -> bool:
+        """Whether a span has at most so many characters once its link targets, which may be most of it, are gone."""
+        return end - start <= 4 * longest and size_of(_TARGETS.sub("", self.document.markdown[start:end])) <= longest
+
+    # Bounds
+
+    def whole_sentences(self, span: Passage, hit: range) -> Span:
+        if (span.start, span.end) == self.layout.bounds(hit):
+            return span.start, span.end
+        return self._widened(span, span.first)[0], self._widened(span, span.last)[1]
+
+    def extents(self, hit: range) -> Iterator[range]:
+        """Runs of whole units around a hit, from the smallest to its entry."""
+        units = self.layout.units
+        yield hit
+        run = range(self._run(hit.start).start, self._run(hit[-1]).stop)
+        yield run
+        if run.stop < len(units) and introduces(self.document, units[run[-1]]) and not units[run.stop].is_titled:
+            yield range(run.start, run.stop + 1)
+            yield range(run.start, self._run(run.stop).stop)
+        owners = (group for group in self.layout.owners(hit.start) if hit[-1] in group.units)
+        for owner in islice(owners, 1):
+            titled = (number for number in range(hit.stop, owner.units.stop) if units[number].is_titled)
+            yield range(owner.units.start, next(titled, owner.units.stop))  # Up to the first entry inside it.
+            yield owner.units
+
+    def _run(self, number: int) -> range:
+        """The paragraph, list, table or code that a unit is a piece of."""
+        units, blocks = self.layout.units, self.document.blocks
+
+        def continues(before: Unit, after: Unit) -> bool:
+            if (
+                after.is_titled
+                or before.kind != after.kind
+                or (before.block != after.block and blocks[after.block - 1].level)
+            ):
+                return False
+            if after.kind == "paragraph":
+                return self.document.markdown.count("\n", before.end, after.start) < 2
+            return blocks[before.block - 1].frame == blocks[after.block - 1].frame
+
+        first = last = number
+        while first > max(number - _LONGEST_RUN, 0) and continues(units[first - 1], units[first]):
+            first -= 1
+        while last + 1 < min(number + _LONGEST_RUN, len(units)) and continues(units[last], units[last + 1]):
+            last += 1
+        return range(first, last + 1)
+
+    def _widened(self, span: Passage, number: int) -> Span:
+        """The whole sentences, rows or lines that a span touches in one block."""
+        block, markdown = self.document.blocks[number - 1], self.document.markdown
+        start, end = max(span.start, block.start), min(span.end, block.end)
+        if block.kind == "heading" or (block.kind == "code" and 2 * (end - start) > block.end - block.start):
+            return block.start, block.end
+        low, high = self._with_other_halves(number)
+        if block.kind == "paragraph" and markdown.startswith(">", block.start):
+            start, end = block.start, block.end  # Its label, such as "Warning" or "Deprecated", is part of its sense.
+        if block.kind in ("table", "code"):
+            start = max(markdown.rfind("\n", low, start) + 1, low)
+            end = high if (line_end := markdown.find("\n", end, high)) < 0 else line_end
+            closers = _WORDLESS_LINES.match(markdown, end, high)  # Such as the braces that end a function.
+            return start, closers.end() if closers and block.kind == "code" else end
+        if touched := [(first, last) for first, last in self._sentences(low, high) if first < end and last > start]:
+            start, end = min(start, touched[0][0]), max(end, touched[-1][1])
+        line_start = max(markdown.rfind("\n", low, start) + 1, low)
+        return start if markdown[line_start:start].strip() else line_start, end
+
+    def _with_other_halves(self, number: int) -> Span:
+        """A block, and a neighbour where one long line or paragraph was cut in two."""
+        blocks = self.document.blocks
+        before, block, after = blocks[max(number - 2, 0)], blocks[number - 1], blocks[min(number, len(blocks) - 1)]
+
+        def runs_on(first: Block, second: Block) -> bool:
+            breaks = self.document.markdown.count("\n", first.end, second.start)
+            return first.kind == second.kind and breaks <= (first.kind in ("paragraph", "list"))
+
+        return before.start if runs_on(before, block) else block.start, after.end if runs_on(
+            block, after
+        ) else block.end
+
+    def _sentences(self, start: int, end: int) -> Iterator[Span]:
+        """The sentences between two offsets. A full stop inside a link ends none."""
+        text = self.document.markdown[start:end]
+        links = list(inline_links(text))
+        opened = None
+        for low, high in sentence_spans(text):
+            opened = low if opened is None else opened
+            if not any(link.start < high < link.end for link in links):
+                yield start + opened, start + high
+                opened = None
+
+    # Qualifiers
+
+    def qualifiers(self, start: int, end: int) -> Iterator[Span]:
+        """What a span needs beside it in order not to mislead. Some of it may lie inside the span."""
+        shown = self.layout.units_in(start, end)
+        return chain(
+            self._notices_of_parents(shown.start),
+            self._warnings_after(shown[-1]),
+            self._lead_in(shown.start),
+            self._parent_item(shown.start, start),
+            self._footnotes(start, end),
+            self._long_titles(shown.start),
+        )
+
+    def _notices_of_parents(self, number: int) -> Iterator[Span]:
+        """A "Deprecated" at the start of anything that holds the unit."""
+        units = self.layout.units
+        for owner in self.layout.owners(number):
+            for other in owner.units[:_NOTICE_REACH]:
+                if self._innermost(other) != owner:
+                    break
+                yield from self._paragraphs_like(units[other], _DEPRECATED)
+
+    def _warnings_after(self, number: int) -> Iterator[Span]:
+        """A reservation right after the unit, and a warning or a notice of deprecation further on in its entry."""
+        units = self.layout.units
+        for other in range(number, min(number + 1 + _WARNING_REACH, len(units))):
+            if other > number and (units[other].is_titled or self._innermost(other) != self._innermost(number)):
+                return
+            near = (_RESERVATION,) if other <= number + 1 else ()
+            yield from self._paragraphs_like(units[other], _WARNING, _DEPRECATED, *near)
+
+    def _innermost(self, number: int) -> Group | None:
+        return next(iter(self.layout.owners(number)), None)
+
+    def _paragraphs_like(self, unit: Unit, *openings: re.Pattern[str]) -> Iterator[Span]:
+        """The paragraphs that start in a unit and open in one of these ways."""
+        markdown = self.document.markdown
+        for block in self.document.blocks[unit.block - 1 : Passage(self.document, unit.body, unit.end).last]:
+            is_in_unit = block.kind == "paragraph" and unit.start <= block.start
+            if is_in_unit and any(opening.match(markdown, block.start, block.end) for opening in openings):
+                is_short = self.is_within(block.start, block.end, _LONGEST_QUALIFIER)
+                yield block.start, block.end if is_short else unit.end
+
+    def _lead_in(self, number: int) -> Iterator[Span]:
+        """The sentence that leads into code, a list or a table, such as "Never do these:"."""
+        units = self.layout.units
+        first = self._run(number).start
+        if not first or units[first].kind == "paragraph" or units[first].is_titled or self.document.syntax:
+            return
+        before = units[first - 1]
+        if before.kind == "paragraph" and (units[first].kind == "code" or introduces(self.document, before)):
+            if before.end - before.body <= _LONGEST_WHOLE_LEAD_IN and units[first].kind == "code":
+                yield before.start, before.end
+            else:
+                yield from list(self._sentences(before.body, before.end))[-1:]
+
+    def _parent_item(self, number: int, start: int) -> Iterator[Span]:
+        """The first line of the item that a nested item stands in."""
+        markdown, unit = self.document.markdown, self.layout.units[number]
+        line_start = markdown.rfind("\n", 0, start) + 1 if unit.kind == "list" else 0
+        if unit.kind != "list" or not (indent := self._indent(line_start)):
+            return
+        floor, end = self.layout.units[self._run(number).start].body, line_start - 1
+        while end > floor:
+            line_start = max(markdown.rfind("\n", floor, end) + 1, floor)
+            if markdown[line_start:end].strip() and self._indent(line_start) < indent:
+                yield line_start, end
+                return
+            end = line_start - 1
+
+    def _indent(self, line_start: int) -> int:
+        spaces = _INDENT.match(self.document.markdown, line_start)
+        return len(spaces[0]) if spaces else 0
+
+    def _footnotes(self, start: int, end: int) -> Iterator[Span]:
+        markdown = self.document.markdown
+        marks = _FOOTNOTE_MARK.findall(markdown, start, end) if self.document.is_markdown else []
+        for mark in islice(dict.fromkeys(marks), _MOST_FOOTNOTES):
+            if (at := markdown.find(f"\n{mark}:", start) + 1) > 0:
+                block = self.document.blocks[Passage(self.document, at, at + 1).first - 1]
+                following = markdown.find("\n[^", at, block.end)
+                yield at, following if following > 0 else block.end
+
+    def _long_titles(self, number: int) -> Iterator[Span]:
+        """The title of the unit's owner, such as a signature or a release with its date, if a label would cut it."""
+        owner = self._innermost(number)
+        if not owner or not (self.document.syntax == "source" or count_tokens(_plain(owner.name)) > _LABEL_TOKENS):
+            return
+        opening = self.layout.units[owner.units.start]
+        if not opening.is_titled:  # Source code, and plain text, have their titles in their first blocks.
+            block = self.document.blocks[opening.block - 1]
+            yield block.start, block.end
+        elif term := term_span(self.document, opening) if owner.kind == "entry" else None:
+            yield term
+        else:
+            yield opening.start, opening.start + len(self.document.markdown[opening.start : opening.body].rstrip())
