@@ -2,14 +2,14 @@ import json
 import sys
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 from click.testing import CliRunner
 
 from tests.mcp_client import SCRIPTS
-from websum.cli import installation
-from websum.cli.config import config
+from websum.cli.config import config, requirement
 
 ENTRIES = {
     "Claude Code": (json.loads, "mcpServers", "command", "env"),
@@ -77,10 +77,34 @@ def test_a_login_in_the_base_url_is_left_out_and_that_is_said():
 
 def test_under_uvx_the_command_is_uvx(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "prefix", str(tmp_path / "uv" / "archive-v0" / "bI0nN6rJ"))
-    monkeypatch.setattr(installation.shutil, "which", lambda name, path=None: f"/opt/bin/{name}")
+    monkeypatch.setattr("shutil.which", lambda name, path=None: f"/opt/bin/{name}")
     entry = entry_of(run("cursor"))
     assert (entry["command"], entry["args"][0], entry["args"][2:]) == ("uvx", "--from", ["websum-mcp"])
     assert entry_of(run("claude-desktop"))["command"] == "/opt/bin/uvx"
+    assert "uv tool install" in run("cursor").stderr
+
+
+def test_codex_is_told_to_pass_the_proxy_on_and_to_wait_for_start_up():
+    entry = tomllib.loads(run("codex").stdout)["mcp_servers"]["websum"]
+    assert {"HTTPS_PROXY", "https_proxy", "NO_PROXY", "WEBSUM_CA_BUNDLE"} <= set(entry["env_vars"])
+    assert entry["startup_timeout_sec"] > 30
+
+
+def test_the_file_is_named_for_the_system(monkeypatch):
+    assert "~/.config/devin/mcp_config.json" in run("windsurf").stderr
+    monkeypatch.setattr("websum.cli.config.sys", SimpleNamespace(platform="win32", prefix=sys.prefix))
+    assert r"%APPDATA%\Block\goose\config\config.yaml" in run("goose").stderr
+    assert "~/.cursor/mcp.json" in run("cursor").stderr
+
+
+def test_output_is_utf8_and_never_replaces_other_servers(tmp_path):
+    file = tmp_path / "mcp.json"
+    for _ in range(2):
+        assert run("llama.cpp", "--output", str(file)).stdout == ""
+    assert file.read_bytes().decode() == run("llama.cpp").stdout
+    file.write_text('{"mcpServers": {"other": {}}}')
+    refused = CliRunner().invoke(config, ["llama.cpp", "-o", str(file)])
+    assert refused.exit_code == 2 and "paste" in refused.stderr and "other" in file.read_text()
 
 
 GIT = {"vcs": "git", "commit_id": "0" * 40}
@@ -103,4 +127,4 @@ GIT = {"vcs": "git", "commit_id": "0" * 40}
     ],
 )
 def test_the_requirement_names_where_it_came_from_without_credentials(origin, extras, expected):
-    assert installation.requirement(origin, extras) == expected
+    assert requirement(origin, extras) == expected

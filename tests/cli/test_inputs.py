@@ -6,7 +6,7 @@ import pytest
 
 from tests.cli.running import websum
 from tests.mcp_client import SCRIPTS
-from websum.cli.inputs import local_page
+from websum.cli.tools import local_page
 from websum.core.errors import DownloadError
 
 SAMPLE = Path(__file__).parents[2] / "examples/sample.html"

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from websum.cli.quantities import parse_age, parse_size
+from websum.cli.upkeep import parse_age, parse_size
 from websum.core.errors import UsageError
 
 

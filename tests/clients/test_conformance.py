@@ -21,7 +21,6 @@ def url():
         "server-initialize",
         "ping",
         "tools-list",
-        "tools-call-error",
         "prompts-list",
         "server-sse-multiple-streams",
         "dns-rebinding-protection",

@@ -6,10 +6,11 @@ from pathlib import Path
 import httpx
 import pytest
 from mcp import MCPError
+from mcp.types import Implementation
 
 from tests.mcp_client import connect, text_of
 from tests.site import Response
-from websum import __version__
+from websum import Result, Websum, __version__
 from websum.core.errors import SettingsError
 from websum.server import create_server
 from websum.settings import Settings, variable_names
@@ -83,8 +84,9 @@ def test_a_bad_setting_stops_start_up(make_settings, changes, words):
 
 async def test_a_tool_that_is_off_is_an_error_that_says_so(make_settings):
     async with connect(make_settings()) as client:
-        result = await client.call_tool("crawl", {})
-    assert result.is_error and "WEBSUM_TOOLS" in text_of(result)
+        with pytest.raises(MCPError, match="WEBSUM_TOOLS") as refusal:
+            await client.call_tool("crawl", {})
+    assert refusal.value.code == -32602
 
 
 @pytest.mark.parametrize("structured", ["off", "slim", "full"])
@@ -157,6 +159,25 @@ async def test_progress_comes_while_the_caller_waits(make_settings, site):
     async with connect(make_settings(), mode="legacy") as client:
         assert "at last" in text_of(await client.call_tool("fetch_url", {"url": url}, progress_callback=on_progress))
     assert messages[0] == "reading the page"
+
+
+async def test_a_call_ends_before_its_client_gives_up(make_settings, monkeypatch):
+    seen = []
+
+    async def call(self, tool, arguments, *, patience, **options):
+        seen.append(patience)
+        return Result()
+
+    async def on_progress(*news):
+        pass
+
+    monkeypatch.setattr(Websum, "call", call)
+    for name, callback in [("claude-ai", on_progress), ("gemini-cli-mcp-client", on_progress), ("claude-ai", None)]:
+        async with connect(
+            make_settings(), mode="legacy", client_info=Implementation(name=name, version="1")
+        ) as client:
+            await client.call_tool("fetch_url", {}, progress_callback=callback)
+    assert 30 < seen[0] < 60 < seen[1] < 600 and seen[2] < 30
 
 
 async def test_cancelling_a_call_hangs_up_on_the_model(make_settings, site):

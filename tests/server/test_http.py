@@ -83,7 +83,8 @@ def test_cors_is_open_to_listed_origins_alone(url):
 def test_health_needs_no_token_but_the_right_host(url):
     health = url.replace("/mcp", "/health")
     assert httpx.get(health).json()["status"] == "ok"
-    assert httpx.get(health, headers={"Host": "rebound.example"}).status_code == 421
+    refusal = httpx.get(health, headers={"Host": "rebound.example"})
+    assert refusal.status_code == 421 and refusal.json().keys() == {"jsonrpc", "error"}
 
 
 def test_a_large_request_is_refused(url):

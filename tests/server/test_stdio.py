@@ -1,8 +1,10 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -41,7 +43,7 @@ async def test_flags_reach_the_tools(site):
 
 
 def test_start_up_imports_nothing_heavy():
-    script = "import sys, websum.cli.serve, websum.server.stdio as s; s.create_server();print(*sys.modules)"
+    script = "import sys, websum.cli.serve, websum.server.app as s; s.create_server();print(*sys.modules)"
     env = {**os.environ, "BASE_URL": "127.0.0.1:9"}
     loaded = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, check=True).stdout
     heavy = {
@@ -67,3 +69,15 @@ def test_a_signal_stops_it_while_stdin_stays_open(number):
         server.stdout.readline()
         server.send_signal(number)
         assert server.wait(30) == -number and server.stderr.read() == ""
+
+
+def test_sigterm_stops_it_as_a_containers_first_process():
+    container = ["unshare", "--map-root-user", "--pid", "--fork", "--kill-child"]
+    if not shutil.which("unshare") or subprocess.run([*container, "true"], capture_output=True).returncode:
+        pytest.skip("needs a PID namespace")
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    with subprocess.Popen([*container, SCRIPTS / "websum-mcp"], text=True, **pipes) as outer:
+        print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}), file=outer.stdin, flush=True)
+        outer.stdout.readline()
+        os.kill(int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text()), signal.SIGTERM)
+        assert outer.wait(30) == 128 + signal.SIGTERM

@@ -1,4 +1,4 @@
-"""The `websum` and `websum-mcp` commands."""
+"""The `websum` and `websum-mcp` commands. Each subcommand's module is imported only when it runs."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import os
 import sys
 
 import click
+from click.shell_completion import get_completion_class
 
 from websum.version import VERSION
 
@@ -19,20 +20,19 @@ _MODULES = {
     "serve": "serve",
     "doctor": "doctor",
     "config": "config",
-    "completion": "completion",
 }
 
 
 class _LazyGroup(click.Group):
-    """Imports only the command that runs."""
+    """A group that imports only the command that runs."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return [*_MODULES, *self.commands]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = cmd_name.lower()
         if name not in _MODULES:
-            return None
+            return self.commands.get(name)
         module = importlib.import_module(f"websum.cli.{_MODULES[name]}")
         command: click.Command = module.tool_command(name) if _MODULES[name] == "tools" else module.COMMANDS[name]
         return command
@@ -51,6 +51,7 @@ def cli(**read_by_each_command: object) -> None:
 
 
 def main() -> None:
+    """The entry point of `websum`."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows would write a pipe in its legacy code page.
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -62,6 +63,19 @@ def main() -> None:
 
 
 def serve_main() -> None:
+    """The entry point of `websum-mcp`, which is `websum serve`."""
     from websum.cli.serve import serve
 
     serve()
+
+
+@cli.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the shell's completion script.
+
+    For bash or zsh: eval "$(websum completion bash)". For fish: websum completion fish | source.
+    """
+    if script := get_completion_class(shell):
+        click.echo(script(context.find_root().command, {}, "websum", "_WEBSUM_COMPLETE").source())

@@ -14,7 +14,9 @@ from websum.core.render import defuse, one_line, render_json
 from websum.core.result import Result
 from websum.settings import Settings
 
-EXIT_ERROR, EXIT_USAGE, EXIT_PARTIAL = 1, 2, 3
+EXIT_ERROR = 1
+EXIT_USAGE = 2
+EXIT_PARTIAL = 3
 _FLAG_PREFIX = "setting_"
 _Command = Callable[..., None]
 
@@ -53,7 +55,7 @@ def with_settings(command: _Command) -> _Command:
 
 
 def load_settings(config: str | None, flags: dict[str, Any]) -> Settings:
-    """Flags after the command's name win over those before it."""
+    """Load the settings with `flags` on top. Flags after the command's name win over those before it."""
     before = click.get_current_context().find_root().params
     flags = {name: ",".join(value) or None if isinstance(value, tuple) else value for name, value in flags.items()}
     for name in ("workspace", "offline"):
@@ -75,6 +77,7 @@ def repeated_flags() -> tuple[str, ...]:
 
 
 def fail(error: WebsumError, *, as_json: bool = False) -> NoReturn:
+    """Print `error`, and end the program with its exit code."""
     if as_json:
         click.echo(render_json(Result.failure(error)))
     else:
@@ -89,6 +92,8 @@ def exit_code(result: Result) -> int:
 
 
 class _RedactingFormatter(logging.Formatter):
+    """A log formatter that removes configured secrets and terminal control characters."""
+
     def __init__(self, settings: Settings) -> None:
         super().__init__("%(levelname)s %(name)s: %(message)s")
         self._redact = settings.redact

@@ -48,7 +48,7 @@ def serve(settings: Settings, http: bool) -> None:
         if http:
             from websum.server.http import serve_http as run
         else:
-            from websum.server.stdio import serve_stdio as run
+            from websum.server.app import serve_stdio as run
     tune_for_threads()
     with contextlib.suppress(KeyboardInterrupt):
         asyncio.run(run(settings))

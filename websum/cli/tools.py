@@ -1,25 +1,38 @@
-"""One command for each tool, with options made from the tool's arguments."""
+"""One command for each tool. Its options come from the tool's arguments, and it may also read files and stdin."""
 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import logging
+import os.path
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import click
 
-from websum.cli.inputs import pages_to_fetch, text_argument
 from websum.cli.options import exit_code, repeated_flags, setting_flag, with_settings
-from websum.cli.output import progress_bar, show
 from websum.client import Websum
 from websum.core.download import Download
 from websum.core.errors import UsageError, crash
+from websum.core.progress import Progress, no_progress
+from websum.core.render import as_json as json_text
+from websum.core.render import envelope, one_line, render_content, render_remarks
 from websum.core.result import Result
+from websum.reader.local_files import read_file, read_stream
 from websum.settings import Settings
 from websum.store import Store
 from websum.tools import MARKET_TOOLS, WEB_TOOLS, load_tool
 from websum.tools.commands import command_name, option_name
+from websum.tools.fetch.arguments import split_targets
 
+_BAR_WIDTH = 20
 _METAVARS = {"integer": "N", "number": "NUMBER", "object": "JSON"}
 _FROM_FILE = {"extract": "schema", "verify": "answer"}  # Too long to type, so these also take @FILE or -.
 _HELP = {
@@ -28,10 +41,20 @@ _HELP = {
     "read": "Fetch from the store alone, never touching the network.",
 }
 
+# What cannot be a bare host and path: ./page, ~/page, /page, C:\page, docs/page.html, page.html.
+_LOOKS_LIKE_A_PATH = re.compile(
+    r"[.~/\\](?!/\w+\.)|\.\.?[/\\]|[a-z]:[/\\]|(?!localhost)[\w -]+[/\\]"
+    r"|[^/:?]+\.(?:x?html?|pdf|txt|jsonl?|[ct]sv|ipynb|xml|rss|ya?ml|toml|rst|log|docx?|xlsx?|pptx?|epub|png|jpe?g|gif|webp|gz)$"
+    r"|(?:readme|changelog|contributing|license|notes|index)\.md$",  # Other names that end so may be Moldova's sites.
+    re.I,
+)
+_FILE_URL = re.compile(r"file:(?://(?![a-z]:)[^/]*|//)?(?:/(?=[a-z]:))?([^?]*)", re.I)
+
 log = logging.getLogger(__name__)
 
 
 def tool_command(name: str) -> click.Command:
+    """The command called `name`, or for "market" the group of the market tools' commands."""
     if name == "market":
         commands = [_command(tool, command_name(tool).split()[1]) for tool in MARKET_TOOLS]
         return click.Group(name, commands, help="Market news, filings, calendar, sentiment and pulse.")
@@ -54,7 +77,7 @@ def _command(tool_name: str, name: str) -> click.Command:
             hint = "Put a question after --context, in quotes." if "context" in options else "Quote what has spaces."
             raise UsageError("bad_argument", f"{extra[0][:40]!r} is one argument too many.", hint)
         arguments: dict[str, Any] = {
-            name: _joined(value, name == tool.positional) for name, value in options.items() if value != ()
+            name: _argument_value(value, name == tool.positional) for name, value in options.items() if value != ()
         }
         if (long := _FROM_FILE.get(tool_name)) and arguments.get(long):
             arguments[long] = text_argument(arguments[long], settings)
@@ -74,6 +97,7 @@ def _command(tool_name: str, name: str) -> click.Command:
 
 
 def _parameter(name: str, entry: dict[str, Any], positional: bool, required: bool) -> click.Parameter:
+    """The click argument or option for one property of a tool's schema."""
     if positional:  # A query may be typed without quotes.
         return click.Argument([name], nargs=1 if name == "url" else -1, required=required)
     flag, about = option_name(name), entry.get("description", "").replace("`", "")
@@ -90,7 +114,8 @@ def _parameter(name: str, entry: dict[str, Any], positional: bool, required: boo
     )
 
 
-def _joined(value: object, positional: bool) -> object:
+def _argument_value(value: object, positional: bool) -> object:
+    """Turn the tuple that click collects from several words, or a repeated option, into one value."""
     if not isinstance(value, tuple):
         return value
     if positional:
@@ -101,7 +126,7 @@ def _joined(value: object, positional: bool) -> object:
 async def _call(settings: Settings, tool: str, arguments: dict[str, Any], files: tuple[Download, ...]) -> Result:
     try:
         async with Websum(settings) as web:
-            with progress_bar() as progress:
+            with progress_line() as progress:
                 result = await web.call(
                     tool, arguments, progress=progress, face="cli", files=files, flags=repeated_flags()
                 )
@@ -111,3 +136,94 @@ async def _call(settings: Settings, tool: str, arguments: dict[str, Any], files:
     except Exception as error:
         log.exception("%s crashed", tool)
         return Result.failure(crash(error))
+
+
+def pages_to_fetch(typed: Sequence[str], settings: Settings) -> tuple[str, tuple[Download, ...], list[str]]:
+    """The `url` argument, the local files among its targets, and the words that name no page."""
+    targets: list[str] = []
+    files, others = [], []
+    for word in typed:
+        if file := local_page(word, settings):
+            files.append(file)
+            targets.append(file.url)
+        elif not targets or len(split_targets(f"{targets[-1]}\n{word}")) > len(split_targets(targets[-1])):
+            targets.append(word)
+        else:
+            others.append(word)
+    return "\n".join(targets), tuple(files), others
+
+
+def local_page(target: str, settings: Settings) -> Download | None:
+    """The file or stdin that `target` names, with any `#fragment` on its URL, or None when it is a URL or a ref."""
+    target = target.strip()
+    # Path.is_file would raise on a long URL.
+    name, mark, fragment = (target, "", "") if os.path.isfile(target) else target.partition("#")  # noqa: PTH113
+    if name == "-":
+        download = _read_stdin(settings)
+    elif address := _FILE_URL.match(name):
+        download = read_file(Path(unquote(address[1]).replace("\0", "%00")), settings)
+    elif os.path.isfile(name) or _LOOKS_LIKE_A_PATH.match(name):  # noqa: PTH113
+        download = read_file(Path(name), settings)
+    else:
+        return None
+    return replace(download, url=download.url + mark + fragment)
+
+
+def text_argument(value: str, settings: Settings) -> str:
+    """`value` itself, or the text of `@FILE`, or of stdin for `-`."""
+    if value == "-":
+        body = _read_stdin(settings).body
+    elif value.startswith("@"):
+        body = read_file(Path(value[1:]), settings).body
+    else:
+        return value
+    try:
+        return body.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError("bad_file", f"{value} is not UTF-8 text.", "Save it as UTF-8.") from None
+
+
+def _read_stdin(settings: Settings) -> Download:
+    if sys.stdin is None:
+        raise UsageError("bad_file", "Standard input is closed.", "Pipe the text in, or name a file.")
+    return read_stream(sys.stdin.buffer, "stdin:", settings)
+
+
+def show(result: Result, *, as_json: bool) -> None:
+    """Print a Result: content on stdout, and all else on stderr."""
+    image = result.image
+    if as_json:
+        fields = envelope(result)
+        if image:
+            fields["image"] = {name: getattr(image, name) for name in ("media_type", "width", "height", "base64")}
+        click.echo(json_text(fields))
+        return
+    if image and sys.stdout.isatty():
+        click.echo(f"Send the image to a file: add > page.{image.media_type.partition('/')[2]}", err=True)
+    elif image:
+        click.echo(image.data, nl=False)
+    elif content := render_content(result):
+        click.echo(content)
+    if remarks := render_remarks(result):
+        click.echo(remarks, err=True)
+
+
+@contextlib.contextmanager
+def progress_line() -> Iterator[Progress]:
+    """Show progress on one line of the terminal, which is wiped at the end."""
+    if not sys.stderr.isatty():
+        yield no_progress
+        return
+    width = shutil.get_terminal_size().columns - 1
+
+    def draw(text: str) -> None:
+        click.echo(f"\r{text[:width]:<{width}}\r", nl=False, err=True)
+
+    def report(message: str, done: int = 0, total: int = 0) -> None:
+        bar = f"[{'#' * (_BAR_WIDTH * min(done, total) // total):<{_BAR_WIDTH}}] " if total else ""
+        draw(bar + one_line(message))
+
+    try:
+        yield report
+    finally:
+        draw("")

@@ -7,7 +7,9 @@ import functools
 import io
 import json
 import os
+import re
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
@@ -18,7 +20,6 @@ from typing import Any, TextIO
 import click
 
 from websum.cli.options import exit_code, with_settings
-from websum.cli.quantities import parse_age, parse_size, show_size
 from websum.core.document import View
 from websum.core.errors import StoreError, UsageError
 from websum.core.refs import Ref, is_ref, parse_ref
@@ -39,8 +40,30 @@ _REJECTIONS_SHOWN = 20
 _dry_run = click.option("--dry-run", is_flag=True, help="Show what would go, and delete nothing.")
 Outcome = tuple[Result | None, Sequence[str]]  # For --json and stderr, and the lines for stdout.
 
+_DAY = 86400
+_SECONDS = {
+    name: seconds
+    for names, seconds in {
+        "s sec second": 1,
+        "min minute": 60,
+        "h hr hour": 3600,
+        "d day": _DAY,
+        "w wk week": 7 * _DAY,
+        "mo month": 30 * _DAY,
+        "y yr year": 365 * _DAY,
+    }.items()
+    for name in names.split()
+}
+_BYTES = {"b": 1, "byte": 1} | {
+    prefix + suffix: base**power
+    for power, prefix in enumerate("kmgt", 1)
+    for suffix, base in (("", 1000), ("b", 1000), ("ib", 1024))
+}
+
 
 def _command(name: str, *parameters: Callable[[Any], Any]) -> Callable[[Callable[..., Outcome]], None]:
+    """Register a function as the command `name`. It gets the open store, and its Outcome is printed."""
+
     def register(work: Callable[..., Outcome]) -> None:
         @functools.wraps(work)
         def run(settings: Settings, as_json: bool, **options: Any) -> None:
@@ -202,6 +225,7 @@ def prune(disk: PageDatabase, older_than: str | None, max_size: str | None, dry_
 
 
 def _find(disk: PageDatabase, page: str) -> list[Version]:
+    """The saved versions that `page`, a URL or a ref, names. Raises StoreError if there are none."""
     from websum.net.urls import normalize_url
     from websum.reader.rewrites import with_sheet_in_query
 
@@ -223,6 +247,7 @@ def _pick(disk: PageDatabase, page: str) -> Version:
 
 
 def _history(disk: PageDatabase, ref: str) -> list[Version]:
+    """Every version of the page that `ref` belongs to, newest first."""
     member = _find(disk, str(Ref(parse_ref(ref).document)))[0]
     return [version for version in upkeep.versions(disk, member.origin.asked_url) if version.page == member.page]
 
@@ -248,6 +273,7 @@ def _damage_notes(disk: PageDatabase, damage: Damage) -> tuple[str, ...]:
 
 
 def _facts(version: Version) -> dict[str, Any]:
+    """A version as `--json` shows it."""
     return {
         "ref": str(version.ref),
         "url": version.origin.page_url,
@@ -262,6 +288,7 @@ def _facts(version: Version) -> dict[str, Any]:
 
 
 def _row(version: Version) -> str:
+    """A version as one line of text."""
     view = [f"{name}={value}" for name, value in asdict(version.view).items() if value != getattr(View(), name)]
     seen = f"{datetime.fromtimestamp(version.seen):%Y-%m-%d %H:%M}"
     cells = (
@@ -315,3 +342,39 @@ def _file_errors(path: Path, verb: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise StoreError("bad_file", f"{path} cannot be {verb}: {error.strerror}.", "Check the path.") from None
+
+
+def parse_age(text: str) -> float:
+    """Seconds, from `30d`, `2 weeks` or a date. A bare number and `m` are refused, as a wrong guess deletes pages."""
+    if (seconds := _quantity(text, _SECONDS)) is not None:
+        return seconds
+    if date := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([T ].*)?", text.strip().upper()):
+        try:
+            return (
+                time.time()
+                - datetime.fromisoformat(f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}{date[4] or ''}").timestamp()
+            )
+        except (ValueError, OSError, OverflowError):
+            pass
+    hint = "Give a number with s, min, h, d, w, mo or y, such as 30d, or a date such as 2026-01-31."
+    raise UsageError("bad_age", f"{text[:40]!r} is not an age with a clear unit.", hint)
+
+
+def parse_size(text: str) -> int:
+    """Bytes, from `500MB` or `1.5 GiB`."""
+    if (size := _quantity(text, _BYTES)) is None:
+        raise UsageError("bad_size", f"{text[:40]!r} is not a size with a unit.", "Write it like 500MB or 1.5GB.")
+    return int(size)
+
+
+def show_size(size: int) -> str:
+    unit, factor = next(((unit, f) for unit, f in (("GB", 10**9), ("MB", 10**6)) if size >= f), ("kB", 1000))
+    return f"{size / factor:.1f} {unit}"
+
+
+def _quantity(text: str, units: dict[str, int]) -> float | None:
+    found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?|\.\d+) *([a-z]+)", text.strip().lower(), re.ASCII)
+    if not found:
+        return 0 if text.strip() == "0" else None
+    unit = found[2].removesuffix("s") if len(found[2]) > 2 else found[2]
+    return float(found[1]) * units[unit] if unit in units else None

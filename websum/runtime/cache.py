@@ -1,4 +1,4 @@
-"""The one bounded cache."""
+"""A least-recently-used cache whose entries have weights. Every in-memory cache in websum is one."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ Value = TypeVar("Value")
 
 
 class BoundedCache(Generic[Key, Value]):
-    """Drops what was used longest ago once the weights pass `capacity`. Threads may share it.
+    """A cache that drops what was used longest ago once the weights pass `capacity`. Threads may share it.
 
     The newest entry always stays, however heavy, since its caller is about to use it again.
     """

@@ -25,18 +25,18 @@ _turn = threading.Lock()
 
 
 class Abandoned(BaseException):
-    """Unwinds a thread whose result nobody waits for. Like a cancellation, it passes `except Exception`."""
+    """Raised in a thread whose result nobody waits for. Like a cancellation, it passes `except Exception`."""
 
 
 def checkpoint() -> None:
-    """Cheap enough for every block or sentence. Outside `in_thread` it does nothing."""
+    """Stop this thread's work if its caller has given up. It is cheap enough to call for every block or sentence."""
     if (abandoned := _abandoned.get()) and abandoned.is_set():
         raise Abandoned
 
 
 @contextlib.contextmanager
 def taking_turns() -> Iterator[None]:
-    """For long work in Python. Threads cannot run it side by side, and each one that tries slows all other calls."""
+    """Let one thread at a time do long work in Python. They cannot run side by side, and trying slows all calls."""
     while not _turn.acquire(timeout=0.05):
         checkpoint()
     try:

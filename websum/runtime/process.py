@@ -37,7 +37,7 @@ class JobError(Exception):
 
 
 class WorkerProcess:
-    """Runs the functions of the module `jobs`, one at a time. Starting it can raise OSError."""
+    """A process that runs the functions of the module `jobs`, one at a time. Starting it can raise OSError."""
 
     def __init__(self, jobs: str, *, environment: Mapping[str, str] | None = None, most_bytes: int = 0) -> None:
         if environment is None:
@@ -90,7 +90,7 @@ class WorkerProcess:
 
 
 def _import_path() -> list[str]:
-    """The parent's, less the working directory, which may be a stranger's checkout, unless websum itself is there."""
+    """The worker's `sys.path`. It lacks the working directory, which may be a stranger's, unless websum is there."""
     home = Path(__file__).resolve().parents[2]
     try:
         working = Path.cwd().resolve()

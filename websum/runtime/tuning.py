@@ -8,12 +8,14 @@ import sys
 from collections.abc import Iterator
 
 _SWITCH_SECONDS = 0.0005  # A small call gives up the interpreter hundreds of times, and waits this long to get it back.
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
+# These two are parameters of mallopt, from glibc's malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
 
 
 @contextlib.contextmanager
 def starting_up() -> Iterator[None]:
-    """What is imported here lives to the end, so no collection need look at it, now or later."""
+    """Pause garbage collection for imports. What they make lives to the end, so no collection need look at it."""
     gc.disable()
     try:
         yield
@@ -24,7 +26,7 @@ def starting_up() -> Iterator[None]:
 
 
 def tune_for_threads() -> None:
-    """So that a large page neither holds up a small one nor leaves its memory behind."""
+    """Tune the interpreter so that a large page neither holds up a small one nor leaves its memory behind."""
     sys.setswitchinterval(_SWITCH_SECONDS)
     if sys.platform == "linux":
         import ctypes

@@ -28,6 +28,7 @@ _GRACE_SECONDS = 2
 
 
 def main(module_name: str, most_bytes: int) -> None:
+    """Answer jobs until the parent closes the pipe. `most_bytes` limits this process's memory, unless it is 0."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole process group, and the parent decides.
     requests, answers = _take_over(0, "rb"), _take_over(1, "wb")
     _limit_memory(most_bytes)
@@ -60,7 +61,7 @@ def _limit_memory(most_bytes: int) -> None:
 
 
 def _listen(requests: BinaryIO, jobs: queue.SimpleQueue[Job]) -> None:
-    """The pipe closes however the parent ends, even by `kill -9`, and this process ends with it."""
+    """Queue the parent's jobs. The pipe closes however the parent ends, even by `kill -9`, which ends this process."""
     try:
         while True:
             jobs.put(pickle.load(requests))
@@ -69,6 +70,7 @@ def _listen(requests: BinaryIO, jobs: queue.SimpleQueue[Job]) -> None:
 
 
 def _answer(module: ModuleType, job: Job, answers: BinaryIO) -> None:
+    """Run one job, and send its pieces, its value or its exception."""
     name, arguments, seconds = job
     if seconds is not None:  # `_listen` cannot run while C code holds the interpreter lock. This watchdog needs none.
         faulthandler.dump_traceback_later(min(seconds + _GRACE_SECONDS, 86_400), exit=True, file=2)

@@ -11,7 +11,7 @@ SEARCHING_TOOLS = {"search", "research", "answer", "find_similar"}
 
 
 def check_tools(settings: Settings) -> None:
-    """Each part is imported only if its check applies, since start-up time counts."""
+    """Refuse tools that cannot work as they are set up. To start quickly, each check imports only what it needs."""
     names = set(enabled_tools(settings.tools))
     if settings.tool_alias != "fetch_url" and settings.tool_alias in names:
         raise SettingsError("bad_setting", "WEBSUM_TOOL_ALIAS is the name of another tool.", "Choose another alias.")
@@ -35,7 +35,7 @@ def check_tools(settings: Settings) -> None:
 
 
 def own_instructions(settings: Settings) -> str | None:
-    """The operator's, if there are any."""
+    """The text of WEBSUM_INSTRUCTIONS_FILE, if it is set and instructions are on."""
     if not (settings.instructions and settings.instructions_file):
         return None
     try:
@@ -46,6 +46,7 @@ def own_instructions(settings: Settings) -> str | None:
 
 
 def check_exposure(settings: Settings) -> None:
+    """Refuse to listen beyond loopback without both --allow-remote and a token."""
     if not is_loopback(settings.host.strip("[]").lower()) and not (settings.allow_remote and settings.token):
         raise SettingsError(
             "bad_setting",
@@ -55,7 +56,7 @@ def check_exposure(settings: Settings) -> None:
 
 
 def listed_origins(settings: Settings) -> list[str]:
-    """As browsers send them: a scheme and a host, with no path and no default port."""
+    """The allowed origins as browsers send them: a scheme and a host, with no path and no default port."""
     origins = []
     for entry in settings.allowed_origins:
         if "*" in entry:

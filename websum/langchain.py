@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import asyncio
+import contextlib
+import functools
+import os
+import sys
+import threading
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, PrivateAttr
 from pydantic.json_schema import SkipJsonSchema
 
+from websum.client import Websum
 from websum.core.document import Passage
 from websum.core.render import GAP, envelope, render_text
 from websum.core.result import Result
-from websum.langchain.background import BackgroundClient
 from websum.services import Services
 from websum.settings import Listed, Settings
 from websum.tools.base import Call
@@ -42,8 +50,69 @@ _Text = str | SkipJsonSchema[None]
 _Number = Annotated[int | SkipJsonSchema[None], _Blank]
 _Domains = Annotated[list[str] | SkipJsonSchema[None], Listed]
 
+_CLOSE_SECONDS = 5
+_starting = threading.Lock()
+_inherited: list[Websum] = []  # Collecting one in a forked child would stop its parent's workers.
+
+
+@functools.cache
+def _loop(pid: int) -> asyncio.AbstractEventLoop:
+    """The background event loop of this process. A forked child inherits the loop, but not the thread that runs it."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="websum", daemon=True).start()
+    return loop
+
+
+class BackgroundClient:
+    """A client on a thread of its own, since LangChain calls from plain code and from any event loop.
+
+    Its connections and workers last from call to call, and close when it is collected or the program ends.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._clients: dict[int, Websum] = {}  # By process.
+
+    def __reduce__(self) -> tuple[type[BackgroundClient], tuple[Settings]]:
+        return BackgroundClient, (self.settings,)
+
+    def __deepcopy__(self, memo: object) -> BackgroundClient:
+        return self
+
+    def call(self, tool: str, arguments: Mapping[str, Any]) -> Result:
+        future = self._submit(tool, arguments)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # Ctrl-C stops the work too.
+
+    async def acall(self, tool: str, arguments: Mapping[str, Any]) -> Result:
+        return await asyncio.wrap_future(self._submit(tool, arguments))
+
+    def _submit(self, tool: str, arguments: Mapping[str, Any]) -> Future[Result]:
+        pid = os.getpid()
+        with _starting:
+            loop = _loop(pid)
+            if pid not in self._clients:
+                self._clients[pid] = Websum(self.settings)
+                weakref.finalize(self, _close, self._clients[pid], pid)
+        return asyncio.run_coroutine_threadsafe(self._clients[pid].call(tool, arguments), loop)
+
+
+def _close(web: Websum, pid: int) -> None:
+    if pid != os.getpid():
+        _inherited.append(web)
+        return
+    closing = asyncio.run_coroutine_threadsafe(web.aclose(), _loop(pid))
+    if not threading.main_thread().is_alive() and not sys.is_finalizing():
+        # The program is ending, and threads can no longer start, so a part may fail to close. None loses data by it.
+        with contextlib.suppress(RuntimeError, TimeoutError):
+            closing.result(_CLOSE_SECONDS)
+
 
 class _Component(BaseModel):
+    """The settings and the client that the retriever and the tools have in common."""
+
     settings: Settings | None = Field(default=None, exclude=True, repr=False)  # Unset: from the environment.
     max_tokens: int | None = None
     _background: BackgroundClient = PrivateAttr()
@@ -83,11 +152,12 @@ class WebsumRetriever(_Component, BaseRetriever):
 
 
 class _WebsumTool(_Component, BaseTool):
-    """Its content is the fenced reply, and its artifact the JSON envelope."""
+    """A tool whose content is the fenced reply, and whose artifact is the JSON envelope."""
 
     response_format: Literal["content", "content_and_artifact"] = "content_and_artifact"
 
     def _request(self, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        """The name and arguments of the websum tool to call."""
         raise NotImplementedError
 
     def _run(self, *text: str, **given: Any) -> tuple[str, dict[str, Any]]:
@@ -103,11 +173,11 @@ class _WebsumTool(_Component, BaseTool):
     def _output(self, result: Result) -> tuple[str, dict[str, Any]]:
         if result.error:
             raise ToolException(str(result.error)) from result.error
-        result = self._addressed(result)
+        result = self._with_own_next_call(result)
         return render_text(result), envelope(result)
 
-    def _addressed(self, result: Result) -> Result:
-        """With the next call as this tool's model can make it. A search's only raises the token limit."""
+    def _with_own_next_call(self, result: Result) -> Result:
+        """Reword the suggested next call for this tool. A search's only raises the token limit, so it is dropped."""
         return replace(result, next=None)
 
 
@@ -119,6 +189,8 @@ class SearchInput(BaseModel):
 
 
 class WebsumSearch(_WebsumTool):
+    """A tool that searches the web and quotes each result."""
+
     name: str = "websum_search"
     description: str = "Search the web. Returns each result's title, URL and text, word for word."
     args_schema: ArgsSchema | None = SearchInput
@@ -137,6 +209,8 @@ class FetchInput(BaseModel):
 
 
 class WebsumFetch(_WebsumTool):
+    """A tool that fetches one page, as `fetch_url` does."""
+
     name: str = "fetch_url"
     description: str = "Fetch a web page or PDF. A long page is cut to the passages that answer `context`."
     args_schema: ArgsSchema | None = FetchInput
@@ -144,7 +218,7 @@ class WebsumFetch(_WebsumTool):
     def _request(self, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         return "fetch_url", given | {"max_tokens": self.max_tokens}
 
-    def _addressed(self, result: Result) -> Result:
+    def _with_own_next_call(self, result: Result) -> Result:
         if not result.next:
             return result
         arguments = {name: value for name, value in result.next.arguments.items() if name in FetchInput.model_fields}
@@ -161,7 +235,7 @@ def _search_arguments(given: dict[str, Any], limit: int, content: Content) -> di
 
 
 def _with_gaps(passages: Sequence[Passage]) -> Iterator[str]:
-    """Passages that are apart on the page must not read as one quote."""
+    """The passages' text with gap marks, since passages that are apart on the page must not read as one quote."""
     for before, passage in zip((None, *passages), passages, strict=False):
         if before and passage.document.markdown[before.end : passage.start].strip():
             yield GAP
@@ -169,6 +243,7 @@ def _with_gaps(passages: Sequence[Passage]) -> Iterator[str]:
 
 
 def _documents(result: Result) -> Iterator[Document]:
+    """One LangChain Document for each search result."""
     if result.error:
         raise result.error
     for row in result.data.get("results", ()):
