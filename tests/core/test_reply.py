@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
+from websum.convert import markdown_document
 from websum.core.budget import Budget
+from websum.core.document import Region
 from websum.core.render import render_text
 from websum.core.reply import build_reply
 from websum.core.result import NextCall, Result, Source
@@ -47,3 +51,12 @@ def test_an_offered_call_gives_way_to_the_page():
 
     assert build_reply(Budget(1000), write).next == call
     assert build_reply(Budget(150), write).next is None
+
+
+def test_every_excerpt_of_an_old_manual_carries_its_banner_once():
+    banner = "These docs are for Mill 1.4, which is no longer maintained."
+    document = markdown_document("https://example.org/", f"{banner}\n\n# Oil\n\nOil it weekly.")
+    document = replace(document, regions=(Region("outdated", banner, 0, len(banner)),), id="0123456789", version=1)
+    for passage in (document.span(3, 3), document.whole()):
+        text = render_text(build_reply(Budget(500), lambda reply, passage=passage: reply.quote([passage])))
+        assert text.count(banner) == 1 and "Oil it weekly." in text

@@ -94,7 +94,7 @@ def _html_document(source: str, url: str, view: View) -> Document:
     if view.selector in ("", "body") and not view.exclude:  # Counting its tags is far quicker than converting it.
         check_block_count(sum(map(source.count, ("<p>", "<p "))))
     page = convert_html(source, url, view)
-    blocks = with_anchors(_BLOCK_FINDERS[view.format](page.text), page.anchors)
+    blocks = with_anchors(_BLOCK_FINDERS[view.format](page.text), page.anchors.items())
     return Document(
         url, page.text, blocks, page.metadata, view.format == "markdown", page.unrendered, page.wall, page.leads
     )

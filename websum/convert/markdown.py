@@ -12,7 +12,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, cast
 
@@ -106,11 +106,11 @@ def _with_mdx_source(markdown: str, blocks: list[Block]) -> list[Block]:
     return kept
 
 
-def with_anchors(blocks: list[Block], anchors: Mapping[str, int]) -> tuple[Block, ...]:
+def with_anchors(blocks: list[Block], anchors: Iterable[tuple[str, int]]) -> tuple[Block, ...]:
     """Give each anchor to the block at its offset, or to the next one."""
     ends = [block.end for block in blocks]
     names: dict[int, list[str]] = {}
-    for name, offset in anchors.items() if blocks else ():
+    for name, offset in anchors if blocks else ():
         names.setdefault(min(bisect_right(ends, offset), len(blocks) - 1), []).append(name)
     for index, found in names.items():
         blocks[index] = blocks[index]._replace(anchors=(*blocks[index].anchors, *found))

@@ -14,11 +14,14 @@ from websum.text.tokens import count_tokens
 
 Item = TypeVar("Item")
 _GAP_TOKENS = len(GAP)
-_WORTH_SPENDING = _LEAST_BODY = 15
+_WORTH_SPENDING = 15  # With more tokens left over, the reply is composed once more to use them.
+_LEAST_BODY = 15  # Fewer tokens of a site's error text say nothing, so it is dropped.
 
 
 @dataclass(frozen=True, slots=True)
 class Budget:
+    """A call's token limit, and the forms in which its reply must fit."""
+
     limit: int
     structured: Literal["off", "slim", "full"] = "off"  # Some clients show the envelope instead, so it must fit too.
     deep_links: bool = False
@@ -121,11 +124,13 @@ class Budget:
         return self._counts[form]
 
     def _addressed(self, result: Result) -> Result:
+        """The reply with its next calls and links as this caller gets them."""
         if self.spell and result.next:
             result = replace(result, next=self.spell(result.next), further=tuple(map(self.spell, result.further)))
         return replace(result, deep_links=self.deep_links)
 
     def _forms(self, result: Result) -> list[str]:
+        """Each text that the caller may be shown."""
         result = self._addressed(result)
         untimed = replace(result, timings={})
         # The reply that was found to fit is checked once more as it leaves.
@@ -138,7 +143,11 @@ class Budget:
         return [text, render_json(timed, slim=self.structured == "slim")]
 
     def _terse(self, result: Result) -> Result:
-        sources = tuple(Source("" if s.ref else s.url, ref=s.ref, lines=s.lines) for s in result.sources)
+        """The reply with only its refs, its first note and its next call around the page's text."""
+        sources = tuple(
+            Source("" if s.ref else s.url, ref=s.ref, lines=s.lines, outdated=s.outdated and "yes")
+            for s in result.sources
+        )
         notes = tuple(clip(note, self.limit // 6) for note in result.notes[:1])
         return replace(result, sources=sources, notes=notes, further=(), timings={})
 
@@ -159,4 +168,5 @@ def take(items: Iterable[Item], room: int, cost: Callable[[Item], int]) -> list[
 
 
 def line_cost(line: str) -> int:
+    """The tokens that a line adds to a reply."""
     return count_tokens(line) + 1

@@ -80,6 +80,8 @@ class Manual(NamedTuple):
 
 
 class Link(NamedTuple):
+    """A link's target and label."""
+
     url: str
     text: str = ""
 
@@ -102,6 +104,8 @@ class View:
 
 @dataclass(frozen=True, slots=True)
 class Metadata:
+    """What a page says about itself. A field is empty where it says nothing."""
+
     title: str = ""
     author: str = ""
     published: str = ""  # ISO 8601.
@@ -111,6 +115,8 @@ class Metadata:
 
 @dataclass(frozen=True, eq=False)
 class Document:
+    """One version of a page: its Markdown, the blocks that this is cut into, and what the converter learned of it."""
+
     url: str
     markdown: str = field(repr=False)
     blocks: tuple[Block, ...] = field(repr=False)
@@ -194,6 +200,10 @@ class Document:
     @cached_property
     def _parts_by_start(self) -> dict[int, Part]:
         return {part.start: part for part in self.parts}
+
+    @cached_property
+    def outdated_banner(self) -> Region | None:
+        return next((region for region in self.regions if region.kind == "outdated"), None)
 
     @cached_property
     def has_images(self) -> bool:

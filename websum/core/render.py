@@ -26,7 +26,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]+
 _DIRECTIONS = re.compile(r"[\u202a-\u202c\u2066-\u2069]")  # In a title, they would reorder websum's words after it.
 _UNSAFE = re.compile(rf"{_FENCE_TAG.pattern}|{_CONTROLS.pattern[:-1]}|{_DIRECTIONS.pattern}|[\n\u2028\u2029]", re.I)
 # Tokens for each attribute. A page that fits comes with at most 100 around it.
-_ATTRIBUTE_TOKENS = {"source": 36, "ref": 24, "title": 16, "published": 8}
+_ATTRIBUTE_TOKENS = {"source": 36, "ref": 24, "title": 16, "published": 8, "outdated": 32}
 _HEADING_TOKENS, _HEADINGS_SHOWN = 16, 2
 _STEPS_SHOWN = 6  # Of a path in data or code, where each step is a word and says little alone.
 
@@ -142,6 +142,7 @@ def _in_place_of_controls(run: re.Match[str]) -> str:
 
 
 def one_line(text: str) -> str:
+    """Make text from the web safe to show within one of websum's own lines."""
     return defuse(" ".join(_DIRECTIONS.sub("", text).split()))
 
 
@@ -156,7 +157,10 @@ def clip(text: str, tokens: int) -> str:
 
 
 def _fence(source: Source, lines: Sequence[str], passages: Sequence[Passage], with_links: bool) -> str:
+    """One source's lines and passages between the tags that mark them as untrusted."""
     values = {"source": source.url, "ref": source.ref, "title": source.title, "published": source.published[:10]}
+    if not any(map(_shows_outdated_banner, passages)):
+        values["outdated"] = source.outdated
     limits = _ATTRIBUTE_TOKENS
     if not source.ref:  # The URL is then the only way to the page.
         limits = limits | {"source": 200, "title": 40}
@@ -167,7 +171,13 @@ def _fence(source: Source, lines: Sequence[str], passages: Sequence[Passage], wi
     return f"<{FENCE}{attributes}>\n{defuse(body.strip(chr(10)))}\n</{FENCE}>"
 
 
+def _shows_outdated_banner(passage: Passage) -> bool:
+    banner = passage.document.outdated_banner
+    return banner is not None and passage.start <= banner.start and banner.end <= passage.end
+
+
 def _heading_path(passage: Passage) -> str:
+    """The nearest headings above a passage."""
     headings = passage.headings
     if headings and headings[0].replace("`", "") in passage.document.metadata.title:  # The fence already names it.
         headings = headings[1:]
@@ -180,6 +190,7 @@ def _attribute(value: str) -> str:
 
 
 def _in_order(passages: Sequence[Passage], with_links: bool) -> Iterator[str]:
+    """The passages in the page's order, each under its label, with a mark where text was left out."""
     previous = None
     for passage in sorted(passages, key=lambda passage: passage.start):
         if previous and passage.document.markdown[previous.end : passage.start].strip():

@@ -28,9 +28,11 @@ class Source:
     canonical_url: str = ""
     lines: tuple[str, ...] = ()  # Text from the web that is no passage: an outline, a snippet, URLs, rows.
     see_also: tuple[str, ...] = ()  # The same after the passages: other sections, and links, that may have the answer.
+    outdated: str = ""  # The page's own banner that says it is not for the current version.
 
     @classmethod
     def of(cls, document: Document, *, tokens: int | None = None, lines: tuple[str, ...] = ()) -> Source:
+        """The fence of a saved page."""
         meta = document.metadata
         return cls(
             document.url,
@@ -42,6 +44,7 @@ class Source:
             meta.language,
             meta.canonical_url,
             lines,
+            outdated=banner.label if (banner := document.outdated_banner) else "",
         )
 
 
@@ -63,6 +66,8 @@ class NextCall:
 
 @dataclass(frozen=True, slots=True)
 class Image:
+    """A picture for a model that can see."""
+
     data: bytes = field(repr=False)
     media_type: str
     width: int
@@ -79,6 +84,8 @@ class Image:
 
 @dataclass(frozen=True, slots=True)
 class Result:
+    """A tool's reply. `render_text` and `envelope` show it."""
+
     status: Status = "success"
     sources: tuple[Source, ...] = ()
     passages: tuple[Passage, ...] = ()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.convert.invariants import check_blocks
 from tests.convert.structure.reading import read
 from websum.convert.structure.data import data_document
-from websum.excerpt.lookup.nodes import Node
+from websum.excerpt.lookup.values import Node
 
 KEYS = st.text("ab/~ :#-'\"\\é{[,", min_size=1, max_size=5)
 SCALARS = st.none() | st.integers(0, 99) | st.text("ab #:-'\"\\\n{}[],/*", max_size=8) | st.just("long text " * 40)

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 from tests.convert.invariants import check_blocks
 from tests.convert.structure.reading import parts, read
-from websum.convert.structure.languages import LANGUAGES
-from websum.convert.structure.source import source_document
+from websum.convert.structure.source import LANGUAGES, source_document
 
 # A file's ending, the definition's name, and the text before it, its own text and the text after it.
 DEFINITIONS = [

@@ -2,11 +2,13 @@ import json
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.convert.structure.reading import read
-from websum.convert.structure.versions import VersionNumber
 from websum.core.document import Passage
 from websum.excerpt.lookup import companions, look_up
+from websum.text.versions import VersionNumber, range_asked
 
 VERSIONS = ["2.1.0", "2.0.1", "2.0.0", "2.0.0-rc.1", "1.10.0", "1.9.1", "1.9.0", "1.3.0"]
 STYLES = {
@@ -148,3 +150,65 @@ def test_a_hit_brings_the_title_of_its_release_unless_its_label_has_it():
 def test_versions_are_ordered_as_releases_are():
     ordered = ["1.2.dev1", "1.2a1", "1.2.0-beta.2", "1.2.0-beta.10", "1.2rc1", "v1.2", "1.2a", "1.2p1", "1.2.1", "1.10"]
     assert sorted(set(ordered), key=VersionNumber.parse) == ordered
+
+
+def headed(*titles):
+    """A changelog in which the text of each release is its title's last word."""
+    return read("CHANGES.md", "".join(f"## {title}\n\n- <x{title.split()[-1]}>\n\n" for title in titles))
+
+
+@pytest.mark.parametrize(
+    ("titles", "question", "expected"),
+    [
+        ("6.0.11|Security fixes of 6.0.10|6.0.9|6.0.8", "between 6.0.9 and 6.0.10", "6.0.10"),
+        ("The big rewrite, 7.0.0|6.0.10|6.0.9|6.0.8", "since 6.0.10", "7.0.0"),
+        ("3.1.0|Works with Node 18.2|3.0.0|2.9.0", "since 3.1.0", ""),
+        ("9.5.2023 - 0.4.0|30.4.2023 - 0.3.0|1.10.2022 - 0.2.0", "since 0.2.0", "0.4.0 0.3.0"),
+        ("2023.5.9 - 0.4.0|2023.4.30 - 0.3.0|2022.10.1 - 0.2.0", "since 0.3.0", "0.4.0"),
+        ("2.0.0+3|2.0.0+2|2.0.0|1.0.0", "since 2.0.0+2", "2.0.0+3"),
+        ("5.3.2.RELEASE|5.3.1.RELEASE|5.3.0.RELEASE|5.3.0.RC1", "after 5.3.0", "5.3.2.RELEASE 5.3.1.RELEASE"),
+        ("4.0.0-nightly.20240301|4.0-SNAPSHOT|3.2.0|3.1.0", "the latest stable release", "3.2.0"),
+        ("4.0.0-beta.2|4.0.0-beta.1", "the latest stable release", ""),
+        ("1.2|1.1|1.0|" + "|".join(f"0.{n}" for n in range(9, 0, -1)) + "|2004.2|2004.1", "latest version", "1.2"),
+        ("|".join(f"1.0.{n}" for n in range(30, 15, -1)) + "|2.0.0|1.0.15", "latest version", "2.0.0"),
+    ],
+)
+def test_titles_and_versions_of_other_kinds(titles, question, expected):
+    assert (released(headed(*titles.split("|")), question) or []) == expected.split()
+
+
+@given(st.permutations([f"{major}.{minor}.0" for major in (1, 2) for minor in (0, 2, 9, 10)]))
+def test_the_order_of_releases_on_the_page_does_not_matter(versions):
+    document = headed(*versions)
+    assert set(released(document, "between 1.9.0 and 2.2.0")) == {"1.10.0", "2.0.0", "2.2.0"}
+    assert released(document, "the latest version") == ["2.10.0"]
+
+
+def test_a_version_that_is_only_mentioned_leaves_the_question_to_ranking():
+    document = read("a.md", "Out now: **mill 1.3**, with oil.\n\n## 1.2\n\nWax.\n\n## 1.1\n\nSoap.\n\n## 1.0\n\nTar.")
+    assert look_up(document.whole(), "What changed since 1.2?") is None
+
+
+@pytest.mark.parametrize("style", ["{day} 1.{n}", "{day}, build {n}"])
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("What changed since 2025-02-10?", "4 3 2"),
+        ("changes after 10 February 2025", "4 3"),
+        ("since march 2025", "4 3"),
+        ("What changed between Jan 1, 2025 and 2025-03-01?", "2"),
+        ("changes in 2024", "1"),
+        ("the latest changes", "4"),
+        ("since 02/03/2025", ""),
+    ],
+)
+def test_releases_by_date(style, question, expected):
+    days = {4: "2025-06-01", 3: "2025-03-20", 2: "2025-02-10", 1: "2024-12-24"}
+    document = headed(*(style.format(day=day, n=n) for n, day in days.items()))
+    assert [last[-1] for last in released(document, question) or []] == expected.split()
+
+
+def test_a_range_is_read_from_a_question_alone():
+    wanted = range_asked("Upgrading from 2.2 to 3.2")
+    assert [v for v in ("0.96", "2.2", "2.2.1", "3.0", "3.2", "3.2.1") if wanted.holds(v)] == ["2.2.1", "3.0", "3.2"]
+    assert range_asked("How do I install 3.2?") is None

@@ -116,3 +116,14 @@ def test_a_hit_brings_what_it_refers_to():
     text = "base: &usual\n  retries: 3\nother: 1\njob:\n  <<: *usual\n"
     hit = Passage(read("a.yaml", text), text.index("job"), len(text) - 1)
     assert [passage.text for passage in companions(hit)] == ["base: &usual\n  retries: 3"]
+
+
+def test_a_path_whose_operations_stand_behind_a_reference_is_listed_and_found():
+    item = {"parameters": [{"name": "<shared>", "in": "query"}], "post": {"summary": "Return a sack"}}
+    paths = {"/returns": {"$ref": "#/components/pathItems/Returns"}, "/sacks": {"get": {"summary": "List sacks"}}}
+    described = {"openapi": "3.1.0", "paths": paths, "components": {"pathItems": {"Returns": item}}}
+    whole = read("api.json", json.dumps(described, indent=1)).whole()
+    listed = look_up(whole, "list all endpoints").passages
+    assert [passage.headings for passage in listed] == [("/returns", "post"), ("/sacks", "get")]
+    text = "".join(passage.text for passage in look_up(whole, "POST /returns").passages)
+    assert "Return a sack" in text and "<shared>" in text

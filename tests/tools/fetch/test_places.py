@@ -162,3 +162,40 @@ def test_an_anchor_just_above_a_heading_selects_its_section():
     blocks = tuple(block._replace(anchors=("drain",) * (index == 2)) for index, block in enumerate(document.blocks))
     place = place_of(replace(document, blocks=blocks), "drain", has_own_lines=False)
     assert place.span.text == "Part two.\n\n## Taps\n\nOpen them."
+
+
+PANTRY = "<nav>Opening hours</nav><main><h1>Pantry</h1>{}<p>Saffron is locked away.</p><p>x | y is a pipe.</p></main>"
+PANTRY = PANTRY.format("".join(f"<p>Shelf {n} holds flour, in sacks that are tied with twine.</p>" for n in range(80)))
+
+
+@pytest.mark.parametrize(
+    "wanted", ["flour | saffron | truffle", "flour|saffron|truffle", ["flour", "saffron", "truffle"]]
+)
+async def test_find_takes_several_texts_and_names_those_it_did_not_find(fetch, site, wanted):
+    text = await fetch(url=site.add("/pantry", PANTRY), find=wanted, max_tokens=400)
+    assert "Saffron is locked away." in text and "Shelf 0 holds" in text
+    assert 'Not found on this page: "truffle".' in text and '80 matches of "flour", 1 match of "saffron"' in text
+
+
+async def test_find_takes_a_text_with_a_bar_as_one_where_the_page_has_it(fetch, site):
+    url = site.add("/pantry", PANTRY)
+    assert "1 match; 1 of 1 blocks" in await fetch(url=url, find="x | y")
+    text = await fetch(url=url, find="saffron | opening hours")
+    assert "Opening hours" in text and "Saffron is" in text and "Not found" not in text
+
+
+async def test_a_fragment_that_is_no_anchor_is_looked_up_as_a_name(fetch, site):
+    options = "".join(f"<p>mill.option{n} turns wheel {n}, and is read when the mill starts.</p>" for n in range(300))
+    page = f"<main><h1>Options</h1>{options}<p>mill.autoOil oils the stones every night.</p>{options}</main>"
+    text = await fetch(url=site.add("/options", page) + "#mill.autoOil", max_tokens=500)
+    assert "oils the stones every night" in text and "looked up as a name" in text
+
+
+async def test_a_name_with_several_definitions_gives_each_with_its_condition(fetch, site):
+    source = f"WIDTH = 1\n\nif windows:\n    def lock():\n        first()\n\n{SOURCE}"
+    source += "if unix:\n    def lock():\n        second()\n\nif wide:\n    WIDTH = 2\n"
+    url = site.add("/locks.py", source, "text/plain")
+    text = await fetch(url=f"{url}#lock", max_tokens=500)
+    assert all(part in text for part in ("if windows:", "first()", "if unix:", "second()"))
+    text = await fetch(url=url, context="definition of WIDTH", max_tokens=500)
+    assert all(part in text for part in ("WIDTH = 1", "if wide:", "WIDTH = 2"))

@@ -8,9 +8,9 @@ from itertools import islice, pairwise
 
 from websum.convert.markdown import with_anchors
 from websum.convert.plain import Heading, prose_blocks, underlined_headings
-from websum.convert.structure.layout import MAX_PARTS
-from websum.convert.structure.versions import release_titles
+from websum.convert.structure import MAX_PARTS
 from websum.core.document import Block, Document, Part
+from websum.text.versions import release_titles
 
 # The first line of a paragraph, with the second if that is also the last.
 _OPENING = re.compile(
@@ -49,7 +49,7 @@ def prose_document(url: str, text: str, is_org: bool = False) -> Document:
     blocks = prose_blocks(text, sorted({heading.start: heading for heading in reversed(headings)}.values()))
     parts = _definitions(text, blocks)
     labels = {label[1]: label.end() for label in _LABEL.finditer(f"\n{text}" if ".. _" in text else "")}
-    return Document(url, text, with_anchors(blocks, labels), is_markdown=False, parts=parts)
+    return Document(url, text, with_anchors(blocks, labels.items()), is_markdown=False, parts=parts)
 
 
 def _marked(openings: list[re.Match[str]], is_org: bool) -> list[Heading]:

@@ -11,9 +11,56 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from websum.convert.markdown import with_anchors
-from websum.convert.structure.languages import Language
-from websum.convert.structure.layout import MAX_DEPTH, MAX_PARTS, blocks_around, part_start
+from websum.convert.structure import MAX_DEPTH, MAX_PARTS, blocks_around, part_start
 from websum.core.document import MAX_BLOCK_BYTES, Document, Part
+
+# What the finder must know of each language: its comments, its strings and its habits.
+# Every closing mark is optional, so that an unclosed one is read once and not again from each later opening.
+_DOUBLE = r'"(?:[^"\\\n]++|\\(?s:.))*+"?'
+_SINGLE = r"(?<!\w)[bfruBFRU]{0,2}'(?:[^'\\\n]++|\\(?s:.))*+'?"
+_CHARACTER = r"'(?:[^'\\\n]|\\.[^'\n]{0,8})'"
+_LONG_DOUBLE = r'"(?:[^"\\]++|\\(?s:.))*+"?'
+_TRIPLE = r'"""(?:[^"\\]++|\\(?s:.)|"(?!""))*+(?:""")?' + r"|[bfruBFRU]{0,2}'''(?:[^'\\]++|\\(?s:.)|'(?!''))*+(?:''')?"
+_TEMPLATE = r"`(?:[^`\\]++|\\(?s:.))*+`?"
+_REGEX = r"(?:(?<=[=(,:!&|?\[])|(?<=[=,:&|?n] ))/(?![/* ])(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]){1,400}+/"
+_HEREDOC = r"<<[<~-]?(?:(?<=[<~-])|(?=['\"A-Z]))['\"]?(?P<tag>[A-Z][A-Z_]++)(?s:.*?)(?:\n[ \t]*+(?P=tag)\b|\Z)"
+_STARS = r"/\*(?s:.*?)(?:\*/|\Z)"
+_SLASHES = rf"//.*+|{_STARS}"
+_HASH = r"(?<![$\\{])#.*+"
+_POD = r"(?<![^\n])=[a-z](?s:.*?)(?:\n=(?:cut|end)\b|\Z)"
+
+
+class Language(NamedTuple):
+    """The patterns of a language's comments and strings."""
+
+    comment: str
+    string: str
+    has_bare_functions: bool = False  # Functions or methods are declared without a keyword: `int main(void) {`.
+    has_labels: bool = False  # Lines such as `#if`, `public:` and `retry:` ignore the indentation around them.
+
+
+_BY_NAMES = {  # File name endings, media subtypes and interpreters.
+    "py pyi pyw pyx python nim gd": Language(_HASH, f"{_TRIPLE}|{_DOUBLE}|{_SINGLE}"),
+    "js mjs cjs jsx ts mts cts tsx javascript ecmascript typescript node vue svelte": Language(
+        _SLASHES, f"{_DOUBLE}|{_SINGLE}|{_TEMPLATE}|{_REGEX}", True
+    ),
+    "c h cc cpp cxx hh hpp hxx cu m mm cs": Language(
+        _SLASHES, rf'R"(?P<tag>\w{{0,16}})\((?s:.*?)(?:\)(?P=tag)"|\Z)|@"[^"]*+"?|{_DOUBLE}|{_CHARACTER}', True, True
+    ),
+    "java": Language(_SLASHES, f"{_TRIPLE}|{_DOUBLE}|{_CHARACTER}", True),
+    "dart groovy gradle": Language(_SLASHES, f"{_TRIPLE}|{_DOUBLE}|{_SINGLE}", True),
+    "kt kts scala swift zig proto sol": Language(_SLASHES, f"{_TRIPLE}|{_DOUBLE}|{_CHARACTER}"),
+    "go": Language(_SLASHES, f"`[^`]*+`?|{_DOUBLE}|{_CHARACTER}", has_labels=True),
+    "rs": Language(_SLASHES, rf'\bb?r(?P<tag>#{{0,8}})"(?s:.*?)(?:"(?P=tag)|\Z)|{_LONG_DOUBLE}|{_CHARACTER}'),
+    "php": Language(rf"{_SLASHES}|#(?!\[).*+", f"{_HEREDOC}|{_DOUBLE}|{_SINGLE}"),
+    "rb ruby pl pm perl": Language(f"{_HASH}|{_POD}", f"{_HEREDOC}|{_DOUBLE}|{_SINGLE}"),
+    "sh bash zsh shellscript ps1": Language(_HASH, f"{_HEREDOC}|{_DOUBLE}|{_SINGLE}", True),
+    "ex exs jl r": Language(_HASH, f"{_TRIPLE}|{_DOUBLE}"),
+    "lua": Language(r"--\[\[(?s:.*?)(?:\]\]|\Z)|--.*+", rf"\[\[(?s:.*?)(?:\]\]|\Z)|{_DOUBLE}|{_SINGLE}"),
+    "sql": Language(rf"--.*+|{_STARS}", r"\$(?P<tag>\w{0,16})\$(?s:.*?)(?:\$(?P=tag)\$|\Z)|'[^']*+'?"),
+    "graphql gql": Language(f"{_HASH}|{_TRIPLE}", _DOUBLE),
+}
+LANGUAGES = {name: language for names, language in _BY_NAMES.items() for name in names.split()}
 
 _COMMENT = "\x01"  # Stands for each character of a comment.
 _HEADER_LENGTH = 2000  # A definition is known by so many characters.
@@ -129,13 +176,17 @@ def _second_names(code: str, start: int, end: int) -> set[str]:
 
 
 class _Finder:
+    """Finds the definitions of one file."""
+
     def __init__(self, text: str, language: Language) -> None:
         self._text, self._language, self._code = text, language, blanked(text, language)
-        self.other_names: dict[str, int] = {}  # Of definitions too small to be Parts, and second names of Parts.
+        # The names and offsets of definitions too small to be Parts, and the second names of Parts.
+        self.other_names: list[tuple[str, int]] = []
         loose = _LOOSE + _LABEL * language.has_labels
         self._statement = re.compile(_STATEMENT.replace("LOOSE", loose), re.MULTILINE | re.VERBOSE)
 
     def definitions(self, start: int, end: int, depth: int = 0, holder: str = "") -> Iterator[Part]:
+        """Yield the definitions between two offsets. `holder` is the kind of definition that they stand in."""
         code, floor = self._code, start
         preamble: int | None = None
         for statement in self._statement.finditer(code, start, end):
@@ -149,10 +200,9 @@ class _Finder:
                 if last - first > 160 or has_body or opening < line or "\n" in self._text[first:last]:
                     yield Part(definition.name, part_start(self._text, opening), last)
                 else:
-                    self.other_names.setdefault(definition.name, first)
-                self.other_names.update(
-                    dict.fromkeys(_second_names(code, preamble or line, last) - {definition.name}, opening)
-                )
+                    self.other_names.append((definition.name, first))
+                second_names = _second_names(code, preamble or line, last) - {definition.name}
+                self.other_names += ((name, opening) for name in sorted(second_names))
             elif self._is_preamble(first, last):
                 preamble = line if preamble is None else preamble
                 continue
@@ -162,6 +212,7 @@ class _Finder:
             preamble, floor = None, last + 1
 
     def _definition(self, start: int, end: int, holder: str) -> _Definition | None:
+        """What the statement between two offsets defines, if anything."""
         code, header_end = self._code, min(end, start + _HEADER_LENGTH)
         for pattern, kind in _KEYWORD_RULES:
             if found := pattern.match(code, start, header_end):
@@ -185,7 +236,7 @@ class _Finder:
         return None
 
     def _is_c_body(self, holder: str) -> bool:
-        """There `each(item) {` is a loop made by a macro."""
+        """In a C function, `each(item) {` is a loop made by a macro and no definition."""
         return self._language.has_labels and holder == "function"
 
     def _is_preamble(self, start: int, end: int) -> bool:
@@ -194,7 +245,7 @@ class _Finder:
         return bool(is_type or _PREAMBLE.match(code, start, end))
 
     def _with_comment(self, start: int, floor: int) -> int:
-        """A blank line parts a comment from what follows, unless it is a documentation comment."""
+        """Move `start` up over the comment above. A blank line ends that, except before a documentation comment."""
         code, own = self._code, start
         while start > floor:
             end = start - 1 - (start == own and code.endswith("\n\n", floor, start))

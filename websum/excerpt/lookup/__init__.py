@@ -7,18 +7,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from websum.convert.markdown import MDX_SOURCE
-from websum.core.document import Document, Passage
+from websum.core.document import Passage
 from websum.excerpt.lookup.answer import Lookup, inside
 from websum.excerpt.lookup.changelog import release_title
-from websum.excerpt.lookup.definitions import definition_named, look_up_definitions
-from websum.excerpt.lookup.first_mention import look_up_first_mention
-from websum.excerpt.lookup.keys import look_up_keys, shallowest_key
-from websum.excerpt.lookup.nodes import REFERENCE, Node
-from websum.excerpt.lookup.openapi import is_api, look_up_operation, operations
-from websum.excerpt.lookup.releases import look_up_releases, release_named
-from websum.excerpt.lookup.sections import look_up_sections, section_named
+from websum.excerpt.lookup.definitions import look_up_definitions
+from websum.excerpt.lookup.openapi import is_api, look_up_operation
+from websum.excerpt.lookup.releases import look_up_first_mention, look_up_releases
+from websum.excerpt.lookup.sections import look_up_sections
+from websum.excerpt.lookup.values import REFERENCE, Node, look_up_keys
 
-__all__ = ["Lookup", "companions", "look_up", "opening_block", "part_named", "release_named"]
+__all__ = ["Lookup", "companions", "look_up", "opening_block"]
 
 _QUESTION_LENGTH = 1000
 _WHOLE_DEFINITION = 4000  # Characters. A hit in a longer one brings only its beginning.
@@ -27,7 +25,7 @@ _LICENCE = re.compile(r"\s*(?:#|//|/\*|--)(?s:.*?)(?i:copyright|licen[sc]e)")
 
 
 def look_up(scope: Passage, question: str, keywords: Sequence[str] = ()) -> Lookup | None:
-    """None if the question names nothing that the structure knows. Keywords only decide between candidates."""
+    """Return None unless the page's structure knows what the question names. Keywords only break ties."""
     document, question = scope.document, question.strip()[:_QUESTION_LENGTH]
     if not question or not document.blocks:
         return None
@@ -45,23 +43,6 @@ def look_up(scope: Passage, question: str, keywords: Sequence[str] = ()) -> Look
         return operation
     value = look_up_keys(scope, root, question, keywords)
     return value if value and (value.is_complete or not operation) else operation
-
-
-def part_named(document: Document, name: str) -> Passage | None:
-    """What a `#fragment` names by path, name or number. Swagger UI and Redoc end their links in an operationId."""
-    if not name:
-        return None
-    if document.syntax not in ("json", "yaml"):
-        definition = definition_named(document, name.removesuffix("()")) if document.syntax or document.parts else None
-        return definition or section_named(document, name)
-    root = Node.root(document)
-    path = name.removeprefix("$").lstrip("./")
-    node = root.pointed_at(name if name[0] == "/" else f"/{name}")
-    node = node or root.at(*re.findall(r"[^.\[\]]+", path))
-    if not node and is_api(root):
-        node = next((op for op in operations(root) if op.scalar("operationId") == name.rpartition("/")[2] != ""), None)
-    node = node or (shallowest_key(root, name) if name[0] != "/" else None)
-    return node.passage() if node else None
 
 
 def companions(passage: Passage) -> list[Passage]:

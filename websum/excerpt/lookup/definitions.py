@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from websum.core.document import Document, Passage
+from websum.core.document import Block, Document, Passage
 from websum.excerpt.lookup.answer import Lookup, lookup_in
 from websum.text.words import fold, is_stop_word
 
@@ -34,10 +34,15 @@ _HEADER = re.compile(
 )
 _CONSTRUCTORS = ("__init__", "constructor", "initialize", "new", "init")
 _SHORT = 1500  # Characters. Such a definition is never divided.
-_MOST_NAMESAKES, _MOST_OVERLOADS = 12, 100
+_MOST_NAMESAKES = 12  # With more definitions of a name, ranking does better.
+_MOST_OVERLOADS = 100
+_CONDITION = re.compile(r"[ \t]*+(?:if|elif|else|try|except|catch|case|\} ?else)\b|# *(?:if|el)")
+_CONDITION_REACH = 4000  # Characters before a definition that are searched for the condition that it stands under.
 
 
 class Declaration(NamedTuple):
+    """Where a name is defined."""
+
     path: tuple[str, ...]  # The names of those that hold it, then its own, each divided at its dots.
     depth: int
     start: int
@@ -45,6 +50,7 @@ class Declaration(NamedTuple):
 
 
 def look_up_definitions(scope: Passage, question: str) -> Lookup | None:
+    """Find the definitions that a question names, or list the members that it asks for."""
     document = scope.document
     known = [found for found in _definitions(document) if scope.start <= found.start and found.end <= scope.end]
     sure: list[Declaration] = []
@@ -76,23 +82,36 @@ def look_up_definitions(scope: Passage, question: str) -> Lookup | None:
     if not is_asked_for:  # The question only mentions them, and ranking will find the lines that matter in a long one.
         pieces = [own for own, found in zip(pieces, chosen, strict=True) if found.end - found.start < 3 * _SHORT]
     passages = [own[0] for own in pieces] + [piece for own in pieces for piece in own[1:]]
-    return lookup_in(scope, passages, passages, is_asked_for and is_all_found and not _WANTS_USES.search(question))
+    passages += filter(None, (_condition_above(document, definition) for definition in chosen if passages))
+    return lookup_in(scope, passages, is_complete=is_asked_for and is_all_found and not _WANTS_USES.search(question))
 
 
-def definition_named(document: Document, name: str) -> Passage | None:
-    """With the overloads that follow it."""
-    found = _named(_definitions(document), name)[:_MOST_OVERLOADS]
-    if not found:
-        return None
-    largest = max(found, key=lambda definition: definition.end - definition.start)
-    start, end = largest.start, largest.end
-    for other in (*found, *reversed(found)):
-        if not document.markdown[min(end, other.end) : max(start, other.start)].strip():
-            start, end = min(start, other.start), max(end, other.end)
-    return Passage(document, start, end)
+def definitions_named(document: Document, name: str) -> list[Passage]:
+    """Every definition of a name. Overloads that follow each other are one passage."""
+    runs: list[Passage] = []
+    for found in sorted(_named(_definitions(document), name)[:_MOST_OVERLOADS], key=lambda found: found.start):
+        if runs and not document.markdown[runs[-1].end : found.start].strip():
+            runs[-1] = Passage(document, runs[-1].start, max(runs[-1].end, found.end))
+        else:
+            runs.append(Passage(document, found.start, found.end))
+    return runs
+
+
+def _condition_above(document: Document, definition: Declaration) -> Passage | None:
+    """The line, such as `if windows:` or `#else`, that says when a definition is the one in force."""
+    text, start = document.markdown, definition.start
+    own_indent = len(line := text[start : definition.end]) - len(line.lstrip(" \t"))
+    for line in reversed(text[max(start - _CONDITION_REACH, 0) : start].splitlines(keepends=True)):
+        start -= len(line)
+        is_holder = len(line) - len(line.lstrip(" \t")) < own_indent
+        if line.strip() and (is_holder or not own_indent):
+            is_condition = document.syntax and _CONDITION.match(line) and (is_holder or line.startswith("#"))
+            return Passage(document, start, start + len(line.rstrip())) if is_condition else None
+    return None
 
 
 def _definitions(document: Document) -> list[Declaration]:
+    """All of a file's definitions, in order."""
     found: list[Declaration] = []
     holders: list[Declaration] = []
     text = document.markdown
@@ -103,16 +122,25 @@ def _definitions(document: Document) -> list[Declaration]:
         if part := document.part_of(block):
             holders.append(Declaration((*outer, *_SEPARATOR.split(part.name)), len(holders), part.start, part.end))
             found.append(holders[-1])
-        for name in block.anchors if document.syntax else ():  # One line, or a second name of the Part.
-            own = re.escape(_SEPARATOR.split(name)[-1])
-            line = re.compile(rf"^.*?(?<![\w$]){own}(?![\w$]).*", re.MULTILINE).search(text, block.start, block.end)
-            start, end = (part.start, part.end) if part else line.span() if line else (block.start, block.end)
-            found.append(Declaration((*outer, *_SEPARATOR.split(name)), len(holders) - bool(part), start, end))
+        # In source code, an anchor is a definition of one line, or a second name of the block's Part.
+        for name in dict.fromkeys(block.anchors) if document.syntax else ():
+            own = _SEPARATOR.split(name)[-1]
+            path, depth = (*outer, *_SEPARATOR.split(name)), len(holders) - bool(part)
+            spans = [(part.start, part.end)] if part else _lines_defining(text, own, block)
+            found += (Declaration(path, depth, start, end) for start, end in spans)
     return found
 
 
+def _lines_defining(text: str, name: str, block: Block) -> list[tuple[int, int]]:
+    """The first line of a block that has `name`, and each later one that gives it another value."""
+    word = rf"(?<![\w$]){re.escape(name)}(?![\w$])"
+    lines = list(re.compile(rf"^.*?{word}.*", re.MULTILINE).finditer(text, block.start, block.end))
+    sets_it = re.compile(rf"# *define +{word}|{word} *(?::[^=\n]++)?=(?!=)")
+    return [line.span() for line in lines if line is lines[0] or sets_it.search(line[0])] or [(block.start, block.end)]
+
+
 def _named(known: list[Declaration], name: str, exactly: bool = False) -> list[Declaration]:
-    """Those that match most of a qualified name, and of these the outermost. `_.map` finds `map`."""
+    """The definitions that match most of a qualified name, and of these the outermost. `_.map` finds `map`."""
     steps = tuple(step for step in _SEPARATOR.split(name) if step != "prototype")
     found = [definition for definition in known if definition.path[-1] == steps[-1]] if steps else []
     if steps and not (found or exactly):
@@ -143,13 +171,13 @@ def _listing(scope: Passage, known: list[Declaration], holder: Declaration | Non
         signature = _SIGNATURE.match(text, comments.end() if comments else member.start, member.end)
         if signature and not re.match(r"[^(]*= *+(?!function|async|\(|\w+ =>|$)", signature["own"]):  # Not a variable.
             signatures.append(Passage(scope.document, *signature.span("own"), path=member.path[-2:-1]))
-    return lookup_in(scope, signatures, signatures, is_all)
+    return lookup_in(scope, signatures, is_complete=is_all)
 
 
 def _pieces(
     document: Document, known: list[Declaration], definition: Declaration, wants_signature: bool
 ) -> list[Passage]:
-    """A long definition as its comment and its code, or as its comment and header, and then its constructor's."""
+    """Divide a long definition into its comment and code, or into its header and its constructor's."""
     text, (path, _, start, end) = document.markdown, definition
     if end - start <= _SHORT or not document.syntax:
         return [Passage(document, start, end)]

@@ -1,11 +1,14 @@
-"""Where some text stands in a page, as a reader sees it."""
+"""Where a text stands in a page, as a reader sees it. `find` and text fragments both look this way."""
 
 from __future__ import annotations
 
+import contextlib
+import json
 import re
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
+from typing import NamedTuple
 
 from websum.core.document import Document, Passage
 from websum.runtime.deadline import checkpoint
@@ -13,10 +16,14 @@ from websum.text.links import code_spans, inline_links
 from websum.text.phrases import Phrase
 
 _LEAD_IN = 30  # Characters kept before a match in a block that has to be cut.
+_BETWEEN_TEXTS = re.compile(r"(?<![|\\])\\?\|(?!\|)|\n")
+MOST_TEXTS = 20  # With more pieces, what was given is one long text, such as a table.
 
 
 @dataclass(frozen=True)
 class Matcher(Phrase):
+    """One way to look for a text in one document."""
+
     document: Document = field(kw_only=True)
 
     def blocks(self, first: int, last: int) -> tuple[list[tuple[int, int]], int]:
@@ -59,6 +66,42 @@ class Matcher(Phrase):
     def _visible(self, text: str, is_code: bool) -> str:
         checkpoint()
         return self.searchable(text, is_markdown=self.document.is_markdown and not is_code)
+
+
+class Matches(NamedTuple):
+    """Where one text stands."""
+
+    matcher: Matcher
+    spans: list[tuple[int, int]]  # The first and last block of each place.
+    total: int  # A place may hold several matches.
+
+
+def find_texts(document: Document, find: str, first: int, last: int) -> dict[str, Matches | None]:
+    """Look in blocks `first` to `last` for what a `find` argument asks, and return each text with its matches.
+
+    `a | b`, lines and a JSON list are several texts, unless the page has them just so, as one.
+    """
+    whole = _first_way_that_matches(matchers(document, find), first, last)
+    texts = texts_in(find)
+    if len(texts) < 2 or (whole and not whole.matcher.loose):
+        return {find: whole}
+    return {text: _first_way_that_matches(matchers(document, text), first, last) for text in texts}
+
+
+def texts_in(find: str) -> list[str]:
+    pieces = _BETWEEN_TEXTS.split(find)
+    with contextlib.suppress(ValueError):
+        pieces = list(map(str, json.loads(find))) if find.startswith('["') else pieces
+    texts = list(dict.fromkeys(filter(None, map(str.strip, pieces))))
+    return texts if 1 < len(texts) <= MOST_TEXTS else [find]
+
+
+def _first_way_that_matches(ways: list[Matcher], first: int, last: int) -> Matches | None:
+    for matcher in ways if first <= last else ():
+        spans, total = matcher.blocks(first, last)
+        if spans:
+            return Matches(matcher, spans, total)
+    return None
 
 
 def matchers(document: Document, wanted: str) -> list[Matcher]:

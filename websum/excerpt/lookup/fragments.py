@@ -10,24 +10,32 @@ from urllib.parse import unquote
 
 from websum.core.document import Document, Passage
 from websum.core.refs import REF_PATTERN, Ref, parse_ref
-from websum.excerpt import lookup
+from websum.excerpt.lookup.definitions import definitions_named
 from websum.excerpt.lookup.exact_text import matchers
+from websum.excerpt.lookup.openapi import is_api, operations
+from websum.excerpt.lookup.releases import release_named
+from websum.excerpt.lookup.sections import section_named
+from websum.excerpt.lookup.values import Node, shallowest_key
 
 PDF_PAGE = re.compile(r"(?:^|&)page=0*(\d{1,9})(?:&|$)", re.IGNORECASE)  # RFC 8118, beside zoom= and others.
 _LINES = re.compile(r"L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?")  # As GitHub and GitLab write them.
 _OWN_NUMBER = re.compile(r"^\d+(?:\.\d+)*\.? ")
+_NAME = re.compile(r"(?=.*[^\W\d_])[\w$@-][\w$@.:() -]{0,120}")
+_BLOCKS = re.compile(r"b\d+(?:[-–+]b?\d+)?", re.IGNORECASE)
 _DIRECTIVES = ":~:"
 
 
 class Place(NamedTuple):
+    """Where a fragment leads."""
+
     span: Passage
-    is_unmarked: bool = False  # A whole page would not show where it is, as it shows a heading.
-    lines: str = ""
-    offset: int | None = None
+    is_unmarked: bool = False  # It has no heading, so a reply with the whole page would not show where it is.
+    lines: str = ""  # For `#L40`, the lines that its blocks span.
+    offset: int | None = None  # For `#b7+300`, the place inside its first block.
 
 
 def place_of(document: Document, fragment: str, *, has_own_lines: bool) -> Place | None:
-    """`has_own_lines` says that the document's lines are those of its source."""
+    """Try each kind of fragment in turn. `has_own_lines` says that the document's lines are those of its source."""
     if not document.blocks:
         return None
     name, _, directives = fragment.partition(_DIRECTIVES)
@@ -38,7 +46,9 @@ def place_of(document: Document, fragment: str, *, has_own_lines: bool) -> Place
         return _pdf_page(document, f"page={page[1]}")
     if has_own_lines and (lines := _LINES.fullmatch(name)):
         return _lines(document, *sorted((int(lines[1]), int(lines[2] or lines[1]))))
-    if span := lookup.part_named(document, name):
+    if len(definitions := definitions_named(document, name.removesuffix("()")) if _has_code(document) else []) > 1:
+        return None  # They are not one place, so the caller looks the name up and gets them all.
+    if span := next(iter(definitions), None) or _value_named(document, name) or section_named(document, name):
         return Place(span, is_unmarked=True)
     if document.syntax and name.startswith("/"):  # A pointer is exact: a like key elsewhere is another value.
         return None
@@ -46,16 +56,42 @@ def place_of(document: Document, fragment: str, *, has_own_lines: bool) -> Place
         return Place(_section_from(document, first))
     if (ref := _as_ref(document, name)) and (span := blocks_of(ref, document)):
         return Place(span, is_unmarked=True, offset=ref.offset)
-    span = lookup.release_named(document, name) or _rfc_page(document, name)
+    span = release_named(document, name) or _rfc_page(document, name)
     return Place(span, is_unmarked=True) if span else None
 
 
+def name_in(document: Document, fragment: str) -> str:
+    """The name or words in a fragment that is no anchor. It is empty for a position, such as `#page=9` or `#L40`."""
+    name = unquote(fragment.partition(_DIRECTIVES)[0]).strip().removeprefix("user-content-")
+    if not _NAME.fullmatch(name) or _LINES.fullmatch(name) or _BLOCKS.fullmatch(name):
+        return ""
+    is_written_so = re.search(re.escape(name), document.markdown, re.IGNORECASE)
+    return name if is_written_so or name.startswith("-") else name.replace("-", " ")
+
+
 def blocks_of(ref: Ref, document: Document) -> Passage | None:
+    """The blocks that a ref names, or None if the page has fewer."""
     first, count = ref.first or 1, len(document.blocks)
     if first > count:
         return None
     span = document.span(first, min(ref.last or count, count))
     return replace(span, start=min(span.start + (ref.offset or 0), document.blocks[first - 1].end - 1))
+
+
+def _has_code(document: Document) -> bool:
+    return document.syntax == "source" or (not document.syntax and bool(document.parts))
+
+
+def _value_named(document: Document, name: str) -> Passage | None:
+    """The value in JSON or YAML that a pointer, a dotted path, an operationId or a lone key names."""
+    if document.syntax not in ("json", "yaml") or not name:
+        return None
+    root, path = Node.root(document), name.removeprefix("$").lstrip("./")
+    node = root.pointed_at(name if name[0] == "/" else f"/{name}") or root.at(*re.findall(r"[^.\[\]]+", path))
+    if not node and is_api(root):  # Swagger UI and Redoc end their links in an operationId.
+        node = next((op for op in operations(root) if op.scalar("operationId") == name.rpartition("/")[2] != ""), None)
+    node = node or (shallowest_key(root, name) if name[0] != "/" else None)
+    return node.passage() if node else None
 
 
 def _as_ref(document: Document, name: str) -> Ref | None:
@@ -117,6 +153,7 @@ def _block_quoted(document: Document, directives: str) -> int | None:
 
 
 def _block_named(document: Document, name: str) -> int | None:
+    """The block with that anchor, or else the first whose anchor or heading has the same letters."""
     numbered = list(enumerate(document.blocks, 1))
     exact = next((number for number, block in numbered if name in block.anchors), None)
     if exact or not (wanted := _letters(name)):

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, takewhile
+from urllib.parse import unquote
 
 from websum.core.document import Passage
-from websum.excerpt.lookup.answer import Lookup, divided, lookup_in
-from websum.excerpt.lookup.nodes import Node
+from websum.excerpt.lookup.answer import Lookup, lookup_in
+from websum.excerpt.lookup.values import Node, in_pieces
 from websum.runtime.deadline import checkpoint
 from websum.text.words import fold, terms
 
@@ -32,10 +33,10 @@ _ABOUT_ACCESS = re.compile(r"\b(?:auth|scope|security|base url|server|host\b|api
 _ABOUT_ALL = re.compile(
     r"\b(?:all|every|list(?: the| of)?|which|what)(?: \w+)? (?:endpoints|operations|routes|paths)\b", re.I
 )
-_TOPICAL = ("tags", "summary", "security")
+_TOPICAL = ("tags", "summary", "security")  # These fields say what an operation is about.
 _MOST_OPERATIONS = 6
 _LARGE = 2500  # Characters. Such a schema may not fit, so the server and the authentication come before it.
-_ASIDE = 400  # Characters. A longer extension or description waits until the schemas are shown.
+_LONG_ASIDE = 400  # Characters. A longer extension or description waits until the schemas are shown.
 
 
 def is_api(root: Node) -> bool:
@@ -46,10 +47,23 @@ def operations(root: Node) -> Iterator[Node]:
     for holder in filter(None, (root.at("paths"), root.at("webhooks"))):
         for item in holder.members():
             checkpoint()
-            yield from (operation for operation in item.members() if operation.name in _METHODS)
+            yield from (operation for operation in _path_item(root, item).members() if operation.name in _METHODS)
+
+
+def _path_item(root: Node, item: Node) -> Node:
+    """The operations of a path may stand elsewhere in the file, behind a `$ref`. They keep the path as their place."""
+    reference = item.scalar("$ref")
+    target = root.pointed_at(unquote(reference[1:])) if reference.startswith("#/") else None
+    return replace(target, path=item.path) if target else item
+
+
+def _holder(root: Node, operation: Node) -> Node:
+    """The path item that an operation belongs to."""
+    return _path_item(root, root.at(*operation.path[:2]) or operation)
 
 
 def look_up_operation(scope: Passage, root: Node, question: str, keywords: Sequence[str]) -> Lookup | None:
+    """Find the operation that a question names or describes, a list of operations, or how to authenticate."""
     known = [operation for operation in operations(root) if scope.start <= operation.value.start < scope.end]
     chosen = _named(known, question)
     is_sure = bool(chosen)
@@ -57,15 +71,15 @@ def look_up_operation(scope: Passage, root: Node, question: str, keywords: Seque
         return _listing(scope, known, question)
     if not (chosen := chosen or _described(known, question, _named(known, ", ".join(keywords)))):
         access = _access(root, None) if _ABOUT_ACCESS.search(question) else []
-        return lookup_in(scope, access, access, False)
+        return lookup_in(scope, access, is_complete=False)
     chosen = chosen[:_MOST_OPERATIONS]
     passages = [passage for operation in chosen for passage in _all_about(root, operation, question)]
-    passages = [piece for passage in passages for piece in divided(passage)]
-    return lookup_in(scope, passages, passages, is_sure)
+    passages = [piece for passage in passages for piece in in_pieces(passage)]
+    return lookup_in(scope, passages, is_complete=is_sure)
 
 
 def _named(known: list[Node], text: str) -> list[Node]:
-    """By path, with the method if it is given, or by operationId."""
+    """The operations that `text` names by path, with the method if it is given, or by operationId."""
     named: list[Node] = []
     for method, path in _PATH.findall(text):
         on_path = _on_path(known, _PLACEHOLDER.sub("{}", path.rstrip(".:!")).rstrip("/").lower())
@@ -78,7 +92,7 @@ def _named(known: list[Node], text: str) -> list[Node]:
 
 
 def _on_path(known: list[Node], asked: str) -> list[Node]:
-    """The path as it is listed, or else filled in, or with more or less of a server's prefix."""
+    """The operations on a path, which may have its placeholders filled in, or more or less of a server's prefix."""
     steps = asked.split("/")[1:]
 
     def closeness(operation: Node) -> tuple[bool, int, int]:
@@ -95,7 +109,7 @@ def _on_path(known: list[Node], asked: str) -> list[Node]:
 
 
 def _described(known: list[Node], question: str, guessed: list[Node]) -> list[Node]:
-    """The one operation whose summary or name the question repeats best. A guess of the caller's breaks a tie."""
+    """The operation whose summary or name the question repeats best. The caller's keywords break a tie."""
     asked = set(terms(question)) | set(question.lower().split()) & {*_METHODS}
     asked -= set(terms(_GENERAL_TERMS))
     scores: dict[Node, float] = {}
@@ -120,30 +134,33 @@ def _described(known: list[Node], question: str, guessed: list[Node]) -> list[No
 
 
 def _listing(scope: Passage, known: list[Node], question: str) -> Lookup | None:
-    """Each operation as its path and its summary. If the question names a subject, only those on it."""
+    """List each operation by its path and summary. If the question names a subject, list only those on it."""
     subject = set(terms(question)) - set(terms(f"{_GENERAL_TERMS} all every list route available exist offer"))
     about = [
         op for op in known if not subject or subject & set(terms(" ".join((op.path[1], *map(op.scalar, _TOPICAL)))))
     ]
     titled = ((op, op.at("summary") or op.at("operationId") or next(op.members(), op)) for op in about)
     titles = [replace(title.passage(), path=op.path[1:]) for op, title in titled]
-    return lookup_in(scope, titles, titles, True)
+    return lookup_in(scope, titles, is_complete=True)
 
 
 def _all_about(root: Node, operation: Node, question: str) -> list[Passage]:
-    """What the question is about comes first. One that is only about the request gets no responses."""
+    """The parts of an operation, with what the question is about first."""
+    question = _PATH.sub(" ", question)  # A path such as `/returns` or `/auth` says nothing of what is wanted.
 
     def with_referred(passages: list[Passage]) -> list[Passage]:
         return [*passages, *(piece for node in root.referred(passages) for piece in node.without_examples())]
 
     def is_aside(member: Node) -> bool:
         name = member.name
-        return name in ("responses", "callbacks") or (member.size > _ASIDE and name.startswith(("x-", "description")))
+        return name in ("responses", "callbacks") or (
+            member.size > _LONG_ASIDE and name.startswith(("x-", "description"))
+        )
 
     members = list(operation.members())
     runs = [list(run) for aside, run in groupby(members, is_aside) if not aside]
     own = [piece for run in runs for piece in _joined(operation, run, run[0] == members[0])]
-    shared = root.at(*operation.path[:2], "parameters")
+    shared = _holder(root, operation).at("parameters")
     request = with_referred([*own, *(shared.without_examples() if shared else ())])
     described = [member.passage() for member in members if member.name == "description"]
     access = _access(root, operation)
@@ -160,7 +177,7 @@ def _all_about(root: Node, operation: Node, question: str) -> list[Passage]:
 
 
 def _joined(operation: Node, run: list[Node], is_first: bool) -> list[Passage]:
-    """Neighbouring members as one passage, less their long examples."""
+    """Join neighbouring members into passages, leaving out their long examples."""
     start, end = (operation if is_first else run[0]).value.start, run[-1].value.end
     pieces = (replace(p, start=max(p.start, start), end=min(p.end, end)) for p in operation.without_examples())
     return [replace(p, path=operation.path) if p.start == start else p for p in pieces if p.start < p.end]
@@ -168,9 +185,9 @@ def _joined(operation: Node, run: list[Node], is_first: bool) -> list[Passage]:
 
 def _access(root: Node, operation: Node | None) -> list[Passage]:
     """The server and the authentication in force: the operation's own, or else the description's."""
-    holders = [operation, root.at(*operation.path[:2]), root] if operation else [root]
+    holders = [operation, _holder(root, operation), root] if operation else [root]
     servers, security = (
-        next(filter(None, (holder and holder.at(name) for holder in holders)), None) for name in ("servers", "security")
+        next(filter(None, (holder.at(name) for holder in holders)), None) for name in ("servers", "security")
     )
     schemes = root.at("components", "securitySchemes") or root.at("securityDefinitions")
     required = security.passage().text if security else ""

@@ -16,15 +16,16 @@ _FEW_WORDS = 7
 
 
 def look_up_sections(scope: Passage, question: str) -> Lookup | None:
+    """Find the sections whose numbers a question gives."""
     numbers = [number for listed in _IN_A_QUESTION.findall(question) for number in re.split(", | and ", listed)]
     sections = [section for number in numbers[:8] if (section := _numbered(scope.document, number))]
     is_all = len(question.split()) <= _FEW_WORDS
     shown = [section for section in sections if is_all or section.end - section.start < _SHORT]
-    return lookup_in(scope, shown, shown, is_all and len(sections) == len(numbers))
+    return lookup_in(scope, shown, is_complete=is_all and len(sections) == len(numbers))
 
 
 def section_named(document: Document, name: str) -> Passage | None:
-    """`#section-7.4.1` and `#appendix-A` as the RFC Editor writes them, where the page has no such anchor."""
+    """The section of a fragment such as `#section-7.4.1` or `#appendix-A`, where the page has no such anchor."""
     asked = _IN_A_FRAGMENT.fullmatch(name)
     if not asked or any(name in block.anchors for block in document.blocks):
         return None

@@ -41,6 +41,11 @@ def split_targets(text: str) -> list[str]:
     return [_as_ref(target.strip()) for target in _BETWEEN_TARGETS.split(text.strip(" \n,"))]
 
 
+def _as_alternatives(value: object) -> object:
+    """Only a real list is joined, since a text to find may itself look like JSON."""
+    return joined(" | ", value) if isinstance(value, list | tuple) else value
+
+
 def _few_targets(text: str) -> str:
     if (count := len(set(split_targets(text)))) > MAX_TARGETS:
         raise ValueError(f"{count} URLs are more than the {MAX_TARGETS} that one call reads")
@@ -62,7 +67,9 @@ class FetchArguments(Arguments):
     start: Annotated[int, BeforeValidator(_without_label)] | None = Field(
         None, ge=0, description="Read in order from this block number."
     )
-    find: Question = Field("", description="Exact text to find; returns each block that has it.")
+    find: Annotated[Question, BeforeValidator(_as_alternatives)] = Field(
+        "", description="Exact text, or several as a | b; returns each block that has one."
+    )
     selector: Question = Field("", description="CSS selector to keep.")
     exclude: Question = Field("", description="CSS selector to drop.")
     format: Annotated[Literal["markdown", "text", "html", "image"], Lowered] = Field(

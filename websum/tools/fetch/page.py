@@ -16,7 +16,7 @@ from websum.core.refs import block_label
 from websum.core.render import clip
 from websum.core.reply import Reply, build_reply
 from websum.core.result import NextCall, Result, Source
-from websum.excerpt.lookup.fragments import Place, blocks_of, place_of
+from websum.excerpt.lookup.fragments import Place, blocks_of, name_in, place_of
 from websum.excerpt.rank import trim
 from websum.net.urls import without_credentials
 from websum.reader.reader import Reading
@@ -202,22 +202,33 @@ def size_in_tokens(text: str) -> int:
 
 
 def _at_fragment(page: Page, fragment: str) -> Page:
+    """Narrow the page to where a `#fragment` leads. One that leads to no one place is a name to look up."""
     document = page.document
     has_own_lines = not document.is_markdown and page.arguments.format == "markdown"
     place = place_of(document, fragment, has_own_lines=has_own_lines)
     if not place and document.is_markdown and ROUTE.match(fragment):
-        return replace(
-            page, notes=("The #/route is not followed without a browser: this is the site's page without it.",)
-        )
+        return page.with_note("The #/route is not followed without a browser: this is the site's page without it.")
     if not place:
-        part = "value" if document.syntax in ("json", "yaml") else "section"
-        return replace(page, notes=(f"The #fragment names no {part}, so the whole page was used.",))
+        return _asking_for(page, name_in(document, fragment))
     if not place.is_unmarked and page.show_whole(page.scope.links):
         return page
     if place.offset is not None:
         return page.narrowed(place)
     blocks = f"{block_label(place.span.first, place.span.last)} of {len(document.blocks)} blocks"
     return page.narrowed(place, f"The #fragment selects {blocks}{place.lines and ', '}{place.lines}.")
+
+
+def _asking_for(page: Page, name: str) -> Page:
+    """Make `name` the question, or one of its keywords if the caller has a question of their own."""
+    arguments = page.arguments
+    if not name or arguments.find or page.reads_in_order:
+        part = "value" if page.document.syntax in ("json", "yaml") else "section"
+        return page.with_note(f"The #fragment names no {part}, so the whole page was used.")
+    asked = (
+        {"keywords": ", ".join(filter(None, (name, arguments.keywords)))} if arguments.context else {"context": name}
+    )
+    page = replace(page, arguments=arguments.model_copy(update=asked))
+    return page.with_note("The #fragment names no single section, so it was looked up as a name.")
 
 
 def _had_credentials(target: str) -> bool:
