@@ -10,8 +10,8 @@ from tests.cli.test_upkeep import data, run
 from tests.store.pages import load, noise, save, search
 from websum.core.errors import StoreError
 from websum.store import Store, exchange
+from websum.store.exchange import Damage
 from websum.store.pages import PageDatabase
-from websum.store.rescue import Damage
 
 PAGE_BYTES = 4096
 

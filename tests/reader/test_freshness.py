@@ -62,7 +62,7 @@ def test_dates_redirects_and_the_directives_for_a_shared_cache():
 
 @given(
     st.dictionaries(
-        st.sampled_from(CACHE_HEADERS), st.text() | st.from_regex(r'(max-age|=|"|,| |\d{1,30}){0,9}', fullmatch=True)
+        st.sampled_from(CACHE_HEADERS), st.lists(st.sampled_from([*'=", -é7', "max-age", "9" * 30])).map("".join)
     )
 )
 def test_no_header_gives_a_lifetime_below_zero(headers):
@@ -190,20 +190,30 @@ async def test_without_its_source_a_page_is_downloaded_again_when_that_is_needed
         await reader.source(reading)
 
 
-@pytest.mark.parametrize("changed", ["convert/html/content/weights.json", "text/links.py"])
-def test_any_change_to_the_code_or_its_data_is_a_new_converter(tmp_path, monkeypatch, changed):
-    shutil.copytree(freshness._PACKAGE, tmp_path / "websum")
+def test_only_a_change_to_the_converter_or_what_it_imports_makes_a_new_one(tmp_path, monkeypatch):
+    shutil.copytree(freshness._PACKAGE, tmp_path / "websum", ignore=shutil.ignore_patterns("__pycache__"))
     stamp = freshness.converter_stamp()
     monkeypatch.setattr(freshness, "_PACKAGE", tmp_path / "websum")
     assert freshness.converter_stamp.__wrapped__() == stamp
-    (tmp_path / "websum" / changed).write_text("changed")
-    assert freshness.converter_stamp.__wrapped__() != stamp
+    for changed, matters in (
+        ("client.py", False),
+        ("reader/reader.py", False),
+        ("text/tokens.py", False),
+        ("convert/new_weights.json", True),
+        ("text/links.py", True),
+        ("core/refs.py", True),  # Only core/document.py imports it.
+    ):
+        with (tmp_path / "websum" / changed).open("a") as file:
+            file.write("# Changed.")
+        before, stamp = stamp, freshness.converter_stamp.__wrapped__()
+        assert (stamp != before) == matters, changed
 
 
-def test_so_is_another_version_of_a_library_that_it_uses(tmp_path, monkeypatch):
+@pytest.mark.parametrize("library", ["markdown_it_py", "beautifulsoup4", "selectolax", "python_calamine", "pypdfium2"])
+def test_so_does_another_version_of_a_library_that_it_uses(tmp_path, monkeypatch, library):
     stamp = freshness.converter_stamp()
     monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "unrelated-9.dist-info").mkdir()
+    (tmp_path / "openai-99.dist-info").mkdir()
     assert freshness.converter_stamp.__wrapped__() == stamp
-    (tmp_path / "markdown_it_py-99.dist-info").mkdir()
+    (tmp_path / f"{library}-99.dist-info").mkdir()
     assert freshness.converter_stamp.__wrapped__() != stamp

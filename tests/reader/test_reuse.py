@@ -6,7 +6,7 @@ import pytest
 from tests.reader.web import Web, article, validated
 from tests.site import Response, Site
 from websum.core.document import View
-from websum.core.errors import DownloadError, StoreError
+from websum.core.errors import DownloadError, RefusedError, StoreError
 from websum.reader import notes
 
 
@@ -88,7 +88,7 @@ async def test_a_selector_asks_for_html_where_the_site_prefers_markdown(site, re
     other = site.add("/other", negotiate)
     for selector in (".lead", "main"):
         assert "As HTML." in (await reader.read(other, view=View(selector=selector), max_age=60)).document.markdown
-    assert site.hits("/other") == 2
+    assert site.hits("/other") == 1
 
 
 def held(release, text):
@@ -106,7 +106,7 @@ async def arrived(site, count):
 
 async def test_simultaneous_reads_share_a_download_that_outlives_a_cancelled_caller(site, reader):
     url = site.add("/page", held(release := threading.Event(), "High at noon."))
-    views = [View(), View(), View(), View(selector=".lead")]
+    views = [View(), View(), View(), View(format="text")]
     first, *others = [asyncio.create_task(reader.read(url, view=view)) for view in views]
     await arrived(site, 1)
     await asyncio.sleep(0.3)
@@ -149,6 +149,45 @@ async def test_a_missing_page_is_an_error_that_names_the_saved_copy(site, reader
     with pytest.raises(DownloadError, match=saved.document.ref) as raised:
         await reader.read(site.add("/page", "Gone", status=404))
     assert raised.value.http_status == 404
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [("", 404), ("", 410), ("", 401), ("<title>Page not found</title><h1>404: page not found</h1>", 200)],
+)
+async def test_a_page_known_to_be_gone_is_not_served_again_until_it_is_back(open_reader, body, status):
+    url, reader = (web := Web()).add("https://example.com/tides", article("High at noon.")), open_reader(web)
+    views = View(), View(selector=".lead")
+    whole, part = [(await reader.read(url, view=view)).document for view in views]
+    with pytest.raises(DownloadError, match=whole.ref):
+        await reader.read(web.add(url, body, status), max_age=0)
+    later = open_reader(web)
+    for view, saved in zip(views, (whole, part), strict=True):
+        with pytest.raises(DownloadError, match=saved.ref):
+            await later.read(url, view=view)
+    with pytest.raises(DownloadError, match=whole.ref):
+        await later.read(web.add(url, status=500))
+    offline, by_ref = await later.read(url, offline=True), await later.read(whole.ref)
+    assert offline.partial and offline.notes[0].startswith("The page is gone") and not by_ref.partial
+    web.add(url, article("High at noon."))
+    back, reused = await later.read(url), await later.read(url)
+    assert (back.document.ref, back.notes, reused.attempts, reused.partial) == (whole.ref, (), 0, False)
+
+
+async def test_a_sites_file_is_kept_revalidated_and_obeys_robots_txt(site, reader, open_reader):
+    site.add("/robots.txt", "User-agent: *\nDisallow: /closed", "text/plain")
+    url = site.add("/index.js", validated("Words."))
+    first, confirmed = await reader.read_file(url), await reader.read_file(url)
+    reused, offline = await open_reader().read_file(url, max_age=60), await open_reader(offline=True).read_file(url)
+    assert first.body == confirmed.body == reused.body == offline.body == article("Words.").encode()
+    assert [file.attempts for file in (first, confirmed, reused, offline)] == [1, 1, 0, 0]
+    assert site.requests[-1].headers["If-None-Match"] and await reader.search_saved("words", 5) == []
+    for refused in (
+        reader.read_file(site.add("/closed", "No.")),
+        open_reader(allow_private="", offline=True).read_file(url),
+    ):
+        with pytest.raises((RefusedError, StoreError)):
+            await refused
 
 
 async def test_offline_serves_what_is_saved_and_asks_nothing(site, reader, open_reader):

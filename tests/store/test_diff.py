@@ -3,7 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from websum.store.diff import unified_diff
+from websum.store.upkeep import unified_diff
 
 TEXTS = st.lists(st.sampled_from(["", "a", "b", "-c", "+d", "@@ e", *"fghijklmn"]), max_size=40).map("\n".join)
 

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.store.pages import load, save, search
-from websum.core.document import Block, Document, Frame, Lead, Metadata, Part
+from websum.core.document import Block, Document, Frame, Lead, Manual, Metadata, Part, Region
 from websum.core.errors import StoreError
 from websum.core.render import as_json
 from websum.store import exchange, upkeep
@@ -116,6 +116,8 @@ def test_every_field_of_a_document_survives_the_disk_and_an_export(store, open_s
         scanned_pages=(2, 5),
         syntax="yaml",
         parts=(Part("first", 0, 8),),
+        regions=(Region("tab", "Second", 10, 19),),
+        manual=Manual("sphinx", "1.2", f"{url}/next"),
     )
     saved = save(store, url, text, document=page)
     assert not [field.name for field in fields(Document) if getattr(saved, field.name) == field.default]

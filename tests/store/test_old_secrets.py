@@ -14,8 +14,7 @@ import pytest
 from tests.store.pages import load, search
 from websum.core.document import View
 from websum.core.render import as_json
-from websum.store import PageKey, exchange, upkeep
-from websum.store.masking import identity_of
+from websum.store import PageKey, exchange, identity_of, upkeep
 
 FOLDER = Path(__file__).parent / "formats"
 EXPORT = (FOLDER / "1-secrets.jsonl").read_text(encoding="utf-8")

@@ -1,11 +1,9 @@
 import contextlib
-import json
 import os
 import stat
 import sys
 import time
 import weakref
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -19,8 +17,8 @@ from websum.core.document import Block, Metadata, View
 from websum.core.errors import StoreError
 from websum.settings import Settings
 from websum.store import PageKey, Store, upkeep
-from websum.store.encoding import layout_of, pack, unpack
-from websum.store.recent import RecentDocuments, held_bytes
+from websum.store.encoding import pack, unpack
+from websum.store.pages import RecentDocuments, held_bytes
 from websum.store.store import PRUNE_HINT_BYTES
 
 URL = "https://example.com/"
@@ -149,16 +147,15 @@ def test_recent_documents_are_bounded():
     assert [recent.get(f"ws:a@{number}") for number in range(3)] == [pages[0], None, pages[2]]
 
 
-def test_a_large_document_pushes_out_no_others_and_goes_once_it_is_idle():
-    small, large = (replace(markdown_document(URL, text), id=text[0], version=1) for text in ("a", "b " * 50_000))
-    recent = RecentDocuments(max_bytes=100_000, idle_seconds=0.2)
-    recent.keep(small)
+def test_a_document_larger_than_the_cache_is_kept_only_briefly():
+    large = replace(markdown_document(URL, "b " * 50_000), id="b", version=1)
+    recent = RecentDocuments(max_bytes=100_000, oversize_seconds=0.2)
     held = weakref.ref(recent.keep(large))
     del large
     until = time.monotonic() + 20
     while held() and time.monotonic() < until:
         time.sleep(0.01)
-    assert held() is None and recent.get(small.ref) is small
+    assert held() is None
 
 
 def test_a_large_store_suggests_pruning(store, path):
@@ -209,9 +206,3 @@ def test_a_store_far_past_the_bound_comes_down_to_it_and_shrinks(open_store, pat
     assert not any(sources_held(store, 12))
     store.close()
     assert path.stat().st_size < size - 80_000
-
-
-def test_a_long_layout_is_written_in_slices_as_the_same_bytes():
-    document = markdown_document(URL, "a\n\n" * 20_001)
-    whole = json.dumps(layout_of(document), separators=(",", ":")).encode()
-    assert zlib.decompress(pack(document).layout) == whole

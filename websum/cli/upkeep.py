@@ -29,10 +29,9 @@ from websum.core.result import Result, Status
 from websum.net.secrets import without_credentials
 from websum.settings import Settings
 from websum.store import Store, exchange, upkeep
-from websum.store.diff import unified_diff
+from websum.store.exchange import Damage, intact_versions
 from websum.store.pages import PageDatabase
-from websum.store.rescue import Damage, intact_versions
-from websum.store.upkeep import Removal, Version
+from websum.store.upkeep import Removal, Version, unified_diff
 from websum.text.plural import plural
 
 COMMANDS: dict[str, click.Command] = {}

@@ -24,4 +24,5 @@ class Download:
     attempts: int = 1
     fragment: str = ""  # That a redirect led to, still percent-encoded.
     linked: dict[str, str] = field(default_factory=dict, repr=False)  # By URL, the text of a page's `linked_files`.
+    shortfall: str = ""  # What it lacks of what was asked for, as a sentence. It makes the reply partial.
     cache_headers: tuple[dict[str, str], ...] = ()  # The CACHE_HEADERS of each response on the way, the page's last.

@@ -1,1 +1,4 @@
-"""A URL or a ref to a Document: reuse, download, convert and save."""
+"""From a URL or a ref to a Document: reusing a saved copy, or downloading, converting and saving.
+
+Start with `Reader._read_url` in `reader.py`, which is the main path. `fetcher.py` gets the bytes for it.
+"""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import quote
 
 from websum.core.document import Document, Lead, Wall
-from websum.core.errors import DownloadError, WebsumError
+from websum.core.errors import DownloadError, StoreError, WebsumError
 from websum.net.secrets import without_credentials
+from websum.store import SavedPage
 from websum.text.plural import plural
 
 NO_STORE = "the site says no-store"
@@ -16,8 +18,11 @@ CREDENTIALS = "it took credentials"
 WITHOUT_API = "The site's API did not answer, so this is its web page, which may lack some posts."
 RENDER_OF_REF = "A ref keeps its text: pass the page's URL to render it."
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
-_LEADS_SHOWN, _URL_CHARACTERS, _WALL_CHARACTERS = 3, 240, 600
-_SHELL = "needs_javascript"
+_LEADS_SHOWN = 3
+_URL_CHARACTERS = 240  # A longer URL is not shown in a note.
+_WALL_CHARACTERS = 600  # So much of a wall's own text is shown with its error.
+_GONE_STATUSES = (401, 404, 410, 451)  # The page was removed or closed. A 403 is as often a bot check, which passes.
+_SHELL = "needs_javascript"  # The error code for a page that is empty until its scripts run.
 _BROWSER_FAILED = "the browser failed; try again, or run `websum doctor`."
 _LEAD_LABELS = {
     "next_page": "Next page",
@@ -29,10 +34,12 @@ _LEAD_LABELS = {
 
 
 class WallKind(NamedTuple):
+    """What is said of one kind of thing that a site shows in place of a page."""
+
     name: str
     advice: str
-    passes: bool = True  # The page is still there, so a saved copy of it does not mislead.
-    yields_to_browser: bool = False
+    is_temporary: bool = True  # The page is still there, so a saved copy of it does not mislead.
+    yields_to_browser: bool = False  # A browser may get the page.
 
 
 WALLS: dict[Wall | None, WallKind] = {
@@ -57,7 +64,7 @@ def reused(seconds: float) -> str:
 
 
 def saved_copies(ages: Iterable[float | None]) -> list[str]:
-    """For a reply on many pages, from each one's `Reading.age`."""
+    """Return one note for a reply on many pages, from each one's `Reading.age`."""
     known = [seconds for seconds in ages if seconds is not None]
     if len(known) == 1:
         return [f"1 saved copy, {age(known[0])} old."]
@@ -75,12 +82,39 @@ def stands_in(error: WebsumError, seconds: float) -> str:
     return f"Download failed ({cause}): saved copy, {age(seconds)} old."
 
 
+def saved_copy_is(page: SavedPage) -> str:
+    return f"A saved copy, {age(time.time() - page.seen)} old, is {page.document.ref}."
+
+
+def gone(answer: str) -> str:
+    return f"The page is gone: the site has since answered with {answer}."
+
+
+def says_gone(error: WebsumError) -> str:
+    """Return the site's answer, such as "HTTP 404", if it says that the page was removed or closed."""
+    if kind := wall_of(error):
+        return "" if kind.is_temporary else kind.name
+    return f"HTTP {error.http_status}" if error.http_status in _GONE_STATUSES else ""
+
+
+def is_not_found(error: WebsumError) -> bool:
+    """Whether the site says that there is no such page, by its status or in words."""
+    return error.http_status in (404, 410) or error.code == "not_found"
+
+
+def not_saved(url: str, is_offline: bool) -> StoreError:
+    if not is_offline:
+        return StoreError("not_saved", f"{url} is not saved.", "Fetch it first.")
+    hint = "Fetch it once without --offline or WEBSUM_OFFLINE; see `websum list`."
+    return StoreError("not_saved", f"{url} is not saved, and nothing is downloaded offline.", hint)
+
+
 def unsaved(reason: str) -> str:
     return f"Not saved, as {reason}; the ref ends with this process."
 
 
 def unrendered(remedy: str, *, is_offline: bool) -> str:
-    """`remedy` is how to get a browser, and empty when there is one."""
+    """Say that the page needs its scripts. `remedy` says how to get a browser, and is empty when there is one."""
     return f"The page needs JavaScript: {remedy or ('fetch it online.' if is_offline else _BROWSER_FAILED)}"
 
 
@@ -105,6 +139,7 @@ def wall_error(document: Document, remedy: str, ref: str, *, was_rendered: bool)
 
 
 def wall_of(error: WebsumError) -> WallKind | None:
+    """Return the kind of wall that an error reports, if it reports one."""
     return next((kind for name, kind in WALLS.items() if error.code == (name or _SHELL)), None)
 
 
@@ -120,6 +155,6 @@ def _advice(document: Document, remedy: str, was_rendered: bool) -> str:
 
 
 def _as_one_word(url: str) -> str:
-    """A page chose this URL, and it stands outside the fence: so it has no space, quote or bracket, and is short."""
+    """Make a URL that a page chose safe to stand outside the fence: short, and without spaces or quotes."""
     shown = quote(without_credentials(url), safe="%/:?#[]@!$&()*+,;=", errors="replace")
     return shown if len(shown) <= _URL_CHARACTERS else 'a long URL, which format="html" shows.'

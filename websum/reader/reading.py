@@ -1,4 +1,4 @@
-"""What a read is asked, what it has in hand on the way, and what it gives back."""
+"""What a read is asked, and what it gives back: a Document with all that is to be said of it."""
 
 from __future__ import annotations
 
@@ -9,40 +9,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from websum.core.document import Document, Lead, View
-from websum.core.download import Download
 from websum.core.errors import WebsumError
 from websum.core.refs import Ref
 from websum.reader import notes
-from websum.reader.fetching import is_file
-from websum.reader.rewrites import may_lack_posts
-from websum.store import PageKey, SavedPage, SavedSource
+from websum.reader.fetcher import Target, is_file
+from websum.store import Copy, SavedPage, SavedSource
 
-LOCAL = ("file:", "stdin:")
-SET_ASIDE = "wall"  # Ends the identity of a page that no URL is to find.
+LOCAL_SCHEMES = ("file:", "stdin:")
+BLOCKED_PAGE_SUFFIX = "wall"  # Added to a key's identity, it keeps bot checks and the like out of URL lookups.
 
 
 @dataclass(slots=True)
-class ReadRequest:
-    """One read of one view of a page, and what it has cost so far."""
+class Cost:
+    """The requests that a read has made so far, and the seconds that each of its stages took."""
 
-    url: str  # With its credentials.
-    key: PageKey
-    view: View
-    max_age: float | None = None
-    named: bool = True
-    offline: bool = False
-    render: bool = False
-    show_wall: bool = True
     attempts: int = 0
     timings: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
-
-    @property
-    def asked(self) -> tuple[object, ...]:
-        return self.url, self.view, self.max_age, self.named, self.offline, self.render, self.show_wall
-
-    @property
-    def is_local(self) -> bool:
-        return self.url.startswith(LOCAL)
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
@@ -52,27 +34,53 @@ class ReadRequest:
         finally:
             self.timings[stage] += time.perf_counter() - started
 
+    @contextmanager
+    def of_download(self) -> Iterator[None]:
+        """Time a download. One that fails does not say how many requests it made, so it counts as one."""
+        try:
+            with self.timing("download"):
+                yield
+        except WebsumError:
+            self.attempts += 1
+            raise
+
 
 @dataclass(frozen=True, slots=True)
-class Conversion:
-    download: Download
-    source: SavedSource
-    document: Document
-    error: WebsumError | None = None  # Why the view could not be made. `document` is then the whole page.
+class ReadRequest:
+    """One read of one view of a page. Simultaneous callers with equal requests share the read."""
+
+    target: Target
+    view: View
+    max_age: float | None = None
+    offline: bool = False
+    show_wall: bool = True
+    copy: Copy = field(default_factory=Copy, compare=False)  # What the store held when the read began.
+    cost: Cost = field(default_factory=Cost, compare=False)
+
+    @property
+    def is_local(self) -> bool:
+        return self.target.url.startswith(LOCAL_SCHEMES)
+
+    @property
+    def has_rendered_copy(self) -> bool:
+        return self.copy.source is not None and self.copy.source.rendered
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """A page as a tool gets it, with the notes that the reply has to pass on."""
+
     document: Document
-    ref: Ref | None = None  # The one that was asked for.
+    ref: Ref | None = None  # The ref that was asked for, with its blocks.
     fragment: str = ""  # As in the URL or its redirect, still percent-encoded.
     notes: tuple[str, ...] = ()
-    partial: bool = False
-    attempts: int = 0
+    partial: bool = False  # It lacks content, or stands in for a page that could not be had.
+    attempts: int = 0  # Requests made.
     timings: dict[str, float] = field(default_factory=dict)
     on_disk: bool = True  # False when its ref ends with this process.
     age: float | None = None  # Seconds, for a copy that the site did not confirm for this read.
     flaws: tuple[str, ...] = ()  # The notes without a fresh copy's age and the next page, for a reply on many pages.
+    content_type: str = ""  # Of its source, where that is known.
 
 
 def reading_of(
@@ -85,15 +93,20 @@ def reading_of(
     is_ref: bool = False,
     failure: WebsumError | None = None,
 ) -> Reading:
-    """A page with all that is to be said of it. `remedy` is how to get a browser, and empty when there is one."""
+    """Put a page together with its notes. `remedy` says how to get a browser, and is empty when there is one.
+
+    With `failure`, the page is a saved copy that stands in for the download which failed.
+    """
     document, age = page.document, max(time.time() - page.seen, 0)
     lacks = _what_it_lacks(request, document, source, remedy)
+    if is_reused and request.copy.gone:
+        lacks.append(notes.gone(request.copy.gone))
     flaws, asides = [], []
     if failure:
         flaws.append(notes.stands_in(failure, age))
     elif is_reused:
         asides.append(notes.offline(age) if request.offline and not is_ref else notes.reused(age))
-    if page.unsaved and not is_ref and not page.key.identity.endswith(SET_ASIDE):
+    if page.unsaved and not is_ref and not page.key.identity.endswith(BLOCKED_PAGE_SUFFIX):
         flaws.append(notes.unsaved(page.unsaved))
     flaws += lacks
     asides += notes.leads([lead for lead in document.leads if lead.kind == "next_page"][:1])
@@ -102,29 +115,31 @@ def reading_of(
         fragment=source.fragment if source else "",
         notes=(*flaws, *asides),
         partial=bool(failure or lacks),
-        attempts=request.attempts,
-        timings=dict(request.timings),
+        attempts=request.cost.attempts,
+        timings=dict(request.cost.timings),
         on_disk=page.on_disk,
         age=age if is_reused else None,
         flaws=tuple(flaws),
+        content_type=source.content_type if source else "",
     )
 
 
 def _what_it_lacks(request: ReadRequest, document: Document, source: SavedSource | None, remedy: str) -> list[str]:
+    """Return a note for each way in which the document falls short of the page."""
     was_rendered, said = source is not None and source.rendered, []
-    if document.unrendered and not is_barrier(document):
+    if document.unrendered and not is_blocked(document):
         said.append(notes.unrendered(remedy, is_offline=request.offline))
     elif document.wall:
         said.append(notes.wall(document, remedy, was_rendered=was_rendered))
-    elif request.render and not was_rendered and not (source and is_file(source.content_type)):
+    elif request.target.render and not was_rendered and not (source and is_file(source.content_type)):
         said.append(notes.not_rendered(remedy, is_offline=request.offline))
-    if source and request.key.variant == "better" and may_lack_posts(request.url, source.content_type):
-        said.append(notes.WITHOUT_API)
+    if source and source.shortfall:
+        said.append(source.shortfall)
     return said + notes.leads(content_leads(document))
 
 
 def content_leads(document: Document) -> list[Lead]:
-    """Where the content of a page that has none of its own is, best first."""
+    """Return the URLs that may hold the content of a page which has none of its own, best first."""
     return [lead for lead in document.leads if lead.kind != "next_page"]
 
 
@@ -132,6 +147,6 @@ def lacks_content(document: Document) -> bool:
     return bool(document.wall or document.unrendered or content_leads(document))
 
 
-def is_barrier(document: Document) -> bool:
-    """A page of menus is no barrier, since its links may be just what the caller wants."""
+def is_blocked(document: Document) -> bool:
+    """Whether the site showed a wall in place of the page. Mere menus are none: their links may be what is wanted."""
     return document.wall not in (None, "menus_only")

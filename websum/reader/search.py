@@ -1,4 +1,4 @@
-"""From the store's matching chunks to the best passages among them."""
+"""Searching the saved pages: the store finds matching chunks, and the ranker the best passages within them."""
 
 from __future__ import annotations
 
@@ -7,19 +7,21 @@ from dataclasses import replace
 
 from websum.core.document import Document, Passage
 from websum.excerpt.rank import rank
-from websum.store import MatchingChunk
+from websum.store import MatchingChunk, Store
+from websum.store.records import Permits
 
-_INDEX_WEIGHT = 0.5
+_MIN_CHUNKS = 24  # The fewest chunks that the ranker gets to choose from.
+_INDEX_WEIGHT = 0.5  # The store's share of a passage's score. The rest is the ranker's.
 _RUNNER_UP = 0.5  # The share of its chunk's best score that a further passage needs.
-_JOINED_CHARACTERS = 1000
+_JOINED_CHARACTERS = 1000  # Neighbouring passages are joined up to this size.
 
 
-def candidates_for(limit: int) -> int:
-    return max(24, limit * 3 // 2)
+def search_store(store: Store, query: str, limit: int, permits: Permits) -> list[Passage]:
+    """Return the best passages, best first. Text that several pages share comes once.
 
-
-def best_passages(hits: list[MatchingChunk], query: str, limit: int) -> list[Passage]:
-    """Whole blocks, so that a passage's ref returns just that passage. Text that several pages share comes once."""
+    Each passage is whole blocks, so that its ref returns just that passage.
+    """
+    hits = store.search(query, max(_MIN_CHUNKS, limit * 3 // 2), permits)
     chosen: list[Passage] = []
     seen: set[str] = set()
     for passage in sorted(_scored(hits, query), key=lambda passage: -(passage.score or 0)):
@@ -31,7 +33,7 @@ def best_passages(hits: list[MatchingChunk], query: str, limit: int) -> list[Pas
 
 
 def _scored(hits: list[MatchingChunk], query: str) -> list[Passage]:
-    """The index knows how rare a word is in the store, and the ranker where in a chunk the answer is. Both count."""
+    """Score passages by both the index, which knows how rare a word is, and the ranker, which finds it in a chunk."""
     scopes = [hit.document.span(hit.first, hit.last) for hit in hits]
     ranked = [(unit, unit.score) for unit in rank(scopes, query).passages if unit.score] if hits else []
     by_document: defaultdict[Document, list[tuple[Passage, float]]] = defaultdict(list)

@@ -1,6 +1,9 @@
-"""Saved pages: versions that never change, their sources, and a search index, in SQLite."""
+"""Saved pages in SQLite: versions that never change, the downloads behind them, and a search index.
 
-from websum.store.records import Copy, MatchingChunk, Origin, PageKey, SavedPage, SavedSource
+Start with `store.py`. Beneath it, `pages.py` works on one database, with the statements of `rows.py`.
+"""
+
+from websum.store.records import OPERATOR, Copy, MatchingChunk, Origin, PageKey, SavedPage, SavedSource, identity_of
 from websum.store.store import Store
 
-__all__ = ["Copy", "MatchingChunk", "Origin", "PageKey", "SavedPage", "SavedSource", "Store"]
+__all__ = ["OPERATOR", "Copy", "MatchingChunk", "Origin", "PageKey", "SavedPage", "SavedSource", "Store", "identity_of"]

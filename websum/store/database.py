@@ -1,7 +1,8 @@
-"""One SQLite database, on disk or in memory: opening and migrating it, transactions, and leaving a bad file alone."""
+"""One SQLite database: opening and migrating it, transactions, naming its failures, and leaving a bad file alone."""
 
 from __future__ import annotations
 
+import errno
 import os
 import sqlite3
 import threading
@@ -11,16 +12,45 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from websum.core.errors import StoreError
-from websum.store.failures import code_of, failure
 from websum.store.schema import APPLICATION_ID, MIGRATIONS
 
-BUSY_SECONDS = 5.0
+BUSY_SECONDS = 5.0  # How long to wait for another process's lock.
 _CHECKED_BYTES = 8_000_000  # A file up to this size is checked whole on opening. A larger one would delay each start.
-_LOG_BYTES = 8_000_000
+_LOG_BYTES = 8_000_000  # The write-ahead log is cut back to this size.
+
+_ELSEWHERE = "or choose another store with WEBSUM_DATA_DIR or WEBSUM_WORKSPACE."
+# Each way in which a store fails, with what is said of the store and the next step.
+_FAILURES = {
+    "store_damaged": (
+        "is damaged",
+        "Rescue what is intact with `websum export -o pages.jsonl`, move the store aside, and import that file.",
+    ),
+    "store_foreign": ("is another program's database", f"It was left untouched. Move it aside, {_ELSEWHERE}"),
+    "store_too_new": ("was written by a newer websum", f"It was left untouched. Upgrade websum, {_ELSEWHERE}"),
+    "store_full": ("has no room on its disk", f"Free some space, {_ELSEWHERE}"),
+    "store_read_only": ("cannot be written to", f"Check the permissions of its folder, {_ELSEWHERE}"),
+    "store_busy": ("is locked by another process", "Try again when that has finished."),
+    "store_io": ("is on a full or failing disk", f"Free some space, {_ELSEWHERE}"),
+    "store_unusable": ("cannot be used by this SQLite", "Use a Python whose SQLite is 3.35 or newer, with FTS5."),
+}
+_SQLITE_CODES = {
+    sqlite3.SQLITE_FULL: "store_full",
+    sqlite3.SQLITE_READONLY: "store_read_only",
+    sqlite3.SQLITE_CANTOPEN: "store_read_only",
+    sqlite3.SQLITE_PERM: "store_read_only",
+    sqlite3.SQLITE_BUSY: "store_busy",
+    sqlite3.SQLITE_LOCKED: "store_busy",
+    sqlite3.SQLITE_PROTOCOL: "store_busy",
+    sqlite3.SQLITE_IOERR: "store_io",
+    sqlite3.SQLITE_NOMEM: "store_io",
+}
 
 
 class Database:
-    """Thread-safe. Every failure of SQLite or the disk comes out as a StoreError."""
+    """One SQLite file, or a database in memory when `path` is None.
+
+    Threads may share it. Every failure of SQLite or of the disk comes out as a StoreError.
+    """
 
     def __init__(self, path: Path | None) -> None:
         self.path = path and path.absolute()
@@ -31,10 +61,10 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """One consistent snapshot. A store that does not exist yet reads as empty, and is not created."""
-        with self._lock, self._translating():
+        """Open a transaction on one consistent snapshot. A missing store reads as empty, and is not created."""
+        with self._lock, self._as_store_errors():
             try:
-                with self._translating():
+                with self._as_store_errors():
                     connection = self._open(create=False)
             except StoreError as error:
                 connection = self._open_read_only(error)
@@ -47,8 +77,8 @@ class Database:
 
     @contextmanager
     def writing(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
-        """All or nothing. `durable` waits for the disk, so that the commit also survives a power cut."""
-        with self._lock, self._translating():
+        """Open a write transaction. With `durable` the commit waits for the disk, and so survives a power cut."""
+        with self._lock, self._as_store_errors():
             connection = self._open(create=True)
             if durable:
                 connection.execute("PRAGMA synchronous = FULL")
@@ -63,7 +93,7 @@ class Database:
         """Hand freed pages back to the disk, a little at a time, so that other writers get their turns."""
         while self.shrink_some(spare=0):
             time.sleep(0.01)
-        with self._lock, self._translating():
+        with self._lock, self._as_store_errors():
             self._open(create=True).execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def shrink_some(self, spare: int) -> bool:
@@ -71,7 +101,7 @@ class Database:
         with self.reading() as connection:
             if (free := number(connection, "PRAGMA freelist_count")) <= spare:
                 return False
-        with self._lock, self._translating():
+        with self._lock, self._as_store_errors():
             connection = self._open(create=True)
             connection.executescript("PRAGMA incremental_vacuum(2000)")
             return number(connection, "PRAGMA freelist_count") < free
@@ -85,11 +115,11 @@ class Database:
         return _size(self.path) + _size(Path(f"{self.path}-wal")) if self.path else 0
 
     def problem(self) -> StoreError | None:
-        """What would keep a page from being saved, as far as that shows without writing."""
+        """Return what would keep a page from being saved, as far as that shows without writing."""
         if self.path is None:
             return None
         try:
-            with self._lock, self._translating():
+            with self._lock, self._as_store_errors():
                 if _file_id(self.path):
                     self._open(create=False)
         except StoreError as error:
@@ -97,7 +127,7 @@ class Database:
         folder = next((folder for folder in self.path.parents if _file_id(folder)), self.path.parent)
         needed = [folder, self.path] if _file_id(self.path) else [folder]
         writable = folder.is_dir() and all(os.access(path, os.W_OK) for path in needed)
-        return None if writable else failure("store_read_only", self.path)
+        return None if writable else _failure("store_read_only", self.path)
 
     def check(self) -> None:
         """Read the whole file, and raise if it is damaged."""
@@ -113,7 +143,7 @@ class Database:
             if self._damaged and self._connection:
                 self._close_untouched(self._connection)
                 self._connection = None
-        return failure("store_damaged", self.path)
+        return _failure("store_damaged", self.path)
 
     def close(self) -> None:
         with self._lock:
@@ -122,6 +152,7 @@ class Database:
                 self._connection = None
 
     def _open(self, *, create: bool) -> sqlite3.Connection:
+        """Return the connection, opening and migrating the file first if need be."""
         if self.path is None:
             self._connection = self._connection or _empty_store()
             return self._connection
@@ -129,7 +160,7 @@ class Database:
             self.close()
             self._file, self._damaged = file, False
         if self._damaged:
-            raise failure("store_damaged", self.path)
+            raise _failure("store_damaged", self.path)
         if self._connection:
             return self._connection
         if file is None:
@@ -149,12 +180,13 @@ class Database:
         return connection
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
+        """Refuse a foreign or damaged file, then configure the connection and bring the format up to date."""
         assert self.path
         with self._transaction(connection, "BEGIN"):
             version = number(connection, "PRAGMA user_version")
             is_blank = version == 0 and not number(connection, "SELECT count(*) FROM sqlite_master")
             if not is_blank and number(connection, "PRAGMA application_id") != APPLICATION_ID:
-                raise failure("store_foreign", self.path)
+                raise _failure("store_foreign", self.path)
             # SQLite pads a last page that was cut short with zeros, and reads a file of one byte as an empty database.
             is_cut = _size(self.path) % number(connection, "PRAGMA page_size")
             if is_cut and not _size(Path(f"{self.path}-wal")):  # A log may still hold the whole page.
@@ -174,6 +206,7 @@ class Database:
                 connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def _open_read_only(self, cause: StoreError) -> sqlite3.Connection:
+        """Open a file that cannot be written to or migrated, or raise `cause` if it cannot even be read."""
         if self.path is None or cause.code in ("store_foreign", "store_too_new", "store_unusable"):
             raise cause
         # Even a reader of a WAL database creates side files. With no log to replay, `immutable` does without them.
@@ -188,7 +221,7 @@ class Database:
         raise cause
 
     def _close_untouched(self, connection: sqlite3.Connection) -> None:
-        """The last connection to close copies the log into the file, unless it is a read-only one."""
+        """Close without changing the file. SQLite would copy the log into it, unless a reader closes last."""
         assert self.path
         last = None
         if _size(Path(f"{self.path}-wal")):
@@ -205,7 +238,7 @@ class Database:
         try:
             # Each time, because a newer websum may migrate the store while this one runs.
             if number(connection, "PRAGMA user_version") > len(MIGRATIONS):
-                raise failure("store_too_new", self.path)
+                raise _failure("store_too_new", self.path)
             yield
             connection.rollback() if begin == "BEGIN" else connection.commit()  # After damage, only the first works.
         except BaseException:
@@ -214,24 +247,25 @@ class Database:
             raise
 
     @contextmanager
-    def _translating(self) -> Iterator[None]:
+    def _as_store_errors(self) -> Iterator[None]:
+        """Turn the errors of SQLite and of the disk into StoreErrors."""
         try:
             yield
         except sqlite3.ProgrammingError:
             raise  # A bug, which must not pass for a bad disk.
         except (sqlite3.Error, OSError) as error:
-            code = code_of(error)
-            raise (self.found_damage() if code == "store_damaged" else failure(code, self.path)) from error
+            code = _failure_code(error)
+            raise (self.found_damage() if code == "store_damaged" else _failure(code, self.path)) from error
 
 
 def number(connection: sqlite3.Connection, query: str, *parameters: object) -> int:
-    """The first value of the first row, or 0."""
+    """Return the first value of the first row, or 0."""
     row = connection.execute(query, parameters).fetchone()
     return int(row[0] or 0) if row else 0
 
 
 def storable(text: str) -> str:
-    """SQLite refuses the lone surrogates that undecodable headers and arguments leave in a string."""
+    """Escape the lone surrogates that undecodable headers and arguments leave in a string. SQLite refuses them."""
     return text.encode(errors="backslashreplace").decode()
 
 
@@ -262,14 +296,14 @@ def _migrate(connection: sqlite3.Connection) -> None:
 
 
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
-    """SQLite does not wait for this lock itself, and processes that create a store together all want it."""
+    """Switch to WAL mode, retrying while other processes hold the lock, for which SQLite does not wait itself."""
     deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:
-            if code_of(error) != "store_busy" or time.monotonic() > deadline:
+            if _failure_code(error) != "store_busy" or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
 
@@ -287,3 +321,22 @@ def _size(path: Path) -> int:
         return path.stat().st_size
     except OSError:
         return 0
+
+
+def _failure(code: str, path: Path | None) -> StoreError:
+    state, hint = _FAILURES[code]
+    return StoreError(code, f"The store {path or 'in memory'} {state}.", hint, retryable=code == "store_busy")
+
+
+def short_cause(error: StoreError) -> str:
+    """Return a failure's cause without the store's path, for a note beside a page."""
+    return f"the store {_FAILURES[error.code][0]}"
+
+
+def _failure_code(error: sqlite3.Error | OSError) -> str:
+    if isinstance(error, OSError):
+        return "store_full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "store_read_only"
+    if "no such module" in str(error) or "syntax error" in str(error):
+        return "store_unusable"
+    # The low byte is the primary code. A missing table, a broken constraint or undecodable text is damage too.
+    return _SQLITE_CODES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "store_damaged")

@@ -1,4 +1,4 @@
-"""A Document as bytes, and the digest that addresses it. Its field names are part of the format."""
+"""A Document as bytes, and the digest that its ref stands for. The field names here are part of the on-disk format."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import hashlib
 import json
 import zlib
 from collections.abc import Callable
-from itertools import repeat
 from typing import Any, NamedTuple
 
 from websum.core.document import Block, Document, Frame, Lead, Manual, Metadata, Part, Region
@@ -24,19 +23,19 @@ OPTIONAL_FIELDS: dict[str, Callable[[Any], Any]] = {
     "regions": lambda regions: tuple(map(Region._make, regions)),
     "manual": Manual._make,
 }
-_ITEMS_AT_ONCE = 20_000
-_FASTEST = 1  # A caller waits for it.
-_dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_COMPRESSION_LEVEL = 1  # The fastest level, because a caller waits for each save.
 
 
 class Packed(NamedTuple):
+    """A Document as it is saved: its compressed layout and text, and the digest of both before compression."""
+
     digest: bytes
     layout: bytes
     text: bytes
 
 
 def layout_of(document: Document) -> dict[str, Any]:
-    """All of a document but its text. Blocks go in columns, which are quick to write and compress well."""
+    """Return all of a document but its text. Blocks go in columns, which are quick to write and compress well."""
     blocks = document.blocks
     return {
         "url": document.url,
@@ -57,42 +56,36 @@ def layout_of(document: Document) -> dict[str, Any]:
 
 
 def document_from(layout: dict[str, Any], text: str, document_id: str, version: int) -> Document:
+    """Rebuild a Document from its text and what `layout_of` returned."""
     columns = layout["blocks"]
     frames = [frame and Frame(*frame) for frame in columns["frame"]]
     anchors = map(tuple, columns["anchors"])
     spans = columns["kind"], columns["start"], columns["end"]
     rows = zip(*spans, columns["level"], frames, anchors, columns["page"], strict=True)
-    blocks = tuple(map(tuple.__new__, repeat(Block), rows))  # Skips a Python call for each block.
+    blocks = tuple(map(Block._make, rows))
     metadata = Metadata(**layout["metadata"])
     flags = layout["is_markdown"], layout["unrendered"]
     optional = {name: read(layout[name]) for name, read in OPTIONAL_FIELDS.items() if layout.get(name)}
     return Document(layout["url"], text, blocks, metadata, *flags, **optional, id=document_id, version=version)
 
 
+def encode_layout(layout: dict[str, Any]) -> bytes:
+    return json.dumps(layout, separators=(",", ":")).encode()
+
+
 def pack(document: Document) -> Packed:
-    layout = _as_json(layout_of(document)).encode()
+    layout = encode_layout(layout_of(document))
     text = document.markdown.encode(errors="surrogatepass")
     return Packed(digest_of(layout, text), compress(layout), compress(text))
 
 
 def unpack(packed: Packed, document_id: str, version: int) -> Document | None:
-    """None unless the bytes are exactly those that the ref was given for."""
+    """Rebuild a Document, or return None if the bytes are not exactly those that its ref was given for."""
     layout, text = decompress(packed.layout), decompress(packed.text)
     if layout is None or text is None or digest_of(layout, text) != packed.digest:
         return None
     checkpoint()
     return document_from(json.loads(layout), text.decode(errors="surrogatepass"), document_id, version)
-
-
-def _as_json(value: object) -> str:
-    """What `json.dumps` gives, made in slices, since no other thread runs while it does."""
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{_as_json(name)}:{_as_json(item)}" for name, item in value.items()) + "}"
-    if isinstance(value, list | tuple) and len(value) > _ITEMS_AT_ONCE:
-        starts = range(0, len(value), _ITEMS_AT_ONCE)
-        return "[" + ",".join(_as_json(value[start : start + _ITEMS_AT_ONCE])[1:-1] for start in starts) + "]"
-    checkpoint()
-    return _dumps(value)
 
 
 def digest_of(head: bytes, body: bytes) -> bytes:
@@ -102,10 +95,11 @@ def digest_of(head: bytes, body: bytes) -> bytes:
 
 
 def compress(data: bytes) -> bytes:
-    return zlib.compress(data, _FASTEST)
+    return zlib.compress(data, _COMPRESSION_LEVEL)
 
 
 def decompress(data: bytes) -> bytes | None:
+    """Return the original bytes, or None if `data` is damaged."""
     try:
         return zlib.decompress(data)
     except (zlib.error, TypeError):

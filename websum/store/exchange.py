@@ -1,10 +1,12 @@
-"""Export and import as JSON Lines: one version a line, with all that its ref needs."""
+"""Export and import as JSON Lines: one version a line. An export also rescues what a damaged file still holds."""
 
 from __future__ import annotations
 
 import json
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, TextIO
@@ -12,25 +14,34 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
-from websum.core.document import BlockKind, Document, Format, Lead, Syntax, View, Wall
+from websum.core.document import BlockKind, Document, Format, Lead, Manual, Region, Syntax, View, Wall
 from websum.core.errors import StoreError
-from websum.core.refs import parse_ref
+from websum.core.refs import Ref, parse_ref
 from websum.net.secrets import without_credentials
 from websum.store import rows
-from websum.store.database import number
-from websum.store.encoding import METADATA_FIELDS, Packed, document_from, layout_of, pack, unpack
-from websum.store.masking import identity_of, masked_document
+from websum.store.database import Database, number
+from websum.store.encoding import METADATA_FIELDS, Packed, decompress, digest_of, document_from, layout_of, pack, unpack
 from websum.store.pages import PageDatabase
-from websum.store.records import Origin, PageKey
-from websum.store.rescue import Damage, intact_versions
-from websum.store.upkeep import Version
+from websum.store.records import Origin, PageKey, identity_of, masked_document
+from websum.store.upkeep import Version, version_of
 
 EXPORT_FORMAT = 2
 MAX_LINE_CHARACTERS = 200_000_000
+_BY_REF = "versions INDEXED BY sqlite_autoindex_versions_1"  # Reads the index alone, if the table is damaged.
+
+
+@dataclass
+class Damage:
+    """What an export or a check could not read."""
+
+    lost: list[str] = field(default_factory=list)  # The refs of the versions that cannot be read.
+    in_file: bool = False  # SQLite's own structure is broken, so versions may be missing without a trace.
 
 
 @dataclass
 class ImportReport:
+    """What became of the lines of an imported file."""
+
     imported: int = 0
     unchanged: int = 0
     rejected: list[tuple[int, str]] = field(default_factory=list)  # The line's number, and what is wrong with it.
@@ -39,9 +50,9 @@ class ImportReport:
 def export_records(
     pages: PageDatabase, versions: Iterable[Version] | None = None, damage: Damage | None = None
 ) -> Iterator[dict[str, Any]]:
-    """Of `versions`, or of the whole store. Those that cannot be read are noted in `damage`."""
+    """Yield a record for each of `versions`, or for the whole store. Unreadable ones are noted in `damage`."""
     damage = damage or Damage()
-    found = intact_versions(pages.database, damage) if versions is None else _intact(pages, versions, damage)
+    found = intact_versions(pages.database, damage) if versions is None else _intact_among(pages, versions, damage)
     for version, document in found:
         origin = version.origin
         yield {
@@ -61,7 +72,86 @@ def export_records(
         }
 
 
-def _intact(pages: PageDatabase, versions: Iterable[Version], damage: Damage) -> Iterator[tuple[Version, Document]]:
+def intact_versions(database: Database, damage: Damage) -> Iterator[tuple[Version, Document]]:
+    """Yield every version that is intact, whichever rows, tables or indexes of the file are not.
+
+    They come in the order of saving, and `damage` is filled in on the way.
+    """
+    with ExitStack() as stack:
+        try:
+            database.check()
+        except StoreError as error:
+            damage.in_file = error.code == "store_damaged"
+        try:
+            connection = stack.enter_context(database.reading())
+        except StoreError:
+            if damage.in_file:
+                return
+            raise
+        tables = _DamagedTables(connection, damage)
+        refs = {row[0]: (row[1], row[2]) for row in tables.scan(f"id, document, number FROM {_BY_REF}", "document")}
+        ids = {
+            *refs,
+            *(row[0] for name in ("versions", "contents") for row in tables.scan(f"rowid FROM {name}", "rowid")),
+        }
+        ids = {version_id for version_id in ids if isinstance(version_id, int)}
+        digests = {(row[0], row[1]): row[2] for row in tables.scan("* FROM issued", "document")}
+        refs_by_digest = {digest: ref for ref, digest in digests.items()}
+        for version_id in sorted(ids):
+            row = tables.row("versions WHERE id = ?", version_id)
+            contents = tables.row("contents WHERE version = ?", version_id)
+            layout, text = contents.get("layout", b""), contents.get("text", b"")
+            ref = (row["document"], row["number"]) if row else refs.get(version_id)
+            issued = ref and (
+                digests.get(ref) or tables.row("issued WHERE document = ? AND number = ?", *ref).get("digest")
+            )
+            # Without the digest that was issued, zlib's own checksums vouch for the bytes.
+            digest = issued or digest_of(decompress(layout) or b"", decompress(text) or b"")
+            if not (ref := ref or refs_by_digest.get(digest)):
+                damage.in_file = True
+            elif document := unpack(Packed(digest, layout, text), *ref):
+                document = masked_document(document)
+                yield _recovered_version(document, row, tables.row("documents WHERE id = ?", ref[0])), document
+            else:
+                damage.lost.append(str(Ref(*ref)))
+
+
+class _DamagedTables:
+    """Reads what it can from tables that may be damaged, and notes each failure."""
+
+    def __init__(self, connection: sqlite3.Connection, damage: Damage) -> None:
+        self._connection, self._damage = connection, damage
+
+    def scan(self, what: str, order: str) -> list[sqlite3.Row]:
+        """Return the rows on both sides of any damage."""
+        found: list[sqlite3.Row] = []
+        for direction in ("ASC", "DESC"):
+            with suppress(sqlite3.Error):
+                found.extend(self._connection.execute(f"SELECT {what} ORDER BY {order} {direction}"))
+                break
+            self._damage.in_file = True
+        return found
+
+    def row(self, where: str, *parameters: object) -> dict[str, Any]:
+        try:
+            return dict(self._connection.execute(f"SELECT * FROM {where}", parameters).fetchone() or {})
+        except sqlite3.Error:
+            self._damage.in_file = True
+            return {}
+
+
+def _recovered_version(document: Document, version: dict[str, Any], page: dict[str, Any]) -> Version:
+    """Describe a version, filling in from its document what lost rows said. It then counts as private."""
+    url, now = document.url, time.time()
+    columns = {"served_from": url, "address": "", "title": document.metadata.title, "saved": now, "seen": now}
+    columns |= {"bytes": 0, "identity": "", "selector": "", "exclude": "", "format": "markdown"} | page | version
+    columns |= {"document": document.id, "number": document.version, "blocks": len(document.blocks), "url": url}
+    return version_of(columns | {"asked_url": page.get("url", url)} | ({} if page and version else {"private": True}))
+
+
+def _intact_among(
+    pages: PageDatabase, versions: Iterable[Version], damage: Damage
+) -> Iterator[tuple[Version, Document]]:
     for version in versions:
         try:
             document = pages.read(*version.numbers)
@@ -76,7 +166,7 @@ def _intact(pages: PageDatabase, versions: Iterable[Version], damage: Damage) ->
 
 
 def import_lines(pages: PageDatabase, stream: TextIO) -> ImportReport:
-    """Each line stands or falls alone, so importing a file again adds only what is missing."""
+    """Import an export. Each line stands or falls alone, so importing a file again adds only what is missing."""
     report = ImportReport()
     for line_number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_CHARACTERS), ""), 1):
         if len(line) == MAX_LINE_CHARACTERS:
@@ -85,7 +175,7 @@ def import_lines(pages: PageDatabase, stream: TextIO) -> ImportReport:
         if not (line := line.strip().removeprefix("\ufeff")):  # Joined files have a BOM in the middle.
             continue
         try:
-            is_new = _add(pages, *_parse(line))
+            is_new = _add_version(pages, *_parse_line(line))
         except ValueError as error:
             report.rejected.append((line_number, str(error)))
         else:
@@ -123,6 +213,8 @@ class _ExportedView(BaseModel):
 
 
 class _ExportedVersion(BaseModel):
+    """One line of an export."""
+
     model_config = ConfigDict(hide_input_in_errors=True)
 
     websum_export: Literal[1, 2]
@@ -146,11 +238,14 @@ class _ExportedVersion(BaseModel):
     scanned_pages: list[_Offset] = []
     syntax: Syntax = ""
     parts: list[tuple[str, _Offset, _Offset]] = []
+    regions: list[Region] = []
+    manual: Manual | None = None
     blocks: _ExportedBlocks
     text: str
 
 
-def _parse(text: str) -> tuple[_ExportedVersion, Document, Packed]:
+def _parse_line(text: str) -> tuple[_ExportedVersion, Document, Packed]:
+    """Check a line and rebuild its document. A ValueError says what is wrong with it."""
     try:
         fields = json.loads(text)
     except (ValueError, RecursionError):
@@ -174,7 +269,7 @@ def _parse(text: str) -> tuple[_ExportedVersion, Document, Packed]:
     ]
     if len(set(map(len, columns.values()))) > 1 or edges != sorted(edges):
         raise ValueError("its blocks do not fit its text")
-    if not all(start <= end <= len(line.text) for _, start, end in line.parts):
+    if not all(0 <= start <= end <= len(line.text) for *_, start, end in (*line.parts, *line.regions)):
         raise ValueError("its parts do not fit its text")
     metadata = {name: line.metadata.get(name, "") for name in METADATA_FIELDS}
     ref = parse_ref(line.ref)
@@ -187,8 +282,8 @@ def _parse(text: str) -> tuple[_ExportedVersion, Document, Packed]:
     return line, clean, packed if vars(clean) == vars(document) else pack(clean)
 
 
-def _add(pages: PageDatabase, line: _ExportedVersion, document: Document, packed: Packed) -> bool:
-    """Return whether the version was new, or mended a damaged one."""
+def _add_version(pages: PageDatabase, line: _ExportedVersion, document: Document, packed: Packed) -> bool:
+    """Add an imported version. Return whether it was new, or mended a damaged one."""
     key = PageKey(without_credentials(line.asked_url), identity_of(line.asked_url, line.identity))
     view = View(**dict(line.view))
     numbers = document.id, document.version

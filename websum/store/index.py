@@ -1,26 +1,54 @@
-"""Keeping the search index: cutting a version into chunks, adding them and taking them out."""
+"""The search index: cutting a version into chunks, finding their words in any script, adding and removing them.
+
+FTS5 can delete a row only when given the words it was added with, so `indexed_words` is part of the on-disk format:
+changing it takes a migration that rebuilds the index. For that reason it shares no code with `websum.text`, and it uses
+the Unicode 3.2 tables, which are the same in every Python. FTS5 does the rest: splitting, case and English stems.
+"""
 
 from __future__ import annotations
 
+import re
 import sqlite3
+from collections.abc import Iterable
 from typing import NamedTuple
+from unicodedata import ucd_3_2_0
 
 from websum.core.document import Document
 from websum.store.database import number
-from websum.store.words import indexed_words
 
-_CHUNK_CHARACTERS = 1500
-_SECTION_CHARACTERS = 500  # From here on, a heading starts a new chunk.
+_CHUNK_CHARACTERS = 1500  # A chunk ends with the block that brings it to this size.
+_SECTION_CHARACTERS = 500  # From this size on, a heading starts a new chunk.
+
+HEADING_MARK = "\ue000"  # Makes a heading's word a word of its own, which is rare even where the plain one is common.
+
+_LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+# Accents, Hebrew and Arabic vowel points, the tatweel, soft hyphens and joiners: people leave them out when they type.
+_OPTIONAL = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u065f\u0670\u00ad\u200c\u200d\ue000]"
+)
+_PLAIN_LETTERS = str.maketrans(
+    {"ß": "ss", "ẞ": "ss", "ı": "i", "ø": "o", "Ø": "o", "ł": "l", "Ł": "l", "đ": "d", "Đ": "d"}
+)
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where spaces do not mark the ends of words.
+UNSPACED = re.compile(
+    "[\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3\u3005\u3041-\u3096\u30a1-\u30fa\u30fc"
+    "\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U000323af]+"
+)
+_WORD = re.compile(r"[^\x00-/:-@\[-`{-\xbf\u060c\u061f\u0964\u0965\u2000-\u2bff\u3000-\u3004\u3008-\u303f\u30fb]+")
+_SURROGATES = re.compile("[\ud800-\udfff]")
 
 
 class Chunk(NamedTuple):
+    """Blocks `first` to `last` of a version, and the words that the index holds for them."""
+
     first: int
     last: int
     words: str
 
 
 def next_chunks(document: Document, done: int, most: int) -> list[Chunk]:
-    """Up to `most` chunks of the blocks after the first `done`."""
+    """Return up to `most` chunks of the blocks after the first `done`."""
     blocks = document.blocks
     chunks: list[Chunk] = []
     while done < len(blocks) and len(chunks) < most:
@@ -36,7 +64,7 @@ def next_chunks(document: Document, done: int, most: int) -> list[Chunk]:
 
 
 def add_chunks(connection: sqlite3.Connection, document: Document, chunks: list[Chunk]) -> None:
-    """Do nothing if another process has meanwhile added them, or deleted the version."""
+    """Add chunks to the index, unless another process has meanwhile added them or deleted the version."""
     version = number(
         connection,
         "SELECT id FROM versions WHERE document = ? AND number = ? AND indexed_blocks = ?",
@@ -60,13 +88,13 @@ def add_chunks(connection: sqlite3.Connection, document: Document, chunks: list[
     connection.execute("UPDATE versions SET indexed_blocks = ? WHERE id = ?", (chunks[-1].last, version))
 
 
-def pass_over(connection: sqlite3.Connection, versions: list[tuple[str, int]]) -> None:
-    """Keep damaged versions from holding up the rest."""
+def skip_versions(connection: sqlite3.Connection, versions: list[tuple[str, int]]) -> None:
+    """Mark damaged versions as indexed, so that they do not hold up the rest."""
     connection.executemany("UPDATE versions SET indexed_blocks = blocks WHERE document = ? AND number = ?", versions)
 
 
 def remove_chunks(connection: sqlite3.Connection, version: int, document: Document | None) -> None:
-    """FTS5 needs the words in order to delete them. Without the `document`, the whole index is begun again."""
+    """Remove a version's chunks. FTS5 needs their words for that, so without `document` the index is begun again."""
     rows = connection.execute("SELECT id, first, last FROM chunks WHERE version = ? ORDER BY id", (version,)).fetchall()
     if document is None:
         if rows:
@@ -81,7 +109,7 @@ def remove_chunks(connection: sqlite3.Connection, version: int, document: Docume
 
 
 def merge_some(connection: sqlite3.Connection, *, start: bool) -> bool:
-    """One step of merging the index, which is what drops the words of deleted chunks. Return whether any was left."""
+    """Do one step of merging the index, which drops the words of deleted chunks. Return whether work was left."""
     before = connection.total_changes
     connection.execute("INSERT INTO chunk_words (chunk_words, rank) VALUES ('merge', ?)", (-1000 if start else 1000,))
     return connection.total_changes - before >= 2  # The test that FTS5 documents.
@@ -93,3 +121,28 @@ def _chunk(document: Document, first: int, last: int) -> Chunk:
     if first == 1:
         headings.append(document.metadata.title)
     return Chunk(first, last, indexed_words(text[blocks[0].start : blocks[-1].end], headings))
+
+
+def indexed_words(text: str, headings: Iterable[str]) -> str:
+    """Return the text that FTS5 is given for a chunk. The words of its headings stand in it once more, marked."""
+    marked = (HEADING_MARK + word for heading in headings for word in split_words(_LINK_TARGET.sub(" ", heading)))
+    return " ".join([_fold(_LINK_TARGET.sub(" ", text)), *marked])
+
+
+def split_words(text: str) -> list[str]:
+    return _WORD.findall(_fold(text))
+
+
+def _fold(text: str) -> str:
+    """Remove accents and other optional marks, and cut the scripts that have no spaces into pairs of characters."""
+    return text if text.isascii() else UNSPACED.sub(_pairs, _NON_ASCII.sub(_plain, text))
+
+
+def _plain(run: re.Match[str]) -> str:
+    letters = _OPTIONAL.sub("", ucd_3_2_0.normalize("NFKD", _SURROGATES.sub(" ", run[0])))
+    return ucd_3_2_0.normalize("NFC", letters).translate(_PLAIN_LETTERS)
+
+
+def _pairs(run: re.Match[str]) -> str:
+    """Return overlapping pairs and then the last character alone, so that every character starts a word."""
+    return f" {' '.join(run[0][start : start + 2] for start in range(len(run[0])))} "

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sqlite3
+import sys
+import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -13,35 +15,84 @@ from websum.core.refs import Ref
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import checkpoint
 from websum.store import index, rows
-from websum.store.database import Database, number
+from websum.store.database import Database, number, storable
 from websum.store.encoding import Packed, compress, decompress, unpack
-from websum.store.failures import DamagedVersionError, damaged_version
-from websum.store.masking import masked_document
-from websum.store.recent import RecentDocuments
-from websum.store.records import Copy, MatchingChunk, PageKey, Permits, SavedPage, SavedSource
+from websum.store.records import (
+    Copy,
+    MatchingChunk,
+    PageKey,
+    Permits,
+    SavedPage,
+    SavedSource,
+    masked_document,
+    newer_column,
+    origin_of,
+)
 from websum.store.search import find_matches
 
-_CHUNKS_AT_ONCE, _VERSIONS_AT_ONCE = 200, 8  # About 30 ms of writing, for which other writers wait.
+# One transaction adds at most so much to the search index. It takes about 30 ms, for which other writers wait.
+_CHUNKS_AT_ONCE = 200
+_VERSIONS_AT_ONCE = 8
+_DROPPED_AT_ONCE = 16_000_000  # Bytes of sources that one transaction drops, beyond those that a new one displaces.
+_UNINDEXED_SEARCHED = 20  # Versions that are searched whole when the index cannot be brought up to date.
 _UNINDEXED = f"{rows.VERSIONS} WHERE v.indexed_blocks < v.blocks ORDER BY v.id"
-_UNINDEXED_SEARCHED = 20
-_EXPECTED_BYTES = 8_000_000
-_DROPPED_AT_ONCE = 16_000_000  # Bytes of sources, beyond those that a new one displaces.
+# The memory that a document holds, the ranker's index of it included. The figures are from tracemalloc.
+_BYTES_PER_DOCUMENT = 20_000
+_BYTES_PER_TEXT_BYTE = 9
+_BYTES_PER_BLOCK = 350
+
+
+class DamagedVersionError(StoreError):
+    """One version's bytes are not those that were saved. The rest of the store is not in doubt."""
+
+
+class RecentDocuments(BoundedCache[str, Document]):
+    """The documents used last, by ref, so that a second question gets the same object and the ranker's index of it."""
+
+    def __init__(self, max_bytes: int, oversize_seconds: float = 30) -> None:
+        super().__init__(max_bytes, held_bytes)
+        self._max_bytes, self._oversize_seconds = max_bytes, oversize_seconds
+
+    def keep(self, document: Document) -> Document:
+        """Return the one object for this ref. One that is larger than the whole cache is kept only briefly."""
+        if held_bytes(document) > self._max_bytes and not self.get(document.ref):
+            expiry = threading.Timer(self._oversize_seconds, self.discard, [document.ref])
+            expiry.daemon = True
+            expiry.start()
+        return self.setdefault(document.ref, document)
+
+
+def held_bytes(document: Document) -> int:
+    blocks = len(document.blocks) + len(document.parts)
+    return _BYTES_PER_DOCUMENT + _BYTES_PER_TEXT_BYTE * sys.getsizeof(document.markdown) + _BYTES_PER_BLOCK * blocks
 
 
 class PageDatabase:
+    """The pages, sources, memos and search index in one Database. Its methods raise a StoreError when that fails."""
+
     def __init__(self, database: Database, recent: RecentDocuments, max_source_bytes: int) -> None:
         self.database = database
         self._recent, self._max_source_bytes = recent, max_source_bytes
-        self._half_indexed: Document | None = None
-        self._expected: BoundedCache[bytes, bytes] = BoundedCache(_EXPECTED_BYTES, len)
+        self._half_indexed: Document | None = None  # Kept between batches, so that it is unpacked once.
 
     def look_up(self, key: PageKey, view: View) -> Copy:
-        """A damaged version counts as none, so that its page is converted and saved again."""
+        """Return what is saved of a view. A damaged version counts as none, so that its page is saved again."""
         with self.database.reading() as connection:
             version, source = rows.current_version(connection, key, view), rows.saved_source(connection, key)
         with suppress(DamagedVersionError):
             return Copy(self._page(version), source)
         return Copy(None, source)
+
+    def source(self, key: PageKey) -> SavedSource | None:
+        with self.database.reading() as connection:
+            return rows.saved_source(connection, key)
+
+    def any_document(self, key: PageKey) -> Document | None:
+        """Return the version of a URL that was seen last, in whichever view."""
+        with self.database.reading() as connection:
+            query = f"{rows.VERSIONS} WHERE d.url = ? AND d.identity = ? ORDER BY v.seen DESC"
+            row = connection.execute(query, (key.url, key.identity)).fetchone()
+        return self._intact(row["document"], row["number"]) if row else None
 
     def load(self, document_id: str, version: int | None) -> SavedPage | None:
         with self.database.reading() as connection:
@@ -49,22 +100,25 @@ class PageDatabase:
         return self._page(row)
 
     def document(self, document_id: str, version: int, *, keep: bool = True) -> Document | None:
-        """`keep` is False for a pass over many documents, which should not push out those in use."""
+        """Return a version, from the cache if it is there. A pass over many documents does not `keep` them."""
         if document := self._recent.get(str(Ref(document_id, version))) or self.read(document_id, version):
             return self._recent.keep(document) if keep else document
         return None
 
     def read(self, document_id: str, version: int) -> Document | None:
-        """From the database itself. None for a version that it does not hold."""
+        """Read a version from the database itself, or return None if it is not there."""
         with self.database.reading() as connection:
             packed = rows.packed_version(connection, document_id, version)
         if packed is None:
             return None
         if not (document := unpack(packed, document_id, version)):
-            raise damaged_version(Ref(document_id, version))
+            ref = Ref(document_id, version)
+            hint = f"Fetch the page by its URL again, or remove this version with `websum delete {ref}`."
+            raise DamagedVersionError("version_damaged", f"The saved text of {ref} is damaged.", hint)
         return masked_document(document)
 
     def body(self, key: PageKey, digest: bytes) -> bytes | None:
+        """Return the body of a source, or None if it was dropped or is damaged."""
         with self.database.reading() as connection:
             packed = rows.packed_body(connection, key, digest)
         if packed is None:
@@ -74,36 +128,41 @@ class PageDatabase:
                 rows.drop_body(connection, key)
         return body
 
-    def expect(self, source: SavedSource, body: bytes) -> None:
-        """Compress a source ahead of `save`, while another process converts it."""
-        if self._max_source_bytes:
-            self._expected.put(source.digest, compress(body))
-
     def save(
         self, key: PageKey, view: View, document: Document, packed: Packed, source: SavedSource, body: bytes, stamp: str
     ) -> Document:
+        """Save a page with its source, and return the document with its ref."""
         with self.database.reading() as connection:
             is_known = rows.current_version(connection, key, view) is not None
-        small_body = (self._expected.get(source.digest) or compress(body)) if self._max_source_bytes else b""
-        self._expected.discard(source.digest)
+        compressed = compress(body) if self._max_source_bytes else b""
         checkpoint()
         # If a power cut undid a later version, its number would be given out again. A new document's id would not.
         with self.database.writing(durable=is_known) as connection:
-            source = self._put_source(connection, key, source, small_body)
+            source = self._put_source(connection, key, source, compressed)
             document_id, version = rows.put_page(connection, key, view, document, packed, source, stamp)
         return self._recent.keep(replace(document, id=document_id, version=version))
 
-    def confirm(self, key: PageKey, source: SavedSource, body: bytes) -> None:
-        """`body` is kept only if the saved one was dropped."""
-        with self.database.reading() as connection:
-            held = rows.saved_source(connection, key)
-        if held and held.digest == source.digest:
-            small_body = compress(body) if body and self._max_source_bytes and not held.has_body else b""
+    def save_file(self, key: PageKey, source: SavedSource, body: bytes) -> None:
+        """Save a source that has no document. It is not kept if it is empty or larger than the bound on sources."""
+        if body and len(compressed := compress(body)) <= self._max_source_bytes:
             with self.database.writing() as connection:
-                self._put_source(connection, key, source, small_body)
+                self._put_source(connection, key, source, compressed)
+
+    def drop_files(self) -> None:
+        """Drop all that `save_file` saved."""
+        with self.database.writing() as connection:
+            connection.execute("DELETE FROM sources WHERE variant = 'file'")
+
+    def confirm(self, key: PageKey, source: SavedSource, body: bytes) -> None:
+        """Record that the site still has a source. `body` is saved only if the saved one was dropped."""
+        held = self.source(key)
+        if held and held.digest == source.digest:
+            compressed = compress(body) if body and self._max_source_bytes and not held.has_body else b""
+            with self.database.writing() as connection:
+                self._put_source(connection, key, source, compressed)
 
     def drop_some_sources(self) -> bool:
-        """Saving keeps to the bound. This is for a store that was far past it. Return whether any were dropped."""
+        """Drop a batch of sources if they are past their bound, as after it was lowered. Return whether any went."""
         with self.database.reading() as connection:
             if rows.source_bytes(connection) <= self._max_source_bytes:
                 return False
@@ -119,6 +178,7 @@ class PageDatabase:
                 rows.remove_version(connection, row)
 
     def merge_index(self) -> None:
+        """Merge the search index, which removes the words of deleted versions from the file."""
         start = True
         while True:
             with self.database.writing() as connection:
@@ -150,12 +210,13 @@ class PageDatabase:
         if waiting:
             with self.database.writing() as connection:
                 if unreadable:
-                    index.pass_over(connection, unreadable)
+                    index.skip_versions(connection, unreadable)
                 for document, chunks in batch:
                     index.add_chunks(connection, document, chunks)
         return bool(waiting)
 
     def search(self, query: str, limit: int, permits: Permits) -> list[MatchingChunk]:
+        """Return the best chunks that `permits` allows, after indexing whatever still waits."""
         unindexed = []
         try:
             self.index_all()
@@ -167,16 +228,43 @@ class PageDatabase:
         matches += [
             (row["document"], row["number"], row["indexed_blocks"] + 1, row["blocks"], 0.0)
             for row in unindexed
-            if permits(rows.origin_of(row), row["identity"])
+            if permits(origin_of(row), row["identity"])
         ]
         documents = {version: self._intact(*version) for version in {match[:2] for match in matches}}
         return [MatchingChunk(document, *match[2:]) for match in matches if (document := documents[match[:2]])]
+
+    def recall(self, kind: str, key: str) -> str | None:
+        with self.database.reading() as connection:
+            query = "SELECT value FROM memos WHERE kind = ? AND key = ?"
+            row = connection.execute(query, (kind, storable(key))).fetchone()
+        return row[0] if row else None
+
+    def entries(self, kind: str) -> dict[str, str]:
+        with self.database.reading() as connection:
+            return dict(connection.execute("SELECT key, value FROM memos WHERE kind = ? ORDER BY saved", (kind,)))
+
+    def remember(self, kind: str, key: str, value: str, document: Document | None) -> None:
+        """Save a memo, unless it belongs to a document that has been deleted."""
+        with self.database.writing() as connection:
+            query = "SELECT id FROM versions WHERE document = ? AND number = ?"
+            version = number(connection, query, document.id, document.version) if document and document.id else None
+            if version != 0:
+                connection.execute(
+                    "INSERT OR REPLACE INTO memos (kind, key, version, saved, value) VALUES (?, ?, ?, ?, ?)",
+                    (kind, storable(key), version, time.time(), storable(value)),
+                )
+
+    def forget(self, kind: str, key: str) -> None:
+        if self.recall(kind, key) is not None:
+            with self.database.writing() as connection:
+                connection.execute("DELETE FROM memos WHERE kind = ? AND key = ?", (kind, storable(key)))
 
     def count(self, query: str, *parameters: object) -> int:
         with self.database.reading() as connection:
             return number(connection, query, *parameters)
 
     def _intact(self, document_id: str, version: int, *, keep: bool = True) -> Document | None:
+        """Return a version, or None if it is missing or damaged."""
         with suppress(DamagedVersionError):
             return self.document(document_id, version, keep=keep)
         return None
@@ -184,7 +272,7 @@ class PageDatabase:
     def _put_source(
         self, connection: sqlite3.Connection, key: PageKey, source: SavedSource, body: bytes
     ) -> SavedSource:
-        """`body` is compressed, or empty."""
+        """Add or renew a source, and drop older bodies to make room. `body` is compressed, or empty."""
         held = rows.saved_source(connection, key)
         is_held = held is not None and held.digest == source.digest
         if held and is_held:
@@ -200,7 +288,7 @@ class PageDatabase:
     def _page(self, row: sqlite3.Row | None) -> SavedPage | None:
         if row is None or not (document := self.document(row["document"], row["number"])):
             return None
-        origin, view = rows.origin_of(row), View(row["selector"], row["exclude"], row["format"])
+        origin, view = origin_of(row), View(row["selector"], row["exclude"], row["format"])
         return SavedPage(
             document,
             PageKey(origin.asked_url, row["identity"]),
@@ -208,6 +296,6 @@ class PageDatabase:
             origin,
             row["seen"],
             row["source_digest"] if row["number"] == row["current"] else None,
-            rows.newer_column(row, "converter") or "",
+            newer_column(row, "converter") or "",
             self.database.path is not None,
         )

@@ -1,33 +1,20 @@
-"""The statements that add and remove pages. Each runs inside its caller's transaction."""
+"""The SQL statements that read, add and remove pages and their sources. Each runs inside its caller's transaction."""
 
 from __future__ import annotations
 
 import secrets
 import sqlite3
-from typing import Any
 
 from websum.core.document import Document, View
 from websum.net.secrets import without_credentials
 from websum.store.database import number, storable
 from websum.store.encoding import Packed
-from websum.store.records import Origin, PageKey, SavedSource
-
-Row = sqlite3.Row | dict[str, Any]
+from websum.store.records import Origin, PageKey, SavedSource, newer_column
 
 VERSIONS = """SELECT v.*, d.url AS asked_url, d.identity, d.selector, d.exclude, d.format, d.current, d.source_digest
     FROM documents d JOIN versions v ON v.document = d.id"""
 _OF_VIEW = "d.url = ? AND d.identity = ? AND d.selector = ? AND d.exclude = ? AND d.format = ?"
 _OF_SOURCE = "url = ? AND identity = ? AND variant = ?"
-
-
-def origin_of(version: Row) -> Origin:
-    urls = (without_credentials(version[name]) for name in ("asked_url", "url", "served_from"))
-    return Origin._make((*urls, version["address"], bool(newer_column(version, "private"))))
-
-
-def newer_column(row: Row, name: str) -> Any:
-    """None in a store of an earlier format, which could not be migrated."""
-    return dict(row).get(name)
 
 
 def current_version(connection: sqlite3.Connection, key: PageKey, view: View) -> sqlite3.Row | None:
@@ -39,6 +26,7 @@ def current_version(connection: sqlite3.Connection, key: PageKey, view: View) ->
 
 
 def version_row(connection: sqlite3.Connection, document_id: str, version: int | None) -> sqlite3.Row | None:
+    """Return a version's row. With `version` None, that of the document's current version."""
     query = f"{VERSIONS} WHERE d.id = ? AND v.number = coalesce(?, d.current)"
     row: sqlite3.Row | None = connection.execute(query, (document_id, version)).fetchone()
     return row
@@ -76,6 +64,7 @@ def saved_source(connection: sqlite3.Connection, key: PageKey) -> SavedSource | 
         lifetime=newer_column(row, "lifetime"),
         must_revalidate=bool(newer_column(row, "must_revalidate")),
         has_body=newer_column(row, "bytes") != 0,
+        shortfall=newer_column(row, "shortfall") or "",
     )
 
 
@@ -88,7 +77,7 @@ def packed_body(connection: sqlite3.Connection, key: PageKey, digest: bytes) -> 
 def put_source(connection: sqlite3.Connection, key: PageKey, source: SavedSource) -> None:
     connection.execute(f"DELETE FROM sources WHERE {_OF_SOURCE}", key)
     origin = source.origin
-    columns = key._asdict() | _revalidated(source)
+    columns = key._asdict() | _renewed_columns(source)
     columns |= {"digest": source.digest, "rendered": source.rendered, "content_type": storable(source.content_type)}
     columns |= {
         "page_url": storable(without_credentials(origin.page_url)),
@@ -98,8 +87,8 @@ def put_source(connection: sqlite3.Connection, key: PageKey, source: SavedSource
 
 
 def confirm_source(connection: sqlite3.Connection, key: PageKey, source: SavedSource) -> None:
-    """The site still has these bytes, so every view that was made from them is fresh again."""
-    columns = _revalidated(source)
+    """Record that the site still has these bytes, which makes every view that was made from them fresh again."""
+    columns = _renewed_columns(source)
     connection.execute(f"UPDATE sources SET {' = ?, '.join(columns)} = ? WHERE {_OF_SOURCE}", (*columns.values(), *key))
     connection.execute(
         """UPDATE versions SET seen = ?, address = ?, private = ? WHERE (document, number) IN
@@ -116,6 +105,8 @@ def put_body(connection: sqlite3.Connection, key: PageKey, body: bytes) -> None:
 def drop_body(connection: sqlite3.Connection, key: PageKey) -> None:
     connection.execute(f"DELETE FROM bodies WHERE source IN (SELECT id FROM sources WHERE {_OF_SOURCE})", key)
     connection.execute(f"UPDATE sources SET bytes = 0 WHERE {_OF_SOURCE}", key)
+    if key.variant == "file":  # No page needs its row.
+        connection.execute(f"DELETE FROM sources WHERE {_OF_SOURCE}", key)
 
 
 def source_bytes(connection: sqlite3.Connection) -> int:
@@ -123,6 +114,7 @@ def source_bytes(connection: sqlite3.Connection) -> int:
 
 
 def drop_oldest_bodies(connection: sqlite3.Connection, bound: int, most_bytes: int) -> None:
+    """Drop the bodies seen longest ago until the rest fit in `bound` bytes, but about `most_bytes` at most."""
     excess = min(source_bytes(connection) - bound, most_bytes)
     while excess > 0:
         oldest = "SELECT url, identity, variant, bytes FROM sources WHERE bytes > 0 ORDER BY seen LIMIT 1"
@@ -206,7 +198,7 @@ def add_version(
 
 
 def remove_version(connection: sqlite3.Connection, version: sqlite3.Row) -> None:
-    """With it go its document, if that has no other, and a source that no document was made from."""
+    """Remove a version, its document if that has no other, and any source that no document was made from."""
     connection.execute("DELETE FROM versions WHERE id = ?", (version["id"],))
     if version["number"] != version["current"]:
         return
@@ -230,8 +222,8 @@ def choose_current(connection: sqlite3.Connection, document_id: str) -> int:
     return latest
 
 
-def _revalidated(source: SavedSource) -> dict[str, object]:
-    """The columns that each answer from the site renews."""
+def _renewed_columns(source: SavedSource) -> dict[str, object]:
+    """Return the columns of a source that each answer from the site renews."""
     return {
         "seen": source.seen,
         "address": source.origin.address,
@@ -241,10 +233,12 @@ def _revalidated(source: SavedSource) -> dict[str, object]:
         "fragment": storable(without_credentials(f"#{source.fragment}")[1:]),
         "lifetime": source.lifetime,
         "must_revalidate": source.must_revalidate,
+        "shortfall": storable(source.shortfall),
     }
 
 
 def _ref_for(connection: sqlite3.Connection, key: PageKey, view: View, digest: bytes) -> tuple[str, int]:
+    """Return the ref that this text had before, or the next version of its document, or a new document."""
     of_view = (key.url, key.identity, *_view_columns(view))
     known = connection.execute(
         f"""SELECT d.id, i.number FROM documents d JOIN issued i ON i.document = d.id
@@ -261,7 +255,7 @@ def _ref_for(connection: sqlite3.Connection, key: PageKey, view: View, digest: b
 
 
 def _new_id(connection: sqlite3.Connection) -> str:
-    """Random, not a hash of the URL: another store, or this one after being lost, would count the same refs anew."""
+    """Return an unused random id. With a hash of the URL, two stores would give one ref to different texts."""
     while True:
         document_id = secrets.token_hex(5)
         if not number(connection, "SELECT count(*) FROM issued WHERE document = ?", document_id):

@@ -15,22 +15,24 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from websum.store.database import number
-from websum.store.records import Permits
-from websum.store.rows import origin_of
-from websum.store.words import HEADING_MARK, UNSPACED, split_words
+from websum.store.index import HEADING_MARK, UNSPACED, split_words
+from websum.store.records import Permits, origin_of
 
-MAX_QUERY_WORDS = 64
-_RARE_CHUNKS = 2000  # A term in no more chunks than this has all of them scored.
-_SCORED_CHUNKS, _HINTED_CHUNKS = 3500, 1200  # For all the rare words of a query, and for all its hints.
-_COMMON_TERMS = 6
+_MAX_QUERY_WORDS = 64
+_RARE_CHUNKS = 2000  # A term that stands in no more chunks than this has all of them scored.
+_SCORED_CHUNKS = 3500  # The most chunks that are scored for all the rare words of a query together.
+_HINTED_CHUNKS = 1200  # The same for its hints. A hint is a word in a heading, or the word with another ending.
+_HINT_WEIGHT = 0.25  # A hint counts this much on top of the word itself.
+_COMMON_TERMS = 6  # The most common words of a query that add to the scores.
 _EVERYWHERE = 0.3  # A term in this share of the chunks says too little to be worth reading its list.
 _OLDER_MARGIN = 1.5  # How much better another version or view must match to stand in for a page's current one.
-_HINT_WEIGHT = 0.25  # A hint is a word in a heading, or with another ending. It counts on top of the word itself.
-_BATCH = 200
+_BATCH = 200  # Chunks whose pages are looked up in one statement.
 _SCORE = "SELECT rowid, -bm25(chunk_words) FROM chunk_words(?) ORDER BY rowid DESC LIMIT ?"
 
 
 class Match(NamedTuple):
+    """Blocks `first` to `last` of version `number` of a document match a query."""
+
     document: str
     number: int
     first: int
@@ -39,22 +41,22 @@ class Match(NamedTuple):
 
 
 def query_words(query: str) -> list[str]:
-    """Punctuation and FTS5's operators mean nothing here."""
+    """Return a query's distinct words. Punctuation and FTS5's operators mean nothing here."""
     words: list[str] = []
-    for word in split_words(query[: MAX_QUERY_WORDS * 64]):
+    for word in split_words(query[: _MAX_QUERY_WORDS * 64]):
         ends_a_run = len(word) == 1 and UNSPACED.match(word) and words and len(words[-1]) == 2 and words[-1][1] == word
         if not ends_a_run:
             words.append(word)
-    return list({word.lower(): word for word in words}.values())[:MAX_QUERY_WORDS]
+    return list({word.lower(): word for word in words}.values())[:_MAX_QUERY_WORDS]
 
 
 def find_matches(connection: sqlite3.Connection, query: str, limit: int, permits: Permits) -> list[Match]:
-    """The best chunks first, each page by one of its versions."""
+    """Return the best chunks, best first. Each page is represented by one of its versions."""
     pages: dict[tuple[str, str], dict[tuple[str, int], list[Match]]] = {}
     best: dict[tuple[str, int], float] = {}
     fullest: dict[tuple[str, str], int] = {}
     is_permitted = functools.cache(permits)
-    for row, score in _described(connection, _scores(connection, query_words(query), limit)):
+    for row, score in _with_pages(connection, _scores(connection, query_words(query), limit)):
         if not is_permitted(origin_of(row), row["identity"]):
             continue
         page, version = (row["asked_url"], row["identity"]), (row["document"], row["number"])
@@ -69,6 +71,7 @@ def find_matches(connection: sqlite3.Connection, query: str, limit: int, permits
 
 
 def _scores(connection: sqlite3.Connection, words: list[str], limit: int) -> dict[int, float]:
+    """Return the BM25 score of each chunk that is worth scoring, by its id."""
     plain = [_term(word) for word in words]
     extra = [_term(word, HEADING_MARK) for word in words] + [stem for word in words if (stem := _stem_term(word))]
     newest = number(connection, "SELECT max(id) FROM chunks")
@@ -100,28 +103,31 @@ def _scores(connection: sqlite3.Connection, words: list[str], limit: int) -> dic
 
 
 def _affordable(rarest_first: list[str], counts: dict[str, int], room: int) -> list[str]:
+    """Return the rarest terms that together stand in at most `room` chunks."""
     totals = accumulate(counts[term] for term in rarest_first)
     return [t for t, total in zip(rarest_first, totals, strict=True) if total <= room and counts[t] <= _RARE_CHUNKS]
 
 
 def _term(word: str, mark: str = "") -> str:
+    """Return a word as an FTS5 term."""
     is_one_of_a_pair = len(word) == 1 and UNSPACED.match(word)
     return f'"{mark}{word}"' + ("*" if is_one_of_a_pair else "")  # A word holds no quotation mark.
 
 
 def _stem_term(word: str) -> str:
-    """FTS5 stems English alone. In other alphabets, the start of a word finds its other endings."""
+    """Return a term for a word's other endings, in the alphabets that FTS5 does not stem, or else nothing."""
     return "" if word.isascii() or len(word) < 5 else f'"{word[: max(len(word) - 2, 4)]}"*'
 
 
 def _count(connection: sqlite3.Connection, term: str, newest: int) -> int:
-    """How many chunks hold `term`: exact when it is rare, or else judged by how densely the newest chunks hold it."""
+    """Count the chunks that hold `term`: exactly if it is rare, or else from how many of the newest hold it."""
     query = "SELECT count(*), min(rowid) FROM (SELECT rowid FROM chunk_words(?) ORDER BY rowid DESC LIMIT ?)"
     count, oldest = connection.execute(query, (term, _RARE_CHUNKS + 1)).fetchone()
     return int(count if count <= _RARE_CHUNKS else count * newest / (newest - oldest + 1))
 
 
-def _described(connection: sqlite3.Connection, scores: dict[int, float]) -> Iterator[tuple[sqlite3.Row, float]]:
+def _with_pages(connection: sqlite3.Connection, scores: dict[int, float]) -> Iterator[tuple[sqlite3.Row, float]]:
+    """Yield each chunk with the columns of its version and page, and its score, best first."""
     ranked = sorted(scores, key=lambda chunk: (-scores[chunk], -chunk))
     for start in range(0, len(ranked), _BATCH):
         batch = ranked[start : start + _BATCH]

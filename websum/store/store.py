@@ -1,7 +1,8 @@
-"""`Store`: the disk where it can and may be used, and bounded memory for the rest."""
+"""The Store, which saves pages on disk where it can and may, and keeps the rest in bounded memory."""
 
 from __future__ import annotations
 
+import json
 import logging
 import threading
 import time
@@ -11,33 +12,36 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from websum.core.document import Document, View
+from websum.core.download import Download
 from websum.core.errors import StoreError
 from websum.core.refs import Ref
 from websum.runtime.deadline import in_thread, is_busy
 from websum.settings import Settings
-from websum.store import memos
-from websum.store.database import Database
+from websum.store.database import Database, short_cause
 from websum.store.encoding import pack
-from websum.store.failures import short_cause
-from websum.store.masking import masked_document
-from websum.store.pages import PageDatabase
-from websum.store.recent import RecentDocuments
-from websum.store.records import Copy, MatchingChunk, PageKey, Permits, SavedPage, SavedSource, Variant
+from websum.store.pages import PageDatabase, RecentDocuments
+from websum.store.records import Copy, MatchingChunk, PageKey, Permits, SavedPage, SavedSource, Variant, masked_document
 
-PRUNE_HINT_BYTES = 1_000_000_000
-MEMORY_BYTES = 64_000_000  # Of compressed pages that are not on disk.
-_RECENT_BYTES = 80_000_000
+PRUNE_HINT_BYTES = 1_000_000_000  # A larger store gets a hint to prune it.
+_MEMORY_BYTES = 64_000_000  # The bound on the compressed pages that are not on disk.
+_RECENT_BYTES = 80_000_000  # The bound on the unpacked documents that are kept for the next question.
 _SPARE_PAGES = 2000  # Free pages that the file keeps for the next saves.
-_INDEX_DELAY, _INDEX_SECONDS_AT_CLOSE, _PAUSE_FOR_CALLS = 1.0, 0.1, 0.3
+_TIDY_DELAY = 1.0  # Seconds from a save to the indexing that follows it.
+_TIDY_SECONDS_AT_CLOSE = 0.1  # What is not indexed by then waits for the next process.
+_PAUSE_FOR_CALLS = 0.3  # Seconds between batches of tidying while a call is at work.
+_GONE = "gone"  # The kind of memo that says when a site last refused a saved page, and how.
 
 log = logging.getLogger(__name__)
 
 
 class Store:
-    """Its methods block and are thread-safe. A failing disk costs no page: the page goes to memory instead."""
+    """The saved pages of one workspace, and memos: small values kept beside them, such as the state of a crawl.
 
-    def __init__(self, settings: Settings, *, memory_bytes: int = MEMORY_BYTES) -> None:
-        self._recent = recent = RecentDocuments(_RECENT_BYTES)
+    Its methods block, and threads may share it. A failing disk costs no page, as the page goes to memory instead.
+    """
+
+    def __init__(self, settings: Settings, *, memory_bytes: int = _MEMORY_BYTES) -> None:
+        recent = RecentDocuments(_RECENT_BYTES)
         path = settings.store_folder / f"{settings.workspace}.sqlite3" if settings.store else None
         self.disk = PageDatabase(Database(path), recent, int(settings.max_sources_size * 1e6)) if path else None
         self._memory = PageDatabase(Database(None), recent, memory_bytes)
@@ -46,11 +50,11 @@ class Store:
         self._withheld: dict[PageKey, str] = {}  # Why a source in memory may not go to disk.
         self._failure: StoreError | None = None  # Of the last attempt to save a page on disk.
         self._lock = threading.RLock()
-        self._indexer: threading.Timer | None = None
+        self._tidier: threading.Timer | None = None
         self._closing = False
 
     def look_up(self, key: PageKey, view: View) -> Copy:
-        """The copy that was seen last, on disk or in memory."""
+        """Return the copy of a view that was seen last, on disk or in memory."""
         copies = [Copy()]
         if self.disk:
             with suppress(StoreError):
@@ -59,10 +63,24 @@ class Store:
             copy, withheld = self._memory.look_up(key, view), self._withheld.get(key, "")
             page = copy.page and replace(copy.page, unsaved=self._why_unsaved(withheld))
             copies.append(Copy(page, copy.source and replace(copy.source, withheld=withheld)))
-        return max(copies, key=lambda copy: copy.newest.seen if copy.newest else float("-inf"))
+        copy = max(copies, key=lambda copy: copy.newest.seen if copy.newest else float("-inf"))
+        return replace(copy, gone=self.gone_since(key, copy.newest.seen)) if copy.newest else copy
+
+    def mark_gone(self, key: PageKey, answer: str) -> None:
+        """Record that the site now gives `answer` in place of a saved page. Its next success outdates the record."""
+        for pages in self._databases:
+            with suppress(StoreError):
+                if document := pages.any_document(key):
+                    self.remember(_GONE, f"{key.url} {key.identity}", json.dumps([time.time(), answer]), document)
+                    return
+
+    def gone_since(self, key: PageKey, seen: float) -> str:
+        """Return the answer that `mark_gone` recorded after the time `seen`, or nothing."""
+        when, answer = json.loads(self.recall(_GONE, f"{key.url} {key.identity}") or '[0, ""]')
+        return str(answer) if when >= seen else ""
 
     def read_problem(self, key: PageKey) -> StoreError | None:
-        """Why `look_up` could not tell whether the disk holds `key`."""
+        """Return the failure that kept `look_up` from reading the disk, if there is one."""
         try:
             if self.disk:
                 self.disk.look_up(key, View())
@@ -70,10 +88,21 @@ class Store:
             return error
         return None
 
+    def source(self, key: PageKey) -> SavedSource | None:
+        """Return the source that was seen last, on disk or in memory."""
+        found = []
+        for pages in self._databases:
+            with suppress(StoreError):
+                if source := pages.source(key):
+                    found.append(
+                        source if pages is self.disk else replace(source, withheld=self._withheld.get(key, ""))
+                    )
+        return max(found, key=lambda source: source.seen, default=None)
+
     def source_of(self, page: SavedPage) -> tuple[PageKey, SavedSource] | None:
-        """The source that `page` was made from, while it is still the newest."""
+        """Return the source that `page` was made from, unless a newer download has replaced it."""
         for key in (page.key._replace(variant=variant) for variant in get_args(Variant)):
-            source = self.look_up(key, page.view).source
+            source = self.source(key)
             if source and source.digest == page.source_digest:
                 return key, source
         return None
@@ -85,13 +114,16 @@ class Store:
                     return body
         return None
 
-    def expect(self, source: SavedSource, body: bytes) -> None:
-        (self.disk if self.disk and not source.withheld else self._memory).expect(source, body)
+    def download(self, key: PageKey, source: SavedSource) -> Download | None:
+        """Return a saved source as a Download, or None once its body has been dropped to make room."""
+        if (body := self.body(key, source)) is None:
+            return None
+        return Download(source.origin.served_from, body, source.content_type, rendered=source.rendered, attempts=0)
 
     def save(
         self, key: PageKey, view: View, document: Document, source: SavedSource, body: bytes, converter: str = ""
     ) -> SavedPage:
-        """Give `document` its ref. `converter` is the stamp of the code that made it from `body`."""
+        """Save a page and give its document a ref. `converter` is the stamp of the code that made it from `body`."""
         document = masked_document(document)
         arguments = key, view, document, pack(document), source, body, converter
         page = SavedPage(document, key, view, source.origin, source.seen, source.digest, converter)
@@ -113,8 +145,20 @@ class Store:
             self._bound_memory(keep=saved)
         return replace(page, document=saved, on_disk=False, unsaved=self._why_unsaved(source.withheld))
 
+    def save_file(self, key: PageKey, source: SavedSource, body: bytes) -> None:
+        """Keep a file that is never converted, such as a stylesheet, in the cache of downloads."""
+        if self.disk and not source.withheld:
+            with suppress(StoreError):
+                self.disk.save_file(key, source, body)
+                return
+        with self._lock:
+            self._uses_memory = True
+            self._withheld[key] = source.withheld
+            self._memory.save_file(key, source, body)
+            self._bound_memory(keep=None)
+
     def confirm(self, key: PageKey, page: SavedPage, source: SavedSource, body: bytes) -> SavedPage:
-        """The site still has the bytes that `page` was made from. After a 304, `body` is empty."""
+        """Record that the site still has the bytes that `page` was made from. After a 304, `body` is empty."""
         if page.unsaved and not source.withheld and (body := body or self.body(key, source) or b""):
             return self.save(key, page.view, page.document, source, body, page.converter)  # The disk may work again.
         pages = self.disk if self.disk and page.on_disk else self._memory
@@ -123,13 +167,14 @@ class Store:
         return replace(page, origin=source.origin, seen=source.seen)
 
     def load(self, ref: Ref) -> SavedPage:
+        """Return the version that a ref names, or raise an error that says what became of it."""
         for pages in self._databases:
             if page := pages.load(ref.document, ref.version):
                 return page
-        raise self._missing(ref)
+        raise self._why_missing(ref)
 
     def search(self, query: str, limit: int, permits: Permits) -> list[MatchingChunk]:
-        """The best `limit` chunks on disk and in memory. Scores compare within each, so each one's best is 1."""
+        """Return the best `limit` chunks on disk and in memory. The best of each has the score 1."""
         hits: list[MatchingChunk] = []
         for pages in self._databases:
             try:
@@ -142,38 +187,40 @@ class Store:
         return sorted(hits, key=lambda hit: -hit.score)
 
     def recall(self, kind: str, key: str) -> str | None:
+        """Return the value of a memo, or None."""
         for pages in self._databases:
             with suppress(StoreError):
-                if (value := memos.recall(pages.database, kind, key)) is not None:
+                if (value := pages.recall(kind, key)) is not None:
                     return value
         return None
 
     def remember(self, kind: str, key: str, value: str, document: Document | None = None) -> None:
-        """With `document`, the value lives and dies with that version, and stays off the disk when that does."""
+        """Save a memo. With `document`, it is deleted with that version, and stays off the disk if that does."""
         if self.disk and (document is None or self.is_on_disk(document)):
             try:
-                memos.remember(self.disk.database, kind, key, value, document)
+                self.disk.remember(kind, key, value, document)
             except StoreError:
                 document = None
             else:
                 if self._uses_memory:
-                    memos.forget(self._memory.database, kind, key)
+                    self._memory.forget(kind, key)
                 return
         with self._lock, suppress(StoreError):
             self._uses_memory = True
-            memos.remember(self._memory.database, kind, key, value, document)
+            self._memory.remember(kind, key, value, document)
             self._bound_memory(keep=document)
 
     def forget(self, kind: str, key: str) -> None:
         for pages in self._databases:
             with suppress(StoreError):
-                memos.forget(pages.database, kind, key)
+                pages.forget(kind, key)
 
     def entries(self, kind: str) -> list[tuple[str, str]]:
+        """Return the keys and values of all memos of a kind, oldest first."""
         found: dict[str, str] = {}
         for pages in reversed(self._databases):
             with suppress(StoreError):
-                found |= memos.entries(pages.database, kind)
+                found |= pages.entries(kind)
         return list(found.items())
 
     def is_on_disk(self, document: Document) -> bool:
@@ -183,7 +230,7 @@ class Store:
         return False
 
     def stats(self) -> dict[str, Any]:
-        """`problem` says why pages are not saved, and `hint` suggests pruning. Both are None when all is well."""
+        """Describe the store. `problem` says why pages are not saved and `hint` suggests pruning, or they are None."""
         database, counts = (self.disk or self._memory).database, {"documents": 0, "versions": 0}
         problem = database.problem() or self._failure
         try:
@@ -199,22 +246,21 @@ class Store:
         }
 
     def size_hint(self) -> str | None:
-        """Looks at the file's size alone, so it is cheap enough for every command."""
+        """Suggest pruning a large store. It looks only at the file's size, so every command can afford it."""
         if self.disk is None or (size := self.disk.database.file_bytes()) <= PRUNE_HINT_BYTES:
             return None
         return f"The store holds {size / 1e9:.1f} GB. To shrink it, try: websum prune --max-size 500MB --dry-run"
 
     def close(self) -> None:
         with self._lock:
-            self._closing, indexer = True, self._indexer
-        if indexer:
-            indexer.cancel()
-            indexer.join()
-            deadline = time.monotonic() + _INDEX_SECONDS_AT_CLOSE  # The rest waits for the next process.
+            self._closing, tidier = True, self._tidier
+        if tidier:
+            tidier.cancel()
+            tidier.join()
+            deadline = time.monotonic() + _TIDY_SECONDS_AT_CLOSE
             self._tidy(lambda: time.monotonic() < deadline)
         for pages in self._databases:
             pages.database.close()
-        self._recent.close()
 
     async def aclose(self) -> None:
         await in_thread(self.close)
@@ -228,7 +274,7 @@ class Store:
             return ""
         return withheld or (short_cause(self._failure) if self._failure else "the store could not be written to")
 
-    def _missing(self, ref: Ref) -> StoreError:
+    def _why_missing(self, ref: Ref) -> StoreError:
         name, again = Ref(ref.document, ref.version), "Fetch the page by its URL for a new ref."
         for pages in self._databases:
             if page := pages.load(ref.document, None):
@@ -241,8 +287,10 @@ class Store:
         return StoreError("ref_not_found", f"{name} is not in the store: {where}.", again)
 
     def _bound_memory(self, keep: Document | None) -> None:
-        """Past the bound, drop the older half of what is in memory until it holds again."""
+        """While memory is past its bound, drop the older half of what it holds, but never `keep`."""
         database, kept = self._memory.database, (keep.id, keep.version) if keep else None
+        if database.used_bytes() > self._memory_bytes:
+            self._memory.drop_files()
         while database.used_bytes() > self._memory_bytes:
             with database.writing() as connection:
                 held = [tuple(row) for row in connection.execute("SELECT document, number FROM versions ORDER BY seen")]
@@ -261,14 +309,15 @@ class Store:
             self._withheld = {key: reason for key, reason in self._withheld.items() if key in keys}
 
     def _tidy_soon(self) -> None:
-        """Index in batches behind the caller's back. A search first adds whatever still waits, so none is missed."""
+        """Start tidying in the background. A search first indexes whatever still waits, so it misses no page."""
         with self._lock:
-            if not self._closing and not (self._indexer and self._indexer.is_alive()):
-                self._indexer = threading.Timer(_INDEX_DELAY, self._tidy, [lambda: not self._closing])
-                self._indexer.daemon = True
-                self._indexer.start()
+            if not self._closing and not (self._tidier and self._tidier.is_alive()):
+                self._tidier = threading.Timer(_TIDY_DELAY, self._tidy, [lambda: not self._closing])
+                self._tidier.daemon = True
+                self._tidier.start()
 
     def _tidy(self, may_go_on: Callable[[], bool]) -> None:
+        """Index new pages, drop surplus sources and shrink the file, in small batches."""
         if disk := self.disk:
             with suppress(StoreError):
                 for step in (disk.index_some, disk.drop_some_sources, lambda: disk.database.shrink_some(_SPARE_PAGES)):

@@ -1,23 +1,30 @@
-"""Listing, deleting and pruning what is on disk."""
+"""Listing, comparing, deleting and pruning the versions on disk."""
 
 from __future__ import annotations
 
+import difflib
 import time
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from websum.core.document import View
 from websum.core.errors import StoreError
 from websum.core.refs import Ref
 from websum.store import rows
+from websum.store.database import number
 from websum.store.pages import PageDatabase
-from websum.store.records import Origin
+from websum.store.records import Origin, Row, origin_of
 
 _ROW_BYTES = 1000  # Roughly what the rows around a version's text take.
+_MAX_COMPARISONS = 4_000_000  # difflib is quadratic. A larger stretch with no line to anchor on is shown as replaced.
 
 
 @dataclass(frozen=True, slots=True)
 class Version:
+    """One saved version of a page, as listings show it."""
+
     ref: Ref
     origin: Origin
     identity: str
@@ -30,7 +37,7 @@ class Version:
 
     @property
     def page(self) -> tuple[str, str, View]:
-        """Equal for the versions of one view of one URL, even where an import split them between documents."""
+        """What the versions of one view of one URL share, even where an import split them between documents."""
         return self.origin.asked_url, self.identity, self.view
 
     @property
@@ -40,12 +47,14 @@ class Version:
 
 @dataclass
 class Removal:
+    """What a deletion removed."""
+
     removed: list[Version] = field(default_factory=list)
     error: StoreError | None = None  # What stopped it, after those were deleted.
 
 
 def versions(pages: PageDatabase, target: Ref | str | None = None) -> list[Version]:
-    """Those of a ref, of a URL in all its views, or of the whole store. The one seen last comes first."""
+    """Return the versions of a ref, of a URL in all its views, or of the whole store, the last seen first."""
     condition, values = "", {}
     if isinstance(target, Ref):
         condition = "WHERE d.id = :id AND v.number = coalesce(:number, v.number)"
@@ -58,16 +67,20 @@ def versions(pages: PageDatabase, target: Ref | str | None = None) -> list[Versi
 
 
 def delete(pages: PageDatabase, doomed: Sequence[Version], *, dry_run: bool = False) -> Removal:
-    """Remove them, with their sources, remembered choices and words in the index, and give the space back."""
+    """Remove versions with their sources, memos and words in the index, and give the space back."""
     pages.database.check()  # Writing to a damaged file could cost more than was asked for.
     return Removal(list(doomed)) if dry_run else _delete(pages, doomed, Removal())
 
 
 def prune(pages: PageDatabase, *, older_than: float | None, max_bytes: int | None, dry_run: bool) -> Removal:
     """Delete the versions last seen over `older_than` seconds ago, then the oldest until the store fits `max_bytes`."""
-    removal = delete(pages, _plan(pages, older_than, max_bytes), dry_run=dry_run)
+    if max_bytes is not None and not dry_run and pages.database.used_bytes() > max_bytes:
+        pages.database.check()
+        pages.drop_files()
+        pages.database.shrink()
+    removal = delete(pages, _to_prune(pages, older_than, max_bytes), dry_run=dry_run)
     try:  # A version's share of the file is an estimate, so it may take another round.
-        while not (dry_run or removal.error) and (doomed := _plan(pages, older_than, max_bytes)):
+        while not (dry_run or removal.error) and (doomed := _to_prune(pages, older_than, max_bytes)):
             _delete(pages, doomed, removal)
     except StoreError as error:
         removal.error = error
@@ -80,6 +93,7 @@ def _delete(pages: PageDatabase, doomed: Sequence[Version], removal: Removal) ->
             pages.remove(*version.numbers)
             removal.removed.append(version)
         if doomed:
+            pages.drop_files()  # They would tell which sites were read.
             pages.index_all()  # Deleting a damaged version begins the index again.
             pages.merge_index()
             pages.database.shrink()
@@ -88,13 +102,18 @@ def _delete(pages: PageDatabase, doomed: Sequence[Version], removal: Removal) ->
     return removal
 
 
-def _plan(pages: PageDatabase, older_than: float | None, max_bytes: int | None) -> list[Version]:
+def _to_prune(pages: PageDatabase, older_than: float | None, max_bytes: int | None) -> list[Version]:
+    """Return the versions that are too old, and then the oldest of the rest until the store would fit."""
     oldest_first = versions(pages)[::-1]
     with pages.database.reading() as connection:
         sources = dict(
-            connection.execute("SELECT url, sum(length(body)) FROM sources JOIN bodies ON source = id GROUP BY url")
+            connection.execute(
+                """SELECT url, sum(length(body)) FROM sources JOIN bodies ON source = id
+                WHERE variant != 'file' GROUP BY url"""
+            )
         )
-    used = pages.database.used_bytes()
+        files = number(connection, "SELECT sum(bytes) FROM sources WHERE variant = 'file'")
+    used = pages.database.used_bytes() - files  # Sites' files go before any page does.
     last_of_url = {version.origin.asked_url: version for version in oldest_first}
     scale = (used - sum(sources.values())) / max(sum(version.bytes + _ROW_BYTES for version in oldest_first), 1)
     cutoff = float("-inf") if older_than is None else time.time() - older_than
@@ -108,7 +127,73 @@ def _plan(pages: PageDatabase, older_than: float | None, max_bytes: int | None) 
     return doomed
 
 
-def version_of(row: rows.Row) -> Version:
+def version_of(row: Row) -> Version:
     ref, view = Ref(row["document"], row["number"]), View(row["selector"], row["exclude"], row["format"])
     facts = (row[name] for name in ("title", "saved", "seen", "bytes", "blocks"))
-    return Version(ref, rows.origin_of(row), row["identity"], view, *facts)
+    return Version(ref, origin_of(row), row["identity"], view, *facts)
+
+
+def unified_diff(old: str, new: str, old_name: str, new_name: str) -> list[str]:
+    """Return the lines of a unified diff, in time close to the length of the texts. Equal texts give none."""
+    before, after = (text.split("\n") if text else [] for text in (old, new))
+    lines = []
+    for hunk in _AnchoredMatcher(before, after).get_grouped_opcodes():
+        lines.append(f"@@ -{_range(hunk[0][1], hunk[-1][2])} +{_range(hunk[0][3], hunk[-1][4])} @@")
+        for change, old_start, old_end, new_start, new_end in hunk:
+            lines += [(" " if change == "equal" else "-") + line for line in before[old_start:old_end]]
+            lines += ["+" + line for line in after[new_start:new_end] if change != "equal"]
+    return [f"--- {old_name}", f"+++ {new_name}", *lines] if lines else []
+
+
+class _AnchoredMatcher(difflib.SequenceMatcher[str]):
+    """Lines that occur once in each text anchor the match (patience diff), and difflib works between them."""
+
+    def __init__(self, before: list[str], after: list[str]) -> None:
+        super().__init__(None, before, after)
+        self._before, self._after = before, after
+
+    def get_matching_blocks(self) -> list[difflib.Match]:
+        blocks: list[difflib.Match] = []
+        for old, new, size in self._matches():
+            if blocks and (blocks[-1].a + blocks[-1].size, blocks[-1].b + blocks[-1].size) == (old, new):
+                blocks[-1] = blocks[-1]._replace(size=blocks[-1].size + size)
+            elif size:
+                blocks.append(difflib.Match(old, new, size))
+        return [*blocks, difflib.Match(len(self._before), len(self._after), 0)]
+
+    def _matches(self) -> Iterator[tuple[int, int, int]]:
+        old_start = new_start = 0
+        for old_end, new_end in [*_anchors(self._before, self._after), (len(self._before), len(self._after))]:
+            between = _matches_between(self._before[old_start:old_end], self._after[new_start:new_end])
+            yield from ((old_start + old, new_start + new, size) for old, new, size in between)
+            yield old_end, new_end, int(old_end < len(self._before))
+            old_start, new_start = old_end + 1, new_end + 1
+
+
+def _matches_between(before: list[str], after: list[str]) -> list[tuple[int, int, int]]:
+    if before == after:
+        return [(0, 0, len(before))]
+    if len(before) * len(after) > _MAX_COMPARISONS:
+        return []
+    return list(difflib.SequenceMatcher(None, before, after).get_matching_blocks())
+
+
+def _anchors(before: list[str], after: list[str]) -> list[tuple[int, int]]:
+    """Return the longest run of once-only lines that stand in the same order in both texts."""
+    old_counts, new_counts = Counter(before), Counter(after)
+    places = {line: new for new, line in enumerate(after) if new_counts[line] == old_counts[line] == 1}
+    ends: list[tuple[int, int]] = []  # For each length, the run with the earliest end.
+    previous: dict[tuple[int, int], tuple[int, int] | None] = {}
+    for pair in ((old, places[line]) for old, line in enumerate(before) if line in places):
+        length = bisect_left(ends, pair[1], key=lambda end: end[1])
+        previous[pair] = ends[length - 1] if length else None
+        ends[length : length + 1] = [pair]
+    run, last = [], ends[-1] if ends else None
+    while last:
+        run.append(last)
+        last = previous[last]
+    return run[::-1]
+
+
+def _range(start: int, end: int) -> str:
+    return f"{start + (end > start)},{end - start}"

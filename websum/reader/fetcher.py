@@ -1,0 +1,258 @@
+"""The Fetcher, which gets a page's bytes: from a better source, from its site, or through a browser."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine, Hashable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from websum.core.download import Download
+from websum.core.errors import DownloadError, WebsumError
+from websum.net.secrets import without_credentials
+from websum.reader import notes
+from websum.reader.freshness import with_caching
+from websum.reader.rewrites import RateLimits, has_better_source, may_lack_posts, read_better_source
+from websum.runtime.deadline import in_thread
+from websum.settings import Settings
+from websum.store import OPERATOR, Origin, PageKey, SavedSource, identity_of
+
+if TYPE_CHECKING:
+    from websum.net.browser.browser import Browser
+    from websum.net.downloader import Downloader
+    from websum.net.robots import Robots
+
+Outcome = TypeVar("Outcome")
+
+_ACCEPT_HTML = "text/html, application/xhtml+xml, */*;q=0.1"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """A URL to get, and how. Callers with equal targets share one download."""
+
+    url: str  # With its credentials.
+    key: PageKey
+    named: bool = True  # The caller gave this URL. One that websum chose obeys robots.txt.
+    render: bool = False  # The caller asked for a browser.
+    as_html: bool = False  # Markdown will not do, as for a selector.
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    """A download, with the key and the description under which it is saved."""
+
+    key: PageKey
+    download: Download
+    source: SavedSource
+
+
+class Fetcher:
+    """Makes every request of the Reader. It knows nothing of conversion, and reads nothing from the store."""
+
+    def __init__(
+        self, settings: Settings, downloader: Downloader, robots: Robots, browser: Browser, *, shared: bool
+    ) -> None:
+        self._settings, self._downloader, self._robots, self._browser = settings, downloader, robots, browser
+        self._shared = shared
+        self._rate_limits = RateLimits()
+        self._work = SharedWork()
+
+    @property
+    def can_escalate(self) -> bool:
+        """Whether a page that turns out to need a browser gets one."""
+        return self._settings.browser == "auto" and self._browser.available
+
+    def renders_at_once(self, target: Target) -> bool:
+        """Whether the page goes to the browser without a plain download first."""
+        is_wanted = target.render or self._settings.browser == "always"
+        return is_wanted and target.key.variant != "file" and self._browser.available
+
+    def check_origin(self, origin: Origin) -> None:
+        """Refuse a saved copy if today's domain lists or address guard would refuse its download."""
+        for url in {origin.asked_url, origin.page_url} - {origin.served_from}:
+            self._downloader.check(url)
+        self._downloader.check(origin.served_from, origin.address)
+
+    async def target(self, url: str, *, named: bool = True, render: bool = False, as_html: bool = False) -> Target:
+        """Work out the key under which `url` is saved."""
+        identity = await in_thread(identity_of, url, OPERATOR) if self._downloader.sends_credentials(url) else ""
+        is_rewritten = self._settings.rewrites and not (render or as_html) and has_better_source(url)
+        key = PageKey(without_credentials(url), identity, "better" if is_rewritten else "")
+        return Target(url, key, named, render, as_html)
+
+    async def fetch(self, target: Target, saved: SavedSource | None = None) -> Fetched:
+        """Download a page. If the site says that `saved` still holds, the download has status 304 and no body."""
+        return await self._work.run((target, saved), lambda: self._fetch(target, saved))
+
+    async def render(self, url: str) -> Download | None:
+        """Return a page after its scripts have run, or None if the browser fails."""
+        try:
+            return await self._work.run(url, lambda: self._browser.render(url))
+        except WebsumError as error:
+            log.warning("The browser did not render a page: %s", self._settings.redact(str(error)))
+            return None
+
+    async def describe(self, key: PageKey, download: Download, page_url: str) -> Fetched:
+        """Describe a download for the store. `page_url` is the URL that its document goes by."""
+        withheld = self._why_withheld(key, download)
+        source = await in_thread(SavedSource.of, key, download, page_url, time.time(), withheld)
+        return Fetched(key, download, with_caching(source, download, shared=self._shared))
+
+    async def in_place_of(self, first: Fetched, download: Download, page_url: str) -> Fetched:
+        """Describe a download that holds the content which `first` lacked, and so is saved under its key."""
+        return await self.describe(first.key, _following(first.download, download), page_url)
+
+    async def aclose(self) -> None:
+        await self._work.aclose()
+
+    async def _fetch(self, target: Target, saved: SavedSource | None) -> Fetched:
+        key, steps = target.key, list[Download]()
+        permit = self._permit(target)
+        if permit:
+            await permit(target.url)
+        if key.variant == "better" and (better := await self._from_better_source(target.url, steps)):
+            return await self.describe(key, better, key.url)
+        download = await self._from_site(target, saved)
+        download = replace(download, attempts=download.attempts + sum(step.attempts for step in steps))
+        if key.variant == "better" and may_lack_posts(target.url, download.content_type):
+            download = replace(download, shortfall=notes.WITHOUT_API)
+        if saved and download.status == 304:
+            return Fetched(key, download, self._renewed(key, saved, download))
+        if "#" in target.url and is_file(download.content_type):
+            # The fragment was taken for an app's route, but a file has none, so one copy serves for every fragment.
+            key = (await self.target(target.url.partition("#")[0])).key
+            return await self.describe(key, download, download.url.partition("#")[0])
+        return await self.describe(key, download, download.url)
+
+    async def _from_better_source(self, url: str, steps: list[Download]) -> Download | None:
+        async def get(source_url: str, **options: Any) -> Download:
+            steps.append(Download(source_url, b""))  # A request that fails counts too.
+            position = len(steps) - 1
+            steps[position] = download = await self._downloader.get(source_url, **options)
+            return download
+
+        if not (better := await read_better_source(url, partial(self._rate_limits.get, get))):
+            return None
+        return replace(
+            better,
+            etag="",  # They would be sent to the page's own site, which never gave them.
+            last_modified="",
+            no_store=any(step.no_store for step in steps),
+            authenticated=any(step.authenticated for step in steps),
+            attempts=sum(step.attempts for step in steps),
+            cache_headers=tuple(headers for step in steps for headers in step.cache_headers),
+        )
+
+    async def _from_site(self, target: Target, saved: SavedSource | None) -> Download:
+        """Get the page itself, with a browser if that was asked for or the site refuses a plain download."""
+        if self.renders_at_once(target) and (rendered := await self.render(target.url)):
+            return rendered
+        try:
+            return await self._get_if_changed(target, saved)
+        except DownloadError as error:
+            may_escalate = self.can_escalate and target.key.variant != "file"
+            if (
+                may_escalate
+                and await self._browser.may_help(target.url, error)
+                and (rendered := await self.render(target.url))
+            ):
+                return replace(rendered, attempts=rendered.attempts + 2)  # With the refusal and the probe.
+            raise
+
+    async def _get_if_changed(self, target: Target, saved: SavedSource | None) -> Download:
+        headers = {"Accept": _ACCEPT_HTML} if target.as_html else None
+        get = partial(self._downloader.get, target.url, headers=headers, permit=self._permit(target))
+        if saved is None or saved.rendered or not saved.has_body:
+            return await get()
+        download = await get(etag=saved.etag, last_modified=saved.last_modified)
+        if download.status == 304 and download.url != saved.origin.served_from:  # It now redirects to another page.
+            return _following(download, await get())
+        return download
+
+    def _permit(self, target: Target) -> Callable[[str], Coroutine[Any, Any, None]] | None:
+        """Return the check against robots.txt, if the target has to obey it."""
+        return None if target.named and self._settings.robots != "all" else self._robots.require
+
+    def _renewed(self, key: PageKey, saved: SavedSource, answer: Download) -> SavedSource:
+        """Bring `saved` up to date with a 304."""
+        source = replace(
+            saved,
+            origin=saved.origin._replace(address=answer.address or saved.origin.address),
+            etag=answer.etag or saved.etag,
+            last_modified=answer.last_modified or saved.last_modified,
+            seen=time.time(),
+            withheld=saved.withheld or self._why_withheld(key, answer),
+            fragment=answer.fragment,
+            shortfall=answer.shortfall,
+        )
+        return with_caching(source, answer, shared=self._shared)
+
+    def _why_withheld(self, key: PageKey, download: Download) -> str:
+        """Return why a download must stay off the disk, or nothing if it may be saved."""
+        if download.no_store:
+            return notes.NO_STORE
+        is_authenticated = download.authenticated or bool(key.identity)
+        return notes.CREDENTIALS if is_authenticated and not self._settings.store_authenticated else ""
+
+
+def is_file(content_type: str) -> bool:
+    """Whether a download is anything but a web page."""
+    return bool(content_type) and "html" not in content_type.lower()
+
+
+def _following(first: Download, second: Download) -> Download:
+    """Return `second` as the outcome of both requests. What keeps the first off the disk holds for it too."""
+    return replace(
+        second,
+        no_store=first.no_store or second.no_store,
+        authenticated=first.authenticated or second.authenticated,
+        attempts=first.attempts + second.attempts,
+        fragment=second.fragment or first.fragment,
+        cache_headers=first.cache_headers + second.cache_headers,
+    )
+
+
+@dataclass(eq=False)
+class _Job:
+    task: asyncio.Task[Any]
+    callers: int = 0
+
+
+class SharedWork:
+    """Lets simultaneous callers share one job. A cancelled caller leaves it to the others, and the last stops it."""
+
+    def __init__(self) -> None:
+        self._jobs: dict[Hashable, _Job] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    async def run(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, Outcome]]) -> Outcome:
+        job = self._jobs.get(key)
+        if job is None or job.task.done():
+            job = self._jobs[key] = _Job(asyncio.create_task(work()))
+            self._tasks.add(job.task)
+            job.task.add_done_callback(self._finished)
+        job.callers += 1
+        try:
+            return cast(Outcome, await asyncio.shield(job.task))
+        finally:
+            job.callers -= 1
+            if not job.callers:
+                job.task.cancel()
+                if self._jobs.get(key) is job:
+                    del self._jobs[key]
+
+    async def aclose(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled():
+            task.exception()  # Its callers may all have left, and asyncio would log it as never retrieved.
