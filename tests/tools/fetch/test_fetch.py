@@ -69,7 +69,7 @@ async def test_a_fragment_selects_its_section_of_a_long_page(fetch):
     assert RETRIES in text and "Dead letters" not in text and "lease" not in text
     assert RETRIES in await fetch(suffix="#Retries", max_tokens=400)
     assert "Dead letters" in await fetch(suffix="#retries")
-    assert "names no section" in await fetch(suffix="#nowhere", max_tokens=400)
+    assert "names no single section" in await fetch(suffix="#nowhere", max_tokens=400)
 
 
 async def test_find_ignores_case_spacing_and_markup(fetch):
@@ -93,10 +93,10 @@ async def test_find_pages_through_its_matches(fetch):
 
 async def test_a_ref_returns_its_blocks_without_the_network(fetch, site):
     found = await fetch(find="retried up to")
-    block = int(re.search(r"\[b(\d+)\]", found)[1])
+    block, last = map(int, re.search(r"\[b(\d+)-(\d+)\]", found).groups())
     site.routes.clear()
-    assert fenced(await fetch({"offline": True}, url=f"{ref_of(found)}#b{block}")) == fenced(found)
-    assert "max_attempts = 8" in await fetch(url=f"{ref_of(found)}#b{block}-{block + 1}")
+    assert fenced(await fetch({"offline": True}, url=f"{ref_of(found)}#b{block}-{last}")) == fenced(found)
+    assert "max_attempts = 8" in await fetch(url=f"{ref_of(found)}#b{last}")
     assert "No match" in await fetch(url=f"{ref_of(found)}#b{block}", find="lease")
     assert RETRIES in await fetch(url=ref_of(found), context="failed job retried", max_tokens=300)
     assert "has no block 999" in await fetch(url=f"{ref_of(found)}#b999", is_error=True)
@@ -134,7 +134,7 @@ async def test_selector_exclude_and_format(fetch):
 
 
 async def test_deep_links(fetch):
-    assert "/sample#:~:text=A%20job%20that%20fails" in await fetch({"deep_links": True}, find="retried up to")
+    assert "/sample#:~:text=Retries>" in await fetch({"deep_links": True}, find="retried up to")
 
 
 @pytest.mark.parametrize(

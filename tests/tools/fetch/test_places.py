@@ -199,3 +199,11 @@ async def test_a_name_with_several_definitions_gives_each_with_its_condition(fet
     assert all(part in text for part in ("if windows:", "first()", "if unix:", "second()"))
     text = await fetch(url=url, context="definition of WIDTH", max_tokens=500)
     assert all(part in text for part in ("WIDTH = 1", "if wide:", "WIDTH = 2"))
+
+
+async def test_find_and_fragments_give_the_whole_entry_and_no_more(fetch, site):
+    entry = '<hr><p id="set_{0}"><b>SET {0};</b></p><p>Turns on {0}.</p><p>Warning: {0} wears the stones.</p>'
+    url = site.add("/set", f"<main><h1>Settings</h1>{''.join(entry.format(f'mode{n}x') for n in range(150))}</main>")
+    for arguments in ({"url": f"{url}#set_mode7x"}, {"url": url, "find": "turns on mode7x"}):
+        text = await fetch(max_tokens=1000, **arguments)
+        assert "SET mode7x" in text and "mode7x wears" in text and "mode8x" not in text and "mode6x" not in text

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from websum.core.document import Document, Passage
 from websum.core.refs import REF_PATTERN, Ref, parse_ref
+from websum.excerpt.entries import entries_named, entry_around
 from websum.excerpt.lookup.definitions import definitions_named
 from websum.excerpt.lookup.exact_text import matchers
 from websum.excerpt.lookup.openapi import is_api, operations
@@ -23,6 +24,7 @@ _OWN_NUMBER = re.compile(r"^\d+(?:\.\d+)*\.? ")
 _NAME = re.compile(r"(?=.*[^\W\d_])[\w$@-][\w$@.:() -]{0,120}")
 _BLOCKS = re.compile(r"b\d+(?:[-–+]b?\d+)?", re.IGNORECASE)
 _DIRECTIVES = ":~:"
+_LEAD_IN = 200  # Characters. An anchor that stands so near above a heading leads to that heading's section.
 
 
 class Place(NamedTuple):
@@ -41,7 +43,7 @@ def place_of(document: Document, fragment: str, *, has_own_lines: bool) -> Place
     name, _, directives = fragment.partition(_DIRECTIVES)
     name = unquote(name).strip()
     if first := _block_quoted(document, directives):
-        return Place(_section_from(document, first, lead_in=0))
+        return Place(_entry_from(document, first, lead_in=0))
     if (page := PDF_PAGE.search(name)) and document.blocks[0].page:
         return _pdf_page(document, f"page={page[1]}")
     if has_own_lines and (lines := _LINES.fullmatch(name)):
@@ -53,10 +55,12 @@ def place_of(document: Document, fragment: str, *, has_own_lines: bool) -> Place
     if document.syntax and name.startswith("/"):  # A pointer is exact: a like key elsewhere is another value.
         return None
     if first := _block_named(document, name):
-        return Place(_section_from(document, first))
+        return Place(_entry_from(document, first))
     if (ref := _as_ref(document, name)) and (span := blocks_of(ref, document)):
         return Place(span, is_unmarked=True, offset=ref.offset)
     span = release_named(document, name) or _rfc_page(document, name)
+    if not span and _NAME.fullmatch(name) and len(entries := entries_named(document, name)) == 1:
+        span = entries[0]
     return Place(span, is_unmarked=True) if span else None
 
 
@@ -100,15 +104,20 @@ def _as_ref(document: Document, name: str) -> Ref | None:
     return parse_ref(found[0]) if found and is_in_order else None
 
 
-def _section_from(document: Document, first: int, lead_in: int = 200) -> Passage:
-    blocks = document.blocks
+def _entry_from(document: Document, first: int, lead_in: int = _LEAD_IN) -> Passage:
+    """From block `first` to the end of the section, option or function that it opens or stands in."""
+    blocks, block = document.blocks, document.span(first, first)
     if blocks[first - 1].level:
         return document.section(first)
-    last = next((number for number in range(first, len(blocks)) if blocks[number].level), len(blocks))
-    span = document.span(first, last)
-    if last < len(blocks) and span.end - span.start < lead_in:  # An element with an id may begin above its heading.
-        return replace(span, end=document.section(last + 1).end)
-    return span
+    heading = next((number for number in range(first + 1, len(blocks) + 1) if blocks[number - 1].level), 0)
+    if heading and blocks[heading - 1].start - block.start < lead_in and not _is_term(block):
+        return replace(block, end=document.section(heading).end)  # An element with an id may begin above its heading.
+    end = entry_around(block, longest=None).passage.end
+    return replace(block, end=min(end, blocks[heading - 2].end) if heading else end)
+
+
+def _is_term(block: Passage) -> bool:
+    return any(region.kind == "entry" and region.start == block.start for region in block.document.regions)
 
 
 def _rfc_page(document: Document, name: str) -> Passage | None:

@@ -1,4 +1,4 @@
-"""The `find` argument: the blocks that hold an exact text, or any of several."""
+"""The `find` argument: the entries or blocks that hold an exact text, or any of several."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from websum.core.errors import WebsumError
 from websum.core.render import clip
 from websum.core.reply import Reply
 from websum.core.result import Result
+from websum.excerpt.entries import entry_around, with_owner
+from websum.excerpt.lookup.answer import inside
 from websum.excerpt.lookup.exact_text import Matches, find_texts
 from websum.runtime.deadline import in_thread
 from websum.text.links import LinkStyle
@@ -22,6 +24,7 @@ from websum.tools.fetch.paging import read_on, unless_empty
 Found = dict[str, Matches | None]  # Each text that was asked for.
 
 _TEXT_TOKENS = 12  # A note repeats so much of a text.
+_MOST_ENTRIES = 3  # So many matches are shown with their whole entries. More are shown as blocks alone.
 
 
 async def find_matches(call: Call, page: Page) -> Composer | None:
@@ -74,11 +77,16 @@ def _show_matches(page: Page, found: Found) -> Result:
     in_targets = any(matches.matcher.in_targets for matches in matched.values())
     links: LinkStyle = page.arguments.links or ("inline" if in_targets else "strip")
     places = _places_in_turn(page, list(matched.values()), links)
+    entries = _as_entries(places, replace(page.scope, links=links)) if len(places) <= _MOST_ENTRIES else ()
     first_match = next(iter(matched.values())).matcher.from_match(places[0])
     can_repeat = line_cost(page.arguments.find) < page.budget.limit // 4  # A long text would crowd out its own match.
 
     def write(reply: Reply) -> None:
-        shown = reply.quote_leading(places)
+        if entries and sum(map(page.budget.cost, entries)) <= reply.room:
+            reply.quote(entries)
+            shown = places
+        else:
+            shown = reply.quote_leading(with_owner(place, page.scope) for place in places)
         if cut := None if shown else page.trim(first_match, reply.room):
             reply.quote(shown := [cut])
         reply.passages.sort(key=lambda passage: passage.start)
@@ -111,6 +119,13 @@ def _places_in_turn(page: Page, each_text: list[Matches], links: LinkStyle) -> l
             taken.update(fresh)
             places.append(replace(page.document.span(fresh[0], fresh[-1]), links=links))
     return places
+
+
+def _as_entries(places: list[Passage], scope: Passage) -> tuple[Passage, ...]:
+    """The places grown to whole entries, with what qualifies them. It is empty if that would lose a match."""
+    grown = [entry_around(place, within=scope) for place in places]
+    kept = inside(scope, [*(entry.passage for entry in grown), *(q for entry in grown for q in entry.qualifiers)])
+    return kept if all(any(k.start <= p.start and p.end <= k.end for k in kept) for p in places) else ()
 
 
 def _count(matches: Matches) -> str:
