@@ -1,18 +1,23 @@
 import gzip
 import random
+import sys
 import tracemalloc
 import zlib
 
 import brotli
 import pytest
-import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.net.servers import failure
 from tests.site import Response
-from websum.core.errors import DownloadError
-from websum.net.body import decompress, too_large
+from websum.net.compression import unpack
+from websum.net.responses import too_large
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 PAGE = b"<p>The heron waits by the weir.</p>" * 40
 
@@ -26,7 +31,7 @@ CODINGS = [
     ("deflate", zlib.compress),
     ("deflate", raw_deflate),
     ("br", lambda data: brotli.compress(data, quality=1)),
-    ("zstd", zstandard.compress),
+    ("zstd", zstd.compress),
 ]
 
 
@@ -40,8 +45,8 @@ CODINGS = [
         ("deflate", raw_deflate(PAGE)),
         ("deflate, gzip", gzip.compress(zlib.compress(PAGE))),
         ("br", brotli.compress(PAGE)),
-        ("zstd", zstandard.compress(PAGE[:100]) + zstandard.compress(PAGE[100:])),
-        ("zstd, br", brotli.compress(zstandard.compress(PAGE))),
+        ("zstd", zstd.compress(PAGE[:100]) + zstd.compress(PAGE[100:])),
+        ("zstd, br", brotli.compress(zstd.compress(PAGE))),
         ("identity", PAGE),
         ("utf-8", PAGE),
     ],
@@ -100,22 +105,24 @@ def test_a_size_is_named_only_where_it_reads_as_larger():
 @pytest.mark.parametrize(("coding", "compress"), CODINGS)
 def test_a_body_of_many_megabytes_comes_whole(coding, compress):
     data = random.Random(0).randbytes(100_000) + PAGE * 3000
-    assert decompress(compress(data), coding, len(data)) == data
+    assert unpack(compress(data), len(data), coding) == (data, None)
 
 
 @given(st.binary(max_size=200), st.integers(1, 300), st.sampled_from(CODINGS))
 def test_decompressing_is_exact_up_to_the_limit(piece, times, way):
     data, (coding, compress) = piece * times, way
-    assert decompress(compress(data), coding, len(data)) == data
+    assert unpack(compress(data), len(data), coding) == (data, None)
     if data:
-        with pytest.raises(DownloadError, match="limit"):
-            decompress(compress(data), coding, len(data) - 1)
+        assert unpack(compress(data), len(data) - 1, coding) == (data[:-1], "too_large")
 
 
 @given(st.sampled_from(CODINGS), st.integers(0, 12), st.binary())
-def test_any_bytes_decompress_within_the_limit_or_fail_clearly(way, kept, rest):
+def test_any_bytes_decompress_within_the_limit_and_never_raise(way, kept, rest):
     coding, compress = way
-    try:
-        assert len(decompress(compress(PAGE)[:kept] + rest, coding, 100)) <= 100
-    except DownloadError as error:
-        assert error.code in ("bad_encoding", "too_large")
+    assert len(unpack(compress(PAGE)[:kept] + rest, 100, coding).data) <= 100
+
+
+def test_a_file_that_is_cut_short_gives_its_start():
+    data = random.Random(0).randbytes(100_000)
+    start, problem = unpack(gzip.compress(data)[:60_000], len(data))
+    assert problem == "damaged" and len(start) > 50_000 and data.startswith(start)

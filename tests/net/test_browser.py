@@ -17,7 +17,7 @@ import pytest_asyncio
 from tests.net.servers import OK, RawServer, failure, sending
 from tests.site import Response, Site
 from websum.net.browser.browser import Browser
-from websum.net.browser.setup import find_chromium, missing_browser
+from websum.net.browser.chromium import find_chromium, missing_browser
 from websum.net.downloader import Downloader
 from websum.settings import Settings
 
@@ -258,7 +258,7 @@ async def test_animated_text_does_not_use_up_the_time(site, browser):
 
 
 async def test_a_feed_without_end_is_left(site, browser, monkeypatch):
-    monkeypatch.setattr("websum.net.browser.settling.MAX_SCROLLS", 2)
+    monkeypatch.setattr("websum.net.browser.page.MAX_SCROLLS", 2)
     script = "onscroll = () => document.body.insertAdjacentHTML('beforeend', '<p style=height:3000px>story</p>')"
     body = (await browser.render(named(site.add("/", f"{ARTICLE}<script>{script}</script>")))).body
     assert 2 < body.count(b">story<") < 40

@@ -8,7 +8,7 @@ import pytest
 from tests.net.servers import OK, RawServer, failure, sending
 from tests.site import Response, Site
 from websum.net.browser.browser import Browser
-from websum.net.slots import OVERALL, PER_HOST
+from websum.net.requester import OVERALL, PER_HOST
 
 
 def moved(to, status=302, **headers):

@@ -8,10 +8,9 @@ import pytest
 
 from tests.net.servers import OK, failure
 from websum.core.errors import RefusedError
-from websum.net.dialer import Dialer
+from websum.net.addresses import Guard
 from websum.net.downloader import Downloader
-from websum.net.guard import Guard
-from websum.net.transport import Transport
+from websum.net.transport import Dialer, Transport
 from websum.settings import Settings
 
 PUBLIC, PUBLIC_V6 = "93.184.216.34", "2606:2800:220:1::1"
@@ -129,10 +128,28 @@ async def test_an_unknown_name_is_not_retried():
 
 async def test_a_name_that_is_private_here_is_not_handed_to_a_proxy(monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", "http://proxy.example:3128")
-    network = FakeNetwork({"inner.example": ["10.0.0.1"]})
-    assert (await failure(network.get("http://inner.example/"))).code == "private_address"
-    assert (await network.get("http://known-to-the-proxy.example/")).address == ""
+    network = FakeNetwork({"inner.example.com": ["10.0.0.1"]})
+    assert (await failure(network.get("http://inner.example.com/"))).code == "private_address"
+    assert (await network.get("http://known-to-the-proxy.example.com/")).address == ""
     assert network.dialled == ["proxy.example"]
+
+
+@pytest.mark.parametrize("host", ["intranet", "Wiki.Corp.", "dev", "vault.internal", "nas.home.arpa", "db.svc.local"])
+async def test_a_name_without_a_public_suffix_goes_to_a_proxy_only_if_it_is_listed(monkeypatch, host):
+    monkeypatch.setenv("HTTP_PROXY", "http://proxy.example:3128")
+    network = FakeNetwork()
+    error = await failure(network.get(f"http://{host}/admin"))
+    assert (error.code, network.dialled) == ("private_address", [])
+    listed = error.hint.partition("WEBSUM_ALLOW_PRIVATE=")[2]
+    assert (await network.get(f"http://{host}/admin", allow_private=listed)).body == b"heron"
+    network = FakeNetwork(replies=[redirect(f"http://{host}/admin")])
+    assert "redirects" in (await failure(network.get("http://www.example.com/"))).message
+
+
+@pytest.mark.parametrize("host", ["example.co.uk", "gov.uk", "pages.github.io", "пример.рф", PUBLIC])
+async def test_a_public_name_goes_to_the_proxy(monkeypatch, host):
+    monkeypatch.setenv("HTTP_PROXY", "http://proxy.example:3128")
+    assert (await FakeNetwork().get(f"http://{host}/")).body == b"heron"
 
 
 @pytest.mark.parametrize("exempt", ["site.example", ".site.example", "a.example, *", "93.184.0.0/16"])

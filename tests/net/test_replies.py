@@ -121,7 +121,7 @@ async def test_an_explanation_repeats_no_secret(site, downloader):
 
 @pytest.mark.parametrize("rest", ["endless", "stalls", "breaks off"])
 async def test_a_body_that_misbehaves_does_not_hide_the_status(downloader, monkeypatch, rest):
-    monkeypatch.setattr("websum.net.wire._ERROR_SECONDS", 0.2)
+    monkeypatch.setattr("websum.net.requester._ERROR_SECONDS", 0.2)
 
     async def answer(head, reader, writer):
         writer.write(b"HTTP/1.1 422 No\r\nContent-Length: 999999999\r\n\r\nno such field")

@@ -3,16 +3,19 @@
 import contextlib
 import datetime
 import socket
+import ssl
 import sys
 
 import httpx
 import pytest
 import trustme
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 
 from tests.net.servers import OK, RawServer, SocksProxy, failure, proxy_to, sending, tls_for
 from websum.excerpt.semantic.endpoints import RerankEndpoint
 from websum.llm.connection import Connection
-from websum.net.proxies import Proxies
+from websum.net.transport import Proxies
 from websum.search import SearchQuery, WebSearch
 
 AUTHORITY = trustme.CA()
@@ -20,11 +23,11 @@ AUTHORITY = trustme.CA()
 
 @pytest.fixture(autouse=True)
 def no_dns(monkeypatch):
-    """Names under `.example` are known to the tests' proxies alone."""
+    """Names under `example.com` are known to the tests' proxies alone."""
     resolve = socket.getaddrinfo
 
     def unless_example(host, *rest, **options):
-        if str(host).strip("b'").endswith(".example"):
+        if str(host).strip("b'").endswith((".example", ".example.com")):
             raise socket.gaierror(socket.EAI_NONAME, "unknown")
         return resolve(host, *rest, **options)
 
@@ -58,6 +61,43 @@ async def test_the_systems_certificates_are_trusted(downloader, bundle, monkeypa
         assert (await downloader().get(server.origin)).body == b"heron"
 
 
+def without_key_usage(authority):
+    """The authority's certificate as many companies' are: without the extensions that strict checks demand."""
+    full = x509.load_pem_x509_certificate(authority.cert_pem.bytes())
+    fields = full.issuer, full.subject, full.public_key(), 1, full.not_valid_before_utc, full.not_valid_after_utc
+    builder = x509.CertificateBuilder(*fields).add_extension(x509.BasicConstraints(True, None), critical=False)
+    key = serialization.load_pem_private_key(authority.private_key_pem.bytes(), None)
+    return builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+
+
+@pytest.mark.parametrize("named_in", ["ca_bundle", "SSL_CERT_FILE"])
+async def test_a_companys_authority_need_not_pass_strict_checks(downloader, bundle, monkeypatch, named_in):
+    """Only Python 3.13 and later are strict by default, so CI runs this on such a Python too."""
+    bundle.write_bytes(without_key_usage(AUTHORITY))
+    if named_in == "SSL_CERT_FILE" and sys.platform != "linux":
+        pytest.skip("Other systems keep their certificates outside OpenSSL.")
+    if named_in == "SSL_CERT_FILE":
+        monkeypatch.setenv(named_in, str(bundle))
+    trusting = downloader(ca_bundle=bundle if named_in == "ca_bundle" else None)
+    async with RawServer(sending(OK), tls_for(AUTHORITY, "127.0.0.1")) as server:
+        assert (await trusting.get(server.origin)).body == b"heron"
+
+
+async def test_an_intermediate_authority_can_be_the_trusted_one(downloader, bundle):
+    intermediate = AUTHORITY.create_child_ca()
+    intermediate.cert_pem.write_to_path(bundle)
+    async with RawServer(sending(OK), tls_for(intermediate, "127.0.0.1")) as server:
+        assert (await downloader(ca_bundle=bundle).get(server.origin)).body == b"heron"
+
+
+async def test_a_server_with_only_an_older_cipher(downloader, bundle):
+    tls = tls_for(AUTHORITY, "127.0.0.1", key_type=trustme.KeyType.RSA)
+    tls.maximum_version = ssl.TLSVersion.TLSv1_2
+    tls.set_ciphers("AES128-GCM-SHA256")
+    async with RawServer(sending(OK), tls) as server:
+        assert (await downloader(ca_bundle=bundle).get(server.origin)).body == b"heron"
+
+
 async def test_an_expired_certificate(downloader, bundle):
     async with RawServer(
         sending(OK), tls_for(AUTHORITY, "127.0.0.1", not_after=datetime.datetime(2020, 1, 1))
@@ -80,8 +120,8 @@ async def test_a_bundle_without_certificates(site, downloader, bundle):
 async def test_http_through_a_proxy_that_is_itself_private(downloader, monkeypatch):
     async with RawServer(sending(OK)) as server, proxy_to(server.port) as proxy:
         monkeypatch.setenv("http_proxy", proxy.origin.replace("://", "://user_a:p%40ss@"))
-        assert (await downloader().get("http://docs.example/page")).body == b"heron"
-    assert proxy.heads[0].startswith("GET http://docs.example/page ")
+        assert (await downloader().get("http://docs.example.com/page")).body == b"heron"
+    assert proxy.heads[0].startswith("GET http://docs.example.com/page ")
     assert "Proxy-Authorization: Basic dXNlcl9hOnBAc3M=" in proxy.heads[0]
 
 
@@ -89,19 +129,19 @@ async def test_http_through_a_proxy_that_is_itself_private(downloader, monkeypat
 async def test_https_through_a_tunnel(downloader, bundle, monkeypatch, proxy_has_tls):
     proxy_tls = tls_for(AUTHORITY, "127.0.0.1") if proxy_has_tls else None
     async with (
-        RawServer(sending(OK), tls_for(AUTHORITY, "docs.example")) as server,
+        RawServer(sending(OK), tls_for(AUTHORITY, "docs.example.com")) as server,
         proxy_to(server.port, proxy_tls) as proxy,
     ):
         monkeypatch.setenv("HTTPS_PROXY", proxy.origin.replace("://", "://user_a:secret@"))
-        url = "https://docs.example/"
+        url = "https://docs.example.com/"
         assert (await downloader(ca_bundle=bundle).get(url)).body == b"heron"
         assert (await failure(downloader().get(url))).code == "certificate"
-    assert proxy.heads[0].startswith("CONNECT docs.example:443 ")
+    assert proxy.heads[0].startswith("CONNECT docs.example.com:443 ")
     assert "authorization" not in server.heads[0].lower()
 
 
 async def test_a_failing_proxy_is_named_as_the_cause(downloader, monkeypatch, closed_origin):
-    url = "https://docs.example/"
+    url = "https://docs.example.com/"
     async with RawServer(sending(b"HTTP/1.1 407 Login\r\nContent-Length: 0\r\n\r\n")) as proxy:
         monkeypatch.setenv("HTTPS_PROXY", proxy.origin)
         error = await failure(downloader().get(url))
@@ -115,20 +155,20 @@ async def test_a_failing_proxy_is_named_as_the_cause(downloader, monkeypatch, cl
 
 @pytest.mark.parametrize(("scheme", "proxy_scheme"), [("http", "socks5"), ("https", "socks5h"), ("https", "socks")])
 async def test_socks(downloader, bundle, monkeypatch, scheme, proxy_scheme):
-    tls, url = tls_for(AUTHORITY, "docs.example") if scheme == "https" else None, f"{scheme}://docs.example/"
+    tls, url = tls_for(AUTHORITY, "docs.example.com") if scheme == "https" else None, f"{scheme}://docs.example.com/"
     async with RawServer(sending(OK), tls) as server, SocksProxy(server.port, (b"user_a", b"p@ss")) as proxy:
         monkeypatch.setenv("all_proxy", f"{proxy_scheme}://user_a:p%40ss@127.0.0.1:{proxy.port}")
         assert (await downloader(ca_bundle=bundle).get(url)).body == b"heron"
         for login in ("user_a:wrong@", ""):
             monkeypatch.setenv("all_proxy", f"{proxy_scheme}://{login}127.0.0.1:{proxy.port}")
             assert "login" in (await failure(downloader().get(url))).message
-    assert proxy.heads == ["docs.example"]
+    assert proxy.heads == ["docs.example.com"]
 
 
 async def test_a_socks_proxy_that_speaks_something_else(site, downloader, monkeypatch):
     site.RequestHandlerClass = lambda connection, *rest: connection.recv(65536) and connection.sendall(OK)
     monkeypatch.setenv("all_proxy", site.origin.replace("http", "socks5"))
-    assert (await failure(downloader().get("http://docs.example/"))).code == "proxy"
+    assert (await failure(downloader().get("http://docs.example.com/"))).code == "proxy"
 
 
 @pytest.mark.parametrize(

@@ -12,14 +12,12 @@ import httpx
 from websum.core.download import Download
 from websum.core.errors import DownloadError, RefusedError, UsageError, WebsumError
 from websum.net.addresses import as_address, is_within
-from websum.net.body import ACCEPT_ENCODING
-from websum.net.failures import WANT_CONTACT, reply_error
-from websum.net.replies import REDIRECTS, HttpReply
+from websum.net.failures import WANT_CONTACT, response_error
+from websum.net.requester import Requester, TimeLeft, new_request
+from websum.net.responses import ACCEPT_ENCODING, REDIRECTS, HttpResponse
 from websum.net.retries import RETRIED_STATUSES, Retries, retry_after
 from websum.net.secrets import without_credentials
-from websum.net.slots import Allowance
 from websum.net.urls import holds_credentials, host_of, parse_url, port_of
-from websum.net.wire import Wire, new_request
 from websum.settings import Settings
 from websum.version import VERSION
 
@@ -31,26 +29,29 @@ ACCEPT_HTML = "text/html, application/xhtml+xml, */*;q=0.8"
 _RETRIED_FAULTS = ("connection", "incomplete", "dns", "proxy")
 _SHORTEST_ATTEMPT = 0.25  # Seconds that a pause must leave, for a retry to be worth it.
 _LONGEST_REFRESH = 10  # Seconds. A later refresh is a slide show or a session's end, not a move.
-_REFRESH_SCAN = 1 << 15
+_REFRESH_SCAN = 1 << 15  # The bytes of a page that are searched for a refresh.
 _NAMES_A_FILE = re.compile(r"(?i)\.(?:txt|md|xml|gz|json|ya?ml|csv|pdf|inv|png|jpe?g)$")
 _LONG_HOST = re.compile(r"[a-z0-9_.-]{9,}([a-z0-9_.-]{40})")
 
 
 class Downloader:
+    """Downloads pages. Its connections are shared by all downloads, and by the browser."""
+
     def __init__(self, settings: Settings, transport: httpx.AsyncBaseTransport | None = None) -> None:
         self._settings = settings
-        self.wire = Wire(settings, transport)
+        self.requester = Requester(settings, transport)
 
     def check(self, url: str, address: str = "") -> None:
         """Refuse `url`, or a copy of it that came from `address`, without touching the network."""
         host = host_of(parse_url(url))
-        self.wire.guard.check_host(host)
+        self.requester.guard.check_host(host)
         if served_from := as_address(address):
-            self.wire.guard.check_addresses(host, [served_from])
+            self.requester.guard.check_addresses(host, [served_from])
 
     def sends_credentials(self, url: str) -> bool:
+        """Whether a request for `url` would carry a login, a secret parameter or the operator's headers."""
         parsed = parse_url(url)
-        return holds_credentials(parsed) or bool(self.wire.host_headers(parsed))
+        return holds_credentials(parsed) or bool(self.requester.host_headers(parsed))
 
     async def get(
         self,
@@ -61,9 +62,12 @@ class Downloader:
         last_modified: str = "",
         permit: Permit | None = None,
     ) -> Download:
-        """`headers` go to the URL's own origin alone. `permit` is awaited with each redirect's URL, and may raise."""
+        """Download `url`. With `etag` or `last_modified`, the result may be a 304.
+
+        `headers` go to the URL's own origin alone. `permit` is awaited with each redirect's URL, and may raise.
+        """
         validators = {"If-None-Match": etag, "If-Modified-Since": last_modified}
-        transfer = _Transfer(self._settings, self.wire, parse_url(url), headers or {}, validators)
+        transfer = _Transfer(self._settings, self.requester, parse_url(url), headers or {}, validators)
         try:
             return await transfer.run(permit)
         except (DownloadError, RefusedError) as error:
@@ -74,16 +78,21 @@ class Downloader:
             raise replace(error, message=message, hint=hint) from None
 
     async def aclose(self) -> None:
-        await self.wire.aclose()
+        await self.requester.aclose()
 
 
 class _Transfer:
     """The state of one download. Its cookies end with it."""
 
     def __init__(
-        self, settings: Settings, wire: Wire, url: httpx.URL, own: Mapping[str, str], validators: dict[str, str]
+        self,
+        settings: Settings,
+        requester: Requester,
+        url: httpx.URL,
+        own: Mapping[str, str],
+        validators: dict[str, str],
     ) -> None:
-        self._settings, self._wire = settings, wire
+        self._settings, self._requester = settings, requester
         self._first = _bare(url)
         self._own_headers = httpx.Headers(own)
         if url.userinfo:
@@ -96,29 +105,30 @@ class _Transfer:
         self._cookies = httpx.Cookies()
         self._cache_headers: list[dict[str, str]] = []
         self._fragment = ""
-        self._allowance = Allowance(settings.request_timeout)
+        self._time_left = TimeLeft(settings.request_timeout)
         self.was_redirected = self._was_secure = self._refreshed = False
         self._attempts, self._retries = 0, Retries()
 
     async def run(self, permit: Permit | None) -> Download:
+        """Follow redirects and refreshes until a response is the page."""
         url = self._first
         for hop in range(MAX_REDIRECTS + 1):
             self.was_redirected = hop > 0
             try:
                 if hop and permit:
                     await permit(str(url))
-                reply = await self._ask_with_retries(url)
+                response = await self._ask_with_retries(url)
             except RefusedError as refusal:
                 raise _after_redirect(refusal) if hop else refusal from None
-            self._cache_headers.append(reply.cache_headers)
-            if reply.is_challenge or reply.is_denial:
-                raise reply_error(url, reply, self._settings)
-            if reply.status in REDIRECTS:
-                target = _redirect_target(reply, url)
-            elif refreshed := _refresh_target(reply, url):
+            self._cache_headers.append(response.cache_headers)
+            if response.is_challenge or response.is_denial:
+                raise response_error(url, response, self._settings)
+            if response.status in REDIRECTS:
+                target = _redirect_target(response, url)
+            elif refreshed := _refresh_target(response, url):
                 target, self._refreshed, self._validators, self._fragment = refreshed, True, {}, ""
             else:
-                return self._finish(url, reply)
+                return self._finish(url, response)
             # RFC 9110, section 10.2.2: a Location without a fragment keeps the one before it.
             url, self._fragment = _bare(target), without_credentials(str(target)).partition("#")[2] or self._fragment
         raise DownloadError(
@@ -127,28 +137,30 @@ class _Transfer:
             "The page may need a login. Try another source.",
         )
 
-    async def _ask_with_retries(self, url: httpx.URL) -> HttpReply:
+    async def _ask_with_retries(self, url: httpx.URL) -> HttpResponse:
+        """Ask again after a passing fault, or with another header where the response suggests that one will help."""
         while True:
             try:
-                reply = await self._ask(url)
+                response = await self._ask(url)
             except DownloadError as error:
                 if error.code == "bad_encoding" and self._switch("Accept-Encoding", "identity"):
                     continue
                 if error.retryable and error.code in _RETRIED_FAULTS and await self._pause(None):
                     continue
                 raise
-            if reply.is_challenge and self._switch("User-Agent", f"websum/{VERSION}"):
+            if response.is_challenge and self._switch("User-Agent", f"websum/{VERSION}"):
                 continue
-            if reply.status == 406 and self._switch("Accept", "*/*"):
+            if response.status == 406 and self._switch("Accept", "*/*"):
                 continue
             # Some sites look for a Markdown file when it is offered, and answer 404 if they have none.
             was_offered = self._headers["Accept"] == ACCEPT and not _NAMES_A_FILE.search(url.path)
-            if reply.status == 404 and was_offered and self._switch("Accept", ACCEPT_HTML):
+            if response.status == 404 and was_offered and self._switch("Accept", ACCEPT_HTML):
                 continue
-            if reply.status not in RETRIED_STATUSES or not await self._pause(retry_after(reply.headers)):
-                return reply
+            if response.status not in RETRIED_STATUSES or not await self._pause(retry_after(response.headers)):
+                return response
 
-    async def _ask(self, url: httpx.URL) -> HttpReply:
+    async def _ask(self, url: httpx.URL) -> HttpResponse:
+        """Make one request, with the headers, credentials and cookies that `url` may be given."""
         headers = httpx.Headers(self._headers | self._validators)
         if self._settings.contact_email and is_within(host_of(url), WANT_CONTACT):
             headers["User-Agent"] = f"websum/{VERSION} {self._settings.contact_email}"
@@ -156,7 +168,7 @@ class _Transfer:
             headers.update(self._own_headers)
         downgraded = self._was_secure and url.scheme == "http"
         self._was_secure |= url.scheme == "https"
-        if not downgraded and (private := self._wire.host_headers(url)):
+        if not downgraded and (private := self._requester.host_headers(url)):
             headers.update(private)
             self._authenticated = True
         given_cookie = headers.pop("cookie", "")  # The jar adds nothing to a request that has one.
@@ -166,65 +178,67 @@ class _Transfer:
         if given_cookie:
             request.headers["Cookie"] = "; ".join(filter(None, (given_cookie, request.headers.get("cookie"))))
         self._attempts += 1
-        reply = await self._wire.exchange(request, self._allowance)
-        if set_cookies := [(name, value) for name, value in reply.headers.raw if name.lower() == b"set-cookie"]:
+        response = await self._requester.exchange(request, self._time_left)
+        if set_cookies := [(name, value) for name, value in response.headers.raw if name.lower() == b"set-cookie"]:
             self._cookies.extract_cookies(httpx.Response(200, headers=set_cookies, request=request))
-        return reply
+        return response
 
     def _switch(self, name: str, value: str) -> bool:
-        """Send another value from now on. False if that was tried already."""
+        """Send another value for a header from now on. False if that was tried already."""
         untried = self._headers[name] != value and name not in self._own_headers
         self._headers[name] = value
         return untried
 
     async def _pause(self, asked: float | None) -> bool:
-        within = self._allowance.working - _SHORTEST_ATTEMPT
-        with self._allowance.counting():
+        """Wait before a retry. False if no retry, or no time for one, is left."""
+        within = self._time_left.working - _SHORTEST_ATTEMPT
+        with self._time_left.counting():
             return await self._retries.pause(asked, within=within)
 
-    def _finish(self, url: httpx.URL, reply: HttpReply) -> Download:
-        if reply.status >= 300 and not (reply.status == 304 and self._validators):
-            raise reply_error(url, reply, self._settings, self._secrets)
-        if reply.status == 206 and not _is_whole_range(reply.first("content-range")):
+    def _finish(self, url: httpx.URL, response: HttpResponse) -> Download:
+        """Turn the last response into a Download, or raise what is wrong with it."""
+        if response.status >= 300 and not (response.status == 304 and self._validators):
+            raise response_error(url, response, self._settings, self._secrets)
+        if response.status == 206 and not _is_whole_range(response.first("content-range")):
             message = f"{host_of(url)} sent only a part of the page (HTTP 206), though all of it was asked for."
             raise DownloadError("incomplete", message, "Try again later, or use another source.", retryable=True)
         # After a refresh, validators would next be shown to the page that refreshes, whose 304 proves nothing.
         return Download(
             url=without_credentials(str(url)),
-            body=reply.body,
-            content_type=(reply.headers.get_list("content-type") or [""])[-1],
-            status=reply.status,
-            etag="" if self._refreshed else reply.first("etag"),
-            last_modified="" if self._refreshed else reply.first("last-modified"),
-            no_store=reply.no_store,
+            body=response.body,
+            content_type=(response.headers.get_list("content-type") or [""])[-1],
+            status=response.status,
+            etag="" if self._refreshed else response.first("etag"),
+            last_modified="" if self._refreshed else response.first("last-modified"),
+            no_store=response.no_store,
             authenticated=self._authenticated,
-            address=reply.address,
+            address=response.address,
             attempts=self._attempts,
             fragment=self._fragment,
             cache_headers=tuple(self._cache_headers),
         )
 
 
-def _redirect_target(reply: HttpReply, url: httpx.URL) -> httpx.URL:
+def _redirect_target(response: HttpResponse, url: httpx.URL) -> httpx.URL:
     try:
-        if location := reply.first("location"):
+        if location := response.first("location"):
             return parse_url(location, url)
     except RefusedError as refusal:
         raise _after_redirect(replace(refusal, hint="Use another source.")) from None
     except UsageError:
         pass
-    message = f"{host_of(url)} answered with a redirect (HTTP {reply.status}) that names no valid URL."
+    message = f"{host_of(url)} answered with a redirect (HTTP {response.status}) that names no valid URL."
     raise DownloadError("bad_redirect", message, "The fault is the site's. Try another source.")
 
 
-def _refresh_target(reply: HttpReply, url: httpx.URL) -> httpx.URL | None:
+def _refresh_target(response: HttpResponse, url: httpx.URL) -> httpx.URL | None:
     """Where a `<meta http-equiv="refresh">` or a Refresh header says that the page has moved."""
-    if reply.status != 200 or not reply.may_be_html:
+    if response.status != 200 or not response.may_be_html:
         return None
-    markup: str | bytes = reply.body[:_REFRESH_SCAN]
-    if header := reply.first("refresh"):
+    markup: str | bytes = response.body[:_REFRESH_SCAN]
+    if header := response.first("refresh"):
         markup = '<meta http-equiv="refresh" content="{}">'.format(header.replace('"', "&quot;"))
-    elif b"refresh" not in reply.body[:_REFRESH_SCAN].lower():
+    elif b"refresh" not in response.body[:_REFRESH_SCAN].lower():
         return None
     from w3lib.html import get_meta_refresh
 
@@ -237,7 +251,7 @@ def _refresh_target(reply: HttpReply, url: httpx.URL) -> httpx.URL | None:
 
 
 def _is_whole_range(content_range: str) -> bool:
-    """RFC 9110, section 14.4. Some file servers answer every request with 206."""
+    """Whether a 206 holds the whole page (RFC 9110, section 14.4). Some file servers answer every request so."""
     stated = re.fullmatch(r"bytes (\d{1,18})-(\d{1,18})/(\d{1,18})", content_range.strip(), re.IGNORECASE)
     return not stated or (int(stated[1]), int(stated[2]) + 1) == (0, int(stated[3]))
 
@@ -251,7 +265,7 @@ def _bare(url: httpx.URL) -> httpx.URL:
 
 
 def _same_origin(first: httpx.URL, url: httpx.URL) -> bool:
-    """An upgrade from http to https on the usual ports counts as the same."""
+    """Whether credentials for `first` may go to `url`. An upgrade from http to https on the usual ports is allowed."""
     before, after = (first.scheme, port_of(first)), (url.scheme, port_of(url))
     return host_of(first) == host_of(url) and (before == after or (before, after) == (("http", 80), ("https", 443)))
 

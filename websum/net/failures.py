@@ -14,8 +14,8 @@ import httpx
 
 from websum.core.errors import DownloadError
 from websum.net.addresses import is_within
-from websum.net.browser.setup import missing_browser
-from websum.net.replies import HttpReply, status_phrase
+from websum.net.browser.chromium import missing_browser
+from websum.net.responses import HttpResponse, status_phrase
 from websum.net.retries import retry_after
 from websum.net.secrets import without_credentials, without_echoes
 from websum.net.urls import host_of
@@ -43,33 +43,41 @@ _HINTS = {
     451: "The page is withheld for legal reasons. Use another source.",
 }
 _PROXY_LOGIN = re.compile(r"^407\b|^Requested |username/password")  # The last two are httpcore's words for SOCKS.
-_UNTRUSTED = (2, 18, 19, 20, 21)  # OpenSSL's codes for an unknown issuer.
+_AUTHORITY_HINT = "If it comes from your own or your company's authority, name that in WEBSUM_CA_BUNDLE."
+# By OpenSSL's code for why a certificate failed.
+_CERTIFICATE_HINTS = {
+    **dict.fromkeys((2, 18, 19, 20, 21), _AUTHORITY_HINT),  # Its issuer is unknown.
+    **dict.fromkeys((9, 10), "Check this machine's clock, or use another source."),  # It is out of date.
+    **dict.fromkeys((62, 64), "Check the host name, or use another source."),  # It is for another host.
+}
 
 
 class NeedsBrowserError(DownloadError):
     """The site sent a script in place of the page: a check for bots, or an app under status 404."""
 
 
-def reply_error(url: httpx.URL, reply: HttpReply, settings: Settings, secrets: Iterable[str] = ()) -> DownloadError:
-    """`secrets` were sent with the request, and an API may repeat them."""
-    host, status, is_app = host_of(url), reply.status, reply.is_app_under_404
-    if reply.is_denial:
+def response_error(
+    url: httpx.URL, response: HttpResponse, settings: Settings, secrets: Iterable[str] = ()
+) -> DownloadError:
+    """The error for a response that is no page. `secrets` were sent with the request, and an API may repeat them."""
+    host, status, is_app = host_of(url), response.status, response.is_app_under_404
+    if response.is_denial:
         message = f"{host} turned websum away with its check for bots (Anubis)."
         return DownloadError("bot_check", message, "Use another source.")
     code, message = f"http_{status}", f"{host} answered HTTP {status} {status_phrase(status)}".strip() + "."
     hint = _HINTS.get(status, _LATER if 500 <= status < 600 else "Check the URL, or use another source.")
-    if reply.is_challenge and status < 400:
+    if response.is_challenge and status < 400:
         code, message, hint = "bot_check", f"{host} sent a check for bots in place of the page.", "Use another source."
-    elif reply.is_challenge:
+    elif response.is_challenge:
         message, hint = f"{message} It is a check for bots.", "Use another source."
     elif is_app:
         message += " It sent an app, whose scripts may still show the page."
     if status == 403 and is_within(host, WANT_CONTACT) and not settings.contact_email:
         hint = "The SEC asks for a contact: set WEBSUM_CONTACT_EMAIL."
-    if wait := retry_after(reply.headers) or _until_reset(reply.headers):
+    if wait := retry_after(response.headers) or _until_reset(response.headers):
         hint = f"Try again in {math.ceil(wait)} s, as the site asks."
-    is_script = reply.is_challenge or is_app
-    said = without_echoes(settings.redact(reply.explanation), str(url), secrets)
+    is_script = response.is_challenge or is_app
+    said = without_echoes(settings.redact(response.explanation), str(url), secrets)
     if (is_script or status in REFUSALS) and (remedy := missing_browser(settings)) and not said.startswith(("{", "[")):
         hint += f" A browser may get through: {remedy}"
     return (NeedsBrowserError if is_script else DownloadError)(
@@ -85,7 +93,7 @@ def reply_error(url: httpx.URL, reply: HttpReply, settings: Settings, secrets: I
 
 
 def _until_reset(headers: httpx.Headers) -> float | None:
-    """GitHub and GitLab name the time at which a spent allowance is renewed. Others name the seconds until it."""
+    """The seconds until a spent rate limit is renewed. GitHub and GitLab name the time, and others the seconds."""
     for prefix in ("x-ratelimit", "ratelimit"):
         reset = headers.get(f"{prefix}-reset", "")
         if headers.get(f"{prefix}-remaining") == "0" and re.fullmatch(r"[0-9]{1,10}", reset):
@@ -99,6 +107,7 @@ def timeout_error(host: str, seconds: float) -> DownloadError:
 
 
 def connection_error(host: str, error: httpx.TransportError) -> DownloadError:
+    """The error for a request that got no whole response, named by its root cause."""
     causes = list(_causes(error))
     for cause in causes:
         if isinstance(cause, ssl.SSLCertVerificationError):
@@ -130,14 +139,12 @@ def connection_error(host: str, error: httpx.TransportError) -> DownloadError:
 
 def _certificate_error(host: str, error: ssl.SSLCertVerificationError) -> DownloadError:
     reason = (getattr(error, "verify_message", "") or "it could not be verified").rstrip(".")
-    if getattr(error, "verify_code", _UNTRUSTED[0]) in _UNTRUSTED:
-        hint = "If it comes from your own or your company's authority, name that in WEBSUM_CA_BUNDLE."
-    else:
-        hint = "Check the host name and this machine's clock, or use another source."
+    hint = _CERTIFICATE_HINTS.get(getattr(error, "verify_code", 2), "It must be issued anew. Use another source.")
     return DownloadError("certificate", f"The certificate of {host} is not trusted: {reason}.", hint)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    """`error`, its cause, that one's cause, and so on."""
     while error:
         yield error
         # httpcore re-raises `from None`, which leaves only the context.

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 
 MAX_RETRIES = 2
-FIRST_PAUSE = 0.25
-LONGEST_PAUSE = 20.0
+FIRST_PAUSE = 0.25  # Seconds. Each later pause is twice as long.
+LONGEST_PAUSE = 20.0  # Seconds. A server that asks for more is not waited for.
 RETRIED_STATUSES = (408, 429, 502, 503, 504, 529)
 RETRIED_API_STATUSES = (*RETRIED_STATUSES, 500)  # A page's 500 is a bug that stays. An API's is often a busy moment.
 
@@ -38,7 +38,7 @@ class Retries:
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """RFC 9110, section 10.2.3: seconds, or a date. OpenAI and Azure are more exact in a header of their own."""
+    """The seconds that a server asks for, by RFC 9110, section 10.2.3, or by OpenAI's and Azure's exact header."""
     if _SECONDS.fullmatch(exact := headers.get("retry-after-ms", "").strip()):
         return float(exact) / 1000
     if _SECONDS.fullmatch(value := headers.get("retry-after", "").strip()):

@@ -1,4 +1,4 @@
-"""robots.txt, by RFC 9309."""
+"""What a site's robots.txt allows, by RFC 9309."""
 
 from __future__ import annotations
 
@@ -22,13 +22,17 @@ if TYPE_CHECKING:
     from protego import Protego
 
 MAX_BYTES = 512 * 1024  # Section 2.5 asks for at least 500 KiB.
-MAX_SITES, _MAX_CACHED_BYTES = 512, 4 << 20
-_KEEP_SECONDS, _KEEP_FAILURE_SECONDS = 3600, 30
+MAX_SITES = 512  # Whose rules are kept in memory.
+_MAX_CACHED_BYTES = 4 << 20  # Of all those rules together.
+_KEEP_SECONDS = 3600  # Before a site's rules are downloaded again.
+_KEEP_FAILURE_SECONDS = 30  # Before a download of them that failed is tried again.
 _AS_GOOD_AS_ABSENT = ("too_many_redirects", "bad_redirect", "too_large", "bad_encoding")
 
 
 @dataclass
 class _SiteRules:
+    """One site's rules, or why they could not be had. With neither, everything is allowed."""
+
     rules: Protego | None = None
     failure: WebsumError | None = None
     size: int = 0
@@ -37,6 +41,8 @@ class _SiteRules:
 
 
 class Robots:
+    """Downloads each site's robots.txt once, and answers questions about it."""
+
     def __init__(self, settings: Settings, downloader: Downloader) -> None:
         self._downloader = downloader
         # A group may name websum or the operator's own product. Nearly every agent starts with "Mozilla".
@@ -61,6 +67,7 @@ class Robots:
         return (rules and rules.crawl_delay(self._agent)) or 0.0
 
     async def sitemaps(self, url: str) -> list[str]:
+        """The sitemaps that the site of `url` lists in its robots.txt."""
         parsed = parse_url(url).copy_with(userinfo=b"")
         rules, found = (await self._site(parsed)).rules, []
         for listed in rules.sitemaps if rules else ():

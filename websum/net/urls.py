@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl, unquote, urlencode, urljoin
 
 from websum.core.errors import RefusedError, UsageError, WebsumError
-from websum.net.addresses import as_address, is_public, is_within
+from websum.net.addresses import LOCAL_DOMAINS, as_address, is_public, is_within, public_suffixes
 from websum.net.secrets import is_session
 from websum.net.secrets import without_credentials as without_credentials
 
@@ -25,7 +25,6 @@ _BARE_WITH_PORT = re.compile(r"[^/?#:]+:\d+(?:[/?#]|$)")
 _LOCAL_PATH = re.compile(r"/(?!/)|[.~]+[/\\]|\\|[a-z]:[/\\]", re.IGNORECASE)
 _PARTS = re.compile(r"(https?):[/\\]*+([^/\\?#]*+)([^?#]*+)(.*)", re.IGNORECASE | re.DOTALL)
 _HOST_AND_PORT = re.compile(r"(\[[^\]]*\]|[^:]*)(?::([0-9]{0,5}))?")
-_LOCAL_DOMAINS = ("localhost", "local", "internal", "lan", "test", "home.arpa")
 _INDEX_FILE = re.compile(r"/(?:index\.html?)?$")
 _TRACKING = re.compile(
     r"(?:utm_\w+|gclid|fbclid|[gw]braid|dclid|msclkid|yclid|twclid|mc_[ce]id|srsltid|ref_src|igshid|_hs(?:enc|mi)"
@@ -69,7 +68,7 @@ def parse_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
 
 
 def host_of(url: httpx.URL) -> str:
-    """In ASCII and without a final dot, as settings name hosts."""
+    """The host in ASCII and without a final dot, as settings name hosts."""
     return url.raw_host.decode().rstrip(".")
 
 
@@ -78,6 +77,7 @@ def port_of(url: httpx.URL) -> int:
 
 
 def holds_credentials(url: httpx.URL) -> bool:
+    """Whether a request for `url` sends a login or a secret parameter."""
     sent = str(url.copy_with(fragment=None))
     return without_credentials(sent) != sent
 
@@ -88,9 +88,9 @@ def host_in(url: str) -> str:
 
 
 def site_key(url: str) -> str:
-    """Host and port. http and https are one site, and so are a domain and its `www.`."""
+    """Text that is equal for URLs on one site. http and https are one site, and so are a domain and its `www.`."""
     host, port = _place(url)
-    if host.startswith("www.") and _public_suffixes().privatesuffix(host) != host:  # Anyone may own www.herokuapp.com.
+    if host.startswith("www.") and public_suffixes().privatesuffix(host) != host:  # Anyone may own www.herokuapp.com.
         host = host.removeprefix("www.")
     return host if port in ("", "80", "443") else f"{host}:{port}"
 
@@ -98,11 +98,11 @@ def site_key(url: str) -> str:
 def owner_domain(url: str) -> str:
     """The domain that one owner holds, by the public suffix list: python.org for docs.python.org."""
     host = host_in(url)
-    return host if as_address(host) else _public_suffixes().privatesuffix(host) or host
+    return host if as_address(host) else public_suffixes().privatesuffix(host) or host
 
 
 def page_key(url: str) -> str:
-    """Equal for URLs that differ only in scheme, `www.`, fragment, tracking parameters or a final slash."""
+    """Text that is equal for URLs that differ only in scheme, `www.`, fragment, tracking or a final slash."""
     if not ((site := site_key(url)) and (parts := _PARTS.fullmatch(without_tracking(url.strip())))):
         return url
     query = sorted(parse_qsl(parts[4].partition("#")[0][1:], keep_blank_values=True))
@@ -133,14 +133,8 @@ def _place(url: str) -> tuple[str, str]:
     return (place[1].strip("[]").rstrip("."), place[2] or "") if place else ("", "")
 
 
-@functools.cache
-def _public_suffixes() -> Any:
-    from publicsuffixlist import PublicSuffixList
-
-    return PublicSuffixList()
-
-
 def _unwrap(text: str) -> str:
+    """Take off the spaces, quotes, brackets or Markdown link syntax around a pasted URL."""
     while True:
         text = text.strip(_BLANK)
         if link := _MARKDOWN_LINK.fullmatch(text):
@@ -152,18 +146,20 @@ def _unwrap(text: str) -> str:
 
 
 def _likely_scheme(bare: str) -> str:
+    """The scheme for a URL that was typed without one: http for a local host or port 80, and otherwise https."""
     url = parse_url(f"https://{bare}")
     host, address = host_of(url), as_address(host_of(url))
     if re.match(r"[^/?#]*:443(?:[/?#]|$)", bare.lstrip("/")):
         return "https"
     if address is None and "." not in host and host != "localhost" and url.port is None:
         raise _bad_url("it names no site")
-    local = not is_public(address) if address else "." not in host or is_within(host, _LOCAL_DOMAINS)
+    local = not is_public(address) if address else "." not in host or is_within(host, LOCAL_DOMAINS)
     return "http" if local or url.port == 80 else "https"
 
 
 @functools.lru_cache(256)
 def _canonical_place(place: str) -> str:
+    """One spelling for `host:port`: lower case, international names in ASCII, and addresses in their usual form."""
     found = _HOST_AND_PORT.fullmatch(place.strip())
     if not found or (found[2] and not 0 < int(found[2]) < 65536):
         raise _bad_url("its port is not a number from 1 to 65535")

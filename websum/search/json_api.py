@@ -73,8 +73,8 @@ class JsonApi:
         """`follow` is for requests without a key, since a redirect would carry the key along."""
         import httpx
 
-        from websum.net.body import read_body
         from websum.net.failures import connection_error
+        from websum.net.responses import read_body
         from websum.net.transport import endpoint_client
 
         headers = {"Accept": "application/json", "User-Agent": self._settings.user_agent}

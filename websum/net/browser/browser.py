@@ -15,13 +15,12 @@ import httpx
 
 from websum.core.download import Download
 from websum.core.errors import DownloadError, WebsumError
-from websum.net.body import ACCEPT_ENCODING
-from websum.net.browser.setup import chosen_user_agent, find_chromium, missing_browser
+from websum.net.browser.chromium import chosen_user_agent, find_chromium, missing_browser
 from websum.net.downloader import Downloader
 from websum.net.failures import REFUSALS, NeedsBrowserError
-from websum.net.slots import Allowance
+from websum.net.requester import TimeLeft, new_request
+from websum.net.responses import ACCEPT_ENCODING
 from websum.net.urls import parse_url
-from websum.net.wire import new_request
 from websum.settings import Settings
 
 if TYPE_CHECKING:
@@ -72,7 +71,7 @@ log = logging.getLogger(__name__)
 class Browser:
     def __init__(self, settings: Settings, downloader: Downloader) -> None:
         self._settings = settings
-        self._wire = downloader.wire
+        self._requester = downloader.requester
         self._pages = asyncio.Semaphore(MAX_PAGES)
         self._users = 0
         self._starting: asyncio.Task[tuple[Playwright, Chromium]] | None = None
@@ -102,22 +101,22 @@ class Browser:
         with no cookie to return and nothing to run, starting one would take seconds and end the same way.
         """
         parsed = parse_url(url)
-        if parsed.userinfo or self._wire.host_headers(parsed):
+        if parsed.userinfo or self._requester.host_headers(parsed):
             return True
         headers = httpx.Headers(_NAVIGATION_HEADERS)
         headers["User-Agent"] = chosen_user_agent(self._settings) or _CHROMIUM_AGENT
-        allowance = Allowance(self._settings.request_timeout)
+        time_left = TimeLeft(self._settings.request_timeout)
         try:
-            reply = await self._wire.exchange(new_request("GET", parsed, headers), allowance, whole_errors=True)
+            response = await self._requester.exchange(new_request("GET", parsed, headers), time_left, whole_errors=True)
         except DownloadError:
             return False
-        goes_on = "set-cookie" in reply.headers or "refresh" in reply.headers or _ACTIVE.search(reply.body)
-        return reply.status not in REFUSALS or bool(goes_on)
+        goes_on = "set-cookie" in response.headers or "refresh" in response.headers or _ACTIVE.search(response.body)
+        return response.status not in REFUSALS or bool(goes_on)
 
     async def render(self, url: str) -> Download:
         """The page's HTML after its scripts have run. Each page has cookies and storage of its own."""
         parsed = parse_url(url)
-        self._wire.check(parsed)
+        self._requester.check(parsed)
         if self.remedy:
             raise DownloadError("no_browser", "There is no browser to render the page.", f"To have one, {self.remedy}")
         async with self._turn():
@@ -157,7 +156,7 @@ class Browser:
         started = self._starting = self._starting or asyncio.create_task(self._start())
         _, chromium = await asyncio.shield(started)  # A start that is cut off would leave processes behind.
         try:
-            return await render_page(chromium, self._settings, self._wire, url)
+            return await render_page(chromium, self._settings, self._requester, url)
         except WebsumError as error:
             if error.code == "timeout":
                 await self._retire_if_dead(started)

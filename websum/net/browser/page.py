@@ -1,25 +1,30 @@
-"""One rendering: open the page in a context of its own, wait until it settles, and take its HTML."""
+"""One rendering: open the page in a context of its own, wait until it settles, and take its HTML.
+
+Text may come with a request, after a timer, or once the page is scrolled. page.js does the work inside the page.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
 
 import httpx
-from playwright.async_api import Browser, BrowserContext, Error
+from playwright.async_api import Browser, BrowserContext, Error, Page
 
 from websum.core.download import Download
 from websum.core.errors import DownloadError, WebsumError
-from websum.net.browser.gate import PageProxy
-from websum.net.browser.relay import Relay
-from websum.net.browser.settling import PAGE_SCRIPT, Snapshot, Watcher
-from websum.net.browser.setup import chosen_user_agent
-from websum.net.failures import reply_error
-from websum.net.replies import SAYS_NOT_FOUND
+from websum.net.browser.chromium import chosen_user_agent
+from websum.net.browser.relay import Landing, PageProxy, Relay
+from websum.net.failures import REFUSALS, response_error
+from websum.net.requester import Requester
+from websum.net.responses import BARE_CHARACTERS, SAYS_NOT_FOUND, too_large
 from websum.net.secrets import without_credentials
 from websum.net.urls import host_of
-from websum.net.wire import Wire
 from websum.settings import Settings
 
 RENDER_TIMEOUTS = 2  # A rendering may take this many times REQUEST_TIMEOUT.
@@ -28,10 +33,19 @@ GRACE = 5.0
 # A browser at a CDP endpoint was not started with websum's flags, and these send UDP past any proxy.
 _WITHOUT_UDP = "for (const name of ['RTCPeerConnection', 'webkitRTCPeerConnection', 'WebTransport']) delete self[name]"
 
+PAGE_SCRIPT = (files("websum.net.browser") / "page.js").read_text(encoding="utf-8")
 
-async def render_page(chromium: Browser, settings: Settings, wire: Wire, url: httpx.URL) -> Download:
+POLL = 0.05
+STILL = 0.3  # Seconds without a request or a change of text, after which a page is taken as settled.
+STILL_WHEN_BARE = 3.0  # A page with next to no text, or a check for bots, may be at work on something unseen.
+STILL_DESPITE_REQUESTS = 4.0  # Some pages poll for ever.
+MAX_SCROLLS = 12  # A feed has no end.
+_SHARE_FOR_MORE = 0.5  # Of the time that is left once the page first settles.
+
+
+async def render_page(chromium: Browser, settings: Settings, requester: Requester, url: httpx.URL) -> Download:
     seconds = settings.request_timeout * RENDER_TIMEOUTS
-    async with PageProxy(wire) as gate, contextlib.AsyncExitStack() as opened:
+    async with PageProxy(requester) as gate, contextlib.AsyncExitStack() as opened:
         try:
             async with asyncio.timeout(seconds + GRACE):
                 deadline = time.monotonic() + seconds
@@ -43,7 +57,7 @@ async def render_page(chromium: Browser, settings: Settings, wire: Wire, url: ht
                     viewport={"width": 1280, "height": 2000},  # Tall, so that less has to be scrolled to.
                 )
                 opened.push_async_callback(_close, context)
-                return await _render(context, gate, settings, wire, url, deadline)
+                return await _render(context, gate, settings, requester, url, deadline)
         except TimeoutError:
             message = f"Rendering the page from {host_of(url)} timed out after {seconds:g} s."
             raise DownloadError("timeout", message, "Use another source, or raise REQUEST_TIMEOUT.", True) from None
@@ -55,12 +69,14 @@ async def _close(context: BrowserContext) -> None:
 
 
 async def _render(
-    context: BrowserContext, gate: PageProxy, settings: Settings, wire: Wire, url: httpx.URL, deadline: float
+    context: BrowserContext, gate: PageProxy, settings: Settings, requester: Requester, url: httpx.URL, deadline: float
 ) -> Download:
     await context.add_init_script(f"{_WITHOUT_UDP};\n{PAGE_SCRIPT}")
     page = await context.new_page()
     session = await context.new_cdp_session(page)
-    relay = Relay(settings, wire, session, url, (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"])
+    relay = Relay(
+        settings, requester, session, url, (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+    )
     session.on("Fetch.requestPaused", relay.on_request)
     session.on("Network.webSocketCreated", lambda event: gate.announce(event["url"]))
     try:
@@ -68,7 +84,9 @@ async def _render(
         await session.send("Fetch.enable")
         with contextlib.suppress(Error):  # The relay knows better why a navigation failed.
             await page.goto(str(url.copy_with(userinfo=b"")), wait_until="commit", timeout=0)
-        return _outcome(relay, await Watcher(page, relay, wire.size_limit, deadline).finished_page(), settings, url)
+        return _outcome(
+            relay, await Watcher(page, relay, requester.size_limit, deadline).finished_page(), settings, url
+        )
     finally:
         session.remove_listener("Fetch.requestPaused", relay.on_request)
         await relay.aclose()
@@ -81,18 +99,18 @@ def _outcome(relay: Relay, snapshot: Snapshot | None, settings: Settings, url: h
         raise relay.failure
     if not (landing := snapshot.landing if snapshot else relay.landing):
         raise _no_document(url)
-    reply = landing.reply
-    is_app = snapshot and is_shown and reply.is_app_under_404 and not SAYS_NOT_FOUND.search(snapshot.headline)
-    if (reply.status >= 300 and not is_app) or reply.is_challenge or reply.is_denial:
-        raise reply_error(landing.url, reply, settings, [url.password])
+    response = landing.response
+    is_app = snapshot and is_shown and response.is_app_under_404 and not SAYS_NOT_FOUND.search(snapshot.headline)
+    if (response.status >= 300 and not is_app) or response.is_challenge or response.is_denial:
+        raise response_error(landing.url, response, settings, [url.password])
     return Download(
         url=without_credentials(str(landing.url)),
-        body=snapshot.html if snapshot else reply.body,
-        content_type="text/html; charset=utf-8" if snapshot else reply.first("content-type"),
-        status=200 if is_app else reply.status,
-        no_store=reply.no_store,
+        body=snapshot.html if snapshot else response.body,
+        content_type="text/html; charset=utf-8" if snapshot else response.first("content-type"),
+        status=200 if is_app else response.status,
+        no_store=response.no_store,
         authenticated=relay.authenticated,
-        address=reply.address,
+        address=response.address,
         rendered=bool(snapshot),
         attempts=relay.navigations,
         fragment=landing.fragment if relay.navigations > 1 else "",
@@ -103,3 +121,117 @@ def _outcome(relay: Relay, snapshot: Snapshot | None, settings: Settings, url: h
 def _no_document(url: httpx.URL) -> WebsumError:
     message = f"The browser got no page from {host_of(url)}: it redirects in a loop, or to where a browser will not go."
     return DownloadError("browser_failed", message, "Use another source.")
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    landing: Landing
+    html: bytes = field(repr=False)
+    headline: str  # Its title and first heading.
+    characters: int  # Of visible text.
+
+    @property
+    def is_bare(self) -> bool:
+        return self.characters < BARE_CHARACTERS
+
+
+class Watcher:
+    def __init__(self, page: Page, relay: Relay, size_limit: int, deadline: float) -> None:
+        self._page, self._relay, self._size_limit, self._deadline = page, relay, size_limit, deadline
+        self._characters, self._changed = -1, time.monotonic()
+        self._sizes: set[int] = set()
+
+    async def finished_page(self) -> Snapshot | None:
+        """None if the top frame holds no HTML."""
+        await self._settle(STILL)
+        if self._is_checking_for_bots():  # It is never hurried: its server checks the time too.
+            await self._settle(STILL_WHEN_BARE, until=lambda: not self._is_checking_for_bots())
+            await self._settle(STILL)
+        first = await self._snapshot()
+        if first is None or self._relay.failure or self._is_checking_for_bots():
+            return first
+        if first.is_bare and (first.landing.response.status < 400 or first.landing.response.is_app_under_404):
+            while await self._hurry() and self._is_bare():
+                pass
+            await self._settle(STILL_WHEN_BARE, until=lambda: not self._is_bare())
+            await self._settle(STILL)
+            first = await self._snapshot()
+        return await self._with_more(first) if first and not first.is_bare else first
+
+    async def _with_more(self, first: Snapshot) -> Snapshot:
+        """Timers and scrolling can also take text away, or leave for another page. Then `first` stands."""
+        seconds = (self._deadline - time.monotonic()) * _SHARE_FOR_MORE
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._draw_out()
+        with contextlib.suppress(TimeoutError, DownloadError, Error):
+            async with asyncio.timeout(seconds):
+                last = await self._snapshot()
+            if last and last.landing is first.landing and last.characters >= 0.8 * first.characters:
+                return last
+        return first
+
+    async def _draw_out(self) -> None:
+        for _ in range(MAX_SCROLLS):
+            is_stirred = bool(await self._call("scroll"))
+            await self._settle(POLL)
+            while await self._hurry():
+                is_stirred = True
+            if not is_stirred:
+                return
+            await self._settle(STILL)
+
+    async def _hurry(self) -> bool:
+        """Run the page's next timers without waiting for them, and let the requests that they start end."""
+        if time.monotonic() >= self._deadline or not await self._call("hurry"):
+            return False
+        await self._settle(POLL)
+        return True
+
+    async def _settle(self, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
+        """Wait until neither the text nor the requests have stirred for `seconds`."""
+        while time.monotonic() < self._deadline and self._holds_html() and not until():
+            await asyncio.sleep(POLL)
+            await self._measure()
+            still = time.monotonic() - self._changed
+            if self._characters >= 0 and min(still, self._relay.quiet_for()) >= (0 if self._relay.failure else seconds):
+                return
+            if still >= STILL_DESPITE_REQUESTS and not (self._is_bare() or self._is_checking_for_bots()):
+                return
+
+    async def _measure(self) -> None:
+        measured = await self._call("size")
+        measured = measured if isinstance(measured, int) else -1
+        # Animated text comes back to sizes that it has had, and would never be still.
+        if measured not in self._sizes or measured < 0:
+            self._changed = time.monotonic()
+        self._sizes.add(measured)
+        self._characters = measured
+
+    async def _snapshot(self) -> Snapshot | None:
+        if not (self._holds_html() and (landing := self._relay.landing)):
+            return None
+        await self._measure()
+        taken = await self._page.evaluate(f"self[Symbol.for('websum')].snapshot({self._size_limit})")
+        if not isinstance(taken, list) or len(html := str(taken[0]).encode(errors="replace")) > self._size_limit:
+            raise too_large(self._size_limit)
+        return Snapshot(landing, html, str(taken[1]), self._characters)
+
+    async def _call(self, name: str) -> Any:
+        try:
+            return await self._page.evaluate(f"self[Symbol.for('websum')].{name}()")
+        except Error:
+            if self._page.is_closed():
+                raise
+            return None  # It is between two documents.
+
+    def _holds_html(self) -> bool:
+        landing = self._relay.landing
+        return bool(landing and landing.response.body and "html" in landing.response.first("content-type").lower())
+
+    def _is_bare(self) -> bool:
+        return self._characters < BARE_CHARACTERS
+
+    def _is_checking_for_bots(self) -> bool:
+        landing = self._relay.landing
+        return bool(landing and (landing.response.status in REFUSALS or landing.response.is_challenge))

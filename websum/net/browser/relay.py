@@ -1,6 +1,6 @@
-"""Answers a rendered page's requests by making them as websum, so that each one meets the guard and the limits.
+"""A rendered page's only ways to the network, both of which lead through the guard and the limits.
 
-It uses CDP's Fetch domain directly. Playwright's own routing skips redirects and lifts the same-origin policy.
+`Relay` makes the page's requests as websum. `PageProxy` carries its WebSockets, and is a dead end for all else.
 """
 
 from __future__ import annotations
@@ -8,20 +8,22 @@ from __future__ import annotations
 import asyncio
 import base64
 import contextlib
+import re
 import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+import httpcore
 import httpx
 from playwright.async_api import CDPSession, Error
 
 from websum.core.errors import DownloadError, WebsumError
-from websum.net.body import ACCEPT_ENCODING
-from websum.net.replies import REDIRECTS, HttpReply
+from websum.net.requester import Requester, TimeLeft, new_request
+from websum.net.responses import ACCEPT_ENCODING, REDIRECTS, HttpResponse
 from websum.net.secrets import without_credentials
-from websum.net.slots import Allowance
-from websum.net.urls import holds_credentials, host_of, parse_url
-from websum.net.wire import Wire, new_request
+from websum.net.urls import holds_credentials, host_of, parse_url, port_of
 from websum.settings import Settings
 
 MAX_REQUESTS = 400
@@ -30,20 +32,27 @@ _METHODS = ("GET", "HEAD", "POST", "OPTIONS")  # Pages query with POST. Reading 
 _NO_TEXT = ("Image", "Media", "Font", "Ping", "Prefetch", "Manifest", "TextTrack", "CSPViolationReport", "EventSource")
 _ABOUT_THE_WIRE = (b"content-encoding", b"content-length", b"transfer-encoding", b"connection", b"alt-svc")
 
+_MAX_CONNECTIONS = 32
+_ANNOUNCEMENT_SECONDS = 2  # The event that announces a WebSocket can come after its connection.
+_CHUNK = 1 << 16
+_BROKEN = (OSError, EOFError, asyncio.LimitOverrunError, httpx.TransportError, httpcore.NetworkError, WebsumError)
+
 
 @dataclass(frozen=True, slots=True)
 class Landing:
     """The latest document of the top frame."""
 
     url: httpx.URL
-    reply: HttpReply
+    response: HttpResponse
     fragment: str
     cache_headers: tuple[dict[str, str], ...]  # Of each response on the way here.
 
 
 class Relay:
-    def __init__(self, settings: Settings, wire: Wire, session: CDPSession, url: httpx.URL, top_frame: str) -> None:
-        self._settings, self._wire, self._session = settings, wire, session
+    def __init__(
+        self, settings: Settings, requester: Requester, session: CDPSession, url: httpx.URL, top_frame: str
+    ) -> None:
+        self._settings, self._requester, self._session = settings, requester, session
         self._first = self._top = url
         self._top_frame = top_frame
         self._requests, self._bytes = 0, 0
@@ -73,12 +82,12 @@ class Relay:
     async def _answer(self, event: dict[str, Any]) -> None:
         identity = {"requestId": event["requestId"]}
         with contextlib.suppress(Error):  # The page may have moved on.
-            if reply := await self._fetch(event):
-                await self._session.send("Fetch.fulfillRequest", identity | _as_cdp(reply))
+            if response := await self._fetch(event):
+                await self._session.send("Fetch.fulfillRequest", identity | _as_cdp(response))
             else:  # "Aborted" leaves the current document in place, where other reasons show an error page.
                 await self._session.send("Fetch.failRequest", identity | {"errorReason": "Aborted"})
 
-    async def _fetch(self, event: dict[str, Any]) -> HttpReply | None:
+    async def _fetch(self, event: dict[str, Any]) -> HttpResponse | None:
         asked, kind = event["request"], event.get("resourceType")
         if kind in _NO_TEXT or asked["method"] not in _METHODS:
             return None
@@ -87,26 +96,28 @@ class Relay:
         try:
             url = parse_url(asked["url"]).copy_with(userinfo=b"", fragment=None)
             self._requests += 1
-            if self._requests > MAX_REQUESTS or self._bytes > PAGE_PAYLOADS * self._wire.size_limit:
+            if self._requests > MAX_REQUESTS or self._bytes > PAGE_PAYLOADS * self._requester.size_limit:
                 raise DownloadError("too_large", "The page loads more than a rendering may.", "Use another source.")
             if is_top:
                 self._top, self.navigations = url, self.navigations + 1
             content = b"".join(base64.b64decode(part.get("bytes", "")) for part in asked.get("postDataEntries", ()))
             request = new_request(asked["method"], url, self._headers(url, asked["headers"]), content or None)
-            reply = await self._wire.exchange(request, Allowance(self._settings.request_timeout), whole_errors=True)
+            response = await self._requester.exchange(
+                request, TimeLeft(self._settings.request_timeout), whole_errors=True
+            )
         except WebsumError as error:
             self.failure = error if is_top else self.failure
             return None
         finally:
             self._in_flight -= 1
             self._last_activity = time.monotonic()
-        self._bytes += len(reply.body)
+        self._bytes += len(response.body)
         if is_top:
-            self._cache_headers.append(reply.cache_headers)
-        if is_top and reply.status not in REDIRECTS:
+            self._cache_headers.append(response.cache_headers)
+        if is_top and response.status not in REDIRECTS:
             fragment = without_credentials(asked.get("urlFragment", "")).removeprefix("#")
-            self.landing, self.failure = Landing(url, reply, fragment, tuple(self._cache_headers)), None
-        return reply
+            self.landing, self.failure = Landing(url, response, fragment, tuple(self._cache_headers)), None
+        return response
 
     def _headers(self, url: httpx.URL, from_page: dict[str, str]) -> httpx.Headers:
         headers = httpx.Headers(from_page, encoding="utf-8")
@@ -115,7 +126,7 @@ class Relay:
         # Credentials serve the page that was asked for. Another site's scripts must not be able to borrow them.
         if not host_of(url) == host_of(self._top) == host_of(first) or (first.scheme, url.scheme) == ("https", "http"):
             return headers
-        private = httpx.Headers(self._wire.host_headers(url))
+        private = httpx.Headers(self._requester.host_headers(url))
         if first.userinfo and (first.scheme, first.port) == (url.scheme, url.port):
             private["Authorization"] = (
                 "Basic " + base64.b64encode(f"{first.username}:{first.password}".encode()).decode()
@@ -127,11 +138,71 @@ class Relay:
         return headers
 
 
-def _as_cdp(reply: HttpReply) -> dict[str, Any]:
-    kept = (b"%b: %b" % header for header in reply.headers.raw if header[0].lower() not in _ABOUT_THE_WIRE)
+def _as_cdp(response: HttpResponse) -> dict[str, Any]:
+    kept = (b"%b: %b" % header for header in response.headers.raw if header[0].lower() not in _ABOUT_THE_WIRE)
     return {
-        "responseCode": reply.status,
+        "responseCode": response.status,
         "responsePhrase": "Relayed",  # Chromium refuses a status that it has no phrase for.
         "binaryResponseHeaders": base64.b64encode(b"\0".join(kept)).decode(),
-        "body": base64.b64encode(reply.body).decode(),
+        "body": base64.b64encode(response.body).decode(),
     }
+
+
+class PageProxy:
+    def __init__(self, requester: Requester) -> None:
+        self._requester = requester
+        self._bytes_left = requester.size_limit
+        self._announced: defaultdict[tuple[str, int], asyncio.Event] = defaultdict(asyncio.Event)
+        self._connections: set[asyncio.Task[None]] = set()
+
+    async def __aenter__(self) -> Self:
+        self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
+        self.url = f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+        return self
+
+    async def __aexit__(self, *exc_info: object) -> None:
+        self._server.close()
+        for connection in self._connections:
+            connection.cancel()
+        await asyncio.gather(*self._connections, return_exceptions=True)
+
+    def announce(self, websocket_url: str) -> None:
+        with contextlib.suppress(WebsumError):
+            url = parse_url(websocket_url.replace("ws", "http", 1))
+            self._announced[host_of(url), port_of(url)].set()
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if len(self._connections) >= _MAX_CONNECTIONS:
+            writer.close()
+            return
+        connection = asyncio.create_task(self._serve(reader, writer))
+        self._connections.add(connection)
+        connection.add_done_callback(self._connections.discard)
+        connection.add_done_callback(lambda _: writer.close())
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        async def to_page(data: bytes) -> None:
+            writer.write(data)
+            await writer.drain()
+
+        with contextlib.suppress(*_BROKEN):
+            if not (asked := re.match(rb"CONNECT ([!-~]+) ", await reader.readuntil(b"\r\n\r\n"))):
+                return
+            url = parse_url(f"https://{asked[1].decode()}")
+            await asyncio.wait_for(self._announced[host_of(url), port_of(url)].wait(), _ANNOUNCEMENT_SECONDS)
+            site = await self._requester.open_stream(url)
+            writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            upward = asyncio.create_task(self._copy(reader.read, site.write))
+            try:
+                await self._copy(site.read, to_page)
+            finally:
+                upward.cancel()
+                await site.aclose()
+
+    async def _copy(self, read: Callable[[int], Awaitable[bytes]], write: Callable[[bytes], Awaitable[None]]) -> None:
+        with contextlib.suppress(*_BROKEN):
+            while data := await read(_CHUNK):
+                self._bytes_left -= len(data)
+                if self._bytes_left < 0:
+                    return
+                await write(data)
