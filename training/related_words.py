@@ -11,7 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
-import Stemmer
+import snowballstemmer
 from huggingface_hub import hf_hub_download
 from sentence_transformers import SentenceTransformer
 
@@ -38,7 +38,7 @@ def main() -> None:
     words = common_words(set(model.tokenizer.get_vocab()))
     forms: dict[str, list[np.ndarray]] = {}
     vectors = model.encode(words, batch_size=256, normalize_embeddings=True)
-    for stem, vector in zip(Stemmer.Stemmer("english").stemWords(words), vectors, strict=True):
+    for stem, vector in zip(snowballstemmer.stemmer("english").stemWords(words), vectors, strict=True):
         forms.setdefault(stem, []).append(vector)
     stems = list(forms)
     means = np.array([np.mean(forms[stem], axis=0) for stem in stems])

@@ -6,9 +6,10 @@ import re
 import threading
 import unicodedata
 from functools import lru_cache
+from typing import Any
 
 import regex
-import Stemmer
+import snowballstemmer
 
 from websum.text.links import strip_links
 from websum.text.scripts import KOREAN, UNSPACED, is_unspaced
@@ -26,7 +27,14 @@ _LONGEST_STEMMED = 40
 _LANGUAGE_OF_SCRIPT = {
     "CYRILLIC": "ru", "GREEK": "el", "ARABIC": "ar", "DEVANAGARI": "hi", "TAMIL": "ta", "ARMENIAN": "hy",
 }  # fmt: skip
-_LATIN_STEMMERS = frozenset("ca cs da de en es et eu fi fr ga hu id it lt nl no pl pt ro sv tr".split())  # noqa: SIM905
+_STEMMER_NAMES = {
+    "ar": "arabic", "ca": "catalan", "cs": "czech", "da": "danish", "de": "german", "el": "greek", "en": "english",
+    "es": "spanish", "et": "estonian", "eu": "basque", "fi": "finnish", "fr": "french", "ga": "irish", "hi": "hindi",
+    "hu": "hungarian", "hy": "armenian", "id": "indonesian", "it": "italian", "lt": "lithuanian", "nl": "dutch",
+    "no": "norwegian", "pl": "polish", "pt": "portuguese", "ro": "romanian", "ru": "russian", "sv": "swedish",
+    "ta": "tamil", "tr": "turkish",
+}  # fmt: skip
+_LATIN_LANGUAGES = _STEMMER_NAMES.keys() - _LANGUAGE_OF_SCRIPT.values()
 _stemming = threading.Lock()  # A stemmer holds state.
 
 
@@ -78,15 +86,18 @@ def english_stems(lowered: list[str]) -> list[str]:
 @lru_cache(maxsize=20_000)
 def _stem(word: str, language: str) -> str:
     script = "LATIN" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
-    language = _LANGUAGE_OF_SCRIPT.get(script) or (language if language in _LATIN_STEMMERS else "en")
+    language = _LANGUAGE_OF_SCRIPT.get(script) or (language if language in _LATIN_LANGUAGES else "en")
     lowered = fold(word) if language == "en" else word.replace("İ", "i").lower().replace("_", "")
     with _stemming:
         return fold(_stemmer(language).stemWord(lowered) or lowered)
 
 
 @lru_cache
-def _stemmer(language: str) -> Stemmer.Stemmer:
-    return Stemmer.Stemmer(language, 0)
+def _stemmer(language: str) -> Any:
+    """PyStemmer's if that is installed, or else a slower one in Python. They may differ, so no stem is saved."""
+    stemmer = snowballstemmer.stemmer(_STEMMER_NAMES[language])
+    stemmer.maxCacheSize = 0  # PyStemmer's own cache would only repeat that of `_stem`.
+    return stemmer
 
 
 def guess_language(text_words: list[str], expected: str = "") -> str:
