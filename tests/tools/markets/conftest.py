@@ -6,7 +6,8 @@ from tests.tools.markets.world import WEDNESDAY, World
 
 
 @pytest.fixture
-async def empty_world(site, make_settings):
+async def empty_world(site, make_settings, monkeypatch):
+    monkeypatch.setattr("websum.net.retries.FIRST_PAUSE", 0.001)
     world = World(site, make_settings)
     async with world.transport:
         yield world

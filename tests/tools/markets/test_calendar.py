@@ -5,8 +5,8 @@ from tests.tools.markets import samples
 from tests.tools.markets.samples import release, reporter
 from tests.tools.markets.world import NASDAQ, WEDNESDAY, eastern
 from websum.core.errors import UsageError
-from websum.tools.markets.formats import feeds
-from websum.tools.markets.formats.schedules import RELEASES_URL
+from websum.tools.markets import feeds
+from websum.tools.markets.calendar import RELEASES_URL
 from websum.tools.markets.trading_days import DAY
 
 WEEK = [
@@ -63,6 +63,29 @@ async def test_past_releases_and_the_end_of_the_feed_are_marked(wednesday):
     assert "Releases after Sat Oct 17 are unknown" in text
     assert result.status == "success"
     assert not wednesday.requests(feeds.FED_POLICY_FEED)
+
+
+async def test_a_placeholder_or_an_estimate_is_not_shown_as_exact(wednesday):
+    week = [
+        release("Bank Holiday", eastern("2026-10-14 19:00"), "Holiday", "JPY"),
+        release("Bank Holiday", eastern("2026-10-13 16:00"), "Holiday", "AUD"),
+        release("OPEC Meetings", eastern("2026-10-14 06:15"), country="All"),
+        release("BOJ Policy Rate", eastern("2026-10-15 22:30"), country="JPY"),
+        release("Budget", eastern("2026-10-14 07:32"), country="GBP"),
+    ]
+    wednesday.serve(RELEASES_URL, week)
+    wednesday.serve(NASDAQ, samples.earnings(reporter("ACME", "Acme", "time-not-supplied", "N/A")))
+    arguments = {"countries": "all", "days": 2, "symbols": "ACME", "include_fed": False}
+    _, result = await wednesday.ask_at(WEDNESDAY, "calendar", arguments, market_gray=True)
+    assert result.sources[0].lines == (
+        "Wed Oct 14 all day AU [holiday] Bank Holiday",
+        "Wed Oct 14 all day World [high] OPEC Meetings",
+        "~Wed Oct 14 07:32 UK [high] Budget; time not fixed",
+        "Thu Oct 15 all day JP [holiday] Bank Holiday",
+        "~Thu Oct 15 22:30 JP [high] BOJ Policy Rate; time not fixed",
+    )
+    assert result.data["releases"][3].items() >= {"time": "2026-10-15", "precision": "day"}.items()
+    assert result.sources[1].lines[0] == "~Wed Oct 14 ACME (Acme), date may be an estimate"
 
 
 async def test_times_follow_daylight_saving(wednesday):

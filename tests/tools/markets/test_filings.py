@@ -4,7 +4,7 @@ from tests.site import Response
 from tests.tools.markets import samples
 from tests.tools.markets.world import CONTACT, SEARCH, WEDNESDAY
 from websum.core.errors import WebsumError
-from websum.tools.markets.formats import edgar
+from websum.tools.markets import edgar
 from websum.tools.markets.trading_days import DAY
 
 SUBMISSIONS, TODAY = edgar.submissions_url(1001), WEDNESDAY.date()
@@ -150,3 +150,22 @@ async def test_search_sends_its_filters_and_shows_each_filing_once(wednesday):
     assert text.startswith("1 of 1 or more filings by ACME")
     assert result.data["filings"][0]["url"].endswith("/ex99.htm")
     assert "1 from SEC EDGAR" in text
+
+
+async def test_a_reorganised_company_has_the_filings_of_its_earlier_cik(wednesday):
+    today = WEDNESDAY.date()
+    wednesday.serve(edgar.submissions_url(1001), samples.submissions([(today - 30 * DAY, "8-K12B", "")], "AcmeWidgets"))
+    wednesday.serve(edgar.submissions_url(900), samples.submissions([(today - 200 * DAY, "10-K", "")], "ACME CORP"))
+    customer, predecessor = samples.search_hit(1, today - 90 * DAY, "10-Q"), samples.search_hit(2, today - DAY, "10-Q")
+    customer["_source"] |= {"ciks": ["0000000800"], "display_names": ["Initech  (INIT)  (CIK 0000000800)"]}
+    predecessor["_source"] |= {"ciks": ["0000000900"], "display_names": ["ACME CORP  (CIK 0000000900)"]}
+    arguments = {"symbol": "ACME", "forms": "10-K"}
+
+    wednesday.serve(SEARCH, samples.search_answer(customer))
+    text, result = await wednesday.ask_at(WEDNESDAY, "filings", arguments)
+    assert result.status == "partial" and "reorganised on 2026-09-14" in text and "No filings" not in text
+
+    wednesday.serve(SEARCH, samples.search_answer(customer, predecessor))
+    text, result = await wednesday.ask_at(WEDNESDAY, "filings", arguments)
+    assert result.status == "success" and "earlier CIK, 900" in text
+    assert "ACME CORP form 10-K (annual report) https://www.sec.gov/Archives/edgar/data/900/" in text

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from tests.tools.markets import samples
 from tests.tools.markets.world import WEDNESDAY
-from websum.tools.markets.formats import edgar, feeds, finra, schedules, series, stocktwits
-from websum.tools.markets.formats.rows import MALFORMED
+from websum.tools.markets import calendar, edgar, feeds, pulse, sentiment
+from websum.tools.markets.parsing import MALFORMED
 
 TODAY = WEDNESDAY.date()
 words = st.lists(st.text("abcXYZ019&'%$é株", min_size=1, max_size=6), min_size=1, max_size=6).map(" ".join)
@@ -87,14 +87,14 @@ def test_tickers(rows):
 @given(marked(st.tuples(words, times)))
 def test_releases(rows):
     week = [samples.release(title, f"{when:%Y-%m-%dT%H:%M}" if no_zone else when) for (title, when), no_zone in rows]
-    parsed = schedules.parse_releases(encoded(week))
+    parsed = calendar.parse_releases(encoded(week))
     check(parsed, [(release.title, release.time.astimezone(UTC)) for release in parsed.value], rows)
 
 
 @given(marked(st.tuples(words, st.integers(0, 10**13))))
 def test_earnings(rows):
     listed = (samples.reporter(None if damaged else "A", name, cap=f"${cap:,}") for (name, cap), damaged in rows)
-    parsed = schedules.parse_earnings(encoded(samples.earnings(*listed)))
+    parsed = calendar.parse_earnings(encoded(samples.earnings(*listed)))
     check(parsed, [(row.company, row.market_cap) for row in parsed.value], rows)
 
 
@@ -104,13 +104,15 @@ def test_stream(rows):
         samples.post(body.replace("&", "&amp;"), when, "Sideways" if damaged else stance.title() or None, likes)
         for (body, when, stance, likes), damaged in rows
     )
-    parsed = stocktwits.parse_stream(encoded(samples.stream(*posts)))
+    parsed = sentiment.parse_stream(encoded(samples.stream(*posts)))
     check(parsed, [(post.text, post.time, post.stance, post.likes) for post in parsed.value], rows)
 
 
 @given(st.dictionaries(st.text("AB", min_size=1, max_size=3), st.decimals(0, 100, places=6), min_size=1))
 def test_short_volume(shorts):
-    file = finra.parse_day(encoded(samples.short_volume(TODAY, *((s, f"{v:f}", 100) for s, v in shorts.items())))).value
+    file = sentiment.parse_short_volume(
+        encoded(samples.short_volume(TODAY, *((s, f"{v:f}", 100) for s, v in shorts.items())))
+    ).value
     assert {symbol: file.volume(symbol).short for symbol in shorts} == shorts
     assert file.volume("ABBA") is None
 
@@ -118,7 +120,7 @@ def test_short_volume(shorts):
 @given(st.dictionaries(days, amounts | st.sampled_from(["", "."]) | not_numbers), amounts)
 def test_fred(values, known):
     values[date(1999, 1, 1)] = known
-    parsed = series.parse_fred("X", encoded(samples.fred("X", *values.items())))
+    parsed = pulse.parse_fred("X", encoded(samples.fred("X", *values.items())))
     real = sorted((day, value) for day, value in values.items() if isinstance(value, Decimal))
     assert [(row.day, row.value) for row in parsed.value] == real[-2:]
     assert parsed.unreadable == sum(isinstance(value, str) and len(value.strip(".")) > 0 for value in values.values())
@@ -126,21 +128,21 @@ def test_fred(values, known):
 
 @given(st.dictionaries(days, amounts, min_size=1))
 def test_vix_with_a_bom_and_crlf(closes):
-    parsed = series.parse_vix(encoded("\ufeff" + samples.vix(*closes.items()).replace("\n", "\r\n")))
+    parsed = pulse.parse_vix(encoded("\ufeff" + samples.vix(*closes.items()).replace("\n", "\r\n")))
     assert [(row.day, row.value) for row in parsed.value] == sorted(closes.items())[-2:]
 
 
 @given(amounts, times, st.none() | st.booleans() | st.just(float("nan")) | not_numbers)
 def test_quote(price, when, wrong):
-    quote = series.parse_quote(encoded(samples.chart("A", float(price), 2.5, when))).value
+    quote = pulse.parse_quote(encoded(samples.chart("A", float(price), 2.5, when))).value
     assert (quote.price, quote.previous_close, quote.time) == (price, 2.5, when)
     with pytest.raises(MALFORMED):
-        series.parse_quote(encoded(samples.chart("A", wrong, 2.5, when)))
+        pulse.parse_quote(encoded(samples.chart("A", wrong, 2.5, when)))
 
 
 WHOLE_OR_NOTHING = [
     (feeds.parse_feed, samples.rss(*[samples.item("T", "https://a.example/", WEDNESDAY)] * 3)),
-    (finra.parse_day, samples.short_volume(TODAY, ("A", 1, 2), ("B", 1, 2)).strip()),
+    (sentiment.parse_short_volume, samples.short_volume(TODAY, ("A", 1, 2), ("B", 1, 2)).strip()),
     (edgar.parse_submissions, samples.submissions([(TODAY, "4", "")])),
 ]
 
@@ -155,16 +157,16 @@ def test_a_cut_off_answer_is_refused(case, share):
 @pytest.mark.parametrize(
     ("parse", "body"),
     [
-        (partial(series.parse_fred, "X"), samples.fred("OTHER", (TODAY, 1))),
-        (partial(series.parse_fred, "X"), samples.fred("X", (TODAY, "."))),
-        (series.parse_vix, samples.vix((TODAY, 1)).replace("CLOSE", "LAST")),
-        (finra.parse_day, samples.short_volume(TODAY, ("A", 1, 2)).replace("Date|Symbol", "Symbol|Date")),
+        (partial(pulse.parse_fred, "X"), samples.fred("OTHER", (TODAY, 1))),
+        (partial(pulse.parse_fred, "X"), samples.fred("X", (TODAY, "."))),
+        (pulse.parse_vix, samples.vix((TODAY, 1)).replace("CLOSE", "LAST")),
+        (sentiment.parse_short_volume, samples.short_volume(TODAY, ("A", 1, 2)).replace("Date|Symbol", "Symbol|Date")),
         (edgar.parse_older_page, samples.filing_columns([(TODAY, "4", "")] * 2) | {"form": ["4"]}),
         (edgar.parse_search, samples.search_answer() | {"timed_out": True}),
-        (schedules.parse_releases, []),
-        (schedules.parse_earnings, {"data": None, "status": {"rCode": 400, "bCodeMessage": [{"code": 1011}]}}),
-        (stocktwits.parse_stream, samples.stream(samples.post("Hi", WEDNESDAY) | {"entities": None})),
-        (stocktwits.parse_stream, "[" * 100_000),
+        (calendar.parse_releases, []),
+        (calendar.parse_earnings, {"data": None, "status": {"rCode": 400, "bCodeMessage": [{"code": 1011}]}}),
+        (sentiment.parse_stream, samples.stream(samples.post("Hi", WEDNESDAY) | {"entities": None})),
+        (sentiment.parse_stream, "[" * 100_000),
         (feeds.parse_standing_feed, samples.rss()),
         (feeds.parse_feed, samples.rss(title="x" * 1_000_000)),
     ],

@@ -1,18 +1,19 @@
 import asyncio
+from contextlib import aclosing
 from dataclasses import replace
 
 import pytest
 
 from tests.site import Response
-from tests.tools.markets.world import FRED, WEDNESDAY
+from tests.tools.markets.world import WEDNESDAY
 from websum.core.errors import DownloadError
 from websum.core.render import render_text
 from websum.services import Services
 from websum.tools import load_tool
 from websum.tools.base import Call
-from websum.tools.markets.formats import schedules, series
-from websum.tools.markets.formats.rows import Parsed
-from websum.tools.markets.gateway import MAX_CACHED_BYTES, OLDEST_FALLBACK, Gateway
+from websum.tools.markets import calendar, pulse
+from websum.tools.markets.gateway import MAX_CACHED_BYTES, OLDEST_FALLBACK, PAUSE_AFTER_TIMEOUT, Gateway
+from websum.tools.markets.parsing import Parsed
 from websum.tools.markets.sources import SOURCES
 
 URL, SOURCE = "https://source.example/data", replace(SOURCES["cboe"], requests=1000)
@@ -69,17 +70,17 @@ async def test_a_caller_that_leaves_does_not_cancel_the_others(wednesday, get):
 
 
 async def test_an_expired_answer_stands_in_and_says_so(wednesday, services, clock):
-    pulse = load_tool("market_pulse")
-    await pulse.run(Call(services), pulse.arguments(), WEDNESDAY)
-    wednesday.fail(series.VIX_URL)
+    tool = load_tool("market_pulse")
+    await tool.run(Call(services), tool.arguments(), WEDNESDAY)
+    wednesday.fail(pulse.VIX_URL)
     clock.now += 3600
-    result = await pulse.run(Call(services), pulse.arguments(), WEDNESDAY)
+    result = await tool.run(Call(services), tool.arguments(), WEDNESDAY)
     assert result.status == "partial"
     assert "VIX close 17.25" in render_text(result)
     assert result.notes == ("Failed: Cboe (HTTP 500, so its answer of Wed Oct 14 11:00 ET is used).",)
 
     clock.now += OLDEST_FALLBACK
-    assert "17.25" not in render_text(await pulse.run(Call(services), pulse.arguments(), WEDNESDAY))
+    assert "17.25" not in render_text(await tool.run(Call(services), tool.arguments(), WEDNESDAY))
 
 
 async def test_the_cache_drops_the_least_recently_used(wednesday, get):
@@ -106,11 +107,31 @@ async def test_a_429_pauses_the_source(wednesday, get):
     assert len(wednesday.requests(URL)) == 1
 
 
+async def test_a_source_that_hangs_is_left_alone_by_later_runs_too(wednesday, services, clock):
+    wednesday.serve(URL, "", delay=1)
+    hasty = Services(wednesday.settings(request_timeout=0.1), wednesday.transport)
+    with pytest.raises(DownloadError, match="timed out"):
+        await Gateway(hasty, clock).get(SOURCE, URL, Parsed, 60)
+    await hasty.aclose()
+    wednesday.serve(URL, "awake")
+    gateway = services.shared(Gateway)
+    with pytest.raises(DownloadError, match="Try again in 10 minutes"):
+        await gateway.get(SOURCE, URL, Parsed, 60)
+    clock.now += PAUSE_AFTER_TIMEOUT
+    assert (await gateway.get(SOURCE, URL, Parsed, 60)).parsed.value == b"awake"
+
+
+async def test_edgars_passing_500_is_tried_again(wednesday, get):
+    answers = iter([Response(status=500), "found"])
+    wednesday.serve(URL, lambda query: next(answers))
+    assert (await get(source=SOURCES["edgar"])).parsed.value == b"found"
+
+
 async def test_forex_factory_is_asked_once_across_runs(wednesday):
     for offline in (False, False, True):
         _, result = await wednesday.ask_at(WEDNESDAY, "calendar", {"include_fed": False}, offline=offline)
         assert (result.status, len(result.data["releases"])) == ("success", 1)
-    assert len(wednesday.requests(schedules.RELEASES_URL)) == 1
+    assert len(wednesday.requests(calendar.RELEASES_URL)) == 1
 
 
 @pytest.mark.parametrize(
@@ -122,7 +143,17 @@ async def test_the_operators_rules_hold(wednesday, settings, said):
     assert not wednesday.asked()
 
 
-@pytest.mark.parametrize(("settings", "agent"), [({}, "python-httpx/"), ({"user_agent": "mine/1"}, "mine/1")])
-async def test_fred_gets_a_plain_user_agent_unless_one_is_set(wednesday, settings, agent):
-    await wednesday.ask_at(WEDNESDAY, "pulse", **settings)
-    assert wednesday.requests(FRED)[0].headers["User-Agent"].startswith(agent)
+@pytest.mark.parametrize(
+    ("name", "settings", "agent"),
+    [
+        ("fred", {}, "python-httpx/"),
+        ("globenewswire", {}, "python-httpx/"),
+        ("nasdaq", {}, "websum/"),
+        ("fred", {"user_agent": "mine/1"}, "mine/1"),
+    ],
+)
+async def test_some_sources_get_a_plain_user_agent_unless_one_is_set(wednesday, name, settings, agent):
+    wednesday.serve(URL, "one")
+    async with aclosing(Services(wednesday.settings(**settings), wednesday.transport)) as services:
+        await Gateway(services).get(SOURCES[name], URL, Parsed, 60)
+    assert wednesday.requests(URL)[0].headers["User-Agent"].startswith(agent)

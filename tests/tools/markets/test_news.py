@@ -6,7 +6,7 @@ from tests.mcp_client import fenced
 from tests.tools.markets import samples
 from tests.tools.markets.samples import item, rss
 from tests.tools.markets.world import BING, GOOGLE, HOUR, SEEKING_ALPHA, WEB, WEDNESDAY, YAHOO, eastern
-from websum.tools.markets.formats import feeds
+from websum.tools.markets import feeds
 from websum.tools.markets.news import window_start
 from websum.tools.markets.trading_days import DAY, full_time
 

@@ -3,7 +3,7 @@ import pytest
 from tests.tools.markets import samples
 from tests.tools.markets.world import FRED, WEDNESDAY, eastern
 from websum.core.errors import UsageError
-from websum.tools.markets.formats import series
+from websum.tools.markets import pulse
 from websum.tools.markets.trading_days import DAY
 
 
@@ -51,7 +51,7 @@ async def test_old_values_are_marked(wednesday):
 
 
 async def test_fred_stands_in_for_cboe(wednesday):
-    wednesday.fail(series.VIX_URL)
+    wednesday.fail(pulse.VIX_URL)
     text, result = await wednesday.ask_at(WEDNESDAY, "pulse")
     assert result.status == "partial"
     assert "VIX close 16.50 on 2026-10-12" in text

@@ -6,8 +6,8 @@ from tests.tools.markets import samples
 from tests.tools.markets.samples import post, stream
 from tests.tools.markets.world import WEDNESDAY, eastern
 from websum.core.errors import DownloadError
-from websum.tools.markets.formats import finra
-from websum.tools.markets.formats.stocktwits import stream_url
+from websum.tools.markets import sentiment
+from websum.tools.markets.sentiment import stream_url
 from websum.tools.markets.trading_days import DAY
 
 ACME, TUESDAY = {"symbol": "ACME"}, date(2026, 10, 13)
@@ -72,13 +72,13 @@ async def test_only_published_trading_days_are_asked_for(empty_world, now, days)
 
 async def test_the_earlier_share_is_weighted_by_volume(wednesday):
     monday = TUESDAY - DAY
-    wednesday.serve(finra.day_url(monday), samples.short_volume(monday, ("ACME", 648.5, 7000)))
+    wednesday.serve(sentiment.short_volume_url(monday), samples.short_volume(monday, ("ACME", 648.5, 7000)))
     text, _ = await wednesday.ask_at(WEDNESDAY, "sentiment", ACME)
     assert "(20.0% over the 4 sessions before)" in text
 
 
 async def test_a_late_file_falls_back_to_the_day_before(wednesday):
-    wednesday.fail(finra.day_url(WEDNESDAY.date()), 403)
+    wednesday.fail(sentiment.short_volume_url(WEDNESDAY.date()), 403)
     text, result = await wednesday.ask_at(eastern("2026-10-14 18:01"), "sentiment", ACME)
     assert result.data["short_volume"][0]["date"] == "2026-10-13"
     assert "FINRA has not yet published 2026-10-14." in text
@@ -86,7 +86,7 @@ async def test_a_late_file_falls_back_to_the_day_before(wednesday):
 
 @pytest.mark.parametrize("row", [("ACME", "n/a", 10), ("ACME", 11, 10), ("ACME", 0, 0)])
 async def test_an_impossible_row_gives_no_number(wednesday, row):
-    wednesday.serve(finra.day_url(TUESDAY), samples.short_volume(TUESDAY, ("AAA", 1, 2), row))
+    wednesday.serve(sentiment.short_volume_url(TUESDAY), samples.short_volume(TUESDAY, ("AAA", 1, 2), row))
     text, result = await wednesday.ask_at(WEDNESDAY, "sentiment", ACME)
     assert result.data["short_volume"][0]["date"] == "2026-10-12"
     assert "Unreadable rows left out: 1 from FINRA." in text

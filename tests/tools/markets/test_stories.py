@@ -3,15 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.tools.markets.world import HOUR, WEDNESDAY
-from websum.tools.markets.events import event_tags
-from websum.tools.markets.formats.feeds import Headline
-from websum.tools.markets.stories import Sighting, merge, share_out
+from websum.tools.markets.feeds import Headline
+from websum.tools.markets.headlines import Copy, event_tags, merge_copies, newest_by_turns
 
 LONG = "Acme Widgets beats third-quarter estimates as demand for large widgets grows"
 
 
 def seen(title, url, hours_ago=0, symbol="ACME"):
-    return Sighting(Headline(title, url, WEDNESDAY - hours_ago * HOUR), "A feed", (symbol,))
+    return Copy(Headline(title, url, WEDNESDAY - hours_ago * HOUR), "A feed", (symbol,))
 
 
 @pytest.mark.parametrize(
@@ -32,7 +31,7 @@ def seen(title, url, hours_ago=0, symbol="ACME"):
     ],
 )
 def test_copies_merge_and_different_news_does_not(other, same):
-    stories = merge([seen(other, "https://b.example/2", 1), seen(LONG, "https://a.example/1")])
+    stories = merge_copies([seen(other, "https://b.example/2", 1), seen(LONG, "https://a.example/1")])
     assert len(stories) == (1 if same else 2)
     assert not same or not stories[0].lead.entry.title.endswith("...")
 
@@ -47,21 +46,25 @@ def test_copies_merge_and_different_news_does_not(other, same):
     ],
 )
 def test_order_signs_and_other_scripts_count(first, second):
-    assert len(merge([seen(first, "https://a.example/1"), seen(second, "https://a.example/2")])) == 2
+    assert len(merge_copies([seen(first, "https://a.example/1"), seen(second, "https://a.example/2")])) == 2
 
 
 def test_one_link_is_one_story_and_a_daily_column_is_not():
-    assert len(merge([seen("Draft", "http://www.a.example/1/"), seen("Final", "https://a.example/1")])) == 1
+    assert len(merge_copies([seen("Draft", "http://www.a.example/1/"), seen("Final", "https://a.example/1")])) == 1
     assert (
-        len(merge([seen("Markets today", "https://a.example/1", 24), seen("Markets today", "https://a.example/2")]))
+        len(
+            merge_copies(
+                [seen("Markets today", "https://a.example/1", 24), seen("Markets today", "https://a.example/2")]
+            )
+        )
         == 2
     )
 
 
 def test_a_busy_symbol_does_not_hide_a_quiet_one():
     busy = [seen(f"Story {n}", f"https://a.example/{n}", n) for n in range(9)]
-    stories = merge([*busy, seen("Quiet", "https://b.example/", 12, "GLX")])
-    assert [story.lead.entry.title for story in share_out(stories, ["ACME", "GLX"], 3)] == [
+    stories = merge_copies([*busy, seen("Quiet", "https://b.example/", 12, "GLX")])
+    assert [story.lead.entry.title for story in newest_by_turns(stories, ["ACME", "GLX"], 3)] == [
         "Story 0",
         "Story 1",
         "Quiet",
@@ -70,8 +73,8 @@ def test_a_busy_symbol_does_not_hide_a_quiet_one():
 
 @given(st.lists(st.tuples(st.text("ab .", max_size=20), st.integers(0, 9), st.integers(0, 60)), max_size=20))
 def test_merging_loses_nothing_and_sorts(rows):
-    stories = merge(seen(title, f"https://a.example/{page}", hours) for title, page, hours in rows)
-    assert sum(len(story.sightings) for story in stories) == len(rows)
+    stories = merge_copies(seen(title, f"https://a.example/{page}", hours) for title, page, hours in rows)
+    assert sum(len(story.copies) for story in stories) == len(rows)
     assert [story.published for story in stories] == sorted((story.published for story in stories), reverse=True)
     assert len({story.lead.entry.url for story in stories}) == len(stories)
 

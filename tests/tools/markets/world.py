@@ -13,13 +13,13 @@ from websum.core.render import render_text
 from websum.services import Services
 from websum.tools import load_tool
 from websum.tools.base import Call
-from websum.tools.markets.formats import edgar, feeds, finra, schedules, series, stocktwits
+from websum.tools.markets import calendar, edgar, feeds, pulse, sentiment
 from websum.tools.markets.trading_days import DAY, EASTERN, eastern_date
 
 CONTACT = "operator@example.org"
 HOUR = timedelta(hours=1)
 YAHOO, BING, GOOGLE = feeds.yahoo_url("ACME"), feeds.bing_url("ACME"), feeds.google_url("ACME", 1)
-SEEKING_ALPHA, FRED = feeds.seeking_alpha_url("ACME"), series.fred_url("DFF", None)
+SEEKING_ALPHA, FRED = feeds.seeking_alpha_url("ACME"), pulse.fred_url("DFF", None)
 NASDAQ, SEARCH = "https://api.nasdaq.com/api/calendar/earnings", "https://efts.sec.gov/LATEST/search-index"
 WEB = "https://engine.example/search"
 RATES = {"DGS2": ("3.50", "3.47"), "DGS10": ("4.10", "4.16"), "DGS30": ("4.80", "4.80"), "DFF": ("3.88", "3.63")}
@@ -106,11 +106,11 @@ class World:
         self.serve(edgar.submissions_url(1001), samples.submissions(filings))
         self.serve(SEARCH, samples.search_answer(samples.search_hit(7, today - DAY, items=["1.05"])))
         week = [
-            samples.release("CPI m/m", now, forecast="0.3%", previous="0.2%"),
+            samples.release("CPI m/m", now.replace(minute=30), forecast="0.3%", previous="0.2%"),
             samples.release("Crude Oil Inventories", now, "Low"),
             samples.release("Main Refinancing Rate", now, country="EUR"),
         ]
-        self.serve(schedules.RELEASES_URL, week)
+        self.serve(calendar.RELEASES_URL, week)
         statement = "https://www.federalreserve.gov/newsevents/pressreleases/monetary1a.htm"
         self.serve(feeds.FED_POLICY_FEED, "\ufeff" + rss(item("FOMC statement", statement, now - 3 * DAY)))
         speech = "https://www.federalreserve.gov/newsevents/speech/chair1a.htm"
@@ -122,7 +122,7 @@ class World:
             samples.post("$ACME priced for perfection", now - 3 * HOUR, "Bearish", 4, "user_c"),
             samples.post("$ACME when is the call?", now - 4 * HOUR, None, 1, "user_d"),
         ]
-        self.serve(stocktwits.stream_url("ACME"), samples.stream(*posts))
+        self.serve(sentiment.stream_url("ACME"), samples.stream(*posts))
 
     def _fill_news(self, now):
         results = "Acme Widgets beats estimates and raises full-year outlook"
@@ -145,9 +145,10 @@ class World:
         self.serve(GOOGLE, rss(samples.google_item("Acme Widgets sued over patents", now - 6 * HOUR)))
         tag = '<category domain="https://www.globenewswire.com/rss/stock">Nasdaq:ACME</category>'
         own = item("Company Announces Proposed Public Offering", "https://wire.example/1", now - 5 * HOUR, tag)
-        self.serve(feeds.WIRE_FEEDS["globenewswire"], rss(own))
-        other = item("Initech now sells through Acme Widgets (ACME)", "https://wire.example/2", now - HOUR)
-        self.serve(feeds.WIRE_FEEDS["pr_newswire"], rss(other))
+        self.serve(
+            feeds.WIRE_FEEDS["globenewswire"],
+            rss(own, item("Initech now sells through Acme Widgets (ACME)", "https://wire.example/2", now - HOUR)),
+        )
         self.serve(
             feeds.MARKET_FEEDS["cnbc"], rss(item("Stocks rise as yields ease", "https://tv.example/1", now - HOUR))
         )
@@ -158,8 +159,10 @@ class World:
         today = eastern_date(now)
         for back in range(12):
             day = today - back * DAY
-            self.serve(finra.day_url(day), samples.short_volume(day, ("ACME", 450.5, 1000), ("GLX/B", 10, 40)))
-        self.serve(series.VIX_URL, samples.vix((today - 2 * DAY, 16.5), (today - DAY, 17.25)))
+            self.serve(
+                sentiment.short_volume_url(day), samples.short_volume(day, ("ACME", 450.5, 1000), ("GLX/B", 10, 40))
+            )
+        self.serve(pulse.VIX_URL, samples.vix((today - 2 * DAY, 16.5), (today - DAY, 17.25)))
         known = RATES | {"VIXCLS": ("16.00", "16.50"), "UNRATE": ("4.3", "4.4")}
 
         def fred(query):
@@ -169,5 +172,5 @@ class World:
 
         self.serve(FRED, fred)
         for index in ("^GSPC", "^IXIC", "^DJI", "^RUT"):
-            self.serve(series.quote_url(index), samples.chart("An index", 5050.0, 5000.0, now, "INDEX"))
-        self.serve(series.quote_url("ACME"), samples.chart("Acme Widgets", 94.5, 100, now, "EQUITY"))
+            self.serve(pulse.quote_url(index), samples.chart("An index", 5050.0, 5000.0, now, "INDEX"))
+        self.serve(pulse.quote_url("ACME"), samples.chart("Acme Widgets", 94.5, 100, now, "EQUITY"))

@@ -1,29 +1,30 @@
-"""`market_calendar`: scheduled economic releases, recent Federal Reserve releases, and earnings dates."""
+"""`market_calendar` lists scheduled economic releases, earnings dates and recent Federal Reserve releases."""
 
 from __future__ import annotations
 
 import asyncio
-from datetime import UTC, date, datetime, timedelta
+import json
+import re
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 from statistics import median_low
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from websum.core.result import Result
 from websum.net.secrets import without_credentials
-from websum.runtime.deadline import in_thread
 from websum.settings import lowered
 from websum.tools.arguments import Deadline, MaxTokens, Phrases
 from websum.tools.base import Call, Tool
-from websum.tools.markets.arguments import MarketArguments, spellings
-from websum.tools.markets.countries import EVERYWHERE, country_label, parse_countries
-from websum.tools.markets.formats import feeds, schedules
-from websum.tools.markets.formats.schedules import Earnings, EconomicRelease
-from websum.tools.markets.reply import MarketReply, Row, Section
-from websum.tools.markets.survey import MarketCall
+from websum.tools.markets import feeds
+from websum.tools.markets.call import MarketArguments, MarketCall, Row, Section, symbol_synonyms
+from websum.tools.markets.parsing import Parsed, matching, moment, optional_text, read_rows, text
 from websum.tools.markets.symbols import Symbols, at_most, listing_key
 from websum.tools.markets.trading_days import (
     DAY,
+    EASTERN,
     closes_early,
     eastern_date,
     full_time,
@@ -37,7 +38,41 @@ from websum.tools.markets.trading_days import (
 _IMPACTS = {"non-economic": 0, "low": 0, "medium": 1, "high": 2, "holiday": 2}
 # Each feed, what its rows are, and how many days back and how many rows are shown.
 _FED_FEEDS = ((feeds.FED_POLICY_FEED, "policy", 30, 2), (feeds.FED_SPEECH_FEED, "speech", 7, 2))
-_LARGEST_REPORTERS, _DAYS_OF_LARGEST = 5, 7
+_LARGEST_REPORTERS = 5  # Without symbols, the earnings of so many companies are listed,
+_DAYS_OF_LARGEST = 7  # out of so many days.
+
+# The economic calendar knows each country only by its currency.
+_EVERYWHERE = "ALL"
+_COUNTRY_NAMES = {
+    "USD": "US, USA, United States, America",
+    "EUR": "EU, EZ, EA, Euro area, Eurozone, Euro zone, Europe, DE, Germany, FR, France, IT, Italy, ES, Spain",
+    "GBP": "UK, GB, United Kingdom, Britain, Great Britain",
+    "JPY": "JP, Japan",
+    "CNY": "CN, China",
+    "CAD": "CA, Canada",
+    "AUD": "AU, Australia",
+    "NZD": "NZ, New Zealand",
+    "CHF": "CH, Switzerland",
+    _EVERYWHERE: "World, Global",
+}
+_CURRENCIES = {name.upper(): code for code, names in _COUNTRY_NAMES.items() for name in (code, *names.split(", "))}
+
+
+def _parse_countries(typed: list[str]) -> list[str]:
+    """The currencies of countries as people name them."""
+    currencies = []
+    for piece in (piece for item in typed for piece in re.split("[,;]", item)):
+        words = re.sub("[.\ufeff]", "", piece).upper().split()
+        names = [" ".join(words)] if " ".join(words) in _CURRENCIES else words
+        if not all(name in _CURRENCIES for name in names):
+            known = ", ".join(names.partition(",")[0] for code, names in _COUNTRY_NAMES.items() if code != _EVERYWHERE)
+            raise ValueError(f"the calendar covers {known} or all, not {piece.strip()[:30]!r}")
+        currencies += [_CURRENCIES[name] for name in names]
+    return list(dict.fromkeys(currencies))
+
+
+def _country_label(currency: str) -> str:
+    return _COUNTRY_NAMES.get(currency, currency).partition(",")[0]
 
 
 def _least_impact(value: object) -> object:
@@ -45,13 +80,15 @@ def _least_impact(value: object) -> object:
 
 
 class CalendarArguments(MarketArguments):
-    synonyms = spellings("symbols") | {"country": "countries"}
+    """The arguments of `market_calendar`."""
+
+    synonyms = symbol_synonyms("symbols") | {"country": "countries"}
 
     days: int | None = Field(None, ge=1, le=31, description="Days ahead, today included (7; with symbols, 31).")
     impact: Annotated[Literal["low", "medium", "high"], BeforeValidator(_least_impact)] = Field(
         "medium", description="The least impact to list (medium)."
     )
-    countries: Annotated[Phrases, AfterValidator(parse_countries)] = Field(
+    countries: Annotated[Phrases, AfterValidator(_parse_countries)] = Field(
         [], description="Such as US, EU, UK, JP, or all (US)."
     )
     symbols: Annotated[Symbols, at_most(20)] = Field([], description="Tickers whose earnings dates to list.")
@@ -61,71 +98,78 @@ class CalendarArguments(MarketArguments):
 
 
 async def run(call: Call, args: CalendarArguments, now: datetime | None = None) -> Result:
-    survey = MarketCall(call, now or datetime.now(UTC), args.deadline)
-    survey.require("forex_factory", *(["federal_reserve"] if args.include_fed else []), "nasdaq")
-    today = eastern_date(survey.now)
+    market = MarketCall(call, args, now)
+    market.require_any("forex_factory", *(["federal_reserve"] if args.include_fed else []), "nasdaq")
+    today = eastern_date(market.now)
     days = [today + ahead * DAY for ahead in range(args.days or (31 if args.symbols else 7))]
     (releases, release_notes), (earnings, earnings_notes), fed = await asyncio.gather(
-        _releases(survey, args, days), _earnings(survey, args.symbols, days), _fed(survey, args)
+        _releases(market, args, days), _earnings(market, args.symbols, days), _fed(market, args)
     )
-    survey.require_answer()
+    market.require_answer()
 
     closures = [f"closed {short_date(day)} ({name})" for day in days if (name := holiday(day))]
     closures += [f"closing at 13:00 {short_date(day)}" for day in days if closes_early(day)]
-    summary = f"Now {full_time(survey.now)}. Calendar to {short_date(days[-1])}, in ET."
-    reply = MarketReply(
-        summary + (f" US stock markets: {'; '.join(closures)}." if closures else ""),
-        [
-            Section("releases", "Economic releases", "https://www.forexfactory.com/calendar", releases),
-            Section("earnings", "Earnings dates", "https://www.nasdaq.com/market-activity/earnings", earnings),
-            Section("fed", "Recent Federal Reserve releases", "https://www.federalreserve.gov", fed),
-        ],
-        release_notes + earnings_notes,
-        {"until": days[-1].isoformat(), "market_holidays": [day.isoformat() for day in days if holiday(day)]},
+    summary = f"Now {full_time(market.now)}. Calendar to {short_date(days[-1])}, in ET."
+    base = Result(
+        data={"until": days[-1].isoformat(), "market_holidays": [day.isoformat() for day in days if holiday(day)]},
+        summary=summary + (f" US stock markets: {'; '.join(closures)}." if closures else ""),
+        notes=(*release_notes, *earnings_notes),
     )
-    return await in_thread(reply.fit, survey, call.budget(args.max_tokens))
+    sections = [
+        Section("releases", "Economic releases", "https://www.forexfactory.com/calendar", releases),
+        Section("earnings", "Earnings dates", "https://www.nasdaq.com/market-activity/earnings", earnings),
+        Section("fed", "Recent Federal Reserve releases", "https://www.federalreserve.gov", fed),
+    ]
+    return await market.reply(base, sections)
 
 
-async def _releases(survey: MarketCall, args: CalendarArguments, days: list[date]) -> tuple[list[Row], list[str]]:
-    if not survey.wants("forex_factory", "economic releases"):
+async def _releases(market: MarketCall, args: CalendarArguments, days: list[date]) -> tuple[list[Row], list[str]]:
+    """The rows of economic releases, and notes on them."""
+    if not market.can_give("forex_factory", "economic releases"):
         return [], []
-    week = await survey.get("forex_factory", schedules.RELEASES_URL, schedules.parse_releases)
+    week = await market.get("forex_factory", RELEASES_URL, parse_releases)
     if week is None:
         return [], []
     midweek = median_low(eastern_date(release.time) for release in week)
     sunday = midweek - midweek.isoweekday() % 7 * DAY
     saturday = sunday + 6 * DAY
     if saturday < days[0] or sunday > days[-1]:
-        survey.gap(f"Releases are unknown: Forex Factory now lists the week to {saturday}.")
+        market.note_gap(f"Releases are unknown: Forex Factory now lists the week to {saturday}.")
         return [], []
 
     currencies = args.countries or ["USD"]
     wanted = [
         release
-        for release in sorted(week, key=lambda release: release.time)
-        if days[0] <= eastern_date(release.time) <= days[-1]
+        for release in sorted(week, key=lambda release: (release.day, release.precision != "day", release.time))
+        if days[0] <= release.day <= days[-1]
         and _IMPACTS[release.impact] >= _IMPACTS[args.impact]
-        and (EVERYWHERE in currencies or release.currency in (*currencies, EVERYWHERE))
+        and (_EVERYWHERE in currencies or release.currency in (*currencies, _EVERYWHERE))
     ]
     notes = []
     if not wanted:
-        where = ", ".join(map(country_label, currencies))
+        where = ", ".join(map(_country_label, currencies))
         notes.append(f"No {where} release of {args.impact} or higher impact to {short_date(min(saturday, days[-1]))}.")
     if saturday < days[-1]:
         notes.append(f"Releases after {short_date(saturday)} are unknown: the source lists one week at a time.")
-    return [_release_row(release, survey.now) for release in wanted], notes
+    return [_release_row(release, market.now) for release in wanted], notes
 
 
 def _release_row(release: EconomicRelease, now: datetime) -> Row:
-    past = release.time <= now and release.impact != "holiday"
+    if release.precision == "exact":
+        when, past = short_time(release.time), release.time <= now
+    else:
+        when = f"{short_date(release.day)} all day" if release.precision == "day" else f"~{short_time(release.time)}"
+        past = release.day < eastern_date(now)
     pieces = (
-        f"{short_time(release.time)} {country_label(release.currency)} [{release.impact}] {release.title}",
+        f"{when} {_country_label(release.currency)} [{release.impact}] {release.title}",
+        "time not fixed" if release.precision == "tentative" else "",
         release.forecast and f"forecast {release.forecast}",
         release.previous and f"previous {release.previous}",
         "past, result not listed here" if past else "",
     )
     data = {
-        "time": iso_time(release.time),
+        "time": release.day.isoformat() if release.precision == "day" else iso_time(release.time),
+        "precision": release.precision,
         "currency": release.currency,
         "impact": release.impact,
         "title": release.title,
@@ -136,14 +180,15 @@ def _release_row(release: EconomicRelease, now: datetime) -> Row:
     return Row("; ".join(filter(None, pieces)), data)
 
 
-async def _earnings(survey: MarketCall, symbols: list[str], days: list[date]) -> tuple[list[Row], list[str]]:
-    if not survey.wants("nasdaq", "earnings dates", asked=bool(symbols)):
+async def _earnings(market: MarketCall, symbols: list[str], days: list[date]) -> tuple[list[Row], list[str]]:
+    """The rows of earnings dates, for the symbols or else the largest companies, and notes on them."""
+    if not market.can_give("nasdaq", "earnings dates", asked=bool(symbols)):
         return [], []
     # Nasdaq lists by day alone. Weekends are asked about only when there is nothing else.
     asked = days if symbols else days[:_DAYS_OF_LARGEST]
     asked = [day for day in asked if is_session(day)] or asked
     lists = await asyncio.gather(
-        *(survey.get("nasdaq", schedules.earnings_url(day), schedules.parse_earnings, about=str(day)) for day in asked)
+        *(market.get("nasdaq", earnings_url(day), parse_earnings, about=str(day)) for day in asked)
     )
     reports = [(day, report) for day, listed in zip(asked, lists, strict=True) for report in listed or ()]
     notes = []
@@ -163,25 +208,28 @@ async def _earnings(survey: MarketCall, symbols: list[str], days: list[date]) ->
 
 
 def _earnings_row(day: date, report: Earnings) -> Row:
-    line = f"{short_date(day)} {report.symbol} ({report.company}), {report.timing or 'time not given'}"
+    """Nasdaq also lists dates that it estimates from earlier quarters. Those have no time of day."""
+    line = f"{short_date(day)} {report.symbol} ({report.company})"
+    line = f"{line}, {report.timing}" if report.timing else f"~{line}, date may be an estimate"
     data = {
         "date": day.isoformat(),
         "symbol": report.symbol,
         "company": report.company,
         "timing": report.timing or None,
+        "may_be_estimate": not report.timing,
         "eps_forecast": report.eps_forecast or None,
     }
     return Row(line + (f"; EPS forecast {report.eps_forecast}" if report.eps_forecast else ""), data)
 
 
-async def _fed(survey: MarketCall, args: CalendarArguments) -> list[Row]:
+async def _fed(market: MarketCall, args: CalendarArguments) -> list[Row]:
     asked = "include_fed" in args.model_fields_set
-    if not (args.include_fed and survey.wants("federal_reserve", "Fed releases", asked=asked)):
+    if not (args.include_fed and market.can_give("federal_reserve", "Fed releases", asked=asked)):
         return []
 
     async def latest(url: str, kind: str, days: int, count: int) -> list[tuple[feeds.Headline, str]]:
-        feed = await survey.get("federal_reserve", url, feeds.parse_standing_feed, about=f"its {kind} feed")
-        recent = [e for e in (feed.entries if feed else ()) if survey.now - e.published <= timedelta(days=days)]
+        feed = await market.get("federal_reserve", url, feeds.parse_standing_feed, about=f"its {kind} feed")
+        recent = [e for e in (feed.entries if feed else ()) if market.now - e.published <= timedelta(days=days)]
         return [(entry, kind) for entry in sorted(recent, key=lambda entry: entry.published, reverse=True)[:count]]
 
     found = await asyncio.gather(*(latest(*feed) for feed in _FED_FEEDS))
@@ -194,6 +242,102 @@ async def _fed(survey: MarketCall, args: CalendarArguments) -> list[Row]:
         for entry, kind in entries
         for link in [without_credentials(entry.url)]
     ]
+
+
+# The formats of Forex Factory's and Nasdaq's calendars
+
+RELEASES_URL = "https://nfs.faireconomy.media/ff_calendar_thisweek.json"  # Sunday to Saturday. No other week exists.
+_NO_RECORD = 1002  # Nasdaq's code for a day without reports.
+_ALL_DAY = re.compile(
+    r"Meetings$|Summit|Elections?$|Referendum|Symposium|Daylight Saving|German Prelim CPI|Vehicle Sales"
+)
+# These have no time that is announced beforehand. The pattern is matched against the currency and the title.
+_TENTATIVE = re.compile(
+    r"^JPY (?:BOJ (?:Policy Rate|Outlook Report|Press Conference)|Monetary Policy Statement)"
+    r"|^CNY .*(?:Trade Balance|New Loans|Money Supply|Foreign Direct Investment)"
+    r"|^(?!USD).*Bond Auction|Currency Report|Delinquencies|GDT Price Index"
+)
+_ZONES_A_DAY_AHEAD = {"JPY": "Asia/Tokyo", "CNY": "Asia/Shanghai", "AUD": "Australia/Sydney", "NZD": "Pacific/Auckland"}
+_TIMINGS = {"time-pre-market": "before the open", "time-after-hours": "after the close"}
+
+
+@dataclass(frozen=True, slots=True)
+class EconomicRelease:
+    """One event of the economic calendar."""
+
+    time: datetime
+    currency: str  # ALL for an event of no one country.
+    impact: str
+    title: str
+    forecast: str  # As displayed, such as 0.3% or 227K. The feed has no actual values.
+    previous: str
+
+    @property
+    def precision(self) -> Literal["exact", "tentative", "day"]:
+        """How far its time holds. The feed gives every event a time, and does not mark those that are placeholders."""
+        if self.impact == "holiday" or _ALL_DAY.search(self.title):
+            return "day"
+        local = self.time.astimezone(EASTERN)
+        is_odd = local.minute % 5 or (local.hour, local.minute) == (0, 0)  # Odd minutes only put events in order.
+        return "tentative" if is_odd or _TENTATIVE.search(f"{self.currency} {self.title}") else "exact"
+
+    @property
+    def day(self) -> date:
+        """An all-day event's placeholder is its own country's morning, which in Asia is the day before in New York."""
+        is_local = self.precision == "day" and self.currency in _ZONES_A_DAY_AHEAD
+        return self.time.astimezone(ZoneInfo(_ZONES_A_DAY_AHEAD[self.currency]) if is_local else EASTERN).date()
+
+
+@dataclass(frozen=True, slots=True)
+class Earnings:
+    """One company's report in Nasdaq's list for a day."""
+
+    symbol: str
+    company: str
+    timing: str
+    eps_forecast: str
+    market_cap: int | None
+
+
+def earnings_url(day: date) -> str:
+    return f"https://api.nasdaq.com/api/calendar/earnings?date={day.isoformat()}"
+
+
+def parse_releases(body: bytes) -> Parsed[list[EconomicRelease]]:
+    def release(row: Any) -> EconomicRelease:
+        return EconomicRelease(
+            moment(row["date"]),
+            matching("[A-Z]{3}", row["country"].upper()),
+            matching("low|medium|high|holiday|non-economic", row["impact"].lower()),
+            text(row["title"], 100),
+            optional_text(row.get("forecast"), 30),
+            optional_text(row.get("previous"), 30),
+        )
+
+    releases = read_rows(json.loads(body), release)
+    if not releases.value:
+        raise ValueError("no week is empty")
+    return releases
+
+
+def parse_earnings(body: bytes) -> Parsed[list[Earnings]]:
+    def earnings(row: Any) -> Earnings:
+        cap = re.fullmatch(r"\$(\d[\d,]{0,24})", optional_text(row.get("marketCap")), re.ASCII)
+        forecast = optional_text(row.get("epsForecast"), 30)
+        return Earnings(
+            listing_key(text(row["symbol"], 15)),
+            text(row["name"], 60),
+            _TIMINGS.get(row.get("time"), ""),
+            "" if forecast == "N/A" else re.sub(r"^\((.+)\)$", r"-\1", forecast),  # A loss comes in parentheses.
+            int(cap[1].replace(",", "")) if cap else None,
+        )
+
+    answer = json.loads(body)
+    # Errors come under HTTP 200 with no data, and so does a day without reports.
+    if answer["data"] is None and [message["code"] for message in answer["status"]["bCodeMessage"]] == [_NO_RECORD]:
+        return Parsed([])
+    rows = answer["data"]["rows"]
+    return read_rows([] if rows is None else rows, earnings)
 
 
 TOOL = Tool(

@@ -1,12 +1,12 @@
-"""`market_filings`: a company's SEC filings, or a search of their text."""
+"""`market_filings` lists a company's SEC filings, or searches their text."""
 
 from __future__ import annotations
 
 import difflib
 import re
 from collections import Counter
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -14,12 +14,15 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from websum.core.errors import UsageError
 from websum.core.result import NextCall, Result
 from websum.runtime.deadline import in_thread
+from websum.text.plural import plural
 from websum.tools.arguments import Deadline, MaxTokens, Phrases
 from websum.tools.base import Call, Tool
-from websum.tools.markets.arguments import MarketArguments, spellings
-from websum.tools.markets.formats import edgar
-from websum.tools.markets.formats.edgar import Filing, ListedCompany
-from websum.tools.markets.forms import (
+from websum.tools.markets import edgar
+from websum.tools.markets.call import MarketArguments, MarketCall, Row, Section, symbol_synonyms
+from websum.tools.markets.edgar import (
+    Filing,
+    ListedCompany,
+    Submissions,
     base_form,
     form_meaning,
     is_among,
@@ -29,14 +32,13 @@ from websum.tools.markets.forms import (
     parse_forms,
     search_names,
 )
-from websum.tools.markets.reply import MarketReply, Row, Section, counted
 from websum.tools.markets.sources import HOUR
-from websum.tools.markets.survey import MarketCall
-from websum.tools.markets.symbols import Symbol, at_most, listing_key, ticker_in
+from websum.tools.markets.symbols import Symbol, at_most, listing_key, ticker_in, with_separator
 from websum.tools.markets.trading_days import eastern_date
 
-MAX_DAYS, MAX_LIMIT = 3660, 50
-_OLDER_PAGES = 4
+MAX_DAYS = 3660
+MAX_LIMIT = 50
+_OLDER_PAGES = 4  # Of a filer's history, that one call reads at most.
 _TICKERS_LIFETIME = 24 * HOUR
 
 
@@ -52,7 +54,9 @@ Cik = Annotated[
 
 
 class FilingsArguments(MarketArguments):
-    synonyms = spellings("symbol") | {"form": "forms", "context": "query"}
+    """The arguments of `market_filings`."""
+
+    synonyms = symbol_synonyms("symbol") | {"form": "forms", "context": "query"}
 
     symbol: Symbol | None = Field(None, description="The company's ticker.")
     cik: Cik | None = Field(None, description="Or its SEC number.")
@@ -74,21 +78,24 @@ class FilingsArguments(MarketArguments):
 
 @dataclass(frozen=True, slots=True)
 class _Found:
+    """The filings that were found, and the title and URL of their fence."""
+
     title: str
     url: str
     filings: list[Filing]
     more: bool  # There may be others in the period.
+    note: str = ""
 
 
 async def run(call: Call, args: FilingsArguments, now: datetime | None = None) -> Result:
-    survey = MarketCall(call, now or datetime.now(UTC), args.deadline)
-    survey.require("edgar")
+    market = MarketCall(call, args, now)
+    market.require_any("edgar")
     days = args.days or (400 if args.forms else 90)  # Whoever asks for the 10-K wants the latest, up to a year old.
-    since = eastern_date(survey.now) - timedelta(days=days)
-    cik = await _filer(survey, args)
-    found = await (_search(survey, args, cik, since) if args.query else _company(survey, args, cik, since))
+    since = eastern_date(market.now) - timedelta(days=days)
+    cik = await _filer(market, args)
+    found = await (_search(market, args, cik, since) if args.query else _company(market, args, cik, since))
 
-    filings, notes = found.filings, []
+    filings, notes = found.filings, [found.note] if found.note else []
     routine = [filing for filing in filings if is_routine(filing.form)]
     if not (args.forms or args.query) and args.limit < len(filings) > len(routine) > 0:
         filings = [filing for filing in filings if not is_routine(filing.form)]
@@ -106,24 +113,23 @@ async def run(call: Call, args: FilingsArguments, now: datetime | None = None) -
         more = NextCall("market_filings", given | {"limit": min(len(filings), 3 * args.limit, MAX_LIMIT)})
     elif not filings and days < MAX_DAYS:
         more = NextCall("market_filings", given | {"days": min(days * 4, MAX_DAYS)}, "Further back")
-    reply = MarketReply(
-        _summary(args, len(shown), len(filings), found.more, since, survey.partial),
-        [Section("filings", found.title, found.url, [_row(filing, cik) for filing in shown])],
-        notes,
-        {"since": since.isoformat(), "cik": cik or None},
-        more,
-        limited=found.more or len(shown) < len(found.filings),
+    base = Result(
+        data={"since": since.isoformat(), "cik": cik or None},
+        summary=_summary(args, len(shown), len(filings), found.more, since, market.partial),
+        truncated=found.more or len(shown) < len(found.filings),
+        notes=tuple(notes),
+        next=more,
     )
-    return await in_thread(reply.fit, survey, call.budget(args.max_tokens))
+    return await market.reply(base, [Section("filings", found.title, found.url, [_row(f, cik) for f in shown])])
 
 
-async def _filer(survey: MarketCall, args: FilingsArguments) -> int:
+async def _filer(market: MarketCall, args: FilingsArguments) -> int:
     """The CIK, or 0 for a search of all filers."""
     if not args.symbol:
         return int(args.cik or 0)
-    listings = await survey.get("edgar", edgar.TICKERS_URL, edgar.parse_tickers, lifetime=_TICKERS_LIFETIME)
+    listings = await market.get("edgar", edgar.TICKERS_URL, edgar.parse_tickers, lifetime=_TICKERS_LIFETIME)
     if listings is None:
-        raise survey.error()
+        raise market.error()
     listing = listings.get(listing_key(args.symbol))
     if listing is None and not args.cik:
         close = await in_thread(_close_tickers, listing_key(args.symbol), listings)
@@ -146,42 +152,88 @@ def _close_tickers(typed: str, listings: dict[str, ListedCompany]) -> list[str]:
     return close[:2] or difflib.get_close_matches(typed, listings, 2, 0.75)
 
 
-async def _company(survey: MarketCall, args: FilingsArguments, cik: int, since: date) -> _Found:
+async def _company(market: MarketCall, args: FilingsArguments, cik: int, since: date) -> _Found:
+    """A company's filings, with those under its earlier CIK if it was reorganised in the period."""
     url = edgar.submissions_url(cik)
-    submissions = await survey.get("edgar", url, edgar.parse_submissions, absent=(404,))
-    if url in survey.absent:
+    submissions = await market.get("edgar", url, edgar.parse_submissions, absent=(404,))
+    if url in market.absent_urls:
         raise UsageError("unknown_cik", f"EDGAR has no filer with CIK {cik}.", "Check the number, or pass a symbol.")
     if submissions is None:
-        raise survey.error()
+        raise market.error()
+    filings, has_more = await _history(market, args, submissions, since)
+    note = ""
+    if args.symbol and (day := submissions.succession) and day >= since and len(filings) < args.limit:
+        earlier, note = await _before_succession(market, args, cik, submissions, since)
+        known = {filing.accession for filing in filings}  # Both may file the same report.
+        filings += [filing for filing in earlier if filing.accession not in known]
+    filings.sort(key=lambda filing: filing.filed, reverse=True)
+    return _Found(f"SEC filings of {submissions.company}", url, filings, has_more, note)
+
+
+async def _history(
+    market: MarketCall, args: FilingsArguments, submissions: Submissions, since: date
+) -> tuple[list[Filing], bool]:
+    """A filer's wanted filings, and whether it has older pages in the period that were not read."""
     filings = await in_thread(_wanted, submissions.filings, args.forms, since)
     pages = [page for page in submissions.older if page.newest >= since]
     for _ in range(_OLDER_PAGES):
         if not pages or len(filings) >= args.limit:
             break
-        older = await survey.get("edgar", pages[0].url, edgar.parse_older_page, about="older filings")
+        older = await market.get("edgar", pages[0].url, edgar.parse_older_page, about="older filings")
         if older is None:
             break
         filings += await in_thread(_wanted, older, args.forms, since)
         del pages[0]
     if pages and len(filings) < args.limit:
-        survey.gap(f"Filings up to {pages[0].newest} were not looked at; a query reaches them.")
-    filings.sort(key=lambda filing: filing.filed, reverse=True)
-    return _Found(f"SEC filings of {submissions.company}", url, filings, bool(pages))
+        market.note_gap(f"Filings up to {pages[0].newest} were not looked at; a query reaches them.")
+    return filings, bool(pages)
 
 
-async def _search(survey: MarketCall, args: FilingsArguments, cik: int, since: date) -> _Found:
+async def _before_succession(
+    market: MarketCall, args: FilingsArguments, cik: int, successor: Submissions, since: date
+) -> tuple[list[Filing], str]:
+    """The filings of the company that `successor` took the place of, and a note on them.
+
+    EDGAR gives the ticker to the new CIK and links it to no old one. A report's cover names its ticker, so the old
+    filer is taken to be the one of a like name that used this ticker in the year before.
+    """
+    day = successor.succession
+    assert day and args.symbol
+    url = edgar.search_url(with_separator(args.symbol, "."), ["10-K", "10-Q"], None, day - timedelta(days=365), day)
+    reports = await market.get("edgar", url, edgar.parse_search, about="its predecessor")
+    others = (report for report in (reports.filings if reports else ()) if report.cik != cik)
+    if old := next((report for report in others if _are_alike(report.company, successor.company)), None):
+        url = edgar.submissions_url(old.cik)
+        if predecessor := await market.get("edgar", url, edgar.parse_submissions, about="its predecessor"):
+            filings, _ = await _history(market, args, predecessor, since)
+            note = f"The company was reorganised on {day}. Rows that name a filer are from its earlier CIK, {old.cik}."
+            return [replace(filing, cik=old.cik, company=predecessor.company) for filing in filings], note
+    market.note_gap(
+        f"The company was reorganised on {day}. For its earlier filings, pass its old cik, or its name as query."
+    )
+    return [], ""
+
+
+def _are_alike(name: str, other: str) -> bool:
+    """Whether two companies' names begin alike, as `EXXON MOBIL CORP` and `ExxonMobil Holdings Corp` do."""
+    first, second = (re.findall(r"\w+", re.sub(r"^the ", "", text.lower())) or [text] for text in (name, other))
+    return "".join(first).startswith(second[0]) or "".join(second).startswith(first[0])
+
+
+async def _search(market: MarketCall, args: FilingsArguments, cik: int, since: date) -> _Found:
     # A filing accepted in the evening is dated the next business day.
-    until = eastern_date(survey.now) + timedelta(days=4)
+    until = eastern_date(market.now) + timedelta(days=4)
     query = re.sub("[“”„]", '"', args.query)
     url = edgar.search_url(query, search_names(args.forms), cik, since, until)
-    hits = await survey.get("edgar", url, edgar.parse_search)
+    hits = await market.get("edgar", url, edgar.parse_search)
     if hits is None:
-        raise survey.error()
+        raise market.error()
     filings = _wanted(hits.filings, args.forms, since)
     return _Found("SEC full-text search", "https://www.sec.gov/edgar/search/", filings, hits.more)
 
 
 def _wanted(filings: list[Filing], wanted: list[str], since: date) -> list[Filing]:
+    """Those of `filings` that are of the wanted forms and in the period."""
     return [f for f in filings if f.filed >= since and (not wanted or is_among(f.form, wanted))]
 
 
@@ -191,7 +243,7 @@ def _summary(args: FilingsArguments, shown: int, total: int, more: bool, since: 
     if not total:
         return f"Incomplete: what could be read has no filings{scope}." if partial else f"No filings{scope}."
     count = (
-        f"{shown} of {total}{' or more' if more else ''} filings" if more or shown < total else counted(total, "filing")
+        f"{shown} of {total}{' or more' if more else ''} filings" if more or shown < total else plural(total, "filing")
     )
     return f"{count}{scope}, {'best match' if args.query else 'newest'} first."
 

@@ -14,11 +14,13 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from websum.core.errors import DownloadError, WebsumError
+from websum.net.retries import Retries
 from websum.net.throttle import Throttle
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import in_thread
 from websum.services import Services
-from websum.tools.markets.formats.rows import MALFORMED, Parsed
+from websum.text.plural import plural
+from websum.tools.markets.parsing import MALFORMED, Parsed
 from websum.tools.markets.sources import HOUR, MINUTE, MarketSource
 from websum.version import VERSION
 
@@ -28,9 +30,11 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 Parser = Callable[[bytes], Parsed[Value]]
 
-MAX_CACHED_ANSWERS, MAX_CACHED_BYTES = 256, 16_000_000  # Bytes as downloaded.
+MAX_CACHED_ANSWERS = 256
+MAX_CACHED_BYTES = 16_000_000  # As downloaded.
 LONGEST_WAIT = 12  # Seconds that a request may queue for its source's rate limit.
 PAUSE_AFTER_429 = 5 * MINUTE
+PAUSE_AFTER_TIMEOUT = 10 * MINUTE
 OLDEST_FALLBACK = 24 * HOUR  # How long an expired answer may stand in for a source that fails.
 _AT_ONCE = 4  # The downloader's limit per host. Waiting here does not use up a download's timeout.
 
@@ -39,16 +43,20 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class SourceAnswer(Generic[Value]):
+    """What a source answered, and when."""
+
     parsed: Parsed[Value]
     fetched: float
     size: int
     failure: WebsumError | None = None  # Why an expired answer is served.
 
 
-Asking = Callable[[], Coroutine[Any, Any, SourceAnswer[Value]]]
+AskSource = Callable[[], Coroutine[Any, Any, SourceAnswer[Value]]]
 
 
 class Gateway:
+    """Asks the sources on behalf of all calls, and keeps their answers."""
+
     def __init__(self, services: Services, clock: Callable[[], float] = time.time) -> None:
         self._services, self._clock = services, clock
         # Even the smallest answer takes a share of the room, which bounds their number.
@@ -61,6 +69,8 @@ class Gateway:
         self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
 
     async def get(self, source: MarketSource, url: str, parse: Parser[Value], lifetime: float) -> SourceAnswer[Value]:
+        """The parsed answer at `url`, from the cache if that is less than `lifetime` seconds old."""
+
         async def download() -> SourceAnswer[Value]:
             body = await self._download(source, url)
             answer = SourceAnswer(await _parse(source, parse, body), self._clock(), len(body))
@@ -72,7 +82,7 @@ class Gateway:
         async def answer() -> SourceAnswer[Value]:
             self._services.downloader.check(url)
             known = self._answers.get(url) or await self._recall(source, url, parse)
-            return await self._renewed(url, known, lifetime, download)
+            return await self._cached_or_asked(url, known, lifetime, download)
 
         return await self._shared(url, answer)
 
@@ -82,7 +92,9 @@ class Gateway:
             return SourceAnswer(Parsed(await self._services.search.search(query)), self._clock(), 0)
 
         key = repr(query)
-        return await self._shared(key, lambda: self._renewed(key, self._answers.get(key), source.cache_seconds, ask))
+        return await self._shared(
+            key, lambda: self._cached_or_asked(key, self._answers.get(key), source.cache_seconds, ask)
+        )
 
     async def aclose(self) -> None:
         running = list(self._running.values())
@@ -95,16 +107,17 @@ class Gateway:
         if not task.cancelled():
             task.exception()  # Marks it as seen, in case every caller has left.
 
-    async def _shared(self, key: str, work: Asking[Value]) -> SourceAnswer[Value]:
+    async def _shared(self, key: str, work: AskSource[Value]) -> SourceAnswer[Value]:
         """Callers share one request, which goes on to fill the cache if they stop waiting."""
         if key not in self._running:
             task = self._running[key] = asyncio.create_task(work())
             task.add_done_callback(lambda done: self._finish(key, done))
         return await asyncio.shield(self._running[key])
 
-    async def _renewed(
-        self, key: str, known: SourceAnswer[Value] | None, lifetime: float, ask: Asking[Value]
+    async def _cached_or_asked(
+        self, key: str, known: SourceAnswer[Value] | None, lifetime: float, ask: AskSource[Value]
     ) -> SourceAnswer[Value]:
+        """`known` while it is fresh, or else a new answer. If the source fails, an expired answer stands in."""
         age = self._clock() - known.fetched if known else math.inf
         if known and 0 <= age < lifetime:
             return self._answers.put(key, known)
@@ -116,6 +129,7 @@ class Gateway:
             raise
 
     async def _recall(self, source: MarketSource, url: str, parse: Parser[Value]) -> SourceAnswer[Value] | None:
+        """The answer that an earlier process left in the store."""
         record = await in_thread(self._services.store.recall, "market", url) if source.saved else None
         if not record:
             return None
@@ -126,14 +140,25 @@ class Gateway:
             return None
 
     async def _download(self, source: MarketSource, url: str) -> bytes:
+        store, retries = self._services.store, Retries()
         async with self._slots[source.name]:
-            await self._take_turn(source)
-            try:
-                return (await self._services.downloader.get(url, headers=self._headers(source))).body
-            except DownloadError as error:
-                if error.http_status == 429:
-                    self._throttles[source.name].pause(PAUSE_AFTER_429)
-                raise
+            # A timeout is noted in the store, so that a source which hangs holds up one run of the CLI and not each.
+            timed_out_at = await in_thread(store.recall, "market_timeout", source.name)
+            if timed_out_at and 0 <= (age := self._clock() - float(timed_out_at)) < PAUSE_AFTER_TIMEOUT:
+                hint = f"Try again in {plural(math.ceil((PAUSE_AFTER_TIMEOUT - age) / MINUTE), 'minute')}."
+                raise DownloadError("left_alone", "It did not answer a short while ago.", hint, retryable=True)
+            while True:
+                await self._take_turn(source)
+                try:
+                    return (await self._services.downloader.get(url, headers=self._headers(source))).body
+                except DownloadError as error:
+                    if error.http_status == 429:
+                        self._throttles[source.name].pause(PAUSE_AFTER_429)
+                    elif error.code == "timeout":
+                        await in_thread(store.remember, "market_timeout", source.name, str(self._clock()))
+                    elif error.http_status == 500 and source.retries_500 and await retries.pause():
+                        continue
+                    raise
 
     async def _take_turn(self, source: MarketSource) -> None:
         throttle = self._throttles.setdefault(source.name, Throttle(source.requests, source.per_seconds))
@@ -142,15 +167,13 @@ class Gateway:
             raise DownloadError("rate_limited", "Its rate limit is used up.", hint, retryable=True)
 
     def _headers(self, source: MarketSource) -> dict[str, str]:
-        """The contact address is not among them: the downloader adds it for the SEC's hosts alone."""
-        settings = self._services.settings
-        headers = {"Accept": "*/*"}
-        if source.name == "fred" and "user_agent" not in settings.model_fields_set:
-            import httpx
+        """The contact address is not among these headers: the downloader adds it for the SEC's hosts."""
+        import httpx
 
-            # FRED is reported to leave agents that begin like a browser's unanswered, and to serve HTTP libraries.
-            headers["User-Agent"] = f"python-httpx/{httpx.__version__} websum/{VERSION}"
-        return headers
+        if source.agent == "default" or "user_agent" in self._services.settings.model_fields_set:
+            return {"Accept": "*/*"}
+        library = f"python-httpx/{httpx.__version__} " if source.agent == "library" else ""
+        return {"Accept": "*/*", "User-Agent": f"{library}websum/{VERSION}"}
 
 
 async def _parse(source: MarketSource, parse: Parser[Value], body: bytes) -> Parsed[Value]:

@@ -1,27 +1,42 @@
-"""`market_news`: headlines on some symbols, a query or the market."""
+"""`market_news` gives the headlines on some symbols, a query or the market, and excerpts of the top stories."""
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import math
+import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, model_validator
 
-from websum.core.errors import UsageError
+from websum.core.document import Passage
+from websum.core.errors import UsageError, WebsumError
 from websum.core.result import NextCall, Result
 from websum.net.secrets import without_credentials
 from websum.runtime.deadline import in_thread
+from websum.text.plural import plural
 from websum.tools.arguments import Deadline, Keywords, MaxTokens
 from websum.tools.base import Call, Tool
-from websum.tools.markets.arguments import MarketArguments, spellings
-from websum.tools.markets.events import event_tags
-from websum.tools.markets.headlines import collect
-from websum.tools.markets.reply import MarketReply, Row, Section, counted
-from websum.tools.markets.stories import Story, is_opaque, merge, share_out
-from websum.tools.markets.story_excerpts import read_stories
-from websum.tools.markets.survey import MarketCall
+from websum.tools.markets.call import (
+    Excerpts,
+    MarketArguments,
+    MarketCall,
+    Row,
+    Section,
+    symbol_synonyms,
+)
+from websum.tools.markets.feeds import Headline
+from websum.tools.markets.headlines import (
+    Story,
+    collect_headlines,
+    event_tags,
+    is_opaque,
+    merge_copies,
+    newest_by_turns,
+)
 from websum.tools.markets.symbols import Symbols, at_most, ticker_in
 from websum.tools.markets.trading_days import (
     closing_bell,
@@ -32,15 +47,22 @@ from websum.tools.markets.trading_days import (
     short_time,
 )
 
-MAX_HOURS, MAX_LIMIT = 720, 50
+if TYPE_CHECKING:
+    from websum.excerpt.choice import Choice
+
+MAX_HOURS = 720
+MAX_LIMIT = 50
 _MARKET_STORIES = 3  # Beside those on the subject.
 # "Why is the stock falling today?" asks for the cause, which is the story least likely to use these words.
-_ANY_STORY = "why reason happened stock shares price news latest recent today move up down rise fall drop jump surge"
+_EMPTY_WORDS = "why reason happened stock shares price news latest recent today move up down rise fall drop jump surge"
+_READING_SECONDS = 60  # For the stories that `read` asks for.
 _EXCERPT_TOKENS = 200  # For each story, unless the caller sets max_tokens.
 
 
 class NewsArguments(MarketArguments):
-    synonyms = spellings("symbols") | {"context": "query"}
+    """The arguments of `market_news`."""
+
+    synonyms = symbol_synonyms("symbols") | {"context": "query"}
 
     symbols: Annotated[Symbols, at_most(5)] = Field([], description="Up to 5 tickers.")
     query: str = Field("", max_length=300, description="Words to search for, such as a company or topic.")
@@ -67,7 +89,7 @@ class NewsArguments(MarketArguments):
 
 
 def window_start(now: datetime, hours: float | None) -> datetime:
-    """By default, all that the latest session's move can be a reaction to, and at least a day."""
+    """When the news begins. The default covers all that the latest session can be a reaction to, and a day."""
     now = now.astimezone(UTC)  # Hours on the clock face would be one off across a change of daylight saving.
     if hours:
         return now - timedelta(hours=hours)
@@ -75,64 +97,64 @@ def window_start(now: datetime, hours: float | None) -> datetime:
 
 
 async def run(call: Call, args: NewsArguments, now: datetime | None = None) -> Result:
-    survey = MarketCall(call, now or datetime.now(UTC), args.deadline)
-    since, focused = window_start(survey.now, args.hours), bool(args.symbols or args.query)
-    headlines = await collect(survey, args.symbols, args.query, since, args.include_market or not focused)
+    market = MarketCall(call, args, now)
+    since, focused = window_start(market.now, args.hours), bool(args.symbols or args.query)
+    headlines = await collect_headlines(market, args.symbols, args.query, since, args.include_market or not focused)
     if headlines.unknown:
         message, hint = f"No feed knows {', '.join(headlines.unknown)}.", "Check the ticker, or pass a name as query."
-        if headlines.unknown == args.symbols and not (survey.partial or args.include_market):
+        if headlines.unknown == args.symbols and not (market.partial or args.include_market):
             raise UsageError("unknown_symbol", message, hint)
-        survey.gap(f"{message} {hint}")
+        market.note_gap(f"{message} {hint}")
 
-    stories = await in_thread(merge, headlines.sightings)
+    stories = await in_thread(merge_copies, headlines.copies)
     subject = [story for story in stories if not (focused and story.general)]
     recent = [story for story in subject if story.published >= since]
     notes = []
-    if headlines.barred:
-        notes.append(f"The operator's domain lists left out {counted(headlines.barred, 'headline')}.")
+    if headlines.blocked:
+        notes.append(f"The operator's domain lists left out {plural(headlines.blocked, 'headline')}.")
     if not args.symbols and (ticker := ticker_in(args.query)):
         notes.append(f"If {ticker} is a ticker, pass it in symbols to get its own feeds.")
     quiet = [s for s in args.symbols if s not in headlines.unknown and not any(s in story.symbols for story in recent)]
     if recent and quiet:
-        notes.append(f"Nothing on {', '.join(quiet)}{' from the feeds that answered' if survey.partial else ''}.")
+        notes.append(f"Nothing on {', '.join(quiet)}{' from the feeds that answered' if market.partial else ''}.")
     if args.symbols and args.query and recent:
-        matching = await in_thread(_matching, recent, args.query, args.symbols)
+        matching = await in_thread(_with_query_words, recent, args.query, args.symbols)
         if not matching:
             notes.append("No story has the query's words, so it is ignored.")
         elif len(matching) < len(recent):
             notes.append(f"{len(recent) - len(matching)} without the query's words are left out.")
         recent = matching or recent
-    shown = share_out(recent, args.symbols, args.limit)
-    market = [story for story in stories if focused and story.general and story.published >= since][:_MARKET_STORIES]
+    shown = newest_by_turns(recent, args.symbols, args.limit)
+    general = [story for story in stories if focused and story.general and story.published >= since][:_MARKET_STORIES]
     if any(story.dated.rough_time for story in shown):
         notes.append("A time with ~ is a search engine's, and may be hours off.")
-    rows = [_row(number, story, len(args.symbols) > 1) for number, story in enumerate([*shown, *market], 1)]
-    reply = MarketReply(
-        _summary(args, len(shown), len(recent), since, survey.partial),
-        [
-            Section("stories", f"Headlines via {', '.join(headlines.answered)}", rows=rows[: len(shown)]),
-            Section("market_stories", "Market headlines", rows=rows[len(shown) :]),
-        ],
-        notes,
-        {"since": iso_time(since), "total": len(recent)},
-        _more(args, len(recent), subject, survey.now),
-        limited=len(shown) < len(recent),
+    rows = [_row(number, story, len(args.symbols) > 1) for number, story in enumerate([*shown, *general], 1)]
+    sections = [
+        Section("stories", f"Headlines via {', '.join(headlines.answered)}", rows=rows[: len(shown)]),
+        Section("market_stories", "Market headlines", rows=rows[len(shown) :]),
+    ]
+    base = Result(
+        data={"since": iso_time(since), "total": len(recent)},
+        summary=_summary(args, len(shown), len(recent), since, market.partial),
+        truncated=len(shown) < len(recent),
+        notes=tuple(notes),
+        next=_next_call(args, len(recent), subject, market.now),
     )
-    budget = call.budget(args.max_tokens)
+    excerpts = None
     if top := [story.lead.entry for story in shown[: args.read]]:
-        tokens_each = budget.limit // len(top) if args.max_tokens else _EXCERPT_TOKENS
-        reply.excerpts = await read_stories(survey, top, args.query, args.keywords, budget, tokens_each)
-    return await in_thread(reply.fit, survey, budget)
+        excerpts = await _read_stories(market, top, args)
+    return await market.reply(base, sections, excerpts)
 
 
-def _matching(stories: list[Story], query: str, symbols: list[str]) -> list[Story]:
+def _with_query_words(stories: list[Story], query: str, symbols: list[str]) -> list[Story]:
+    """The stories that have a telling word of the query in a headline, a summary or a tag."""
     from websum.text.words import terms
 
     def words(story: Story) -> str:
-        entries = [seen.entry for seen in story.sightings]
+        entries = [seen.entry for seen in story.copies]
         return " ".join(f"{entry.title} {entry.summary} {' '.join(event_tags(entry.title))}" for entry in entries)
 
-    wanted = set(terms(query)) - set(terms(f"{_ANY_STORY} {' '.join(symbols)}"))
+    wanted = set(terms(query)) - set(terms(f"{_EMPTY_WORDS} {' '.join(symbols)}"))
     return [story for story in stories if not wanted or wanted & set(terms(words(story)))]
 
 
@@ -141,11 +163,12 @@ def _summary(args: NewsArguments, shown: int, total: int, since: datetime, parti
     scope = f"on {subject} since {full_time(since)}"
     if not total:
         return f"Incomplete: what could be read has no story {scope}." if partial else f"No stories {scope}."
-    count = f"{shown} of {total} stories" if shown < total else counted(total, "story", "stories")
+    count = f"{shown} of {total} stories" if shown < total else plural(total, "story", "stories")
     return f"{count} {scope}, newest first."
 
 
-def _more(args: NewsArguments, total: int, stories: list[Story], now: datetime) -> NextCall | None:
+def _next_call(args: NewsArguments, total: int, stories: list[Story], now: datetime) -> NextCall | None:
+    """The call that shows more stories, or older ones if there were none."""
     given = args.model_dump(exclude_defaults=True, exclude={"read", "keywords"})
     if args.limit < min(total, MAX_LIMIT):
         return NextCall("market_news", given | {"limit": min(total, 3 * args.limit, MAX_LIMIT)})
@@ -179,6 +202,59 @@ def _row(number: int, story: Story, with_symbols: bool) -> Row:
         "events": tags,
     }
     return Row(" ".join(filter(None, pieces)), data)
+
+
+async def _read_stories(market: MarketCall, stories: list[Headline], args: NewsArguments) -> Excerpts | None:
+    """Read the stories, and return a function that excerpts them in a given room. None if none could be read."""
+    from websum.excerpt.rank import trim
+
+    call, budget = market.call, market.budget
+    deadline = call.deadline(args.deadline, _READING_SECONDS)
+    tokens_each = budget.limit // len(stories) if args.max_tokens else _EXCERPT_TOKENS
+
+    async def read(number: int, entry: Headline) -> tuple[Passage, Choice | None] | None:
+        if is_opaque(entry.url):
+            market.note_gap(f"Story {number} was not read: Google News gives no direct link.")
+            return None
+        call.progress(f"Reading story {number}", number - 1, len(stories))
+        try:
+            async with asyncio.timeout(deadline - time.monotonic()):
+                reading = await call.services.reader.read(entry.url, named=False)
+        except TimeoutError:
+            market.note_gap(f"Story {number} was not read (timeout).")
+            return None
+        except WebsumError as error:
+            reason = f"HTTP {error.http_status}" if error.http_status else error.code.replace("_", " ")
+            market.note_gap(f"Story {number} was not read ({reason}).")
+            return None
+        if not reading.document.blocks:
+            market.note_gap(f"Story {number} was not read (it has no text).")
+            return None
+        page = replace(reading.document.whole(), links="strip")
+        choice = None
+        if await in_thread(budget.cost, page) > tokens_each:
+            question = f"{entry.title} {args.query}".strip()
+            excerpter = call.services.excerpter
+            choice = await excerpter.choose(
+                [page], question, keywords=args.keywords, budget=tokens_each, deadline=deadline, progress=call.progress
+            )
+        for step in (reading, choice):
+            if step and step.partial:
+                market.note_gap(f"Story {number}: {' '.join(step.notes)}")
+        return page, choice
+
+    readings = await asyncio.gather(*(read(number, entry) for number, entry in enumerate(stories, 1)))
+    pages = {found[0].document.ref: found for found in readings if found}  # Two links can lead to one page.
+
+    def excerpts(room: int) -> list[Passage]:
+        share = min(room // len(pages), tokens_each)
+        passages: list[Passage] = []
+        for page, choice in pages.values():
+            chosen = choice.pack(share, budget.cost) if choice and choice.found else []
+            passages += chosen or filter(None, [trim(page, share, budget.cost)])
+        return passages
+
+    return excerpts if pages else None
 
 
 TOOL = Tool(

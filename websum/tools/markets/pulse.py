@@ -1,27 +1,26 @@
-"""`market_pulse`: the VIX, Treasury yields, the federal funds rate, other FRED series, and quotes."""
+"""`market_pulse` gives the VIX, Treasury yields, the federal funds rate, other FRED series, and quotes."""
 
 from __future__ import annotations
 
 import asyncio
+import json
 import re
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
 from typing import Annotated, Literal
+from urllib.parse import quote
 
 from pydantic import AfterValidator, Field
 
 from websum.core.result import Result
-from websum.runtime.deadline import in_thread
 from websum.settings import Lowered
 from websum.tools.arguments import Deadline, MaxTokens, Words
 from websum.tools.base import Call, Tool
-from websum.tools.markets.arguments import MarketArguments, spellings
-from websum.tools.markets.formats import series
-from websum.tools.markets.formats.series import Observation
-from websum.tools.markets.reply import MarketReply, Row, Section
-from websum.tools.markets.survey import MarketCall
-from websum.tools.markets.symbols import Symbols, at_most
+from websum.tools.markets.call import MarketArguments, MarketCall, Row, Section, symbol_synonyms
+from websum.tools.markets.parsing import Parsed, matching, number, optional_text, read_rows
+from websum.tools.markets.symbols import Symbols, at_most, for_yahoo
 from websum.tools.markets.trading_days import eastern_date, full_time, iso_time, market_state
 
 _RATES = {"DGS2": "2-year Treasury", "DGS10": "10-year Treasury", "DGS30": "30-year Treasury", "DFF": "Fed funds rate"}
@@ -45,7 +44,9 @@ def _parse_series(typed: list[str]) -> list[str]:
 
 
 class PulseArguments(MarketArguments):
-    synonyms = spellings("symbols") | {"series": "fred_series"}
+    """The arguments of `market_pulse`."""
+
+    synonyms = symbol_synonyms("symbols") | {"series": "fred_series"}
 
     symbols: Annotated[Symbols, at_most(10)] = Field([], description="Up to 10 tickers to quote.")
     fred_series: Annotated[Words, AfterValidator(_parse_series), at_most(10)] = Field(
@@ -59,20 +60,20 @@ class PulseArguments(MarketArguments):
 
 
 async def run(call: Call, args: PulseArguments, now: datetime | None = None) -> Result:
-    survey = MarketCall(call, now or datetime.now(UTC), args.deadline)
-    survey.require("cboe", "fred", "yahoo_quotes")
-    survey.wants("fred", "rates")
+    market = MarketCall(call, args, now)
+    market.require_any("cboe", "fred", "yahoo_quotes")
+    market.can_give("fred", "rates")
     symbols = list(dict.fromkeys([*args.symbols, *_BASKETS[args.basket or "none"]]))
     if symbols:
-        survey.wants("yahoo_quotes", "quotes")
+        market.can_give("yahoo_quotes", "quotes")
     elif not args.basket:
         symbols = list(_BASKETS["indexes"])  # Shown if gray sources are on, and not missed if they are off.
 
     names = list(dict.fromkeys([*args.fred_series, *_RATES]))
     vix, rates, quotes = await asyncio.gather(
-        _vix(survey),
-        asyncio.gather(*(_fred(survey, name) for name in names)),
-        asyncio.gather(*(_quote(survey, symbol) for symbol in symbols)),
+        _vix(market),
+        asyncio.gather(*(_fred(market, name) for name in names)),
+        asyncio.gather(*(_quote(market, symbol) for symbol in symbols)),
     )
     sections = [
         Section("quotes", "Quotes, possibly delayed", "https://finance.yahoo.com", list(filter(None, quotes))),
@@ -80,29 +81,29 @@ async def run(call: Call, args: PulseArguments, now: datetime | None = None) -> 
         Section("series", "FRED", "https://fred.stlouisfed.org", list(filter(None, rates))),
     ]
     if not any(section.rows for section in sections):
-        raise survey.error()
-    reply = MarketReply(f"{full_time(survey.now)}. {market_state(survey.now)}", sections)
-    return await in_thread(reply.fit, survey, call.budget(args.max_tokens))
+        raise market.error()
+    return await market.reply(Result(summary=f"{full_time(market.now)}. {market_state(market.now)}"), sections)
 
 
-async def _vix(survey: MarketCall) -> Section:
-    if closes := await survey.get("cboe", series.VIX_URL, series.parse_vix):
-        return Section("series", "Cboe", "https://www.cboe.com", [_series_row(survey, "VIX", "VIX close", closes)])
-    row = await _fred(survey, "VIXCLS")  # The same closes, a day later.
+async def _vix(market: MarketCall) -> Section:
+    if closes := await market.get("cboe", VIX_URL, parse_vix):
+        return Section("series", "Cboe", "https://www.cboe.com", [_series_row(market, "VIX", "VIX close", closes)])
+    row = await _fred(market, "VIXCLS")  # The same closes, a day later.
     return Section("series", "FRED", "https://fred.stlouisfed.org", [row] if row else [])
 
 
-async def _fred(survey: MarketCall, name: str) -> Row | None:
+async def _fred(market: MarketCall, name: str) -> Row | None:
+    """The row of one FRED series, unless it is missing."""
     label = (_RATES | {"VIXCLS": "VIX close"}).get(name, "")
     # Another series may be yearly or discontinued, so its whole history is asked for.
-    url = series.fred_url(name, eastern_date(survey.now) - _DAILY_HISTORY if label else None)
-    values = await survey.get("fred", url, partial(series.parse_fred, name), about=name, absent=() if label else (404,))
-    if url in survey.absent:
-        survey.gap(f"FRED has no series {name}.")
-    return _series_row(survey, name, label, values) if values else None
+    url = fred_url(name, eastern_date(market.now) - _DAILY_HISTORY if label else None)
+    values = await market.get("fred", url, partial(parse_fred, name), about=name, absent=() if label else (404,))
+    if url in market.absent_urls:
+        market.note_gap(f"FRED has no series {name}.")
+    return _series_row(market, name, label, values) if values else None
 
 
-def _series_row(survey: MarketCall, name: str, label: str, values: list[Observation]) -> Row:
+def _series_row(market: MarketCall, name: str, label: str, values: list[Observation]) -> Row:
     """A series with a label is daily. Of any other, FRED's file gives neither the name nor the unit."""
     latest, previous = values[-1], values[0] if len(values) > 1 else None
     change = latest.value - previous.value if previous else None
@@ -112,9 +113,9 @@ def _series_row(survey: MarketCall, name: str, label: str, values: list[Observat
     if previous and change is not None:
         moved = f"{change * 100:+.0f} bp" if is_rate else f"{change:+.2f}" if label else f"{change:+f}"
         line += f", {moved if change else 'unchanged'} from {previous.day}"
-    stale = bool(label) and eastern_date(survey.now) - latest.day > _STALE_AFTER
+    stale = bool(label) and eastern_date(market.now) - latest.day > _STALE_AFTER
     if stale:
-        survey.gap(f"{label} is out of date.")
+        market.note_gap(f"{label} is out of date.")
     data = {
         "id": name,
         "value": float(latest.value),
@@ -126,19 +127,19 @@ def _series_row(survey: MarketCall, name: str, label: str, values: list[Observat
     return Row(line + (" (stale)" if stale else ""), data)
 
 
-async def _quote(survey: MarketCall, symbol: str) -> Row | None:
-    url = series.quote_url(symbol)
-    quote = await survey.get("yahoo_quotes", url, series.parse_quote, about=symbol, absent=(404,))
-    if url in survey.absent:
-        survey.gap(f"Yahoo has no quote for {symbol}; check the ticker.")
+async def _quote(market: MarketCall, symbol: str) -> Row | None:
+    url = quote_url(symbol)
+    quote = await market.get("yahoo_quotes", url, parse_quote, about=symbol, absent=(404,))
+    if url in market.absent_urls:
+        market.note_gap(f"Yahoo has no quote for {symbol}; check the ticker.")
     if quote is None:
         return None
     previous = quote.previous_close
     change = quote.price - previous if previous else None
     percent = 100 * change / previous if change is not None and previous and previous > 0 else None
-    stale = survey.now - quote.time > _STALE_AFTER
+    stale = market.now - quote.time > _STALE_AFTER
     if stale:
-        survey.gap(f"The quote for {symbol} is out of date.")
+        market.note_gap(f"The quote for {symbol} is out of date.")
     pieces = (
         symbol,
         quote.name and f"({quote.name})",
@@ -163,6 +164,91 @@ async def _quote(survey: MarketCall, symbol: str) -> Row | None:
 
 def _optional(value: Decimal | None) -> float | None:
     return None if value is None else float(value)
+
+
+# The formats of FRED, Cboe and Yahoo
+
+VIX_URL = "https://cdn.cboe.com/api/global/us_indices/daily_prices/VIX_History.csv"
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """A series' value on one day."""
+
+    day: date
+    value: Decimal
+
+
+@dataclass(frozen=True, slots=True)
+class PriceQuote:
+    """A symbol's latest price."""
+
+    name: str
+    price: Decimal
+    previous_close: Decimal | None
+    currency: str
+    time: datetime
+
+
+def fred_url(series: str, since: date | None) -> str:
+    return f"https://fred.stlouisfed.org/graph/fredgraph.csv?id={series}" + (f"&cosd={since}" if since else "")
+
+
+def quote_url(symbol: str) -> str:
+    # With a longer range, `chartPreviousClose` is the close before the range, not the last session's.
+    return f"https://query1.finance.yahoo.com/v8/finance/chart/{quote(for_yahoo(symbol))}?range=1d&interval=1d"
+
+
+def parse_fred(series: str, body: bytes) -> Parsed[list[Observation]]:
+    """The last two values, oldest first. A day without one, such as a holiday, is blank or a dot."""
+
+    def observation(line: str) -> Observation | None:
+        day, value = line.split(",")
+        return None if value.strip() in ("", ".") else Observation(date.fromisoformat(day), number(value))
+
+    header, lines = _table(body)
+    if header not in (["OBSERVATION_DATE", series], ["DATE", series]):
+        raise ValueError("not this series")
+    return _last_two(read_rows(lines, observation))
+
+
+def parse_vix(body: bytes) -> Parsed[list[Observation]]:
+    header, lines = _table(body)
+
+    def close(line: str) -> Observation | None:
+        row = dict(zip(header, line.split(","), strict=True))
+        month, day, year = matching(r"\d\d?/\d\d?/\d{4}", row["DATE"]).split("/")
+        return Observation(date(int(year), int(month), int(day)), number(row["CLOSE"]))
+
+    return _last_two(read_rows(lines, close))
+
+
+def parse_quote(body: bytes) -> Parsed[PriceQuote]:
+    meta = json.loads(body)["chart"]["result"][0]["meta"]
+    seconds, previous = number(meta["regularMarketTime"]), meta.get("chartPreviousClose")
+    if not 10**8 < seconds < 10**10:
+        raise ValueError("not a time in seconds")
+    return Parsed(
+        PriceQuote(
+            optional_text(meta.get("shortName"), 40),
+            number(meta["regularMarketPrice"]),
+            number(previous) if previous else None,
+            "" if meta.get("instrumentType") == "INDEX" else optional_text(meta.get("currency"), 5),
+            datetime.fromtimestamp(int(seconds), UTC),
+        )
+    )
+
+
+def _table(body: bytes) -> tuple[list[str], list[str]]:
+    header, *lines = filter(str.strip, body.decode("utf-8-sig").splitlines())
+    return header.upper().split(","), lines
+
+
+def _last_two(rows: Parsed[list[Observation | None]]) -> Parsed[list[Observation]]:
+    by_day = {row.day: row for row in rows.value if row}
+    if not by_day:
+        raise ValueError("no values")
+    return Parsed([by_day[day] for day in sorted(by_day)[-2:]], rows.unreadable)
 
 
 TOOL = Tool(

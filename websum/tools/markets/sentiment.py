@@ -1,25 +1,29 @@
-"""`market_sentiment`: how StockTwits users tag their posts on a symbol, and its short-sale share of volume."""
+"""`market_sentiment` tells how StockTwits users tag their posts on a symbol, and its short-sale share of volume."""
 
 from __future__ import annotations
 
 import asyncio
+import json
+import re
 from collections import Counter
-from datetime import UTC, date, datetime, timedelta
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+from urllib.parse import quote
 
 from pydantic import Field
 
+from websum.convert.feeds import unescaped
 from websum.core.errors import UsageError
 from websum.core.result import Result
 from websum.runtime.deadline import in_thread
+from websum.text.plural import plural
 from websum.tools.arguments import Deadline, MaxTokens
 from websum.tools.base import Call, Tool
-from websum.tools.markets.arguments import MarketArguments, spellings
-from websum.tools.markets.formats import finra, stocktwits
-from websum.tools.markets.formats.rows import MALFORMED
-from websum.tools.markets.formats.stocktwits import StockTwitsPost
-from websum.tools.markets.reply import MarketReply, Row, Section, counted
-from websum.tools.markets.survey import MarketCall
-from websum.tools.markets.symbols import Symbol
+from websum.tools.markets.call import MarketArguments, MarketCall, Row, Section, symbol_synonyms
+from websum.tools.markets.parsing import MALFORMED, Parsed, matching, moment, number, optional_text, read_rows, text
+from websum.tools.markets.symbols import Symbol, for_stocktwits, listing_key, with_separator
 from websum.tools.markets.trading_days import (
     eastern_date,
     full_time,
@@ -35,7 +39,9 @@ _QUIET_AFTER = timedelta(days=7)
 
 
 class SentimentArguments(MarketArguments):
-    synonyms = spellings("symbol") | {"limit": "top"}
+    """The arguments of `market_sentiment`."""
+
+    synonyms = symbol_synonyms("symbol") | {"limit": "top"}
 
     symbol: Symbol = Field(description="The ticker.")
     top: int = Field(3, ge=0, le=30, description="Most-liked posts to show (3).")
@@ -45,48 +51,45 @@ class SentimentArguments(MarketArguments):
 
 
 async def run(call: Call, args: SentimentArguments, now: datetime | None = None) -> Result:
-    survey = MarketCall(call, now or datetime.now(UTC), args.deadline)
-    survey.require("stocktwits", *(["finra"] if args.short_volume else []))
-    symbol, url = args.symbol, stocktwits.stream_url(args.symbol)
-    survey.wants("stocktwits", "posts")
+    market = MarketCall(call, args, now)
+    market.require_any("stocktwits", *(["finra"] if args.short_volume else []))
+    symbol, url = args.symbol, stream_url(args.symbol)
+    market.can_give("stocktwits", "posts")
     asked = "short_volume" in args.model_fields_set
-    with_short_volume = args.short_volume and survey.wants("finra", "short volume", asked=asked)
+    with_short_volume = args.short_volume and market.can_give("finra", "short volume", asked=asked)
     posts, (short, unlisted) = await asyncio.gather(
-        survey.get("stocktwits", url, stocktwits.parse_stream, absent=(404,)),
-        _short_volume(survey, symbol, with_short_volume),
+        market.get("stocktwits", url, parse_stream, absent=(404,)),
+        _short_volume(market, symbol, with_short_volume),
     )
-    if url in survey.absent:
-        if not short and not survey.partial:
+    if url in market.absent_urls:
+        if not short and not market.partial:
             known_to = "Neither StockTwits nor FINRA knows" if unlisted else "StockTwits does not know"
             raise UsageError("unknown_symbol", f"{known_to} {symbol}.", "Check the ticker.")
-        survey.gap(f"StockTwits does not know {symbol}.")
+        market.note_gap(f"StockTwits does not know {symbol}.")
     if posts is None and not short:
-        raise survey.error()
+        raise market.error()
 
     notes = [f"FINRA lists no trades in {symbol}; it covers US exchange-listed stocks."] if unlisted else []
     rows: list[Row] = []
     if posts:
         liked = sorted((post for post in posts if post.text), key=lambda post: (post.likes, post.time), reverse=True)
-        rows = [_post_row(post, survey.now) for post in liked[: args.top]]
-        if survey.now - max(post.time for post in posts) > _QUIET_AFTER:
+        rows = [_post_row(post, market.now) for post in liked[: args.top]]
+        if market.now - max(post.time for post in posts) > _QUIET_AFTER:
             notes.append("The latest post is over a week old, so these are not current views.")
     elif posts is not None:
         notes.append(f"StockTwits has no posts on {symbol}.")
-    page = stocktwits.page_url(symbol)
-    reply = MarketReply(
-        f"{symbol} as of {full_time(survey.now)}.",
-        [
-            Section("stocktwits", "", page, [_shares_row(posts, survey.now)] if posts else []),
-            Section("short_volume", "FINRA daily short-sale volume", "https://www.finra.org", short),
-            Section("posts", "Most-liked posts, which are opinions", page, rows),
-        ],
-        notes,
-        {"symbol": symbol},
-    )
-    return await in_thread(reply.fit, survey, call.budget(args.max_tokens))
+    page = f"https://stocktwits.com/symbol/{quote(for_stocktwits(symbol))}"
+    sections = [
+        Section("stocktwits", "", page, [_shares_row(posts, market.now)] if posts else []),
+        Section("short_volume", "FINRA daily short-sale volume", "https://www.finra.org", short),
+        Section("posts", "Most-liked posts, which are opinions", page, rows),
+    ]
+    base = Result(data={"symbol": symbol}, summary=f"{symbol} as of {full_time(market.now)}.", notes=tuple(notes))
+    return await market.reply(base, sections)
 
 
 def _shares_row(posts: list[StockTwitsPost], now: datetime) -> Row:
+    """The bullish and bearish shares of the posts that their authors tagged."""
     stances = Counter(post.stance for post in posts)
     tagged = stances["bullish"] + stances["bearish"]
     authors = len({post.author for post in posts if post.stance})
@@ -94,10 +97,10 @@ def _shares_row(posts: list[StockTwitsPost], now: datetime) -> Row:
     period = f"{short_time(first, now)} to {short_time(last, now)}"
     bullish = round(100 * stances["bullish"] / tagged) if tagged else None
     bearish = None if bullish is None else 100 - bullish
-    latest = f"the latest {counted(len(posts), 'post')}"
+    latest = f"the latest {plural(len(posts), 'post')}"
     line = f"None of {latest} is tagged bullish or bearish ({period})."
     if tagged:
-        sample = f"{counted(tagged, 'tagged post')} by {counted(authors, 'author')}"
+        sample = f"{plural(tagged, 'tagged post')} by {plural(authors, 'author')}"
         doubt = ", too few to rely on" if authors < _SMALL_SAMPLE else ""
         line = f"{bullish}% bullish, {bearish}% bearish of {sample}{doubt} (among {latest}, {period})."
     data = {
@@ -114,7 +117,7 @@ def _shares_row(posts: list[StockTwitsPost], now: datetime) -> Row:
 
 
 def _post_row(post: StockTwitsPost, now: datetime) -> Row:
-    about = ", ".join(filter(None, (post.stance, counted(post.likes, "like"))))
+    about = ", ".join(filter(None, (post.stance, plural(post.likes, "like"))))
     data = {
         "time": iso_time(post.time),
         "author": post.author,
@@ -125,32 +128,32 @@ def _post_row(post: StockTwitsPost, now: datetime) -> Row:
     return Row(f"{short_time(post.time, now)} @{post.author} ({about}): {post.text}", data)
 
 
-async def _short_volume(survey: MarketCall, symbol: str, wanted: bool) -> tuple[list[Row], bool]:
+async def _short_volume(market: MarketCall, symbol: str, wanted: bool) -> tuple[list[Row], bool]:
     """The row, if there is one, and whether FINRA's files were read and lack the symbol."""
     if not wanted:
         return [], False
-    days = [latest_session(survey.now, finra.PUBLISHED_BY_HOUR, 0)]
+    days = [latest_session(market.now, _PUBLISHED_BY_HOUR, 0)]
     while len(days) < _SESSIONS:
         days.append(session_before(days[-1]))
 
-    async def volume(day: date) -> finra.ShortVolume | bool:
+    async def volume(day: date) -> ShortVolume | bool:
         """True when the day's file was read and has no such symbol."""
-        url = finra.day_url(day)
-        file = await survey.get("finra", url, finra.parse_day, about=str(day), absent=finra.NOT_PUBLISHED)
+        url = short_volume_url(day)
+        file = await market.get("finra", url, parse_short_volume, about=str(day), absent=_NOT_PUBLISHED)
         if file is None:
             return False
         try:
             row = await in_thread(file.volume, symbol)
         except MALFORMED:
-            survey.unreadable("finra", 1)
+            market.note_unreadable("finra", 1)
             return False
         return row or True
 
     found = await asyncio.gather(*map(volume, days))
-    if missing := [str(day) for day in days if finra.day_url(day) in survey.absent]:
-        late_today = missing == [str(eastern_date(survey.now))]
-        survey.gap(f"FINRA {'has not yet published' if late_today else 'gave no file for'} {', '.join(missing)}.")
-    volumes = [day for day in found if isinstance(day, finra.ShortVolume)]
+    if missing := [str(day) for day in days if short_volume_url(day) in market.absent_urls]:
+        late_today = missing == [str(eastern_date(market.now))]
+        market.note_gap(f"FINRA {'has not yet published' if late_today else 'gave no file for'} {', '.join(missing)}.")
+    volumes = [day for day in found if isinstance(day, ShortVolume)]
     if not volumes:
         return [], any(found)
 
@@ -160,7 +163,7 @@ async def _short_volume(survey: MarketCall, symbol: str, wanted: bool) -> tuple[
     # The caveat is part of the row, so that no budget can show the number without it.
     line = (
         f"{latest.day}: short sales were {percent}% of {latest.total:,.0f} shares traded off-exchange"
-        + (f" ({usual}% over the {counted(len(earlier), 'session')} before)" if earlier else "")
+        + (f" ({usual}% over the {plural(len(earlier), 'session')} before)" if earlier else "")
         + ". This is not short interest: it counts trades, market makers' included, not open positions."
     )
     data = {
@@ -173,6 +176,93 @@ async def _short_volume(survey: MarketCall, symbol: str, wanted: bool) -> tuple[
         "is_short_interest": False,
     }
     return [Row(line, data)], False
+
+
+# StockTwits' stream, which has a symbol's latest 30 posts
+
+_POST_CHARACTERS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class StockTwitsPost:
+    """One post of a stream."""
+
+    time: datetime
+    author: str
+    stance: str  # As its author tagged it: bullish, bearish or empty.
+    likes: int
+    text: str
+
+
+def stream_url(symbol: str) -> str:
+    return f"https://api.stocktwits.com/api/2/streams/symbol/{quote(for_stocktwits(symbol))}.json"
+
+
+def parse_stream(body: bytes) -> Parsed[list[StockTwitsPost]]:
+    def post(row: Any) -> StockTwitsPost:
+        sentiment = row["entities"].get("sentiment")
+        return StockTwitsPost(
+            moment(row["created_at"]),
+            text(row["user"]["username"], 40),
+            matching("bullish|bearish", sentiment["basic"].lower()) if sentiment else "",
+            int(number(row["likes"]["total"])) if row.get("likes") else 0,
+            optional_text(unescaped(row["body"]), _POST_CHARACTERS),
+        )
+
+    return read_rows(json.loads(body)["messages"], post)
+
+
+# FINRA's daily files, which cover exchange-listed stocks traded off the exchanges
+
+_PUBLISHED_BY_HOUR = 18  # Eastern Time, on the day of the trades.
+_NOT_PUBLISHED = (403, 404)  # Its CDN answers 403 for a file that does not exist.
+_FINRA_HEADER = "Date|Symbol|ShortVolume|ShortExemptVolume|TotalVolume|Market"
+
+
+@dataclass(frozen=True, slots=True)
+class ShortVolume:
+    """One symbol's short and total volume on one day."""
+
+    day: date
+    short: Decimal  # Fractional shares are reported too.
+    total: Decimal
+
+
+@dataclass(frozen=True, slots=True)
+class ShortVolumeFile:
+    """One day's file. It is kept as text, since 12,000 rows are cheaper to search than to parse and hold."""
+
+    rows: str
+
+    def volume(self, symbol: str) -> ShortVolume | None:
+        """Raises one of MALFORMED when the symbol's row is unreadable."""
+        spelled = re.escape(with_separator(listing_key(symbol), "/"))
+        lines = re.findall(rf"^[^|\n]*\|{spelled}\|.*", self.rows, re.MULTILINE)
+        if not lines:
+            return None
+        (line,) = lines
+        return _read_volume(line)
+
+
+def short_volume_url(day: date) -> str:
+    return f"https://cdn.finra.org/equity/regsho/daily/CNMSshvol{day:%Y%m%d}.txt"
+
+
+def parse_short_volume(body: bytes) -> Parsed[ShortVolumeFile]:
+    header, *rows, count = body.decode("utf-8-sig").strip().splitlines()
+    # The last line counts the rows, which shows whether the file is whole.
+    if header != _FINRA_HEADER or not rows or int(count) != len(rows):
+        raise ValueError("not a whole file")
+    read_rows(rows[:20], _read_volume)
+    return Parsed(ShortVolumeFile("\n".join(rows)))
+
+
+def _read_volume(line: str) -> ShortVolume:
+    day, _, short, _, total, _ = line.split("|")
+    volume = ShortVolume(date.fromisoformat(day), number(short), number(total))
+    if not (0 <= volume.short <= volume.total and volume.total):
+        raise ValueError("not a share of a volume")
+    return volume
 
 
 TOOL = Tool(

@@ -9,20 +9,26 @@ from typing import Any, Literal
 from websum.core.errors import RefusedError, SettingsError
 from websum.settings import Settings
 
-MINUTE, HOUR = 60, 3600
+MINUTE = 60
+HOUR = 60 * MINUTE
 
 
 @dataclass(frozen=True, slots=True)
 class MarketSource:
+    """One source, with the limits that websum keeps to."""
+
     name: str  # As WEBSUM_MARKET_DISABLED spells it.
     title: str
     # Public data, a feed offered to readers, the operator's search provider, or terms that are unclear.
     kind: Literal["open", "feed", "search", "gray"]
-    requests: int  # At most so many
-    per_seconds: float  # in this time.
+    requests: int  # At most so many are made in `per_seconds`.
+    per_seconds: float
     cache_seconds: float
     needs_contact: bool = False
+    retries_500: bool = False  # Its HTTP 500 is often a busy moment.
     saved: bool = False  # Its answer is also kept in the store, as separate CLI runs would exceed its limit.
+    # Some never answer a user agent that begins like a browser's. They get the library's name, or websum's alone.
+    agent: Literal["default", "library", "websum"] = "default"
 
 
 # EDGAR allows 10 requests a second, StockTwits 200 an hour and Forex Factory 2 in five minutes.
@@ -31,8 +37,8 @@ class MarketSource:
 SOURCES = {
     source.name: source
     for source in (
-        MarketSource("edgar", "SEC EDGAR", "open", 5, 1, 2 * MINUTE, needs_contact=True),
-        MarketSource("fred", "FRED", "open", 60, MINUTE, 30 * MINUTE),
+        MarketSource("edgar", "SEC EDGAR", "open", 5, 1, 2 * MINUTE, needs_contact=True, retries_500=True),
+        MarketSource("fred", "FRED", "open", 60, MINUTE, 30 * MINUTE, agent="library"),
         MarketSource("cboe", "Cboe", "open", 10, MINUTE, 30 * MINUTE),
         MarketSource("finra", "FINRA", "open", 30, MINUTE, 6 * HOUR),
         MarketSource("federal_reserve", "Federal Reserve", "open", 10, MINUTE, 5 * MINUTE),
@@ -43,20 +49,20 @@ SOURCES = {
         MarketSource("web_search", "Web search", "search", 30, MINUTE, 5 * MINUTE),
         MarketSource("cnbc", "CNBC", "feed", 10, MINUTE, 5 * MINUTE),
         MarketSource("marketwatch", "MarketWatch", "feed", 10, MINUTE, 5 * MINUTE),
-        MarketSource("globenewswire", "GlobeNewswire", "feed", 10, MINUTE, 2 * MINUTE),
-        MarketSource("pr_newswire", "PR Newswire", "feed", 10, MINUTE, 2 * MINUTE),
+        MarketSource("globenewswire", "GlobeNewswire", "feed", 10, MINUTE, 2 * MINUTE, agent="library"),
         MarketSource("bing_news", "Bing News", "gray", 30, MINUTE, 5 * MINUTE),
         MarketSource("google_news", "Google News", "gray", 20, MINUTE, 5 * MINUTE),
-        MarketSource("nasdaq", "Nasdaq", "gray", 3, 1, 6 * HOUR),
+        MarketSource("nasdaq", "Nasdaq", "gray", 3, 1, 6 * HOUR, agent="websum"),
         MarketSource("yahoo_quotes", "Yahoo quotes", "gray", 60, MINUTE, MINUTE),
     )
 }
+_DROPPED_SOURCES = {"pr_newswire"}  # It is no mistake to have turned one of these off.
 
 
 def disabled_sources(settings: Settings) -> set[str]:
     """The names in WEBSUM_MARKET_DISABLED. A misspelt one is an error, since its source would still be called."""
     names = {name.replace("-", "_") for name in settings.market_disabled}
-    for unknown in sorted(names - SOURCES.keys()):
+    for unknown in sorted(names - SOURCES.keys() - _DROPPED_SOURCES):
         close = [name for name in SOURCES if unknown in name] or difflib.get_close_matches(unknown, SOURCES, 1)
         hint = f"Did you mean {' or '.join(close)}?" if close else f"Choose from {', '.join(SOURCES)}."
         raise SettingsError("bad_setting", f"WEBSUM_MARKET_DISABLED: there is no source {unknown[:40]!r}.", hint)

@@ -18,6 +18,7 @@ _YAHOO_INDEXES = {"SPX": "^GSPC", "^SPX": "^GSPC", "VIX": "^VIX", "NDX": "^NDX",
 
 
 def parse_symbol(typed: str) -> str:
+    """websum's spelling of a ticker as it was typed, such as BRK-B for `NYSE: brk.b`."""
     text = re.sub(r"[‐-―−]", "-", unicodedata.normalize("NFKC", typed[:100])).upper()
     text = _US_EXCHANGE.sub("", text).strip(" \t\r\n\ufeff\u200b$\"'()[],;")
     if found := _SHARE_CLASS.fullmatch(text):
@@ -27,7 +28,7 @@ def parse_symbol(typed: str) -> str:
     return text
 
 
-def _split(value: object) -> object:
+def _split_symbols(value: object) -> object:
     return split_list(_US_EXCHANGE.sub("", value)) if isinstance(value, str) else value
 
 
@@ -37,6 +38,8 @@ def _parse_all(typed: list[str]) -> list[str]:
 
 
 def at_most(count: int) -> AfterValidator:
+    """A validator that limits the length of a list."""
+
     def check(items: list[str]) -> list[str]:
         if len(items) > count:
             raise ValueError(f"at most {count} at a time, not {len(items)}")
@@ -45,16 +48,16 @@ def at_most(count: int) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _only(value: object) -> object:
+def _one_symbol(value: object) -> object:
     if isinstance(value, str) and re.search(r"^\s*\[\s*\"|\w\s*,\s*[$^]?\w", value):
-        value = _split(value)
+        value = _split_symbols(value)
     if isinstance(value, list | tuple) and len(value) != 1:
         raise ValueError(f"one ticker at a time, not {len(value)}")
     return value[0] if isinstance(value, list | tuple) else value
 
 
-Symbol = Annotated[str, BeforeValidator(_only), AfterValidator(parse_symbol)]
-Symbols = Annotated[list[str], BeforeValidator(_split), AfterValidator(_parse_all)]
+Symbol = Annotated[str, BeforeValidator(_one_symbol), AfterValidator(parse_symbol)]
+Symbols = Annotated[list[str], BeforeValidator(_split_symbols), AfterValidator(_parse_all)]
 
 
 def ticker_in(query: str) -> str:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from calendar import MONDAY, SATURDAY, SUNDAY, THURSDAY
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 EASTERN = ZoneInfo("America/New_York")
 DAY = timedelta(days=1)
-_MONDAY, _THURSDAY, _SATURDAY, _SUNDAY = 0, 3, 5, 6
 
 
 def eastern_date(moment: datetime) -> date:
@@ -42,7 +42,7 @@ def holiday(day: date) -> str | None:
 
 
 def is_session(day: date) -> bool:
-    return day.weekday() < _SATURDAY and not holiday(day)
+    return day.weekday() < SATURDAY and not holiday(day)
 
 
 def session_before(day: date) -> date:
@@ -71,7 +71,7 @@ def market_state(now: datetime) -> str:
     today, session = eastern_date(now), latest_session(now)
     if now < closing_bell(session):
         return f"US stock markets are open until {closing_bell(session):%H:%M}."
-    reason = holiday(today) or ("weekend" if today.weekday() >= _SATURDAY else "outside regular hours")
+    reason = holiday(today) or ("weekend" if today.weekday() >= SATURDAY else "outside regular hours")
     return f"US stock markets are closed ({reason}); the last session was {short_date(session)}."
 
 
@@ -81,19 +81,19 @@ def _holidays(year: int) -> dict[date, str]:
         return date(year, month, day) + (weekday - date(year, month, day).weekday()) % 7 * DAY
 
     def observed(month: int, day: int) -> date:
-        return date(year, month, day) + {_SATURDAY: -1, _SUNDAY: 1}.get(date(year, month, day).weekday(), 0) * DAY
+        return date(year, month, day) + {SATURDAY: -1, SUNDAY: 1}.get(date(year, month, day).weekday(), 0) * DAY
 
     # A New Year's Day on a Saturday falls into the year before, where it is never looked up: the exchange stays open.
     return {
         observed(1, 1): "New Year's Day",
-        on_or_after(1, 15, _MONDAY): "Martin Luther King Jr. Day",
-        on_or_after(2, 15, _MONDAY): "Washington's Birthday",
+        on_or_after(1, 15, MONDAY): "Martin Luther King Jr. Day",
+        on_or_after(2, 15, MONDAY): "Washington's Birthday",
         _easter(year) - 2 * DAY: "Good Friday",
-        on_or_after(5, 25, _MONDAY): "Memorial Day",
+        on_or_after(5, 25, MONDAY): "Memorial Day",
         observed(6, 19): "Juneteenth",
         observed(7, 4): "Independence Day",
-        on_or_after(9, 1, _MONDAY): "Labor Day",
-        on_or_after(11, 22, _THURSDAY): "Thanksgiving",
+        on_or_after(9, 1, MONDAY): "Labor Day",
+        on_or_after(11, 22, THURSDAY): "Thanksgiving",
         observed(12, 25): "Christmas Day",
     }
 

@@ -1,24 +1,34 @@
-"""One call's questions to the sources, and an honest account of those that went wrong."""
+"""What the five market tools share: their arguments, one call's account of its sources, and its reply."""
 
 from __future__ import annotations
 
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, TypeVar
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
+from websum.core.budget import line_cost
+from websum.core.document import Passage
 from websum.core.errors import DownloadError, RefusedError, WebsumError
+from websum.core.render import as_json
+from websum.core.reply import Reply, build_reply
+from websum.core.result import Result, Source
+from websum.runtime.deadline import in_thread
+from websum.tools.arguments import Arguments
 from websum.tools.base import Call
 from websum.tools.markets.gateway import Gateway, Parser, SourceAnswer
 from websum.tools.markets.sources import SOURCES, disabled_sources, refusal
-from websum.tools.markets.trading_days import short_time
+from websum.tools.markets.trading_days import iso_time, short_time
 
 if TYPE_CHECKING:
     from websum.search import SearchAnswer, SearchQuery
 
+
 Value = TypeVar("Value")
+Excerpts = Callable[[int], list[Passage]]  # It is given the room that the rows leave.
 
 _SECONDS = 20  # For all sources of one call. The least patient MCP client gives up after 30.
 _REASONS = {
@@ -27,18 +37,57 @@ _REASONS = {
     "rate_limited": "rate limit reached",
     "search_unreachable": "no connection",
     "search_timeout": "timeout",
+    "left_alone": "left alone after a timeout",
 }
-_SUBJECTS_NAMED = 3
+_SUBJECTS_NAMED = 3  # A source that failed on more than so many gets a count.
+
+
+def symbol_synonyms(name: str) -> dict[str, str]:
+    """Synonyms for a tool whose tickers go in `name`. Models mix up the tools that take one and several."""
+    return {other: name for other in ("symbol", "symbols", "ticker", "tickers") if other != name} | {
+        "timeout": "deadline"
+    }
+
+
+class MarketArguments(Arguments):
+    """The base of the market tools' arguments."""
+
+    unlisted: ClassVar[frozenset[str]] = frozenset({"deadline"})
+
+    if TYPE_CHECKING:  # Each tool declares these itself, so that they come last in its schema.
+        max_tokens: int | None
+        deadline: float | None
+
+
+class Row(NamedTuple):
+    """One fact, as a line of text and as data."""
+
+    line: str
+    data: dict[str, Any]
+
+
+class Section(NamedTuple):
+    """The rows of one fence. Sections with the same `key` share a list in `data`."""
+
+    key: str
+    title: str
+    url: str = ""  # Empty where the rows come from several sources and name their own.
+    rows: Sequence[Row] = ()
 
 
 class MarketCall:
-    """Notes hold websum's words, source titles and the caller's symbols, never text from a source."""
+    """Asks the sources for one call of a tool, keeps account of what went wrong, and builds the reply.
 
-    def __init__(self, call: Call, now: datetime, seconds: float | None = None) -> None:
+    Its notes hold websum's words, source titles and the caller's symbols, but never text from a source.
+    """
+
+    def __init__(self, call: Call, args: MarketArguments, now: datetime | None) -> None:
         disabled_sources(call.settings)
-        self.call, self.now, self.seconds = call, now, seconds
-        self.absent: set[str] = set()  # URLs for which the source said that there is no such thing.
-        self._deadline = call.deadline(seconds, _SECONDS)
+        self.call = call
+        self.now = now or datetime.now(UTC)
+        self.budget = call.budget(args.max_tokens)
+        self.absent_urls: set[str] = set()  # URLs for which the source said that there is no such thing.
+        self._deadline = call.deadline(args.deadline, _SECONDS)
         self._answered: set[str] = set()  # Source titles.
         self._errors: list[WebsumError] = []
         self._failures: dict[str, dict[str, list[str]]] = {}  # Reason, then source, then what was asked about.
@@ -52,7 +101,7 @@ class MarketCall:
     def is_on(self, name: str) -> bool:
         return refusal(SOURCES[name], self.call.settings) is None
 
-    def require(self, *names: str) -> None:
+    def require_any(self, *names: str) -> None:
         """Raise, with the reason, unless one of these sources is on."""
         refusals = [refusal(SOURCES[name], self.call.settings) for name in names]
         if all(refusals):
@@ -60,11 +109,11 @@ class MarketCall:
             first = next(filter(None, refusals))
             raise RefusedError(first.code, messages, first.hint)
 
-    def wants(self, name: str, part: str, *, asked: bool = True) -> bool:
+    def can_give(self, name: str, part: str, *, asked: bool = True) -> bool:
         """Whether a source is on. If it is off and its `part` was asked for, the reply says why that is missing."""
         refused = refusal(SOURCES[name], self.call.settings)
         if refused and asked:
-            self.gap(f"No {part}: {refused}")
+            self.note_gap(f"No {part}: {refused}")
         return refused is None
 
     async def get(
@@ -85,7 +134,7 @@ class MarketCall:
         except WebsumError as error:
             if error.http_status in absent:
                 self._answered.add(source.title)
-                self.absent.add(url)
+                self.absent_urls.add(url)
             else:
                 self._fail(name, about, error)
             return None
@@ -112,19 +161,19 @@ class MarketCall:
             fetched = short_time(datetime.fromtimestamp(answer.fetched, UTC))
             self._fail(name, about, answer.failure, f", so its answer of {fetched} ET is used")
         self._answered.add(SOURCES[name].title)
-        self.unreadable(name, answer.parsed.unreadable)
+        self.note_unreadable(name, answer.parsed.unreadable)
         return answer.parsed.value
 
-    def unreadable(self, name: str, rows: int) -> None:
+    def note_unreadable(self, name: str, rows: int) -> None:
         if rows:
             self._unreadable[SOURCES[name].title] += rows
 
-    def gap(self, note: str) -> None:
-        """Something that was asked for is missing, for another reason than a failure."""
+    def note_gap(self, note: str) -> None:
+        """Note that something asked for is missing, for another reason than a failure."""
         self._gaps.append(note)
 
     def problems(self) -> str:
-        """One line, failures first, since a tight budget keeps only the start of the first note."""
+        """All that went wrong, on one line. Failures come first, since a tight budget keeps only its start."""
         failed = "; ".join(
             f"{', '.join(self._naming(title, about) for title, about in sorted(sources.items()))} ({reason})"
             for reason, sources in sorted(self._failures.items())
@@ -139,6 +188,7 @@ class MarketCall:
             raise self.error()
 
     def error(self) -> WebsumError:
+        """The error for a call that has nothing to show."""
         retryable = any(error.retryable for error in self._errors)
         own_hints = (e.hint for e in self._errors if not isinstance(e, DownloadError) or e.code in _REASONS)
         hint = "Try again later." if retryable else "Check the arguments and this machine's connection."
@@ -146,6 +196,37 @@ class MarketCall:
             hint = "A source refuses this client. Wait ten minutes, or look elsewhere."
         hint = next(own_hints, hint)
         return DownloadError("sources_failed", f"No data could be had. {self.problems()}", hint, retryable)
+
+    async def reply(self, base: Result, sections: list[Section], excerpts: Excerpts | None = None) -> Result:
+        """`base` with as many rows as fit, and then with excerpts. The text and `data` always hold the same rows."""
+        # Sections take turns, so that a tight budget keeps the first rows of each.
+        numbered = ([(index, row) for row in section.rows] for index, section in enumerate(sections))
+        turns = [turn for turns in zip_longest(*numbered) for turn in turns if turn]
+
+        def cost(turn: tuple[int, Row]) -> int:
+            return line_cost(turn[1].line if self.budget.structured == "off" else as_json(turn[1]))
+
+        def write(reply: Reply) -> None:
+            shown = reply.take(turns, cost)
+            room_for_excerpts = reply.room
+            reply.data = {"as_of": iso_time(self.now), **base.data}
+            for index, section in enumerate(sections):
+                rows = [row for owner, row in shown if owner == index]
+                reply.data[section.key] = [*reply.data.get(section.key, ()), *(row.data for row in rows)]
+                if rows:
+                    reply.add_source(Source(section.url, section.title, lines=tuple(row.line for row in rows)))
+            if len(shown) < len(turns):
+                reply.cut_short(f"{len(shown)} of {len(turns)} rows fit; raise max_tokens.")
+                reply.next = None
+            elif excerpts:
+                reply.quote(excerpts(room_for_excerpts))
+                if not reply.passages:
+                    reply.cut_short("No excerpt fits; raise max_tokens.")
+            if self.partial or len(shown) < len(turns) or (excerpts and not reply.passages):
+                reply.status = "partial"
+            reply.note(self.problems(), first=True)
+
+        return await in_thread(build_reply, self.budget, write, base)
 
     def _fail(self, name: str, about: str, error: WebsumError, remark: str = "") -> None:
         # The downloader's message can hold text from the web, such as a redirect's target.
@@ -155,7 +236,7 @@ class MarketCall:
         sources.setdefault(SOURCES[name].title, []).append(about)
 
     def _naming(self, title: str, about: list[str]) -> str:
-        """What a source failed on matters only if it answered something else."""
+        """A source's title, with what it failed on if it answered something else."""
         subjects = sorted(set(filter(None, about))) if title in self._answered else []
         if len(subjects) > _SUBJECTS_NAMED:
             return f"{title} for {len(subjects)} requests"

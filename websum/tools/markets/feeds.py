@@ -1,4 +1,4 @@
-"""The RSS feeds of the news sources and the Federal Reserve."""
+"""The addresses and the format of the RSS feeds: those of the news sources, and the Federal Reserve's."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from websum.convert.feeds import FeedEntry, read_feed, without_tags
 from websum.convert.sniff import decode
 from websum.core.download import Download
 from websum.net.urls import without_tracking
-from websum.tools.markets.formats.rows import Parsed, matching, optional_text, read_rows, text
+from websum.tools.markets.parsing import Parsed, matching, optional_text, read_rows, text
 from websum.tools.markets.symbols import for_yahoo, with_separator
 
 MARKET_FEEDS = {
@@ -21,17 +21,19 @@ MARKET_FEEDS = {
 WIRE_FEEDS = {
     "globenewswire": "https://www.globenewswire.com/RssFeed/orgclass/1/feedTitle/"
     "GlobeNewswire%20-%20News%20about%20Public%20Companies",
-    "pr_newswire": "https://www.prnewswire.com/rss/news-releases-list.rss",
 }
 FED_POLICY_FEED = "https://www.federalreserve.gov/feeds/press_monetary.xml"
 FED_SPEECH_FEED = "https://www.federalreserve.gov/feeds/speeches.xml"
 
-_MAX_ENTRIES, _MAX_BYTES = 200, 1_000_000  # Google News, the longest, has 100 entries.
+_MAX_ENTRIES = 200  # Google News, the longest, has 100.
+_MAX_BYTES = 1_000_000
 _YAHOO_UNKNOWN = "Yahoo! Finance: RSS feed not found"  # Sent as a story, under HTTP 200.
 
 
 @dataclass(frozen=True, slots=True)
 class Headline:
+    """One entry of a feed."""
+
     title: str
     url: str
     published: datetime
@@ -41,6 +43,8 @@ class Headline:
 
 @dataclass(frozen=True, slots=True)
 class Feed:
+    """A feed's title and entries."""
+
     title: str
     entries: list[Headline]
 
@@ -74,7 +78,7 @@ def parse_feed(body: bytes) -> Parsed[Feed]:
 
 
 def parse_standing_feed(body: bytes) -> Parsed[Feed]:
-    """A feed that answers no question, and so is never rightly empty."""
+    """Like `parse_feed`, for a feed that answers no query, and so is never rightly empty."""
     parsed = parse_feed(body)
     if not parsed.value.entries:
         raise ValueError("no entries")
@@ -95,6 +99,7 @@ def _entry(item: FeedEntry) -> Headline:
 
 
 def _story_url(link: str, guid: str) -> str:
+    """The story's own address, without click counters or tracking."""
     # Seeking Alpha links every news item to the symbol's page, and names the item only in its guid.
     if found := re.fullmatch(r"https://seekingalpha\.com/(MarketCurrent|Article):(\d+)", guid):
         return f"https://seekingalpha.com/{'article' if found[1] == 'Article' else 'news'}/{found[2]}"

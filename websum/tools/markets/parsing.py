@@ -1,4 +1,4 @@
-"""Strict reading of rows: one that does not have the expected form is counted, never guessed at."""
+"""Reads the rows of a source strictly: a row of an unexpected form is counted, and never guessed at."""
 
 from __future__ import annotations
 
@@ -19,11 +19,14 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 @dataclass(frozen=True, slots=True)
 class Parsed(Generic[Value]):
+    """What a parser read, and how many rows it had to skip."""
+
     value: Value
     unreadable: int = 0
 
 
 def read_rows(rows: object, read: Callable[[Any], Value]) -> Parsed[list[Value]]:
+    """Read each row, and count those that cannot be read. It raises if that is all of them."""
     if not isinstance(rows, list):
         raise TypeError("not a list of rows")
     values, unreadable = [], 0
@@ -38,7 +41,7 @@ def read_rows(rows: object, read: Callable[[Any], Value]) -> Parsed[list[Value]]
 
 
 def optional_text(value: object, limit: int = 300) -> str:
-    """On one line, so that it cannot pose as another row, and cut at a word with an ellipsis past `limit`."""
+    """Text on one line, so that it cannot pose as another row. Past `limit` it is cut at a word."""
     if value is None:
         return ""
     if not isinstance(value, str):
@@ -48,12 +51,14 @@ def optional_text(value: object, limit: int = 300) -> str:
 
 
 def text(value: object, limit: int = 300) -> str:
+    """Like `optional_text`, for a field that must not be empty."""
     if line := optional_text(value, limit):
         return line
     raise ValueError("empty")
 
 
 def matching(pattern: str, value: object) -> str:
+    """`value`, if it is text that matches the whole of `pattern`."""
     if isinstance(value, str) and re.fullmatch(pattern, value, re.ASCII):
         return value
     raise ValueError(f"does not match {pattern}")
