@@ -1,4 +1,4 @@
-"""The ways a model endpoint misbehaves, through the installed server."""
+"""A few ways in which a model endpoint behaves, through the installed server. The `faults` benchmark runs them all."""
 
 import sys
 
@@ -11,8 +11,8 @@ from benchmarks.faults import llm_problems
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the driver reads /proc")
 
 
-@pytest.mark.parametrize("scenario", roughllm.scenarios(), ids=lambda scenario: scenario.name)
-def test_rough_model(scenario):
-    # The benchmark holds the times. Here the wait only has to end before a hung endpoint gives up, at 60 s.
-    seconds = 55 if scenario.fault == "hangs" else 120
-    assert llm_problems(Product(WEBSUM, {}), scenario, seconds) == []
+@pytest.mark.parametrize("name", ["invents", "window-smaller-than-configured", "401"])
+def test_rough_model(name):
+    (scenario,) = (scenario for scenario in roughllm.scenarios() if scenario.name == name)
+    # The benchmark holds the times, so this wait is only an upper bound.
+    assert llm_problems(Product(WEBSUM, {}), scenario, 120) == []

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from websum.tools.verify.claims import claims_in
+from websum.tools.verify.claims import Paragraph, claims_in, paragraphs_in
 
 REF = "ws:3f9a1c2b7d@2#b7-9"
 
@@ -57,3 +57,22 @@ def test_citations_stay_with_their_sentence(sentences):
     marks = [("".join(f"[{n}]" for n in numbers), is_inside) for numbers, is_inside in sentences]
     answer = " ".join(f"Tea is hot {mark}." if is_inside else f"Tea is hot. {mark}" for mark, is_inside in marks)
     assert [claim.citations for claim in claims_in(answer)] == [tuple(map(str, numbers)) for numbers, _ in sentences]
+
+
+def test_a_draft_that_is_indented_as_a_whole_is_not_code():
+    assert read("    Tea is hot [1].\n    Ice is cold [2].") == [("Tea is hot.", "1"), ("Ice is cold.", "2")]
+
+
+WRITTEN = {
+    "High water\ncomes at noon.": [Paragraph("prose", "High water\ncomes at noon.")],
+    "> 1. Cast\n>    off\n> 2. Row": [Paragraph("item", "Cast\noff"), Paragraph("item", "Row")],
+    "ebb\n: Water leaves.": [Paragraph("prose", "ebb"), Paragraph("prose", "Water leaves.", ("ebb",))],
+    "| Pier |\n|:--|\n| North |": [Paragraph("row", "| Pier |"), Paragraph("row", "| North |", header="| Pier |")],
+    "```py\n# depth\n  | x\n```": [Paragraph("code", "# depth"), Paragraph("code", "  | x")],
+}
+
+
+@given(st.lists(st.sampled_from(list(WRITTEN)), max_size=5, unique=True), st.sampled_from(["\n", "\r\n"]))
+def test_each_piece_of_markdown_reads_the_same_wherever_it_stands(pieces, newline):
+    markdown = "\ufeff" + "\n\n".join(pieces).replace("\n", newline)
+    assert [one for one in paragraphs_in(markdown) if one.text] == [one for piece in pieces for one in WRITTEN[piece]]

@@ -1,4 +1,4 @@
-"""An answer cut into sentences, each with the citations that it carries."""
+"""A draft cut into claims: its sentences, each with the citations that it carries."""
 
 from __future__ import annotations
 
@@ -7,13 +7,16 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal, NamedTuple
 
+from websum.convert import markdown_document
 from websum.core.refs import REF_PATTERN
+from websum.runtime.deadline import checkpoint
 from websum.text.links import strip_links
 from websum.text.sentences import sentence_spans
-from websum.tools.verify.segments import segments
 
-_REF = re.sub(r"\?P<\w+>", "?:", REF_PATTERN.pattern).replace("#", "[#]")  # For a verbose pattern, and repeatable.
+# Without its named groups, the pattern of a ref can stand several times in one verbose pattern.
+_REF = re.sub(r"\?P<\w+>", "?:", REF_PATTERN.pattern).replace("#", "[#]")
 _ITEM = rf"(?:{_REF}|[1-9]\d{{0,5}}(?:[-–][1-9]\d{{0,5}})?)"
 _CITATION = re.compile(
     rf"""(?P<code>`(?!ws:)[^`\n]*`)
@@ -26,7 +29,18 @@ _BIBLIOGRAPHY = re.compile(
 )
 # A line goes on with a wrapped sentence only after a word or a comma, or if it starts in lower case.
 _HARD_BREAK = re.compile(r"(?<![^\W_]|,)\n(?![a-z])")
-_LONGEST_RANGE = 20
+_LONGEST_RANGE = 20  # The passages that a citation such as [2-5] may name.
+_LINE_MARKUP = re.compile(r"^[ \t>]++", re.MULTILINE)
+_BULLET = re.compile(r"^([-*+:•]|\d{1,3}[.)])[ \t]+", re.MULTILINE)
+
+
+class Paragraph(NamedTuple):
+    """A piece of Markdown that no sentence runs out of, without its markers."""
+
+    kind: Literal["prose", "item", "heading", "row", "code"]
+    text: str
+    headings: tuple[str, ...] = ()  # What it stands under. The last may be the term that it defines.
+    header: str = ""  # The first row of the table that a later row is in.
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +50,38 @@ class Claim:
     is_code: bool = False
 
 
+def paragraphs_in(markdown: str) -> Iterator[Paragraph]:
+    """Cut a draft or a source into its blocks, and those into items, table rows and lines of code."""
+    document = markdown_document("", "\n".join(markdown.lstrip("\ufeff").splitlines()))
+    term = ""  # The last prose, which a definition may follow.
+    for number, block in enumerate(document.blocks, 1):
+        checkpoint()
+        headings, frame = document.heading_path(number), block.frame
+        if block.kind == "heading":
+            yield Paragraph("heading", document.heading_text(block), headings)
+        elif frame:
+            header = document.markdown[frame.start : frame.body_start].partition("\n")[0].strip(" >")
+            lines = document.markdown[max(block.start, frame.body_start) : min(block.end, frame.body_end)].split("\n")
+            if block.kind == "code":
+                yield from (Paragraph("code", line, headings) for line in lines)
+                continue
+            if block.start == frame.start:
+                yield Paragraph("row", header, headings)
+            yield from (Paragraph("row", line.strip(" >"), headings, header) for line in lines)
+        else:  # Indented text counts as prose, since a draft is more often indented as a whole than as code.
+            pieces = ["", *_BULLET.split(_LINE_MARKUP.sub("", document.block_text(block)))]
+            for bullet, piece in zip(pieces[::2], pieces[1::2], strict=True):
+                first, *rest = piece.strip().split("\n\n")
+                above = (*headings, term) if bullet == ":" else headings
+                yield Paragraph("item" if bullet not in ("", ":") else "prose", first, above)
+                yield from (Paragraph("prose", text, above) for text in rest)
+                term = term if bullet or not first else piece.strip().rpartition("\n")[2]
+
+
 def claims_in(answer: str) -> list[Claim]:
-    """Headings and a closing list of sources claim nothing, and are left out."""
+    """Return the draft's sentences. Headings and a closing list of sources claim nothing, and are left out."""
     claims: list[Claim] = []
-    for is_code, paragraph in _paragraphs(answer):
+    for is_code, paragraph in _claiming_paragraphs(answer):
         if is_code:
             claims.append(Claim(paragraph, claims[-1].citations if claims else (), is_code=True))
             continue
@@ -65,14 +107,16 @@ def _sentence_spans(text: str, marks: list[tuple[int, str]]) -> Iterator[tuple[i
         yield from ((start + first, start + last) for first, last in sentence_spans(text[start:end]))
 
 
-def _paragraphs(answer: str) -> Iterator[tuple[bool, str]]:
-    for segment in segments(answer):
-        text = "\n".join(line for line in segment.lines if segment.kind == "code" or not _BIBLIOGRAPHY.match(line))
-        if any(map(str.isalnum, text)) and (segment.kind != "heading" or _CITATION.search(text)):
-            yield from ((segment.kind == "code", part.replace("\n", " ")) for part in _HARD_BREAK.split(text))
+def _claiming_paragraphs(answer: str) -> Iterator[tuple[bool, str]]:
+    """Yield each text that may claim something, after whether it is code."""
+    for kind, written, _, _ in paragraphs_in(answer):
+        text = "\n".join(line for line in written.split("\n") if kind == "code" or not _BIBLIOGRAPHY.match(line))
+        if any(map(str.isalnum, text)) and (kind != "heading" or _CITATION.search(text)):
+            yield from ((kind == "code", part.replace("\n", " ")) for part in _HARD_BREAK.split(text))
 
 
 def _without_citations(paragraph: str) -> tuple[str, list[tuple[int, str]]]:
+    """Return the text alone, and each label that it cited with its offset in that text."""
     text, marks, position = "", list[tuple[int, str]](), 0
     for found in _CITATION.finditer(paragraph):
         if not found["code"]:

@@ -1,4 +1,4 @@
-"""Grade a claim against the texts that it cites. Only words are compared, so what they leave open is `unclear`."""
+"""The grade of one claim against the texts that it cites. What a comparison of words leaves open is `unclear`."""
 
 from __future__ import annotations
 
@@ -6,27 +6,22 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
 from typing import Literal
 
 from websum.text.sentences import CLOSERS, STOPS
-from websum.text.words import stem
-from websum.tools.verify.alignment import MOST_QUOTES, Alignment, covered_by, share
-from websum.tools.verify.changes import changes
 from websum.tools.verify.claims import Claim
-from websum.tools.verify.evidence import MAX_SENTENCE_CHARACTERS, Evidence, Statement
-from websum.tools.verify.lexicon import CLAUSE_STARTS, ONE_SIDED
-from websum.tools.verify.wording import Token, Wording, as_written, keys_of, language_of
+from websum.tools.verify.differences import differences, has_opposite
+from websum.tools.verify.evidence import MAX_SENTENCE_CHARACTERS, Alignment, Evidence, Statement, align, covered_by
+from websum.tools.verify.wording import Token, Wording, as_written, keys_of, language_of, share
 
 Grade = Literal["verbatim", "paraphrase", "unclear", "unsupported"]
-_SUPPORTED = ("verbatim", "paraphrase")
 
-# Shares of a claim's words.
-_COVERED = 0.52  # With less in the closest sentences together, the source lacks what is claimed.
-_NEAR_COPY = 0.7  # With less in the statement that it came from, a difference may be mere rewording.
-_FROM_ITS_ORIGIN, _NEARLY_ALL = 0.5, 0.7  # A paraphrase has these in that statement, and in the closest together.
-_LONG_ENOUGH_TO_ADD = 5  # In a claim of fewer words, each one is the point.
-_DATE_LINE, _ENDED = 10, re.compile(f"[{STOPS}]{CLOSERS}$")  # It has no more words than that, and no such end.
+_LEAST_SHARE_ON_SUBJECT = 0.1  # A source with less of a claim's words is on another subject.
+_LEAST_SHARE_IN_ORIGIN = 0.5  # A paraphrase has this share of its words in the statement that it came from.
+_LEAST_SHARE_IN_QUOTES = 0.7  # It has this share in the closest statements together.
+_LEAST_WORDS_TO_ADD_ONE = 5  # In a shorter claim each word is the point, so a paraphrase may add none.
+_MAX_DATELINE_WORDS = 10  # A dateline has at most so many words, and no final punctuation.
+_FINAL_PUNCTUATION = re.compile(f"[{STOPS}]{CLOSERS}$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +29,7 @@ class Verdict:
     claim: Claim
     grade: Grade
     reason: str = ""
-    missing_numbers: tuple[str, ...] = ()  # Nowhere in the cited texts.
+    missing_numbers: tuple[str, ...] = ()  # The claim's numbers that stand nowhere in the cited texts.
     new_words: tuple[str, ...] = ()  # The claim's words that `closest` lacks.
     closest: tuple[Statement, ...] = ()  # The closest first.
     keys: frozenset[str] = frozenset()  # The claim's words, as they are compared.
@@ -42,94 +37,98 @@ class Verdict:
 
     @property
     def is_supported(self) -> bool:
-        return self.grade in _SUPPORTED
+        return self.grade in ("verbatim", "paraphrase")
 
 
 def grade(claim: Claim, known: Mapping[str, Evidence]) -> Verdict:
-    """`known` holds every text that may be cited, by label."""
+    """Grade a claim. `known` holds every text that may be cited, and a claim that cites none is checked against all."""
     if len(claim.text) > MAX_SENTENCE_CHARACTERS:
         return Verdict(claim, "unclear", "it is too long to check, so split it")
-    cited = [known[label] for label in claim.citations if label in known]
+    if not claim.citations:
+        verdict = _judge(claim, list(known.values()))
+        return replace(verdict, found_in=_supporting_label(verdict))
     if unknown := [label for label in claim.citations if label not in known]:
         verdict = Verdict(claim, "unsupported", f"there is no passage [{unknown[0]}]")
-    elif (verdict := _judge(claim, cited or list(known.values()))).is_supported or not cited:
-        return replace(verdict, found_in="") if cited else verdict
-    others = [evidence for evidence in known.values() if evidence not in cited or unknown]
-    return replace(verdict, found_in=_judge(claim, others).found_in if others else "")
+    else:
+        verdict = _judge(claim, [known[label] for label in claim.citations])
+    others = [evidence for label, evidence in known.items() if unknown or label not in claim.citations]
+    if verdict.is_supported or not others:
+        return verdict
+    return replace(verdict, found_in=_supporting_label(_judge(claim, others)))
+
+
+def _supporting_label(verdict: Verdict) -> str:
+    return verdict.closest[0].label if verdict.is_supported and verdict.closest else ""
 
 
 def _judge(claim: Claim, sources: Sequence[Evidence]) -> Verdict:
     # A claim that shares its source's words shares its language, and the longer text tells that better.
     languages = Counter(evidence.language for evidence in sources)
     language = language_of(claim.text, languages.most_common(1)[0][0] if languages else "")
-    own = Wording.of(claim.text, next(iter(languages)) if len(languages) == 1 else language)
-    alignment = Alignment.of(own, sources)
-    stated = [number for evidence in sources for number in evidence.numbers] if own.of_kind("number") else []
-    absent = keys_of(own.of_kind("number")) - {number.key for number in stated}
-    missing = _texts(t for t in own.of_kind("number") if t.key in absent and not t.rounds(stated))
+    wording = Wording.of(claim.text, next(iter(languages)) if len(languages) == 1 else language)
+    alignment = align(wording, sources)
     closest, shown = alignment.closest, covered_by(alignment.closest)
-    lacking = _texts(token for token in own.content if token.key not in shown and token.text not in missing)
+    missing = _missing_numbers(wording, sources)
+    lacking = _spellings(token for token in wording.content if token.key not in shown and token.text not in missing)
 
     def verdict(grade: Grade, reason: str = "") -> Verdict:
-        found_in = closest[0].label if grade in _SUPPORTED and closest else ""
-        return Verdict(claim, grade, reason, missing, lacking, closest, own.keys, found_in)
+        return Verdict(claim, grade, reason, missing, lacking, closest, wording.keys)
 
-    if claim.is_code:  # There every sign counts.
+    if claim.is_code:  # In code every sign counts.
         is_copy = any("".join(claim.text.split()) in "".join(one.text.split()) for one in closest)
-        return verdict("verbatim") if is_copy else verdict("unsupported", "the source has no such line of code")
-    if any(own.spelling == one.spelling and own.has("?") == one.wording.has("?") for one in closest[:1]):
+        return verdict("verbatim") if is_copy else verdict("unclear", "the source has no such line of code")
+    if any(wording.spelling == one.spelling and wording.has("?") == one.wording.has("?") for one in closest[:1]):
         return verdict("verbatim")
-    found = list(changes(alignment))
-    # Only in a near copy is a difference more than rewording. Its numbers, or one word or name, may be that difference.
-    surnames = (token for before, token in pairwise(own.tokens) if before.is_name and before.key in alignment.new)
-    new = alignment.new - keys_of(own.of_kind("number")) - keys_of(token for token in surnames if token.is_name)
-    is_near = alignment.new < own.keys and len(new) <= max(1, (1 - _NEAR_COPY) * len(own.keys))
-    if is_near and (certain := next((change for change in found if change.is_certain), None)):
+    found = list(differences(wording, alignment, missing))
+    if certain := next((difference for difference in found if difference.is_certain), None):
         return verdict("unsupported", certain.reason)
-    if missing:
-        return verdict("unsupported")
-    if not found and len(alignment.pairs) == 1 and _is_copy(own, alignment.pairs[0].source):
+    if not found and wording.keys and any(wording.spelling in one.spelling for one in closest[:1]):
         return verdict("verbatim")
     if language not in languages:
-        closest = closest or tuple(one for evidence in sources[:1] for one in evidence.statements[:MOST_QUOTES])
         return verdict("unclear", "the source seems to be in another language")
-    if share(own.keys, shown | absent) < _COVERED:  # The numbers still absent are rounded ones.
-        return verdict("unsupported", "the source lacks much of this")
-    if found:
-        return verdict("unclear", found[0].reason * is_near)
-    return verdict("paraphrase" if _adds_little(own, alignment, language) else "unclear")
+    if len(wording.keys) > 2 and share(wording.keys, shown) < _LEAST_SHARE_ON_SUBJECT:
+        return verdict("unsupported", "the source is on another subject")
+    if found or missing:
+        # In a free rewording, one difference out of many would only mislead.
+        return verdict("unclear", found[0].reason if found and len(alignment.new_keys) <= 1 else "")
+    return verdict("paraphrase" if _adds_little(wording, alignment, language) else "unclear")
 
 
-def _texts(tokens: Iterable[Token]) -> tuple[str, ...]:
-    return tuple(
-        {token.key: token.text if token.kind == "number" else as_written([token]) for token in tokens}.values()
-    )
+def _missing_numbers(claim: Wording, sources: Sequence[Evidence]) -> tuple[str, ...]:
+    if not (numbers := claim.of_kind("number")):
+        return ()
+    stated = {number.key: number for evidence in sources for number in evidence.numbers}
+    return _spellings(number for number in numbers if number.key not in stated and not number.rounds(stated.values()))
 
 
-def _is_copy(own: Wording, source: Wording) -> bool:
-    """Whether the claim is whole clauses of the source, word for word."""
-    ends = set(accumulate(len(clause.spoken) for clause in source.clauses))
-    starts = {0, *ends, *(at + 1 for at, token in enumerate(source.spoken) if token.lower in CLAUSE_STARTS)}
-    runs = (source.spoken[at : at + len(own.spoken)] for at in starts if at + len(own.spoken) in ends)
-    return bool(own.spoken) and any(Wording(run).spelling == own.spelling for run in runs)
+def _spellings(tokens: Iterable[Token]) -> tuple[str, ...]:
+    """Return each different word once, as the claim has it. The numbers of a date are given one by one."""
+    by_key = {token.key: token.text if token.kind == "number" else as_written([token]) for token in tokens}
+    return tuple(by_key.values())
 
 
-def _adds_little(own: Wording, alignment: Alignment, language: str) -> bool:
-    """Whether the words that the claim's origin lacks are few and plain."""
-    apart = [token for token in own.content if token.key in alignment.new]
-    stated = [token for pair in alignment.pairs for token in pair.source.spoken]
-    if language != "en" or all(t.kind != "filler" for t in stated):  # Any word added or skipped could be a "not".
-        kept = "".join("+" if t.key in own.keys else "#" if t.number else "-" for t in stated if t.is_content)
-        return bool(own.keys) and not apart and "+-+" not in kept
-    if not apart or len(own.keys) < _LONG_ENOUGH_TO_ADD:
-        return bool(own.keys) and not apart
-    # Other sentences may add words, but a number only comes from a line that is none, such as a date line.
-    lines = [one for one in alignment.closest if len(one.wording.keys) <= _DATE_LINE and not _ENDED.search(one.text)]
-    new = alignment.new - covered_by(lines) - (covered_by(alignment.closest) - keys_of(own.of_kind("number")))
-    left_out = keys_of(token for token in stated if token.kind != "number") - own.keys
-    if new and 0 < len(left_out) <= len(new) + 1:  # Then the new words may stand for those.
+def _adds_little(claim: Wording, alignment: Alignment, language: str) -> bool:
+    """Tell whether the claim's words that its origin lacks are few enough, and plain enough, for a paraphrase."""
+    stated = [token for _, source in alignment.pairs for token in source.spoken]
+    if language != "en" or all(token.kind != "filler" for token in stated):
+        # In a language that the lexicon may not know, any word that is added or skipped could be a negation.
+        kept = "".join("+" if t.key in claim.keys else "#" if t.number else "-" for t in stated if t.is_content)
+        return bool(claim.keys) and not alignment.new_keys and "+-+" not in kept
+    if not alignment.new_keys or len(claim.keys) < _LEAST_WORDS_TO_ADD_ONE:
+        return bool(claim.keys) and not alignment.new_keys
+
+    # The other quotes may supply words, but only a dateline may supply a number.
+    supplied = covered_by(alignment.closest) - keys_of(claim.of_kind("number"))
+    added = alignment.new_keys - supplied - covered_by(filter(_is_dateline, alignment.closest))
+    left_out = keys_of(token for token in stated if token.kind != "number") - claim.keys
+    if added and 0 < len(left_out) <= len(added) + 1:  # Then the added words may stand in place of those.
         return False
-    essential = {own.content[0].key, own.content[-1].key, *map(stem, ONE_SIDED)}
-    if any(t.is_name or t.kind != "word" or t.key in essential for t in apart if t.key in new):
+    ends = (claim.content[0].key, claim.content[-1].key)  # These are usually the subject and the point.
+    if any(t.is_name or t.kind != "word" or t.key in ends or has_opposite(t) for t in claim.content if t.key in added):
         return False
-    return 1 - share(own.keys, alignment.new) >= _FROM_ITS_ORIGIN and 1 - share(own.keys, new) >= _NEARLY_ALL
+    in_origin, in_quotes = (1 - share(claim.keys, keys) for keys in (alignment.new_keys, added))
+    return in_origin >= _LEAST_SHARE_IN_ORIGIN and in_quotes >= _LEAST_SHARE_IN_QUOTES
+
+
+def _is_dateline(statement: Statement) -> bool:
+    return len(statement.wording.keys) <= _MAX_DATELINE_WORDS and not _FINAL_PUNCTUATION.search(statement.text)

@@ -1,38 +1,75 @@
-"""A sentence as words, numbers, negations and marks, in clauses."""
+"""A sentence read as tokens (words, numbers, negations and marks), so that two sentences can be compared."""
 
 from __future__ import annotations
 
 import functools
+import html
 import re
+import unicodedata
 from bisect import bisect
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from difflib import SequenceMatcher
+from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
 import regex
 
+from websum.runtime.deadline import checkpoint
 from websum.text.dates import dates_in
 from websum.text.numbers import ORDINAL, WrittenNumber, numbers_in
 from websum.text.scripts import UNSPACED
 from websum.text.words import guess_language, is_stop_word, stem, words
 from websum.tools.verify import lexicon
-from websum.tools.verify.respelling import Respelling
 
-Kind = Literal["word", "number", "qualifier", "negation", "filler", "mark"]
-UNSPACED_LANGUAGE = "zh"  # Stands for them all.
-NOT = "~not"  # The key of every negation.
+Kind = Literal["word", "number", "quantifier", "negation", "filler", "mark"]
+
+NOT = "~not"  # Every negation has this key.
+_UNSPACED_LANGUAGE = "zh"  # This stands for every language that is written without spaces.
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_WORD_OR_CHARACTER = re.compile(r"(?s)[A-Za-z']+ ?|.")
+_MARKUP_OPENERS = frozenset("`*([")
+_MARKUP_CLOSERS = re.compile(r"[`*)\]]*")
+
+
+class Respelling:
+    """A sentence in one plain spelling, for comparing, with the way back to its own words, for quoting."""
+
+    def __init__(self, written: str) -> None:
+        # Without the caret, NFKC would turn 10² into 102 and 1½ into 11⁄2.
+        text = unicodedata.normalize("NFKC", re.sub(r"[²³¹¼-¾⁰-⁹⅐-⅞]+|<sup>", r"^\g<0>", html.unescape(written)))
+        for pattern, plain in _respellings():
+            text = pattern.sub(plain, text)
+        self.text = text
+        self._written = " ".join(written.split())  # Runs of spaces would mislead the diff.
+
+    def as_written(self, start: int, end: int) -> str:
+        """Return the sentence's own text for `text[start:end]`, with any markup that it opens closed again."""
+        if self.text != self._written:
+            start, end = self._origins[start][0], self._origins[end - 1][1]
+        closers = _MARKUP_OPENERS.intersection(self._written[start:end]) and _MARKUP_CLOSERS.match(self._written, end)
+        return self._written[start : closers.end() if closers else end].strip()
+
+    @functools.cached_property
+    def _origins(self) -> list[tuple[int, int]]:
+        """For each character of `text`, the start and end of the written text that it came from."""
+        checkpoint()
+        plain, written = _WORD_OR_CHARACTER.findall(self.text), _WORD_OR_CHARACTER.findall(self._written)
+        offsets, origins = [0, *accumulate(map(len, written))], list[tuple[int, int]]()
+        for step, start, end, first, last in SequenceMatcher(None, plain, written).get_opcodes():
+            stretch, length = (offsets[first], offsets[last]), sum(map(len, plain[start:end]))
+            origins += [(at, at + 1) for at in range(*stretch)] if step == "equal" else [stretch] * length
+        return origins
 
 
 class Token(NamedTuple):
     kind: Kind
-    text: str  # Respelled, so not for quoting.
-    key: str  # Equal for the forms of a word and the spellings of a number.
-    place: tuple[Respelling, int, int] | None = None  # Its sentence, and its start and end there.
+    text: str  # This is respelled, so quote `as_written` instead.
+    key: str  # The forms of a word, and the spellings of a number, share one key.
+    place: tuple[Respelling, int, int] | None = None  # The token's sentence, and its start and end there.
     number: WrittenNumber | None = None
     is_name: bool = False
-    measure: str = ""  # What a number counts: its unit, years, or the word beside it.
-    is_rough: bool = False  # As in "about 1.2 million".
+    measure: str = ""  # What a number counts: its unit, "date", or the word beside it.
+    is_rough: bool = False  # The number follows a word such as "about".
 
     @property
     def lower(self) -> str:
@@ -42,18 +79,23 @@ class Token(NamedTuple):
     def unit(self) -> str:
         return self.number.unit if self.number else ""
 
-    def rounds(self, stated: Iterable[Token]) -> bool:
-        """Whether it is a rough number within a tenth of one of `stated`."""
-        values = self.number.readings[:1] if self.is_rough and self.number else ()
-        others = (reading for other in stated if other.number for reading in other.number.readings[:1])
-        return any(abs(other - value) <= abs(value) / 10 for value in values for other in others)
-
     @property
     def is_content(self) -> bool:
-        return self.kind in ("word", "number", "qualifier")
+        return self.kind in ("word", "number", "quantifier")
+
+    def rounds(self, stated: Iterable[Token]) -> bool:
+        """Tell whether this is a rough number within a tenth of one of the `stated` numbers."""
+        values = self.number.readings[:1] if self.is_rough and self.number else ()
+        others = (reading for other in stated if other.number for reading in other.number.readings[:1])
+        return any(abs(other - value) <= abs(value) / 10 for other in others for value in values)
+
+
+FULL_STOP = Token("mark", ".", ".")
 
 
 class Wording:
+    """The tokens of a sentence or a clause. `spoken` leaves out the marks, and `content` the small words too."""
+
     def __init__(self, tokens: Iterable[Token]) -> None:
         self.tokens = list(tokens)
         self.spoken = [token for token in self.tokens if token.kind != "mark"]
@@ -62,8 +104,8 @@ class Wording:
 
     @classmethod
     def of(cls, text: str, language: str) -> Wording:
-        tokens = [STOP, *_tokens(Respelling(text), language), STOP]
-        return cls(map(_in_context, tokens, tokens[1:], tokens[2:]))
+        tokens = [FULL_STOP, *_tokens(Respelling(text), language), FULL_STOP]
+        return cls(map(_with_measure, tokens, tokens[1:], tokens[2:]))
 
     @functools.cached_property
     def clauses(self) -> list[Wording]:
@@ -72,14 +114,14 @@ class Wording:
 
     @functools.cached_property
     def spelling(self) -> str:
-        """Equal for texts that differ only in case, spacing, punctuation and markup."""
+        """A string that is equal for texts that differ only in case, spacing, punctuation and markup."""
         return "".join(f"\0{token.lower}{token.unit}" for token in self.spoken) + "\0"
 
     @functools.cached_property
     def modifiers(self) -> list[tuple[Token, str]]:
-        """Each negation and qualifier of a clause, and the word that it bears on: the next, or else the last."""
+        """Each negation and quantifier, with the key of the word that it bears on: the next one, or else the last."""
         plain = [(at, token.key) for at, token in enumerate(self.tokens) if token.kind in ("word", "number")]
-        found = ((at, token) for at, token in enumerate(self.tokens) if token.kind in ("negation", "qualifier"))
+        found = ((at, token) for at, token in enumerate(self.tokens) if token.kind in ("negation", "quantifier"))
         return [(token, plain[min(bisect(plain, (at,)), len(plain) - 1)][1] if plain else "") for at, token in found]
 
     def of_kind(self, kind: Kind) -> list[Token]:
@@ -89,40 +131,94 @@ class Wording:
         return any(token.lower in lowered for token in self.tokens)
 
     def is_passive(self, shared: frozenset[str]) -> bool:
-        """Whether "by" stands between two of the `shared` words."""
-        run = (token for token in self.tokens if token.kind in ("word", "number") or token.lower == "by")
-        names = shared & keys_of(token for token in self.of_kind("word") if token.lower != "default")
-        return "w>w" in "".join(">" if token.lower == "by" else "w" if token.key in names else " " for token in run)
-
-
-STOP = Token("mark", ".", ".")
+        """Tell whether "by" stands between two of the `shared` words, as in "acquired by Beta"."""
+        run = [token for token in self.tokens if token.kind in ("word", "number") or token.lower == "by"]
+        named = shared & keys_of(token for token in self.of_kind("word") if token.lower != "default")
+        triples = zip(run, run[1:], run[2:], strict=False)
+        return any(word.lower == "by" and {before.key, after.key} <= named for before, word, after in triples)
 
 
 def keys_of(tokens: Iterable[Token]) -> frozenset[str]:
     return frozenset(token.key for token in tokens if token.is_content)
 
 
+def share(keys: frozenset[str], among: frozenset[str]) -> float:
+    return len(keys & among) / (len(keys) or 1)
+
+
 def as_written(tokens: Iterable[Token]) -> str:
-    """The sentence's own text, from the first of these to the last."""
+    """Return the sentence's own text, from the first of these tokens to the last."""
     places = [token.place for token in tokens if token.place]
     sentence, start, _ = places[0]
     return sentence.as_written(start, max(end for own, _, end in places if own is sentence))
 
 
-def _in_context(before: Token, token: Token, following: Token) -> Token:
-    if token.kind != "number":
-        return token
-    is_year = len(token.text) == 4 and "1500" < token.text < "2100"
-    counted = before if following.lower == "|" else following  # In a row, the name of its column.
-    measure = token.unit or "date" * is_year or counted.key * (counted.kind == "word")
-    return token._replace(measure=measure, is_rough=before.lower in lexicon.APPROXIMATIONS)
-
-
 def language_of(text: str, expected: str = "") -> str:
     sample = text[:5000]
     if len(re.findall(f"[{UNSPACED}]", sample)) * 5 > len(sample):
-        return UNSPACED_LANGUAGE
-    return guess_language(words(sample), "" if expected == UNSPACED_LANGUAGE else expected)
+        return _UNSPACED_LANGUAGE
+    return guess_language(words(sample), "" if expected == _UNSPACED_LANGUAGE else expected)
+
+
+def _tokens(sentence: Respelling, language: str) -> Iterator[Token]:
+    """A date yields its month, day and year in that order, so that its spelling and a missing part do not matter."""
+    text, position = sentence.text, 0
+    for date in [*(found for found in dates_in(text) if not found.is_ambiguous), None]:
+        offset, limit = position, date.start if date else len(text)
+        for number in numbers_in(text[offset:limit], language):
+            start, end = offset + number.start, offset + number.end
+            yield from _word_tokens(sentence, position, start, language)
+            kind: Kind = "number" if not number.is_vague else "quantifier" if number.unit == ORDINAL else "word"
+            yield Token(kind, text[start:end], number.value, (sentence, start, end), number)
+            position = end
+        yield from _word_tokens(sentence, position, limit, language)
+        if date:
+            position, place = date.end, (sentence, date.start, date.end)
+            yield Token("word", text[date.start : position], stem(_MONTHS[date.month - 1]), place, is_name=True)
+            yield from (Token("number", str(part), str(part), place) for part in (date.day, date.year) if part)
+
+
+def _word_tokens(sentence: Respelling, start: int, end: int, language: str) -> Iterator[Token]:
+    for at, found in enumerate(_word_pattern().finditer(sentence.text[start:end])):
+        place = (sentence, start + found.start(), start + found.end())
+        if found["mark"]:
+            yield Token("mark", found[0], found[0], place)
+        elif found["negation"]:
+            yield Token("negation", found[0], NOT, place)
+        elif word := found[0].strip("_"):
+            yield _classify(word, language, is_first=start + at == 0)._replace(place=place)
+
+
+@functools.lru_cache(maxsize=20_000)
+def _classify(word: str, language: str, is_first: bool) -> Token:
+    lower = word.casefold()
+    is_english_negation = lower in lexicon.NEGATIONS and (lower, language) != ("no", "pt")  # There it means "in the".
+    # The language of a short text is often mistaken, so foreign negations count in English too.
+    is_foreign_negation = lower in lexicon.FOREIGN_NEGATIONS and (language != "en" or lower not in lexicon.ALSO_ENGLISH)
+    if is_english_negation or is_foreign_negation:
+        return Token("negation", word, NOT)
+    is_name = "_" in word or (word != lower and not (is_first and word.istitle()))
+    if (group := (lexicon.LIMITS.get(lower) or lexicon.ABSOLUTES.get(lower))) and not (is_name and word.istitle()):
+        return Token("quantifier", word, f"~{group}")
+    is_hiragana = "\u3041" <= word[0] <= "\u309f"
+    if (lower in lexicon.FILLERS or is_stop_word(word, language) or is_hiragana) and lower != "may":
+        return Token("filler", word, lower)
+    return Token("word", word, stem(word), is_name=is_name)
+
+
+def _with_measure(before: Token, token: Token, following: Token) -> Token:
+    """Add to a number what its neighbours say: what it counts, and whether it is rough."""
+    if token.kind != "number":
+        return token
+    is_year = len(token.text) == 4 and "1500" < token.text < "2100"
+    counted = before if following.lower == "|" else following  # In a table row, the column's name stands before it.
+    measure = token.unit or ("date" if is_year else counted.key if counted.kind == "word" else "")
+    return token._replace(measure=measure, is_rough=before.lower in lexicon.APPROXIMATIONS)
+
+
+@functools.cache
+def _respellings() -> list[tuple[re.Pattern[str], str]]:
+    return [(re.compile(pattern, re.IGNORECASE), plain) for pattern, plain in lexicon.RESPELLINGS]
 
 
 @functools.cache
@@ -132,49 +228,3 @@ def _word_pattern() -> regex.Pattern[str]:
         | [[\p{{L}}\p{{M}}_]--[{UNSPACED}]]+(?:\+\+|\#(?!\w))? | [<>≤≥≠]
         | (?P<mark>[,;:|—、。?] | (?<=\p{{Ll}}{{3}})\.(?=[ ]\p{{Lu}}))"""
     )
-
-
-def _tokens(sentence: Respelling, language: str) -> Iterator[Token]:
-    """A date gives its month, day and year in that order, so that its spelling and a missing part do not matter."""
-    text, position = sentence.text, 0
-    for date in [*(found for found in dates_in(text) if not found.is_ambiguous), None]:
-        offset, limit = position, date.start if date else len(text)
-        for number in numbers_in(text[offset:limit], language):
-            start, end = offset + number.start, offset + number.end
-            yield from _words(sentence, position, start, language)
-            kind: Kind = "number" if not number.is_vague else "qualifier" if number.unit == ORDINAL else "word"
-            yield Token(kind, text[start:end], number.value, (sentence, start, end), number)
-            position = end
-        yield from _words(sentence, position, limit, language)
-        if date:
-            position, place = date.end, (sentence, date.start, date.end)
-            yield Token("word", text[date.start : position], stem(_MONTHS[date.month - 1]), place, is_name=True)
-            yield from (Token("number", str(part), str(part), place) for part in (date.day, date.year) if part)
-
-
-def _words(sentence: Respelling, start: int, end: int, language: str) -> Iterator[Token]:
-    for at, found in enumerate(_word_pattern().finditer(sentence.text[start:end])):
-        place = (sentence, start + found.start(), start + found.end())
-        if found["mark"]:
-            yield Token("mark", found[0], found[0], place)
-        elif found["negation"]:
-            yield Token("negation", found[0], NOT, place)
-        elif word := found[0].strip("_"):
-            yield _word(word, language, start + at == 0)._replace(place=place)
-
-
-@functools.lru_cache(maxsize=20_000)
-def _word(word: str, language: str, is_first: bool) -> Token:
-    lower = word.casefold()
-    is_foreign = language != "en" or lower not in lexicon.ALSO_ENGLISH  # A short text's language is often mistaken.
-    if (lower in lexicon.NEGATIONS and (lower, language) != ("no", "pt")) or (  # There it means "in the".
-        is_foreign and lower in lexicon.OTHER_NEGATIONS
-    ):
-        return Token("negation", word, NOT)
-    is_name = "_" in word or (word != lower and not (is_first and word.istitle()))
-    if (group := (lexicon.LIMITS.get(lower) or lexicon.ABSOLUTES.get(lower))) and not (is_name and word.istitle()):
-        return Token("qualifier", word, f"~{group}")
-    is_small = lower in lexicon.FILLERS or is_stop_word(word, language) or "\u3041" <= word[0] <= "\u309f"  # Hiragana.
-    if is_small and lower != "may":
-        return Token("filler", word, lower)
-    return Token("word", word, stem(word), is_name=is_name)
