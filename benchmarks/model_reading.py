@@ -27,7 +27,7 @@ from benchmarks.roughllm import document_of
 from websum import Settings, Websum
 from websum.core.prompt_files import load_prompt
 from websum.core.render import render_text
-from websum.llm.pace import Pace
+from websum.llm.capacity import Pace
 
 TOKENS_A_SECOND = 500
 LONGEST_LINE = 600  # Of a longer one, only the evidence is quoted.

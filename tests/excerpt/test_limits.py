@@ -8,8 +8,8 @@ from tests.excerpt.pages import NEEDLE, RIDDLE, TOPIC, faithful, survey
 from tests.llm.chat_server import Stream
 from websum import Settings, Websum
 from websum.core.render import render_text
+from websum.llm.capacity import Pace, Speed
 from websum.llm.diagnosis import diagnose_model
-from websum.llm.pace import Pace, Speed
 from websum.services import Services
 
 

@@ -59,6 +59,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.looked_up.append(self.path)
         self.server.lookup_headers += self.headers.values()
+        self.server.closing.wait(self.server.lookup_seconds)
         found = self.server.pages.get(self.path)
         self._send(found if isinstance(found, Plain) else Plain(404 if found is None else 200, found or {}))
 
@@ -115,6 +116,7 @@ class ChatServer(ThreadingHTTPServer):
         self.script = lambda asked: "NONE"
         self.pages = {"/v1/models": {"data": [{"id": "gpt-oss-20b"}]}}
         self.asked, self.looked_up, self.lookup_headers = [], [], []
+        self.lookup_seconds = 0
         self.was_asked, self.closing = threading.Event(), threading.Event()
 
     def reply_in_turn(self, *replies):

@@ -146,8 +146,9 @@ async def test_a_refused_response_format_falls_back_for_that_schema_alone(chat, 
         (Plain(200, {"error": f"Unexpected endpoint {KEY}"}), "model_failed", 1),
         (Plain(200, "<html>A web UI</html>"), "model_failed", 1),
         (Stream(["Hel", b'data: {"error": {"message": "Out of memory"}}']), "model_failed", 1),
-        (Stream([b'error: {"message": "Out of memory"}']), "model_failed", 1),
-        (Stream(["Hel"], finish=None), "model_failed", 3),
+        (Stream([b"data: Out of memory"]), "model_failed", 1),
+        (Stream([], finish=None), "model_failed", 3),
+        (Plain(200, "data: {}\n\n", {"Content-Type": "text/event-stream", "Content-Length": 99}), "model_failed", 3),
     ],
 )
 async def test_a_failure_is_named_without_the_servers_words(chat, make_model, caplog, reply, code, requests):

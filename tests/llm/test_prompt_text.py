@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from tests.llm.chat_server import in_seconds
 from websum.llm import fill_prompt
 from websum.llm.answer import is_looping
-from websum.llm.prompt_text import neutralise
+from websum.llm.model import neutralise
 
 TOKENS = [
     "<|im_end|>",

@@ -1,13 +1,14 @@
 """Where real servers differ from OpenAI's format or from each other. Each script follows the server's own replies."""
 
 import asyncio
+import json
 import threading
 from collections import Counter
 
 import pytest
 
 from tests.llm.chat_server import Plain, Stream, in_seconds, refusal
-from tests.llm.test_model import complete, failure
+from tests.llm.test_model import SCHEMA, complete, failure
 from websum.core.errors import ModelError
 from websum.llm import Model
 from websum.llm.diagnosis import SAMPLE_ANSWER, diagnose_model
@@ -176,6 +177,70 @@ async def test_anthropics_key_is_judged_by_a_completion(chat, make_model):
     chat.reply_in_turn(SAMPLE_ANSWER)
     findings = await diagnose_model(make_model(api_key="own-key", max_context_length=200_000))
     assert {finding.status for finding in findings if finding.name != "model speed"} == {"ok"}
+
+
+def event(**fields):
+    return f"data: {json.dumps(fields)}".encode()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Stream([event(error={"code": 502, "message": "Provider returned error"})]),
+        Stream(["Hel", event(error={"code": "server_error", "message": "Provider disconnected"})]),
+        Stream([event(choices=[{"finish_reason": "error", "error": {"code": 429, "message": "Upstream limit"}}])]),
+        refusal(200, "No provider is available", code=503),
+        Plain(402, {"error": {"code": 402, "message": "In-flight budget"}}, {"Retry-After": "0"}),
+    ],
+)
+async def test_openrouters_passing_failure_is_retried_with_the_same_format(chat, make_model, reply):
+    chat.reply_in_turn(reply, "{}")
+    assert await complete(make_model(), json_schema=SCHEMA) == "{}"
+    assert [asked.body["response_format"]["type"] for asked in chat.asked] == ["json_schema"] * 2
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "code"),
+    [
+        (402, "Insufficient credits", "model_no_quota"),
+        (403, "This model requires moderation. Your input was flagged.", "model_filtered"),
+        (403, "Key limit exceeded", "model_unauthorized"),
+    ],
+)
+@pytest.mark.parametrize("is_in_stream", [False, True])
+async def test_openrouters_lasting_failure_is_named(chat, make_model, status, message, code, is_in_stream):
+    error = {"code": status, "message": message}
+    chat.reply_in_turn(Stream([event(error=error)]) if is_in_stream else Plain(status, {"error": error}))
+    assert ((await failure(make_model(), json_schema=SCHEMA)).code, len(chat.asked)) == (code, 1)
+
+
+async def test_lm_studio_sends_the_json_as_thoughts_which_count_only_under_a_schema(chat, make_model):
+    chat.reply_in_turn(Stream([{"reasoning_content": '{"a": '}, {"reasoning_content": '"b"}'}]))
+    model = make_model()
+    assert [await complete(model, json_schema=SCHEMA), await complete(model)] == ['{"a": "b"}', ""]
+
+
+async def test_openais_hidden_thoughts_are_turned_down_when_they_cut_the_answer(chat, make_model):
+    usage = {"completion_tokens": 1264, "completion_tokens_details": {"reasoning_tokens": 1262}}
+    cut = Stream(["Hel", event(choices=[{"finish_reason": "length"}]), event(usage=usage)], finish=None)
+    chat.reply_in_turn(cut, "Hello")
+    assert await complete(make_model(model_name="gpt-5")) == "Hello"
+    assert [asked.body.get("reasoning_effort") for asked in chat.asked] == [None, "none"]
+
+
+async def test_openais_request_over_the_limit_of_a_minute_is_split_and_not_repeated(chat, make_model):
+    chat.reply_in_turn(refusal(429, "Request too large for o3 on tokens per min (TPM): Limit 6000, Requested 9100."))
+    model = make_model()
+    assert ((await failure(model, prompt=" river" * 8000)).code, len(chat.asked)) == ("prompt_too_long", 1)
+    assert 3000 < await model.prompt_room(500) < 6000
+
+
+async def test_a_server_that_is_slow_to_list_its_models_is_judged_by_a_completion(chat, make_model, monkeypatch):
+    monkeypatch.setattr("websum.llm.server._LOOKUP_SECONDS", 0.05)
+    chat.lookup_seconds = 60
+    chat.reply_in_turn(SAMPLE_ANSWER)
+    findings = {finding.name: finding.status for finding in await diagnose_model(make_model())}
+    assert (findings["model server"], findings["model quoting"]) == ("ok", "ok")
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """A chat model behind an OpenAI-compatible endpoint. `openai` is imported when the first request is made."""
 
 from websum.llm.answer import Answer
-from websum.llm.model import Model
-from websum.llm.prompt_text import fill_prompt
+from websum.llm.model import Model, fill_prompt
 
 __all__ = ["Answer", "Model", "fill_prompt"]

@@ -1,10 +1,11 @@
-"""The one module that uses `openai`. Importing it takes about a second, so that is done in a thread."""
+"""The HTTP requests to a model server. Only this module imports `openai`, which takes about a second to load."""
 
 from __future__ import annotations
 
 import base64
 import json
-from collections.abc import AsyncGenerator, AsyncIterator
+import re
+from collections.abc import AsyncGenerator
 from functools import partial
 from typing import Any, cast
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -20,13 +21,14 @@ from websum.net.transport import CONNECT_SECONDS, endpoint_client
 from websum.settings import NO_KEY, Settings
 from websum.version import VERSION
 
-_MOST_BODY_BYTES = 8_000_000
 # openai adds headers from OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS, which are meant for another
 # server. It reads the last of these back from the request.
 _HEADERS_SENT = {"host", "accept", "accept-encoding", "content-length", "content-type", "x-stainless-raw-response"}
 
 
 class Connection:
+    """A client for one server. It fails with a Refusal, or with a ModelError if the settings are at fault."""
+
     def __init__(self, settings: Settings, *, with_key: bool = True) -> None:
         parts = urlsplit(settings.base_url or "")
         self.api_root = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
@@ -41,7 +43,7 @@ class Connection:
         self._http = endpoint_client(settings, headers)
         self._http.event_hooks["request"].append(partial(_keep_own_headers, headers))
         try:
-            client = openai.AsyncOpenAI(
+            self._client = openai.AsyncOpenAI(
                 base_url=self.api_root,
                 api_key=key,
                 default_query=self._query,
@@ -52,22 +54,29 @@ class Connection:
         except Exception as error:  # httpx2's InvalidURL has no more exact base.
             message = f"No connection to the model server could be set up ({type(error).__name__})."
             raise ModelError("model_unreachable", message, "Check BASE_URL.") from None
-        self._completions = client.chat.completions.with_streaming_response
 
     async def chat(self, prompt: str, model: str, fields: dict[str, Any]) -> AsyncGenerator[Any]:
-        """Yield the reply's events, parsed here because openai takes an error under 200 for an empty stream."""
+        """Yield the JSON of each streamed event, or the one JSON body of a server that does not stream."""
+        request = {"model": model, "messages": [{"role": "user", "content": prompt}], **fields}
         try:
-            async with self._completions.create(
-                model=model, messages=[{"role": "user", "content": prompt}], extra_body=fields
-            ) as response:
-                async for event in _events(_lines(response.iter_bytes())):
-                    if dig(event, "error") or dig(event, "object") == "error":
-                        raise Refusal(200, event)
-                    yield event
+            # Events stay plain JSON, as servers differ from OpenAI's types in many small ways.
+            async with await self._client.post(
+                "/chat/completions", body=request, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
+            ) as stream:
+                if re.search("json|html", stream.response.headers.get("content-type", "")):
+                    await stream.response.aread()
+                    yield _whole_reply(stream.response.text)
+                else:
+                    async for event in stream:
+                        yield _unless_error(event)
         except openai.APIStatusError as error:
             raise _refusal(cast(httpx.Response, error.response)) from None
         except (openai.APIConnectionError, httpx.RequestError, SettingsError) as error:
             raise _lost(error.__cause__ if isinstance(error, openai.APIError) else error) from None
+        except openai.APIError as error:
+            raise Refusal.under_200({"error": error.body}) from None
+        except (ValueError, RecursionError):  # An event was not JSON.
+            raise Refusal(NOT_CHAT) from None
 
     async def get(self, url: str, **query: str) -> Any:
         try:
@@ -82,39 +91,20 @@ class Connection:
         await self._http.aclose()
 
 
-async def _lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:
-    """httpx's own also breaks at U+2028 and U+0085, which servers leave unescaped inside JSON."""
-    pending = b""
-    async for chunk in chunks:
-        *lines, pending = (pending + chunk).split(b"\n")
-        for line in lines:
-            yield line.decode(errors="replace").rstrip("\r")
-        if len(pending) > _MOST_BODY_BYTES:
-            raise Refusal(NOT_CHAT)
-    yield pending.decode(errors="replace")
+def _whole_reply(text: str) -> Any:
+    reply = _unless_error(_parsed(text))
+    if not dig(reply, "choices"):
+        raise Refusal.under_200(reply) if dig(reply, "message") else Refusal(NOT_CHAT)
+    return reply
 
 
-async def _events(lines: AsyncIterator[str]) -> AsyncIterator[Any]:
-    """Server-sent events, or the one JSON body of a server that ignored `stream`."""
-    body: list[str] = []
-    streamed, size = False, 0
-    async for line in lines:
-        field, _, value = line.partition(":")
-        if field in ("data", "error"):  # Older llama.cpp builds report a failure in a field of its own.
-            streamed = True
-            if value.strip() == "[DONE]":
-                yield {"done": True}
-            else:
-                yield _parsed(value) if field == "data" else {"error": _parsed(value)}
-        elif field and not streamed:
-            body.append(line)
-            if (size := size + len(line)) > _MOST_BODY_BYTES:
-                raise Refusal(NOT_CHAT)
-    if not streamed:
-        reply = _parsed("\n".join(body))
-        if not (dig(reply, "choices") or dig(reply, "error") or dig(reply, "message")):
-            raise Refusal(NOT_CHAT)
-        yield reply if dig(reply, "choices") or dig(reply, "error") else {"error": reply}
+def _unless_error(event: Any) -> Any:
+    """Raise an error that `openai` lets through: one in a whole reply, in a choice, or in vLLM's older form."""
+    if error := dig(event, "error") or dig(event, "choices", 0, "error"):
+        raise Refusal.under_200({"error": error})
+    if dig(event, "object") == "error":
+        raise Refusal.under_200({"error": event})
+    return event
 
 
 def _parsed(text: str) -> Any:
@@ -129,7 +119,8 @@ def _refusal(response: httpx.Response) -> Refusal:
 
 
 def _lost(cause: BaseException | None) -> Refusal | ModelError:
-    if isinstance(cause, SettingsError):  # The proxy or the certificates. The page can still be ranked.
+    """Say what it means that a request got no reply."""
+    if isinstance(cause, SettingsError):  # The proxy or the certificates are wrong, but the page can still be ranked.
         return ModelError("model_unreachable", cause.message, cause.hint)
     if isinstance(cause, httpx.ConnectTimeout):
         return Refusal(UNANSWERED)

@@ -10,15 +10,15 @@ from typing import Literal
 
 from websum.core.errors import ModelError
 from websum.core.prompt_files import load_prompt
-from websum.llm.answer import Answer, out_of_time
-from websum.llm.listing import Listing
-from websum.llm.model import Model
-from websum.llm.pace import Speed
-from websum.llm.prompt_text import fill_prompt
+from websum.llm.answer import ALLOW_MORE_TIME, Answer
+from websum.llm.capacity import Speed
+from websum.llm.model import Model, fill_prompt
+from websum.llm.refusal import DOCTOR, UNANSWERED
+from websum.llm.server import Listing
 
 SAMPLE_QUESTION = "How long may a book be borrowed?"
 SAMPLE_ANSWER = "Members may keep a book for 21 days, but may not renew it while another member is waiting."
-_SECONDS = 60
+_ANSWER_SECONDS = 60  # The wait for the sample's answer, unless SUMMARIZER_TIMEOUT is set.
 _LOADING_SECONDS = 300
 _SMALL_WINDOW = 8192
 _SLOW_READING = 200  # Tokens a second. A client without progress then gets under 5,000 tokens read.
@@ -35,12 +35,13 @@ class Finding:
 
 
 async def diagnose_model(model: Model, *, template: str | None = None) -> list[Finding]:
-    """Makes one small completion, with `template` in place of the built-in prompt. Raises no ModelError."""
+    """Check the model with one small completion, with `template` in place of the built-in prompt. This never raises."""
     try:
         listing = await model.listing()
     except ModelError as error:
         return [Finding("model server", "warn" if error.code == "no_model" else "fail", error.message, error.hint)]
-    if listing.refusal and listing.refusal.status < 0:
+    # A hosted server may be slow to list its models, and still answer a prompt.
+    if listing.refusal and listing.refusal.status < 0 and listing.refusal.status != UNANSWERED:
         return [_failed("model server", model.failure(listing.refusal), model)]
     findings = [Finding("model server", "ok", f"{model.settings.redact(model.settings.base_url or '')} answers.")]
 
@@ -52,11 +53,11 @@ async def diagnose_model(model: Model, *, template: str | None = None) -> list[F
     try:
         await model.get_ready(time.monotonic() + (allowed or _LOADING_SECONDS))
         model.pace.speed, started = Speed(), time.monotonic()  # What is seen now replaces what was remembered.
-        answer = await model.ask(prompt, max_tokens=200, deadline=started + (allowed or _SECONDS))
+        answer = await model.ask(prompt, max_tokens=200, deadline=started + (allowed or _ANSWER_SECONDS))
         outcome = [_speed(model, time.monotonic() - started), _quoting(answer)]
     except ModelError as error:
         # Only a completion judges the key: Anthropic refuses at /models a bearer key that it takes for completions.
-        if error.code in ("model_unauthorized", "no_model"):
+        if error.code in ("model_unauthorized", "model_unreachable", "no_model"):
             return [_failed("model server", error, model)]
         outcome = [_failed("model answer", error, model)]
     # These come after the request, as some servers know them only once the model is loaded.
@@ -65,7 +66,7 @@ async def diagnose_model(model: Model, *, template: str | None = None) -> list[F
 
 def _failed(name: str, error: ModelError, model: Model) -> Finding:
     complaint = f" It said: {model.last_complaint}" if model.last_complaint else ""
-    fix = error.hint.replace("Run `websum doctor`.", "").strip() or "See the server's log."
+    fix = error.hint.replace(DOCTOR, "").strip() or "See the server's log."
     return Finding(name, "fail", error.message + complaint, fix)
 
 
@@ -117,7 +118,7 @@ def _quoting(answer: Answer) -> Finding:
     if answer.finish == "filter" and (error := answer.interruption):
         return Finding("model quoting", "fail", error.message, "Use another model.")
     if answer.finish == "time":
-        return Finding("model quoting", "warn", "It had not finished when time ran out.", out_of_time().hint)
+        return Finding("model quoting", "warn", "It had not finished when time ran out.", ALLOW_MORE_TIME)
     if re.search(r"\b21 days\b", said):
         return Finding("model quoting", "warn", "It found the answer but did not quote it exactly.", fix)
     return Finding("model quoting", "fail", "It did not quote the sample's answer.", fix)

@@ -1,4 +1,4 @@
-"""One model, shared by every call: takes turns, retries, and learns from what the server refuses."""
+"""The chat model that every call shares. It takes requests in turn, retries them, and learns from refusals."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import asyncio
 import hashlib
 import logging
 import math
+import re
 import time
 from collections import Counter
 from contextlib import aclosing
@@ -14,22 +15,31 @@ from typing import Any, Protocol
 
 from websum.core.errors import ModelError
 from websum.core.progress import Progress, no_progress
-from websum.llm.answer import Answer, Transcript, dig, out_of_time
-from websum.llm.dialect import Dialect, Schema
-from websum.llm.listing import Listing
-from websum.llm.pace import Pace, Speed
-from websum.llm.prompt_text import neutralise
-from websum.llm.refusal import HUNG_UP, UNANSWERED, Refusal
-from websum.llm.server import ModelServer
-from websum.llm.window import Window
+from websum.core.prompt_files import fill
+from websum.llm.answer import Answer, Transcript, out_of_time
+from websum.llm.capacity import Pace, Speed, Window
+from websum.llm.refusal import HUNG_UP, UNANSWERED, Dialect, Refusal, Schema
+from websum.llm.server import Listing, ModelServer
 from websum.net.retries import LONGEST_PAUSE, MAX_RETRIES, Retries
 from websum.runtime.deadline import in_thread
 from websum.settings import Settings
 from websum.text.tokens import count_tokens
 
-_MOST_ATTEMPTS = 12
-_LONG_THOUGHT_TOKENS = 4096
-_SPEED = "model speed"
+_MAX_ATTEMPTS = 12  # For one prompt. Each refused field costs one.
+_LONG_THOUGHT_TOKENS = 4096  # The room for thoughts, once they have used up an answer.
+_SPEED_MEMO = "model speed"
+
+# Servers parse these in a prompt, so a page that holds one could end the turn or open another.
+_CONTROL_TOKEN = re.compile(
+    r"""<(?=[|｜][^\s<>]{1,60}>)                                  # ChatML, Llama 3, gpt-oss, DeepSeek, Gemma 4
+    | <(?=[^\s<>]{1,60}[|｜]>)
+    | <(?=/?(?:s|bos|eos|sop|eop|pad|unk|think|SYS|tool_call|tool_response|(?:start|end)_of_\w{1,20}
+             |seed:\w{1,20}|(?:extra_id|SPECIAL)_\d{1,4})>)
+    | \[(?=/?(?:INST|THINK|gMASK|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS)\])""",
+    re.VERBOSE,
+)
+_TAG = re.compile(r"</?([\w-]{1,40})>")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +53,8 @@ class Memos(Protocol):
 
 @dataclass(slots=True)
 class _Completion:
+    """One prompt on its way through the attempts to have it answered."""
+
     prompt: str
     max_tokens: int
     schema: Schema | None
@@ -52,12 +64,27 @@ class _Completion:
     transcript: Transcript | None = None  # Of the request under way.
 
 
+def neutralise(prompt: str) -> str:
+    """Break each control token with a space. Its words stay, so a quote of it is still located."""
+    return _CONTROL_TOKEN.sub(r"\g<0> ", _SURROGATE.sub("\ufffd", prompt))
+
+
+def fill_prompt(template: str, **values: str) -> str:
+    """Fill `{name}` placeholders, breaking in the values any `<tag>` that the template uses as a delimiter."""
+    if names := "|".join(map(re.escape, set(_TAG.findall(template)))):
+        delimiter = re.compile(rf"<(?=/?(?:{names})>)", re.IGNORECASE)
+        values = {name: delimiter.sub("< ", value) for name, value in values.items()}
+    return fill(template, **values)
+
+
 def too_long(window: int) -> ModelError:
     message = f"The prompt does not fit the model's window of {window} tokens."
     return ModelError("prompt_too_long", message, "Load the model with a larger window, or ask with less text.")
 
 
 class Model:
+    """The model at BASE_URL. Its methods fail only with a ModelError, which never holds the server's own words."""
+
     def __init__(self, settings: Settings, usage: Counter[str], memos: Memos | None = None) -> None:
         self.settings = settings
         self.server = ModelServer(settings)
@@ -74,7 +101,7 @@ class Model:
     async def complete(
         self, prompt: str, *, max_tokens: int, deadline: float, json_schema: Schema | None = None
     ) -> str:
-        """The answer without the model's thoughts. `deadline` is a `time.monotonic()`."""
+        """Return the answer without the model's thoughts. `deadline` is a `time.monotonic()`."""
         answer = await self.ask(prompt, max_tokens=max_tokens, deadline=deadline, json_schema=json_schema)
         if answer.interruption:
             raise answer.interruption
@@ -111,7 +138,7 @@ class Model:
             async with asyncio.timeout(deadline - time.monotonic()):
                 await self._wait_until_loaded(progress)
                 if self._memos:
-                    saved = Speed.from_text(await in_thread(self._memos.recall, _SPEED, self._identity))
+                    saved = Speed.from_text(await in_thread(self._memos.recall, _SPEED_MEMO, self._identity))
                     self.pace.speed = max(self.pace.speed, saved, key=lambda speed: speed.seen_at)
         except TimeoutError:
             raise self.timed_out() from None
@@ -121,12 +148,12 @@ class Model:
         return self._window.size
 
     async def prompt_room(self, answer_tokens: int) -> int:
-        """The tokens, as tiktoken counts them, that a prompt can safely have."""
+        """Return the tokens, as tiktoken counts them, that a prompt can safely have."""
         await self._wait_until_loaded()
         return self._window.prompt_room(answer_tokens)
 
     def affordable(self, deadline: float, overhead: int = 0) -> int:
-        """The prompt tokens to send next, given the speed seen, the time left and the calls that are ahead.
+        """Return the prompt tokens to send next, given the speed seen, the time left and the calls that are ahead.
 
         `overhead` of them go into every request, whatever else it holds.
         """
@@ -159,8 +186,9 @@ class Model:
             raise self.failure(refusal) from None
 
     async def _attempt(self, asked: _Completion) -> Answer:
+        """Send the prompt until it is answered, changing the request after each refusal that says how."""
         retries = Retries(0 if self._is_failing else MAX_RETRIES)  # Pauses are not spent twice on a dead server.
-        attempts_left, window = _MOST_ATTEMPTS, self._window
+        attempts_left, window = _MAX_ATTEMPTS, self._window
         while attempts_left and window.holds(asked.size):
             attempts_left -= 1
             cap, room = window.cap(asked.size, asked.max_tokens), window.usable
@@ -192,18 +220,16 @@ class Model:
         raise too_long(window.size)
 
     async def _stream(self, asked: _Completion, fields: dict[str, Any]) -> Transcript:
-        """Leaving early closes the connection, which is what stops the server."""
+        """Make one request. Leaving it early closes the connection, which is what stops the server."""
         connection = await self.server.connection()
-        asked.transcript = transcript = Transcript(asked.max_tokens)
+        asked.transcript = transcript = Transcript(asked.max_tokens, expects_json="response_format" in fields)
         async with aclosing(connection.chat(asked.prompt, self.settings.model_name, fields)) as events:
             async for event in events:
                 transcript.add(event)
-                if dig(event, "done"):
-                    transcript.finish = transcript.finish or "stop"
                 if reason := transcript.reason_to_stop():
                     transcript.finish = reason
                     break
-        if not transcript.finish:
+        if not (transcript.finish or transcript.text):  # Some servers end a whole answer without a finish reason.
             raise Refusal(HUNG_UP)
         return transcript
 
@@ -216,6 +242,7 @@ class Model:
             raise self.failure(refusal)
 
     def _account(self, asked: _Completion, transcript: Transcript) -> None:
+        """Count a request's tokens, and learn the model's speed from it."""
         counted, written = transcript.prompt_tokens or asked.size, transcript.written_tokens
         first_word_at = transcript.first_word_at or time.monotonic()
         asked.transcript, self._is_failing = None, False
@@ -231,6 +258,7 @@ class Model:
         return is_new
 
     def _cut_short(self, asked: _Completion) -> Answer:
+        """Return what the model had written when time ran out, or raise if that is nothing."""
         if (transcript := asked.transcript) and transcript.first_word_at:
             self._account(asked, transcript)
             if transcript.text:
@@ -248,18 +276,18 @@ class Model:
 
     @property
     def _identity(self) -> str:
-        """A server with one model answers to any name, so its own name for the model counts too."""
+        """The key of the saved speed. A server with one model answers to any name, so its own name counts too."""
         models = self._window.listing.models
         names = (self.settings.base_url, self.settings.model_name, models if len(models) == 1 else ())
         return hashlib.sha256(repr(names).encode()).hexdigest()  # The URL may hold a secret.
 
     def _save_speed(self) -> None:
-        """In the background, since a busy store must not delay a reply."""
+        """Save the speed in the background, since a busy store must not delay a reply."""
 
         async def save(memos: Memos, saved: Speed | None = None) -> None:
             while saved != self.pace.speed:
                 saved = self.pace.speed
-                await in_thread(memos.remember, _SPEED, self._identity, saved.as_text())
+                await in_thread(memos.remember, _SPEED_MEMO, self._identity, saved.as_text())
 
         if self._memos and self.pace.speed.seen_at and (self._saving is None or self._saving.done()):
             self._saving = asyncio.create_task(save(self._memos))
