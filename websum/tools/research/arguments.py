@@ -1,45 +1,73 @@
-"""What `research` takes, and what each depth stands for."""
+"""The arguments that narrow a search, the same in every tool that searches."""
 
 from __future__ import annotations
 
-from typing import Annotated, ClassVar, Literal, NamedTuple
+from datetime import date, datetime
+from typing import Annotated, Any, ClassVar
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from websum.core.result import NextCall
+from websum.search import Category, Freshness, SearchQuery
 from websum.settings import Lowered
-from websum.tools.arguments import Deadline, MaxAge, MaxTokens, Phrases, Question
-from websum.tools.research.evidence.filters import SearchArguments, SessionId
+from websum.text.dates import first_day
+from websum.tools.arguments import Arguments, Domains, Keywords, Question
+
+MAX_RESULTS = 25  # Of one search.
+MAX_PAGES = 30  # Read in one call.
+_LONGEST_NEXT_CALL = 400  # Characters of its arguments.
 
 
-class Depth(NamedTuple):
-    pages: int
-    seconds: float
-    retries: bool = False
-    linked_pages: int = 0
+def _as_date(value: object) -> object:
+    if not isinstance(value, str | int):
+        return value.date() if isinstance(value, datetime) else value
+    day_given = first_day(str(value))
+    if (day_given - date.today()).days > 1:
+        raise ValueError(f"{day_given} is in the future")
+    return day_given
 
 
-DEPTHS = {
-    "fast": Depth(3, 15),
-    "balanced": Depth(8, 30),
-    "thorough": Depth(14, 60, retries=True),
-    "deep": Depth(14, 120, retries=True, linked_pages=8),
-}
+AllowedDomains = Annotated[Domains, Field(max_length=300, description="Only these sites.")]
+BlockedDomains = Annotated[Domains, Field(max_length=300, description="Not these sites.")]
+SessionId = Annotated[str, Field(max_length=100, description="From an earlier reply, if it gave one.")]
 
 
-class Research(SearchArguments):
-    synonyms: ClassVar = SearchArguments.synonyms | {"context": "objective", "limit": "top_k", "queries": "sub_queries"}
-    unlisted: ClassVar = frozenset({"max_age"})
+class SearchArguments(Arguments):
+    """A query with its filters. The synonyms are the names that other search tools use."""
 
-    objective: Question = Field("", description="What you need it for; steers the choice of passages.")
-    sub_queries: Phrases = Field(default_factory=list, description="Up to 5 more searches.")
-    depth: Annotated[Literal["fast", "balanced", "thorough", "deep"], Lowered] = Field(
-        "balanced", description="deep follows index pages and returns a report."
-    )
-    top_k: int | None = Field(None, ge=1, le=200, description="Passages at most.")
-    max_pages: int | None = Field(None, ge=1, description="Pages to read, up to 30.")
-    auto_retry: bool | None = Field(None, description="Search once more if the evidence is weak.")
-    response_format: Annotated[Literal["concise", "detailed"] | None, Lowered] = None
-    session_id: SessionId = ""
-    max_tokens: MaxTokens = None
-    max_age: MaxAge = None
-    deadline: Deadline = None
+    synonyms: ClassVar = {
+        "q": "query",
+        "question": "query",
+        "include_domains": "allowed_domains",
+        "exclude_domains": "blocked_domains",
+        "time_range": "freshness",
+        "start_published_date": "start_date",
+        "timeout": "deadline",
+    }
+
+    query: Question
+    keywords: Keywords = ""
+    freshness: Annotated[Freshness | None, Lowered] = None
+    start_date: Annotated[date | None, BeforeValidator(_as_date), Field(description="YYYY-MM-DD.")] = None
+    category: Annotated[Category, Lowered] = "general"
+    allowed_domains: AllowedDomains = Field(default_factory=list)
+    blocked_domains: BlockedDomains = Field(default_factory=list)
+    saved: bool = Field(False, description="Use only pages fetched before, not the web.")
+
+    def search_query(self, limit: int) -> SearchQuery:
+        domains = tuple(self.allowed_domains), tuple(self.blocked_domains)
+        return SearchQuery(
+            self.query, min(limit, MAX_RESULTS), self.freshness, self.start_date, self.category, *domains
+        )
+
+
+def lowered_note(name: str, asked: int | None, most: int) -> tuple[str, ...]:
+    """Say that an argument was cut to its limit, since asking for too much is no reason to give nothing."""
+    return (f"{name} was lowered to {most}, the most allowed.",) if (asked or 0) > most else ()
+
+
+def same_call(tool: str, args: Arguments, purpose: str, **changes: Any) -> NextCall | None:
+    """The same call with some arguments changed, unless repeating it would crowd out the reply."""
+    arguments = args.model_dump(mode="json", exclude_defaults=True) | changes
+    arguments = {name: value for name, value in arguments.items() if value is not None}
+    return NextCall(tool, arguments, purpose) if len(str(arguments)) <= _LONGEST_NEXT_CALL else None

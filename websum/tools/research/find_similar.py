@@ -22,18 +22,25 @@ from websum.text.links import strip_links
 from websum.text.words import terms, words
 from websum.tools.arguments import Arguments, Deadline, Keywords, MaxAge, MaxTokens, Question, Url
 from websum.tools.base import Call, Tool
-from websum.tools.research.evidence.filters import MAX_RESULTS, AllowedDomains, BlockedDomains, again, lowered_note
-from websum.tools.research.evidence.inquiry import hit_source
-from websum.tools.research.evidence.listing import ListedResult, listing, page_entry
-from websum.tools.research.evidence.pages import Pages, ResultPage, reading_deadline
-from websum.tools.research.evidence.queries import distinct, search_words
-from websum.tools.research.evidence.searches import SearchOutcome, search_saved, search_web
+from websum.tools.research.arguments import MAX_RESULTS, AllowedDomains, BlockedDomains, lowered_note, same_call
+from websum.tools.research.pages import (
+    OFFLINE_NOTE,
+    ListedResult,
+    Pages,
+    ResultPage,
+    hit_source,
+    list_results,
+    page_entry,
+    reading_deadline,
+)
+from websum.tools.research.searches import SearchOutcome, distinct, search_saved, search_web, search_words
 
 _SECONDS = 30
 _SAMPLE = 30_000  # Characters from a page's start, which say what it is about.
-_KEYWORDS, _SPARE_PAGES = 6, 2
+_KEYWORDS = 6  # The words of a page that are searched for.
+_SPARE_PAGES = 2  # Read beyond the limit, since some turn out to be unlike the original.
 _KEYWORD_LENGTHS = range(3, 26)
-_LEAST_SIMILARITY = 0.05
+_LEAST_SIMILARITY = 0.05  # The cosine of two pages' word counts.
 _TITLE_SEPARATOR = re.compile(r" [|·•–—-] | :: ")
 
 
@@ -90,9 +97,9 @@ async def find_similar(call: Call, args: FindSimilarArguments) -> Result:
     )
     larger = call.budget(2 * budget.limit).limit
     following = (
-        again("find_similar", args, "More", url=original.ref, max_tokens=larger) if larger > budget.limit else None
+        same_call("find_similar", args, "More", url=original.ref, max_tokens=larger) if larger > budget.limit else None
     )
-    return await listing(entries, budget, base, lambda result: replace(result, next=following))
+    return await list_results(entries, budget, base, following)
 
 
 async def _read_candidates(call: Call, pages: Pages, queries: list[str], wanted: int) -> SearchOutcome:
@@ -102,7 +109,7 @@ async def _read_candidates(call: Call, pages: Pages, queries: list[str], wanted:
         return found
     saved = await search_saved(call, replace(pages.filters, text=" ".join(queries), limit=wanted))
     pages.add_saved(saved)
-    return SearchOutcome(notes=["websum is offline, so only saved pages were searched."])
+    return SearchOutcome(notes=[OFFLINE_NOTE])
 
 
 def _queries(document: Document, context: str) -> list[str]:
@@ -126,7 +133,7 @@ def _queries(document: Document, context: str) -> list[str]:
 
 
 def _most_alike(original: Document, pages: list[ResultPage]) -> list[ResultPage]:
-    """By the cosine of their word counts, which becomes each page's score."""
+    """Order pages by the cosine of their word counts with the original's, which becomes their score."""
     own = _profile(original)
     scored = [
         replace(page, hit=replace(page.hit, score=sum(own.get(t, 0) * w for t, w in _profile(page.document).items())))
@@ -139,6 +146,7 @@ def _most_alike(original: Document, pages: list[ResultPage]) -> list[ResultPage]
 
 
 def _profile(document: Document) -> dict[str, float]:
+    """A page's word counts as a vector of length 1."""
     weights = {term: 1 + math.log(count) for term, count in Counter(terms(_prose(document))).items()}
     length = math.hypot(*weights.values())
     return {term: weight / length for term, weight in weights.items()}

@@ -11,7 +11,7 @@ from websum.net.urls import page_key
 from websum.runtime.deadline import in_thread
 from websum.search import Hit
 from websum.text.links import inline_links
-from websum.tools.research.evidence.inquiry import Inquiry
+from websum.tools.research.inquiry import Inquiry
 
 _SAMPLE = 500_000
 _LEAST_LINKS, _LINK_SHARE = 3, 0.25

@@ -10,24 +10,31 @@ from dataclasses import replace
 from websum.core.budget import Budget
 from websum.core.document import Document, Passage
 from websum.core.render import clip
+from websum.core.reply import source_cost
 from websum.core.result import Source
 from websum.excerpt.rank import Ranking, rank, rank_texts
 from websum.text.sentences import sentence_spans
 from websum.text.words import terms
-from websum.tools.research.evidence.inquiry import Inquiry
-from websum.tools.research.evidence.listing import source_cost
+from websum.tools.research.inquiry import Inquiry
 
-SUMMARY, KEY_FACTS = "Summary", "Key facts"
-_CANDIDATE_TOKENS = 4000
-_SUMMARY_SENTENCES, _FACTS = 3, 5
-_SUMMARY_SHARE, _FACTS_SHARE = 0.2, 0.25
-_SHORTEST, _LONGEST = 20, 400
-_SAME_WORDS = 0.8
-_CLOSE = 0.2  # Of a topic's best score.
-_LEANS_BACK = re.compile(r"\W*(?:it|its|this|these|that|those|they|such|otherwise|however|but|also)\b", re.IGNORECASE)
+SUMMARY = "Summary"
+KEY_FACTS = "Key facts"
+_CANDIDATE_TOKENS = 4000  # Of the best passages, from which the summary and the facts are drawn.
+_SUMMARY_SENTENCES = 3
+_FACTS = 5
+_SUMMARY_SHARE = 0.2  # Of the room.
+_FACTS_SHARE = 0.25  # Of the room that the summary leaves.
+_SHORTEST = 20  # Bytes of a sentence or piece that is worth quoting.
+_LONGEST = 400  # Characters of a sentence that can stand in the summary.
+_SAME_WORDS = 0.8  # Two sentences that share this much of their words say the same.
+_CLOSE = 0.2  # A section takes hits with this share of its topic's best score.
+# A sentence that begins with such a word needs the one before it.
+_REFERS_BACK = re.compile(r"\W*(?:it|its|this|these|that|those|they|such|otherwise|however|but|also)\b", re.IGNORECASE)
 
 
 class Report:
+    """Chooses the quotes of each section, so that no text stands twice."""
+
     def __init__(self, inquiry: Inquiry, topics: Sequence[str], budget: Budget) -> None:
         # Sections draw on what suits the whole question, since a topic alone may have lost its subject.
         room = max(2 * budget.limit, _CANDIDATE_TOKENS)
@@ -39,10 +46,10 @@ class Report:
         ranked = _best_first(sentences, rank_texts(texts, inquiry.question))
         for_topics = (_best_first(sentences, rank_texts(texts, topic))[:1] for topic in inquiry.topics)
         opening = [sentence for found in for_topics for sentence in found] + ranked[: min(2, len(ranked) // 4 + 1)]
-        self._summary = _unlike(opening, [])[:_SUMMARY_SENTENCES]
+        self._summary = _without_repeats(opening, [])[:_SUMMARY_SENTENCES]
         # Figures make the best facts. Most of the matching sentences are left in place, for the sections.
         by_figures = sorted(ranked[: 4 * _FACTS], key=lambda sentence: not re.search(r"\d", sentence.text))
-        self._facts = _unlike(by_figures, self._summary)[: min(_FACTS, max(len(ranked) // 3, 1))]
+        self._facts = _without_repeats(by_figures, self._summary)[: min(_FACTS, max(len(ranked) // 3, 1))]
 
     def pack(self, room: int, budget: Budget, limit: int | None) -> list[Passage]:
         chosen: list[Passage] = []
@@ -67,7 +74,7 @@ class Report:
             fresh = [
                 piece
                 for passage in self._section(ranking, share, chosen, budget)
-                for piece in _unlike(list(_without(passage, chosen)), chosen)
+                for piece in _without_repeats(list(_not_yet_shown(passage, chosen)), chosen)
             ]
             room -= add(topic, fresh, share)
         return chosen
@@ -76,7 +83,7 @@ class Report:
         """Topics overlap, so only what is not shown yet is paid for."""
 
         def cost(passage: Passage) -> int:
-            return sum(budget.cost(replace(piece, citation=1)) for piece in _without(passage, shown))
+            return sum(budget.cost(replace(piece, citation=1)) for piece in _not_yet_shown(passage, shown))
 
         packed = ranking.pack(room, cost, brief=False) if ranking.matched else []
         fences = sum(source_cost(Source.of(document)) for document in {passage.document for passage in packed})
@@ -99,7 +106,7 @@ def _sentences(passage: Passage) -> Iterator[Passage]:
             sentence = replace(passage, start=block.start + end - len(written.lstrip("> \n")), end=block.start + end)
             text = sentence.text.rstrip("\"'”’)*")
             is_inside = passage.start <= sentence.start and sentence.end <= passage.end
-            is_whole = text.endswith(tuple(".!。！।")) and not _LEANS_BACK.match(text)
+            is_whole = text.endswith(tuple(".!。！।")) and not _REFERS_BACK.match(text)
             if is_inside and is_whole and len(text.encode()) >= _SHORTEST and len(text) <= _LONGEST:
                 yield sentence
 
@@ -112,7 +119,7 @@ def _best_first(sentences: list[Passage], scores: list[float]) -> list[Passage]:
     return [sentence for score, sentence in sorted(weighed, key=lambda pair: -pair[0]) if score]
 
 
-def _unlike(candidates: list[Passage], shown: list[Passage]) -> list[Passage]:
+def _without_repeats(candidates: list[Passage], shown: list[Passage]) -> list[Passage]:
     """Those that do not say again what is shown, or what an earlier one says."""
     kept: list[Passage] = []
     seen = [_terms(passage.text) for passage in shown]
@@ -129,7 +136,7 @@ def _terms(text: str) -> frozenset[str]:
     return frozenset(terms(text))
 
 
-def _without(passage: Passage, shown: Sequence[Passage]) -> Iterator[Passage]:
+def _not_yet_shown(passage: Passage, shown: Sequence[Passage]) -> Iterator[Passage]:
     """What is left of a passage around those that are already shown."""
     markdown, start = passage.document.markdown, passage.start
     inside = [

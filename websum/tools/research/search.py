@@ -17,11 +17,19 @@ from websum.settings import lowered
 from websum.text.plural import plural
 from websum.tools.arguments import Deadline, MaxAge, MaxTokens, Question
 from websum.tools.base import Call, Tool
-from websum.tools.research.evidence.filters import MAX_RESULTS, SearchArguments, again, lowered_note
-from websum.tools.research.evidence.inquiry import hit_source, nothing_found
-from websum.tools.research.evidence.listing import PASSAGES_PER_PAGE, ListedResult, listing, page_entry
-from websum.tools.research.evidence.pages import Pages, reading_deadline
-from websum.tools.research.evidence.searches import search_saved, search_web
+from websum.tools.research.arguments import MAX_RESULTS, SearchArguments, lowered_note, same_call
+from websum.tools.research.inquiry import nothing_found
+from websum.tools.research.pages import (
+    OFFLINE_NOTE,
+    PASSAGES_PER_PAGE,
+    ListedResult,
+    Pages,
+    hit_source,
+    list_results,
+    page_entry,
+    reading_deadline,
+)
+from websum.tools.research.searches import search_saved, search_web
 
 _SECONDS = 30
 _CONTENT_SPELLINGS = {"true": "passages", "false": "none", "snippets": "none", "pages": "page", "full": "page"}
@@ -52,8 +60,8 @@ async def search(call: Call, args: Search) -> Result:
         base = replace(base, notes=(nothing_found(args, saved=is_saved), *base.notes))
     base = replace(base, notes=(*base.notes, *lowered_note("limit", args.limit, MAX_RESULTS)))
     larger = call.budget(2 * budget.limit).limit
-    following = again("search", args, "More", max_tokens=larger) if larger > budget.limit else None
-    return await listing(entries, budget, base, lambda result: replace(result, next=following))
+    following = same_call("search", args, "More", max_tokens=larger) if larger > budget.limit else None
+    return await list_results(entries, budget, base, following)
 
 
 async def _from_web(call: Call, args: Search, budget: Budget) -> tuple[list[ListedResult], Result]:
@@ -91,7 +99,7 @@ async def _from_store(call: Call, args: Search, budget: Budget) -> tuple[list[Li
         )
 
     pages = await search_saved(call, args.search_query(args.limit))
-    notes = () if args.saved else ("websum is offline, so only saved pages were searched.",)
+    notes = () if args.saved else (OFFLINE_NOTE,)
     return [entry(*page) for page in pages.items()], Result(data={"provider": "saved"}, notes=notes)
 
 

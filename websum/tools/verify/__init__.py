@@ -26,8 +26,8 @@ from websum.core.result import Result, Source
 from websum.runtime.deadline import checkpoint, in_thread
 from websum.tools.arguments import Arguments, MaxTokens, Phrases
 from websum.tools.base import Call, Tool
-from websum.tools.research.evidence.filters import SessionId
-from websum.tools.research.evidence.sessions import Sessions
+from websum.tools.research.arguments import SessionId
+from websum.tools.research.sessions import Sessions
 from websum.tools.verify.claims import claims_in
 from websum.tools.verify.evidence import MAX_QUOTES, Evidence, Statement
 from websum.tools.verify.grading import Grade, Verdict, grade

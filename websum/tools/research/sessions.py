@@ -12,16 +12,17 @@ from typing import NamedTuple
 
 from websum.core.budget import Budget
 from websum.core.document import Passage
-from websum.core.result import Result, Source
+from websum.core.reply import Reply, build_reply
+from websum.core.result import Result
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import in_thread
 from websum.services import Services
 from websum.tools.base import Call
 
-MAX_SESSIONS, MAX_CITATIONS = 256, 1000
-_MEMO = "session"
-_ESSENTIAL = ("grade", "generated")
-_SMALL_BUDGET = 250  # Below it, titles and notes would leave no room for a quote.
+SMALL_BUDGET = 250  # Below it, titles and notes would leave no room for a quote.
+MAX_SESSIONS = 256
+MAX_CITATIONS = 1000  # In one session.
+_MEMO = "session"  # The kind under which the store keeps the command line's sessions.
 
 
 class CitedSpan(NamedTuple):
@@ -38,6 +39,8 @@ class CitedSpan(NamedTuple):
 
 @dataclass(eq=False)
 class Session:
+    """The citation numbers that one caller has been given."""
+
     id: str = field(default_factory=lambda: secrets.token_hex(16))  # Empty while sessions are off.
     numbers: OrderedDict[CitedSpan, int] = field(default_factory=OrderedDict)  # The least recently shown first.
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -56,6 +59,7 @@ class Session:
         return tuple(replace(passage, citation=numbers[CitedSpan.of(passage)]) for passage in passages)
 
     def record(self, passages: Iterable[Passage]) -> None:
+        """Remember the numbers of passages that were shown, and forget the oldest beyond the limit."""
         for passage in passages:
             if passage.citation:
                 self.numbers[CitedSpan.of(passage)] = passage.citation
@@ -104,38 +108,33 @@ class Sessions:
             store.forget(_MEMO, oldest)
 
 
-async def cited_reply(call: Call, session_id: str, budget: Budget, compose: Callable[[int, Session], Result]) -> Result:
-    """Fit a reply, and record the numbers of that reply alone: a draft that did not fit was never seen."""
+async def cited_reply(
+    call: Call, session_id: str, budget: Budget, write: Callable[[Reply, Session], None], base: Result
+) -> Result:
+    """Build a reply, and record the numbers of that reply alone: a draft that did not fit was never seen."""
     sessions = call.services.shared(Sessions)
     session = await sessions.open(call, session_id)
-    is_small = budget.limit < _SMALL_BUDGET
+    is_small = budget.limit < SMALL_BUDGET
 
-    def with_session(room: int) -> Result:
-        result = compose(room, session)
-        if is_small:
-            sources = (Source("", ref=source.ref) if source.ref else source for source in result.sources)
-            notes = result.notes[: result.status == "partial" or not result.passages]
-            result = replace(result, sources=tuple(sources), notes=notes, next=None)
-            if budget.structured != "off":
-                result = replace(
-                    result, data={name: value for name, value in result.data.items() if name in _ESSENTIAL}, timings={}
-                )
+    def write_with_session(reply: Reply) -> None:
+        is_measuring = not reply.room  # The empty draft must leave room for the note below.
+        write(reply, session)
+        if is_small and budget.structured != "off":
+            reply.data = {name: value for name, value in reply.data.items() if name in ("grade", "generated")}
         if not session.id:
-            return result
+            return
+        reply.data["session_id"] = session.id
         if session_id and session.id not in session_id.lower():
-            result = replace(
-                result, notes=("That session_id is unknown, so its numbers no longer hold.", *result.notes)
-            )
+            reply.note("That session_id is unknown, so its numbers no longer hold.", first=True)
         if call.face == "http":  # In the summary, which outlasts the notes in a small budget.
-            result = replace(result, summary=f"{result.summary} session_id={session.id}".strip())
-        elif call.face == "cli" and call.settings.store and not is_small and (result.passages or not room):
-            result = replace(
-                result, notes=(*result.notes, f"To keep or verify these numbers: --session-id {session.id}")
-            )
-        return replace(result, data=result.data | {"session_id": session.id})
+            reply.summary = f"{reply.summary} session_id={session.id}".strip()
+        elif call.face == "cli" and call.settings.store and not is_small and (reply.passages or is_measuring):
+            reply.note(f"To keep or verify these numbers: --session-id {session.id}")
 
     async with session.lock:
-        result = await in_thread(budget.fit, with_session)
+        result = await in_thread(
+            build_reply, budget, write_with_session, replace(base, timings={}) if is_small else base
+        )
         session.record(result.passages)
         await sessions.keep(call, session)
     return result

@@ -1,4 +1,4 @@
-"""Reading many pages at once under a deadline, where no one page can sink the call."""
+"""The pages behind search results: reading many at once under a deadline, and listing them in a reply."""
 
 from __future__ import annotations
 
@@ -6,15 +6,19 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from websum.core.budget import Budget, take
 from websum.core.document import Document, Passage
 from websum.core.errors import WebsumError
-from websum.core.result import Source
+from websum.core.render import clip
+from websum.core.reply import Reply, build_reply, source_cost
+from websum.core.result import NextCall, Result, Source
 from websum.net.urls import page_key
 from websum.reader.notes import saved_copies
+from websum.runtime.deadline import in_thread
 from websum.search import Hit, SearchQuery
 from websum.text.plural import plural
 from websum.tools.base import Call
@@ -22,18 +26,26 @@ from websum.tools.base import Call
 if TYPE_CHECKING:
     from websum.reader.reader import Reading
 
-_RANKING_SHARE, _RANKING_SECONDS = 0.15, 3.0
+_RANKING_SHARE = 0.15  # Of a call's time, kept for choosing passages.
+_MOST_RANKING_SECONDS = 3.0
+PASSAGES_PER_PAGE = 3  # In a list of results.
+_TOKENS_PER_PAGE = 450  # Likewise.
+_LEAST_CONTENT = 80  # Tokens for each result's passages. Fewer results with something in them beat more with nothing.
+_SNIPPET_TOKENS = 70
+OFFLINE_NOTE = "websum is offline, so only saved pages were searched."
 
 log = logging.getLogger(__name__)
 
 
 def reading_deadline(call: Call, deadline: float) -> float:
     """When to stop searching and reading, so that there is time left to rank what came."""
-    return deadline - min((deadline - call.started) * _RANKING_SHARE, _RANKING_SECONDS)
+    return deadline - min((deadline - call.started) * _RANKING_SHARE, _MOST_RANKING_SECONDS)
 
 
 @dataclass(frozen=True, slots=True)
 class ResultPage:
+    """A search result that was read."""
+
     hit: Hit
     reading: Reading
 
@@ -55,7 +67,7 @@ class ResultPage:
 
 @dataclass(eq=False)
 class Pages:
-    """What one call has read so far."""
+    """The results that one call has read, and those that failed. No one page can sink the call."""
 
     call: Call
     filters: SearchQuery
@@ -131,6 +143,7 @@ class Pages:
         return [*notes, *saved_copies(page.reading.age for page in self.read)]
 
     def _take(self, hit: Hit, task: asyncio.Task[Reading]) -> None:
+        """File a finished read as read, failed or dropped."""
         try:
             reading = task.result()
         except WebsumError as error:
@@ -154,3 +167,93 @@ class Pages:
 
 def _is_same(one: Document, other: Document) -> bool:
     return one.markdown == other.markdown or page_key(one.url) == page_key(other.url)
+
+
+@dataclass(frozen=True, slots=True)
+class ListedResult:
+    """One result in a list: its snippet, its relevant passages or all of its text."""
+
+    source: Source  # Its lines are the snippet, shown when no passage is.
+    score: float | None = None
+    pack: Callable[[int], Sequence[Passage]] | None = None  # Its relevant passages within so many tokens.
+    whole: Passage | None = None  # Shown in their place if it fits.
+
+
+def hit_source(hit: Hit) -> Source:
+    """The fence of a result that was not read, with its snippet."""
+    lines = (clip(hit.snippet, _SNIPPET_TOKENS),) if hit.snippet else ()
+    return Source(hit.url, hit.title, author=hit.author, published=hit.published, lines=lines)
+
+
+async def page_entry(
+    call: Call, page: ResultPage, question: str, keywords: str, budget: Budget, deadline: float, *, whole: bool
+) -> ListedResult:
+    """Rank a page's passages for the list. With `whole`, it is shown in full where that fits."""
+    choice = await call.services.excerpter.choose(
+        [page.scope], question, keywords=keywords, budget=budget.limit, deadline=deadline, use_model=False
+    )
+
+    def pack(room: int) -> list[Passage]:
+        if whole:
+            return choice.pack(room, budget.cost, brief=False)
+        return choice.pack(min(room, _TOKENS_PER_PAGE), budget.cost, limit=PASSAGES_PER_PAGE)
+
+    return ListedResult(
+        page.source, page.hit.score, pack if choice.found else None, page.document.whole() if whole else None
+    )
+
+
+async def list_results(entries: Sequence[ListedResult], budget: Budget, base: Result, more: NextCall | None) -> Result:
+    """List as many results as fit. `base` holds the status and the notes, and `more` is the call for the rest."""
+
+    def least_cost(entry: ListedResult) -> int:
+        return (
+            source_cost(replace(entry.source, lines=())) + _LEAST_CONTENT if entry.pack else source_cost(entry.source)
+        )
+
+    def write(reply: Reply) -> None:
+        shown = take(entries, reply.room, least_cost) or list(entries[: reply.room > 0])
+        fences = sum(least_cost(entry) - (_LEAST_CONTENT if entry.pack else 0) for entry in shown)
+        cut = 0
+        for entry, content in zip(shown, _share(shown, reply.room - fences, budget), strict=True):
+            reply.add_source(replace(entry.source, lines=()) if content else entry.source)
+            reply.quote(content)
+            cut += entry.whole is not None and entry.whole not in content
+        reply.data["results"] = [_row(entry) for entry in shown]
+        reply.truncated = len(shown) < len(entries) or bool(cut)
+        if len(shown) < len(entries):
+            reply.note(f"Showing {len(shown)} of {len(entries)} results.")
+            reply.next = more
+        if cut:
+            reply.note(f"{plural(cut, 'page')} did not fit whole; fetch a ref for the rest.")
+
+    return await in_thread(build_reply, budget, write, base)
+
+
+def _share(entries: Sequence[ListedResult], room: int, budget: Budget) -> list[Sequence[Passage]]:
+    """Share the room equally. Short pages go first, so that what they leave is there for the long ones."""
+    contents: list[Sequence[Passage]] = [() for _ in entries]
+    waiting = [at for at, entry in enumerate(entries) if entry.pack or entry.whole]
+    waiting.sort(key=lambda at: whole.end if (whole := entries[at].whole) else 0)
+    for served, at in enumerate(waiting):
+        entry, share = entries[at], max(room, 0) // (len(waiting) - served)
+        if entry.whole and budget.cost(entry.whole) <= share:
+            contents[at] = [entry.whole]
+        elif entry.pack:
+            contents[at] = entry.pack(share)
+        room -= sum(map(budget.cost, contents[at]))
+    return contents
+
+
+def _row(entry: ListedResult) -> dict[str, Any]:
+    """A result as programs get it."""
+    source = entry.source
+    return {
+        "url": source.url,
+        "title": source.title or None,
+        "snippet": " ".join(source.lines) or None,
+        "published": source.published or None,
+        "author": source.author or None,
+        "score": None if entry.score is None else round(entry.score, 3),
+        "ref": source.ref or None,
+    }

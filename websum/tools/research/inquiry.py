@@ -10,30 +10,33 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from websum.core.budget import Budget
+from websum.core.budget import Budget, take
 from websum.core.document import Passage
 from websum.core.errors import SearchError
-from websum.core.render import clip
+from websum.core.reply import Reply, source_cost
 from websum.core.result import Result, Source
 from websum.runtime.deadline import in_thread
 from websum.search import Hit, SearchQuery
 from websum.tools.base import Call
-from websum.tools.research.evidence.filters import MAX_RESULTS, SearchArguments
-from websum.tools.research.evidence.grade import Grade
-from websum.tools.research.evidence.pages import Pages, ResultPage, reading_deadline
-from websum.tools.research.evidence.queries import distinct, retry_queries
-from websum.tools.research.evidence.searches import SearchOutcome, search_saved, search_web
+from websum.tools.research.arguments import MAX_RESULTS, SearchArguments
+from websum.tools.research.grade import Grade
+from websum.tools.research.pages import OFFLINE_NOTE, Pages, ResultPage, hit_source, reading_deadline
+from websum.tools.research.searches import SearchOutcome, distinct, retry_queries, search_saved, search_web
+from websum.tools.research.sessions import SMALL_BUDGET
 
 if TYPE_CHECKING:
     from websum.excerpt.choice import Choice
 
-_SHORTLIST_BUDGETS, _SHORTLIST_LEAST = 2, 3000  # What a model reads of all the pages, in replies and in tokens.
-_GRADED_TOKENS = 2000
-_ALL_THAT_IT_SAW = re.compile(r"(?<= of )(?:the pages?|that part)\b")  # The excerpter does not know of the rest.
-SNIPPET_TOKENS = 70
+_SHORTLIST_BUDGETS = 2  # A model reads so many replies' worth of the best passages,
+_LEAST_SHORTLIST_TOKENS = 3000  # and at least this much.
+_GRADED_TOKENS = 2000  # Of the best passages, when the evidence is graded before a reply is made.
+_MOST_LEADS = 5
+# The excerpter's notes speak of "the pages", since it does not know that it was given a shortlist.
+_WHAT_THE_MODEL_READ = re.compile(r"(?<= of )(?:the pages?|that part)\b")
 
 
 def nothing_found(args: SearchArguments, *, saved: bool) -> str:
+    """The note for a search without results, which names the filters that may be the cause."""
     if saved:
         return "No saved page matches. Try other words, or fetch or crawl the pages first."
     narrowing = ("freshness", "start_date", "allowed_domains", "blocked_domains")
@@ -41,12 +44,9 @@ def nothing_found(args: SearchArguments, *, saved: bool) -> str:
     return f"No results. Try fewer or more common words{''.join(f', or no {name}' for name in used)}."
 
 
-def hit_source(hit: Hit) -> Source:
-    lines = (clip(hit.snippet, SNIPPET_TOKENS),) if hit.snippet else ()
-    return Source(hit.url, hit.title, author=hit.author, published=hit.published, lines=lines)
-
-
 class Inquiry:
+    """The state of one `research` or `answer` call: what it has searched for, read and chosen."""
+
     def __init__(
         self,
         call: Call,
@@ -93,9 +93,9 @@ class Inquiry:
             self.choice = await self._choose([page.scope for page in self.pages.read], budget, self.deadline, False)
 
     async def let_the_model_choose(self, budget: Budget, deadline: float) -> None:
-        """It reads a shortlist: all the pages would take a local model minutes."""
+        """Have the model choose from a shortlist. All the pages would take a local model minutes."""
         if self.call.services.model and self.choice and self.choice.found:
-            room = max(_SHORTLIST_BUDGETS * budget.limit, _SHORTLIST_LEAST)
+            room = max(_SHORTLIST_BUDGETS * budget.limit, _LEAST_SHORTLIST_TOKENS)
             shortlist = await in_thread(self.shortlist, room)
             chosen = await self._choose(shortlist, budget, deadline, True)
             self.choice = chosen if chosen.found else replace(self.choice, notes=chosen.notes, partial=chosen.partial)
@@ -129,7 +129,7 @@ class Inquiry:
         )
 
     def grade(self, shown: Sequence[Passage] = ()) -> Grade:
-        """Of what is shown, or else of the best that was read."""
+        """Grade what is shown, or else the best that was read."""
         return Grade.of(self.topics, shown or self.pack(_GRADED_TOKENS, Budget(_GRADED_TOKENS)), self.args.keywords)
 
     @property
@@ -140,36 +140,46 @@ class Inquiry:
     def unread(self) -> list[Hit]:
         return self.pages.untried(hit for found in self.searches for hit in found.hits)
 
-    def result(self, passages: Sequence[Passage]) -> Result:
-        """The passages with their sources, and all that went wrong on the way."""
-        sources = {page.document: page.source for page in self.pages.read}
-        notes = [*self.pages.notes(), *(note for found in self.searches for note in found.notes)]
-        notes += [_ALL_THAT_IT_SAW.sub("a shortlist", note) for note in self.choice.notes] if self.choice else ()
+    @property
+    def found(self) -> bool:
+        """Whether any passage of the pages matches the question."""
+        return bool(self.choice and self.choice.found)
+
+    def base_result(self) -> Result:
         failed = self.pages.partial or any(part.partial for part in (*self.searches, self.choice) if part)
+        return Result("partial" if failed else "success", attempts=self.pages.attempts, timings=dict(self.timings))
+
+    def quote(self, reply: Reply, passages: Sequence[Passage]) -> None:
+        """Add the passages in their pages' fences, and notes on all that went wrong on the way."""
+        is_small = reply.budget.limit < SMALL_BUDGET
+        sources = {page.document: page.source for page in self.pages.read}
+        for passage in passages:
+            reply.add_source(Source("", ref=passage.document.ref) if is_small else sources[passage.document])
+        reply.quote(passages)
+        notes = self._notes()
+        if self.found and not passages:
+            reply.status, notes = "partial", ["No quote fits. Raise max_tokens.", *notes]
+        reply.note(*notes[: reply.status == "partial" or not passages] if is_small else notes)
+
+    def add_leads(self, reply: Reply) -> None:
+        """List the results that were not read, with their snippets, in a reply that has no passage to show."""
+        ruled_out = {page.hit for page in self.pages.read} | self.pages.dropped
+        hits = {hit.url: hit for found in self.searches for hit in found.hits if hit not in ruled_out}
+        for source in take(map(hit_source, list(hits.values())[:_MOST_LEADS]), reply.room, source_cost):
+            reply.add_source(source)
+
+    def _notes(self) -> list[str]:
+        notes = [*self.pages.notes(), *(note for found in self.searches for note in found.notes)]
+        notes += [_WHAT_THE_MODEL_READ.sub("a shortlist", note) for note in self.choice.notes] if self.choice else ()
         if not (self.pages.read or self.pages.partial or any(found.partial for found in self.searches)):
             notes.insert(0, nothing_found(self.args, saved=self.saved))
-        elif self.pages.read and not (self.choice and self.choice.found):
+        elif self.pages.read and not self.found:
             notes.append("No passage matches. Try the words that a page on this would use.")
         elif not self.pages.read and not self.has_time:
             notes.append("Call again with a longer deadline.")
-        if is_crowded_out := bool(self.choice and self.choice.found and not passages):
-            notes.insert(0, "No quote fits. Raise max_tokens.")
         if self.saved and not self.args.saved:
-            notes.append("websum is offline, so only saved pages were searched.")
-        return Result(
-            "partial" if failed or is_crowded_out else "success",
-            tuple(sources[document] for document in dict.fromkeys(passage.document for passage in passages)),
-            tuple(passages),
-            notes=tuple(dict.fromkeys(notes)),
-            attempts=self.pages.attempts,
-            timings=dict(self.timings),
-        )
-
-    def leads(self) -> list[Source]:
-        """The results that were not read, with their snippets, for a reply that has no passage to show."""
-        ruled_out = {page.hit for page in self.pages.read} | self.pages.dropped
-        hits = {hit.url: hit for found in self.searches for hit in found.hits if hit not in ruled_out}
-        return [hit_source(hit) for hit in list(hits.values())[:5]]
+            notes.append(OFFLINE_NOTE)
+        return list(dict.fromkeys(notes))
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:

@@ -7,7 +7,7 @@ from websum.convert import markdown_document
 from websum.core.document import Passage
 from websum.services import Services
 from websum.tools.base import Call
-from websum.tools.research.evidence.sessions import MAX_CITATIONS, MAX_SESSIONS, Session, Sessions
+from websum.tools.research.sessions import MAX_CITATIONS, MAX_SESSIONS, Session, Sessions
 
 
 def three_pages(web):

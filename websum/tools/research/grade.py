@@ -15,12 +15,14 @@ from websum.excerpt.rank.related_words import commonness
 from websum.runtime.deadline import checkpoint
 from websum.text.words import stem, terms
 
-STRONG, WEAK = 0.6, 0.35
-_BEST_PASSAGES = 24
-_TOPIC_TOKENS = 10
-_RAREST_WORDS = 2
+STRONG = 0.6  # The share of a topic's words that one passage must hold for strong evidence.
+WEAK = 0.35  # Below this share, there is none.
+_BEST_PASSAGES = 24  # Only so many are graded.
+_TOPIC_TOKENS = 10  # Of a topic, as the reply names it.
+_RAREST_WORDS = 2  # Of a topic's ordinary words, so many must be in the passage.
 _LEAST_RARE = 400  # A place among English words, commonest first. "Port" and "size" tell, "work" and "change" do not.
-_WORDS_NAMED, _WORD_TOKENS = 5, 12
+_WORDS_NAMED = 5  # Of those that the passages lack.
+_WORD_TOKENS = 12
 
 
 class Support(NamedTuple):
@@ -36,6 +38,8 @@ class Support(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Grade:
+    """How well the passages cover each topic of a question."""
+
     support: dict[str, Support]  # By topic.
     unfound: tuple[str, ...]  # What is lacking in every passage, not only in the best.
 

@@ -1,1 +1,0 @@
-"""What the tools that start from a question share: searching, reading many pages, grading and citing."""
