@@ -164,7 +164,7 @@ async def test_host_headers_serve_their_own_pages_and_cannot_be_borrowed(site, b
     secret = named(site.add("/key", lambda request: Response(request.headers.get("X-Key", "none"))), "docs.localhost")
     url = site.add("/", app(f"return (await fetch('{secret}')).text()"))
     own = await browser.render(named(url, "docs.localhost"))
-    assert (shown(own), own.authenticated) == ("secret", True)
+    assert (shown(own), own.authenticated) == ("***", True)  # It was sent, and its echo is masked.
     site.requests.clear()
     other = await browser.render(named(url))
     assert ("Failed to fetch" in shown(other), other.authenticated) == (True, False)

@@ -23,10 +23,11 @@ ALWAYS = """/?token={} /?api_key={}&page=2 /?x-api-key={} /?hf_token={} /?user[p
     /bot123:{}/getMe /#/inbox?private_token={} /?next=/cb?token={}
     /?next=https%3A%2F%2Fa.example%2F%3Ftoken%3D{}%26b%3D1 /?state=token%3D{} /?next=%252Fcb%253Ftoken%253D{}
     /?vars=%7B%22apiKey%22%3A%22{}%22%7D /out/https%3A%2F%2Fa.example%3Fsig%3D{}
-    https://hooks.slack.com/services/T0A1/B0B2/{}"""
-IF_RANDOM = """/?key={} /?auth={} /?sid={} /?session={} /?code={}&state=x /?resourcekey={} /?appid={} /?token_hash={}
+    https://hooks.slack.com/services/T0A1/B0B2/{} /?project_token={} /?group-token={} /?public_token={}
+    /?mode=resetPassword&oobCode={} /?x-vercel-protection-bypass={} /?oauth_verifier={} /?activation_code={}"""
+IF_RANDOM = """/?key={} /?auth={} /?sid={} /?session={} /?code={}&state=x /?resourcekey={} /?token_hash={}
     /reset-password/{} /users/password/reset/{}/ /trigger/a/with/key/{} /#/token/{}
-    /users/confirmation-token/{}"""
+    /users/confirmation-token/{} /?project_key={} /?_vercel_share={} /?waf_bypass={} /?device_code={}"""
 ORDINARY = f"""/?key=ISSUE-12 /?key=name&pageToken={RANDOM}&q=token /watch?v=dQw4w9WgXcQ /commit/{HEX}
     /?sha={HEX}&id={HEX} /?sid=42 /?session_id=20240101 /?auth=basic /?auth=oauth2 /?code=US
     /?code=ERR_SSL_PROTOCOL_ERROR /?secret=true /?key=spring.datasource.hikari.maximumPoolSize
@@ -37,7 +38,9 @@ ORDINARY = f"""/?key=ISSUE-12 /?key=name&pageToken={RANDOM}&q=token /watch?v=dQw
     /sk-hynix-announces-next-generation-memory /api/hf_hub_download /docs/token/refreshing-access-tokens
     /@user_a/post?email=a@b.example /wiki/E=mc2 /wiki/Special%3ASearch?search=a%3Db%20c /#:~:text=token,key
     /?next=https%3A%2F%2Fa.example%2F%3Fpage%3D2 /web/2020/http://a.example/?a=b /robots:rules
-    /document/d/{RANDOM}/edit"""
+    /document/d/{RANDOM}/edit /?project_key=HADOOP /?app_id=145634995501895 /?appid=570 /?rowKey={RANDOM}
+    /?x-vercel-set-bypass-cookie=true /?error_code=ERR_BLOCKED_BY_CLIENT_RESPONSE /?code=print(1)
+    /?source_code=for%20x1%20in%20range(100):%20print(x1)"""
 
 
 @pytest.mark.parametrize("template", lines(ALWAYS))
@@ -52,6 +55,11 @@ def test_some_names_are_enough(template, secret):
 )
 def test_others_need_a_value_that_looks_random(template, secret):
     assert without_credentials(template.format(secret)) == template.format("***")
+
+
+@pytest.mark.parametrize("name", ["app_id", "appid", "applicationId", "unlock_article_code"])
+def test_a_long_generated_value_makes_an_id_or_a_code_a_secret(name):
+    assert without_credentials(f"{SITE}/?{name}={HEX[:32]}") == f"{SITE}/?{name}=***"
 
 
 @pytest.mark.parametrize(

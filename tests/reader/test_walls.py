@@ -42,7 +42,7 @@ async def test_a_wall_is_an_error_or_else_partial_and_is_never_saved(web, reader
     shown = await reader.read(URL, show_wall=True)
     assert raised.value.code == wall and raised.value.body == shown.document.markdown.strip()
     for reading in (shown, await reader.read(shown.document.ref)):
-        assert reading.partial and notes.WALLS[wall].name in reading.notes[0] and len(reading.notes) == 1
+        assert reading.partial and notes.WALLS[wall].name in reading.notes[0] and len(reading.flaws) == 1
     assert await reader.search_saved(shown.document.markdown, 5) == [] and not disk_bytes(tmp_path / "data")
     web.add(URL, article("High at noon."))
     assert "High at noon." in (await reader.read(URL)).document.markdown

@@ -1,4 +1,4 @@
-"""A store of format 1, and its export, that hold made-up secrets which that websum did not recognise."""
+"""Stores of formats 1 and 2, and their exports, that hold made-up secrets which that websum did not recognise."""
 
 import contextlib
 import gzip
@@ -72,3 +72,16 @@ def test_a_store_that_cannot_be_migrated_is_read_as_it_is_and_shows_none(old_fil
     assert_whole_and_masked(store)
     assert store.look_up(PageKey("https://example.com/page"), View()).source.has_body
     assert old_file.read_bytes() == before
+
+
+def test_those_that_format_2_missed_leave_too_without_merging_pages(store, path):
+    path.parent.mkdir()
+    path.write_bytes(gzip.decompress((FOLDER / "2-secrets.sqlite3.gz").read_bytes()))
+    export = (FOLDER / "2-secrets.jsonl").read_text(encoding="utf-8")
+    assert len(secrets_in(path)) == 3
+    for record in map(json.loads, export.splitlines()):
+        key = PageKey(SECRET.sub(b"***", record["url"].encode()).decode(), identity_of(record["url"]))
+        page = store.look_up(key, View()).page.document
+        assert (page.ref, page.markdown, page.leads[0].url) == (record["ref"], record["text"], f"{key.url}&page=2")
+    assert not secrets_in(path)
+    assert exchange.import_lines(store.disk, io.StringIO(export)) == exchange.ImportReport(unchanged=3)

@@ -12,11 +12,11 @@ import httpx
 from websum.core.download import Download
 from websum.core.errors import DownloadError, RefusedError, UsageError, WebsumError
 from websum.net.addresses import as_address, is_within
-from websum.net.failures import WANT_CONTACT, response_error
+from websum.net.failures import WANT_CONTACT, WIKIMEDIA, response_error
 from websum.net.requester import Requester, TimeLeft, new_request
 from websum.net.responses import ACCEPT_ENCODING, REDIRECTS, HttpResponse
 from websum.net.retries import RETRIED_STATUSES, Retries, retry_after
-from websum.net.secrets import without_credentials
+from websum.net.secrets import Echoes, without_credentials
 from websum.net.urls import holds_credentials, host_of, parse_url, port_of
 from websum.settings import Settings
 from websum.version import VERSION
@@ -101,7 +101,7 @@ class _Transfer:
         self._authenticated = holds_credentials(url) or any(n in self._own_headers for n in ("authorization", "cookie"))
         self._validators = {name: value for name, value in validators.items() if value and _can_be_sent(value)}
         self._headers = {"User-Agent": settings.user_agent, "Accept": ACCEPT, "Accept-Encoding": ACCEPT_ENCODING}
-        self._secrets = [url.password, self._own_headers.get("authorization", "")]
+        self._asked = [str(url)]  # Each URL on the way, with its secrets.
         self._cookies = httpx.Cookies()
         self._cache_headers: list[dict[str, str]] = []
         self._fragment = ""
@@ -122,13 +122,14 @@ class _Transfer:
                 raise _after_redirect(refusal) if hop else refusal from None
             self._cache_headers.append(response.cache_headers)
             if response.is_challenge or response.is_denial:
-                raise response_error(url, response, self._settings)
+                raise response_error(url, response, self._settings, Echoes(self._settings, self._asked))
             if response.status in REDIRECTS:
                 target = _redirect_target(response, url)
             elif refreshed := _refresh_target(response, url):
                 target, self._refreshed, self._validators, self._fragment = refreshed, True, {}, ""
             else:
                 return self._finish(url, response)
+            self._asked.append(str(target))
             # RFC 9110, section 10.2.2: a Location without a fragment keeps the one before it.
             url, self._fragment = _bare(target), without_credentials(str(target)).partition("#")[2] or self._fragment
         raise DownloadError(
@@ -156,14 +157,16 @@ class _Transfer:
             was_offered = self._headers["Accept"] == ACCEPT and not _NAMES_A_FILE.search(url.path)
             if response.status == 404 and was_offered and self._switch("Accept", ACCEPT_HTML):
                 continue
-            if response.status not in RETRIED_STATUSES or not await self._pause(retry_after(response.headers)):
+            may_pass = response.status in RETRIED_STATUSES and not response.is_challenge
+            if not may_pass or not await self._pause(retry_after(response.headers)):
                 return response
 
     async def _ask(self, url: httpx.URL) -> HttpResponse:
         """Make one request, with the headers, credentials and cookies that `url` may be given."""
         headers = httpx.Headers(self._headers | self._validators)
-        if self._settings.contact_email and is_within(host_of(url), WANT_CONTACT):
-            headers["User-Agent"] = f"websum/{VERSION} {self._settings.contact_email}"
+        if (contact := self._settings.contact_email) and is_within(host_of(url), WANT_CONTACT):
+            contact = f"({contact})" if is_within(host_of(url), WIKIMEDIA) else contact  # As each policy spells it.
+            headers["User-Agent"] = f"websum/{VERSION} {contact}"
         if _same_origin(self._first, url):
             headers.update(self._own_headers)
         downgraded = self._was_secure and url.scheme == "http"
@@ -197,13 +200,14 @@ class _Transfer:
 
     def _finish(self, url: httpx.URL, response: HttpResponse) -> Download:
         """Turn the last response into a Download, or raise what is wrong with it."""
+        echoes = Echoes(self._settings, self._asked)
         if response.status >= 300 and not (response.status == 304 and self._validators):
-            raise response_error(url, response, self._settings, self._secrets)
+            raise response_error(url, response, self._settings, echoes)
         if response.status == 206 and not _is_whole_range(response.first("content-range")):
             message = f"{host_of(url)} sent only a part of the page (HTTP 206), though all of it was asked for."
             raise DownloadError("incomplete", message, "Try again later, or use another source.", retryable=True)
         # After a refresh, validators would next be shown to the page that refreshes, whose 304 proves nothing.
-        return Download(
+        download = Download(
             url=without_credentials(str(url)),
             body=response.body,
             content_type=(response.headers.get_list("content-type") or [""])[-1],
@@ -217,6 +221,7 @@ class _Transfer:
             fragment=self._fragment,
             cache_headers=tuple(self._cache_headers),
         )
+        return echoes.mask_download(download)
 
 
 def _redirect_target(response: HttpResponse, url: httpx.URL) -> httpx.URL:

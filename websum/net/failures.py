@@ -8,7 +8,7 @@ import re
 import socket
 import ssl
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import httpx
 
@@ -17,13 +17,17 @@ from websum.net.addresses import is_within
 from websum.net.browser.chromium import missing_browser
 from websum.net.responses import HttpResponse, status_phrase
 from websum.net.retries import retry_after
-from websum.net.secrets import without_credentials, without_echoes
+from websum.net.secrets import Echoes, without_credentials
 from websum.net.urls import host_of
 from websum.settings import Settings
 
 REFUSALS = (403, 429, 503)  # What checks for bots answer with.
 MAX_EXPLANATION = 1500  # Characters.
-WANT_CONTACT = ("sec.gov",)
+WIKIMEDIA = (
+    *("wikipedia.org", "wikimedia.org", "wikidata.org", "wiktionary.org", "wikibooks.org", "wikisource.org"),
+    *("wikiquote.org", "wikivoyage.org", "wikiversity.org", "wikinews.org", "mediawiki.org"),
+)
+WANT_CONTACT = ("sec.gov", *WIKIMEDIA)  # Their policies ask for a contact address in the user agent.
 _LATER = "Try again later, or use another source."
 _LOGIN = "If it needs a login, the operator can send one with WEBSUM_HOST_HEADERS."
 _HINTS = {
@@ -36,7 +40,7 @@ _HINTS = {
     406: "The site has no text form of this URL. Use another source.",
     407: "Put the proxy's user name and password in its URL, in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY.",
     408: _LATER,
-    410: "The page was removed. Look for a newer one, or a copy at web.archive.org.",
+    410: "The page was removed. Look for a newer one.",
     414: "Shorten the URL's query.",
     422: "Check the URL's path and query.",
     429: "Wait before asking this site again.",
@@ -56,10 +60,8 @@ class NeedsBrowserError(DownloadError):
     """The site sent a script in place of the page: a check for bots, or an app under status 404."""
 
 
-def response_error(
-    url: httpx.URL, response: HttpResponse, settings: Settings, secrets: Iterable[str] = ()
-) -> DownloadError:
-    """The error for a response that is no page. `secrets` were sent with the request, and an API may repeat them."""
+def response_error(url: httpx.URL, response: HttpResponse, settings: Settings, echoes: Echoes) -> DownloadError:
+    """The error for a response that is no page. `echoes` masks the secrets that the response may repeat."""
     host, status, is_app = host_of(url), response.status, response.is_app_under_404
     if response.is_denial:
         message = f"{host} turned websum away with its check for bots (Anubis)."
@@ -72,22 +74,26 @@ def response_error(
         message, hint = f"{message} It is a check for bots.", "Use another source."
     elif is_app:
         message += " It sent an app, whose scripts may still show the page."
-    if status == 403 and is_within(host, WANT_CONTACT) and not settings.contact_email:
-        hint = "The SEC asks for a contact: set WEBSUM_CONTACT_EMAIL."
-    if wait := retry_after(response.headers) or _until_reset(response.headers):
+    if wait := None if response.is_challenge else retry_after(response.headers) or _until_reset(response.headers):
         hint = f"Try again in {math.ceil(wait)} s, as the site asks."
+    if status in (403, 429) and is_within(host, WANT_CONTACT) and not settings.contact_email:
+        asks = (
+            f"{'Wikimedia' if is_within(host, WIKIMEDIA) else 'The SEC'} asks for a contact: set WEBSUM_CONTACT_EMAIL."
+        )
+        hint = f"{hint} {asks}" if wait else asks
     is_script = response.is_challenge or is_app
-    said = without_echoes(settings.redact(response.explanation), str(url), secrets)
+    said = settings.redact(echoes.mask_error(response.explanation))
     if (is_script or status in REFUSALS) and (remedy := missing_browser(settings)) and not said.startswith(("{", "[")):
         hint += f" A browser may get through: {remedy}"
+    may_pass = status in (408, 425, 429) or (500 <= status < 600 and status not in (501, 505))
     return (NeedsBrowserError if is_script else DownloadError)(
         code,
         message,
         hint,
-        retryable=status in (408, 425, 429) or (500 <= status < 600 and status not in (501, 505)),
+        retryable=may_pass and not response.is_challenge,
         http_status=status if status >= 300 else None,
         retry_after=wait,
-        url=without_credentials(str(url)) if said else "",
+        url=echoes.mask(without_credentials(str(url))) if said else "",
         body=said if len(said) <= MAX_EXPLANATION else f"{said[:MAX_EXPLANATION]}…",
     )
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import html
 import re
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -30,6 +31,12 @@ _ANUBIS = re.compile(rb"""<script\b[^<>]*\bid=["']?anubis_challenge\b[^<>]*>\s*(
 _ANUBIS_REJECTS = re.compile(rb"<img\b[^<>]*/\.within\.website/x/cmd/anubis/static/img/reject")
 _ANUBIS_OWN_PAGE = re.compile(rb"""<script\b[^<>]*\bid=["']?anubis_|<title>\s*Oh noes""")
 _UNSEEN = re.compile(r"(?is)<(script|style|noscript|template|svg)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)|<[^<>]*>")
+# Cloudflare, Vercel and AWS WAF each name their check for bots in a header.
+_CHALLENGE_HEADERS = ("cf-mitigated", "x-vercel-mitigated", "x-amzn-waf-action")
+_EXPLAINED_STATUSES = (403, 451)  # A page under one of these often says why, or what to do.
+_AROUND_MESSAGE = re.compile(r"(?is)<(title|nav|footer|address)\b.*?(?:</\1>|\Z)|<hr>\s*<center>[^<]*")
+_INLINE_TAG = re.compile(r"(?i)</?(?:a|b|i|em|strong|code|span)\b[^<>]*>")
+_MESSAGE_CHARACTERS = 600  # The most that is shown of such a page.
 _TEXT_TYPE = re.compile(r"^$|^text/|json|xml|yaml")
 
 MEGABYTE = 1 << 20
@@ -73,8 +80,10 @@ class HttpResponse:
 
     @property
     def is_challenge(self) -> bool:
-        """Whether it is Cloudflare's or Anubis's check, which a client that does not say "Mozilla" is often spared."""
-        if self.status >= 400 and self.headers.get("cf-mitigated") == "challenge":
+        """Whether it is a check for bots. Waiting does not help, but a client without "Mozilla" is often spared."""
+        if self.status != 200 and any(self.first(name) in ("challenge", "captcha") for name in _CHALLENGE_HEADERS):
+            return True
+        if self.status >= 400 and b"<title>Vercel Security Checkpoint" in self.body[:_HEAD]:
             return True
         return self.may_be_html and bool(_ANUBIS.search(self.body[:_HEAD])) and not self.is_denial
 
@@ -88,16 +97,25 @@ class HttpResponse:
 
     @property
     def explanation(self) -> str:
-        """What an API says about its error. A site's error page says nothing that its status does not."""
+        """What an API says about its error, or a page about a refusal. Other error pages add nothing to the status."""
         content_type = self.first("content-type").lower()
         if not _TEXT_TYPE.search(content_type):
             return ""
         text = self.body.decode("utf-8-sig", "replace").strip()
         if text.startswith(("{", "[")):  # PHP labels JSON as HTML unless it is told otherwise.
             return text
-        is_page = "html" in content_type or re.match(r"(?i)<(?:!doctype )?html", text) or "\0" in text
+        if "html" in content_type or re.match(r"(?i)<(?:!doctype )?html", text):
+            text = _message_in(text) if self.status in _EXPLAINED_STATUSES and not self.is_challenge else ""
         is_status = text.lower().strip(f"{self.status} .:") in ("", status_phrase(self.status).lower())
-        return "" if is_page or is_status else text
+        return "" if "\0" in text or is_status else text
+
+
+def _message_in(page: str) -> str:
+    """The start of an error page's text, without its menus and the server's signature."""
+    start = main.start() if (main := re.search(r"(?i)<(?:main|h1)\b", page)) else 0
+    text = _UNSEEN.sub(" ", _INLINE_TAG.sub("", _AROUND_MESSAGE.sub(" ", page[start:])))
+    text = " ".join(html.unescape(text).split())
+    return text if len(text) <= _MESSAGE_CHARACTERS else f"{text[:_MESSAGE_CHARACTERS].rpartition(' ')[0]} …"
 
 
 def status_phrase(status: int) -> str:

@@ -11,8 +11,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from websum.core.download import Download
-from websum.core.errors import DownloadError, WebsumError
-from websum.net.secrets import without_credentials
+from websum.core.errors import DownloadError, RefusedError, WebsumError
+from websum.net.addresses import as_address, is_loopback, is_public_name, is_within
+from websum.net.secrets import Echoes, without_credentials
+from websum.net.urls import host_in
 from websum.reader import notes
 from websum.reader.freshness import with_caching
 from websum.reader.rewrites import RateLimits, has_better_source, may_lack_posts, read_better_source
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 Outcome = TypeVar("Outcome")
 
 _ACCEPT_HTML = "text/html, application/xhtml+xml, */*;q=0.1"
+_ARCHIVE = "https://web.archive.org/web/"  # Followed by a URL, it leads to the newest copy of that.
+_ARCHIVED_URL_CHARACTERS = 300  # A longer URL would take too much of a reply.
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +55,11 @@ class Fetched:
     download: Download
     source: SavedSource
 
+    def without_body(self) -> Fetched:
+        """Return it with nothing to save. The digest changes too, so that a later download is not taken for it."""
+        source = replace(self.source, digest=self.source.digest[::-1])
+        return Fetched(self.key, replace(self.download, body=b""), source)
+
 
 class Fetcher:
     """Makes every request of the Reader. It knows nothing of conversion, and reads nothing from the store."""
@@ -60,6 +69,7 @@ class Fetcher:
     ) -> None:
         self._settings, self._downloader, self._robots, self._browser = settings, downloader, robots, browser
         self._shared = shared
+        self._echoes = Echoes(settings)
         self._rate_limits = RateLimits()
         self._work = SharedWork()
 
@@ -79,11 +89,29 @@ class Fetcher:
             self._downloader.check(url)
         self._downloader.check(origin.served_from, origin.address)
 
+    def archive_url(self, target: Target) -> str:
+        """Return where the Internet Archive keeps a page, or nothing if asking there would give something away."""
+        url, host, exempt = target.url, host_in(target.url), self._settings.allow_private
+        # Any name may lead into a private range that the operator has opened, and a failure does not tell which did.
+        starts = [entry.partition("/")[0] for entry in exempt]
+        has_private_range = any(as_address(start) and not is_loopback(start) for start in starts)
+        is_private = has_private_range or is_within(host, exempt) or as_address(host) or not is_public_name(host)
+        is_needless = not target.named or is_within(host, ["archive.org"]) or len(url) > _ARCHIVED_URL_CHARACTERS
+        if is_private or target.key.identity or without_credentials(url) != url or is_needless:
+            return ""
+        try:
+            self._downloader.check(_ARCHIVE)
+        except RefusedError:
+            return ""
+        return _ARCHIVE + url
+
     async def target(self, url: str, *, named: bool = True, render: bool = False, as_html: bool = False) -> Target:
         """Work out the key under which `url` is saved."""
-        identity = await in_thread(identity_of, url, OPERATOR) if self._downloader.sends_credentials(url) else ""
+        shown, identity = self._echoes.mask(without_credentials(url)), ""
+        if shown != without_credentials(url) or self._downloader.sends_credentials(url):
+            identity = await in_thread(identity_of, url, OPERATOR, shown)
         is_rewritten = self._settings.rewrites and not (render or as_html) and has_better_source(url)
-        key = PageKey(without_credentials(url), identity, "better" if is_rewritten else "")
+        key = PageKey(shown, identity, "better" if is_rewritten else "")
         return Target(url, key, named, render, as_html)
 
     async def fetch(self, target: Target, saved: SavedSource | None = None) -> Fetched:

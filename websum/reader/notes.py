@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from websum.core.document import Document, Lead, Wall
 from websum.core.errors import DownloadError, StoreError, WebsumError
+from websum.net.failures import NeedsBrowserError
 from websum.net.secrets import without_credentials
 from websum.store import SavedPage
 from websum.text.plural import plural
@@ -22,6 +23,9 @@ _LEADS_SHOWN = 3
 _URL_CHARACTERS = 240  # A longer URL is not shown in a note.
 _WALL_CHARACTERS = 600  # So much of a wall's own text is shown with its error.
 _GONE_STATUSES = (401, 404, 410, 451)  # The page was removed or closed. A 403 is as often a bot check, which passes.
+# The failures after which the Internet Archive is worth a try, besides a server's own errors.
+_ARCHIVED_STATUSES = (403, 404, 408, 410)
+_ARCHIVED_CODES = ("timeout", "connection", "dns", "incomplete", "too_many_redirects", "bad_redirect")
 _SHELL = "needs_javascript"  # The error code for a page that is empty until its scripts run.
 _BROWSER_FAILED = "the browser failed; try again, or run `websum doctor`."
 _LEAD_LABELS = {
@@ -40,14 +44,15 @@ class WallKind(NamedTuple):
     advice: str
     is_temporary: bool = True  # The page is still there, so a saved copy of it does not mislead.
     yields_to_browser: bool = False  # A browser may get the page.
+    may_be_archived: bool = False  # The page was public, so the Internet Archive may have it.
 
 
 WALLS: dict[Wall | None, WallKind] = {
-    "bot_check": WallKind("a bot check", "Use another source.", yields_to_browser=True),
-    "captcha": WallKind("a CAPTCHA", "Use another source."),
+    "bot_check": WallKind("a bot check", "Use another source.", yields_to_browser=True, may_be_archived=True),
+    "captcha": WallKind("a CAPTCHA", "Use another source.", may_be_archived=True),
     "consent": WallKind("a cookie consent page", "Use another source, or send its cookie with WEBSUM_HOST_HEADERS."),
     "sign_in": WallKind("a sign-in page", "Use a public source, or send a login with WEBSUM_HOST_HEADERS.", False),
-    "not_found": WallKind('a "not found" page', "Check the URL, or search for the page.", False),
+    "not_found": WallKind('a "not found" page', "Check the URL, or search for the page.", False, may_be_archived=True),
     "holding": WallKind("a holding page", "Try again shortly."),
     "menus_only": WallKind("only menus", "Follow one of its links, or use another source.", yields_to_browser=True),
     None: WallKind("a shell that needs JavaScript", "Use another source.", yields_to_browser=True),
@@ -100,6 +105,21 @@ def says_gone(error: WebsumError) -> str:
 def is_not_found(error: WebsumError) -> bool:
     """Whether the site says that there is no such page, by its status or in words."""
     return error.http_status in (404, 410) or error.code == "not_found"
+
+
+def archive_may_help(error: WebsumError) -> bool:
+    """Whether a page that failed in this way may once have been public, and so have an archived copy."""
+    if kind := wall_of(error):
+        return kind.may_be_archived
+    if not isinstance(error, DownloadError) or error.code.startswith("no_such"):  # An API knows that it never existed.
+        return False
+    status = error.http_status or 0
+    is_bot_check = isinstance(error, NeedsBrowserError)
+    return is_bot_check or status in _ARCHIVED_STATUSES or status >= 500 or error.code in _ARCHIVED_CODES
+
+
+def try_archive(url: str) -> str:
+    return f"For an archived copy, try fetching {url}"
 
 
 def not_saved(url: str, is_offline: bool) -> StoreError:

@@ -12,7 +12,8 @@ from websum.core.document import Document, Lead, Link, Passage, View
 from websum.core.download import ROUTE, Download
 from websum.core.errors import ConversionError, DownloadError, RefusedError, StoreError, UsageError, WebsumError
 from websum.core.refs import Ref, is_ref, parse_ref
-from websum.net.secrets import MASK
+from websum.net.failures import NeedsBrowserError
+from websum.net.secrets import MASK, Echoes
 from websum.net.urls import normalize_url
 from websum.reader import notes
 from websum.reader.fetcher import Fetched, Fetcher, SharedWork, Target, is_file
@@ -26,6 +27,7 @@ from websum.reader.reading import (
     is_blocked,
     lacks_content,
     reading_of,
+    without_echoes,
 )
 from websum.reader.rewrites import with_sheet_in_query
 from websum.reader.site_files import SiteFiles
@@ -82,6 +84,7 @@ class Reader:
         self._local_pages, self._shared = local_pages, shared
         self._fetcher = Fetcher(settings, downloader, robots, browser, shared=shared)
         self._site_files = SiteFiles(settings, self._fetcher, store, shared=shared)
+        self._echoes = Echoes(settings)
         self._work = SharedWork()
 
     async def read(
@@ -156,7 +159,9 @@ class Reader:
         def search() -> list[Passage]:
             from websum.reader.search import search_store  # It loads the ranker.
 
-            return search_store(self._store, query, limit, self._may_find)
+            passages = search_store(self._store, query, limit, self._may_find)
+            masked = {page: without_echoes(page, self._echoes) for page in {passage.document for passage in passages}}
+            return [replace(passage, document=masked[passage.document]) for passage in passages]
 
         return await in_thread(search)
 
@@ -179,7 +184,8 @@ class Reader:
             page = await self._save(request, converted)
         except WebsumError as error:
             return await self._fall_back(request, error)
-        return reading_of(request, page, converted.fetched.source, self._browser.remedy)
+        reading = reading_of(request, page, converted.fetched.source, self._browser.remedy)
+        return self._with_archive_note(request, reading)
 
     async def _reuse_if_fresh(self, request: ReadRequest) -> SavedPage | None:
         """Return the saved page if it is young enough, and asking the site would not bring a better one."""
@@ -227,7 +233,8 @@ class Reader:
             document = replace(document, wall="holding")
         unrendered = document.unrendered and not download.rendered  # After a browser, there is no more to get.
         document = replace(document, url=fetched.source.origin.page_url, unrendered=unrendered)
-        return Converted(fetched, document, view_error)
+        masked = await in_thread(without_echoes, document, Echoes(self._settings, [request.target.url]))
+        return Converted(fetched if masked is document else fetched.without_body(), masked, view_error)
 
     async def _follow_leads(self, request: ReadRequest, converted: Converted) -> Converted:
         """Read a script's redirect, a Markdown twin, an API's description or a lone frame as if redirected there."""
@@ -290,7 +297,7 @@ class Reader:
         raise notes.wall_error(page.document, self._browser.remedy, ref, was_rendered=fetched.source.rendered)
 
     async def _fall_back(self, request: ReadRequest, error: WebsumError) -> Reading:
-        """Serve the saved copy if the site is only down. Otherwise raise `error`, naming that copy."""
+        """Serve the saved copy if the site is only down. Otherwise raise `error`, naming that copy or an archive's."""
         copy = request.copy
         if copy.newest and (answer := notes.says_gone(error)):
             await in_thread(self._store.mark_gone, request.target.key, answer)
@@ -299,7 +306,15 @@ class Reader:
             return reading_of(request, page, copy.source, self._browser.remedy, is_reused=True, failure=error)
         if isinstance(error, DownloadError) and copy.page and not (self._shared and copy.page.origin.private):
             raise replace(error, hint=f"{error.hint} {notes.saved_copy_is(copy.page)}") from None
+        if notes.archive_may_help(error) and (archived := self._fetcher.archive_url(request.target)):
+            raise replace(error, hint=f"{error.hint} {notes.try_archive(archived)}") from None
         raise error
+
+    def _with_archive_note(self, request: ReadRequest, reading: Reading) -> Reading:
+        """Offer the Internet Archive's copy beside a wall that is shown, as an error does."""
+        if notes.WALLS[reading.document.wall].may_be_archived and (url := self._fetcher.archive_url(request.target)):
+            return replace(reading, notes=(*reading.notes, notes.try_archive(url)))
+        return reading
 
     # Saved copies and refs.
 
@@ -322,7 +337,7 @@ class Reader:
         if _needs_html(view) and not key.variant and copy.source and "markdown" in copy.source.content_type.lower():
             key = key._replace(variant="html")
             copy = self._store.look_up(key, view)
-        return key, copy
+        return key, replace(copy, page=copy.page and self._masked(copy.page))
 
     async def _is_route(self, url: str, fragment: str) -> bool:
         """Whether a fragment such as `#/guide` names a page of an app. In a file it names a value instead."""
@@ -390,9 +405,13 @@ class Reader:
         raise StoreError("no_source", message, "Pass the page's URL, or leave out selector and format.")
 
     async def _load(self, ref: Ref) -> SavedPage:
-        page = await in_thread(self._store.load, ref)
+        page = await in_thread(lambda: self._masked(self._store.load(ref)))
         self._check(page.origin)
         return page
+
+    def _masked(self, page: SavedPage) -> SavedPage:
+        """Mask the configured secrets in a page that was saved before websum knew them."""
+        return replace(page, document=without_echoes(page.document, self._echoes))
 
     async def _put(self, key: PageKey, view: View, document: Document, fetched: Fetched) -> SavedPage:
         body = fetched.download.body
@@ -485,7 +504,8 @@ def _is_outage(error: WebsumError) -> bool:
         return kind.is_temporary
     if not isinstance(error, DownloadError):
         return error.retryable and not isinstance(error, ConversionError)
-    return error.http_status is None or error.http_status in (408, 429) or error.http_status >= 500
+    is_bot_check = isinstance(error, NeedsBrowserError) and error.http_status != 404
+    return is_bot_check or error.http_status in (None, 408, 429) or (error.http_status or 0) >= 500
 
 
 def _links_in_text(document: Document) -> list[Link]:

@@ -6,11 +6,12 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
-from websum.core.document import Document, Lead, View
+from websum.core.document import Document, Lead, Metadata, View
 from websum.core.errors import WebsumError
 from websum.core.refs import Ref
+from websum.net.secrets import Echoes
 from websum.reader import notes
 from websum.reader.fetcher import Target, is_file
 from websum.store import Copy, SavedPage, SavedSource
@@ -136,6 +137,20 @@ def _what_it_lacks(request: ReadRequest, document: Document, source: SavedSource
     if source and source.shortfall:
         said.append(source.shortfall)
     return said + notes.leads(content_leads(document))
+
+
+def without_echoes(document: Document, echoes: Echoes) -> Document:
+    """Mask the secrets that show only once a file is unpacked or decoded, or that an earlier websum saved.
+
+    The blocks stay where they are. A document without secrets comes back as the same object.
+    """
+    text = echoes.mask(document.markdown, keep_length=True)
+    metadata = Metadata(**{name: echoes.mask(value) for name, value in asdict(document.metadata).items()})
+    if (text, metadata) == (document.markdown, document.metadata):
+        return document
+    parts = tuple(part._replace(name=echoes.mask(part.name)) for part in document.parts)
+    regions = tuple(region._replace(label=echoes.mask(region.label)) for region in document.regions)
+    return replace(document, markdown=text, metadata=metadata, parts=parts, regions=regions)
 
 
 def content_leads(document: Document) -> list[Lead]:

@@ -161,7 +161,9 @@ class Settings(BaseModel):
     sessions: bool = _about("Keep citation numbers stable from call to call.", True)
 
     # Markets
-    contact_email: str | None = _about("Sent to the SEC alone, which requires it.", pattern=r"^[!-?A-~]+@[\w.-]+$")
+    contact_email: str | None = _about(
+        "Sent to the SEC and Wikimedia, which ask for it.", pattern=r"^[!-?A-~]+@[\w.-]+$"
+    )
     market_gray: bool = _about("Turns on the market sources whose terms do not clearly allow this use.", False)
     market_disabled: Names = _about("Market sources never to call.", ())
 

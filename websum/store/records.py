@@ -147,11 +147,12 @@ def masked_document(document: Document) -> Document:
     )
 
 
-def identity_of(url: str, known: str = "") -> str:
-    """Return a hash that tells apart URLs which look the same once masked. `known` is an identity it has already.
+def identity_of(url: str, known: str = "", shown: str = "") -> str:
+    """Return a hash that tells apart URLs which look the same once masked.
 
+    `known` is an identity that the URL has already, and `shown` its masked form if more was masked than usual.
     The hash is short and slow to compute, so that a store which holds it does not give the password away.
     """
-    if (shown := without_credentials(url)) == url or known not in ("", OPERATOR):
+    if (shown := shown or without_credentials(url)) == url or known not in ("", OPERATOR):
         return known
     return hashlib.scrypt(url.encode(), salt=shown.encode(), n=2**13, r=8, p=1, dklen=8).hex()

@@ -23,7 +23,7 @@ from websum.net.browser.relay import Landing, PageProxy, Relay
 from websum.net.failures import REFUSALS, response_error
 from websum.net.requester import Requester
 from websum.net.responses import BARE_CHARACTERS, SAYS_NOT_FOUND, too_large
-from websum.net.secrets import without_credentials
+from websum.net.secrets import Echoes, without_credentials
 from websum.net.urls import host_of
 from websum.settings import Settings
 
@@ -99,11 +99,11 @@ def _outcome(relay: Relay, snapshot: Snapshot | None, settings: Settings, url: h
         raise relay.failure
     if not (landing := snapshot.landing if snapshot else relay.landing):
         raise _no_document(url)
-    response = landing.response
+    response, echoes = landing.response, Echoes(settings, [str(url), str(landing.url)])
     is_app = snapshot and is_shown and response.is_app_under_404 and not SAYS_NOT_FOUND.search(snapshot.headline)
     if (response.status >= 300 and not is_app) or response.is_challenge or response.is_denial:
-        raise response_error(landing.url, response, settings, [url.password])
-    return Download(
+        raise response_error(landing.url, response, settings, echoes)
+    download = Download(
         url=without_credentials(str(landing.url)),
         body=snapshot.html if snapshot else response.body,
         content_type="text/html; charset=utf-8" if snapshot else response.first("content-type"),
@@ -116,6 +116,7 @@ def _outcome(relay: Relay, snapshot: Snapshot | None, settings: Settings, url: h
         fragment=landing.fragment if relay.navigations > 1 else "",
         cache_headers=landing.cache_headers,
     )
+    return echoes.mask_download(download)
 
 
 def _no_document(url: httpx.URL) -> WebsumError:
