@@ -6,6 +6,7 @@ from tests.reader.web import SHELL, Web, article
 from tests.site import Response
 from websum.core.document import View
 from websum.core.errors import DownloadError, RefusedError
+from websum.reader import notes
 
 FILE_PAGE = "https://github.com/user-a/tides/blob/main/NOTES.md"
 RAW_FILE = "https://raw.githubusercontent.com/user-a/tides/main/NOTES.md"
@@ -116,3 +117,11 @@ async def test_always_renders_even_a_page_that_looks_whole(site, open_reader):
     assert "Low at six." not in (await open_reader().read(url)).document.markdown
     always = open_reader(browser="always", request_timeout=60)
     assert "Low at six." in (await always.read(url, max_age=60)).document.markdown
+
+
+@pytest.mark.browser
+async def test_a_page_that_renders_empty_says_so_and_is_rendered_once(site, open_reader):
+    url = site.add("/app", SHELL.replace("<title>App</title>", "") + "<script>document.body.remove()</script>")
+    reader = open_reader(browser="auto", request_timeout=60)
+    first, again = await reader.read(url), await reader.read(url, max_age=60)
+    assert first.partial and first.notes == again.flaws == (notes.EMPTY_AFTER_SCRIPTS,) and again.attempts == 0

@@ -17,6 +17,9 @@ from websum.text.plural import plural
 NO_STORE = "the site says no-store"
 CREDENTIALS = "it took credentials"
 WITHOUT_API = "The site's API did not answer, so this is its web page, which may lack some posts."
+EMPTY_AFTER_SCRIPTS = (
+    "The page is empty even after its scripts have run. It may need a login or a click; use another source."
+)
 RENDER_OF_REF = "A ref keeps its text: pass the page's URL to render it."
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 _LEADS_SHOWN = 3

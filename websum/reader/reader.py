@@ -264,12 +264,18 @@ class Reader:
             return converted
         with request.cost.timing("browser"):
             rendered = await self._fetcher.render(request.target.url)
-        if rendered:
-            request.cost.attempts += rendered.attempts
-            fetched = await self._fetcher.in_place_of(converted.fetched, rendered, rendered.url)
-            with suppress(ConversionError):
-                return await self._convert(request, fetched)
-        return converted
+        if rendered is None:
+            return converted
+        request.cost.attempts += rendered.attempts
+        shell = converted.fetched
+        try:
+            return await self._convert(request, await self._fetcher.in_place_of(shell, rendered, rendered.url))
+        except ConversionError as error:
+            if error.code != "empty":
+                return converted
+            # An empty page is the browser's answer. It is recorded, so that the saved copy is not rendered again.
+            source = replace(shell.source, rendered=True, shortfall=notes.EMPTY_AFTER_SCRIPTS)
+            return replace(converted, fetched=replace(shell, source=source))
 
     async def _save(self, request: ReadRequest, converted: Converted) -> SavedPage:
         """Save the page and give it its ref. A wall, or a page without content, never replaces a good copy."""
@@ -452,7 +458,7 @@ class Reader:
     def _may_improve(self, request: ReadRequest, saved: Document) -> bool:
         """Whether asking the site again may bring content that a saved document lacks."""
         has_lead = _lead_to_follow(saved, request.view, set()) is not None
-        return is_blocked(saved) or has_lead or self._may_render(request, saved)
+        return is_blocked(saved) or has_lead or (self._may_render(request, saved) and not request.has_rendered_copy)
 
     def _may_render(self, request: ReadRequest, document: Document) -> bool:
         return document.unrendered and self._fetcher.can_escalate and not request.target.render

@@ -64,6 +64,7 @@ class ReadRequest:
 
     @property
     def has_rendered_copy(self) -> bool:
+        """Whether the saved copy has been through a browser."""
         return self.copy.source is not None and self.copy.source.rendered
 
 
@@ -129,7 +130,8 @@ def _what_it_lacks(request: ReadRequest, document: Document, source: SavedSource
     """Return a note for each way in which the document falls short of the page."""
     was_rendered, said = source is not None and source.rendered, []
     if document.unrendered and not is_blocked(document):
-        said.append(notes.unrendered(remedy, is_offline=request.offline))
+        if not was_rendered:  # Otherwise the shortfall says what became of it.
+            said.append(notes.unrendered(remedy, is_offline=request.offline))
     elif document.wall:
         said.append(notes.wall(document, remedy, was_rendered=was_rendered))
     elif request.target.render and not was_rendered and not (source and is_file(source.content_type)):

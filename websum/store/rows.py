@@ -78,7 +78,7 @@ def put_source(connection: sqlite3.Connection, key: PageKey, source: SavedSource
     connection.execute(f"DELETE FROM sources WHERE {_OF_SOURCE}", key)
     origin = source.origin
     columns = key._asdict() | _renewed_columns(source)
-    columns |= {"digest": source.digest, "rendered": source.rendered, "content_type": storable(source.content_type)}
+    columns |= {"digest": source.digest, "content_type": storable(source.content_type)}
     columns |= {
         "page_url": storable(without_credentials(origin.page_url)),
         "served_from": storable(without_credentials(origin.served_from)),
@@ -226,6 +226,7 @@ def _renewed_columns(source: SavedSource) -> dict[str, object]:
     """Return the columns of a source that each answer from the site renews."""
     return {
         "seen": source.seen,
+        "rendered": source.rendered,
         "address": source.origin.address,
         "private": source.origin.private,
         "etag": storable(source.etag),
