@@ -6,6 +6,7 @@ import json
 import lzma
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -19,6 +20,7 @@ from websum.core.document import Link, View
 from websum.core.download import Download
 from websum.core.errors import ConversionError
 
+SAVED = Path(__file__).parent / "saved"  # Its README says how each file was made.
 PAGE = "<!DOCTYPE html><title>Weir</title><main><h1>Weir</h1><p>The heron waits.</p></main>"
 FEED = '<?xml version="1.0"?><!-- made --><rss version="2.0"><channel><title>Log</title></channel></rss>'
 NOTEBOOK = '{"cells": [{"cell_type": "markdown", "source": "Hi"}], "nbformat": 4}'

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.convert.invariants import pieces
 from tests.convert.pdf_builder import IMAGE, LOCK, annotation, build_pdf, glyphs, lines, text
-from tests.convert.test_formats import download, read, refusal
+from tests.convert.test_formats import SAVED, download, read, refusal
 from tests.mcp_client import connect, fenced, text_of
 from websum.convert.formats import links
 from websum.core.document import Link, Metadata
@@ -71,7 +71,7 @@ def test_a_table_with_long_cells_is_not_taken_for_columns():
     assert f"| {left[3]} | {right[3]} |" in pdf(page).markdown
 
 
-def test_running_headers_and_page_numbers_go_and_totals_stay():
+def test_page_numbers_go_a_running_header_stays_once_and_totals_stay():
     pages = [
         [
             text("Journal of Weirs", y=40, size=8),
@@ -84,9 +84,36 @@ def test_running_headers_and_page_numbers_go_and_totals_stay():
         for n, name in enumerate(["heron", "otter", "pike", "wren"], 1)
     ]
     document = pdf(*pages)
-    assert texts(document)[:4] == ["About the heron.", "Total 7", "About the otter.", "Total 14"]
-    assert [block.page for block in document.blocks] == [1, 1, 2, 2, 3, 3, 4, 4]
-    assert [block.anchors for block in document.blocks[:3]] == [("page=1",), (), ("page=2",)]
+    assert texts(document)[:6] == [
+        *("Journal of Weirs\nChapter on heron", "About the heron.", "Total 7"),
+        *("Chapter on otter", "About the otter.", "Total 14"),
+    ]
+    assert [block.page for block in document.blocks] == [1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4]
+    assert [block.anchors for block in document.blocks[:4]] == [("page=1",), (), (), ("page=2",)]
+
+
+@pytest.mark.parametrize(
+    "margins",
+    [
+        [["Your booking code is", "4821"]],
+        [["Your booking code is", "4821"], ["Your gate code is", "4822"]],
+        [[f"Invoice {1001 + n}"] for n in range(6)],
+        [[f"Question {1 + n}"] for n in range(6)],
+        [["Status: paid"], ["Status: open"], ["Status: paid"]],
+        [["17"], ["230"], ["4"]],
+    ],
+)
+@pytest.mark.parametrize("y", [60, 740])
+def test_values_in_a_margin_stay(margins, y):
+    document = pdf(*([*lines(*rows, y=y), text("The heron waits.", y=400)] for rows in margins))
+    for page, rows in enumerate(margins, 1):
+        shown = " ".join(document.block_text(block) for block in document.blocks if block.page == page)
+        assert all(row in shown for row in rows)
+
+
+def test_a_footer_stays_once_and_parts_no_paragraph():
+    pages = [[*lines(*rows), text(f"Prices exclude VAT - Page {n}", y=760)] for n, rows in ((1, LEFT), (2, RIGHT))]
+    assert pdf(*pages).markdown == " ".join(LEFT + RIGHT) + "\n\nPrices exclude VAT"
 
 
 def test_a_paragraph_goes_on_over_a_footnote_and_a_page_break():
@@ -113,9 +140,46 @@ def test_a_hyphen_stays_only_if_it_belongs_to_the_word():
     assert all(words in markdown for words in ("Anglo-Saxon", "very well-known", "foundation", "pre- and post-war"))
 
 
+def test_a_file_from_tex_keeps_its_accents_raised_text_footnotes_and_outline():
+    document = read((SAVED / "tex.pdf").read_bytes())
+    accents, raised = texts(document)[1:3]
+    assert accents == "Erdős, Émile, Über, naïve, à la crème, Çetin, Dvořák, Ångström, Żubr, Tōkyō and x̂ are ‘names’."
+    assert raised == (
+        "We have A^−1, x^2, e^(−x^2), x^(n+1), 10^−6, 101_2, H2O, ^(14)C and the 1st. "
+        "Build with gcc 10[^107] today.[^2]"
+    )
+    assert texts(document)[-2:] == ["[^107]: Or any later release.", "[^2]: The second note."]
+    assert document.heading_path(6) == ("1 Names", "read.tide Tide input", "Arguments")
+
+
 def test_an_exponent_does_not_become_a_digit():
     page = [text("about 10"), text("6", x=111, y=196, size=7), text("drops and 106 fish", x=118)]
     assert pdf(page).markdown == "about 10^6 drops and 106 fish"
+
+
+@pytest.mark.parametrize(
+    ("end", "start", "font", "whole"),
+    [
+        ("-fc-prototypes-", "external", "plain", "-fc-prototypes-external"),
+        ("--no-", "clobber", "code", "--no-clobber"),
+        ("./debian/", "rules", "code", "./debian/rules"),
+        ("/usr/share/", "doc/README", "plain", "/usr/share/doc/README"),
+        ("os.path.", "join", "code", "os.path.join"),
+        ("/usr/lib/", "and", "plain", "/usr/lib/ and"),
+        ("/usr/", "/etc", "code", "/usr/ /etc"),
+    ],
+)
+def test_a_line_break_does_not_change_a_name(end, start, font, whole):
+    page = [text("To build all of the parts you must use"), text(end, x=245, font=font)]
+    page += [text(start, y=212, font=font), text("as it says.", x=80 + 6 * len(start), y=212)]
+    assert f" use {whole} as it" in pdf(page).markdown
+
+
+def test_a_lone_monospaced_word_is_no_listing():
+    assert pieces(pdf([text("TRUE", font="code"), text("make all", y=300, font="code")])) == [
+        ("paragraph", "TRUE"),
+        ("code", "```\nmake all\n```"),
+    ]
 
 
 def test_line_numbers_go():
@@ -142,10 +206,14 @@ def test_a_scan_is_read_where_it_has_recognised_text():
     assert document.scanned_pages == (2,)
 
 
-@pytest.mark.parametrize("stamp", [[], [text("Scanned by the library", y=770)]])
-def test_every_page_of_a_scan_has_a_placeholder(stamp):
-    document = pdf(*[[IMAGE, *stamp]] * 3)
-    assert texts(document) == ["[image: a page without text]"] * 3
+def test_every_page_of_a_scan_has_a_placeholder():
+    assert texts(pdf(*[[IMAGE]] * 3)) == ["[image: a page without text]"] * 3
+    document = pdf(*[[IMAGE, text("Scanned by the library", y=770)]] * 3)
+    assert texts(document) == [
+        "[image: a scanned page]",
+        "Scanned by the library",
+        *["[image: a page without text]"] * 2,
+    ]
     assert document.scanned_pages == (1, 2, 3)
 
 

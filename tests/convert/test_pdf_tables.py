@@ -76,13 +76,88 @@ def test_a_table_over_several_pages_has_its_header_once(repeats_header, is_ruled
         for n in range(3)
     ]
     document = pdf(*pages)
-    assert document.markdown == written([header, *rows])
-    assert [block.page for block in document.blocks] == [1, 2, 3]
-    assert document.span(3, 3).text == written([header, *rows[60:]])
+    assert document.markdown == "Harbour tables\n\n" + written([header, *rows])
+    assert [block.page for block in document.blocks] == [1, 1, 2, 3]
+    assert document.span(4, 4).text == written([header, *rows[60:]])
 
 
 def test_another_table_on_the_next_page_is_not_joined():
     assert texts(pdf(drawn(LOG), drawn(PARTS))) == [written(LOG), written(PARTS)]
+
+
+def placed(rows, xs, *, top=200, is_by_columns=False):
+    """Each cell begins at its column's `x`, or ends at it if that is negative. A digit is 5.56 points wide."""
+    cells = [
+        (at, text(cell, x if x > 0 else -x - 5.56 * len(cell), top + 14 * number))
+        for number, row in enumerate(rows)
+        for at, (cell, x) in enumerate(zip(row, xs, strict=True))
+        if cell
+    ]
+    return [content for _, content in sorted(cells, key=lambda cell: cell[0] * is_by_columns)]
+
+
+COUNTS = [("Boat", "In", "Out"), ("Tern", "3", "0"), ("Auk", "4", "1"), ("Skua", "5", "2"), ("Gull", "16", "7")]
+ACCOUNT = [("Item", "Debit", "Credit"), ("Rent", "500", ""), ("Pay", "", "900"), ("Tea", "4", ""), ("Gift", "", "20")]
+
+
+@pytest.mark.parametrize(
+    "ruling",
+    [
+        [rules((68, 146, 260), range(190, 261, 14))],
+        [rules((68, 146, 196, 260), (190, 204, 232, 260))],
+        [rules((68, 146, 196, 260), (190, 204)), rules((68, 260), range(204, 261, 14))],
+        [rules((68, 146, 196, 260), (190, 204, 260)), rules((146, 196, 260), range(204, 261, 14))],
+        [rules((68, 146, 196, 260), (190, 204))],
+    ],
+    ids=["two columns in one", "two rows in one", "columns in the header", "rows by the figures", "only the header"],
+)
+def test_a_partly_ruled_table_keeps_its_values_apart(ruling):
+    assert pdf([*placed(COUNTS, (72, 150, 200)), *ruling]).markdown == written(COUNTS)
+
+
+def test_right_aligned_figures_stay_under_left_aligned_headers():
+    page = [*placed(ACCOUNT[:1], (72, 150, 250)), *placed(ACCOUNT[1:], (72, -230, -330), top=214)]
+    assert pdf(page).markdown == written(ACCOUNT)
+
+
+@pytest.mark.parametrize("rows", [ACCOUNT, [("Boat", "Use", "Port"), *[("Auk", "Tug", "Hull")] * 25]])
+def test_a_sparse_or_long_table_that_is_drawn_by_columns_is_read_by_rows(rows):
+    assert pdf(placed(rows, (72, 150, 250), is_by_columns=True)).markdown == written(rows)
+
+
+def test_a_continued_table_keeps_a_column_that_is_empty_on_its_page():
+    rest = [(f"Boat {n}", "", str(n * n)) for n in range(4)]
+    assert pdf(placed(COUNTS, (72, 150, 200)), placed(rest, (72, 150, 200))).markdown == written(COUNTS + rest)
+
+
+def test_a_header_of_two_tiers_and_groups_of_rows_make_one_table():
+    body = [(f"Boat {n}", str(n), str(n * n), str(7 * n), str(n + 40)) for n in range(60)]
+    rows = [
+        ("Boat", "In", "Out", "In", "Out"),
+        ("Under sail", "", "", "", ""),
+        *body[:4],
+        ("Under power", "", "", "", ""),
+    ]
+    page = [text("Table 2: Calls", y=60), text("Northern quay", 154, 86), text("Southern quay", 254, 86)]
+    document = pdf([*page, *placed(rows + body[4:45], (72, 150, 200, 250, 300), top=100)])
+    header = [("Boat", "Northern quay", "", "Southern quay", ""), ("", "In", "Out", "In", "Out")]
+    assert document.markdown == "Table 2: Calls\n\n" + written([*header, *rows[1:], *body[4:45]])
+    assert document.span(3, 3).text.startswith(written(header))
+
+
+def test_two_tables_of_figures_with_the_same_columns_stay_apart():
+    page = [*placed(COUNTS, (72, 150, 200)), text("At night", y=280), *placed(COUNTS, (72, 150, 200), top=296)]
+    assert texts(pdf(page)) == [written(COUNTS), "At night", written(COUNTS)]
+
+
+def test_dots_that_lead_to_figures_go():
+    rows = [COUNTS[0], *((f"{boat} ..............", *figures) for boat, *figures in COUNTS[1:])]
+    assert pdf(placed(rows, (72, 170, 220))).markdown == written(COUNTS)
+
+
+def test_a_caption_inside_the_frame_is_not_the_header():
+    page = [text("Table 3: Calls", y=186), *placed(COUNTS, (72, 150, 200)), rules((68, 260), (176, 190))]
+    assert texts(pdf([*page, rules((68, 146, 196, 260), range(190, 261, 14))])) == ["Table 3: Calls", written(COUNTS)]
 
 
 def numbered(*markers):
@@ -95,10 +170,15 @@ def numbered(*markers):
         [*lines(*LEFT), *lines(*RIGHT, x=320), rules((60, 560), (180, 300))],
         [*lines(*["heron, 12", "otter, 3", "pike, 7"] * 3), *lines(*["tern, 4", "vole, 9", "wren, 1"] * 3, x=320)],
         [rules(range(100, 500, 40), range(100, 500, 40)), text("Peak", 150, 150), text("Low", 310, 390)],
+        [
+            *(text(str(50 - 10 * n), 80, 195 + 20 * n) for n in range(6)),
+            *(text(value, x, y) for value, x, y in (("May", 130, 215), ("June", 190, 255), ("July", 250, 235))),
+            rules((75, 120, 180, 240, 300), range(180, 301, 20)),
+        ],
         numbered("1.", "2.", "3."),
         numbered("2.1", "2.2", "2.2.1"),
     ],
-    ids=["framed columns", "index", "chart", "list", "headings"],
+    ids=["framed columns", "index", "chart", "bar chart", "list", "headings"],
 )
 def test_what_only_lines_up_is_no_table(page):
     assert "|" not in pdf(page).markdown

@@ -1,4 +1,4 @@
-"""Right-to-left text. A PDF holds glyphs at positions, so the order of reading is worked out from where they stand."""
+"""This module puts right-to-left text in the order of reading, which it works out from where the glyphs stand."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ _SPACE = 0.15  # In ems.
 
 
 class Glyph(NamedTuple):
+    """A Glyph is a character, or a ligature of several, with its place along the line."""
+
     text: str
     left: float
     right: float
@@ -29,7 +31,7 @@ def is_mostly_right_to_left(text: str, times: int = 1) -> bool:
 
 
 def words_as_seen(words: Sequence[Sequence[Glyph]], size: float) -> Iterator[tuple[int, Glyph]]:
-    """A line's words from left to right, each spelled from left to right, with the index of the word it began in."""
+    """Yield a line's words from left to right, each spelled that way, with the index of the word it began in."""
     placed = [(index, glyph) for index, word in enumerate(words) for glyph in _with_ligatures(word)]
     letters = sorted((item for item in placed if not _is_mark(item[1])), key=lambda item: item[1].left + item[1].right)
     for index, mark in (item for item in placed if _is_mark(item[1]) and letters):
@@ -63,6 +65,7 @@ def as_read(seen: str, is_on_right_to_left_page: bool) -> str:
 
 
 def _turned(seen: str) -> str:
+    """Reverse a line, but for the numbers and Latin words in it."""
     pieces = _FORWARD_RUN.split(seen)[::-1]
     text = "".join(piece if index % 2 else piece[::-1] for index, piece in enumerate(pieces))
     # Some writers mirror brackets, and PDFium mirrors some again. Their places tell which way they face.
@@ -79,7 +82,7 @@ def _turned(seen: str) -> str:
 
 
 def _with_ligatures(word: Sequence[Glyph]) -> Iterator[Glyph]:
-    """Characters that share a box are one glyph. PDFium spells it backwards along with a word that it turns round."""
+    """Join characters that share a box. PDFium spells such a glyph backwards in a word that it turns round."""
     was_turned = word[0].left >= word[-1].left
     for (left, right), shared in groupby(word, lambda glyph: glyph[1:]):
         text = "".join(glyph.text for glyph in shared)

@@ -13,9 +13,9 @@ import pypdfium2.raw as raw
 
 from websum.convert.pdf.layout import PROSE_EMS, Rectangle, TextLine, Word
 
-_THICKEST_RULE = 3.5
+_THICKEST_RULE = 3.5  # In points.
 _MAX_STROKES = 20_000  # More is a map or a chart.
-_MAX_DEPTH = 8
+_MAX_DEPTH = 8  # Drawings that are nested deeper are not read.
 
 MAX_ANNOTATIONS = 2000  # On one page.
 
@@ -25,7 +25,7 @@ _FOLLOWABLE = re.compile(r"(?:https?://|mailto:)\S{1,2000}", re.IGNORECASE)
 
 
 def read_drawings(page: Any) -> tuple[list[Rectangle], list[Rectangle]]:
-    """The level or upright lines, and the pictures, in the page's own coordinates."""
+    """Return a page's level or upright lines, and its pictures, in the page's own coordinates."""
     rules: list[Rectangle] = []
     pictures: list[Rectangle] = []
     strokes = 0
@@ -42,7 +42,7 @@ def read_drawings(page: Any) -> tuple[list[Rectangle], list[Rectangle]]:
 
 
 def _objects(holder: Any, count: Any, get: Any, outer: Any, depth: int) -> Iterator[tuple[Any, int, Any]]:
-    """Paths and images, each with the matrix of the forms around it."""
+    """Yield paths and images, each with the matrix of the forms around it."""
     for index in range(count(holder)):
         drawn = get(holder, index)
         kind = raw.FPDFPageObj_GetType(drawn)
@@ -67,7 +67,7 @@ def _bounds(drawn: Any, outer: Any) -> Rectangle:
 
 
 def _edges(path: Any, count: int, outer: Any) -> Iterator[Rectangle]:
-    """Each straight stroke, or each part of a filled path. A cell's shading is too thick to pass for a rule."""
+    """Yield the box of each straight stroke, or of each part of a filled path. Shading is too thick to be a rule."""
     raw.FPDFPath_GetDrawMode(path, ctypes.c_int(), is_stroked := ctypes.c_int())
     matrix, x, y = _matrix(path, outer), ctypes.c_float(), ctypes.c_float()
     parts: list[list[tuple[float, float]]] = []
@@ -92,7 +92,7 @@ def _is_thin(box: Rectangle) -> bool:
 
 
 def read_annotations(document: Any, page: Any) -> tuple[list[tuple[Rectangle, str]], list[tuple[Rectangle, str]]]:
-    """The links with their URLs, and the entries with their texts, in the page's own coordinates."""
+    """Return a page's links with their URLs, and its form values and notes, in the page's own coordinates."""
     links: list[tuple[Rectangle, str]] = []
     entries: list[tuple[Rectangle, str]] = []
     for index in range(min(raw.FPDFPage_GetAnnotCount(page.raw), MAX_ANNOTATIONS)):
@@ -116,12 +116,13 @@ def read_annotations(document: Any, page: Any) -> tuple[list[tuple[Rectangle, st
 
 
 def with_links(line: TextLine, links: list[tuple[Rectangle, str]]) -> TextLine:
+    """Give each word of a line the URL of the link that lies over it."""
     level = [(box, url) for box, url in links if box.low <= line.middle <= box.high]
     if not level:
         return line
 
     def url_of(word: Word) -> str:
-        """Of the link that covers most of the word, or lies mostly within it."""
+        """Return the URL of the link that covers most of the word, or lies mostly within it."""
         shared, box, url = max((min(box.right, word.right) - max(box.left, word.left), box, url) for box, url in level)
         return url if shared > 0.5 * min(word.right - word.left, box.right - box.left) else ""
 
@@ -129,7 +130,7 @@ def with_links(line: TextLine, links: list[tuple[Rectangle, str]]) -> TextLine:
 
 
 def add_entry(lines: list[TextLine], box: Rectangle, text: str, page: int, is_mirrored: bool) -> None:
-    """Put it in the line that it stands level with, as a value beside its label, or else under the line above."""
+    """Put a form value or a note in the line that it stands level with, or else under the line above."""
     level = [index for index, line in enumerate(lines) if box.low - 1 <= line.middle <= box.high + 1]
     covered = (word.text for index in level for word in lines[index].words if box.left <= word.left < box.right)
     if " ".join(covered) == text:  # The page itself shows it too.
@@ -171,6 +172,7 @@ def _url(document: Any, annotation: Any) -> str:
 
 
 def _value(form: Any, widget: Any) -> str:
+    """Return what a form field shows. A password stays unread."""
     kind = raw.FPDFAnnot_GetFormFieldType(form.raw, widget) if form else -1
     if kind < 0:  # Merging files often loses the list of fields, and keeps the fields.
         value = _text(raw.FPDFAnnot_GetStringValue, widget, b"V")
@@ -190,6 +192,7 @@ def _value(form: Any, widget: Any) -> str:
 
 
 def _text(get: Any, *arguments: object) -> str:
+    """Call one of PDFium's functions that write UTF-16 into a buffer."""
     buffer = ctypes.create_string_buffer(size := max(get(*arguments, None, 0), 2))
     get(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
     text = buffer.raw.decode("utf-16-le", "replace")

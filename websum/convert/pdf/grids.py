@@ -1,21 +1,36 @@
-"""Tables with ruled cells. The rules say where each word belongs, in whatever order the words were drawn."""
+"""This module reads ruled tables. The rules say where each word belongs, in whatever order the words were drawn."""
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from websum.convert.pdf.layout import PdfPage, Rectangle, Table, TableRow, TextLine, Word, by_baseline, merged_spans
-from websum.convert.pdf.tables import split_rows
+from websum.convert.pdf.figures import find_columns, is_row_of_figures
+from websum.convert.pdf.layout import (
+    CAPTION,
+    PdfPage,
+    Rectangle,
+    Table,
+    TableRow,
+    TextLine,
+    Word,
+    by_baseline,
+    merged_spans,
+)
+from websum.convert.pdf.rows import header_length, is_chart, is_value, segments, split_rows, with_table
 
 _SLACK = 3.0  # Rules this near each other are one, or meet.
-_MAX_RULES, _MAX_CELLS = 600, 20_000
+_MAX_RULES = 600  # More rules in one direction are a drawing.
+_MAX_CELLS = 20_000
 _MAX_LINES_IN_A_CELL = 30  # More is a frame around a page's text.
-_MAX_REPEATED = 80
+_MAX_REPEATED = 80  # A cell that spans rows is repeated in each if it has no more characters than this.
+_NOTES = re.compile(r"(?:notes?|sources?) ?:|.{200}", re.IGNORECASE)
 
 Place = tuple[int, int]  # Row and column.
+Cells = dict[Place, list[TextLine]]
 
 
 def find_grids(page: PdfPage) -> None:
@@ -28,27 +43,43 @@ def find_grids(page: PdfPage) -> None:
 
 
 class _Grid:
+    """A _Grid is a set of rules that meet. `xs` and `ys` are the borders of its columns and rows."""
+
     def __init__(self, across: list[Rectangle], down: list[Rectangle]) -> None:
         self.xs = _places([rule.left for rule in down], min(r.left for r in across), max(r.right for r in across))
         self.ys = _places([rule.low for rule in across], min(r.low for r in down), max(r.high for r in down))
+        self.unruled: list[float] = []  # These are the borders in `xs` that only the text shows.
         self._across, self._down = defaultdict(list), defaultdict(list)
         for rule in across:
             self._across[bisect_right(self.ys, rule.low + 0.01) - 1].append((rule.left, rule.right))
         for rule in down:
-            self._down[bisect_right(self.xs, rule.left + 0.01) - 1].append((rule.low, rule.high))
+            self._down[rule.left].append((rule.low, rule.high))
 
     def place(self, word: Word) -> Place | None:
-        """By its start, as a long word may run over into the next cell."""
+        """Return the place in which a word begins, since a long word may run over into the next cell."""
         row = bisect_right(self.ys, word.baseline - 0.3 * word.size) - 1
         column = bisect_right(self.xs, min(word.left + 0.5 * word.size, (word.left + word.right) / 2)) - 1
         return (row, column) if 0 <= row < len(self.ys) - 1 and 0 <= column < len(self.xs) - 1 else None
 
+    def part_fused_columns(self, lines: list[TextLine]) -> None:
+        """Add a border without a rule wherever figures line up on both sides of a gap within one ruled column."""
+        inside: dict[int, list[Word]] = defaultdict(list)
+        for word in (word for line in lines for word in line.words):
+            if place := self.place(word):
+                inside[place[1]].append(word)
+        for words in inside.values():
+            own = by_baseline(words, 0)
+            parted = [segments(line) for line in own if len(line.cells()) > 1 and is_row_of_figures(line)]
+            if len(parted) >= max(2, 0.4 * len(own)):
+                self.unruled += [(left[1] + right[0]) / 2 for left, right in pairwise(find_columns(parted))]
+        self.xs = sorted(self.xs + self.unruled)
+
     def origins(self) -> dict[Place, Place]:
-        """For each place, the top left place of its cell, which spans every border that has no rule."""
+        """Map each place to the top left place of its cell. A cell spans every border that has no rule."""
         origins: dict[Place, Place] = {}
         for row, (top, bottom) in enumerate(pairwise(self.ys)):
             for column, (left, right) in enumerate(pairwise(self.xs)):
-                if column and not any(low < (top + bottom) / 2 < high for low, high in self._down[column]):
+                if column and not any(low < (top + bottom) / 2 < high for low, high in self._down[left]):
                     origins[row, column] = origins[row, column - 1]
                 elif row and not any(a < left + 2 * _SLACK and b > right - 2 * _SLACK for a, b in self._across[row]):
                     above = origins[row - 1, column]
@@ -59,33 +90,101 @@ class _Grid:
 
 
 def _take(page: PdfPage, grid: _Grid) -> None:
+    """Put a Table in place of the words inside a grid, if they make one."""
     if len(grid.xs) < 3 or len(grid.ys) < 3 or len(grid.xs) * len(grid.ys) > _MAX_CELLS:
         return
+    lines = [line for line in page.lines if not isinstance(line, Table) and grid.ys[0] < line.middle < grid.ys[-1]]
+    grid.part_fused_columns(lines)
     origins = grid.origins()
     words: dict[Place, list[Word]] = defaultdict(list)
-    others: dict[int, list[Word]] = {}  # By the index of a line that has words in the grid.
-    for index, line in enumerate(page.lines):
-        if not isinstance(line, Table) and grid.ys[0] < line.middle < grid.ys[-1]:
-            places = [grid.place(word) for word in line.words]
-            if any(places):
-                others[index] = [word for word, place in zip(line.words, places, strict=True) if not place]
-            for word, place in zip(line.words, places, strict=True):
-                if place:
-                    words[origins[place]].append(word)
-    cells = {place: by_baseline(found, page.number) for place, found in words.items()}
-    rows = _rows(cells, origins, page.number)
-    if not _is_table(rows, len(set(origins.values()))):
-        return
-    lines: list[TextLine] = []
-    for index, line in enumerate(page.lines):
-        if index == min(others):
-            lines.append(Table(rows))
-        if index not in others or others[index]:
-            lines.append(TextLine(others[index], page.number) if index in others else line)
-    page.lines = lines
+    for word in (word for line in lines for word in line.words):
+        if place := grid.place(word):
+            words[origins[place]].append(word)
+    cell_count = len(set(origins.values()))
+    cells = _unfused({place: by_baseline(found, page.number) for place, found in words.items()}, origins, grid)
+    rows = _without_captions(_rows(cells, origins, page.number))
+    if _is_table(rows, cell_count) and not _is_only_a_header(table := Table(rows), page):
+        page.lines = with_table(page.lines, table)
 
 
-def _rows(cells: dict[Place, list[TextLine]], origins: dict[Place, Place], page: int) -> list[TableRow]:
+def _unfused(cells: Cells, origins: dict[Place, Place], grid: _Grid) -> Cells:
+    """Split each cell that spans borders only because rules were left out, and correct `origins` to match."""
+    spanned: dict[Place, list[Place]] = defaultdict(list)
+    for place, origin in origins.items():
+        spanned[origin].append(place)
+    baselines = Counter(round(line.baseline) for lines in cells.values() for line in lines)
+    words: dict[Place, list[Word]] = defaultdict(list)
+    for origin in [origin for origin in cells if len(spanned[origin]) > 1]:
+        parts = [segments(line) for line in cells[origin]]
+        by_column, by_row = _holds_columns(parts, grid, origin), _holds_rows(parts, grid, baselines)
+        if by_column or by_row:
+            for row, column in spanned[origin]:
+                origins[row, column] = row if by_row else origin[0], column if by_column else origin[1]
+            for segment in (segment for line in parts for segment in line):
+                words[origins[grid.place(segment.words[0]) or origin]] += segment.words
+            page = cells.pop(origin)[0].page
+    return cells | {place: by_baseline(found, page) for place, found in words.items()}
+
+
+def _holds_columns(lines: list[list[TextLine]], grid: _Grid, origin: Place) -> bool:
+    """Return whether the segments of a cell's lines stand in columns of their own, between the borders it spans."""
+
+    def column_of(segment: TextLine) -> int | None:
+        first, last = (bisect_right(grid.xs, x) for x in (segment.left + _SLACK, segment.right - _SLACK))
+        return first if first >= last else None
+
+    columns = [[column_of(segment) for segment in line] for line in lines]
+    if grid.xs[origin[1] + 1] in grid.unruled and all(is_value(line[0].text) for line in lines):
+        return True
+    crossing = sum(line.count(None) for line in columns)
+    return 2 * crossing < sum(map(len, columns)) and any(len(set(line)) > 1 for line in columns)
+
+
+def _holds_rows(lines: list[list[TextLine]], grid: _Grid, baselines: Counter[int]) -> bool:
+    """Return whether a cell's lines each belong to a row beside them, and are not one text that was wrapped."""
+    firsts = [line[0] for line in lines]
+    rows = {bisect_right(grid.ys, line.middle) for line in firsts}
+    level = sum(sum(baselines[round(line.baseline) + off] for off in (-1, 0, 1)) > 1 for line in firsts)
+    if len(rows) < 2 or level < 0.8 * len(rows):
+        return False
+    are_labels = len(rows) > 2 and sum(line.text[0].islower() for line in firsts) < 0.2 * len(firsts)
+    return are_labels or all(is_value(line[-1].text) for line in lines)
+
+
+def _has_stacked_figures(cells: list[list[TextLine]]) -> bool:
+    """Return whether a band between two rules has several labels, each with its own figures."""
+    stacks = [cell for cell in cells[1:] if len(cell) > 1]
+    are_figures = [all(is_value(line.text) and line.text[-1] not in "-–" for line in cell) for cell in stacks]
+    are_asides = all(cell[-1].text.startswith(("(", "[")) for cell in stacks)  # As an error under its estimate is.
+    return len(cells[0]) > 1 and 2 * sum(are_figures) > len(stacks) and not are_asides
+
+
+def _without_captions(rows: list[TableRow]) -> list[TableRow]:
+    """Leave out a caption or notes that stand inside the table's frame, so that the header comes first."""
+
+    def is_caption(row: TableRow) -> bool:
+        texts = [text for text in row.texts if text]
+        return len(texts) == 1 and bool(CAPTION.match(texts[0]) or _NOTES.match(texts[0]))
+
+    start, end = 0, len(rows)
+    while start < end and is_caption(rows[start]):
+        start += 1
+    while start < end and is_caption(rows[end - 1]):
+        end -= 1
+    used = sorted({at for row in rows[start:end] for at, cell in enumerate(row.cells) if cell})
+    return [TableRow([row.cells[at] for at in used], row.page) for row in rows[start:end]]
+
+
+def _is_only_a_header(table: Table, page: PdfPage) -> bool:
+    """Return whether the rules end above the table's figures. Such a table is read as one without a grid."""
+    below = [line for line in page.lines if 0 < line.baseline - table.bottom < 4 * table.size and line.overlaps(table)]
+    if header_length(table.rows + table.rows[-1:]) < len(table.rows) or any(isinstance(line, Table) for line in below):
+        return False
+    return any(map(is_row_of_figures, by_baseline([word for line in below for word in line.words], page.number)))
+
+
+def _rows(cells: Cells, origins: dict[Place, Place], page: int) -> list[TableRow]:
+    """Make a row of each band between two rules, or several rows if the band's text has them."""
     columns = sorted({column for _, column in cells})
     bands = [number for number, _ in groupby(sorted(row for row, _ in cells))]
     rows: list[TableRow] = []
@@ -93,7 +192,8 @@ def _rows(cells: dict[Place, list[TextLine]], origins: dict[Place, Place], page:
         own = [cells.get((number, column), []) for column in columns]
         heights = sorted(map(len, own))
         # Some tables rule only their columns, their header and their total.
-        if len(own) > 1 and heights[-2] > 2 and len(own[0]) > 2 and (len(bands) <= 3 or heights[0] == heights[-1]):
+        is_tall = len(own) > 1 and heights[-2] > 2 and len(own[0]) > 2
+        if (is_tall and (len(bands) <= 3 or heights[0] == heights[-1])) or (rows and _has_stacked_figures(own)):
             rows += split_rows(own, [], page)
             continue
         for at, column in enumerate(columns):  # A cell that spans rows is repeated, so that each can be quoted alone.
@@ -105,15 +205,15 @@ def _rows(cells: dict[Place, list[TextLine]], origins: dict[Place, Place], page:
 
 
 def _is_table(rows: list[TableRow], cell_count: int) -> bool:
-    """Not a chart, a diagram of boxes or a frame."""
+    """Return whether a grid's text is a table, and not a chart, a diagram of boxes or a frame."""
     filled = [cell for row in rows for cell in row.cells if cell]
     if len(rows) < 2 or len(filled) < 0.2 * cell_count or max(map(len, filled)) > _MAX_LINES_IN_A_CELL:
         return False
-    return sum(sum(map(bool, row.cells)) > 1 for row in rows) >= min(2, len(rows) - 1)
+    return sum(sum(map(bool, row.cells)) > 1 for row in rows) >= min(2, len(rows) - 1) and not is_chart(rows)
 
 
 def _merged(level: list[Rectangle]) -> list[Rectangle]:
-    """Level rules of no thickness, each as long as the pieces that it was drawn in."""
+    """Return level rules of no thickness, each as long as all the pieces that it was drawn in."""
     heights: list[tuple[float, list[tuple[float, float]]]] = []
     for rule in sorted(level, key=lambda rule: rule.low + rule.high):
         if not heights or (rule.low + rule.high) / 2 - heights[-1][0] > _SLACK:
@@ -127,6 +227,7 @@ def _flipped(box: Rectangle) -> Rectangle:
 
 
 def _connected(level: list[Rectangle], upright: list[Rectangle]) -> Iterator[tuple[list[Rectangle], list[Rectangle]]]:
+    """Yield the level and the upright rules of each group that hangs together."""
     if max(len(level), len(upright)) > _MAX_RULES:
         return
     groups: list[tuple[set[Rectangle], list[Rectangle]]] = []
@@ -145,6 +246,6 @@ def _connected(level: list[Rectangle], upright: list[Rectangle]) -> Iterator[tup
 
 
 def _places(ruled: list[float], first: float, last: float) -> list[float]:
-    """The borders of the rows or columns. The outer ones often have no rule."""
+    """Return the borders of the rows or columns, with the outer ones, which often have no rule."""
     places = sorted(set(ruled))
     return [first] * (first < places[0] - 2 * _SLACK) + places + [last] * (last > places[-1] + 2 * _SLACK)

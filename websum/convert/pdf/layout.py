@@ -1,6 +1,7 @@
-"""What stands on a PDF's pages. Positions are in points from the top left, with the text upright.
+"""These types say what stands on a PDF's pages. Positions are in points from the top left, with the text upright.
 
-A page of right-to-left text is mirrored, so that its lines and columns too begin on the left.
+A page of right-to-left text is mirrored, so that its lines and columns too begin on the left. An "em" is the size of
+the type.
 """
 
 from __future__ import annotations
@@ -13,12 +14,18 @@ from websum.convert.pdf.bidi import RIGHT_TO_LEFT, Glyph, as_read, is_mostly_rig
 
 BULLET = re.compile(r"[•◦▪▫■□●○‣⁃∙·➢►✓\uf0a7\uf0b7]\s*|[-–*]\s+")
 NUMBERED = re.compile(r"(?:\(?(?:\d{1,3}|[a-z]|[ivx]{1,4})\)|\d{1,3}\.|\[\d{1,3}\])\s")
+FOOTNOTE = re.compile(r"\[\^\w+\]: ")
+CAPTION = re.compile(r"(?:fig(?:ure|\.)|table|exhibit|listing|algorithm) ?(?:[A-Z][-.]?)?[\dIVX]+\b", re.IGNORECASE)
 LEADERS = re.compile(r"(?: ?[.·]){5,} ?")
 PROSE_EMS = 10  # A narrower stretch of text says nothing about columns.
-_CELL_GAP = 0.95  # In ems. Justified text rarely stretches a space so far.
+CELL_GAP = 0.95  # In ems. Justified text rarely stretches a space so far.
+
+Span = tuple[float, float]  # The left and right of a column.
 
 
 class Rectangle(NamedTuple):
+    """A Rectangle is a rule, a picture or the area of a link. `low` is the smaller of its two heights."""
+
     left: float
     low: float
     right: float
@@ -26,6 +33,8 @@ class Rectangle(NamedTuple):
 
 
 class Word(NamedTuple):
+    """A Word is text without spaces, with its place and its type."""
+
     text: str  # From left to right, whatever its script, unless it is typed.
     left: float
     right: float
@@ -40,6 +49,8 @@ class Word(NamedTuple):
 
 
 class TextLine:
+    """A TextLine is a run of words on one baseline."""
+
     def __init__(self, words: list[Word], page: int) -> None:
         self.words, self.page = words, page
         self.text = " ".join([word.text for word in words])
@@ -51,21 +62,25 @@ class TextLine:
         self.middle = self.baseline - 0.3 * self.size
         self.bold = sum([len(word.text) + 1 for word in words if word.bold]) >= 0.85 * len(self.text)
         self.monospaced = all(word.monospaced for word in words)
+        self.is_running = False  # It is a running header or footer.
 
     def cells(self) -> list[list[Word]]:
-        """Its words, split wherever the gap is wider than any space."""
+        """Return its words, split wherever the gap is wider than any space."""
         cells = [[self.words[0]]]
         for word in self.words[1:]:
-            if word.left - cells[-1][-1].right > _CELL_GAP * self.size:
+            if word.left - cells[-1][-1].right > CELL_GAP * self.size:
                 cells.append([])
             cells[-1].append(word)
         return cells
 
     def overlaps(self, other: TextLine) -> bool:
+        """Return whether two lines share some of the page's width, at whatever height they stand."""
         return self.left < other.right and other.left < self.right
 
 
 class TableRow(NamedTuple):
+    """A TableRow holds the lines of each of its cells."""
+
     cells: list[list[TextLine]]
     page: int
 
@@ -75,7 +90,7 @@ class TableRow(NamedTuple):
 
 
 class Table(TextLine):
-    """It takes its place among a page's lines as one of them, at the height of its first row."""
+    """A Table takes its place among a page's lines as one of them, at the height of its first row."""
 
     def __init__(self, rows: list[TableRow]) -> None:
         lines = [line for row in rows for cell in row.cells for line in cell]
@@ -93,8 +108,17 @@ class Table(TextLine):
         return [[self.words[0]._replace(left=self.left, right=self.right)]]
 
 
+class Bookmark(NamedTuple):
+    """A Bookmark is an entry of the file's own outline."""
+
+    title: str
+    depth: int
+
+
 @dataclass
 class PdfPage:
+    """A PdfPage is what was read from one page. Each step of the conversion replaces its lines."""
+
     number: int
     height: float
     lines: list[TextLine]
@@ -102,11 +126,13 @@ class PdfPage:
     has_image: bool = False
     is_scan: bool = False  # A picture fills it, and its text is no more than a stamp.
     rules: list[Rectangle] = field(default_factory=list)
-    bookmarks: list[str] = field(default_factory=list)
+    bookmarks: list[Bookmark] = field(default_factory=list)
 
 
 @dataclass
 class Paragraph:
+    """A Paragraph is the lines of one block: prose, a list item, a heading, code or a table."""
+
     kind: Literal["paragraph", "list", "heading", "code", "table"]
     lines: list[TextLine]
     level: int = 0
@@ -118,7 +144,7 @@ class Paragraph:
 
 
 def by_baseline(words: list[Word], page: int) -> list[TextLine]:
-    """Lines from the top down, however the words were drawn."""
+    """Gather words into lines from the top down, in whatever order they were drawn."""
     rows: list[list[Word]] = []
     for word in sorted(words, key=lambda word: word.baseline):
         if not rows or word.baseline - rows[-1][0].baseline > 0.55 * max(word.size, rows[-1][0].size):
@@ -128,6 +154,7 @@ def by_baseline(words: list[Word], page: int) -> list[TextLine]:
 
 
 def merged_spans(spans: list[tuple[float, float]], slack: float) -> list[tuple[float, float]]:
+    """Merge the spans that overlap, or that lie within `slack` of each other."""
     merged: list[tuple[float, float]] = []
     for left, right in sorted(spans):
         if merged and left <= merged[-1][1] + slack:

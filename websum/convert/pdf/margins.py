@@ -1,43 +1,176 @@
-"""What stands in the margins: running headers and footers, page numbers and a manuscript's line numbers."""
+"""This module thins out a page's margins: page numbers and line numbers go, and a running header stays once.
+
+A margin may hold a booking code, an invoice's number or "Prices exclude VAT", so text stays whenever there is doubt.
+"""
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from websum.convert.pdf.layout import PdfPage, Table, TextLine, Word
 
-_EDGE = 0.17  # Of the page's height. LaTeX's page numbers stand this far in.
-_MAX_ROWS = 3
+_EDGE = 0.17  # A margin takes at most this share of the page's height. LaTeX's page numbers stand that far in.
+_MAX_ROWS = 3  # A header or a footer has at most this many rows.
+_MAX_OFFSET = 100  # A number that is further than this from its page's must stand alone to be a page number.
 _MIN_LINE_NUMBERS = 8
+_NUMERAL = r"(?P<number>\d{1,4}|(?=[ivx])x{0,3}(?:ix|iv|v?i{0,3}))"
 _PAGE_NUMBER = re.compile(
-    r"[-–— ]*(?:page )?(?:\d{1,4}|(?=[ivx])x{0,3}(?:ix|iv|v?i{0,3}))(?: ?(?:/|of) ?\d{1,4})?[-–— ]*", re.IGNORECASE
+    rf"[-–—|·•\[( ]*(?P<label>(?:page|pg\.|p\.|seite|p[aá]gina|strona|sida|стр\.|第) ?)?(?:(?-i:[A-Z])-)?{_NUMERAL}"
+    r"(?P<total> ?(?:/|of|von|de|sur|di|van) ?\d{1,4})?[-–—|·•\]) 页]*",
+    re.IGNORECASE,
 )
-_NUMBER = re.compile(r"(?<![\d.,])\d{1,5}(?![.,]?\d)")
+_MAX_PAGE_NUMBER_WORDS = 5  # "| Page 3 of 12" has this many.
+_SEPARATORS = tuple("|·•–—")
+_LABEL_OF_A_VALUE = re.compile(r"(?:[:#]|\b(?:no|nr|number|code|id|total)\.?)$", re.IGNORECASE)
+_ROMAN = {"i": 1, "v": 5, "x": 10}
+
+
+class _Number(NamedTuple):
+    """A _Number is a figure in a margin that may be the page's number."""
+
+    line: TextLine
+    words: list[Word]
+    offset: int  # This is the figure less the page's place in the file.
+    is_labelled: bool  # It says "Page 3" or "3 of 12".
+    is_alone: bool  # No other text is on its line, or just above or below it.
 
 
 def remove_running_lines(pages: list[PdfPage], body_size: float) -> None:
-    running: set[TextLine] = set()
-    places: dict[int, list[TextLine]] = defaultdict(list)
-    recurring: dict[Hashable, list[TextLine]] = defaultdict(list)
+    """Drop page numbers, and the headers and footers that only repeat what the reader has already been shown."""
+    edges = [line for page in pages for line in _at_the_edges(page)]
+    numbers = _page_numbers(edges, pages, body_size)
+    places: dict[int, list[TextLine]] = defaultdict(list)  # The lines at each height, less their page numbers.
+    replaced: dict[TextLine, TextLine | None] = {}
+    for line in edges:
+        rest = [word for word in line.words if word not in numbers.get(line, ())]
+        replaced[line] = shorter = line if line not in numbers else TextLine(rest, line.page) if rest else None
+        if shorter and (line.size < 1.15 * body_size or line in numbers):  # Large type is a heading, as on slides.
+            shorter.is_running = line in numbers
+            places[round(line.baseline / 4)].append(shorter)
+    repeats = {line for lines in places.values() for line in _repeats(lines, len(pages))}
     for page in pages:
-        for line in _at_the_edges(page):
-            if _PAGE_NUMBER.fullmatch(line.text) and line.size < 1.5 * body_size:
-                running.add(line)
-                continue
-            place, is_large = round(line.baseline / 4), line.size >= 1.15 * body_size
-            places[place].append(line)
-            for key in _keys(line, is_large):
-                recurring[place, key].append(line)
-    for lines in recurring.values():
-        if len({line.page for line in lines}) >= (2 if len(pages) <= 5 else 3):
-            running.update(lines)
-    for lines in places.values():  # A short chapter's header never recurs, but stands where the others do.
-        if sum(line in running for line in lines) >= max(3, 0.6 * len(lines)):
-            running.update(lines)
+        lines = (replaced.get(line, line) for line in page.lines)
+        page.lines = [line for line in lines if line and line not in repeats]
+    _remove_copied_titles(pages)
+
+
+def _page_numbers(edges: list[TextLine], pages: list[PdfPage], body_size: float) -> dict[TextLine, list[Word]]:
+    """Find the words of each line that are its page's number. A true page number rises with the page."""
+    numbers = [
+        number
+        for line in edges
+        if line.size < 2.5 * body_size and not isinstance(line, Table)
+        for number in _numbers_in(line, pages[line.page - 1])
+    ]
+    support = Counter(offset for offset, _ in {(number.offset, number.line.page) for number in numbers})
+    alone = {number.offset for number in numbers if number.is_alone}
+    return {
+        number.line: number.words
+        for number in numbers
+        if (number.is_labelled and (support[number.offset] > 1 or len(number.words) == len(number.line.words)))
+        or (number.is_alone and not number.offset)
+        or (support[number.offset] > 1 and (number.offset in alone or abs(number.offset) <= _MAX_OFFSET))
+    }
+
+
+def _numbers_in(line: TextLine, page: PdfPage) -> Iterator[_Number]:
+    """Yield the figures that fill a line, or stand apart at one end of it. The 1001 of "Invoice 1001" does not."""
+    words, count = line.words, len(line.words)
+    starts = {cell[0] for cell in line.cells()}
+    sizes = range(1, min(count, _MAX_PAGE_NUMBER_WORDS) + 1)
+    for start, end in sorted({span for size in sizes for span in ((0, size), (count - size, count))}, key=_longer_last):
+        text = " ".join(word.text for word in words[start:end])
+        if not (found := _PAGE_NUMBER.fullmatch(text)):
+            continue
+        is_labelled = bool(found["label"] or (found["total"] and "/" not in found["total"]))
+        stands_apart = words[start or end % count] in starts or (text[0] if start else text[-1]) in _SEPARATORS
+        if not is_labelled and (not stands_apart or (start and _LABEL_OF_A_VALUE.search(words[start - 1].text))):
+            continue
+        above = (other for other in page.lines if 0.5 < (line.baseline - other.baseline) / other.size < 1.7)
+        is_under_text = any(other.overlaps(line) for other in above)
+        offset = _value(found["number"]) - line.page
+        if is_labelled or not (is_under_text and abs(offset) > _MAX_OFFSET):
+            yield _Number(line, words[start:end], offset, is_labelled, end - start == count and not is_under_text)
+
+
+def _longer_last(span: tuple[int, int]) -> int:
+    return span[1] - span[0]
+
+
+def _value(numeral: str) -> int:
+    if numeral.isdecimal():
+        return int(numeral)
+    worths = [_ROMAN.get(letter, 1) for letter in numeral.lower()]
+    return sum(-worth if worth < later else worth for worth, later in zip(worths, [*worths[1:], 0], strict=True))
+
+
+def _repeats(lines: list[TextLine], page_count: int) -> Iterator[TextLine]:
+    """Mark the running lines among those at one height, and yield the ones that say what the page before did."""
+    texts: dict[int, set[str]] = defaultdict(set)
+    for line in lines:
+        texts[line.page].add(line.text)
+    counts = Counter(text for found in texts.values() for text in found)
+    enough = 2 if page_count <= 5 else 3
+
+    def recurs(line: TextLine) -> bool:
+        nearby = (texts.get(line.page + distance, ()) for distance in (-3, -2, -1, 1, 2, 3))
+        return counts[line.text] >= enough and any(line.text in found for found in nearby)
+
+    running = {line for line in lines if line.is_running or recurs(line)}
+    if len(running) >= max(3, 0.6 * len(lines)):  # A short chapter's header never recurs, but stands where others do.
+        running = set(lines)
+    else:  # The last line of a page's text may be the same by chance.
+        running = {line for line in running if line.is_running or counts[line.text] >= 0.3 * len(texts)}
+
+    def matches(step: int) -> int:
+        return sum(len(found & texts.get(page - step, set())) for page, found in texts.items())
+
+    step = 2 if matches(2) > max(matches(1), 1) else 1  # Facing pages have different headers.
+    shown: dict[int, set[str]] = {}
+    earlier: dict[int, set[str]] = {}
+    for page, found in texts.items():
+        earlier[page], shown[page % step] = shown.get(page % step, set()), found
+    for line in running:
+        line.is_running = True
+        if line.text in earlier[line.page]:
+            yield line
+
+
+def _remove_copied_titles(pages: list[PdfPage]) -> None:
+    """Drop a running header that only copies a title which the text itself has."""
+
+    def key(text: str) -> str:
+        return re.sub(r"^(?:(?:chapter|appendix|section) \w{1,3}|[\d.]+)\W+|[\W_]+", "", text.lower())
+
+    running = {key(line.text) for page in pages for line in page.lines if line.is_running} - {""}
+    if not running:
+        return
+    titles = {key(bookmark.title) for page in pages for bookmark in page.bookmarks}
+    titles.update(key(line.text) for page in pages for line in page.lines if line.bold and not line.is_running)
+    copied = titles & running
     for page in pages:
-        page.lines = [line for line in page.lines if line not in running]
+        page.lines = [line for line in page.lines if not (line.is_running and key(line.text) in copied)]
+
+
+def _at_the_edges(page: PdfPage) -> Iterator[TextLine]:
+    """Yield the lines at the top and the bottom of a page that a gap parts from its text."""
+    downwards = sorted(page.lines, key=lambda line: line.baseline)
+    for lines, edge in ((downwards, 0.0), (downwards[::-1], page.height)):
+        rows, apart = 1, 0
+        for index, line in enumerate(lines):
+            if abs(line.baseline - edge) > _EDGE * page.height or rows > _MAX_ROWS:
+                break
+            gap = abs(lines[index + 1].baseline - line.baseline) if index + 1 < len(lines) else page.height
+            rows += gap > 0.5 * line.size
+            if gap > 1.7 * line.size:
+                apart = index + 1
+        tall = (
+            line for line in lines[:apart] if isinstance(line, Table) and abs(line.bottom - edge) > _EDGE * page.height
+        )
+        yield from lines[: next(map(lines.index, tall), apart)]
 
 
 def remove_line_numbers(page: PdfPage) -> None:
@@ -65,36 +198,3 @@ def remove_line_numbers(page: PdfPage) -> None:
         to_the_left = [word.left < x for words in rest.values() for word in words]
         if rest and not 0.01 < sum(to_the_left) / len(to_the_left) < 0.99:  # Outside the text, on either side.
             page.lines = [line if words == line.words else TextLine(words, page.number) for line, words in rest.items()]
-
-
-def _keys(line: TextLine, is_large: bool) -> Iterator[Hashable]:
-    """A line recurs if its text does, or if one of its numbers rises with the page. A total on each page does not.
-
-    Large type is a heading even if it recurs, as on slides, unless a page number stands apart beside it.
-    """
-    if not is_large:
-        yield line.text
-    for number in _NUMBER.finditer(line.text):
-        offset = int(number[0]) - line.page
-        stands_apart = (number.start() == 0 or number.end() == len(line.text)) and len(line.cells()) > 1
-        if stands_apart or not is_large:
-            yield line.text[: number.start()], offset, line.text[number.end() :]
-        if stands_apart and not is_large:
-            yield offset
-
-
-def _at_the_edges(page: PdfPage) -> Iterator[TextLine]:
-    downwards = sorted(page.lines, key=lambda line: line.baseline)
-    for lines, edge in ((downwards, 0.0), (downwards[::-1], page.height)):
-        rows, apart = 1, 0
-        for index, line in enumerate(lines):
-            if abs(line.baseline - edge) > _EDGE * page.height or rows > _MAX_ROWS:
-                break
-            gap = abs(lines[index + 1].baseline - line.baseline) if index + 1 < len(lines) else page.height
-            rows += gap > 0.5 * line.size
-            if gap > 1.7 * line.size:
-                apart = index + 1
-        tall = (
-            line for line in lines[:apart] if isinstance(line, Table) and abs(line.bottom - edge) > _EDGE * page.height
-        )
-        yield from lines[: next(map(lines.index, tall), apart)]

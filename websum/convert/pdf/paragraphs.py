@@ -5,18 +5,30 @@ from __future__ import annotations
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
-from websum.convert.pdf.layout import BULLET, LEADERS, NUMBERED, PROSE_EMS, Paragraph, PdfPage, Table, TextLine
+from websum.convert.pdf.layout import (
+    BULLET,
+    CAPTION,
+    FOOTNOTE,
+    LEADERS,
+    NUMBERED,
+    PROSE_EMS,
+    Bookmark,
+    Paragraph,
+    PdfPage,
+    Table,
+    TextLine,
+)
 from websum.convert.pdf.tables import continues
 
 _MAX_STACKS = 300  # More is a chart or a map, which has no reading order.
 
-_ENDS_A_SENTENCE = re.compile(r"""[.!?:。！？：।]["'”’)\]）」]*\d{0,2}$""")
-_CAPTION = re.compile(r"(?:fig(?:ure|\.)|table|listing|algorithm) ?[\dIVX]+\b", re.IGNORECASE)
-_NEIGHBOURS = 5
-_MAX_INTERRUPTIONS = 12
+_ENDS_A_SENTENCE = re.compile(r"""[.!?:。！？：।]["'”’)\]）」]*(?:\d{0,2}|\^\S+|\[\^\S+)$""")
+_LONE_WORD = re.compile(r"[\w.]+")
+_NEIGHBOURS = 5  # This many lines on either side of a line show where its right margin is.
+_MAX_INTERRUPTIONS = 12  # At most this many notes and captions stand between the halves of a paragraph.
 
 _SECTION_NUMBER = re.compile(
     r"(?:(?P<arabic>\d{1,2}|[A-Z](?=\.\d))(?P<deeper>(?:\.\d{1,2})*)\.?|[IVX]{1,5}\.|[A-Z]\.) "
@@ -24,19 +36,25 @@ _SECTION_NUMBER = re.compile(
 _NOT_A_HEADING = re.compile(
     r"(?:\. ?){5}|[,;，]$|[=@]|^(?:fig(?:ure|\.)|table|listing|arXiv:) ?[\dIVX]+\b", re.IGNORECASE
 )
-_MAX_CHARACTERS, _MAX_LINES = 200, 3
+_MAX_HEADING_CHARACTERS = 200
+_MAX_HEADING_LINES = 3
+_NOT_IN_OUTLINE = 99  # A heading that the outline lacks ranks below those of its size that the outline has.
 
 
 class _Stack(NamedTuple):
-    """Lines drawn one after the other, each just below the last."""
+    """A _Stack is lines that were drawn one after the other, each just below the last."""
 
     lines: list[TextLine]
     left: float
     right: float
 
 
-def in_reading_order(lines: list[TextLine]) -> list[TextLine]:
-    return _top_down(_by_columns(lines))
+def in_reading_order(page: PdfPage) -> list[TextLine]:
+    """Order a page's lines. Most programs draw them in the order of reading, so only clear departures are repaired."""
+    running = sorted((line for line in page.lines if line.is_running), key=lambda line: line.baseline)
+    headers = [line for line in running if line.baseline < page.height / 2]
+    text = _top_down(_by_columns([line for line in page.lines if not line.is_running]))
+    return headers + text + running[len(headers) :]
 
 
 def _by_columns(lines: list[TextLine]) -> list[TextLine]:
@@ -70,7 +88,7 @@ def _by_columns(lines: list[TextLine]) -> list[TextLine]:
 
 
 def _gutters(spans: list[tuple[float, float]]) -> list[float]:
-    """The middles of the gaps between columns of about equal width."""
+    """Return the middles of the gaps between columns of about equal width."""
     if not spans:
         return []
     widest = 0.55 * (max(right for _, right in spans) - min(left for left, _ in spans))
@@ -129,7 +147,7 @@ def _is_above(stack: _Stack, other: _Stack) -> bool:
 
 
 def line_spacings(lines: list[TextLine]) -> dict[float, float]:
-    """For each type size, the usual distance from one line of a paragraph to the next."""
+    """Return, for each type size, the usual distance from one line of a paragraph to the next."""
     distances: dict[float, Counter[float]] = defaultdict(Counter)
     for before, line in pairwise(lines):
         distance = line.baseline - before.baseline
@@ -140,7 +158,7 @@ def line_spacings(lines: list[TextLine]) -> dict[float, float]:
 
 
 def gather(lines: list[TextLine], spacings: dict[float, float]) -> list[Paragraph]:
-    """The paragraphs of one page."""
+    """Gather the lines of one page into paragraphs."""
     paragraphs: list[Paragraph] = []
     for index, line in enumerate(lines):
         last = paragraphs[-1] if paragraphs else None
@@ -149,19 +167,27 @@ def gather(lines: list[TextLine], spacings: dict[float, float]) -> list[Paragrap
         elif not (last and _takes(last, lines, index, spacings.get(line.size, 1.3 * line.size))):
             is_item = BULLET.match(line.text) and len(line.text) > 2
             paragraphs.append(Paragraph("code" if line.monospaced else "list" if is_item else "paragraph", [line]))
+    for paragraph in paragraphs:  # A running header or a lone word in monospaced type is no listing.
+        if paragraph.kind == "code" and (paragraph.lines[0].is_running or _LONE_WORD.fullmatch(paragraph.text)):
+            paragraph.kind = "paragraph"
     return paragraphs
 
 
 def rejoin(paragraphs: list[Paragraph]) -> list[Paragraph]:
     """Join the halves of a table or paragraph that a break parted, past any footnotes and captions."""
     joined: list[Paragraph] = []
+    running: list[Paragraph] = []  # Headers and footers wait until what they interrupt has ended.
     for paragraph in paragraphs:
         before, first = joined[-1].lines[0] if joined else None, paragraph.lines[0]
+        if first.is_running:
+            running.append(paragraph)
+            continue
         if isinstance(before, Table) and isinstance(first, Table) and continues(before, first):
             continue
         distance = _distance_to_first_half(joined, paragraph) if paragraph.kind == "paragraph" else 0
         if not distance:
-            joined.append(paragraph)
+            joined += [*running, paragraph]
+            running = []
             continue
         first_half, *asides = joined[-distance:]
         # What stood on the earlier page goes before the paragraph, so that pages stay in order.
@@ -172,13 +198,15 @@ def rejoin(paragraphs: list[Paragraph]) -> list[Paragraph]:
         first_half.lines += paragraph.lines
         first_half.line_breaks |= paragraph.line_breaks
         joined[-distance:] = [*earlier, first_half, *asides[len(earlier) :]]
-    return joined
+    return joined + running
 
 
 def _takes(paragraph: Paragraph, lines: list[TextLine], index: int, spacing: float) -> bool:
-    """Add line `index` to the paragraph before it, if it belongs there."""
+    """Add line `index` to the paragraph before it if it belongs there, and return whether it did."""
     before, line = lines[index - 1], lines[index]
     em, distance = line.size, line.baseline - before.baseline
+    if before.is_running != line.is_running or FOOTNOTE.match(line.text):
+        return False
     if paragraph.kind == "code" and line.monospaced and 0 < distance < 3 * em:
         paragraph.lines.append(line)
         return True
@@ -218,7 +246,7 @@ def _takes(paragraph: Paragraph, lines: list[TextLine], index: int, spacing: flo
 
 
 def _was_wrapped(lines: list[TextLine], index: int) -> bool:
-    """Whether the line before `index` ended only because the next word did not fit."""
+    """Return whether the line before `index` ended only because the next word did not fit."""
     before, word = lines[index - 1], lines[index].words[0]
     near = lines[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS]
     margin = max(line.right for line in near if line is before or (line.overlaps(before) and not line.monospaced))
@@ -231,16 +259,16 @@ def _was_wrapped(lines: list[TextLine], index: int) -> bool:
 
 
 def _distance_to_first_half(paragraphs: list[Paragraph], second_half: Paragraph) -> int:
-    """How far from the end of `paragraphs` it stands, or 0 if there is none."""
+    """Return how far from the end of `paragraphs` the first half stands, or 0 if there is none."""
     line = second_half.lines[0]
-    if line.bold or NUMBERED.match(line.text) or _CAPTION.match(line.text):
+    if line.bold or NUMBERED.match(line.text) or FOOTNOTE.match(line.text) or CAPTION.match(line.text):
         return 0
     for between, paragraph in enumerate(reversed(paragraphs[-_MAX_INTERRUPTIONS:])):
         before = paragraph.lines[-1]
         if paragraph.kind == "heading" or line.page - before.page > 1:
             break
-        is_aside = before.size < 0.95 * line.size or paragraph.kind == "table" or _CAPTION.match(paragraph.text)
-        if is_aside:
+        is_aside = before.size < 0.95 * line.size or paragraph.kind == "table" or CAPTION.match(paragraph.text)
+        if is_aside or before.is_running:
             continue
         is_parted = before.page < line.page or (line.left > before.right and line.baseline < before.baseline)
         is_open = not (_ENDS_A_SENTENCE.search(before.text) or LEADERS.search(before.text))
@@ -252,29 +280,66 @@ def _distance_to_first_half(paragraphs: list[Paragraph], second_half: Paragraph)
 
 
 def mark_headings(paragraphs: list[Paragraph], pages: list[PdfPage], body_size: float) -> None:
-    bookmarks = {(page.number, _letters(title)) for page in pages for title in page.bookmarks}
-    ranks: list[tuple[Paragraph, tuple[float, int]]] = []
+    """Make headings of the paragraphs that the outline names, or that look like one, and give each its level."""
+    candidates: dict[int, list[Paragraph]] = defaultdict(list)
     for paragraph in paragraphs:
-        if paragraph.kind == "paragraph" and len(paragraph.lines) <= _MAX_LINES:
-            text, line = paragraph.text, paragraph.lines[0]
-            if _is_heading(paragraph, body_size, is_bookmarked=(line.page, _letters(text)) in bookmarks):
-                ranks.append((paragraph, (-round(line.size), _depth(text))))
+        first = paragraph.lines[0]
+        if (
+            paragraph.kind in ("paragraph", "code")
+            and len(paragraph.lines) <= _MAX_HEADING_LINES
+            and not first.is_running
+        ):
+            candidates[first.page].append(paragraph)
+    ranks: list[tuple[Paragraph, tuple[int, int, int]]] = []
+    for number, found in candidates.items():
+        outline = _outline_depths(found, pages[number - 1].bookmarks)
+        for index, paragraph in enumerate(found):
+            if index in outline or (paragraph.kind == "paragraph" and _is_heading(paragraph, body_size)):
+                rank = -round(paragraph.lines[0].size), _depth(paragraph.text), outline.get(index, _NOT_IN_OUTLINE)
+                ranks.append((paragraph, rank))
 
     # A first page has large type for authors and dates too. What recurs later, or is bold, or is largest, counts.
     title = min((rank for paragraph, rank in ranks if paragraph.lines[0].page == 1), default=None)
     sure = {rank for paragraph, rank in ranks if paragraph.lines[0].page > 1 or paragraph.lines[0].bold}
-    above: list[tuple[float, int]] = []
+    above: list[tuple[int, int, int]] = []
     for paragraph, rank in ranks:
-        if rank in sure or rank == title or len(pages) == 1:
+        if rank in sure or rank == title or rank[2] != _NOT_IN_OUTLINE or len(pages) == 1:
             above = [*(outer for outer in above if outer < rank), rank]
             paragraph.kind, paragraph.level = "heading", min(len(above), 6)
 
 
-def _is_heading(paragraph: Paragraph, body_size: float, is_bookmarked: bool) -> bool:
+def _outline_depths(paragraphs: list[Paragraph], bookmarks: list[Bookmark]) -> dict[int, int]:
+    """Find the paragraph of a page that each bookmark names. Return the bookmark's depth by the paragraph's index."""
+    depths: dict[int, int] = {}
+    names = [_names(paragraph) for paragraph in paragraphs] if bookmarks else []
+    for bookmark in bookmarks:
+        name = _letters(bookmark.title)
+        matches = [index for index, own in enumerate(names) if name in own and index not in depths]
+        if name and matches:  # A name may also stand alone in the text, but there it is in smaller or plainer type.
+            depths[max(matches, key=lambda index: _prominence(paragraphs[index]))] = bookmark.depth
+    return depths
+
+
+def _names(paragraph: Paragraph) -> tuple[str, ...]:
+    """Return what an outline may call a heading. In a reference manual, that is the name before its summary."""
+    if len(paragraph.text) > _MAX_HEADING_CHARACTERS or LEADERS.search(paragraph.text):
+        return ()
+    first = paragraph.lines[0]
+    name = takewhile(lambda word: word.monospaced, first.words) if first.words[0].monospaced else first.cells()[0]
+    return _letters(paragraph.text), _letters(" ".join(word.text for word in name))
+
+
+def _prominence(paragraph: Paragraph) -> tuple[bool, int, bool, bool]:
+    first = paragraph.lines[0]
+    return paragraph.kind != "code", round(first.size), first.bold, len(first.cells()) > 1
+
+
+def _is_heading(paragraph: Paragraph, body_size: float) -> bool:
+    """Return whether a paragraph looks like a heading by its size, its weight or its number."""
     text, size = paragraph.text, paragraph.lines[0].size
-    if len(text) > _MAX_CHARACTERS or len(_letters(text)) < 2 or _NOT_A_HEADING.search(text):
+    if len(text) > _MAX_HEADING_CHARACTERS or len(_letters(text)) < 2 or _NOT_A_HEADING.search(text):
         return False
-    if is_bookmarked or size >= 1.15 * body_size:
+    if size >= 1.15 * body_size:
         return True
     is_numbered = bool(_SECTION_NUMBER.match(text))
     is_contents_entry = text[-1].isdigit() and len(paragraph.lines[-1].cells()[-1]) == 1 < len(text.split())
@@ -286,6 +351,7 @@ def _is_heading(paragraph: Paragraph, body_size: float, is_bookmarked: bool) -> 
 
 
 def _depth(text: str) -> int:
+    """Return the depth that a heading's number gives it, such as 3 for "2.4.1"."""
     number = _SECTION_NUMBER.match(text)
     if not number:
         return 1
@@ -295,5 +361,6 @@ def _depth(text: str) -> int:
 
 
 def _letters(text: str) -> str:
+    """Return a heading's letters without its number, by which it is matched to a bookmark."""
     number = _SECTION_NUMBER.match(text)
     return "".join(filter(str.isalpha, text[number.end() if number else 0 :])).lower()

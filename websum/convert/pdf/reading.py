@@ -10,7 +10,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
@@ -18,7 +18,8 @@ import pypdfium2.raw as raw
 
 from websum.convert.pdf.bidi import RIGHT_TO_LEFT, Glyph, is_mostly_right_to_left, words_as_seen
 from websum.convert.pdf.graphics import add_entry, read_annotations, read_drawings, with_links
-from websum.convert.pdf.layout import PdfPage, Rectangle, TextLine, Word
+from websum.convert.pdf.layout import Bookmark, PdfPage, Rectangle, TextLine, Word
+from websum.convert.pdf.raised import shift, with_raised_text
 from websum.core.document import Metadata
 from websum.core.errors import ConversionError
 from websum.text.dates import iso_date
@@ -26,7 +27,9 @@ from websum.text.dates import iso_date
 MAX_PAGES = 5000
 
 _PDFIUM = threading.Lock()  # It is not thread-safe, even across documents.
-_STAMP_CHARACTERS, _STAMP_SIZE, _MARGIN = 250, 14, 0.1
+_MAX_STAMP_CHARACTERS = 250  # A scan with more text than this over it has been read by someone.
+_MAX_STAMP_SIZE = 14  # Larger type over a picture is a title.
+_MARGIN = 0.1  # Stamps also stand in this share of a page's height, at its top and its bottom.
 
 # PDFium writes U+FFFE or U+0002 for a hyphen that ends a line, and no line break after it.
 _WORD = re.compile(r"[^\s\ufffe\x02]+[\ufffe\x02]?")
@@ -40,15 +43,20 @@ _REPLACEMENTS = (
     | {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
     | {0x02: "-", 0xAD: "-", 0xFFFE: "-"}
 )
-# Older TeX fonts draw an accent and then its letter.
-_ACCENTS = {"´": "\u0301", "¨": "\u0308", "ˆ": "\u0302", "˜": "\u0303", "ˇ": "\u030c", "˚": "\u030a", "¸": "\u0327"}
-_ACCENTED = re.compile(f"([{''.join(_ACCENTS)}])([A-Za-zı])")
-DIGITS_MEET = re.compile(r"\d(?=[-−]?\d)")
-_SMALLEST_READABLE = 1.5
+# Older TeX fonts draw an accent as a character of its own, over or under its letter.
+_COMBINING_ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328"
+_ACCENTS = dict(zip("`´ˆ˜¯˘˙¨˚˝ˇ¸˛", _COMBINING_ACCENTS, strict=True))
+_ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
+_ACCENT_REACH = 150  # In characters. PDFium may put a capital's accent at the end of its line.
+_MAX_ACCENTS = 1000  # On one page.
+_GONE = "\u200b"  # This holds the place of a character that was removed, since positions are asked for by index.
+_SMALLEST_READABLE = 1.5  # In points.
+_MAX_WORD_LENGTH = 200  # No more of a word's characters are looked at one by one.
 
 
 @contextmanager
 def opened_pdf(body: bytes) -> Iterator[Any]:
+    """Open a PDF for one thread at a time, and turn PDFium's refusals into errors that say why."""
     with _PDFIUM:
         try:
             with closing(pdfium.PdfDocument(body)) as document:
@@ -65,6 +73,7 @@ def opened_pdf(body: bytes) -> Iterator[Any]:
 
 
 def read_pdf(body: bytes) -> tuple[list[PdfPage], Metadata]:
+    """Read every page, and the file's title, author and date."""
     with opened_pdf(body) as document:
         if len(document) > MAX_PAGES:
             raise ConversionError(
@@ -78,13 +87,14 @@ def read_pdf(body: bytes) -> tuple[list[PdfPage], Metadata]:
 
 
 def _read_page(document: Any, index: int) -> PdfPage:
+    """Read one page, turned so that most of its text is upright."""
     try:
         page = document[index]
         text_page = page.get_textpage()
     except pdfium.PdfiumError:  # One broken page does not cost the others.
         return PdfPage(index + 1, 0, [], [])
     box = Rectangle(*page.get_bbox())
-    visible, invisible = read_words(text_page, box)
+    visible, invisible = _WordReader(text_page, box).read()
     (rules, pictures), (links, entries) = read_drawings(page), read_annotations(document, page)
     page.close()
     shown, hidden = (sum(map(len, words.values())) for words in (visible, invisible))
@@ -111,7 +121,7 @@ def _read_page(document: Any, index: int) -> PdfPage:
 
 
 def _upright(box: Rectangle, page: Rectangle, turn: int, is_mirrored: bool) -> Rectangle:
-    """From the page's own coordinates to those of its words."""
+    """Move a box from the page's own coordinates to those of its words."""
     corners = [
         ((x, page.high - y), (y, x - page.left), (-x, y - page.low), (-y, page.right - x))[max(turn, 0)]
         for x, y in (box[:2], box[2:])
@@ -125,33 +135,40 @@ def _area(*boxes: Rectangle) -> float:
 
 
 def _is_stamp(lines: list[TextLine], height: float) -> bool:
-    """Text in the margins, and a little small print. A slide or a poster over a photograph has large type."""
+    """Return whether a page's text is only in the margins or in small print. A slide or a poster has large type."""
     inner = [line for line in lines if _MARGIN * height < line.baseline < (1 - _MARGIN) * height]
-    return sum(len(line.text) for line in inner) < _STAMP_CHARACTERS and all(
-        line.size <= _STAMP_SIZE or (line.text.isupper() and len(inner) < 3) for line in inner
+    return sum(len(line.text) for line in inner) < _MAX_STAMP_CHARACTERS and all(
+        line.size <= _MAX_STAMP_SIZE or (line.text.isupper() and len(inner) < 3) for line in inner
     )
 
 
 def _lines(words: list[Word], page: int, is_mirrored: bool) -> list[TextLine]:
+    """Gather words into lines, in the order in which they were drawn."""
     rows: list[list[Word]] = []
     for word in _without_overprint(words):
-        before = rows[-1][-1] if rows else None
-        if before and abs(word.baseline - before.baseline) < 0.6 * max(min(word.size, 2 * before.size), before.size):
-            if _is_exponent(before, word) and not word.glyphs:
-                rows[-1][-1] = before._replace(text=f"{before.text}^{word.text}", right=word.right)
-            elif _is_next_letter(before, word):
-                rows[-1][-1] = before._replace(text=before.text + word.text, right=word.right)
-            else:
-                rows[-1].append(word)
-        else:
+        if not rows or not _is_on_line(word, rows[-1]):
             rows.append([word])
+        elif _is_next_letter(before := rows[-1][-1], word):
+            rows[-1][-1] = before._replace(text=before.text + word.text, right=word.right)
+        else:
+            rows[-1].append(word)
     if words and words[0].glyphs:
         rows = [_as_seen(row, is_mirrored) for row in rows]
-    return [TextLine(row, page) for row in rows if row]
+    return [TextLine(row, page) for row in with_raised_text([row for row in rows if row])]
+
+
+def _is_on_line(word: Word, row: list[Word]) -> bool:
+    """Return whether a word goes on from the end of a line, or from the text under an exponent that ends it."""
+    before = row[-1]
+    if abs(word.baseline - before.baseline) < 0.6 * max(min(word.size, 2 * before.size), before.size):
+        return True
+    base = max(row[-4:], key=lambda other: other.size)
+    is_near = base.left < word.left < before.right + base.size and abs(word.baseline - base.baseline) < 0.4 * base.size
+    return is_near and shift(before, base) != 0
 
 
 def _without_overprint(words: list[Word]) -> Iterator[Word]:
-    """A word drawn again just beside itself is bold type or a shadow."""
+    """Skip a word that is drawn again just beside itself, as bold type or a shadow."""
     seen: dict[tuple[str, float], list[Word]] = defaultdict(list)
     for word in words:
         near = 0.2 * word.size
@@ -163,6 +180,7 @@ def _without_overprint(words: list[Word]) -> Iterator[Word]:
 
 
 def _as_seen(row: list[Word], is_mirrored: bool) -> list[Word]:
+    """Order a line's words by where they stand, beginning on the right if the page is mirrored."""
     if any(RIGHT_TO_LEFT.search(word.text) for word in row):
         found = words_as_seen([word.glyphs for word in row], row[0].size)
         row = [row[at]._replace(text=text, left=left, right=right, glyphs=()) for at, (text, left, right) in found]
@@ -173,15 +191,9 @@ def _as_seen(row: list[Word], is_mirrored: bool) -> list[Word]:
 
 
 def _is_next_letter(before: Word, word: Word) -> bool:
-    """PDFium puts a space after each letter that was drawn twice."""
+    """Return whether a lone letter belongs to the word before. PDFium puts a space after overprinted letters."""
     touches = abs(word.left - before.right) < 0.05 * word.size and word.baseline == before.baseline
     return touches and len(word.text) == 1 and not word.glyphs
-
-
-def _is_exponent(base: Word, word: Word) -> bool:
-    is_raised = base.baseline - word.baseline > 0.2 * base.size and word.size < 0.9 * base.size
-    touches = abs(word.left - base.right) < 0.15 * base.size
-    return is_raised and touches and bool(DIGITS_MEET.match(base.text[-1] + word.text))
 
 
 def _add_bookmarks(document: Any, pages: list[PdfPage]) -> None:
@@ -190,7 +202,7 @@ def _add_bookmarks(document: Any, pages: list[PdfPage]) -> None:
         index = destination.get_index() if destination else None
         if index is not None and 0 <= index < len(pages):
             try:
-                pages[index].bookmarks.append(bookmark.get_title())
+                pages[index].bookmarks.append(Bookmark(bookmark.get_title(), bookmark.level))
             except UnicodeError:
                 continue
 
@@ -206,6 +218,8 @@ def _metadata(document: Any) -> Metadata:
 
 
 class _Style(NamedTuple):
+    """A _Style is how and where one text object is drawn."""
+
     turn: int  # Quarter turns anticlockwise, or -1 for a slant, as in a watermark.
     baseline: float
     size: float
@@ -214,118 +228,161 @@ class _Style(NamedTuple):
     invisible: bool
 
 
-def read_words(text_page: Any, box: tuple[float, ...]) -> tuple[dict[int, list[Word]], dict[int, list[Word]]]:
-    """The visible and the invisible words, by the way they run."""
-    handle, count = text_page.raw, text_page.count_chars()
-    text = text_page.get_text_range() if count > 0 else ""
-    if len(text) != count:  # Positions are asked for by index, so the two must agree.
-        text = "".join(chr(min(raw.FPDFText_GetUnicode(handle, index), 0x10FFFF)) for index in range(count))
-    page_left, page_bottom, page_right, page_top = box
-    visible: dict[int, list[Word]] = defaultdict(list)
-    invisible: dict[int, list[Word]] = defaultdict(list)
-    styles: dict[bytes, _Style] = {}
-    fonts: dict[bytes, tuple[bool, bool]] = {}
-    first, last = raw.FS_RECTF(), raw.FS_RECTF()
-    has_right_to_left = bool(RIGHT_TO_LEFT.search(text))
-    pending = list(_WORD.finditer(text))[::-1]
-    while pending:
-        found = pending.pop()
-        start, end = found.span()
-        drawn = raw.FPDFText_GetTextObject(handle, (start + end) // 2)  # Not a quote or footnote mark at either end.
-        word = _with_exponents(handle, found) if DIGITS_MEET.search(found[0]) else found[0]
-        if not drawn or not (word := _cleaned(word)):
-            continue
-        raw.FPDFText_GetLooseCharBox(handle, start, first)
-        raw.FPDFText_GetLooseCharBox(handle, end - 1, last)
-        if first.right < page_left or first.left > page_right or first.top < page_bottom or first.bottom > page_top:
-            continue
-        style = styles.get(address := bytes(drawn))
-        if style is None:
-            style = styles[address] = _style(handle, (start + end) // 2, drawn, box, fonts)
-        is_uneven = abs(first.bottom - last.bottom) > style.size or word[: len(word) // 2] * 2 == word
-        if (
-            is_uneven
-            and not style.turn
-            and max(word) < "\u0590"
-            and (cut := _first_jump(handle, start, end, style.size))
-        ):
-            pending += filter(None, (_WORD.match(text, cut, end), _WORD.match(text, start, cut)))
-            continue
-        if style.turn in (1, 3):
-            low, high = min(first.bottom, last.bottom), max(first.top, last.top)
-        else:
-            low, high = min(first.left, last.left), max(first.right, last.right)
-        size = style.size
-        if size < _SMALLEST_READABLE:  # Bitmap fonts state no useful size, so the glyphs tell.
-            size = max(first.top - first.bottom, first.right - first.left)
-            if size < _SMALLEST_READABLE:
+class _WordReader:
+    """A _WordReader cuts PDFium's text of one page into words, and asks where and in what type each is drawn."""
+
+    def __init__(self, text_page: Any, box: Rectangle) -> None:
+        self._handle, self._box = text_page.raw, box
+        count = text_page.count_chars()
+        text = text_page.get_text_range() if count > 0 else ""
+        if len(text) != count:  # Positions are asked for by index, so the two must agree.
+            text = "".join(chr(min(raw.FPDFText_GetUnicode(self._handle, at), 0x10FFFF)) for at in range(count))
+        self._styles: dict[bytes, _Style] = {}
+        self._fonts: dict[bytes, tuple[bool, bool]] = {}
+        self._text = self._with_accents_on_letters(text) if _ACCENT.search(text) else text
+
+    def read(self) -> tuple[dict[int, list[Word]], dict[int, list[Word]]]:
+        """Return the visible and the invisible words, each by the way that they run."""
+        handle, text, page = self._handle, self._text, self._box
+        visible: dict[int, list[Word]] = defaultdict(list)
+        invisible: dict[int, list[Word]] = defaultdict(list)
+        first, last = raw.FS_RECTF(), raw.FS_RECTF()
+        has_right_to_left = bool(RIGHT_TO_LEFT.search(text))
+        pending = list(_WORD.finditer(text))[::-1]
+        while pending:
+            found = pending.pop()
+            start, end = found.span()
+            style = self._style((start + end) // 2)  # A quote at either end may be in another font.
+            if not style or not (word := _cleaned(found[0])):
                 continue
-            size = 10.0
-        left, right = (-high, -low) if style.turn in (2, 3) else (low, high)
-        monospaced = style.monospaced and max(word) < "\u2e80"  # CJK fonts are all of fixed pitch.
-        words = invisible if style.invisible else visible
-        glyphs = (
-            tuple(_glyph(handle, at, text[at], style.turn) for at in range(start, end)) if has_right_to_left else ()
-        )
-        words[style.turn].append(Word(word, left, right, style.baseline, size, style.bold, monospaced, glyphs))
-    return visible, invisible
+            raw.FPDFText_GetLooseCharBox(handle, start, first)
+            raw.FPDFText_GetLooseCharBox(handle, end - 1, last)
+            if first.right < page.left or first.left > page.right or first.top < page.low or first.bottom > page.high:
+                continue
+            if not style.turn and max(word) < "\u2e80" and not (has_right_to_left and RIGHT_TO_LEFT.search(word)):
+                unevenness = abs(first.bottom - last.bottom)
+                may_jump = (unevenness > style.size or word[: len(word) // 2] * 2 == word) and max(word) < "\u0590"
+                cut = self._first_jump(start, end, style.size) if may_jump else 0
+                if not cut and (unevenness > 0.1 * style.size or not word.isalpha()):
+                    cut = self._first_shift(start, end, style)
+                if cut:
+                    pending += filter(None, (_WORD.match(text, cut, end), _WORD.match(text, start, cut)))
+                    continue
+            if style.turn in (1, 3):
+                low, high = min(first.bottom, last.bottom), max(first.top, last.top)
+            else:
+                low, high = min(first.left, last.left), max(first.right, last.right)
+            size = style.size
+            if size < _SMALLEST_READABLE:  # Bitmap fonts state no useful size, so the glyphs tell.
+                if max(first.top - first.bottom, first.right - first.left) < _SMALLEST_READABLE:
+                    continue
+                size = 10.0
+            left, right = (-high, -low) if style.turn in (2, 3) else (low, high)
+            monospaced = style.monospaced and max(word) < "\u2e80"  # CJK fonts are all of fixed pitch.
+            places = range(start, end) if has_right_to_left else ()
+            glyphs = tuple(Glyph(_cleaned(text[at]), *self._extent(at, style.turn)) for at in places) if places else ()
+            words = invisible if style.invisible else visible
+            words[style.turn].append(Word(word, left, right, style.baseline, size, style.bold, monospaced, glyphs))
+        return visible, invisible
 
-
-def _first_jump(handle: Any, start: int, end: int, size: float) -> int:
-    """Where another word begins that PDFium ran on, as it does if that stands above the first or over it. Or 0."""
-    x, y = ctypes.c_double(), ctypes.c_double()
-    origins = []
-    for index in range(start, min(end, start + 200)):
-        raw.FPDFText_GetCharOrigin(handle, index, x, y)
-        origins.append((x.value, y.value))
-    for index, (before, after) in enumerate(pairwise(origins), start + 1):
-        if size > _SMALLEST_READABLE and (abs(after[1] - before[1]) > size or after[0] < before[0] - 0.25 * size):
-            return index
-    return 0
-
-
-def _glyph(handle: Any, index: int, character: str, turn: int) -> Glyph:
-    raw.FPDFText_GetLooseCharBox(handle, index, box := raw.FS_RECTF())
-    low, high = (box.bottom, box.top) if turn in (1, 3) else (box.left, box.right)
-    return Glyph(_cleaned(character), *((-high, -low) if turn in (2, 3) else (low, high)))
-
-
-def _style(
-    handle: Any, index: int, drawn: Any, box: tuple[float, ...], fonts: dict[bytes, tuple[bool, bool]]
-) -> _Style:
-    matrix = raw.FS_MATRIX()
-    raw.FPDFText_GetMatrix(handle, index, matrix)
-    quarters = math.atan2(matrix.b, matrix.a) / (math.pi / 2)
-    turn = round(quarters) % 4 if abs(quarters - round(quarters)) < 0.15 else -1
-    baseline = (box[3] - matrix.f, matrix.e - box[0], matrix.f - box[1], box[2] - matrix.e)[max(turn, 0)]
-    scale = abs(matrix.a * matrix.d - matrix.b * matrix.c) / (math.hypot(matrix.a, matrix.b) or 1)
-    font = raw.FPDFTextObj_GetFont(drawn)
-    if (address := bytes(font)) not in fonts:
-        buffer = ctypes.create_string_buffer(256)
-        raw.FPDFFont_GetBaseFontName(font, buffer, len(buffer))
-        name, flags = buffer.value.decode("latin-1").rpartition("+")[2], max(raw.FPDFFont_GetFlags(font), 0)
-        fonts[address] = (bool(_BOLD.search(name)), bool(_MONOSPACED.search(name) or flags & _FIXED_PITCH))
-    invisible = raw.FPDFTextObj_GetTextRenderMode(drawn) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
-    size = round(abs(raw.FPDFText_GetFontSize(handle, index)) * scale, 1)
-    return _Style(turn, baseline, size, *fonts[address], invisible)
-
-
-def _with_exponents(handle: Any, word: re.Match[str]) -> str:
-    """Write `^` before raised digits that follow a digit, or ten to the sixth would read as 106."""
-
-    def baseline(index: int) -> float:
+    def _first_jump(self, start: int, end: int, size: float) -> int:
+        """Return where PDFium ran on into another word that stands above this one or over it, or else 0."""
         x, y = ctypes.c_double(), ctypes.c_double()
-        raw.FPDFText_GetCharOrigin(handle, word.start() + index, x, y)
-        return y.value if abs(raw.FPDFText_GetCharAngle(handle, word.start() + index)) < 0.01 else 0
+        origins = []
+        for index in range(start, min(end, start + _MAX_WORD_LENGTH)):
+            if self._text[index] != _GONE:
+                raw.FPDFText_GetCharOrigin(self._handle, index, x, y)
+                origins.append((index, x.value, y.value))
+        for (_, left, low), (index, next_left, next_low) in pairwise(origins):
+            if size > _SMALLEST_READABLE and (abs(next_low - low) > size or next_left < left - 0.25 * size):
+                return index
+        return 0
 
-    def marked(digit: re.Match[str]) -> str:
-        return digit[0] + "^" if baseline(digit.end()) - baseline(digit.start()) > 1 else digit[0]
+    def _first_shift(self, start: int, end: int, middle: _Style) -> int:
+        """Return where raised or lowered text begins or ends within a word, or else 0."""
+        if end - start < 2 or (self._style(start) is middle and (end - start < 3 or self._style(end - 1) is middle)):
+            return 0
+        styles = ((at, self._style(at)) for at in range(start, min(end, start + _MAX_WORD_LENGTH)))
+        placed = ((at, style) for at, style in styles if style and style.size and self._text[at] != _GONE)
+        for (_, before), (at, style) in pairwise(placed):
+            if before.size != style.size and (shift(style, before) or shift(before, style)):
+                return at
+        return 0
 
-    return DIGITS_MEET.sub(marked, word[0])
+    def _with_accents_on_letters(self, text: str) -> str:
+        """Put each accent that is drawn over or under a letter on that letter. The text keeps its length."""
+        characters = list(text)
+        for accent in islice(_ACCENT.finditer(text), _MAX_ACCENTS):
+            at = accent.start()
+            middle, style = sum(self._extent(at)) / 2, self._style(at)
+            for step in range(1, 2 if accent[0] == "`" else _ACCENT_REACH):  # Code is full of backticks.
+                near = [index for index in (at + step, at - step) if text[index : index + 1].isalpha()]
+                letter = next((index for index in near if self._lies_at(index, middle, style)), None)
+                if letter is None:
+                    continue
+                whole = unicodedata.normalize("NFC", characters[letter].replace("ı", "i") + _ACCENTS[accent[0]])
+                if len(whole) == 1:
+                    characters[letter], characters[at] = whole, _GONE
+                    for between in (*range(at - 2, at + 3), letter - 1, letter + 1):
+                        if text[between : between + 1].isspace() and self._is_false_space(between, text):
+                            characters[between] = _GONE
+                elif step == 1:  # Unicode has no such letter, so the accent follows it as a combining mark.
+                    characters[min(at, letter)], characters[max(at, letter)] = whole[0], whole[1]
+                break
+        return "".join(characters)
+
+    def _lies_at(self, index: int, x: float, accent: _Style | None) -> bool:
+        """Return whether a character takes up the place `x`, on the line of an accent."""
+        (left, right), style = self._extent(index), self._style(index)
+        is_level = style and accent and abs(style.baseline - accent.baseline) < 0.6 * style.size
+        return bool(is_level and left < x < right)
+
+    def _is_false_space(self, index: int, text: str) -> bool:
+        """Return whether the letters around a space touch, so that PDFium added it only because of an accent."""
+        sides = (range(index, max(index - 5, -1), -1), range(index, min(index + 5, len(text))))
+        before, after = (
+            next((at for at in side if not (text[at].isspace() or text[at] in _ACCENTS)), -1) for side in sides
+        )
+        if min(before, after) < 0 or not (style := self._style(after)):
+            return False
+        return abs(self._extent(after)[0] - self._extent(before)[1]) < 0.12 * style.size
+
+    def _extent(self, index: int, turn: int = 0) -> tuple[float, float]:
+        """Return where a character begins and ends along its line."""
+        raw.FPDFText_GetLooseCharBox(self._handle, index, box := raw.FS_RECTF())
+        low, high = (box.bottom, box.top) if turn in (1, 3) else (box.left, box.right)
+        return (-high, -low) if turn in (2, 3) else (low, high)
+
+    def _style(self, index: int) -> _Style | None:
+        """Return the style of a character, which is that of the text object that draws it."""
+        if not (drawn := raw.FPDFText_GetTextObject(self._handle, index)):
+            return None
+        if style := self._styles.get(address := bytes(drawn)):
+            return style
+        matrix, box = raw.FS_MATRIX(), self._box
+        raw.FPDFText_GetMatrix(self._handle, index, matrix)
+        quarters = math.atan2(matrix.b, matrix.a) / (math.pi / 2)
+        turn = round(quarters) % 4 if abs(quarters - round(quarters)) < 0.15 else -1
+        baseline = (box.high - matrix.f, matrix.e - box.left, matrix.f - box.low, box.right - matrix.e)[max(turn, 0)]
+        scale = abs(matrix.a * matrix.d - matrix.b * matrix.c) / (math.hypot(matrix.a, matrix.b) or 1)
+        size = round(abs(raw.FPDFText_GetFontSize(self._handle, index)) * scale, 1)
+        invisible = raw.FPDFTextObj_GetTextRenderMode(drawn) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+        style = self._styles[address] = _Style(turn, baseline, size, *self._font(drawn), invisible)
+        return style
+
+    def _font(self, drawn: Any) -> tuple[bool, bool]:
+        """Return whether a text object's font is bold, and whether it is monospaced."""
+        font = raw.FPDFTextObj_GetFont(drawn)
+        if (address := bytes(font)) not in self._fonts:
+            buffer = ctypes.create_string_buffer(256)
+            raw.FPDFFont_GetBaseFontName(font, buffer, len(buffer))
+            name, flags = buffer.value.decode("latin-1").rpartition("+")[2], max(raw.FPDFFont_GetFlags(font), 0)
+            self._fonts[address] = bool(_BOLD.search(name)), bool(_MONOSPACED.search(name) or flags & _FIXED_PITCH)
+        return self._fonts[address]
 
 
 def _cleaned(word: str) -> str:
+    """Spell out ligatures, and remove the characters that a reader cannot see."""
     if word.isascii() and word.isprintable():
         return word
-    word = word.encode("utf-16", "surrogatepass").decode("utf-16", "replace").translate(_REPLACEMENTS)
-    return _ACCENTED.sub(lambda pair: unicodedata.normalize("NFC", pair[2].replace("ı", "i") + _ACCENTS[pair[1]]), word)
+    return word.encode("utf-16", "surrogatepass").decode("utf-16", "replace").translate(_REPLACEMENTS)

@@ -1,4 +1,4 @@
-"""Tables without a grid, known by the gaps that run through their lines, and tables that go on over a page break."""
+"""This module finds tables without a grid by the gaps that run through their lines, and joins them over pages."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from itertools import pairwise
 
+from websum.convert.pdf.figures import is_row_of_figures, whole_table
 from websum.convert.pdf.layout import (
     BULLET,
     LEADERS,
@@ -13,6 +14,7 @@ from websum.convert.pdf.layout import (
     PROSE_EMS,
     PdfPage,
     Rectangle,
+    Span,
     Table,
     TableRow,
     TextLine,
@@ -20,20 +22,63 @@ from websum.convert.pdf.layout import (
     by_baseline,
     merged_spans,
 )
+from websum.convert.pdf.rows import FIGURE, SAME_LINE, is_chart, is_value, split_rows, tidied_columns, with_table
 
-Span = tuple[float, float]
-
-_FIGURE = re.compile(r"[^\w]*\d[\d\W]*\w{0,3}\W*|0x[\da-f]+", re.IGNORECASE)
 _MARKER = re.compile(rf"{BULLET.pattern}|{NUMBERED.pattern}|[A-Z\d]{{1,2}}(?:\.\d{{1,2}})+\.? ")
 _EQUATION_NUMBER = re.compile(r"\([A-Z\d]{1,2}(?:\.\d+)?[a-z]?\)")
-_WIDEST_ROW_GAP, _SAME_LINE, _WIDEST_LEADING = 3.2, 0.8, 1.6  # In ems, between baselines.
+_WIDEST_ROW_GAP = 3.2  # In ems, between baselines.
+_MAX_CELL_WORDS = 4  # Longer lines that stand side by side may be columns of prose.
+_INDEX_ENTRY = re.compile(r"[^\W\d].*, \d+$")
+_MAX_PASSES = 8
+_TYPED_RULE = re.compile(r"[-=_ ]{20,}")
 _RETRIED_LINES = 12  # A longer stretch that is no table is not tried again from each of its lines.
 
 
-def find_tables(page: PdfPage) -> None:
-    """Put a Table in place of each stretch of lines that is one. A stretch may be drawn by rows, cells or columns."""
-    lines = _unscrambled(page.lines, page.number)
-    page.lines = []
+def find_tables(page: PdfPage, is_typewritten: bool = False) -> None:
+    """Put a Table in place of each stretch of lines that is one. A stretch may be drawn by rows, cells or columns.
+
+    Monospaced figures are a program's output, and stay code, unless the whole document `is_typewritten`.
+    """
+    lines = _unscrambled([_as_table_row(line, is_typewritten) for line in page.lines], page.number)
+    page.lines = _columns_as_rows(lines, page.number)
+    if is_typewritten:
+        typed = [line for line in page.lines if _TYPED_RULE.fullmatch(line.text)]
+        page.rules += [Rectangle(line.left, line.middle, line.right, line.middle) for line in typed]
+        page.lines = [line for line in page.lines if line not in typed]
+    for _ in range(_MAX_PASSES):  # Once a whole table is taken out, the lines that are left may make other tables.
+        found, taken = _with_tables(page), set[Word]()
+        for part in [line for line in found if isinstance(line, Table) and line not in page.lines]:
+            if taken.isdisjoint(part.words) and (table := whole_table(part, page)) and not is_chart(table.rows):
+                page.lines = with_table(page.lines, table)
+                taken.update(table.words)
+        if not taken:
+            break
+    page.lines = _with_tables(page) if taken else found
+
+
+def _as_table_row(line: TextLine, is_typewritten: bool) -> TextLine:
+    """Take from a row of figures what would hide it: dots that lead to the figures, and a typewriter's type."""
+    if isinstance(line, Table) or (line.monospaced and not is_typewritten):
+        return line
+    if not (line.monospaced or LEADERS.search(line.text)):
+        return line
+    texts = (LEADERS.sub("", word.text).strip("…") for word in line.words)
+    words = [
+        word._replace(
+            text=text, right=word.left + min(word.right - word.left, 0.6 * word.size * len(text)), monospaced=False
+        )
+        for word, text in zip(line.words, texts, strict=True)
+        if text.strip(".·")
+    ]
+    ends_in_figures = len(words) > 2 and all(is_value(word.text) and word.text[-1] != "," for word in words[-2:])
+    is_row = ends_in_figures and len((row := TextLine(words, line.page)).cells()) > 1 and is_row_of_figures(row)
+    return row if is_row else line
+
+
+def _with_tables(page: PdfPage) -> list[TextLine]:
+    """Return a page's lines, with a Table for each stretch of them through which the same gaps run."""
+    lines = page.lines
+    kept: list[TextLine] = []
     index = taken = 0
     while index < len(lines):
         start = _start_at(lines, index, taken)
@@ -48,44 +93,17 @@ def find_tables(page: PdfPage) -> None:
                 inside = set(table.words)
                 outside = ([word for word in line.words if word not in inside] for line in lines[start:end])
                 rest = [TextLine(words, page.number) for words in outside if words]
-                page.lines += [*lines[taken:start], *sorted([table, *rest], key=lambda line: line.baseline)]
+                kept += [*lines[taken:start], *sorted([table, *rest], key=lambda line: line.baseline)]
                 taken = index = max(end, index + 1)
                 continue
         index = end if end > index + _RETRIED_LINES else index + 1
-    page.lines += lines[taken:]
-
-
-def split_rows(columns: list[list[TextLine]], rules: list[Rectangle], page: int) -> list[TableRow]:
-    """The lines of each column, gathered into cells. Rules and spacing part the rows, or else what the lines say."""
-    levels: list[dict[int, TextLine]] = []
-    for line, at in sorted(((line, at) for at, lines in enumerate(columns) for line in lines), key=_downwards):
-        if not levels or at in levels[-1] or line.baseline - _baseline(levels[-1]) > 0.3 * line.size:
-            levels.append({})
-        levels[-1][at] = line
-    em = sorted(line.size for lines in columns for line in lines)[sum(map(len, columns)) // 2]
-    steps = [below.baseline - above.baseline for lines in columns for above, below in pairwise(lines)]
-    leading = min([_WIDEST_LEADING * em, *(step for step in steps if step > _SAME_LINE * em)])
-    heights = [_baseline(level) for level in levels]
-    apart = [
-        below - above > leading + 0.12 * em or any(above < rule.low < below - 0.3 * em for rule in rules)
-        for above, below in pairwise(heights)
-    ]
-    is_padded = sum(apart) > 1 and sum(apart) > 0.15 * len(apart)
-    margins = [max((line.right for line in lines), default=0) for lines in columns]
-    rows: list[TableRow] = []
-    for index, level in enumerate(levels):
-        overlaps = index and heights[index] - heights[index - 1] < _SAME_LINE * em
-        if not index or apart[index - 1] or not (overlaps or _goes_on(rows[-1], level, margins, is_padded)):
-            rows.append(TableRow([[] for _ in columns], page))
-        for at, line in level.items():
-            rows[-1].cells[at].append(line)
-    return rows
+    return kept + lines[taken:]
 
 
 def continues(first: Table, second: Table) -> bool:
     """Add the rows of `second` to `first` if a page break parted them, less a header that it repeats."""
-    header, opening = first.rows[0], second.rows[0]
-    if second.page != first.rows[-1].page + 1 or len(header.cells) != len(opening.cells):
+    opening = second.rows[0]
+    if second.page != first.rows[-1].page + 1:
         return False
     repeated = 0
     while (
@@ -93,18 +111,33 @@ def continues(first: Table, second: Table) -> bool:
     ):
         repeated += 1
     is_new_header = all(line.bold for cell in opening.cells for line in cell) or (
-        not any(map(_FIGURE.fullmatch, opening.texts)) and any(map(_FIGURE.fullmatch, first.rows[-1].texts))
+        not any(map(FIGURE.fullmatch, opening.texts)) and any(map(FIGURE.fullmatch, first.rows[-1].texts))
     )
     shift = second.left - first.left  # Facing pages have different margins.
-    is_aligned = all(a < d - shift and c - shift < b for (a, b), (c, d) in zip(first.spans, second.spans, strict=True))
-    if not repeated and (is_new_header or not is_aligned):
+    if repeated:
+        first.rows += second.rows[min(repeated, 3) :]
+        return True
+    places = _columns_above(first, second, 0) or _columns_above(first, second, shift)
+    if is_new_header or not places:
         return False
-    first.rows += second.rows[min(repeated, 3) :]
+    for row in second.rows:  # A column may be empty all through the second page.
+        cells = dict(zip(places, row.cells, strict=True))
+        first.rows.append(TableRow([cells.get(at, []) for at in range(len(first.spans))], row.page))
     return True
 
 
+def _columns_above(first: Table, second: Table, shift: float) -> list[int]:
+    """Return the column of `first` that each column of `second` goes on from, or nothing if they do not line up."""
+    if len(first.spans) == len(second.spans):
+        pairs = zip(first.spans, second.spans, strict=True)
+        return list(range(len(first.spans))) if all(a < d - shift and c - shift < b for (a, b), (c, d) in pairs) else []
+    met = [[at for at, (a, b) in enumerate(first.spans) if a < d - shift and c - shift < b] for c, d in second.spans]
+    places = [columns[0] for columns in met if len(columns) == 1]
+    return places if len(set(places)) == len(second.spans) else []
+
+
 def _unscrambled(lines: list[TextLine], page: int) -> list[TextLine]:
-    """Cells that were drawn upwards, or in no order at all, are put in rows."""
+    """Put cells in rows if they were drawn upwards, or in no order at all."""
     short = [line for line in lines if max(cell[-1].right - cell[0].left for cell in line.cells()) < 20 * line.size]
     climbs = sum(b.baseline < a.baseline - a.size and b.left < a.right for a, b in pairwise(lines))
     if climbs < max(3, 0.2 * len(lines)) or len(short) < 0.6 * len(lines) or any(isinstance(x, Table) for x in lines):
@@ -112,8 +145,49 @@ def _unscrambled(lines: list[TextLine], page: int) -> list[TextLine]:
     return by_baseline([word for line in lines for word in line.words], page)
 
 
+def _columns_as_rows(lines: list[TextLine], page: int) -> list[TextLine]:
+    """Turn columns of short cells that were drawn one after the other, on the same baselines, into rows."""
+    stacks = [lines[:1]] if lines else []
+    for before, line in pairwise(lines):
+        if line.baseline > before.baseline and line.overlaps(before) and all(map(_is_cell, (before, line))):
+            stacks[-1].append(line)
+        else:
+            stacks.append([line])
+    groups: list[list[list[TextLine]]] = []
+    for stack in stacks:
+        if groups and _stands_beside(stack, groups[-1]):
+            groups[-1].append(stack)
+        else:
+            groups.append([stack])
+    ordered: list[TextLine] = []
+    for group in groups:
+        cells = [line for stack in group for line in stack]
+        has_figures = any(all(is_value(line.text) for line in stack[1:]) for stack in group if len(stack) > 1)
+        is_full = len({len(stack) for stack in group}) == 1 and len(group[0]) > 1
+        is_table = len(group) > 1 and (has_figures or is_full)
+        ordered += by_baseline([word for line in cells for word in line.words], page) if is_table else cells
+    return ordered
+
+
+def _is_cell(line: TextLine) -> bool:
+    """Return whether a line is short, and is no line of code, item of a list or entry of an index."""
+    if len(line.words) > _MAX_CELL_WORDS or line.monospaced or isinstance(line, Table) or len(line.cells()) > 1:
+        return False
+    return not (_MARKER.match(line.text) or _INDEX_ENTRY.search(line.text) or LEADERS.search(line.text))
+
+
+def _stands_beside(stack: list[TextLine], group: list[list[TextLine]]) -> bool:
+    """Return whether each cell of a column is level with cells of the columns that were drawn just before it."""
+    if len(group[0]) < 2 or not _is_cell(stack[0]):
+        return False
+    others = [line for column in group for line in column]
+    level = [[other for other in others if abs(other.baseline - line.baseline) < 1] for line in stack]
+    is_clear = not any(line.overlaps(other) for line, beside in zip(stack, level, strict=True) for other in beside)
+    return is_clear and sum(map(bool, level)) >= 0.8 * len(stack)
+
+
 def _start_at(lines: list[TextLine], index: int, earliest: int) -> int | None:
-    """Where a table would begin, if this line has several cells or the next stands beside it."""
+    """Return where a table would begin, if this line has several cells or the next stands beside it."""
     line = lines[index]
     if isinstance(line, Table) or line.monospaced:
         return None
@@ -124,14 +198,14 @@ def _start_at(lines: list[TextLine], index: int, earliest: int) -> int | None:
     beside = lines[index + 1]
     start = index + 1
     while start > earliest and lines[start - 1].right < beside.left - 0.5 * beside.size:
-        if not beside.baseline - _SAME_LINE * beside.size < lines[start - 1].baseline < line.baseline + 1:
+        if not beside.baseline - SAME_LINE * beside.size < lines[start - 1].baseline < line.baseline + 1:
             break
         start -= 1
     return start if start <= index else None
 
 
 def _extent(lines: list[TextLine], start: int) -> tuple[int, list[Span]]:
-    """How far the lines keep to their columns, and the columns."""
+    """Return how far the lines from `start` keep to their columns, and those columns."""
     columns: list[Span] = []
     top = bottom = lines[start].baseline
     em = lines[start].size
@@ -154,7 +228,7 @@ def _extent(lines: list[TextLine], start: int) -> tuple[int, list[Span]]:
 
 
 def _spans(line: TextLine, columns: list[Span]) -> list[Span]:
-    """Of its cells. A narrow gap parts them too, if a column begins just there."""
+    """Return the spans of a line's cells. A narrow gap parts cells too, if a column begins just there."""
     spans: list[Span] = []
     for cell in line.cells():
         spans.append((cell[0].left, cell[0].right))
@@ -166,7 +240,7 @@ def _spans(line: TextLine, columns: list[Span]) -> list[Span]:
 
 
 def _is_header(line: TextLine, first: TextLine, columns: list[Span]) -> bool:
-    """Whether it stands just above a table, with a cell over each column, however tight."""
+    """Return whether a line stands just above a table, with a cell over each column, however tight."""
     spans = _spans(line, columns)
     if isinstance(line, Table) or not 0 < first.baseline - line.baseline < _WIDEST_ROW_GAP * line.size:
         return False
@@ -174,6 +248,7 @@ def _is_header(line: TextLine, first: TextLine, columns: list[Span]) -> bool:
 
 
 def _table(lines: list[TextLine], spans: list[Span], page: PdfPage) -> Table | None:
+    """Make a table of lines and the spans of their columns, or return None if they only happen to line up."""
     borders = [after[0] - 1 for after in spans[1:]]
     words: list[list[Word]] = [[] for _ in spans]
     for line in lines:
@@ -184,13 +259,12 @@ def _table(lines: list[TextLine], spans: list[Span], page: PdfPage) -> Table | N
     rules = [r for r in page.rules if min(r.right, spans[-1][1]) - max(r.left, spans[0][0]) > 0.8 * width]
     rows = split_rows(columns, rules, page.number)
     is_full = [sum(map(bool, row.cells)) > 1 for row in rows]
-    if not any(is_full):
+    if not any(is_full) or is_chart(rows):
         return None
     first, last = is_full.index(True), len(rows) - is_full[::-1].index(True)  # Less a title, a caption or what follows.
     rows = rows[first:last]
-    used = [at for at in range(len(columns)) if any(row.cells[at] for row in rows)]
-    rows = [TableRow([row.cells[at] for at in used], row.page) for row in rows]
-    if sum(is_full) < 3 and (len(rows) < 2 or len(used) < 3 or not all(all(row.cells) for row in rows)):
+    rows = tidied_columns(rows)
+    if sum(is_full) < 3 and (len(rows) < 2 or len(rows[0].cells) < 3 or not all(all(row.cells) for row in rows)):
         return None
     table = Table(rows)
     if sum(is_full) < 0.7 * len(rows) or _is_running_text(table) or _is_listing_or_formula(table):
@@ -202,9 +276,10 @@ def _table(lines: list[TextLine], spans: list[Span], page: PdfPage) -> Table | N
 
 
 def _is_running_text(table: Table) -> bool:
-    """A list, numbered headings, or columns of prose, whose lines begin in the middle of sentences."""
+    """Return whether it is a list, numbered headings, or columns of prose that break in mid-sentence."""
     markers = [f"{row.texts[0]} " for row in table.rows if row.cells[0]]
-    if len(table.spans) == 2 and all(_MARKER.fullmatch(text) for text in markers):
+    marked = [bool(_MARKER.fullmatch(text)) for text in markers if not text.strip().isdecimal()]
+    if len(table.spans) == 2 and 2 * len(marked) >= len(markers) and all(marked):
         return True
     lone = [at for at in range(len(table.spans)) if sum(bool(row.cells[at]) for row in table.rows[1:]) == 1]
     if sum(not table.rows[0].cells[at] for at in lone) > 1:  # The stretched spaces of one justified line.
@@ -220,7 +295,7 @@ def _is_running_text(table: Table) -> bool:
 
 
 def _is_listing_or_formula(table: Table) -> bool:
-    """Its lines are numbered, or lie over each other as sums and fractions do."""
+    """Return whether its lines are numbered, or lie over each other as sums and fractions do."""
     firsts = [row.cells[0][0] for row in table.rows if row.cells[0]]
     is_ragged = not all(all(row.cells) for row in table.rows)
     if all(line.text.isdecimal() and (is_ragged or line.size < 0.9 * table.size) for line in firsts):
@@ -228,40 +303,17 @@ def _is_listing_or_formula(table: Table) -> bool:
     if all(_EQUATION_NUMBER.fullmatch(row.texts[-1]) for row in table.rows if row.cells[-1]):
         return True
     stacks = (pairwise(cell) for row in table.rows for cell in row.cells)
-    crowded = sum(b.baseline - a.baseline < _SAME_LINE * table.size for stack in stacks for a, b in stack)
+    crowded = sum(b.baseline - a.baseline < SAME_LINE * table.size for stack in stacks for a, b in stack)
     return crowded > 0.3 * len(table.rows)
 
 
 def _has_related_columns(table: Table) -> bool:
-    """As an index or a page's columns do not: rows that are filled, and a column of figures or a header."""
+    """Return whether its rows are filled and it has figures or a header, unlike an index in columns."""
     cells = [cell for row in table.rows for cell in row.cells]
     if sum(map(bool, cells)) < 0.85 * len(cells):
         return False
     columns = zip(*(row.texts for row in table.rows[1:]), strict=True)
-    has_figures = any(sum(bool(_FIGURE.fullmatch(text)) for text in texts) > 0.7 * len(texts) for texts in columns)
+    has_figures = any(sum(bool(FIGURE.fullmatch(text)) for text in texts) > 0.7 * len(texts) for texts in columns)
     bold = [all(line.bold for cell in row.cells for line in cell) for row in table.rows[:2]]
     is_small = len(table.spans) > 2 and len(table.rows) < 20 and all(len(cell) == 1 for cell in cells)
     return has_figures or bold == [True, False] or (is_small and all(len(cell[0].words) < 5 for cell in cells))
-
-
-def _goes_on(row: TableRow, level: dict[int, TextLine], margins: list[float], is_padded: bool) -> bool:
-    """Whether lines that follow a row with no more space than a paragraph's are the rest of its cells."""
-    stacked = {at: (row.cells[at][-1], line) for at, line in level.items() if row.cells[at]}
-    if any(_FIGURE.fullmatch(above.text) and _FIGURE.fullmatch(line.text) for above, line in stacked.values()):
-        return False
-    are_wrapped = all(
-        above.right + (line.words[0].right - line.words[0].left) + 0.3 * line.size > margins[at]
-        for at, (above, line) in stacked.items()
-    )
-    is_sparser = len(level) < sum(map(bool, row.cells))
-    if is_padded:
-        return 0 not in stacked or (are_wrapped and (is_sparser or any(x.text[0].islower() for x in level.values())))
-    return are_wrapped and is_sparser and len(stacked) == len(level) and (0 not in level or level[0].text[0].islower())
-
-
-def _baseline(level: dict[int, TextLine]) -> float:
-    return next(iter(level.values())).baseline
-
-
-def _downwards(placed: tuple[TextLine, int]) -> float:
-    return placed[0].baseline

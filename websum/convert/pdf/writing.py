@@ -16,6 +16,7 @@ from websum.convert.pdf.layout import BULLET, LEADERS, Paragraph, PdfPage, Table
 from websum.convert.pdf.margins import remove_line_numbers, remove_running_lines
 from websum.convert.pdf.paragraphs import gather, in_reading_order, line_spacings, mark_headings, rejoin
 from websum.convert.pdf.reading import read_pdf
+from websum.convert.pdf.rows import header_length
 from websum.convert.pdf.tables import find_tables
 from websum.core.document import Block, Document, Frame
 from websum.core.download import Download
@@ -23,7 +24,8 @@ from websum.core.errors import ConversionError
 
 PageStarts = list[tuple[int, int]]  # The offset in a text at which each of its pages begins, and that page.
 
-_BARE_PICTURE, _STAMPED_SCAN = "[image: a page without text]", "[image: a scanned page]"
+_BARE_PICTURE = "[image: a page without text]"
+_STAMPED_SCAN = "[image: a scanned page]"
 _UNMAPPED = re.compile(r"[\ue000-\uf8ff\ufffd]")
 _NO_REAL_TITLE = re.compile(
     r"^(?:untitled|\(anonymous\)|microsoft \w+ - |about:blank)|\.(?:docx?|html?|dvi|tex|pdf|indd|qxd)$|^$", re.I
@@ -32,6 +34,8 @@ _NO_REAL_TITLE = re.compile(
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _BROKEN = re.compile(r"([^\W\d_]+)-$")
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u1780-\u17ff\u2e80-\u9fff\uff00-\uffef]")
+_PUNCTUATION = ".,;:!?()[]\"'‘’“”"
+_INSIDE_A_NAME = re.compile(r"\w[/_.=@]\w|^--?\w|^\.{0,2}/\w")
 _OPEN_ADDRESS = re.compile(r"(?:https?:|www\.)(?:\S*[/=_&?#%-])?$")
 _PREFIXES = ("under", "over", "inter", "with", "there", "where", "some", "every", "through", "counter", "super")
 _CONJUNCTIONS = ("and", "or", "und", "oder", "en", "og", "och")
@@ -41,9 +45,10 @@ _CLOSING_MARKS = ".,;:!?)\"'”’-"
 
 
 def pdf_document(download: Download, *, with_marks: bool = True) -> Document:
+    """Convert a PDF. `with_marks=False` gives plain text, with no marks for headings, code, tables or links."""
     pages, metadata = read_pdf(download.body)
     lines = [line for page in pages for line in page.lines]
-    joiner, has_links = Joiner(lines), with_marks and any(word.link for line in lines for word in line.words)
+    joiner, has_links = _Joiner(lines), with_marks and any(word.link for line in lines for word in line.words)
     paragraphs = _paragraphs(pages)
     check_block_count(len(paragraphs))
     pieces: list[str] = []
@@ -59,10 +64,10 @@ def pdf_document(download: Download, *, with_marks: bool = True) -> Document:
             for block in cut:
                 moved = block.frame and Frame(*(position + offset for position in block.frame))
                 anchors = tuple(f"page={number}" for number in range(anchored + 1, page + 1))  # Blank pages lead on.
+                anchored = max(anchored, page)  # A running footer may follow a paragraph that ends on the next page.
                 blocks.append(
-                    Block(block.kind, block.start + offset, block.end + offset, block.level, moved, anchors, page)
+                    Block(block.kind, block.start + offset, block.end + offset, block.level, moved, anchors, anchored)
                 )
-                anchored = max(anchored, page)
         pieces.append(text)
         offset += len(text) + 2
     if _NO_REAL_TITLE.search(metadata.title):
@@ -78,12 +83,15 @@ def pdf_document(download: Download, *, with_marks: bool = True) -> Document:
 
 
 def _paragraphs(pages: list[PdfPage]) -> list[Paragraph]:
+    """Take the pages through each step, from lines to paragraphs in the order of reading."""
     unmapped = sum(len(_UNMAPPED.findall(line.text)) for page in pages for line in page.lines)
     body_size = _body_size(pages)
+    typed = Counter(line.monospaced for page in pages for line in page.lines)
+    is_typewritten = typed[True] > 0.85 * typed.total()
     for page in pages:  # Before running lines go, as a table's header recurs at the top of its pages too.
         find_grids(page)
         remove_line_numbers(page)
-        find_tables(page)
+        find_tables(page, is_typewritten)
     as_drawn = [page.lines for page in pages]
     remove_running_lines(pages, body_size)
     if not any(page.lines or page.has_image for page in pages):  # All of its text stands at the edges.
@@ -98,7 +106,7 @@ def _paragraphs(pages: list[PdfPage]) -> list[Paragraph]:
         )
 
     for page in pages:
-        page.lines = in_reading_order(page.lines)
+        page.lines = in_reading_order(page)
     spacings = line_spacings([line for page in pages for line in page.lines])
     upright = [gather(page.lines, spacings) for page in pages]
     mark_headings([paragraph for found in upright for paragraph in found], pages, _body_size(pages))
@@ -114,6 +122,7 @@ def _paragraphs(pages: list[PdfPage]) -> list[Paragraph]:
 
 
 def _body_size(pages: list[PdfPage]) -> float:
+    """Return the size of type in which most of the prose is set."""
     sizes: Counter[float] = Counter()
     for page in pages:
         for line in page.lines:
@@ -121,7 +130,8 @@ def _body_size(pages: list[PdfPage]) -> float:
     return max(sizes, key=sizes.__getitem__, default=10.0)
 
 
-def _written(paragraph: Paragraph, joiner: Joiner, with_marks: bool, has_links: bool) -> tuple[str, PageStarts]:
+def _written(paragraph: Paragraph, joiner: _Joiner, with_marks: bool, has_links: bool) -> tuple[str, PageStarts]:
+    """Write one paragraph, and tell where in it each page begins."""
     first = paragraph.lines[0]
     page_starts = [(0, first.page)]
     if paragraph.kind == "code":
@@ -129,7 +139,7 @@ def _written(paragraph: Paragraph, joiner: Joiner, with_marks: bool, has_links: 
         return fenced(code) if with_marks else code, page_starts
     if isinstance(first, Table):
         return _table(first, joiner, with_marks, has_links)
-    texts = linked_texts(paragraph.lines) if has_links else [line.text for line in paragraph.lines]
+    texts = _linked_texts(paragraph.lines) if has_links else [line.text for line in paragraph.lines]
     pieces = [LEADERS.sub(" … ", texts[0])]
     if with_marks and paragraph.level:
         pieces[0] = f"{'#' * paragraph.level} {pieces[0]}"
@@ -138,7 +148,7 @@ def _written(paragraph: Paragraph, joiner: Joiner, with_marks: bool, has_links: 
     for (before, line), text in zip(pairwise(paragraph.lines), texts[1:], strict=True):
         text = LEADERS.sub(" … ", text)
         is_break = line in paragraph.line_breaks and not paragraph.level
-        dropped, between = (0, "\n") if is_break else joiner.seam(before.text, line.text)
+        dropped, between = (0, "\n") if is_break else joiner.seam(before, line)
         pieces[-1] = pieces[-1][: len(pieces[-1]) - dropped] + between
         # A word that the page break parted stays whole, on the page where it began.
         rest = 0 if between or line.text[0] >= "\u0e00" else text.find(" ") + 1
@@ -148,7 +158,7 @@ def _written(paragraph: Paragraph, joiner: Joiner, with_marks: bool, has_links: 
     return "".join(pieces), page_starts
 
 
-def _table(table: Table, joiner: Joiner, with_marks: bool, has_links: bool) -> tuple[str, PageStarts]:
+def _table(table: Table, joiner: _Joiner, with_marks: bool, has_links: bool) -> tuple[str, PageStarts]:
     lines: list[str] = []
     page_starts: PageStarts = []
     for row in table.rows:
@@ -166,7 +176,7 @@ def _table(table: Table, joiner: Joiner, with_marks: bool, has_links: bool) -> t
 
 
 def _code_lines(lines: list[TextLine]) -> Iterator[str]:
-    """A PDF holds positions, not spaces, so indentation and blank lines are measured."""
+    """Yield the lines of a listing. A PDF holds positions, so indentation and blank lines are measured."""
     margin = min(line.left for line in lines)
     widths = sorted((word.right - word.left) / len(word.text) for line in lines for word in line.words)
     width = max(widths[len(widths) // 2], 1.0)
@@ -188,14 +198,18 @@ def _code_lines(lines: list[TextLine]) -> Iterator[str]:
 
 
 def _frame(paragraph: Paragraph, text: str) -> Frame | None:
+    """Return the fence or the header rows that each piece of a long listing or table is shown with."""
     if paragraph.kind == "code":
         return Frame(0, text.index("\n") + 1, text.rindex("\n"), len(text))
-    if paragraph.kind == "table":
-        return Frame(0, text.index("\n", text.index("\n") + 1) + 1, len(text), len(text))
+    if isinstance(table := paragraph.lines[0], Table):
+        body = text.split("\n", header_length(table.rows) + 1)[-1]
+        return Frame(0, len(text) - len(body), len(text), len(text))
     return None
 
 
-class Joiner:
+class _Joiner:
+    """A _Joiner decides how two lines of a paragraph meet, by how the rest of the document spells the same words."""
+
     def __init__(self, lines: list[TextLine]) -> None:
         whole_words = []
         is_rest = False
@@ -205,23 +219,46 @@ class Joiner:
             whole_words += words[is_rest : len(words) - is_broken]
             is_rest = is_broken
         self._seen = Counter(whole_words)
+        self._names = {word.strip(_PUNCTUATION) for word in {word.text for line in lines for word in line.words}}
 
-    def seam(self, before: str, after: str) -> tuple[int, str]:
-        """How many characters to drop from the end of `before`, and what to put between the two."""
-        last_word = before[-200:].rpartition(" ")[2]
-        if _OPEN_ADDRESS.search(last_word) and not after[0].isupper():
+    def seam(self, above: TextLine, below: TextLine) -> tuple[int, str]:
+        """Return how many characters to drop from the end of the line above, and what to put between the two."""
+        end, start = above.text[-200:].rpartition(" ")[2], below.text.partition(" ")[0]
+        is_code = above.words[-1].monospaced and below.words[0].monospaced
+        if _OPEN_ADDRESS.search(end) and not start[0].isupper():
             return 0, ""
-        broken, rest = _BROKEN.search(last_word), _WORD.match(after)
+        broken, rest = _BROKEN.search(end), _WORD.match(start)
         if broken and rest:
+            whole = (end[:-1] + start).strip(_PUNCTUATION)
+            if (end + start).strip(_PUNCTUATION) in self._names and whole not in self._names:
+                return 0, ""
             head, tail = broken[1].lower(), rest[0].lower().partition("-")[0]
-            if tail in _CONJUNCTIONS and not self._seen[head + tail]:  # "pre- and post-war"
+            is_compound = is_code and (self._seen[head] or self._seen[tail])
+            if is_compound or _INSIDE_A_NAME.search(whole):  # A name keeps its hyphen, unless it is known without.
+                return int(whole in self._names or (not is_code and self._seen[head + tail] > 0)), ""
+            if tail in _CONJUNCTIONS and not self._seen[head + tail]:  # As in "pre- and post-war".
                 return 0, " "
-            is_new_word = after[0].isupper() and not broken[1].isupper()
+            is_new_word = start[0].isupper() and not broken[1].isupper()
             return int(self._is_one_word(head, tail, is_new_word)), ""
-        is_dash = len(last_word) > 1 and last_word.endswith(("-", "–", "—"))
-        return 0, "" if is_dash or (_UNSPACED.match(before[-1]) and _UNSPACED.match(after[0])) else " "
+        is_dash = len(end) > 1 and end.endswith(("-", "–", "—"))
+        is_unspaced = _UNSPACED.match(end[-1:]) and _UNSPACED.match(start[:1])
+        return 0, "" if is_dash or is_unspaced or self._is_one_name(end, start, is_code) else " "
+
+    def _is_one_name(self, end: str, start: str, is_code: bool) -> bool:
+        """Return whether a path or another name was broken, without a hyphen, beside one of its marks."""
+        if not (end.endswith(tuple("/_.\\=:")) or start.startswith(tuple("/_."))):
+            return False
+        whole = (end + start).strip(_PUNCTUATION)
+        if whole in self._names and whole not in (end.strip(_PUNCTUATION), start.strip(_PUNCTUATION)):
+            return True
+        if not start[0].isalnum() or not end.strip("/_"):
+            return False
+        if is_code:
+            return end.endswith(("/", "_")) or (end.endswith((".", "::")) and start[0].islower())
+        return end.endswith(("/", "_")) and (end[:-1].isalpha() or bool(_INSIDE_A_NAME.search(start)))
 
     def _is_one_word(self, head: str, tail: str, is_new_word: bool) -> bool:
+        """Return whether the hyphen between `head` and `tail` is only the typesetter's."""
         joined, hyphenated = self._seen[head + tail], self._seen[f"{head}-{tail}"]
         if joined or hyphenated:
             return joined >= hyphenated
@@ -230,8 +267,8 @@ class Joiner:
         return not (is_new_word or (head_is_word and tail_is_word) or len(head) == 1)
 
 
-def linked_texts(lines: list[TextLine]) -> list[str]:
-    """The text of each line. A link may open in one and close in the next."""
+def _linked_texts(lines: list[TextLine]) -> list[str]:
+    """Return the text of each line, with its links in Markdown. A link may close on the next line."""
     texts = [[word.text.replace("](", r"]\(") for word in line.words] for line in lines]
     places = [(row, at) for row, line in enumerate(lines) for at in range(len(line.words))]
     turned = {row: list[str]() for row, line in enumerate(lines) if line.text != " ".join(w.text for w in line.words)}
