@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextlib
 import gzip
 import hashlib
 import os
@@ -10,6 +11,8 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import pytest_asyncio
@@ -262,6 +265,88 @@ async def test_a_feed_without_end_is_left(site, browser, monkeypatch):
     script = "onscroll = () => document.body.insertAdjacentHTML('beforeend', '<p style=height:3000px>story</p>')"
     body = (await browser.render(named(site.add("/", f"{ARTICLE}<script>{script}</script>")))).body
     assert 2 < body.count(b">story<") < 40
+
+
+ROWS = 150
+# Each draws the rows `first` to `last` of a list, as one family of libraries does.
+WAYS_TO_RECYCLE = {
+    "placed": "list.innerHTML = span(first, last).map(n => `<div ${place(n)}>${card(n)}</div>`).join('')",
+    "pooled": """for (const n of span(first, last)) {
+        const row = pool[n % 30] ??= list.appendChild(document.createElement('div'));
+        row.style = `position: absolute; height: 40px; transform: translateY(${n * 40}px)`;
+        row.innerHTML = card(n);
+    }""",
+    "table": """list.innerHTML = `<table cellspacing=0><tr style="height: ${first * 40}px"></tr>${span(first, last).map(
+        n => `<tr style="height: 40px"><td>Boat ${n}<td>same<td>same`).join('')}</table>`""",
+    "fetched": """const text = n => pool[n / 50 | 0] ? card(n) : 'Wait';
+        list.innerHTML = span(first, last).map(n => `<div ${place(n)}>${text(n)}</div>`).join('');
+        for (const page of [first / 50 | 0, (last - 1) / 50 | 0]) {
+            if (pool[page] === undefined) pool[page] = (fetch('/rows').then(() => draw(pool[page] = true)), false);
+        }""",
+}
+
+
+def recycling(way, *, in_pane=True, rows=ROWS):
+    return f"""<h1>Boats</h1><p id=counter></p><div id=pane style="{"height: 400px; overflow: auto" * in_pane}">
+        <div id=list style="position: relative; height: {rows * 40}px; font-size: 8px"></div></div>
+        <p>The end</p><script>
+        const span = (first, last) => Array.from({{length: last - first}}, (_, n) => first + n), pool = [];
+        const place = n => `style="position: absolute; height: 40px; top: ${{n * 40}}px"`;
+        const card = n => `<div>Boat ${{n}}</div><div>Berth ${{n * 7}}</div><div>same</div>`;
+        const draw = () => {{
+            const [top, height] = {"[pane.scrollTop, 400]" if in_pane else "[Math.max(scrollY - 120, 0), 2100]"};
+            const first = top / 40 | 0, last = Math.min(first + height / 40 + 2 | 0, {rows});
+            counter.textContent = `From row ${{first}}`;
+            {WAYS_TO_RECYCLE[way]}
+        }};
+        pane.onscroll = onscroll = draw; draw()</script>"""
+
+
+def boats(download):
+    return [int(number) for number in re.findall(r">Boat (\d+)<", download.body.decode())]
+
+
+@pytest.mark.parametrize(("way", "in_pane"), [*((way, True) for way in WAYS_TO_RECYCLE), ("placed", False)])
+async def test_a_list_that_recycles_its_rows_is_read_whole_once_and_in_order(site, browser, way, in_pane):
+    site.add("/rows", "", delay=0.1)
+    download = await browser.render(named(site.add("/", ARTICLE + recycling(way, in_pane=in_pane))))
+    assert boats(download) == list(range(ROWS)) and not download.shortfall
+    assert download.body.count(b"<p>The end</p>") == len(re.findall(rb">From row", download.body)) == 1
+
+
+async def test_such_a_list_without_end_says_that_it_was_cut_short(site, browser, monkeypatch):
+    monkeypatch.setattr("websum.net.browser.page._SHARE_FOR_MORE", 0.1)
+    download = await browser.render(named(site.add("/", ARTICLE + recycling("placed", rows=500_000))))
+    assert download.shortfall and boats(download) == list(range(len(boats(download))))
+
+
+async def test_a_menu_that_follows_the_reader_is_no_such_list(site, browser):
+    page = """<ul id=menu style="position: fixed"></ul><div style="height: 9000px"></div><script>
+        (onscroll = () => menu.innerHTML = `<li>Part ${scrollY}<li>Next ${scrollY}<li>Last ${scrollY}`)()</script>"""
+    assert (await browser.render(named(site.add("/", ARTICLE + page)))).body.count(b"</li>") == 3
+
+
+async def test_a_page_that_renders_empty_is_returned(site, browser, monkeypatch):
+    monkeypatch.setattr("websum.net.browser.page.STILL_WHEN_BARE", 0.1)
+    download = await browser.render(named(site.add("/", "<style>p {}</style><div id=root></div><script>1</script>")))
+    assert download.rendered and b"<style>p {}</style>" in download.body
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="Only root has rights to give up.")
+async def test_as_root_chromium_runs_as_nobody_without_our_secrets(site, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # Only root can enter it.
+    monkeypatch.setenv("SOME_KEY", "hunter2")
+    downloader = Downloader(SETTINGS)
+    async with contextlib.aclosing(downloader), contextlib.aclosing(Browser(SETTINGS, downloader)) as own:
+        assert shown(await own.render(named(site.add("/", app("return 'fine'"))))) == "fine"
+        session = await (await own._starting)[1].new_browser_cdp_session()
+        processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
+        (main,) = (process["id"] for process in processes if process["type"] == "browser")
+        status, environment, command = (Path("/proc", str(main), name) for name in ("status", "environ", "cmdline"))
+        assert re.search(r"Uid:(\t65534){4}\nGid:(\t65534){4}\n.*\nGroups:\s*\n", status.read_text())
+        assert b"hunter2" not in environment.read_bytes()
+        home = re.search(r"--user-data-dir=(\S+)/profile", command.read_text())[1]
+    assert not os.access(home, os.F_OK)
 
 
 async def test_an_app_under_404_is_a_page_unless_it_says_otherwise(site, browser):

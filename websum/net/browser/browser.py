@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
-import os
 import re
 from collections.abc import AsyncIterator
 from functools import cached_property
@@ -15,7 +14,7 @@ import httpx
 
 from websum.core.download import Download
 from websum.core.errors import DownloadError, WebsumError
-from websum.net.browser.chromium import chosen_user_agent, find_chromium, missing_browser
+from websum.net.browser.chromium import chosen_user_agent, missing_browser, start_chromium
 from websum.net.downloader import Downloader
 from websum.net.failures import REFUSALS, NeedsBrowserError
 from websum.net.requester import TimeLeft, new_request
@@ -27,29 +26,11 @@ if TYPE_CHECKING:
     from playwright.async_api import Browser as Chromium
     from playwright.async_api import Playwright
 
-MAX_PAGES = 2
+MAX_PAGES = 2  # Rendered at once.
 IDLE_SECONDS = 120  # An unused Chromium holds hundreds of megabytes.
-_START_SECONDS, _QUEUE_SECONDS, _ANSWER_SECONDS, _STOP_SECONDS = 60, 120, 5, 30
-_FLAGS = (
-    # No name resolves and no address but the gate's, so Chromium's own services and DNS prefetching reach nothing.
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-domain-reliability",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-pings",
-    "--no-proxy-server",
-    # WebRTC sends UDP past any proxy. Chromium and its headless shell spell the switch differently.
-    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
-    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-    "--js-flags=--max-old-space-size=512",
-    # For each window Chromium would start a spare process and draw its address bar, which doubles a page's cost.
-    "--disable-features=SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,"
-    # The switch replaces Playwright's, so what it turns off for the sake of navigation and interception is repeated.
-    "HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,PaintHolding,AvoidUnnecessaryBeforeUnloadCheckSync,"
-    "AvoidCorsURLLoaderRestartOnRedirect,DestroyProfileOnBrowserClose,ThirdPartyStoragePartitioning,MediaRouter",
-)
+_QUEUE_SECONDS = 120  # That a page may wait for its turn.
+_ANSWER_SECONDS = 5  # After which a silent browser counts as dead.
+_STOP_SECONDS = 30  # That it may take to close.
 _CHROMIUM_AGENT = (
     "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) HeadlessChrome/156.0.0.0 Safari/537.36"
 )
@@ -69,6 +50,8 @@ log = logging.getLogger(__name__)
 
 
 class Browser:
+    """One Chromium for all pages. It starts on first use, is replaced if it dies, and stops when it is idle."""
+
     def __init__(self, settings: Settings, downloader: Downloader) -> None:
         self._settings = settings
         self._requester = downloader.requester
@@ -126,11 +109,12 @@ class Browser:
         raise _failed()
 
     async def aclose(self) -> None:
-        self._retire()
+        self._shut_down()
         await asyncio.gather(*self._stopping)
 
     @contextlib.asynccontextmanager
     async def _turn(self) -> AsyncIterator[None]:
+        """Wait for a free page. When the last one is done, start the clock that shuts an idle browser down."""
         try:
             async with asyncio.timeout(_QUEUE_SECONDS):
                 await self._pages.acquire()
@@ -146,38 +130,40 @@ class Browser:
             self._pages.release()
             self._users -= 1
             if not self._users:
-                self._idle = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._retire)
+                self._idle = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._shut_down)
 
     async def _render_if_alive(self, url: httpx.URL) -> Download | None:
+        """Render `url`, starting Chromium if need be. None if Chromium turns out to have died."""
         from websum.net.browser.page import render_page
 
         if self._starting and self._starting.done() and self._starting.exception():
-            self._retire()
-        started = self._starting = self._starting or asyncio.create_task(self._start())
+            self._shut_down()
+        started = self._starting = self._starting or asyncio.create_task(start_chromium(self._settings))
         _, chromium = await asyncio.shield(started)  # A start that is cut off would leave processes behind.
         try:
             return await render_page(chromium, self._settings, self._requester, url)
         except WebsumError as error:
             if error.code == "timeout":
-                await self._retire_if_dead(started)
+                await self._shut_down_if_dead(started)
             raise
         except Exception as error:  # Playwright raises a bare Exception for some deaths of its driver.
             log.info("The browser failed: %s", type(error).__name__)  # Its message can quote the URL.
-            if await self._retire_if_dead(started):
+            if await self._shut_down_if_dead(started):
                 return None
             raise _failed() from None
 
-    async def _retire_if_dead(self, started: asyncio.Task[tuple[Playwright, Chromium]]) -> bool:
-        """Chromium still counts as connected after the driver has died, so it is asked something."""
+    async def _shut_down_if_dead(self, started: asyncio.Task[tuple[Playwright, Chromium]]) -> bool:
+        """Ask Chromium something, since it still counts as connected after its driver has died."""
         with contextlib.suppress(Exception):
             async with asyncio.timeout(_ANSWER_SECONDS):
                 await (await started.result()[1].new_browser_cdp_session()).detach()
             return False
         if self._starting is started:  # Another page may have noticed first.
-            self._retire()
+            self._shut_down()
         return True
 
-    def _retire(self) -> None:
+    def _shut_down(self) -> None:
+        """Stop the current Chromium in the background. The next page starts a new one."""
         if self._idle:
             self._idle.cancel()
         if self._starting:
@@ -185,44 +171,6 @@ class Browser:
             self._stopping.add(task)
             task.add_done_callback(self._stopping.discard)
             self._starting = None
-
-    async def _start(self) -> tuple[Playwright, Chromium]:
-        from playwright.async_api import Error, async_playwright
-
-        endpoint, driver = self._settings.browser_cdp_url, await async_playwright().start()
-        try:
-            if not endpoint:
-                return driver, await self._launch(driver)
-            endpoint = endpoint if "://" in endpoint else f"http://{endpoint}"
-            return driver, await driver.chromium.connect_over_cdp(endpoint, timeout=_START_SECONDS * 1000)
-        except Error:
-            await driver.stop()
-        if endpoint:
-            message, hint = "No browser answers at WEBSUM_BROWSER_CDP_URL.", "Start it, or correct the setting."
-        else:
-            message = f"The browser {find_chromium(self._settings)} did not start."
-            hint = "Run it by hand to see why, or name another in WEBSUM_BROWSER_PATH."
-        raise DownloadError("browser_failed", message, hint)
-
-    async def _launch(self, driver: Playwright) -> Chromium:
-        from playwright.async_api import Error
-
-        async def launch(*, sandbox: bool) -> Chromium:
-            return await driver.chromium.launch(
-                executable_path=find_chromium(self._settings),
-                args=_FLAGS,
-                chromium_sandbox=sandbox,
-                timeout=_START_SECONDS * 1000,
-            )
-
-        if not hasattr(os, "geteuid") or os.geteuid() != 0:  # Chromium has no sandbox for root.
-            try:
-                return await launch(sandbox=True)
-            except Error as error:
-                if "sandbox" not in error.message.lower():
-                    raise
-        log.warning("Chromium runs without its sandbox, which this user or container cannot have.")
-        return await launch(sandbox=False)
 
 
 async def _stop(starting: asyncio.Task[tuple[Playwright, Chromium]]) -> None:

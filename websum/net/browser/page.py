@@ -28,36 +28,40 @@ from websum.net.urls import host_of
 from websum.settings import Settings
 
 RENDER_TIMEOUTS = 2  # A rendering may take this many times REQUEST_TIMEOUT.
-GRACE = 5.0
+GRACE = 5.0  # Seconds beyond that, for taking the HTML and closing the page.
+
+_LIST_CUT_SHORT = "A list on the page goes on, and only its first rows were read. Look for a search, export or API."
 
 # A browser at a CDP endpoint was not started with websum's flags, and these send UDP past any proxy.
 _WITHOUT_UDP = "for (const name of ['RTCPeerConnection', 'webkitRTCPeerConnection', 'WebTransport']) delete self[name]"
 
 PAGE_SCRIPT = (files("websum.net.browser") / "page.js").read_text(encoding="utf-8")
 
-POLL = 0.05
+POLL = 0.05  # Seconds between two looks at the page.
 STILL = 0.3  # Seconds without a request or a change of text, after which a page is taken as settled.
 STILL_WHEN_BARE = 3.0  # A page with next to no text, or a check for bots, may be at work on something unseen.
 STILL_DESPITE_REQUESTS = 4.0  # Some pages poll for ever.
 MAX_SCROLLS = 12  # A feed has no end.
-_SHARE_FOR_MORE = 0.5  # Of the time that is left once the page first settles.
+_SHARE_FOR_MORE = 0.5  # The share of the remaining time that scrolling and timers may take.
+_SHARE_KEPT = 0.8  # A page that keeps less of its text after them has been covered or cleared.
 
 
 async def render_page(chromium: Browser, settings: Settings, requester: Requester, url: httpx.URL) -> Download:
+    """Render `url` with cookies and storage of its own, within the time that a rendering may take."""
     seconds = settings.request_timeout * RENDER_TIMEOUTS
-    async with PageProxy(requester) as gate, contextlib.AsyncExitStack() as opened:
+    async with PageProxy(requester) as proxy, contextlib.AsyncExitStack() as opened:
         try:
             async with asyncio.timeout(seconds + GRACE):
                 deadline = time.monotonic() + seconds
                 context = await chromium.new_context(
-                    proxy={"server": gate.url, "bypass": "<-loopback>"},  # Chromium would reach loopback directly.
+                    proxy={"server": proxy.url, "bypass": "<-loopback>"},  # Chromium would reach loopback directly.
                     user_agent=chosen_user_agent(settings),
                     service_workers="block",
                     accept_downloads=False,
                     viewport={"width": 1280, "height": 2000},  # Tall, so that less has to be scrolled to.
                 )
                 opened.push_async_callback(_close, context)
-                return await _render(context, gate, settings, requester, url, deadline)
+                return await _render(context, proxy, settings, requester, url, deadline)
         except TimeoutError:
             message = f"Rendering the page from {host_of(url)} timed out after {seconds:g} s."
             raise DownloadError("timeout", message, "Use another source, or raise REQUEST_TIMEOUT.", True) from None
@@ -69,8 +73,9 @@ async def _close(context: BrowserContext) -> None:
 
 
 async def _render(
-    context: BrowserContext, gate: PageProxy, settings: Settings, requester: Requester, url: httpx.URL, deadline: float
+    context: BrowserContext, proxy: PageProxy, settings: Settings, requester: Requester, url: httpx.URL, deadline: float
 ) -> Download:
+    """Open the page with its requests relayed, and watch it until it is finished."""
     await context.add_init_script(f"{_WITHOUT_UDP};\n{PAGE_SCRIPT}")
     page = await context.new_page()
     session = await context.new_cdp_session(page)
@@ -78,7 +83,7 @@ async def _render(
         settings, requester, session, url, (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
     )
     session.on("Fetch.requestPaused", relay.on_request)
-    session.on("Network.webSocketCreated", lambda event: gate.announce(event["url"]))
+    session.on("Network.webSocketCreated", lambda event: proxy.announce(event["url"]))
     try:
         await session.send("Network.enable")
         await session.send("Fetch.enable")
@@ -112,6 +117,7 @@ def _outcome(relay: Relay, snapshot: Snapshot | None, settings: Settings, url: h
         authenticated=relay.authenticated,
         address=response.address,
         rendered=bool(snapshot),
+        shortfall=_LIST_CUT_SHORT if snapshot and snapshot.list_cut_short else "",
         attempts=relay.navigations,
         fragment=landing.fragment if relay.navigations > 1 else "",
         cache_headers=landing.cache_headers,
@@ -126,10 +132,13 @@ def _no_document(url: httpx.URL) -> WebsumError:
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
+    """The page as it was shown at one moment."""
+
     landing: Landing
     html: bytes = field(repr=False)
     headline: str  # Its title and first heading.
     characters: int  # Of visible text.
+    list_cut_short: bool
 
     @property
     def is_bare(self) -> bool:
@@ -137,13 +146,17 @@ class Snapshot:
 
 
 class Watcher:
+    """Watches a page until its text is all there, and hastens that by scrolling and by running timers early."""
+
     def __init__(self, page: Page, relay: Relay, size_limit: int, deadline: float) -> None:
         self._page, self._relay, self._size_limit, self._deadline = page, relay, size_limit, deadline
         self._characters, self._changed = -1, time.monotonic()
         self._sizes: set[int] = set()
+        self._has_lists = False  # The page has lists that recycle their rows.
+        self._is_mid_list = False  # One of them has rows that were not reached.
 
     async def finished_page(self) -> Snapshot | None:
-        """None if the top frame holds no HTML."""
+        """The page once it has settled, or None if the top frame holds no HTML."""
         await self._settle(STILL)
         if self._is_checking_for_bots():  # It is never hurried: its server checks the time too.
             await self._settle(STILL_WHEN_BARE, until=lambda: not self._is_checking_for_bots())
@@ -151,36 +164,52 @@ class Watcher:
         first = await self._snapshot()
         if first is None or self._relay.failure or self._is_checking_for_bots():
             return first
-        if first.is_bare and (first.landing.response.status < 400 or first.landing.response.is_app_under_404):
+        if first.is_bare and first.landing.response.status >= 400 and not first.landing.response.is_app_under_404:
+            return first
+        if first.is_bare:
             while await self._hurry() and self._is_bare():
                 pass
             await self._settle(STILL_WHEN_BARE, until=lambda: not self._is_bare())
             await self._settle(STILL)
             first = await self._snapshot()
-        return await self._with_more(first) if first and not first.is_bare else first
+        return await self._with_more(first) if first else None
 
     async def _with_more(self, first: Snapshot) -> Snapshot:
-        """Timers and scrolling can also take text away, or leave for another page. Then `first` stands."""
+        """Scroll and run timers for more text. If that takes text away, or leaves for another page, `first` stands."""
         seconds = (self._deadline - time.monotonic()) * _SHARE_FOR_MORE
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._draw_out()
         with contextlib.suppress(TimeoutError, DownloadError, Error):
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(max(self._deadline - time.monotonic(), 0) + GRACE / 2):
                 last = await self._snapshot()
-            if last and last.landing is first.landing and last.characters >= 0.8 * first.characters:
+            kept_its_text = last and (self._has_lists or last.characters >= _SHARE_KEPT * first.characters)
+            if last and kept_its_text and last.landing is first.landing:
                 return last
         return first
 
     async def _draw_out(self) -> None:
+        """Scroll and run timers, until that sets nothing more off."""
         for _ in range(MAX_SCROLLS):
-            is_stirred = bool(await self._call("scroll"))
+            is_stirred = await self._read_lists() if self._has_lists else bool(await self._call("scroll"))
             await self._settle(POLL)
             while await self._hurry():
                 is_stirred = True
             if not is_stirred:
                 return
             await self._settle(STILL)
+            if await self._call("findLists"):
+                self._has_lists = self._is_mid_list = True
+
+    async def _read_lists(self) -> bool:
+        """Go down the lists that recycle their rows, as far as they reach now. Return whether that moved them."""
+        has_moved = False
+        while await self._call("readLists"):
+            has_moved = self._is_mid_list = True
+            if self._relay.quiet_for() < POLL:  # The new rows may be waiting for their text.
+                await self._settle(POLL)
+        self._is_mid_list = has_moved  # At its end a list may load more, which the next round shows.
+        return has_moved
 
     async def _hurry(self) -> bool:
         """Run the page's next timers without waiting for them, and let the requests that they start end."""
@@ -201,6 +230,7 @@ class Watcher:
                 return
 
     async def _measure(self) -> None:
+        """Note how much text the page shows, and when that last changed."""
         measured = await self._call("size")
         measured = measured if isinstance(measured, int) else -1
         # Animated text comes back to sizes that it has had, and would never be still.
@@ -216,9 +246,10 @@ class Watcher:
         taken = await self._page.evaluate(f"self[Symbol.for('websum')].snapshot({self._size_limit})")
         if not isinstance(taken, list) or len(html := str(taken[0]).encode(errors="replace")) > self._size_limit:
             raise too_large(self._size_limit)
-        return Snapshot(landing, html, str(taken[1]), self._characters)
+        return Snapshot(landing, html, str(taken[1]), self._characters, self._is_mid_list)
 
     async def _call(self, name: str) -> Any:
+        """Call a function of page.js. The result is None while the page is between two documents."""
         try:
             return await self._page.evaluate(f"self[Symbol.for('websum')].{name}()")
         except Error:

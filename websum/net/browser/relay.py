@@ -26,13 +26,13 @@ from websum.net.secrets import without_credentials
 from websum.net.urls import holds_credentials, host_of, parse_url, port_of
 from websum.settings import Settings
 
-MAX_REQUESTS = 400
+MAX_REQUESTS = 400  # For one page.
 PAGE_PAYLOADS = 5  # All of a page's responses together may be this many times the size limit.
 _METHODS = ("GET", "HEAD", "POST", "OPTIONS")  # Pages query with POST. Reading one never needs PUT or DELETE.
 _NO_TEXT = ("Image", "Media", "Font", "Ping", "Prefetch", "Manifest", "TextTrack", "CSPViolationReport", "EventSource")
 _ABOUT_THE_WIRE = (b"content-encoding", b"content-length", b"transfer-encoding", b"connection", b"alt-svc")
 
-_MAX_CONNECTIONS = 32
+_MAX_CONNECTIONS = 32  # To one page's proxy at once.
 _ANNOUNCEMENT_SECONDS = 2  # The event that announces a WebSocket can come after its connection.
 _CHUNK = 1 << 16
 _BROKEN = (OSError, EOFError, asyncio.LimitOverrunError, httpx.TransportError, httpcore.NetworkError, WebsumError)
@@ -49,6 +49,11 @@ class Landing:
 
 
 class Relay:
+    """Answers a page's requests by making them as websum, so that each one meets the guard and the limits.
+
+    It uses CDP's Fetch domain directly. Playwright's own routing skips redirects and lifts the same-origin policy.
+    """
+
     def __init__(
         self, settings: Settings, requester: Requester, session: CDPSession, url: httpx.URL, top_frame: str
     ) -> None:
@@ -88,6 +93,7 @@ class Relay:
                 await self._session.send("Fetch.failRequest", identity | {"errorReason": "Aborted"})
 
     async def _fetch(self, event: dict[str, Any]) -> HttpResponse | None:
+        """Make the request that the page asked for. None if it is not needed, not allowed, or failed."""
         asked, kind = event["request"], event.get("resourceType")
         if kind in _NO_TEXT or asked["method"] not in _METHODS:
             return None
@@ -120,6 +126,7 @@ class Relay:
         return response
 
     def _headers(self, url: httpx.URL, from_page: dict[str, str]) -> httpx.Headers:
+        """The page's own headers, with the operator's credentials where they may go."""
         headers = httpx.Headers(from_page, encoding="utf-8")
         headers["Accept-Encoding"] = ACCEPT_ENCODING
         first = self._first
@@ -139,6 +146,7 @@ class Relay:
 
 
 def _as_cdp(response: HttpResponse) -> dict[str, Any]:
+    """A response as the arguments of Fetch.fulfillRequest. Its body is already decompressed."""
     kept = (b"%b: %b" % header for header in response.headers.raw if header[0].lower() not in _ABOUT_THE_WIRE)
     return {
         "responseCode": response.status,
@@ -149,6 +157,11 @@ def _as_cdp(response: HttpResponse) -> dict[str, Any]:
 
 
 class PageProxy:
+    """The proxy that a page is given. It is a dead end for all but the WebSockets that the guard allows.
+
+    Requests are intercepted before they come here. Whatever escapes that, from a popup or a shared worker, ends here.
+    """
+
     def __init__(self, requester: Requester) -> None:
         self._requester = requester
         self._bytes_left = requester.size_limit
@@ -167,6 +180,7 @@ class PageProxy:
         await asyncio.gather(*self._connections, return_exceptions=True)
 
     def announce(self, websocket_url: str) -> None:
+        """Note that the page has opened a WebSocket, so that a tunnel to its host may be made."""
         with contextlib.suppress(WebsumError):
             url = parse_url(websocket_url.replace("ws", "http", 1))
             self._announced[host_of(url), port_of(url)].set()
@@ -181,6 +195,8 @@ class PageProxy:
         connection.add_done_callback(lambda _: writer.close())
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Answer a CONNECT to an announced host with a tunnel, and drop anything else."""
+
         async def to_page(data: bytes) -> None:
             writer.write(data)
             await writer.drain()
