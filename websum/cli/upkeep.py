@@ -225,12 +225,11 @@ def prune(disk: PageDatabase, older_than: str | None, max_size: str | None, dry_
 
 def _find(disk: PageDatabase, page: str) -> list[Version]:
     """The saved versions that `page`, a URL or a ref, names. Raises StoreError if there are none."""
-    from websum.net.urls import normalize_url
-    from websum.reader.rewrites import with_sheet_in_query
+    from websum.reader.rewrites import page_url
 
     target = parse_ref(page) if is_ref(page) else page.strip()
     if isinstance(target, str) and not target.startswith(("file:", "stdin:")):
-        target = without_credentials(with_sheet_in_query(normalize_url(target)).partition("#")[0])
+        target = without_credentials(page_url(target).partition("#")[0])
     if not (found := upkeep.versions(disk, target)):
         raise StoreError("not_saved", f"{target} is not saved in this workspace.", "`websum list` shows what is.")
     return found

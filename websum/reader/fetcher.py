@@ -17,7 +17,7 @@ from websum.net.secrets import Echoes, without_credentials
 from websum.net.urls import host_in
 from websum.reader import notes
 from websum.reader.freshness import with_caching
-from websum.reader.rewrites import RateLimits, has_better_source, may_lack_posts, read_better_source
+from websum.reader.rewrites import Rewrites, has_better_source, shortfall_without_source
 from websum.runtime.deadline import in_thread
 from websum.settings import Settings
 from websum.store import OPERATOR, Origin, PageKey, SavedSource, identity_of
@@ -54,6 +54,7 @@ class Fetched:
     key: PageKey
     download: Download
     source: SavedSource
+    rewrite_error: WebsumError | None = None  # Why the page's better source failed, if this is the page itself.
 
     def without_body(self) -> Fetched:
         """Return it with nothing to save. The digest changes too, so that a later download is not taken for it."""
@@ -70,7 +71,7 @@ class Fetcher:
         self._settings, self._downloader, self._robots, self._browser = settings, downloader, robots, browser
         self._shared = shared
         self._echoes = Echoes(settings)
-        self._rate_limits = RateLimits()
+        self._rewrites = Rewrites(settings, downloader)
         self._work = SharedWork()
 
     @property
@@ -134,22 +135,38 @@ class Fetcher:
 
     async def in_place_of(self, first: Fetched, download: Download, page_url: str) -> Fetched:
         """Describe a download that holds the content which `first` lacked, and so is saved under its key."""
-        return await self.describe(first.key, _following(first.download, download), page_url)
+        fetched = await self.describe(first.key, _following(first.download, download), page_url)
+        return replace(fetched, rewrite_error=first.rewrite_error)
 
     async def aclose(self) -> None:
         await self._work.aclose()
 
     async def _fetch(self, target: Target, saved: SavedSource | None) -> Fetched:
-        key, steps = target.key, list[Download]()
-        permit = self._permit(target)
-        if permit:
+        if permit := self._permit(target):
             await permit(target.url)
-        if key.variant == "better" and (better := await self._from_better_source(target.url, steps)):
-            return await self.describe(key, better, key.url)
-        download = await self._from_site(target, saved)
-        download = replace(download, attempts=download.attempts + sum(step.attempts for step in steps))
-        if key.variant == "better" and may_lack_posts(target.url, download.content_type):
-            download = replace(download, shortfall=notes.WITHOUT_API)
+        if target.key.variant != "better":
+            return await self._describe_page(target, saved, await self._from_site(target, saved))
+        try:
+            download, page_url = await self._rewrites.read(target.url)
+        except WebsumError as error:
+            if error.code.startswith("no_such"):
+                raise
+            return await self._without_better_source(target, saved, error)
+        return await self.describe(target.key, download, self._echoes.mask(page_url))
+
+    async def _without_better_source(self, target: Target, saved: SavedSource | None, error: WebsumError) -> Fetched:
+        """Try the page itself. If it fails too, the source's `error` is the one that tells the cause."""
+        cause = None if error.code == "no_better_source" else error
+        try:
+            download = await self._from_site(target, saved)
+        except WebsumError as page_error:
+            raise cause or page_error from None
+        shortfall = shortfall_without_source(target.url, error)
+        download = replace(download, attempts=download.attempts + 1, shortfall=shortfall)
+        return replace(await self._describe_page(target, saved, download), rewrite_error=cause)
+
+    async def _describe_page(self, target: Target, saved: SavedSource | None, download: Download) -> Fetched:
+        key = target.key
         if saved and download.status == 304:
             return Fetched(key, download, self._renewed(key, saved, download))
         if "#" in target.url and is_file(download.content_type):
@@ -157,25 +174,6 @@ class Fetcher:
             key = (await self.target(target.url.partition("#")[0])).key
             return await self.describe(key, download, download.url.partition("#")[0])
         return await self.describe(key, download, download.url)
-
-    async def _from_better_source(self, url: str, steps: list[Download]) -> Download | None:
-        async def get(source_url: str, **options: Any) -> Download:
-            steps.append(Download(source_url, b""))  # A request that fails counts too.
-            position = len(steps) - 1
-            steps[position] = download = await self._downloader.get(source_url, **options)
-            return download
-
-        if not (better := await read_better_source(url, partial(self._rate_limits.get, get))):
-            return None
-        return replace(
-            better,
-            etag="",  # They would be sent to the page's own site, which never gave them.
-            last_modified="",
-            no_store=any(step.no_store for step in steps),
-            authenticated=any(step.authenticated for step in steps),
-            attempts=sum(step.attempts for step in steps),
-            cache_headers=tuple(headers for step in steps for headers in step.cache_headers),
-        )
 
     async def _from_site(self, target: Target, saved: SavedSource | None) -> Download:
         """Get the page itself, with a browser if that was asked for or the site refuses a plain download."""
@@ -242,6 +240,7 @@ def _following(first: Download, second: Download) -> Download:
         authenticated=first.authenticated or second.authenticated,
         attempts=first.attempts + second.attempts,
         fragment=second.fragment or first.fragment,
+        shortfall=second.shortfall or first.shortfall,
         cache_headers=first.cache_headers + second.cache_headers,
     )
 

@@ -16,7 +16,6 @@ from websum.text.plural import plural
 
 NO_STORE = "the site says no-store"
 CREDENTIALS = "it took credentials"
-WITHOUT_API = "The site's API did not answer, so this is its web page, which may lack some posts."
 EMPTY_AFTER_SCRIPTS = (
     "The page is empty even after its scripts have run. It may need a login or a click; use another source."
 )

@@ -29,7 +29,7 @@ from websum.reader.reading import (
     reading_of,
     without_echoes,
 )
-from websum.reader.rewrites import with_sheet_in_query
+from websum.reader.rewrites import page_url
 from websum.reader.site_files import SiteFiles
 from websum.runtime.deadline import checkpoint, in_thread
 from websum.settings import Settings
@@ -106,7 +106,7 @@ class Reader:
         if is_ref(target):
             reading = await self._read_ref(parse_ref(target), view)
             return replace(reading, notes=(*reading.notes, notes.RENDER_OF_REF)) if render else reading
-        url, _, fragment = with_sheet_in_query(normalize_url(target)).partition("#")
+        url, _, fragment = page_url(target).partition("#")
         self._downloader.check(url)
         is_route = await self._is_route(url, fragment)
         page = await self._fetcher.target(
@@ -281,6 +281,8 @@ class Reader:
         """Save the page and give it its ref. A wall, or a page without content, never replaces a good copy."""
         copy, fetched, document = request.copy, converted.fetched, converted.document
         key, source, body = fetched.key, fetched.source, fetched.download.body
+        if fetched.rewrite_error and (is_blocked(document) or (document.unrendered and not source.shortfall)):
+            raise fetched.rewrite_error
         if not request.is_local and (is_blocked(document) or _would_lose_content(copy, converted)):
             return await self._keep_blocked_page(request, converted)
         if converted.view_error:

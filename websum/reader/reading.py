@@ -14,6 +14,7 @@ from websum.core.refs import Ref
 from websum.net.secrets import Echoes
 from websum.reader import notes
 from websum.reader.fetcher import Target, is_file
+from websum.reader.rewrites import omission
 from websum.store import Copy, SavedPage, SavedSource
 
 LOCAL_SCHEMES = ("file:", "stdin:")
@@ -104,6 +105,8 @@ def reading_of(
     if is_reused and request.copy.gone:
         lacks.append(notes.gone(request.copy.gone))
     flaws, asides = [], []
+    if left_out := omission(document):
+        (lacks if left_out.is_partial else asides).append(left_out.note)
     if failure:
         flaws.append(notes.stands_in(failure, age))
     elif is_reused:

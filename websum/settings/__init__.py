@@ -133,6 +133,8 @@ class Settings(BaseModel):
         "Which pages obey robots.txt: those the caller did not name, or all.", "unnamed"
     )
     rewrites: bool = _about("Read a better source where one is known, such as a raw file for a GitHub page.", True)
+    github_token: Secret | None = _about("Lifts GitHub's limit of 60 requests an hour, and opens private repositories.")
+    stack_exchange_key: Secret | None = _about("Lifts Stack Exchange's limit from 300 requests a day to 10,000.")
     convert_timeout: Seconds = _about("Seconds for converting one page.", 60)
     browser: Annotated[Literal["auto", "never", "always"], Lowered] = _about("When to render with a browser.", "auto")
     browser_path: str | None = _about("The Chromium to start, when it is not on PATH.")

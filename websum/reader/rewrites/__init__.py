@@ -1,6 +1,27 @@
-"""Better sources for pages whose HTML is mostly chrome: raw files, and public APIs."""
+"""Better sources for pages that are mostly interface, or that a plain client cannot read: raw files and public APIs.
 
-from websum.reader.rewrites.api import RateLimits
-from websum.reader.rewrites.table import has_better_source, may_lack_posts, read_better_source, with_sheet_in_query
+To add a site, write a function that takes a `Session` and returns a `Download`, and give it a row in `table.py`.
+"""
 
-__all__ = ["RateLimits", "has_better_source", "may_lack_posts", "read_better_source", "with_sheet_in_query"]
+from websum.reader.rewrites.packages import PackageDocs, declared_docs
+from websum.reader.rewrites.table import (
+    Omission,
+    Rewrites,
+    file_list_url,
+    has_better_source,
+    omission,
+    page_url,
+    shortfall_without_source,
+)
+
+__all__ = [
+    "Omission",
+    "PackageDocs",
+    "Rewrites",
+    "declared_docs",
+    "file_list_url",
+    "has_better_source",
+    "omission",
+    "page_url",
+    "shortfall_without_source",
+]

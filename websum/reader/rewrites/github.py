@@ -1,80 +1,358 @@
-"""GitHub issues and pull requests through its REST API, which allows 60 requests an hour without a token."""
+"""GitHub, through its REST API and its raw host.
+
+The API allows 60 requests an hour without a token, so each function here makes as few as it can, one at a time as
+GitHub asks. Files come from the raw host, which does not count against that limit.
+"""
 
 from __future__ import annotations
 
+import base64
+import itertools
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 from html import escape
 from typing import Any
+from urllib.parse import parse_qs, quote, urlsplit
 
 from websum.core.download import Download
 from websum.core.errors import DownloadError
-from websum.reader.rewrites.api import Get, NoBetterSource, get_json
-from websum.reader.rewrites.threads import ThreadPost, thread_page
+from websum.reader.rewrites import files
+from websum.reader.rewrites.pages import (
+    Post,
+    Readme,
+    bullets,
+    code_block,
+    code_list,
+    facts_page,
+    html_page,
+    link,
+    readme_named,
+    section,
+    thread_page,
+)
+from websum.reader.rewrites.session import NoBetterSource, Session, cause_of
+from websum.text.plural import plural
 
+Json = dict[str, Any]
+
+_API = "https://api.github.com/repos"
 _RENDERED = "application/vnd.github.html+json"  # `body_html` has none of the hidden comments of issue templates.
-_PAGE_SIZE, _MAX_PAGES = 100, 10
-_HUNK_LINES = 4
+_PAGE_SIZE = 100
+_MAX_POSTS = 1000  # Of each kind, in one thread.
+_MAX_CHANGED_FILES = 300  # The API gives no more of a commit or a comparison in one answer.
+_MAX_RELEASES = 300
+_RELEASES_ON_A_WEB_PAGE = 10  # `?page=` counts in these.
+_MAX_FOLDER_ENTRIES = 1000  # The API lists no more of one folder.
+_MAX_ROOT_ENTRIES = 40  # A repository's own page names no more.
+_MAX_SOURCE_FILES = 3000  # The list of all files is filled up to this many, after every doc.
+_MAX_ASSETS = 50
+_HUNK_LINES = 4  # Of the diff that a code comment is about.
+_CLOSING_SECONDS = 60  # GitHub closes an issue within this time of the merge that fixes it.
+_README = re.compile(r"readme(?:\.(?:md|markdown|mdx|rst|txt|adoc))?", re.IGNORECASE)
+_DOC_FILE = re.compile(r"(?i)\.(?:mdx?|markdown|rst|adoc|txt)$|(?:^|/)(?:readme|change(?:s|log)|history|news)[^/.]*$")
+_UNREADABLE_FILE = re.compile(
+    r"(?i)(?:^|/)(?:node_modules|vendor|third_party)/|[.-]lock(?:\.\w+)?$|\.min\.\w+$"
+    r"|\.(?:png|jpe?g|gif|webp|ico|svg|mp[34]|wav|woff2?|[ot]tf|eot|zip|gz|jar|bin|exe|dll|so|wasm|map|snap|[mp]o)$"
+)
 
 
-async def read_issue(get: Get, url: str, repository_api: str, number: str) -> Download:
-    issue = await get_json(get, f"{repository_api}/issues/{number}", _RENDERED)
-    repository_api = _after_transfer(issue, repository_api)
-    number, pull_request = issue["number"], issue.get("pull_request")
-    lists = {"Comment": f"issues/{number}/comments"} if issue["comments"] else {}
-    if pull_request:
-        lists |= {"Review": f"pulls/{number}/reviews", "Code comment": f"pulls/{number}/comments"}
-    replies, is_cut_short = [], False
-    for role, path in lists.items():  # One at a time, as GitHub asks.
-        items, is_whole = await _all(get, f"{repository_api}/{path}", issue["comments"] if role == "Comment" else None)
-        replies += [_post(role, item) for item in items if _says_something(item)]
-        is_cut_short |= not is_whole
-    if is_cut_short and not replies:
-        raise NoBetterSource  # The web page shows more than this.
+class _Repository:
+    """Asks about one repository, with the operator's token if there is one."""
 
-    state = "merged" if pull_request and pull_request.get("merged_at") else issue["state"]
-    reason = (issue.get("state_reason") or "").replace("_", " ")
-    labels = ", ".join(label["name"] if isinstance(label, dict) else label for label in issue.get("labels") or ())
-    facts = (
-        f"{'Pull request' if pull_request else 'Issue'} #{number}",
-        f"{state} ({reason})" if reason else state,
-        "draft" if issue.get("draft") else "",
-        labels and f"Labels: {labels}",
-    )
-    posts = [_post("Opened", issue), *sorted(replies, key=lambda post: post.date)]
-    return thread_page(url, issue["title"], facts, posts, is_cut_short=is_cut_short)
+    def __init__(self, session: Session, name: str) -> None:
+        self.session = session
+        self.name = name
+        secret = session.settings.github_token
+        self._token = secret.get_secret_value() if secret else ""
 
-
-def _after_transfer(issue: dict[str, Any], repository_api: str) -> str:
-    """An issue that moved to another repository answers with its new place."""
-    now = issue.get("repository_url", "")
-    return now if now.startswith(repository_api.partition("/repos/")[0] + "/repos/") else repository_api
-
-
-async def _all(get: Get, url: str, count: int | None) -> tuple[list[dict[str, Any]], bool]:
-    """The items of a list, and whether those are all. What was read before a rate limit is kept."""
-    items: list[dict[str, Any]] = []
-    for page in range(1, _MAX_PAGES + 1):
+    async def ask(self, path: str, accept: str = _RENDERED) -> Any:
         try:
-            found = await get_json(get, f"{url}?per_page={_PAGE_SIZE}&page={page}", _RENDERED)
-        except (DownloadError, NoBetterSource):
-            break
-        items += found
-        if len(found) < _PAGE_SIZE or len(items) == count:
-            return items, True
-    return items, False
+            return await self.session.get_json(f"{_API}/{self.name}{path}", accept, token=self._token)
+        except DownloadError as error:
+            raise self._explained(error) from None
+
+    async def ask_if_present(self, path: str, accept: str = _RENDERED) -> Any:
+        """Like `ask`, but None for what does not exist."""
+        try:
+            return await self.ask(path, accept)
+        except DownloadError as error:
+            if error.http_status != 404:
+                raise
+        return None
+
+    async def ask_list(self, path: str, what: str, most: int, count: int | None = None, page: int = 1) -> list[Json]:
+        """Up to `most` items of a list, from its `page` on. Those that were read before a failure are kept.
+
+        A known `count` saves the request that would find the list at its end.
+        """
+        url = f"{path}?per_page={_PAGE_SIZE}&page="
+        items: list[Json] = [] if count == 0 else await self.ask(f"{url}{page}")
+        with self.session.optional(f"Some {what}"):
+            for pages_read in itertools.count(1):
+                if len(items) < pages_read * _PAGE_SIZE or len(items) == count:
+                    break
+                if len(items) >= most:
+                    self.session.shortfalls.append(f"Only the first {most:,} {what} were read.")
+                    break
+                items += await self.ask(f"{url}{page + pages_read}")
+        return items
+
+    async def note_visibility(self) -> None:
+        """Find out whether the token is what opens this repository. Most of the API's answers do not say."""
+        if self._token:
+            self.session.is_private = (await self.ask(""))["private"]
+
+    async def raw_file(self, path: str) -> Download:
+        """The file at `REF/PATH`. It is asked for without the token first, which shows whether it is public."""
+        url = f"https://raw.githubusercontent.com/{self.name}/{path}"
+        try:
+            if not self.session.is_private:
+                try:
+                    return await files.read_file(self.session, url)
+                except DownloadError as error:
+                    if not (self._token and error.http_status in (404, 429)):
+                        raise
+                await self.note_visibility()
+            return await files.read_file(self.session, url, self._token)
+        except DownloadError as error:
+            raise self._explained(error) from None
+
+    def _explained(self, error: DownloadError) -> DownloadError:
+        if error.http_status == 401 and self._token:
+            return DownloadError("bad_key", "GitHub refused the token.", "Renew WEBSUM_GITHUB_TOKEN, or unset it.")
+        if error.http_status != 404:
+            return error
+        remedy = "let WEBSUM_GITHUB_TOKEN read it" if self._token else "set WEBSUM_GITHUB_TOKEN"
+        message = "GitHub has no such page, or it is private."
+        return DownloadError(
+            "http_404", message, f"Check the URL. For a private repository, {remedy}.", http_status=404
+        )
 
 
-def _says_something(item: dict[str, Any]) -> bool:
-    """Code comments each come with a review that is only their wrapper."""
-    if item.get("state") == "PENDING":  # A draft, which only the token's owner sees.
-        return False
-    return bool(item.get("body_html") or item.get("body")) or item.get("state") in ("APPROVED", "CHANGES_REQUESTED")
+# Repositories, folders and files
 
 
-def _post(role: str, item: dict[str, Any]) -> ThreadPost:
-    body = item.get("body_html") or (f"<pre>{escape(item['body'])}</pre>" if item.get("body") else "")
+async def read_blob(session: Session, repository: str, file: str) -> Download:
+    return await _Repository(session, repository).raw_file(file)
+
+
+async def read_repository(session: Session, repository: str, ref: str | None) -> Download:
+    """A repository's description, state, files and README, in three API requests."""
+    github = _Repository(session, repository.removesuffix(".git"))
+    try:
+        about = await github.ask("")
+    except DownloadError as error:
+        if error.code == "rate_limited":
+            with suppress(DownloadError):
+                readme_file = await github.raw_file(f"{ref or 'HEAD'}/README.md")
+                session.shortfalls.append(f"This is the README alone. {cause_of(error)}")
+                return readme_file
+        raise
+    github.name, session.is_private = about["full_name"], about["private"]  # A renamed one would redirect each request.
+    # Without a ref, a 404 means that the repository is empty.
+    entries = await github.ask(f"/contents?ref={ref}") if ref else await github.ask_if_present("/contents") or []
+    release, readme = None, Readme()
+    ref = ref or quote(about["default_branch"])
+    with session.optional("The README"):
+        readme = await _readme_among(github, entries, ref) or await _readme_by_api(github, ref)
+    with session.optional("The latest release"):
+        release = await github.ask_if_present("/releases/latest")
+    licence = (about.get("license") or {}).get("spdx_id")
+    facts = {
+        "Archived": about.get("archived") and "yes, so it is read-only",
+        "Last push": (about.get("pushed_at") or "")[:10],
+        "Latest release": release and f"{release['tag_name']} ({release['published_at'][:10]})",
+        "Stars": about.get("stargazers_count"),
+        "License": licence != "NOASSERTION" and licence,
+        "Fork of": (about.get("parent") or {}).get("full_name"),
+        "Homepage": about.get("homepage"),
+        f"Files on {ref}": _root_files(entries),
+    }
+    page = facts_page(session.url, github.name, about.get("description"), facts, readme)
+    return replace(page, url=f"https://github.com/{github.name}/blob/{ref}/")  # The README's links start from there.
+
+
+async def read_folder(session: Session, repository: str, place: str) -> Download:
+    """A folder's entries and README, in one API request."""
+    github = _Repository(session, repository)
+    ref, folder, entries = await _ask_at(place, lambda ref, folder: github.ask(f"/contents/{folder}?ref={ref}"))
+    if isinstance(entries, dict):  # It is a file, to which the site would redirect.
+        return await github.raw_file(place)
+    await github.note_visibility()
+    if len(entries) >= _MAX_FOLDER_ENTRIES:
+        session.shortfalls.append(f"Only the folder's first {_MAX_FOLDER_ENTRIES:,} entries are listed.")
+    readme = None
+    with session.optional("The README"):
+        readme = await _readme_among(github, entries, ref)
+    text, content_type = readme or Readme()
+    listing = code_list(_entry_names(entries))
+    page = facts_page(
+        session.url, f"{repository}/{folder} on {ref}", "", {}, Readme(f"{listing}\n\n{text}", content_type)
+    )
+    return replace(page, url=f"https://github.com/{repository}/blob/{place}/")
+
+
+async def read_file_list(session: Session, repository: str, place: str) -> Download:
+    """A link to each text file under `place`, docs first, in one API request. A site search takes it as its index."""
+    github = _Repository(session, repository)
+    ref, folder, tree = await _ask_at(place, lambda ref, _: github.ask(f"/git/trees/{ref}?recursive=1"))
+    await github.note_visibility()
+    paths = [
+        entry["path"]
+        for entry in tree["tree"]
+        if entry["type"] == "blob" and not _UNREADABLE_FILE.search(entry["path"])
+    ]
+    paths = [path for path in paths if not folder or quote(path).startswith(f"{folder}/")]
+    docs = [path for path in paths if _DOC_FILE.search(path)]
+    source = sorted(set(paths) - set(docs), key=lambda path: (path.count("/"), path))
+    listed = docs + source[: max(_MAX_SOURCE_FILES - len(docs), 0)]
+    if tree.get("truncated") or len(listed) < len(paths):
+        session.shortfalls.append(f"The repository has more files than these {len(listed):,}.")
+    links = (link(f"https://github.com/{repository}/blob/{ref}/{quote(path)}", path) for path in listed)
+    return html_page(session.url, f"Files of {repository}", (), bullets(links))
+
+
+async def _ask_at(place: str, ask: Callable[[str, str], Awaitable[Any]]) -> tuple[str, str, Any]:
+    """Split `REF/PATH`, and ask about it. A branch such as `stable/4.2` has a slash, which only a 404 reveals."""
+    ref, _, path = place.partition("/")
+    try:
+        return ref, path, await ask(ref, path)
+    except DownloadError as error:
+        if error.http_status != 404 or not path:
+            raise
+    rest_of_ref, _, path = path.partition("/")
+    ref = f"{ref}/{rest_of_ref}"
+    return ref, path, await ask(ref, path)
+
+
+async def _readme_among(github: _Repository, entries: list[Json], ref: str) -> Readme | None:
+    """A folder's README from the raw host. None if it has none, or a symbolic link, which that host cannot follow."""
+    for entry in sorted(entries, key=lambda entry: not entry["name"].lower().endswith(".md")):
+        if entry["type"] == "file" and entry["size"] and _README.fullmatch(entry["name"]):
+            return readme_named(entry["name"], (await github.raw_file(f"{ref}/{quote(entry['path'])}")).body)
+    return None
+
+
+async def _readme_by_api(github: _Repository, ref: str) -> Readme:
+    """The API follows a symbolic link, and looks in `.github` and `docs` too."""
+    found = await github.ask_if_present(f"/readme?ref={ref}", "application/vnd.github+json")
+    return readme_named(found["name"], base64.b64decode(found["content"])) if found else Readme()
+
+
+def _entry_names(entries: list[Json]) -> list[str]:
+    """Folders come first, each with a final slash."""
+    names = (entry["name"] + "/" * (entry["type"] == "dir") for entry in entries)
+    return sorted(names, key=lambda name: not name.endswith("/"))
+
+
+def _root_files(entries: list[Json]) -> str:
+    shown = [name for name in _entry_names(entries) if not name.startswith(".")][:_MAX_ROOT_ENTRIES]
+    return code_list(shown) + (f" and {len(entries) - len(shown)} more" if len(entries) > len(shown) else "")
+
+
+# Issues and pull requests
+
+
+async def read_issue(session: Session, repository: str, number: str) -> Download:
+    """An issue with its comments and what closed it, in two API requests for most."""
+    github = _Repository(session, repository)
+    issue = await github.ask(f"/issues/{number}")
+    if (moved_to := issue.get("repository_url", "")).startswith(f"{_API}/"):  # An issue can be transferred.
+        github.name = moved_to.removeprefix(f"{_API}/")
+    number = str(issue["number"])
+    if issue.get("pull_request"):
+        return await read_pull_request(session, github.name, number)
+    await github.note_visibility()
+    if issue["state"] == "closed" and issue.get("state_reason") in (None, "completed"):
+        events = await github.ask_list(f"/issues/{number}/timeline", "comments and events", _MAX_POSTS)
+        comments = [event for event in events if event.get("event") == "commented"]
+    else:  # No fix closed it, and the comments alone take fewer requests.
+        events, comments = (
+            [],
+            await github.ask_list(f"/issues/{number}/comments", "comments", _MAX_POSTS, issue["comments"]),
+        )
+    reason = (issue.get("state_reason") or "").replace("_", " ")
+    facts = (f"Issue #{number}", f"{issue['state']} ({reason})" if reason else issue["state"], _labels(issue))
+    posts = [_post("Opened", issue), *(_post("Comment", comment) for comment in comments)]
+    return thread_page(session.url, issue["title"], facts, posts, before=_what_closed(github, events))
+
+
+async def read_pull_request(session: Session, repository: str, number: str, files_tab: str | None = None) -> Download:
+    """A pull request with its discussion and its diff, in three or four API requests. Its files tab takes two."""
+    github = _Repository(session, repository)
+    pull = await github.ask(f"/pulls/{number}")
+    github.name, session.is_private = pull["base"]["repo"]["full_name"], pull["base"]["repo"]["private"]
+    changed, replies = [], []
+    if not files_tab:  # The timeline holds both comments and reviews.
+        events = await github.ask_list(f"/issues/{number}/timeline", "comments and events", _MAX_POSTS)
+        replies += [_post("Comment", event) for event in events if event.get("event") == "commented"]
+        replies += [_post("Review", event) for event in events if _is_review(event)]
+    with session.optional("The changed files"):
+        changed = await github.ask_list(f"/pulls/{number}/files", "files", _MAX_CHANGED_FILES, pull["changed_files"])
+    if not files_tab:
+        with session.optional("The comments on code"):
+            found = await github.ask_list(f"/pulls/{number}/comments", "comments", _MAX_POSTS, pull["review_comments"])
+            replies += [_post("Code comment", comment) for comment in found]
+    is_merged = bool(pull.get("merged_at"))
+    facts = (
+        f"Pull request #{number}",
+        f"merged on {pull['merged_at'][:10]} as {(pull.get('merge_commit_sha') or '')[:10]}"
+        if is_merged
+        else pull["state"],
+        "draft" if pull.get("draft") else "",
+        f"{pull['head']['label']} into {pull['base']['ref']}",
+        _labels(pull),
+    )
+    posts = [_post("Opened", pull), *sorted(replies, key=lambda post: post.date)]
+    return thread_page(session.url, pull["title"], facts, posts, after=_changes(changed))
+
+
+def _what_closed(github: _Repository, events: list[Json]) -> str:
+    """A paragraph that names the fix. GitHub gives a commit that closed an issue, but never a pull request.
+
+    So the pull request is the one that mentions the issue and was merged just before it closed.
+    """
+    closing = next((event for event in reversed(events) if event.get("event") == "closed"), None)
+    if not closing:
+        return ""
+    mentions = [event["source"]["issue"] for event in events if event.get("event") == "cross-referenced"]
+    # With a token, the timeline of a public issue also holds mentions in private repositories.
+    mentions = [
+        found for found in mentions if github.session.is_private or not found.get("repository", {}).get("private")
+    ]
+    merged = [found for found in mentions if (found.get("pull_request") or {}).get("merged_at")]
+    closed_at = datetime.fromisoformat(closing["created_at"])
+    for pull in merged:
+        if (
+            abs(closed_at - datetime.fromisoformat(pull["pull_request"]["merged_at"])).total_seconds()
+            <= _CLOSING_SECONDS
+        ):
+            return f"<p>Closed on the merge of {_pull_link(pull)}.</p>"
+    if sha := closing.get("commit_id"):
+        place = re.search(r"/repos/(.+)/commits/", closing.get("commit_url") or "")
+        commit_url = f"https://github.com/{place[1] if place else github.name}/commit/{sha}"
+        return f"<p>Closed by commit {link(commit_url, sha[:10])}.</p>"
+    return f"<p>Mentioned in the merged {', '.join(map(_pull_link, merged[-3:]))}.</p>" if merged else ""
+
+
+def _pull_link(pull: Json) -> str:
+    return f"pull request {link(pull['html_url'], '#' + str(pull['number']))} ({escape(pull['title'])})"
+
+
+def _is_review(event: Json) -> bool:
+    """Code comments each come with a review that is only their wrapper, and a pending review is a private draft."""
+    state = event["state"].lower() if event.get("event") == "reviewed" else "pending"
+    return state != "pending" and (state in ("approved", "changes_requested") or bool(_body(event)))
+
+
+def _post(role: str, item: Json) -> Post:
+    body = _body(item)
     if item.get("diff_hunk") and not item.get("in_reply_to_id"):
         hunk = "\n".join(item["diff_hunk"].split("\n")[-_HUNK_LINES:])  # It ends at the line in question.
-        body = f'<pre><code class="language-diff">{escape(hunk)}</code></pre>{body}'
+        body = code_block(hunk, "diff") + body
     standing = item.get("author_association", "")
     facts = (
         standing.lower() if standing in ("OWNER", "MEMBER", "COLLABORATOR") else "",
@@ -83,4 +361,120 @@ def _post(role: str, item: dict[str, Any]) -> ThreadPost:
     )
     author = (item.get("user") or {}).get("login", "a deleted account")
     date = item.get("created_at") or item.get("submitted_at") or ""
-    return ThreadPost(role, author, date, body, item.get("html_url", "").partition("#")[2], facts)
+    return Post(role, author, date, body, item.get("html_url", "").partition("#")[2], facts)
+
+
+def _body(item: Json) -> str:
+    return item.get("body_html") or (code_block(item["body"]) if item.get("body") else "")
+
+
+def _labels(item: Json) -> str:
+    names = ", ".join(label["name"] if isinstance(label, dict) else label for label in item.get("labels") or ())
+    return names and f"Labels: {names}"
+
+
+# Commits and comparisons
+
+
+async def read_commit(session: Session, repository: str, sha: str) -> Download:
+    github = _Repository(session, repository)
+    found = await github.ask(f"/commits/{sha}")
+    await github.note_visibility()
+    subject, _, message = found["commit"]["message"].partition("\n")
+    author, date = found["commit"]["author"]["name"], found["commit"]["author"]["date"]
+    body = (code_block(message.strip()) if message.strip() else "") + _changes_of(session, found)
+    return html_page(session.url, subject, (f"Commit {found['sha']}", author, date[:10]), body, author, date)
+
+
+async def read_history(session: Session, repository: str, place: str | None) -> Download:
+    """The newest commits of a branch, or of one file on it."""
+    if urlsplit(session.url).query:  # The site's filters and cursors are not the API's.
+        raise NoBetterSource
+    github = _Repository(session, repository)
+    _, path, commits = await _ask_at(
+        place or "HEAD", lambda ref, path: github.ask(f"/commits?sha={ref}&path={path}&per_page={_PAGE_SIZE}")
+    )
+    await github.note_visibility()
+    facts = (path, f"The newest {plural(len(commits), 'commit')}")
+    return html_page(session.url, f"Commits of {repository}", facts, _commit_list(commits))
+
+
+async def read_comparison(session: Session, repository: str, span: str) -> Download:
+    github = _Repository(session, repository)
+    found = await github.ask(f"/compare/{span}")
+    await github.note_visibility()
+    commits = found["commits"]
+    if len(commits) < found["total_commits"]:
+        session.shortfalls.append(f"Only {len(commits)} of {found['total_commits']:,} commits are listed.")
+    facts = (f"{plural(found['ahead_by'], 'commit')} ahead", f"{found['behind_by']} behind")
+    body = section("Commits", _commit_list(commits)) + _changes_of(session, found)
+    return html_page(session.url, f"{repository}: {span}", facts, body)
+
+
+def _commit_list(commits: list[Json]) -> str:
+    lines = []
+    for found in commits:
+        subject, author = found["commit"]["message"].partition("\n")[0], found["commit"]["author"]
+        lines.append(escape(f"{found['sha'][:10]} {subject} ({author['name']}, {author['date'][:10]})"))
+    return bullets(lines)
+
+
+def _changes_of(session: Session, found: Json) -> str:
+    changed = found.get("files") or []
+    if len(changed) >= _MAX_CHANGED_FILES:
+        session.shortfalls.append(f"Only the first {_MAX_CHANGED_FILES} changed files were read.")
+    return _changes(changed)
+
+
+def _changes(changed: list[Json]) -> str:
+    """A list of the changed files, and then each one's diff under a heading of its own, where a question finds it."""
+    lines, diffs = [], []
+    for file in changed:
+        name = f"<code>{escape(file['filename'])}</code>"
+        status = f"renamed from {file['previous_filename']}" if file.get("previous_filename") else file["status"]
+        missing = ", diff too large to show" if file["additions"] + file["deletions"] and not file.get("patch") else ""
+        lines.append(f"{name} ({escape(status)}, +{file['additions']} -{file['deletions']}{missing})")
+        if file.get("patch"):
+            diffs.append(f"<h2>Diff of {name}</h2>{code_block(file['patch'], 'diff')}")
+    return section("Changed files", bullets(lines)) + "".join(diffs) if changed else ""
+
+
+# Releases
+
+
+async def read_releases(session: Session, repository: str) -> Download:
+    """The releases as a changelog, newest first, in one API request for each hundred."""
+    query = parse_qs(urlsplit(session.url).query)
+    if "q" in query:  # The API has no search for releases.
+        raise NoBetterSource
+    github = _Repository(session, repository)
+    skipped = (max(int(query.get("page", ["1"])[0]), 1) - 1) * _RELEASES_ON_A_WEB_PAGE
+    first_page = skipped // _PAGE_SIZE + 1
+    found = await github.ask_list("/releases", "releases", _MAX_RELEASES, page=first_page)
+    if len(found) >= _MAX_RELEASES:
+        next_page = ((first_page - 1) * _PAGE_SIZE + len(found)) // _RELEASES_ON_A_WEB_PAGE + 1
+        session.shortfalls.append(f"Add ?page={next_page} to the URL for older ones.")
+    await github.note_visibility()
+    releases = [release for release in found[skipped % _PAGE_SIZE :] if not release.get("draft")]
+    body = "".join(section(_release_title(release), _body(release)) for release in releases)
+    return html_page(session.url, f"Releases of {repository}", () if releases else ("None is published.",), body)
+
+
+async def read_release(session: Session, repository: str, tag: str | None) -> Download:
+    """One release with its files: that of `tag`, or else the latest."""
+    github = _Repository(session, repository)
+    release = await github.ask(f"/releases/tags/{tag}" if tag else "/releases/latest")
+    await github.note_visibility()
+    body = section(_release_title(release), _body(release))
+    if assets := release.get("assets"):
+        names = [link(asset["browser_download_url"], asset["name"]) for asset in assets[:_MAX_ASSETS]]
+        more = [f"and {len(assets) - len(names)} more"] if len(assets) > len(names) else []
+        body += section("Assets", bullets(names + more))
+    return html_page(session.url, f"Release of {repository}", (), body, date=release["published_at"])
+
+
+def _release_title(release: Json) -> str:
+    """The tag comes first, since that is where a changelog has its version."""
+    tag, name = release["tag_name"], release.get("name") or ""
+    details = release["published_at"][:10] + (", pre-release" if release.get("prerelease") else "")
+    return f"{tag} ({details})" + (f": {name}" if name.lstrip("v") not in tag else "")

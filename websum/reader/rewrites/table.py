@@ -1,100 +1,278 @@
-"""The one table of rewrites: which pages have a better source, and where it is."""
+"""The table of pages that have a better source, and the code that applies it."""
 
 from __future__ import annotations
 
 import logging
 import re
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote, urlsplit
 
+from websum.core.document import Document
 from websum.core.download import Download
-from websum.core.errors import WebsumError
-from websum.reader.rewrites.api import Get, NoBetterSource
-from websum.reader.rewrites.files import read_export, read_paper, read_raw_file
-from websum.reader.rewrites.github import read_issue
-from websum.reader.rewrites.packages import read_node_package, read_python_package
-from websum.reader.rewrites.stack_exchange import read_question
-from websum.reader.rewrites.threads import THREAD_TYPE
+from websum.core.errors import DownloadError, WebsumError
+from websum.net.secrets import without_credentials
+from websum.net.urls import normalize_url
+from websum.reader.rewrites import files, forums, github, gitlab, packages
+from websum.reader.rewrites.session import Allowances, NoBetterSource, Session, cause_of
+from websum.settings import Settings
+
+if TYPE_CHECKING:
+    from websum.net.downloader import Downloader
 
 log = logging.getLogger(__name__)
 
 
-class _Rewrite(NamedTuple):
-    pattern: str  # For the whole of host and path, without "www." or a final slash.
-    read: Callable[[Get, str, re.Match[str]], Awaitable[Download]]
-    is_thread: bool = False
+class Rewrite(NamedTuple):
+    """One kind of page, and how its content is read."""
+
+    name: str
+    pattern: str  # It matches the whole of host and path, without "www." or a final slash.
+    read: Callable[..., Awaitable[Download]]  # It takes a Session, and the pattern's named groups as arguments.
+    example: str  # A real page of this kind, which `websum doctor --live` tries.
+    page_lacks: str = ""  # What to say when the page itself has to serve, if it holds less.
 
 
+# Names in the place of an owner that are the site's own sections.
+_GITHUB_SECTIONS = (
+    "about|advisories|apps|codespaces|collections|contact|customer-stories|enterprise|events|features|login|marketplace"
+    "|notifications|orgs|readme|resources|security|settings|site|solutions|sponsors|stars|topics|trending"
+    "|user-attachments|users"
+)
+_HUGGING_FACE_SECTIONS = (
+    "api|blog|chat|collections|datasets|docs|inference|join|learn|models|oauth|organizations|papers|posts|settings"
+    "|spaces|tasks"
+)
+_GITHUB = rf"github\.com/(?P<repository>(?!(?:{_GITHUB_SECTIONS})/)[\w-]+/[\w.-]+)"
+_GITLAB_PROJECT = r"(?P<project>(?!(?:dashboard|explore|groups|help|users|api|-)/)[\w.-]+(?:/\w[\w.-]*)+)"
 _STACK_EXCHANGE = (
     r"(?:[a-z]+\.){0,2}(?:(?:stackoverflow|serverfault|superuser|askubuntu|stackapps)\.com|mathoverflow\.net)"
     r"|(?!(?:api|chat|data|area51)\.)(?:[a-z0-9]+\.){1,2}stackexchange\.com"
 )
-_GOOGLE_FILE = r"(?:/u/\d+)?/d/(?P<id>[\w-]{20,})(?:/(?:edit|view|preview|htmlview|mobilebasic))?"
+_REDDIT = r"(?:(?:old|new|np|m|sh)\.)?reddit\.com"
+_ARXIV_ID = r"(?P<identifier>(?:\d{4}\.\d{4,5}|[a-z.-]+/\d{7})(?:v\d+)?)"
+_NOT_A_FILE = r"(?<!\.md)(?<!\.json)(?<!\.xml)(?<!\.txt)(?<!\.pdf)(?<!\.png)(?<!\.rss)"
+_HELLO_WORLD = "https://github.com/octocat/Hello-World"
+_SOME_POSTS = "This is the web page, which may lack some posts."
+_THE_DIFF = "This is the web page, which may lack the diff."
 
-_TABLE = (
-    _Rewrite(
-        r"github\.com/(?P<repository>[\w.-]+/[\w.-]+)/blob/(?P<file>[^/]+/.+)",
-        lambda get, url, page: read_raw_file(
-            get, page.expand(r"https://raw.githubusercontent.com/\g<repository>/\g<file>")
-        ),
+REWRITES = (
+    Rewrite("GitHub repository", rf"{_GITHUB}(?:/tree/(?P<ref>[^/]+))?", github.read_repository, _HELLO_WORLD),
+    Rewrite(
+        "GitHub folder",
+        rf"{_GITHUB}/tree/(?P<place>.+)",
+        github.read_folder,
+        "https://github.com/pallets/click/tree/main/docs",
     ),
-    _Rewrite(
-        r"github\.com/(?P<repository>[\w.-]+/[\w.-]+)/(?:issues|pull)/(?P<number>\d+)",
-        lambda get, url, page: read_issue(
-            get, url, f"https://api.github.com/repos/{page['repository']}", page["number"]
-        ),
-        is_thread=True,
+    Rewrite(
+        "GitHub file", rf"{_GITHUB}/blob/(?P<file>[^/]+/.+)", github.read_blob, f"{_HELLO_WORLD}/blob/master/README"
     ),
-    _Rewrite(  # No other software has `/-/blob/`, so this holds for GitLab on any host.
+    Rewrite(
+        "GitHub file list",
+        rf"{_GITHUB}/find/(?P<place>.+)",
+        github.read_file_list,
+        f"{_HELLO_WORLD}/find/HEAD",
+        "This is the web page, which lists only some files.",
+    ),
+    Rewrite(
+        "GitHub issue",
+        rf"{_GITHUB}/issues/(?P<number>\d+)",
+        github.read_issue,
+        "https://github.com/PyGithub/PyGithub/issues/1295",
+        _SOME_POSTS,
+    ),
+    Rewrite(
+        "GitHub pull request",
+        rf"{_GITHUB}/pull/(?P<number>\d+)(?P<files_tab>/files|/changes)?",
+        github.read_pull_request,
+        f"{_HELLO_WORLD}/pull/6",
+        "This is the web page, which may lack some posts and the diff.",
+    ),
+    Rewrite(
+        "GitHub commit",
+        rf"{_GITHUB}/(?:commit|pull/\d+/commits)/(?P<sha>[0-9a-f]{{4,64}})",
+        github.read_commit,
+        f"{_HELLO_WORLD}/commit/7fd1a60b01f91b314f59955a4e4d4e80d8edf11d",
+        _THE_DIFF,
+    ),
+    Rewrite(
+        "GitHub history",
+        rf"{_GITHUB}/commits(?:/(?P<place>.+))?(?<!\.atom)",
+        github.read_history,
+        f"{_HELLO_WORLD}/commits/master",
+    ),
+    Rewrite(
+        "GitHub comparison",
+        rf"{_GITHUB}/compare/(?P<span>.+\.\.\..+)(?<!\.diff)(?<!\.patch)",
+        github.read_comparison,
+        "https://github.com/pallets/click/compare/8.1.6...8.1.7",
+        _THE_DIFF,
+    ),
+    Rewrite(
+        "GitHub releases",
+        rf"{_GITHUB}/releases",
+        github.read_releases,
+        "https://github.com/pallets/click/releases",
+        "This is the web page, which has only ten releases.",
+    ),
+    Rewrite(
+        "GitHub release",
+        rf"{_GITHUB}/releases/(?:latest|tag/(?P<tag>.+))",
+        github.read_release,
+        "https://github.com/pallets/click/releases/latest",
+    ),
+    Rewrite(
+        "GitLab file",
         r"[^/]+/[^/]+/.+?/-/blob/[^/]+/.+",
-        lambda get, url, page: read_raw_file(get, url.replace("/-/blob/", "/-/raw/", 1)),
+        gitlab.read_blob,
+        "https://gitlab.com/gitlab-org/gitlab-runner/-/blob/main/README.md",
     ),
-    _Rewrite(
-        r"arxiv\.org/(?:abs|html)/(?P<id>(?:\d{4}\.\d{4,5}|[a-z.-]+/\d{7})(?:v\d+)?)",
-        lambda get, url, page: read_paper(get, page["id"]),
+    Rewrite(
+        "GitLab issue or merge request",
+        rf"[^/]+/{_GITLAB_PROJECT}/-/(?P<kind>issues|work_items|merge_requests)/(?P<number>\d+)(?:/diffs)?",
+        gitlab.read_thread,
+        "https://gitlab.com/gitlab-org/gitlab/-/issues/217369",
+        _SOME_POSTS,
     ),
-    _Rewrite(
-        r"pypi\.org/project/(?P<release>[\w.-]+(?:/[\w.!+-]+)?)",
-        lambda get, url, page: read_python_package(get, url, f"https://pypi.org/pypi/{page['release']}/json"),
+    Rewrite(
+        "GitLab project",
+        rf"gitlab\.com/{_GITLAB_PROJECT}",
+        gitlab.read_project,
+        "https://gitlab.com/gitlab-org/gitlab-runner",
     ),
-    _Rewrite(
-        r"npmjs\.com/package/(?P<name>(?:(?:@|%40)[\w.-]+(?:/|%2f))?[\w.-]+)(?:/v/(?P<version>[\w.+-]+))?",
-        lambda get, url, page: read_node_package(
-            get,
-            url,
-            f"https://registry.npmjs.org/{page['name'].replace('%40', '@').replace('/', '%2F')}",
-            page["version"],
-        ),
+    Rewrite(
+        "Hugging Face card or file",
+        rf"huggingface\.co/(?P<repository>(?:datasets/|spaces/(?=.*/blob/)|(?!(?:{_HUGGING_FACE_SECTIONS})/))"
+        r"[\w.-]+/[\w.-]+)(?:/blob/(?P<file>[^/]+/.+))?",
+        files.read_hugging_face,
+        "https://huggingface.co/google-bert/bert-base-uncased",
     ),
-    _Rewrite(
-        rf"(?P<host>{_STACK_EXCHANGE})/(?:questions|q|(?P<answer>a))/(?P<id>\d+)(?:/.*)?",
-        lambda get, url, page: read_question(
-            get, url, "https://api.stackexchange.com/2.3", page["host"], page["id"], bool(page["answer"])
-        ),
-        is_thread=True,
+    Rewrite(
+        "PyPI package",
+        r"pypi\.org/project/(?P<name>[\w.-]+)(?:/(?P<version>[^/]+))?",
+        packages.read_python_package,
+        "pypi:click@8.1",
     ),
-    _Rewrite(
-        rf"docs\.google\.com/(?P<kind>document){_GOOGLE_FILE}",
-        lambda get, url, page: read_export(get, url, _export_url(url, page, "?format=md"), "text/markdown"),
+    Rewrite(
+        "npm package",
+        r"npmjs\.com/package/(?P<name>(?:(?:@|%40)[\w.-]+(?:/|%2f))?[\w.-]+)(?:/v/(?P<version>[^/]+))?",
+        packages.read_node_package,
+        "npm:express@4",
     ),
-    _Rewrite(
-        rf"docs\.google\.com/(?P<kind>spreadsheets){_GOOGLE_FILE}",
-        lambda get, url, page: read_export(get, url, _export_url(url, page, "?format=csv"), "text/csv"),
+    Rewrite(
+        "crate",
+        r"crates\.io/crates/(?P<name>[\w-]+)(?:/(?P<version>(?:[\d*~]|%[357])[^/]*))?",
+        packages.read_crate,
+        "crate:serde",
     ),
-    _Rewrite(
-        rf"docs\.google\.com/(?P<kind>presentation){_GOOGLE_FILE}",
-        lambda get, url, page: read_export(get, url, _export_url(url, page, "?format=txt"), "text/plain"),
+    Rewrite(
+        "Stack Exchange question",
+        rf"(?P<site>{_STACK_EXCHANGE})/(?:questions|q|(?P<is_answer>a))/(?P<post_id>\d+)(?:/.*)?",
+        forums.read_question,
+        "https://stackoverflow.com/questions/11227809",
+        _SOME_POSTS,
+    ),
+    Rewrite(
+        "Reddit thread",
+        rf"(?:{_REDDIT}(?:/(?:r|u|user)/[\w-]+)?/comments|redd\.it)/(?P<post_id>[a-z0-9]+)"
+        rf"(?:/[^/]*(?:/(?P<comment_id>[a-z0-9]+))?)?{_NOT_A_FILE}",
+        forums.read_reddit_thread,
+        "https://www.reddit.com/r/pics/comments/92dd8/",
+        _SOME_POSTS,
+    ),
+    Rewrite(
+        "subreddit",
+        rf"{_REDDIT}/(?P<listing>r/\w+(?:/(?:hot|new|top|rising|search))?)",
+        forums.read_subreddit,
+        "https://www.reddit.com/r/Python/",
+    ),
+    Rewrite(
+        "arXiv abstract",
+        rf"arxiv\.org/abs/{_ARXIV_ID}",
+        files.read_paper,
+        "https://arxiv.org/abs/1706.03762",
+        "This is the abstract alone, as the paper could not be read.",
+    ),
+    Rewrite("arXiv paper", rf"arxiv\.org/html/{_ARXIV_ID}", files.read_paper, "https://arxiv.org/html/hep-th/9711200"),
+    Rewrite(
+        "Google Docs, Sheets or Slides",
+        r"docs\.google\.com/(?P<kind>document|spreadsheets|presentation)(?:/u/\d+)?/d/(?P<identifier>[\w-]{20,})"
+        r"(?:/(?:edit|view|preview|htmlview|mobilebasic))?",
+        files.read_google_file,
+        "https://docs.google.com/spreadsheets/d/1BxiMVs0XRA5nFMdKvBdBZjgmUUqptlbs74OgvE2upms/edit",
+    ),
+    Rewrite(
+        "Apple's docs",
+        rf"developer\.apple\.com/(?P<path>documentation/.+){_NOT_A_FILE}",
+        files.read_apple_docs,
+        "https://developer.apple.com/documentation/coremotion/cmdevicemotion",
+    ),
+    Rewrite(
+        "Microsoft Learn",
+        rf"(?:learn|docs)\.microsoft\.com/.+{_NOT_A_FILE}",
+        files.read_microsoft_learn,
+        "https://learn.microsoft.com/en-us/dotnet/csharp/language-reference/keywords/async",
     ),
 )
 
 
-def with_sheet_in_query(url: str) -> str:
-    """Older spreadsheet links name their sheet only in the fragment, which is no part of a page's identity."""
+class Omission(NamedTuple):
+    """What a site leaves out of a kind of page, and offers no route to."""
+
+    pattern: str  # As for a Rewrite.
+    note: str
+    is_partial: bool = False  # Whether that is the page's main content.
+    anchor: str = ""  # If given, only pages that have this section lack anything.
+
+
+_OMISSIONS = (
+    Omission(
+        r"developer\.mozilla\.org/.+",
+        "MDN's table of browser compatibility is drawn by script: set render to get it.",
+        anchor="browser_compatibility",
+    ),
+    Omission(
+        r"(?:m\.)?youtube\.com/(?:watch|(?:shorts|live|embed)/.+)|youtu\.be/.+",
+        "The page has no transcript of the video, and YouTube offers none to programs.",
+        is_partial=True,
+    ),
+)
+
+
+class Rewrites:
+    """Reads pages from their better sources, and remembers each source's rate limit between pages."""
+
+    def __init__(self, settings: Settings, downloader: Downloader) -> None:
+        self._settings = settings
+        self._downloader = downloader
+        self._allowances = Allowances(200)
+
+    async def read(self, url: str) -> tuple[Download, str]:
+        """The content of a page that `has_better_source`, and the URL that its document goes by.
+
+        An error whose code starts with `no_such` is final. After any other, the page itself is worth a try, and the
+        code `no_better_source` says that the source has nothing to add to that page's own error.
+        """
+        rewrite, groups = _look_up(url) or (None, {})
+        assert rewrite, url
+        session = Session(url.partition("#")[0], self._settings, self._downloader, self._allowances)
+        try:
+            page = await rewrite.read(session, **groups)
+        # All but the first are what an answer of another shape than the documented one raises.
+        except (NoBetterSource, ValueError, LookupError, TypeError, AttributeError, RecursionError) as failure:
+            log.info("The source of a %s gave no content (%s).", rewrite.name, type(failure).__name__)
+            message = "Its better source answered in a form that websum does not know."
+            raise DownloadError("no_better_source", message, "Use another source.") from None
+        return session.finish(page), without_credentials(session.url)
+
+
+def page_url(typed: str) -> str:
+    """The URL that a caller means by `typed`, which may also be a package's name such as `pypi:django`."""
+    url = normalize_url(packages.package_page(typed) or typed)
     page, _, fragment = url.partition("#")
-    sheet = re.match(r"gid=\d+", fragment)
-    if sheet and page.startswith("https://docs.google.com/spreadsheets/"):
-        return f"{page}{'&' if '?' in page else '?'}{sheet[0]}" if sheet[0] not in page else page
+    # Older spreadsheet links name their sheet only in the fragment, which is no part of a page's identity.
+    if (sheet := re.match(r"gid=\d+", fragment)) and page.startswith("https://docs.google.com/spreadsheets/"):
+        return page if sheet[0] in page else f"{page}{'&' if '?' in page else '?'}{sheet[0]}"
     return url
 
 
@@ -102,35 +280,39 @@ def has_better_source(url: str) -> bool:
     return _look_up(url) is not None
 
 
-def may_lack_posts(url: str, content_type: str) -> bool:
-    """Whether a thread came as its web page, which shows only some of a long one, since its API failed."""
-    return bool((found := _look_up(url)) and found[0].is_thread and not content_type.startswith(THREAD_TYPE))
+def shortfall_without_source(url: str, error: WebsumError) -> str:
+    """What to say of a page that serves because its better source failed. Empty if it lacks nothing."""
+    found = _look_up(url)
+    return f"{found[0].page_lacks} {cause_of(error)}" if found and found[0].page_lacks else ""
 
 
-async def read_better_source(url: str, get: Get) -> Download | None:
-    """The page's content from a better source, or None if there is none or it failed. `get` is `Downloader.get`."""
-    if not (found := _look_up(url)):
+def omission(document: Document) -> Omission | None:
+    """What the site has left out of a page, if anything."""
+    found = next((row for row in _OMISSIONS if _match(row.pattern, document.url)), None)
+    if not (found and found.anchor):
+        return found
+    number = next((n for n, block in enumerate(document.blocks, 1) if found.anchor in block.anchors), None)
+    if number is None:
         return None
-    rewrite, page = found
-    try:
-        return await rewrite.read(get, url, page)
-    # All but the first two are what an answer of another shape than the documented one raises.
-    except (WebsumError, NoBetterSource, ValueError, LookupError, TypeError, AttributeError, RecursionError) as failed:
-        log.info("The better source failed (%s), so the page itself is read.", type(failed).__name__)
-    return None
+    section = document.section(number)  # A browser may have drawn its table.
+    return None if any(block.kind == "table" for block in document.blocks[number : section.last]) else found
 
 
-def _look_up(url: str) -> tuple[_Rewrite, re.Match[str]] | None:
+def file_list_url(url: str) -> str | None:
+    """For a GitHub repository or one of its folders, the page that links to each of its text files."""
+    found = _match(rf"{_GITHUB}(?:/tree/(?P<place>.+))?", url)
+    return found and f"https://github.com/{found['repository'].removesuffix('.git')}/find/{found['place'] or 'HEAD'}"
+
+
+def _look_up(url: str) -> tuple[Rewrite, dict[str, str | None]] | None:
     parts = urlsplit(url)
-    if "@" in parts.netloc:  # Credentials are meant for the page itself.
+    # Credentials are meant for the page itself, and an encoded `..` could lead to another route of an API.
+    if "@" in parts.netloc or ".." in unquote(parts.path).split("/"):
         return None
+    return next(((row, found.groupdict()) for row in REWRITES if (found := _match(row.pattern, url))), None)
+
+
+def _match(pattern: str, url: str) -> re.Match[str] | None:
+    parts = urlsplit(url)
     place = parts.netloc.lower().removeprefix("www.") + parts.path.rstrip("/")
-    matches = ((rewrite, re.fullmatch(rewrite.pattern, place, re.IGNORECASE | re.ASCII)) for rewrite in _TABLE)
-    return next(((rewrite, page) for rewrite, page in matches if page), None)
-
-
-def _export_url(url: str, page: re.Match[str], query: str) -> str:
-    """A document's tab, a spreadsheet's sheet and a link's access key are passed on."""
-    kept = dict(re.findall(r"[?&](tab|gid|resourcekey)=([\w.-]+)", url))
-    options = "".join(f"&{name}={value}" for name, value in kept.items())
-    return f"https://docs.google.com/{page['kind'].lower()}/d/{page['id']}/export{query}{options}"
+    return re.fullmatch(pattern, place, re.IGNORECASE | re.ASCII)

@@ -1,0 +1,175 @@
+"""The requests that one rewrite makes, and the rate limits that all rewrites share."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from websum.core.download import Download
+from websum.core.errors import DownloadError, WebsumError
+from websum.net.throttle import Throttle
+from websum.net.urls import host_in
+from websum.runtime.cache import BoundedCache
+from websum.runtime.deadline import in_thread
+from websum.settings import Settings
+from websum.text.plural import plural
+
+if TYPE_CHECKING:
+    from websum.net.downloader import Downloader
+
+_FIRST_PAUSE = 60  # Seconds for which a host is left alone when it names no time. Each further refusal doubles them.
+_LONGEST_PAUSE = 3600
+_LONGEST_QUEUE = 3  # Seconds that a request may wait for its turn.
+_SMALL_JSON_BYTES = 200_000  # Parsing this much does not hold up the event loop.
+_SECONDS_IN_TEXT = re.compile(r"available in (\d{1,6}) seconds")  # Stack Exchange names the time in no header.
+
+
+class NoBetterSource(Exception):
+    """The source answered, but not with the content. The page itself is read, and nothing is said of the source."""
+
+
+class _Limit(NamedTuple):
+    """How often a host may be asked, and how it says that it was asked too often."""
+
+    status: int = 429  # It may use this status besides 429.
+    words: str = ""  # What tells a limit from the other errors that have that status.
+    per_second: int = 25  # Stack Exchange bans an address that makes over 30.
+    remedy: str = ""  # How to get a higher limit.
+
+
+_GITHUB_REMEDY = "Set WEBSUM_GITHUB_TOKEN for a higher limit"
+_LIMITS = {
+    "api.github.com": _Limit(403, "rate limit", remedy=_GITHUB_REMEDY),
+    "raw.githubusercontent.com": _Limit(remedy=_GITHUB_REMEDY),
+    "api.stackexchange.com": _Limit(
+        400, "throttle_violation", remedy="Set WEBSUM_STACK_EXCHANGE_KEY for a higher limit"
+    ),
+    "arxiv.org": _Limit(403),
+    "crates.io": _Limit(per_second=1),
+}
+
+
+@dataclass(slots=True)
+class Allowance:
+    """What is known of one rate limit."""
+
+    throttle: Throttle
+    last_pause: float = 0  # Seconds. It is 0 once the host answers again.
+
+
+Allowances = BoundedCache[tuple[str, object], Allowance]
+
+
+class Session:
+    """Makes the requests for one page, and collects what they tell about that page."""
+
+    def __init__(self, url: str, settings: Settings, downloader: Downloader, allowances: Allowances) -> None:
+        self.url = url  # The page's address. A rewrite may make it more exact, as by resolving a range of versions.
+        self.settings = settings
+        self.is_private = False  # Whether it took the operator's token to open the page.
+        self.shortfalls: list[str] = []  # Sentences that say what the page lacks.
+        self.attempts = 0
+        self._downloader = downloader
+        self._allowances = allowances
+        self._responses: list[Download] = []
+
+    async def get(self, url: str, accept: str = "", *, token: str = "", key: str = "") -> Download:
+        """Download `url` within its host's rate limit. A `token` goes in a header, and a `key` in the query.
+
+        A host that says it was asked too often is left alone, since GitHub and arXiv ban those who go on.
+        """
+        host, has_secret = host_in(url), bool(token or key)
+        allowance = self.allowance(host, has_secret)
+        if not await allowance.throttle.take_turn(_LONGEST_QUEUE):
+            raise limit_error(host, allowance.throttle.wait(), has_secret)
+        headers = {"Accept": accept} if accept else {}
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
+        self.attempts += 1
+        try:
+            response = await self._downloader.get(f"{url}&key={key}" if key else url, headers=headers)
+        except DownloadError as error:
+            if not _is_limit(host, error):
+                raise
+            _pause(allowance, error)
+            raise limit_error(host, allowance.throttle.wait(), has_secret) from None
+        allowance.last_pause = 0
+        self.attempts += response.attempts - 1
+        self._responses.append(self._as_public(response, url) if has_secret else response)
+        return response
+
+    async def get_json(self, url: str, accept: str = "application/json", *, token: str = "", key: str = "") -> Any:
+        body = (await self.get(url, accept, token=token, key=key)).body
+        if len(body) < _SMALL_JSON_BYTES:
+            return json.loads(body)
+        # A hook written in Python lets the event loop run during a long parse, which json's own C code never does.
+        return await in_thread(json.loads, body, object_hook=lambda fields: fields)
+
+    def allowance(self, host: str, scope: object) -> Allowance:
+        """One of a host's limits. It has one for requests with a secret, one for the others, and perhaps more."""
+        fresh = Allowance(Throttle(_LIMITS.get(host, _Limit()).per_second, 1))
+        return self._allowances.setdefault((host, scope), fresh)
+
+    @contextmanager
+    def optional(self, part: str) -> Iterator[None]:
+        """Lets the page go without one of its parts, and say why, if a request inside this block fails."""
+        try:
+            yield
+        except NoBetterSource:
+            self.shortfalls.append(f"{part} could not be read.")
+        except WebsumError as error:
+            self.shortfalls.append(f"{part} could not be read. {cause_of(error)}")
+
+    def finish(self, page: Download) -> Download:
+        """`page`, under the strictest terms of the responses that it was made from."""
+        sentences = (sentence for shortfall in self.shortfalls for sentence in re.split(r"(?<=\.) ", shortfall))
+        return replace(
+            page,
+            etag="",  # Validators would be sent to the page's own site, which never gave them.
+            last_modified="",
+            no_store=any(response.no_store for response in self._responses),
+            authenticated=self.is_private or any(response.authenticated for response in self._responses),
+            attempts=self.attempts,
+            cache_headers=tuple(headers for response in self._responses for headers in response.cache_headers),
+            shortfall=" ".join(dict.fromkeys(sentences)),  # Parts that failed for one cause name it once.
+        )
+
+    def _as_public(self, response: Download, url: str) -> Download:
+        """A token or key only lifts a limit, unless the rewrite finds otherwise and sets `is_private`."""
+        cache_headers = tuple(
+            {name: value.replace("private", "public") for name, value in headers.items()}
+            for headers in response.cache_headers
+        )
+        return replace(response, authenticated=self._downloader.sends_credentials(url), cache_headers=cache_headers)
+
+
+def cause_of(error: WebsumError) -> str:
+    """The error's message, with its hint only where that names a setting, since notes must be short."""
+    return str(error) if re.search("WEBSUM_(?!HOST_HEADERS)|MAX_PAYLOAD_SIZE", error.hint) else error.message
+
+
+def limit_error(host: str, seconds: float, has_secret: bool) -> DownloadError:
+    wait = plural(math.ceil(seconds / 60), "minute") if seconds > 90 else f"{math.ceil(seconds)} s"
+    remedy = "" if has_secret else _LIMITS.get(host, _Limit()).remedy
+    hint = f"{remedy}, or try again in {wait}." if remedy else f"Try again in {wait}."
+    return DownloadError("rate_limited", f"The rate limit of {host} is spent.", hint, True, 429, retry_after=seconds)
+
+
+def _is_limit(host: str, error: DownloadError) -> bool:
+    limit = _LIMITS.get(host, _Limit())
+    return error.code == "http_429" or (error.http_status == limit.status != 429 and limit.words in error.body.lower())
+
+
+def _pause(allowance: Allowance, error: DownloadError) -> None:
+    """Leave a host alone for as long as it asks. The refusals of one burst of requests count as one."""
+    if allowance.throttle.wait() <= 1:
+        allowance.last_pause = min(2 * allowance.last_pause or _FIRST_PAUSE, _LONGEST_PAUSE)
+        written = _SECONDS_IN_TEXT.search(error.body)
+        allowance.throttle.pause(
+            int(written[1]) if written else min(error.retry_after or allowance.last_pause, _LONGEST_PAUSE)
+        )
