@@ -106,16 +106,30 @@ async def test_offline_sends_nothing():
 @pytest.mark.parametrize("url", ["http://searx.test/in", "searx.test/in/", "http://searx.test/in/search"])
 async def test_searxng_request(url):
     scripted = Scripted(ok(1, 2), searxng_url=url, user_location="at", search_language="DE")
-    await scripted.search("css !important :has", freshness="week", category="code", allowed_domains=("site.test",))
+    await scripted.search("css !important :has", freshness="week", category="news", allowed_domains=("site.test",))
     assert scripted.requests[0].url.path == "/in/search"
     assert scripted.sent() == {
         "q": 'css "!important" ":has" site:site.test',
         "format": "json",
         "pageno": "1",
-        "categories": "it",
+        "categories": "news",
         "time_range": "week",
         "language": "de-AT",
     }
+
+
+async def test_a_dated_search_for_code_keeps_searxngs_engines_and_filters_here():
+    rows = [results(1)[0] | {"publishedDate": "2001-01-01T00:00:00"}, *results(2)]
+    scripted = Scripted(httpx.Response(200, json={"results": rows}), **SEARXNG)
+    answer = await scripted.search(freshness="week", category="code")
+    assert (scripted.sent()["categories"], "time_range" in scripted.sent()) == ("it", False)
+    assert ([hit.title for hit in answer.hits], len(answer.notes)) == (["Title 2"], 1)
+
+
+async def test_a_category_does_not_widen_the_operators_engines():
+    scripted = Scripted(ok(1, 2), searxng_url="http://searx.test/?engines=wiki")
+    assert "no news category" in (await scripted.search(category="news")).notes[0]
+    assert (scripted.sent()["engines"], "categories" in scripted.sent()) == ("wiki", False)
 
 
 async def test_searxng_pages_until_it_has_enough_or_nothing_new():
@@ -151,7 +165,7 @@ async def test_brave_request_and_paging():
     assert (len(answer.hits), answer.hits[0].snippet, answer.hits[0].published) == (25, "A Vec<T>", str(today()))
     assert scripted.requests[0].headers["X-Subscription-Token"] == "brave-secret"
     assert scripted.sent(1) == {
-        "q": "word " * 49 + "-site:spam.test",
+        "q": "word " * 48 + "NOT site:spam.test",
         "count": "20",
         "offset": "1",
         "country": "JP",
@@ -260,6 +274,7 @@ async def test_searches_at_once_take_turns_after_a_limit_per_second():
 async def test_a_silent_provider_times_out_once():
     scripted = Scripted(lambda request: asyncio.Event().wait(), **SEARXNG, request_timeout=0.05)
     assert ((await scripted.failure()).code, len(scripted.requests)) == ("search_timeout", 1)
+    assert "was not asked" in (await scripted.failure()).message and len(scripted.requests) == 1
 
 
 async def test_results_are_held_to_the_filters():

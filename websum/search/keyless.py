@@ -28,7 +28,7 @@ from ddgs.results import BaseResult, NewsResult, TextResult
 
 from websum.core.errors import SearchError, SettingsError
 from websum.net.transport import Proxies, tls_context
-from websum.search.json_api import rate_limit, timed_out
+from websum.search.providers import rate_limit, timed_out
 from websum.search.query import Category, Hit, Locale, SearchAnswer, SearchQuery
 from websum.settings import Settings
 

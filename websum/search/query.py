@@ -19,7 +19,8 @@ Freshness = Literal["day", "week", "month", "year"]
 Category = Literal["general", "news", "science", "code"]
 
 _DAYS: dict[Freshness, int] = {"day": 1, "week": 7, "month": 31, "year": 365}
-_MAX_CHARACTERS, _MAX_WORDS = 400, 50  # Brave refuses more of either, and Tavily more characters.
+_MAX_CHARACTERS = 400  # Brave and Tavily refuse a longer query.
+_MAX_WORDS = 50  # Brave refuses more.
 _MAX_SITE_OPERATORS = 5
 
 
@@ -29,6 +30,8 @@ def today() -> date:
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    """One result of a search."""
+
     url: str  # As it may be shown, without secrets.
     title: str = ""
     snippet: str = ""
@@ -52,7 +55,7 @@ class Hit:
         author: object = None,
         score: object = None,
     ) -> Hit:
-        """From a provider's JSON, where any field may be missing, null or of another type."""
+        """Build a Hit from a provider's JSON, where any field may be missing, null or of another type."""
         number = float(score) if isinstance(score, int | float) and abs(score) < 1e9 else None
         link, written = without_tracking(_text(url, 8000)), _text(published, 60)
         day, time = iso_date(written), _time(written)
@@ -61,6 +64,8 @@ class Hit:
 
 @dataclass(frozen=True, slots=True)
 class SearchQuery:
+    """What to search for, and the filters on its results."""
+
     text: str
     limit: int = 10
     freshness: Freshness | None = None
@@ -91,7 +96,7 @@ class SearchQuery:
         return not (since and day and day < since.isoformat())
 
     def under(self, settings: Settings) -> SearchQuery:
-        """Narrowed to the operator's domain lists, which a caller cannot widen."""
+        """This query, narrowed to the operator's domain lists, which a caller cannot widen."""
         asked, granted = self.allowed_domains, settings.allowed_domains
         allowed = asked or granted
         if asked and granted:
@@ -106,14 +111,17 @@ class SearchQuery:
             )
         return replace(self, allowed_domains=allowed, blocked_domains=blocked)
 
-    def words(self, *, with_sites: bool = True) -> str:
-        """The text to send, cut to what every provider takes, with `site:` operators for short domain lists."""
+    def words(self, *, with_sites: bool = True, exclude: str = "-", group: str = "({})") -> str:
+        """The text to send, cut to what every provider takes, with `site:` operators for short domain lists.
+
+        `exclude` and `group` are how the provider negates an operator, and how it sets alternatives apart.
+        """
         sites = ""
         if with_sites and 0 < len(self.allowed_domains) <= _MAX_SITE_OPERATORS:
             sites = " OR ".join(f"site:{domain}" for domain in self.allowed_domains)
-            sites = f"({sites})" if len(self.allowed_domains) > 1 else sites
+            sites = group.format(sites) if len(self.allowed_domains) > 1 else sites
         elif with_sites:
-            sites = " ".join(f"-site:{domain}" for domain in self.blocked_domains[:_MAX_SITE_OPERATORS])
+            sites = " ".join(f"{exclude}site:{domain}" for domain in self.blocked_domains[:_MAX_SITE_OPERATORS])
         if len(sites) > _MAX_CHARACTERS // 2:
             sites = ""
         text = " ".join(self.text.split()[: _MAX_WORDS - len(sites.split())])
@@ -123,6 +131,8 @@ class SearchQuery:
 
 @dataclass(frozen=True, slots=True)
 class SearchAnswer:
+    """The results of a search, or of one page of it."""
+
     hits: tuple[Hit, ...] = ()
     provider: str = ""
     suggestions: tuple[str, ...] = ()  # Related queries. They are text from the web.
@@ -133,6 +143,8 @@ class SearchAnswer:
 
 @dataclass(frozen=True, slots=True)
 class Locale:
+    """The country and language that the operator wants results for."""
+
     country: str = ""  # Upper case.
     language: str = ""  # Lower case, perhaps with a region: `pt-br`.
 
@@ -146,6 +158,8 @@ class Locale:
 
 
 class Provider(Protocol):
+    """A search engine, or a service that stands in front of several."""
+
     categories: tuple[Category, ...]
 
     async def page(self, query: SearchQuery, locale: Locale, number: int) -> SearchAnswer:

@@ -1,7 +1,8 @@
-"""One search: providers in order, each with bounded paging and retries."""
+"""Runs one search: it asks the providers in order, each with a bounded number of pages and retries."""
 
 from __future__ import annotations
 
+import math
 import time
 from dataclasses import replace
 from importlib import import_module
@@ -12,11 +13,8 @@ from websum.net.retries import Retries
 from websum.net.throttle import Throttle
 from websum.net.urls import host_in, page_key
 from websum.runtime.deadline import in_thread
-from websum.search.brave import Brave
-from websum.search.json_api import JsonApi, RateLimitError, rate_limit
+from websum.search.providers import Brave, JsonApi, RateLimitError, Searxng, Tavily, rate_limit
 from websum.search.query import Hit, Locale, Provider, SearchAnswer, SearchQuery
-from websum.search.searxng import Searxng
-from websum.search.tavily import Tavily
 from websum.settings import Settings
 
 if TYPE_CHECKING:
@@ -26,18 +24,21 @@ if TYPE_CHECKING:
 
 _SETTING = {"searxng": "searxng_url", "brave": "brave_api_key", "tavily": "tavily_api_key"}
 _LONGEST_WAIT = 2.0  # A rate limit that ends sooner is waited out.
-_LONGEST_QUEUE = 8.0
+_LONGEST_QUEUE = 8.0  # Seconds that a search waits for its turn while searches are being paced.
 _LONGEST_REST = 600.0  # Ask again after this, in case the plan was raised.
-_PACING_LASTS = 60.0
+_PACING_LASTS = 60.0  # Seconds for which searches are paced after a brief rate limit.
+_REST_AFTER_TIMEOUT = 120.0  # Seconds for which a provider that hung is not asked, so that it slows one search only.
 
 
 def provider_names(settings: Settings) -> tuple[str, ...]:
-    """The order to fall back through. Configuring a provider turns ddgs off, so that private queries stay private."""
+    """The providers in the order they are tried. Configuring one turns ddgs off, to keep private queries private."""
     configured = tuple(name for name, setting in _SETTING.items() if getattr(settings, setting))
     return tuple(dict.fromkeys(settings.search_providers)) or configured or ("ddgs",)
 
 
 class WebSearch:
+    """Searches the web through the operator's providers, and remembers their rate limits between searches."""
+
     def __init__(
         self, settings: Settings, transport: AsyncBaseTransport | None = None, keyless: KeylessSearch | None = None
     ) -> None:
@@ -49,6 +50,7 @@ class WebSearch:
         self._keyless: Keyless | None = None
         self._throttles: dict[str, tuple[Throttle, float]] = {}
         self._refuses_locale: set[str] = set()
+        self._timed_out_at: dict[str, float] = {}
 
     async def search(self, query: SearchQuery) -> SearchAnswer:
         """The first provider's results that has any. Raises SearchError when none answers at all."""
@@ -91,6 +93,7 @@ class WebSearch:
         return (Brave if name == "brave" else Tavily)(self._api, value.get_secret_value())
 
     async def _collect(self, name: str, provider: Provider, query: SearchQuery) -> SearchAnswer:
+        """Ask one provider for pages of results until enough pass the filters, or a page brings nothing new."""
         seen: dict[str, Hit] = {}
         hits: list[Hit] = []
         pages: list[SearchAnswer] = []
@@ -108,9 +111,9 @@ class WebSearch:
             hits = [hit for hit in seen.values() if query.admits(hit.url, hit.published)]
             if len(hits) >= query.limit or len(seen) == known or not pages[-1].more:
                 break
-        notes = [note for page in pages for note in page.notes]
+        notes = list(dict.fromkeys(note for page in pages for note in page.notes))
         if query.category not in provider.categories:
-            notes.append(f"{name} has no {query.category} category, so it searched the whole web.")
+            notes.append(f"{name} has no {query.category} category, so it made a general search.")
         if name in self._refuses_locale:
             notes.append(f"{name} refused the operator's country or language, so it searched without them.")
         if seen and not hits:
@@ -121,6 +124,7 @@ class WebSearch:
         )
 
     async def _page(self, name: str, provider: Provider, query: SearchQuery, number: int) -> SearchAnswer:
+        """One page of results, without the operator's locale if the provider refuses that."""
         locale = Locale() if name in self._refuses_locale else Locale.of(self._settings)
         try:
             return await self._with_retries(name, provider, query, locale, number)
@@ -135,6 +139,9 @@ class WebSearch:
     async def _with_retries(
         self, name: str, provider: Provider, query: SearchQuery, locale: Locale, number: int
     ) -> SearchAnswer:
+        if (rest := self._timed_out_at.get(name, -math.inf) + _REST_AFTER_TIMEOUT - time.monotonic()) > 0:
+            message = f"{name} was not asked, since it timed out a moment ago."
+            raise SearchError("search_timeout", message, f"Try again in {math.ceil(rest)} s.", True)
         retries = Retries()
         while True:
             throttle = self._throttle(name)
@@ -149,8 +156,12 @@ class WebSearch:
                 if not await retries.pause(error.retry_after, within=_LONGEST_WAIT):
                     raise
             except SearchError as error:
-                # A timeout has had its share of the caller's time, and ddgs has already tried several engines.
-                if not error.retryable or error.code == "search_timeout" or name == "ddgs" or not await retries.pause():
+                if error.code == "search_timeout":
+                    self._timed_out_at[name] = time.monotonic()
+                    raise
+                if (
+                    not error.retryable or name == "ddgs" or not await retries.pause()
+                ):  # ddgs has tried several engines.
                     raise
 
     def _throttle(self, name: str) -> Throttle:
@@ -159,11 +170,12 @@ class WebSearch:
         return throttle if throttle and time.monotonic() < expires else Throttle()
 
     def _learn_limit(self, name: str, retry_after: float) -> None:
+        """Pace the provider's searches after a brief limit, and pause them after a long one."""
         throttle, is_brief = self._throttle(name), retry_after <= _LONGEST_WAIT
         throttle.per_seconds = retry_after if is_brief else 0.0
         throttle.pause(retry_after)
         self._throttles[name] = throttle, time.monotonic() + (_PACING_LASTS if is_brief else _LONGEST_REST)
 
     def _safe(self, text: str) -> str:
-        """A provider's error can echo the key, at any length."""
+        """Mask and shorten a provider's words, since its error can echo the key, at any length."""
         return self._settings.redact(text)[:300]

@@ -79,7 +79,7 @@ def refusal(source: MarketSource, settings: Settings) -> RefusedError | None:
         return RefusedError("source_gray", message, "The operator can set WEBSUM_MARKET_GRAY=1.")
     if source.needs_contact and not settings.contact_email:
         message = f"{source.title} was not called: it requires a contact address."
-        return RefusedError("contact_missing", message, "Set WEBSUM_CONTACT_EMAIL, which is sent to the SEC alone.")
+        return RefusedError("contact_missing", message, "Set WEBSUM_CONTACT_EMAIL.")
     return None
 
 
