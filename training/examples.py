@@ -11,16 +11,13 @@ from typing import Any
 import numpy as np
 
 from training.labels import label_units, words
-from websum.convert.html.content.choice import remove_menus
-from websum.convert.html.content.cues import Cues, read_cues
-from websum.convert.html.content.features import Columns, Features, page_features
-from websum.convert.html.content.landmarks import landmarks, visible_text
-from websum.convert.html.content.layout import Layout
-from websum.convert.html.content.units import split_into_units
+from websum.convert.html.content.choice import find_menus, remove_menus
+from websum.convert.html.content.features import Columns, Cues, Features, page_features, read_cues
+from websum.convert.html.content.units import Layout, split_into_units
 from websum.convert.html.dom import Dom
+from websum.convert.html.links import Resolver
 from websum.convert.html.metadata import read_declared, read_metadata
 from websum.convert.html.page import clean
-from websum.convert.html.urls import Resolver
 
 _HOST = r"https?://([\w.-]+)"
 
@@ -42,7 +39,7 @@ def read_example(row: dict[str, Any], html: str) -> Example:
     declared = read_declared(dom, metadata.title)
     site = _site(metadata.canonical_url, html) or row["page"]
     clean(dom)
-    remove_menus(dom, landmarks(dom), visible_text(dom))
+    remove_menus(dom, find_menus(dom), dom.visible_text())
     page = split_into_units(dom)
     if page is None or not page.units:
         return Example(row, site)

@@ -16,10 +16,8 @@ from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
 from training.examples import Example, by_unit, fold_of
-from websum.convert.html.content.cues import IN_THE_PAGES_LANGUAGE, KINDS, cue_features
-from websum.convert.html.content.features import Columns, context_features
-from websum.convert.html.content.forest import LEAF_DIGITS, Tree
-from websum.convert.html.content.model import as_chances
+from websum.convert.html.content.features import IN_THE_PAGES_LANGUAGE, KINDS, Columns, context_features, cue_features
+from websum.convert.html.content.model import LEAF_DIGITS, Tree, as_chances
 
 INNER_FOLDS = 4
 MIN_SITES = {"own": 12, "around": 12, "text": 25, "heading": 15}  # So that no word can stand for one site.
@@ -36,11 +34,18 @@ BOOSTING = {
     "verbose": -1,
 }
 FIRST = {"num_iterations": 220, "num_leaves": 16, "learning_rate": 0.1, "feature_fraction": 0.3, "lambda_l2": 300}
-SECOND = {"num_iterations": 40, "num_leaves": 8, "learning_rate": 0.1, "feature_fraction": 0.6, "lambda_l2": 500}
-SEEN_AGAIN = ("size", "link_share", "heading_level", "copies", "declares_product")  # By the second stage.
+SECOND = {
+    "num_iterations": 80,
+    "num_leaves": 12,
+    "learning_rate": 0.1,
+    "feature_fraction": 0.6,
+    "lambda_l2": 50,
+    "min_sum_hessian_in_leaf": 10,
+}
+SEEN_AGAIN = ("size", "link_share", "heading_level", "copies", "declares_product", "in_article")  # By the second stage.
 # Features that may only raise a unit's chance, and those that may only lower it.
 RAISING = re.compile(r"(?<!page_)cue|^like_|density|guess")
-LOWERING = re.compile(r"^box_with")
+LOWERING = re.compile(r"^box_with|^comments_")
 
 
 def fit(examples: Sequence[Example]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from benchmarks.corpus import Corpus, plain, precision_recall
 from training.examples import Example, fold_of, read_example
 from training.fitting import fit
 from websum.convert.html import convert_html
-from websum.convert.html.content.cues import IN_THE_PAGES_LANGUAGE
+from websum.convert.html.content.features import IN_THE_PAGES_LANGUAGE
 from websum.convert.html.content.model import WEIGHTS_FILE, Classifier
 from websum.core.document import View
 

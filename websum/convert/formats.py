@@ -35,7 +35,7 @@ def convert(download: Download, view: View = View(), most_bytes: int = DEFAULT_M
     if kind == "html":
         is_built = _ALL_CONTENT in download.content_type
         view = replace(view, selector="body") if is_built and not view.selector else view
-        document = _html_document(decode(download), download.url, view)
+        document = _html_document(decode(download), download.url, view, download.linked)
         document = replace(document, wall=None, leads=()) if is_built else document
     elif view.selector or view.exclude:
         raise ConversionError(
@@ -88,16 +88,20 @@ def links(download: Download, most_bytes: int = DEFAULT_MOST_BYTES) -> list[Link
     return [Link(url, label) for url, label in found.items() if url.startswith(("http://", "https://"))]
 
 
-def _html_document(source: str, url: str, view: View) -> Document:
+def _html_document(source: str, url: str, view: View, linked: dict[str, str] | None = None) -> Document:
     from websum.convert.html import convert_html
 
     if view.selector in ("", "body") and not view.exclude:  # Counting its tags is far quicker than converting it.
         check_block_count(sum(map(source.count, ("<p>", "<p "))))
-    page = convert_html(source, url, view)
+    page = convert_html(source, url, view, linked)
+    if page.is_api_description:
+        kind = "json" if page.text.startswith("{") else "code"
+        return replace(plain_document(url, page.text, kind, "application/yaml"), metadata=page.metadata)
     blocks = with_anchors(_BLOCK_FINDERS[view.format](page.text), page.anchors.items())
-    return Document(
+    document = Document(
         url, page.text, blocks, page.metadata, view.format == "markdown", page.unrendered, page.wall, page.leads
     )
+    return replace(document, regions=page.regions, manual=page.manual)
 
 
 def _office_document(download: Download, kind: Kind, view: View, most_bytes: int) -> Document:

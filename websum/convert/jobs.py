@@ -21,7 +21,7 @@ def prepare() -> None:
     importlib.import_module("websum.convert.formats")
     sys.modules.update(dict.fromkeys(_UNUSED_BY_SOUP))  # type: ignore[arg-type]  # None makes an import fail at once.
     with contextlib.suppress(ImportError):  # It is raised again, and reported, by the first job that needs it.
-        importlib.import_module("websum.convert.html")
+        importlib.import_module("websum.convert.html.page")
     for name in _UNUSED_BY_SOUP:
         del sys.modules[name]
 

@@ -32,12 +32,23 @@ def test_a_listing_with_an_introduction_keeps_its_cards():
     assert "lighthouse" in chosen(f"{ARTICLE}<div>{STORY[:900]}</div><section>{TEASERS * 9}</section>")
 
 
+def test_the_shipped_model_drops_comments_from_an_article():
+    text = convert_html(f"{ARTICLE}<article><h1>The ferry</h1>{STORY}</article>{COMMENTS}", "", View()).text
+    assert "week 29" in text and "as a child" not in text
+
+
 @pytest.mark.parametrize(
-    ("head", "stays"),
-    [(ARTICLE, False), ("", True), (ARTICLE + '<script type="application/ld+json">{"@type": "QAPage"}</script>', True)],
+    "facts",
+    [
+        "<ul><li><strong>Opened</strong> 1921</li><li><strong>Crew</strong> Four</li></ul>",
+        "<div><div><p>Opened</p><p>1921</p></div><div><p>Crew</p><p>Four</p></div></div>",
+        '<aside class="key-facts"><p>Built in 1921</p><p>Four on board</p></aside>',
+        "<div><h2>At a glance</h2><ul><li>Built in 1921</li><li>Four on board</li></ul></div>",
+    ],
 )
-def test_comments_go_from_an_article_and_stay_in_a_thread(head, stays):
-    assert ("as a child" in chosen(f"{head}<div>{STORY}</div>{COMMENTS}")) == stays
+def test_key_facts_stay_however_they_are_marked_up(facts):
+    text = chosen(f"<h1>The ferry</h1><div>Share this</div>{facts}<div>{STORY}</div>")
+    assert "1921" in text and "Four" in text and "Share" not in text
 
 
 def test_facts_above_an_article_and_its_captions_stay():

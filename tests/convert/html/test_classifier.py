@@ -4,8 +4,7 @@ import random
 import pytest
 
 from websum.convert.html import convert_html
-from websum.convert.html.content.forest import Forest
-from websum.convert.html.content.model import WEIGHTS_FILE, Classifier
+from websum.convert.html.content.model import WEIGHTS_FILE, Classifier, Forest
 from websum.core.document import View
 
 PROSE = "<p>The survey is repeated every spring, and each station records depth, flow and temperature.</p>" * 6

@@ -166,5 +166,5 @@ def test_a_long_run_of_spaces_in_a_cell_converts():
 
 
 def test_importing_the_converter_stays_light():
-    code = "import sys, websum.convert.html; print({'numpy', 'pydantic', 'httpx'} & set(sys.modules))"
+    code = "import sys, websum.convert.html.page; print({'numpy', 'pydantic', 'httpx'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

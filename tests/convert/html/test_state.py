@@ -20,6 +20,10 @@ def data(value, kind="json"):
     return f'<script type="application/{kind}">{dumps(value)}</script>'
 
 
+def nuxt(values):
+    return f'<script type="application/json" id="__NUXT_DATA__">{dumps(values)}</script>'
+
+
 def convert(html):
     return convert_html(html, "https://example.com/", View())
 
@@ -35,6 +39,14 @@ STATES = {
     "assigned": f"<script>window.__STATE__ = {dumps({'story': {'bodyHtml': HTML}})};go()</script>",
     "parsed": f"<script>window.__DATA__ = JSON.parse({dumps(json.dumps({'body': TEXT}))})</script>",
     "nuxt": data([{"post": 1}, HTML]),
+    "nuxt 2": f"<script>window.__NUXT__=(function(a){{return {{data:[{{x:a,body:{dumps(HTML)}}}]}}}}(1));</script>",
+    "nuxt 3": nuxt([["Reactive", 1], {"data": 2}, {"body": 3, "again": 2}, TEXT]),
+    "nuxt content": nuxt(
+        [{"body": 1}, {"type": 2, "value": 3}, "minimark", [4, 5, 6, 7], *[[8, 9, 10]] * 4, "p", {}, LINE]
+    ),
+    "nuxt content 2": data(
+        {"body": {"children": [{"type": "element", "tag": "p", "children": [{"value": LINE}]}] * 4}}
+    ),
     "flight": "".join(f"<script>self.__next_f.push([1,{dumps(part)}])</script>" for part in (FLIGHT[:40], FLIGHT[40:])),
     "attribute": f"<div data-page='{dumps({'props': {'text': TEXT}})}'></div>",
     "contentful": data({"body": tree("nodeType", "content", "value")}),
@@ -66,9 +78,10 @@ def test_markdown_keeps_its_structure():
         '<div class="paywall"></div>' + data({"body": HTML}),
         data({"posts": [{"title": f"Post {n}", "body": f"{HTML}{n}"} for n in range(3)]}),
         data({"cookieNotice": {"text": TEXT}}),
+        nuxt([{"body": 1, "isPremium": 2}, HTML, True]),
         f"<p>{'Closed today, and back on Monday. ' * 7}</p>" + data({"body": HTML * 3}),
     ],
-    ids=["free", "part", "audience", "flag", "tier", "class", "front page", "notice", "another text"],
+    ids=["free", "part", "audience", "flag", "tier", "class", "front page", "notice", "nuxt", "another text"],
 )
 def test_what_is_paid_for_or_not_the_article_stays_out(rest):
     assert LINE not in convert(SHELL + rest).text
@@ -105,3 +118,9 @@ values = st.recursive(
 @given(values, st.sampled_from(["json", "ld+json"]))
 def test_any_json_converts_to_text_without_markup(value, kind):
     assert b"<p>" not in convert(SHELL + data(value, kind)).text.encode().replace(b"\\<p>", b"")
+
+
+@settings(max_examples=100)
+@given(st.lists(st.lists(st.integers(-2, 6)) | st.dictionaries(st.sampled_from(KEYS), st.integers(-2, 6)), max_size=6))
+def test_nuxt_references_that_go_nowhere_or_in_circles_give_no_text(flat):
+    assert convert(SHELL + nuxt(flat)).text == ""

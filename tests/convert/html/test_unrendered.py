@@ -40,3 +40,27 @@ def test_a_shell_is_flagged(name):
 @pytest.mark.parametrize("name", REAL)
 def test_a_real_page_is_not(name):
     assert not convert_html(REAL[name], "https://example.com/", View()).unrendered
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"<style>body {{ opacity: 0 }}</style><h1>Survey</h1>{PROSE}",
+        f"<h1>Survey</h1><article hidden>{PROSE * 3}</article><footer>{'All rights reserved. ' * 20}</footer>",
+        f'<h1>Survey</h1><div class="entry-content" style="visibility:hidden">{"Each spring.<br>" * 30}</div>',
+    ],
+)
+def test_a_body_that_is_hidden_until_a_script_runs_needs_no_browser(body):
+    page = convert_html(MENUS + body + SCRIPT, "https://example.com/", View())
+    assert "spring" in page.text and not page.unrendered
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<div class="navbar-top"><a href="/">Home</a></div><div class="page-footer"><a href="/a">Legal</a> 2026</div>',
+        f"<div>{'<a href=/a>A chapter</a> ' * 150}</div><main></main>",
+    ],
+)
+def test_a_page_with_only_menus_is_called_so(html):
+    assert convert_html(html, "https://example.com/", View()).wall == "menus_only"

@@ -1,4 +1,4 @@
-"""What a browser does to a page as it arrives, done without one."""
+"""Does to a page what a browser does as it arrives: it fills frames, shadow roots and the places of streamed parts."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from websum.convert.html.styles import hiding_selectors
+from websum.convert.html.styles import Styles
 
-_MAX_SHADOW_DEPTH = 30
+_MAX_SHADOW_DEPTH = 30  # Shadow roots within each other.
+_MAX_FRAME_DEPTH = 3  # Frames within each other whose documents stand in `srcdoc`.
+_MAX_FRAME_TAGS = 30_000  # In one `srcdoc`. The parser is quadratic in depth, and these tags are not checked for it.
 _SHADOW_ROOTS = "template[shadowrootmode],template[shadowroot]"
 # React's calls that complete a boundary, $RC(place, part) or with styles $RR, and a segment, $RS(part, place).
 _COMPLETION = re.compile(r"""\$R([CRS])\(\s*["']([^"']{1,99})["']\s*,\s*["']([^"']{1,99})["']""")
@@ -16,11 +18,49 @@ _MASKED_LINK = "/cdn-cgi/l/email-protection#"
 
 
 def assemble(tree: LexborHTMLParser, html: str) -> None:
+    """Put each part of the page where a browser would show it."""
+    _unfold_inline_frames(tree)
     if tree.css_first(f'template,[id^=afph],[data-cfemail],a[href^="{_MASKED_LINK}"]'):
         _attach_shadow_roots(tree)
         _place_streamed_parts(tree, html)
         _place_marko_parts(tree)
         _unmask_addresses(tree)
+
+
+def _unfold_inline_frames(tree: LexborHTMLParser) -> None:
+    """An <iframe srcdoc> carries its document with it, and that document's text takes the frame's place."""
+    for _ in range(_MAX_FRAME_DEPTH):
+        frames = tree.css("iframe[srcdoc]")
+        if not frames:
+            return
+        for frame in frames:
+            attributes, shown = frame.attributes, tree.create_node("div")
+            del frame.attrs["srcdoc"]
+            document = attributes["srcdoc"] or ""
+            if document.count("<") > _MAX_FRAME_TAGS or {attributes.get("width"), attributes.get("height")} & {
+                "0",
+                "1",
+            }:
+                continue
+            shown.inner_html = document
+            _apply_own_styles(shown)
+            for node in shown.css("title,meta,base,link,script"):  # They would pass for those of the page.
+                node.decompose(recursive=False)
+            if any(map(str.isalnum, shown.text())):  # Otherwise it is a preview, and the frame's `src` says more.
+                for name in {"id", "class", "style", "hidden", "aria-hidden"} & attributes.keys():
+                    shown.attrs[name] = attributes[name] or ""
+                frame.replace_with(shown, move=True)
+
+
+def _apply_own_styles(root: LexborNode) -> None:
+    """Remove the <style> elements of a frame or shadow root, which apply to it alone, and what they hide."""
+    sheets = root.css("style")
+    if css := "".join(sheet.text() for sheet in sheets):
+        names = {f".{name}" for node in root.css("[class]") for name in node.attrs.sget("class").split()}
+        names |= {f"#{node.id}" for node in root.css("[id]")}
+        hidden = [root.css(",".join(selectors)) for selectors in Styles(css).hiding_selectors(names).values()]
+        for node in sheets + [node for nodes in hidden for node in nodes]:
+            node.decompose(recursive=False)
 
 
 def _attach_shadow_roots(tree: LexborHTMLParser) -> None:
@@ -35,17 +75,12 @@ def _attach_shadow_roots(tree: LexborHTMLParser) -> None:
 
 
 def _attach(tree: LexborHTMLParser, host: LexborNode, template: LexborNode) -> None:
+    """Replace the children of `host` by the shadow root in `template`, with those children in its slots."""
     shadow = tree.create_node("span")
     for child in list(template.template_fragments()[0].iter(include_text=True)):
         shadow.insert_child(child, move=True)
     template.decompose(recursive=False)
-    styles = shadow.css("style")  # They apply within this root alone.
-    if stylesheet := "".join(style.text() for style in styles):
-        names = {f".{name}" for node in shadow.css("[class]") for name in node.attrs.sget("class").split()}
-        names |= {f"#{node.id}" for node in shadow.css("[id]")}
-        hidden = [shadow.css(",".join(selectors)) for selectors in hiding_selectors(stylesheet, names).values()]
-        for node in styles + [node for nodes in hidden for node in nodes]:
-            node.decompose(recursive=False)
+    _apply_own_styles(shadow)
     slots = {slot.attrs.sget("name"): slot for slot in reversed(shadow.css("slot"))}
     filled = set()
     for child in list(host.iter(include_text=True)):
@@ -85,6 +120,7 @@ def _place_marko_parts(tree: LexborHTMLParser) -> None:
 
 
 def _replace_fallback(place: LexborNode, part: LexborNode) -> None:
+    """Move the children of `part` to `place`, and remove what was shown there meanwhile."""
     above: LexborNode | None = place
     while above is not None:
         if above.mem_id == part.mem_id:
@@ -114,7 +150,7 @@ def _unmask_addresses(tree: LexborHTMLParser) -> None:
 
 
 def _unmasked(digits: str) -> str:
-    """The first byte is a key, which each of the others is XORed with."""
+    """Decode a masked address. Its first byte is a key, which each of the others is XORed with."""
     try:
         key, *masked = bytes.fromhex(digits)
         return bytes(byte ^ key for byte in masked).decode()

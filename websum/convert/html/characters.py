@@ -1,4 +1,4 @@
-"""Characters that a reader cannot see, and that can therefore carry text meant only for a model."""
+"""Removes the characters that a reader cannot see, and that can therefore carry text meant only for a model."""
 
 from __future__ import annotations
 
@@ -23,12 +23,16 @@ _NEEDED = re.compile(
 
 
 def visible(text: str, *, code: bool = False) -> str:
+    """Remove unseen characters, apart from those that change how the text beside them is shown. `code` keeps icon
+    glyphs.
+    """
     if text.isascii() and text.isprintable():
         return text
     return (_RUN_IN_CODE if code else _RUN).sub(_needed_part, text)
 
 
 def one_line(text: str) -> str:
+    """Return the visible text with single spaces."""
     return " ".join(visible(text).split())
 
 

@@ -1,66 +1,219 @@
-"""Things to click: buttons, form fields and permalinks go, and each tab's label moves to its panel."""
+"""Deals with what a reader clicks: each tab's label moves to its panel, and buttons, fields and permalinks go.
+
+A control leaves its words behind where they carry meaning, as a parameter's values in a drop-down do.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Container
+from dataclasses import dataclass, field
 
-from websum.convert.html.dom import HEADINGS, Dom, Node, Rules, ancestors, element_beside, empty, remove, words_of
-
-_TAB_SETS = (  # Labels, and their panels.
-    (Rules("[role=tab]"), Rules("[role=tabpanel]")),
-    (Rules(".tabbed-labels > label"), Rules(".tabbed-content > .tabbed-block")),
-    (Rules(".vp-code-group .tabs > label"), Rules(".vp-code-group .blocks > div")),
+from websum.convert.html.characters import one_line
+from websum.convert.html.dom import (
+    BLOCKS,
+    HEADINGS,
+    Dom,
+    Node,
+    Rules,
+    ancestors,
+    element_beside,
+    empty,
+    ids_of,
+    remove,
+    words_of,
 )
+
+MAX_OPTIONS = 50  # Those of a drop-down that are written out. The rest are counted.
+_MAX_TAB_LABEL = 100  # Characters.
+_MAX_TAB_DEPTH = 60  # How far above a tab or a panel the panel that holds it is looked for.
+
+_ARIA_TABS = Rules("[role=tab]")
+_ARIA_PANELS = Rules("[role=tabpanel]")
+_SELECTED_TAB = "[aria-selected=true],[data-state=active],.active"
+# A drop-down's values are content where it stands for a parameter. Elsewhere it sorts a list or picks a country.
+_OF_A_PARAMETER = re.compile(r"(?i)param|argument|schema|propert(?:y|ies)\b|\benum|playground|endpoint|\bapi\b")
+_NAMES_A_TYPE = re.compile(r"\b(?:string|integer|boolean|enum)\b")
+_BUTTON_INPUTS = ("button", "submit", "reset")
+_COPIES = re.compile(r"(?i)copy|clipboard")
 _FIELDS = Rules("button, input, select, textarea")
-_CONTROLS = Rules(
-    ".mw-editsection, .mw-jump-link, .mw-cite-backlink, .copybtn, .copy-button, .copy-code-button, clipboard-copy",
-    ".code-toolbar > .toolbar, div[class*=language-] > span.lang, .skip-link, .skip-to-content, a.test-arrow",
-    ".footnote-backref, .footnote-back, .reversefootnote, .data-footnote-backref, .fn-backref",
-    "[role=doc-backlink]:not(.toc-backref), pre summary",
-    ".viewcode-link, .notable-traits, .rightside > .srclink, .main-heading > .out-of-band",
-    ".rustdoc-toggle > summary.hideme, .toggle > summary.hideme, .lightbox .meta",
-    ".material-icons, .material-icons-outlined, .material-symbols-outlined, .ltx_note_outer .ltx_note_mark",
-    ".ltx_note_outer .ltx_tag_note, li > .ltx_tag_item",
-)
-_PERMALINKS = Rules("a.headerlink, a.hash-link, a.header-anchor, a.anchor-link, a.anchor, a.permalink, a.anchorjs-link")
 _PHRASES = ("a", "b", "code", "em", "i", "mark", "span", "strong", "sup")
 _PERMALINK_MARKS = frozenset({"#", "¶", "§", "🔗", "∞", "⚓", "↩", "↩︎", "↑", "^"})
 _PERMALINK_WORDS = frozenset({"permalink", "link", "anchor", "link to this heading", "link to this section"})
 
 
+@dataclass
+class _TabRow:
+    """A _TabRow is the tabs of one set, and the panels that follow them."""
+
+    box: Node
+    tabs: list[Node] = field(default_factory=list)
+    panels: list[Node] = field(default_factory=list)
+
+
 def label_tab_panels(dom: Dom) -> None:
-    for label_rules, panel_rules in _TAB_SETS:
-        if not (panels := dom.select(panel_rules)):
-            continue
-        for tab, panel in _pair(dom.select(label_rules), panels):
-            label, first = words_of(tab), panel.first_child
-            is_nested = any(
-                above.mem_id == outer.mem_id
-                for outer, inner in ((tab, panel), (panel, tab))
-                for above in ancestors(inner, 8)
-            )
-            if label and first is not None and not is_nested and not tab.css_first("h1,h2,h3,h4,h5,h6,p"):
-                before = panel if panel.tag == "pre" else first
-                before.insert_before(dom.element("p", label, "title-line"), move=True)
-                remove([tab])
+    """Move each tab's label to the top of its panel, and name the tabs whose panels only a script would fetch."""
+    for row in _tab_rows(dom):
+        panels = _panels_by_tab(dom, row)
+        labelled, missing = [], []
+        for tab in row.tabs:
+            label, panel = one_line(tab.text()) or one_line(tab.attrs.sget("aria-label")), panels.get(tab.mem_id)
+            if not label or len(label) > _MAX_TAB_LABEL or tab.css_first("h1,h2,h3,h4,h5,h6"):
+                continue  # It is an accordion's title or a slide's teaser, which reads well where it stands.
+            if panel is None or not (panel.text().strip() or panel.css_first("img,iframe")):
+                missing += [] if _leads_elsewhere(tab) else [(tab, label)]
+            elif not _is_within(tab, panel) and not _is_within(panel, tab):
+                labelled.append(_put_label(dom, panel, label))
+                empty(tab)
+        if labelled and missing:
+            for tab, _ in missing:
+                empty(tab)
+            note = dom.element("p", f"[tabs not in the page: {', '.join(label for _, label in missing)}]", "p")
+            labelled[-1].insert_child(note, move=True)
+            dom.notes.append((note, note))
 
 
-def remove_controls(dom: Dom, asked_for: Container[int]) -> None:
-    for node in dom.select(_FIELDS):
-        if node.mem_id in asked_for or (node.tag == "button" and is_a_title(node)):
+def targets_of(control: Node) -> list[str]:
+    """Return the ids of the elements that a tab, button or link opens."""
+    get = control.attrs.sget
+    selectors = (get(name) for name in ("data-target", "data-bs-target", "href"))
+    return get("aria-controls").split() + [selector[1:] for selector in selectors if selector.startswith("#")]
+
+
+def _tab_rows(dom: Dom) -> list[_TabRow]:
+    """Group the page's tabs into rows. A panel goes to the last row before it that is nested as deeply as it is."""
+    tabs = ids_of(dom.select(_ARIA_TABS) + dom.marked("tab"))
+    if not tabs:
+        return []
+    panels = ids_of(dom.select(_ARIA_PANELS) + dom.marked("tab_panel"))
+    rows: dict[int, _TabRow] = {}
+    latest: dict[int, _TabRow] = {}  # By the panel that holds the row, or 0.
+    for node in dom.body.traverse():
+        if node.mem_id not in tabs and node.mem_id not in panels:
             continue
-        if node.attrs.sget("type") == "checkbox" and "disabled" in node.attrs and _starts_an_item(node):
-            node.replace_with(dom.element("span", "[x] " if "checked" in node.attrs else "[ ] ", "span"), move=True)
-        else:
-            remove([node])
-    remove(node for node in dom.select(_CONTROLS) if node.mem_id not in asked_for)
+        above = list(ancestors(node, _MAX_TAB_DEPTH))
+        holder = next((parent.mem_id for parent in above if parent.mem_id in panels), 0)
+        if node.mem_id in tabs:
+            lists = (parent for parent in above[:3] if parent.tag == "ul" or parent.attrs.get("role") == "tablist")
+            box = next(lists, above[0])
+            latest[holder] = rows.setdefault(box.mem_id, _TabRow(box))
+            latest[holder].tabs.append(node)
+        elif holder in latest:
+            latest[holder].panels.append(node)
+    return list(rows.values())
+
+
+def _panels_by_tab(dom: Dom, row: _TabRow) -> dict[int, Node]:
+    """Pair a row's tabs with their panels: by ids where the page gives them, and otherwise by their order."""
+    selected = [tab for tab in row.tabs if _is_selected(tab)]
+    by_id = {tab.id: tab for tab in row.tabs if tab.id}
+    # Where several tabs name one panel, it holds the text of the tab that is selected.
+    tab_of: dict[int, tuple[Node, Node]] = {}
+    for tab in (*selected, *row.tabs):
+        if panel := next((dom.ids[name] for name in targets_of(tab) if name in dom.ids), None):
+            tab_of.setdefault(panel.mem_id, (tab, panel))
+    for panel in row.panels:
+        if own := by_id.get(panel.attrs.sget("aria-labelledby")):
+            tab_of[panel.mem_id] = own, panel
+    if tab_of:
+        return {tab.mem_id: panel for tab, panel in tab_of.values() if panel.tag in BLOCKS or "-" in (panel.tag or "")}
+    panels = [panel for panel in row.panels if any(_is_within(panel, parent) for parent in ancestors(row.box, 4))]
+    if not panels and (after := element_beside(row.box, "next")) and len(after.css("pre")) == 1:
+        panels = [after]  # A box of code whose tabs swap its text.
+    tabs = row.tabs if len(panels) == len(row.tabs) else selected
+    return {tab.mem_id: panel for tab, panel in zip(tabs, panels, strict=True)} if len(tabs) == len(panels) else {}
+
+
+def _is_selected(tab: Node) -> bool:
+    return any(
+        (found := node.css_first(_SELECTED_TAB)) and found.mem_id == node.mem_id for node in (tab, *ancestors(tab, 1))
+    )
+
+
+def _leads_elsewhere(tab: Node) -> bool:
+    return any(not link.attrs.sget("href").startswith(("#", "javascript:")) for link in tab.css("a[href]"))
+
+
+def _is_within(node: Node, outer: Node) -> bool:
+    return outer.mem_id in ids_of(ancestors(node, 8))
+
+
+def _put_label(dom: Dom, panel: Node, label: str) -> Node:
+    """Write `label` as the first line of a panel, and return the element that holds both."""
+    if panel.tag in ("pre", "table", "ul", "ol"):  # These cannot hold a line of their own.
+        inner, panel = panel, dom.tree.create_node("div")
+        inner.replace_with(panel, move=True)
+        panel.insert_child(inner, move=True)
+    line = dom.element("p", label, "title-line")
+    (panel.first_child or panel).insert_before(line, move=True)
+    dom.panels.append(panel)
+    dom.labels[panel.mem_id] = label
+    dom.notes.append((line, line))
+    return panel
+
+
+def remove_known_controls(dom: Dom, asked_for: Container[int]) -> None:
+    """Remove what the table of known markup drops, apart from the elements that the caller's selector asks for."""
+    remove(node for node in dom.marked("drop") if node.mem_id not in asked_for)
+    remove(node for node in dom.select(Rules("[role=doc-backlink]:not(.toc-backref)")) if node.mem_id not in asked_for)
     _empty_permalinks(dom)
 
 
+def remove_fields(dom: Dom, asked_for: Container[int]) -> None:
+    """Remove buttons and form fields, and leave the words of those that are part of the text."""
+    for node in dom.select(_FIELDS):
+        if node.mem_id in asked_for or (node.tag == "button" and is_a_title(node)):
+            continue
+        if words := _words_of_field(node):
+            node.replace_with(dom.element("span", words, "label"), move=True)
+        else:
+            remove([node])
+
+
+def _words_of_field(node: Node) -> str:
+    """Return what a field adds to the text: a task's tick, a parameter's values, or a button's name in a sentence."""
+    attributes = node.attrs
+    kind = attributes.sget("type").lower()
+    if node.tag == "select":
+        return _options(node) if _is_a_parameter(node) else ""
+    if kind == "checkbox" and "disabled" in attributes and any(up.tag == "li" for up in ancestors(node, 2)):
+        return "[x]" if "checked" in attributes else "[ ]"
+    if node.tag == "button" or kind in _BUTTON_INPUTS:
+        shown = attributes.sget("value") if node.tag == "input" else ""
+        name = shown or attributes.sget("aria-label") or attributes.sget("title")
+        return one_line(name) if name and _is_in_a_sentence(node, name) else ""
+    return ""
+
+
+def _is_a_parameter(select: Node) -> bool:
+    """Tell whether a drop-down stands in a table's row, a definition, or beside a parameter's type."""
+    for depth, parent in enumerate(ancestors(select, 6)):
+        if parent.tag in ("body", "main", "article", "nav", "header"):
+            break
+        if parent.tag == "dd" or _OF_A_PARAMETER.search(f"{parent.attrs.sget('class')} {parent.id}"):
+            return True
+        if parent.tag == "table" and parent.css_first("th"):
+            return True
+        if (
+            depth < 3
+            and not parent.css_first("select ~ select")
+            and _NAMES_A_TYPE.search(parent.text(separator=" "), 0, 300)
+        ):
+            return True
+    return False
+
+
+def _options(select: Node) -> str:
+    # An option without a value, such as "Choose one", is the field's prompt.
+    options = (option for option in select.css("option") if option.attrs.get("value", "unset"))
+    values = [value for option in options if (value := one_line(option.text())).strip("-")]
+    more = f", and {len(values) - MAX_OPTIONS} more" if len(values) > MAX_OPTIONS else ""
+    return f"[options: {', '.join(values[:MAX_OPTIONS])}{more}]" if values else ""
+
+
 def _empty_permalinks(dom: Dom) -> None:
-    """They are not removed, as they often carry the id that a #fragment names."""
-    named = {node.mem_id for node in dom.select(_PERMALINKS)}
+    """Remove the text of links such as "¶". The links stay, as they often carry the id that a #fragment names."""
+    named = ids_of(dom.marked("permalink"))
     for link in dom.body.css('a[href*="#"]'):
         text = link.text().strip()
         is_mark = text in _PERMALINK_MARKS or (link.mem_id in named and (not text or text.lower() in _PERMALINK_WORDS))
@@ -71,61 +224,42 @@ def _empty_permalinks(dom: Dom) -> None:
             before.insert_child(link, move=True)
 
 
-def _pair(tabs: list[Node], panels: list[Node]) -> list[tuple[Node, Node]]:
-    by_target = {tab.attrs.sget("aria-controls"): tab for tab in tabs}
-    by_id = {tab.id or "": tab for tab in tabs}
-    by_target.pop("", None)
-    by_id.pop("", None)
-    pairs, groups = [], dict[int, list[Node]]()
-    for panel in panels:
-        if tab := by_target.get(panel.id or "") or by_id.get(panel.attrs.sget("aria-labelledby")):
-            pairs.append((tab, panel))
-        elif panel.parent is not None:
-            groups.setdefault(panel.parent.mem_id, []).append(panel)
-    # With no ids to go by, a row of tabs belongs to the nearest group of as many panels.
-    rows: dict[int, list[Node]] = {}
-    for tab in tabs if groups else ():
-        row = next((up for up in ancestors(tab, 2) if up.attrs.sget("role") == "tablist"), tab.parent or tab)
-        rows.setdefault(row.mem_id, []).append(tab)
-    nearest: dict[int, list[Node]] = {}
-    for steps in range(1, 5):
-        for members in rows.values():
-            for above in list(ancestors(members[0], steps))[-1:]:
-                nearest.setdefault(above.mem_id, members)
-    for group in groups.values():
-        labels = next((nearest[up.mem_id] for up in ancestors(group[0], 3) if up.mem_id in nearest), [])
-        if len(labels) == len(group):
-            pairs += zip(labels, group, strict=True)
-    return pairs
-
-
 def is_a_title(button: Node) -> bool:
-    """An accordion's question is a button too, and so is a term that opens its definition."""
-    if any(parent.tag == "pre" for parent in ancestors(button, 3)):
-        return False
+    """Tell whether a button's text is content, as an accordion's question and a name within a sentence are."""
     text = words_of(button)
+    if not text or any(parent.tag == "pre" for parent in ancestors(button, 3)):
+        return False
     for parent in ancestors(button, 2):
-        if parent.tag in HEADINGS or parent.tag == "dt" or parent.tag == "th":
+        if parent.tag in HEADINGS or parent.tag in ("dt", "th"):
             return len(text) * 2 > len(words_of(parent))
-    within_sentence = bool(text) and _touches_words(button, "prev") and _touches_words(button, "next")
-    # It opens a panel that it sums up in several parts, as an API's operations do.
-    if (
-        "aria-expanded" in button.attrs
-        and len(button.text(separator="\0", strip=True, skip_empty=True).split("\0")) > 2
-    ):
+    # A button may open a panel that it sums up in several parts, as an API's operations do.
+    if "aria-expanded" in button.attrs and button.text(separator="\0", strip=True, skip_empty=True).count("\0") > 1:
         return True
-    is_a_phrase = len(text.encode()) > 20 and not re.search(r"(?i)copy|clipboard", text + button.attrs.sget("class"))
-    return within_sentence or is_a_phrase or text.endswith(("?", "？")) or bool(button.css_first("h2,h3,h4,h5,p"))
+    is_a_phrase = len(text.encode()) > 20 and not _COPIES.search(text + button.attrs.sget("class"))
+    if is_a_phrase or text.endswith(("?", "？")) or button.css_first("h2,h3,h4,h5,p"):
+        return True
+    return _is_in_a_sentence(button, text)
 
 
-def _touches_words(button: Node, side: str) -> bool:
-    other = getattr(button, side)
+def _is_in_a_sentence(button: Node, name: str) -> bool:
+    """Tell whether a sentence names a button, as in "Then press [Save]", and does not merely stand beside it."""
+    for parent in ancestors(button, 2):  # A tooltip or a style often wraps the button.
+        if parent.tag in _PHRASES and words_of(parent) == words_of(button):
+            button = parent
+    if button.parent is None or not button.parent.text(deep=False).strip():
+        return False
+    before, after = _words_beside(button, "prev"), _words_beside(button, "next")
+    if before and after:
+        return True
+    if _COPIES.search(name) and not before.endswith(("click", "press", "select", "choose", "tap")):
+        return False
+    ends_it = len(before.split()) > 1 and before[-1].isalpha() and button.parent.tag in ("p", "li", "td", "dd")
+    return ends_it or (len(after.split()) > 1 and after[0].islower())
+
+
+def _words_beside(node: Node, side: str) -> str:
+    """Return the running text that touches `node` on one side."""
+    other = getattr(node, side)
     while other is not None and (other.is_comment_node or other.is_empty_text_node):
         other = getattr(other, side)
-    if other is None or other.is_text_node:
-        return other is not None
-    return other.tag in _PHRASES and button.parent is not None and bool(button.parent.text(deep=False).strip())
-
-
-def _starts_an_item(node: Node) -> bool:
-    return any(parent.tag == "li" for parent in ancestors(node, 2))
+    return words_of(other) if other is not None and (other.is_text_node or other.tag in _PHRASES) else ""

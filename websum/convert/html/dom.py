@@ -1,4 +1,4 @@
-"""A parsed page, the rules that find things in it, and a walk that no nesting can overflow."""
+"""Holds a parsed page, and the ways to find, walk and remove its elements. No depth of nesting overflows them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import contextlib
 import functools
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from operator import attrgetter
 from typing import Any, Literal
@@ -14,10 +14,13 @@ from typing import Any, Literal
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from websum.convert.html.assembly import assemble
+from websum.convert.html.known_markup import Kind, selectors_for
+from websum.convert.html.linked import linked_url
+from websum.convert.html.styles import Styles
 from websum.core.errors import ConversionError
 
 MAX_OPEN_TAGS = 30_000  # The HTML parsing algorithm is quadratic in depth.
-MIN_FALLBACK_LENGTH = 300
+MIN_FALLBACK_LENGTH = 300  # Characters that a <noscript> needs to be content, and not a plea to turn scripts on.
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 BLOCKS = HEADINGS | {
@@ -31,15 +34,15 @@ _XHTML = re.compile(r"<\?xml|xmlns=.http://www\.w3\.org/1999/xhtml")
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a|span|div|p|i|b|em|strong|code)(\s[^<>]*)?/>")
 _NESTING_TAG = re.compile(r"(?i)<(/?)(?:div|span|section|blockquote|ul|table|font)[\s>]")
 _NAMED_IN_SELECTOR = re.compile(r"(\[role=[\w-]+\]|[.#][\w-]+|(?<!\S)[a-z][\w-]*)|\[[^\]]*\]|\([^)]*\)")
-_MAX_CLASSES = 50
+_MAX_CLASSES = 50  # The distinct class names that one search by pattern may match.
 _PLAIN_CLASS = re.compile(r"\.[A-Za-z_][\w-]*", re.ASCII)
 
 Node = LexborNode
-Closer = Callable[[], object]
+Closer = Callable[[], object]  # A walk calls it where an element ends.
 
 
 class Rules:
-    """CSS selectors, each with the tags, classes, ids and roles it needs, so that most are never tried."""
+    """Rules are CSS selectors, each with the tags, classes, ids and roles it needs, so that most are never tried."""
 
     def __init__(self, *groups: str) -> None:
         self.needs = {selector: _needs(selector) for group in groups for selector in group.split(", ")}
@@ -50,36 +53,48 @@ def _needs(selector: str) -> frozenset[str]:
     return frozenset(filter(None, _NAMED_IN_SELECTOR.findall(selector)))
 
 
+@functools.cache
+def _known_rules(kind: Kind) -> Rules:
+    return Rules(*selectors_for(kind))
+
+
 class Dom:
-    def __init__(self, html: str) -> None:
+    """A Dom is a page's tree, with what the steps of a conversion have found out about it."""
+
+    def __init__(self, html: str, url: str = "", linked: Mapping[str, str] | None = None) -> None:
+        """`linked` has the texts of those stylesheets and scripts that were downloaded for the page at `url`."""
         html = html.removeprefix("\ufeff")
         if _XHTML.search(html, 0, 1000):  # An HTML parser takes <script/> as open, and loses the page in it.
             html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
         _refuse_deep_nesting(html)
-        self.tree, self.length = _parse(html), len(html)
+        self.tree = _parse(html)
         self.body: Node = self.tree.body or _list_frames(self.tree)
         assemble(self.tree, html)
         self.scripts = self.tree.tags("script")  # Still readable once they are removed from the tree.
-        self.stylesheet = "\n".join(
-            style.text()
-            for style in self.tree.tags("style")
-            if style.attrs.sget("media").strip().lower() in ("", "all", "screen") and not _in_noscript(style)
-        )
+        self._url, self._base, self._linked = url, self.tree.css_first("base[href]"), linked or {}
+        own = (_css_of(style, style.text()) for style in self.tree.tags("style"))
+        links = self.tree.css("link[rel~=stylesheet i]")
+        self.styles = Styles("\n".join(own), [_css_of(link, self.linked_text(link, "href")) for link in links])
         self.ids = {node.id or "": node for node in reversed(self.tree.css("[id]"))}
         class_lists = dict.fromkeys([node.attrs["class"] or "" for node in self.tree.css("[class]")])
         self._classes = " ." + " .".join(dict.fromkeys(" ".join(class_lists).split())) + " "
+        # Every tag, `.class`, `#id` and `[role=…]` on the page, so that a selector that needs another is not tried.
         self.names = {*self._classes.split(), *map("#".__add__, self.ids)}
         self.names.update(f"[role={node.attrs.get('role')}]" for node in self.body.css("[role]"))
         self.names.update(map(attrgetter("tag"), chain(self.tree.css("head *"), self.body.traverse())))
-        # By `mem_id`: what an element stands for when its tag does not say, and the label of a footnote.
-        self.roles: dict[int, str] = {}
-        self.labels: dict[int, str] = {}
-        self.notes: list[tuple[Node, Node]] = []  # Each footnote's mark, and the note.
-        self.inner_anchors: dict[int, list[str]] = {}  # The ids within a code block.
-        self.stand_ins: dict[int, Node] = {}  # For elements that were replaced, which a selector may have matched.
+
+        # The cleaning steps leave their findings here for the steps after them. An element's key is its `mem_id`.
+        self.roles: dict[int, str] = {}  # What an element stands for, where its tag does not say.
+        self.labels: dict[int, str] = {}  # The label of a footnote, its mark, a frame or a tab's panel.
+        self.struck: set[int] = set()  # The elements that a style strikes out.
+        self.panels: list[Node] = []  # Those of tabs, each with its label in `labels`.
+        self.banner: Node | None = None  # It says that these docs are not for the current version.
+        self.notes: list[tuple[Node, Node]] = []  # Each footnote's mark and note. A tab's label is both at once.
+        self.stand_ins: dict[int, Node] = {}  # What replaced an element, which a caller's selector may have matched.
 
     @functools.cached_property
     def meta(self) -> dict[str, list[str]]:
+        """Return the contents of the page's <meta> tags, by their names in lower case."""
         found: dict[str, list[str]] = {}
         for node in self.tree.tags("meta"):
             attributes = node.attributes
@@ -91,7 +106,7 @@ class Dom:
 
     @functools.cached_property
     def linked_data(self) -> list[dict[str, Any]]:
-        """The things that the page's JSON-LD describes, without those that they only refer to."""
+        """Return the things that the page's JSON-LD describes, without those that they only refer to."""
         pending: list[object] = []
         for script in self.scripts:
             if script.attrs.sget("type").strip().lower() == "application/ld+json":
@@ -104,12 +119,23 @@ class Dom:
                 pending += [item.get("@graph"), item.get("mainEntity")]
         return [item for item in pending if isinstance(item, dict)]
 
+    def linked_text(self, element: Node, attribute: str) -> str:
+        """Return the text of the file that a <link> or <script> addresses, or "" if it was not downloaded."""
+        if not self._linked or not (address := element.attrs.sget(attribute)):
+            return ""
+        base = linked_url(self._url, self._base.attrs.sget("href") if self._base else "")
+        return self._linked.get(linked_url(base, address), "")
+
     def select(self, rules: Rules, within: Node | None = None) -> list[Node]:
         possible = [selector for selector, needs in rules.needs.items() if needs <= self.names]
         return _matching(within or self.body, possible)
 
+    def marked(self, kind: Kind, within: Node | None = None) -> list[Node]:
+        """Return the elements that the table of known markup lists under `kind`, in page order."""
+        return self.select(_known_rules(kind), within)
+
     def with_class(self, pattern: re.Pattern[str], within: str = "") -> list[Node]:
-        """The elements with a class in which `pattern` is found, or those that match `within` inside them.
+        """Return the elements with a class in which `pattern` is found, or those that match `within` inside them.
 
         The pattern sees each class after a full stop and before a space.
         """
@@ -121,10 +147,24 @@ class Dom:
         nodes = _matching(self.body, sorted(filter(_PLAIN_CLASS.fullmatch, names)))
         return [inner for node in nodes[:_MAX_CLASSES] for inner in node.css(within)] if within else nodes
 
+    def visible_text(self) -> str:
+        return self.body.text(separator=" ", strip=True, skip_empty=True).strip()
+
+    @contextlib.contextmanager
+    def without(self, nodes: list[Node]) -> Iterator[None]:
+        """Take `nodes` out of the page, and put them back afterwards."""
+        places = [self.tree.create_node("div") for _ in nodes]
+        for node, place in zip(nodes, places, strict=True):
+            node.replace_with(place, move=True)
+        yield
+        for node, place in zip(reversed(nodes), reversed(places), strict=True):
+            place.replace_with(node, move=True)
+
     def assign(self, role: str, nodes: Iterable[Node]) -> None:
         self.roles.update((node.mem_id, role) for node in nodes)
 
     def element(self, tag: str, text: str, role: str) -> Node:
+        """Make an element that holds `text` and has `role`. The caller puts it into the page."""
         node = self.tree.create_node(tag)
         if text:
             node.insert_child(text)
@@ -134,13 +174,13 @@ class Dom:
 
 
 def _matching(root: Node, selectors: list[str]) -> list[Node]:
-    """Each once, though selectolax lists it for every selector that matches."""
+    """Return each match once, though selectolax lists it for every selector that matches."""
     found = root.css(",".join(selectors)) if selectors else []
     return list({node.mem_id: node for node in found}.values()) if len(selectors) > 1 else found
 
 
 def skip() -> None:
-    """Returned by a walk's `enter` to pass over an element's children."""
+    """A walk's `enter` returns this function to pass over an element's children."""
 
 
 def walk(root: Node, enter: Callable[[Node, str], Closer | None], text: Callable[[Node], object]) -> None:
@@ -162,6 +202,7 @@ def walk(root: Node, enter: Callable[[Node, str], Closer | None], text: Callable
 
 
 def ancestors(node: Node, limit: int = MAX_OPEN_TAGS) -> Iterator[Node]:
+    """Yield the elements around `node`, nearest first."""
     parent = node.parent
     while limit and parent is not None and parent.is_element_node:
         yield parent
@@ -169,7 +210,7 @@ def ancestors(node: Node, limit: int = MAX_OPEN_TAGS) -> Iterator[Node]:
 
 
 def element_beside(node: Node, side: Literal["prev", "next"]) -> Node | None:
-    """The neighbouring element, unless there is text between them."""
+    """Return the neighbouring element, or None if there is text between them."""
     other: Node | None = getattr(node, side)
     while other is not None and (other.is_comment_node or other.is_empty_text_node):
         other = getattr(other, side)
@@ -190,8 +231,39 @@ def words_of(node: Node) -> str:
     return " ".join(node.text().split())
 
 
+def size_of(node: Node) -> int:
+    """Count the characters of an element's text, without the white space around each piece."""
+    return len(node.text(strip=True))
+
+
+def ids_of(nodes: Iterable[Node]) -> set[int]:
+    """Return the `mem_id`s of nodes. selectolax makes a new object each time it finds a node, so only these compare."""
+    return {node.mem_id for node in nodes}
+
+
+def isolate(dom: Dom, chosen: list[Node]) -> None:
+    """Remove all but `chosen`. What encloses them stays, so that a chosen row is still a row of a table."""
+    kept = ids_of(chosen)
+    around: dict[int, Node] = {}
+    for node in chosen:
+        for parent in ancestors(node):
+            if parent.mem_id in around:
+                break
+            around[parent.mem_id] = parent
+    pending = [] if any(node.tag in ("html", "body") for node in chosen) else [dom.body]
+    while pending:
+        for child in list(pending.pop().iter(include_text=True)):
+            if child.mem_id in kept:
+                if child.tag not in BLOCKS:
+                    child.insert_after(dom.tree.create_node("div"), move=True)  # Each match gets a line of its own.
+            elif child.mem_id in around:
+                pending.append(child)
+            else:
+                remove([child])
+
+
 def _parse(html: str) -> LexborHTMLParser:
-    """As a browser does, with <noscript> left unparsed, unless one of those holds enough text to be the page."""
+    """Parse as a browser does, with <noscript> left unparsed, unless one holds enough text to be the page."""
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS, scripting=True)
     fallbacks = (node.text() for node in tree.tags("noscript"))
     if any(len(text) > MIN_FALLBACK_LENGTH < len(re.sub(r"<[^<>]*>|\s", "", text)) for text in fallbacks):
@@ -200,7 +272,7 @@ def _parse(html: str) -> LexborHTMLParser:
 
 
 def _list_frames(tree: LexborHTMLParser) -> Node:
-    """A body for a frameset, which has none."""
+    """Make a body for a frameset, which has none, with an <iframe> for each frame."""
     body = tree.create_node("body")
     for frame in tree.css("frame[src]"):
         inline = tree.create_node("iframe")
@@ -209,8 +281,12 @@ def _list_frames(tree: LexborHTMLParser) -> Node:
     return body
 
 
-def _in_noscript(node: Node) -> bool:
-    return any(parent.tag == "noscript" for parent in ancestors(node, 1))
+def _css_of(element: Node, css: str) -> str:
+    """Return the rules of a <style> or <link> as they apply on a screen where scripts run."""
+    media = "all" if "onload" in element.attrs else element.attrs.sget("media").strip().lower()
+    if not css or media == "print" or any(parent.tag == "noscript" for parent in ancestors(element, 1)):
+        return ""
+    return css if media in ("", "all", "screen") else f"@media {media}{{{css}}}"
 
 
 def _refuse_deep_nesting(html: str) -> None:

@@ -1,11 +1,11 @@
-"""Backslashes, only where a Markdown parser would otherwise change or lose the text."""
+"""Adds backslashes to text, only where a Markdown parser would otherwise change or lose it."""
 
 from __future__ import annotations
 
 import re
 from typing import Any
 
-from websum.convert.html.soup import Element, Text
+from websum.convert.html.lines import Element, Text
 
 _EMPHASIS = ("strong", "em", "del")
 _ANY = re.compile(r"[\\`*_<&~\]]")
@@ -29,6 +29,7 @@ _PAIRED_BRACKETS = re.compile(r"[^\[\]]*+(?:\[[^\[\]]*+\][^\[\]]*+)*+")
 
 
 def escape_text(text: str, *, in_link: bool = False) -> str:
+    """Escape the marks within a line. In a link's label, brackets that do not pair up are escaped too."""
     if _ANY.search(text):
         text = _INLINE.sub(r"\\\g<0>", text)
         if "_" in text and _OPENING_UNDERSCORES.search(text):
@@ -39,12 +40,14 @@ def escape_text(text: str, *, in_link: bool = False) -> str:
 
 
 def escape_line_starts(paragraph: str) -> str:
+    """Escape what would turn a line of a paragraph into a heading, a quotation, a rule or a definition."""
     if "\n" not in paragraph and paragraph[:1].isalpha():
         return paragraph
     return _LINE_START.sub(r"\1\\", paragraph)
 
 
 def escape_target(url: str) -> str:
+    """Encode the parentheses of a URL, if they would end its link early."""
     if "(" in url or ")" in url:
         balanced = re.fullmatch(r"[^()]*+(?:\([^()]*+\)[^()]*+)*+", url)
         return url if balanced else url.replace("(", "%28").replace(")", "%29")
@@ -52,12 +55,12 @@ def escape_target(url: str) -> str:
 
 
 def write_link(label: str, target: str) -> str:
-    """An address that is its own label is written once."""
+    """Write a link. An address that is its own label is written once."""
     return label if target in (label, f"{label}/", f"mailto:{label}") else f"[{label}]({escape_target(target)})"
 
 
 def escape_edges(node: Text, text: str) -> str:
-    """A "!" before a link would make it an image, and a "(" after a "]" would make a link."""
+    """Escape a "!" that would make the next link an image, and a "(" that would make a link after a "]"."""
     if text[-1] == "!" and isinstance(after := touching(node, "next_sibling"), Element):
         text = text[:-1] + "\\!" if after.name in ("a", "img", "verbatim") else text
     if text[0] == "(" and (before := touching(node, "previous_sibling")) is not None:
@@ -67,7 +70,7 @@ def escape_edges(node: Text, text: str) -> str:
 
 
 def can_emphasise(element: Element, text: str) -> bool:
-    """Asterisks between punctuation and a letter, or against other asterisks, would be read as themselves."""
+    """Tell whether emphasis marks would parse. Between punctuation and a letter, or against others, they do not."""
     before, after = _neighbour(element, "previous_sibling"), touching(element, "next_sibling")
     if isinstance(before, Element) and before.name in _EMPHASIS:
         return False
@@ -87,7 +90,7 @@ def _neighbour(node: Any, side: str) -> Element | Text | None:
 
 
 def touching(node: Element | Text, side: str) -> Element | Text | None:
-    """What `node` would touch if the emphasis between them were written without marks."""
+    """Return what `node` would touch if the emphasis between them were written without marks."""
     other = _neighbour(node, side)
     while isinstance(other, Element) and other.name in _EMPHASIS:
         other = other.contents[0 if side == "next_sibling" else -1]

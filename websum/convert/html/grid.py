@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 MAX_COLUMN_SPAN = 1000  # As in the HTML standard.
-MAX_REPEATED_LENGTH = 80
+MAX_REPEATED_LENGTH = 80  # Characters. A longer cell is not repeated in the rows that it spans.
 # Spans must not make a small table huge. Beyond the cells that it has, a table may take this many, and ten for each.
 MAX_ADDED_CELLS = 100_000
 
@@ -19,7 +19,7 @@ class Cell(NamedTuple):
 
 
 def lay_out(groups: list[list[list[Cell]]]) -> list[list[str]] | None:
-    """The rows of all row groups, without empty columns or trailing empty cells. None if that would be huge.
+    """Return the rows of all row groups, without empty columns or trailing empty cells, or None if that would be huge.
 
     A short cell is repeated in each row it spans, so that a row still makes sense when it is excerpted alone.
     """
@@ -39,7 +39,7 @@ def lay_out(groups: list[list[list[Cell]]]) -> list[list[str]] | None:
 
 
 def label_cells(groups: list[list[list[Cell]]], *, has_header: bool) -> list[list[str]]:
-    """For a table too sparse for a grid: each row's own cells, after their column's header where that is known."""
+    """Return each row's cells after their column's header, for a table that is too sparse for a grid."""
     placed = _place(groups, 20 * _allowance(groups), repeat=False) if has_header else None
     if placed is None:
         return [[cell.text for cell in row if cell.text] for group in groups for row in group]
@@ -53,7 +53,7 @@ def _allowance(groups: list[list[list[Cell]]]) -> int:
 
 
 def _place(groups: list[list[list[Cell]]], allowance: int, *, repeat: bool) -> list[Row] | None:
-    """As the HTML standard does: a cell takes the first column that none from above covers, within its row group."""
+    """Give each cell the first column that none from above covers within its row group, as the HTML standard does."""
     placed = []
     for group in groups:
         hanging: list[tuple[int, int, Cell]] = []  # First column, last row and cell, from the right.

@@ -1,27 +1,34 @@
-"""Removes what a reader is never shown, and keeps what is one click away: tabs, accordions and details."""
+"""Removes what a reader is never shown, and keeps what a click or a script would show: tabs, accordions and details.
+
+Hidden text is how a page passes orders to a model, and how a shop keeps a price that no longer applies.
+"""
 
 from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable
 
-from websum.convert.html.controls import is_a_title
-from websum.convert.html.dom import MIN_FALLBACK_LENGTH, Dom, Node, Rules, ancestors, element_beside, remove
-from websum.convert.html.styles import Hiding, hiding, hiding_selectors
+from websum.convert.html.controls import is_a_title, targets_of
+from websum.convert.html.dom import (
+    MIN_FALLBACK_LENGTH,
+    Dom,
+    Node,
+    Rules,
+    ancestors,
+    element_beside,
+    ids_of,
+    remove,
+    size_of,
+)
+from websum.convert.html.styles import Hiding, hiding
 
-_A_FEW_LINES = 300
+_A_FEW_LINES = 300  # Characters. A hidden notice or an old price is shorter, and a section is longer.
+_A_LABEL = 80  # Characters, as in "Sold out" or "Show the answer".
 
 _NEVER_SHOWN = Rules(
     "script, style, template, canvas, object, embed, audio, video, map, noembed, noframes",
-    "title, meta, link, datalist, rp, dialog:not([open])",
+    "title:not(svg > title), meta, link, datalist, rp, dialog:not([open])",
 )
-# Utility classes whose rules are in a stylesheet that is not downloaded.
-_FOR_SCREEN_READERS = Rules(
-    ".sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text, .screen-reader-only, .show-for-sr",
-    ".element-invisible, .u-visually-hidden, .govuk-visually-hidden, .offscreen, .sr-text",
-)
-_HIDING_CLASSES = Rules(".hidden, .d-none, .is-hidden, .invisible")
 _SHOWN_AT_SOME_WIDTH = re.compile(r":!?(?:block|flex|grid|inline|table|visible|contents|not-sr)|\bd-\w\w\w?-(?!none)")
 _PANEL = re.compile(
     r"(?i)(?:\b|_)tabs?(?:\b|_|pan|item|cont|bed)|accordion|collaps|faq|answer|spoiler|toggle|expand|(?:read|show).?more"
@@ -30,23 +37,53 @@ _PANEL = re.compile(
 _NOTE = re.compile(r"(?i)(?:foot|side|margin|end|pop|inline)[-_]?note|\bfn[-_]|doc-(?:foot|end)note")
 _VEILING_CLASS = re.compile(r"sr-|visually|screen-?reader|invisible|offscreen")
 _TAKES_NO_ROOM = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_NAMES_THE_CONTENT = re.compile(r"(?i)\b(?:article|main|content|post|page|app|wrapper)\b")
+_ANIMATED_CLASS = re.compile(r"(?i)anim|fade|reveal|\bwow\b|\baos|cloak|lazy|\bjs-|elementor-invisible|scroll")
+_OPENERS = "button,a[href^='#'],a[href^=javascript],a:not([href]),[onclick],[role=button],label"
+_OFFERS_MORE = re.compile(r"(?i)\b(?:show|more|details?|expand|view|read|reveal|answer|open|toggle|see|solution|hint)")
+_NAMED_IN_A_SCRIPT = re.compile(r"""["'`][#.]?([\w-]{2,60})(?=["'`])""")
+_POINTS_AT_AN_ID = Rules("[aria-controls], [data-target], [data-bs-target]")
 _STREAMED = re.compile(r"S:[0-9a-f]+")  # React sends late parts of a page hidden, and a script moves them in.
 
 
+class _PageSizes:
+    """_PageSizes are the characters of text in the parts of a page, hidden ones included. Few pages need them."""
+
+    def __init__(self, dom: Dom) -> None:
+        self._dom = dom
+        self.has_scripts = bool(dom.scripts)
+        self.headlines = len(dom.body.css("h1"))
+
+    @functools.cached_property
+    def body(self) -> int:
+        return size_of(self._dom.body)
+
+    @functools.cached_property
+    def main(self) -> int:
+        return size_of(self._dom.body.css_first("main,[role=main]") or self._dom.body)
+
+    @functools.cached_property
+    def outside_menus(self) -> int:
+        with self._dom.without(self._dom.select(Rules("nav, footer"))):
+            return size_of(self._dom.body)
+
+
 def remove_unshown_elements(dom: Dom) -> None:
+    """Remove the elements that never show text of their own, such as scripts and media."""
     remove(dom.select(_NEVER_SHOWN))
     fallbacks = dom.select(Rules("noscript"))
     # Some forums send the whole page in <noscript>. Elsewhere it holds only a plea to turn scripts on.
-    remove(node for node in fallbacks if not any(node.iter()) or _size(node) < MIN_FALLBACK_LENGTH)
+    remove(node for node in fallbacks if not any(node.iter()) or size_of(node) < MIN_FALLBACK_LENGTH)
     if fallbacks := [node for node in fallbacks if node.parent is not None]:
-        whole = _size(dom.body)
-        remove(node for node in fallbacks if _size(node) < whole / 2)
+        whole = size_of(dom.body)
+        remove(node for node in fallbacks if size_of(node) < whole / 2)
 
 
 def remove_hidden_text(dom: Dom) -> None:
-    controlled = {name for node in dom.body.css("[aria-controls]") for name in node.attrs.sget("aria-controls").split()}
-    size_of = functools.cache(lambda selector: _size(dom.tree.css_first(selector) or dom.body))
-    headlines = len(dom.body.css("h1"))
+    """Remove what styles and attributes hide, unless it is a panel, a pop-up note or the whole page."""
+    controlled = {name for node in dom.select(_POINTS_AT_AN_ID) for name in targets_of(node)}
+    panels = ids_of(dom.marked("tab_panel"))
+    page = _PageSizes(dom)
     unseen = []
     for node, how in _hidden(dom):
         if how == "text":
@@ -55,19 +92,19 @@ def remove_hidden_text(dom: Dom) -> None:
             unseen += [] if _keeps_its_place(node) else [node]
         elif _is_note(node):
             dom.roles.setdefault(node.mem_id, "aside-note" if _is_within_a_line(node) else node.tag or "")
-        elif not _is_panel(node, controlled) and not _is_page(node, size_of, headlines, bool(dom.scripts)):
+        elif node.mem_id in panels or _is_panel(node, controlled):
+            continue
+        elif not _is_page(node, page):
             unseen += node.iter(include_text=True) if _keeps_its_place(node) else [node]
     # A page may also be hidden section by section.
     sections = {node.mem_id: node for node in unseen if node.tag in ("div", "section") and node.css_first("h2")}
     outermost = [node for node in sections.values() if not any(up.mem_id in sections for up in ancestors(node, 30))]
-    is_veiled = (
-        len(outermost) > 2 and bool(dom.scripts) and sum(map(_size, outermost)) > 0.7 * size_of("main,[role=main]")
-    )
+    is_veiled = len(outermost) > 2 and page.has_scripts and sum(map(size_of, outermost)) > 0.7 * page.main
     remove(node for node in unseen if not (is_veiled and _shares_a_class(node, outermost)))
 
 
 def _shares_a_class(node: Node, sections: list[Node]) -> bool:
-    """With every one of `sections`: the class by which they are all hidden."""
+    """Tell whether `node` has a class that all `sections` have, which is the class that hides them."""
     classes = set(node.attrs.sget("class").split()) if node.is_element_node else set()
     return bool(classes.intersection(*(section.attrs.sget("class").split() for section in sections[:20])))
 
@@ -79,11 +116,11 @@ def _keeps_its_place(node: Node) -> bool:
         style, classes = attributes.get("style") or "", attributes.get("class") or ""
         is_veiled = "aria-hidden" in attributes or hiding(style) or _VEILING_CLASS.search(classes)
         return bool(is_veiled) and "hidden" not in attributes and not _TAKES_NO_ROOM.search(style)
-    return tag in ("a", "span", "div") and bool(attributes.get("id") or attributes.get("name")) and _size(node) < 3
+    return tag in ("a", "span", "div") and bool(attributes.get("id") or attributes.get("name")) and size_of(node) < 3
 
 
 def _is_note(node: Node) -> bool:
-    """A note that pops up from its mark, or the base text of ruby, which is hidden only from screen readers."""
+    """Tell a note that pops up from its mark, or the base text of ruby, which is hidden only from screen readers."""
     parent = node.parent
     if parent is None or "aria-hidden" in node.attrs:
         return node.tag != "rt" and "style" not in node.attrs and parent is not None and parent.tag == "ruby"
@@ -96,11 +133,12 @@ def _is_within_a_line(note: Node) -> bool:
 
 
 def _hidden(dom: Dom) -> list[tuple[Node, Hiding]]:
-    inline = functools.cache(hiding)
-    by_class: list[tuple[Node, Hiding]] = [(node, "all") for node in dom.select(_HIDING_CLASSES)]
-    for how, selectors in hiding_selectors(dom.stylesheet, dom.names).items():
+    """List each element that is hidden as the page arrives, and how much of it is."""
+    by_class: list[tuple[Node, Hiding]] = [(node, "all") for node in dom.marked("hidden")]
+    for how, selectors in dom.styles.hiding_selectors(dom.names).items():
         by_class += [(node, how) for node in dom.body.css(",".join(selectors))]
-    spoken = dom.select(_FOR_SCREEN_READERS)
+    by_class += _hidden_by_linked_sheets(dom)
+    spoken = dom.marked("screen_reader_only")
     by_class += [(node, "all") for node in spoken]
     found = [(node, how) for node, how in by_class if not _is_shown_again(node)]
 
@@ -108,24 +146,56 @@ def _hidden(dom: Dom) -> list[tuple[Node, Hiding]]:
     twins = {
         twin.mem_id for node in spoken for twin in (element_beside(node, "prev"), element_beside(node, "next")) if twin
     }
-    canvas = "" if "background" in dom.stylesheet or dom.tree.css_first("link[rel~=stylesheet i]") else "white"
+    canvas = "" if dom.styles.may_set_a_background else "white"
     for node in dom.body.css("[style],[hidden],[aria-hidden=true i]"):
         attributes = node.attributes
         if "hidden" in attributes and (attributes["hidden"] or "").lower() != "until-found":
             found.append((node, "all"))
-        elif how := inline(attributes.get("style") or ""):
+        elif how := hiding(attributes.get("style") or ""):
             if "data-w-id" not in attributes or "none" in (attributes["style"] or ""):  # Webflow's fade-in.
                 found.append((node, how))
         elif (attributes.get("aria-hidden") or "").lower() == "true":
-            if node.mem_id not in twins and not (node.tag == "a" and _size(node) > 20):  # A card's title is seen.
+            if node.mem_id not in twins and not (node.tag == "a" and size_of(node) > 20):  # A card's title is seen.
                 found.append((node, "all"))
-        elif "color" in (style := attributes.get("style") or "") and inline(f"{_backdrop(node, canvas)};{style}"):
+        elif "color" in (style := attributes.get("style") or "") and hiding(f"{_backdrop(node, canvas)};{style}"):
             found.append((node, "text"))
     return found
 
 
+def _hidden_by_linked_sheets(dom: Dom) -> list[tuple[Node, Hiding]]:
+    """Return what linked stylesheets hide for good. They also hide all that the site's scripts may ever show."""
+    hiding_selectors = dom.styles.hiding_selectors(dom.names, linked=True).items()
+    hidden = [(node, how) for how, selectors in hiding_selectors for node in dom.body.css(",".join(selectors))]
+    if not hidden:
+        return []
+    scripts = [script.text() for script in dom.scripts if "json" not in script.attrs.sget("type")]
+    scripts += [node.attrs.sget("onclick") for node in dom.body.css("[onclick]")]
+    named = set(_NAMED_IN_A_SCRIPT.findall(" ".join(scripts)))
+    linked_to = {name for link in dom.body.css('a[href^="#"]') for name in targets_of(link)}
+
+    def may_be_shown(node: Node) -> bool:
+        classes, size = node.attrs.sget("class"), size_of(node)
+        if node.id in linked_to:
+            return True
+        if not scripts:
+            return False
+        is_a_section = size > _A_FEW_LINES or bool(node.css_first("pre,table,h1,h2,h3,h4") or node.css("p,li")[1:])
+        is_named = size > _A_LABEL and not named.isdisjoint([node.id, *classes.split()])
+        return is_a_section or is_named or bool(_ANIMATED_CLASS.search(classes)) or _has_an_opener_beside_it(node)
+
+    return [(node, how) for node, how in hidden if not may_be_shown(node)]
+
+
+def _has_an_opener_beside_it(node: Node) -> bool:
+    """Tell whether something like "Show more" stands next to `node`, or next to the paragraph that it ends."""
+    places = [node, *(parent for parent in ancestors(node, 1) if parent.tag == "p")]
+    neighbours = (element_beside(place, side) for place in places for side in ("prev", "next"))
+    controls = (control for neighbour in neighbours if neighbour for control in neighbour.css(_OPENERS)[:5])
+    return any(_OFFERS_MORE.search(f"{each.text()[:_A_LABEL]} {each.attrs.sget('onclick')}") for each in controls)
+
+
 def _backdrop(node: Node, canvas: str) -> str:
-    """The background behind an element, as a declaration, where inline styles alone settle it."""
+    """Return the background behind an element as a declaration, where inline styles alone settle it."""
     for above in (node, *ancestors(node, 30)):
         attributes = above.attributes
         if declared := re.search(r"background(?:-color|-image)?\s*:[^;]*", attributes.get("style") or ""):
@@ -136,12 +206,14 @@ def _backdrop(node: Node, canvas: str) -> str:
 
 
 def _is_shown_again(node: Node) -> bool:
+    """Tell whether an element's own style, or a class for wider screens, overrides the class that hides it."""
     attributes = node.attrs
     style = attributes.sget("style")
     return bool(_SHOWN_AT_SOME_WIDTH.search(attributes.sget("class")) or re.search(r"display\s*:(?!\s*none)", style))
 
 
 def _is_panel(node: Node, controlled: set[str]) -> bool:
+    """Tell whether a click opens `node`. `controlled` holds the ids that the page's controls point at."""
     name = node.id or ""
     if node.attrs.sget("role") == "tabpanel" or name in controlled or _STREAMED.fullmatch(name):
         return True
@@ -153,6 +225,7 @@ def _is_panel(node: Node, controlled: set[str]) -> bool:
 
 
 def _follows_its_opener(node: Node) -> bool:
+    """Tell whether a question, or a button that is a title, stands just before `node`."""
     before = element_beside(node, "prev")
     if before is None or before.tag == "p":
         return False
@@ -161,25 +234,28 @@ def _follows_its_opener(node: Node) -> bool:
     return len(label) < 200 and (label.endswith(("?", "？")) or (button is not None and is_a_title(button)))
 
 
-def _is_page(node: Node, size_of: Callable[[str], int], headlines: int, has_scripts: bool) -> bool:
-    """Pages hide all of themselves until a script has run, or while a dialog is open."""
+def _is_page(node: Node, page: _PageSizes) -> bool:
+    """Tell whether `node` is the page itself, hidden until a script has run or while a dialog is open."""
     if node.tag == "body":
         return True
-    if node.first_child is None or not node.css_first("main,h1,h2,h3,p"):
+    is_named = page.has_scripts and bool(_NAMES_THE_CONTENT.search(f"{node.tag} {node.id} {node.attrs.sget('class')}"))
+    if not is_named and not node.css_first("main,h1,h2,h3,p"):
         return False
-    size = _size(node)
-    if node.css_first("main,[role=main]") or 0 < len(node.css("h1")) == headlines:
-        return size > size_of("body") / 4
-    if size >= size_of("body") * 0.99:
+    size = size_of(node)
+    if node.css_first("main,[role=main]") or 0 < len(node.css("h1")) == page.headlines:
+        return size > page.body / 4
+    if size >= page.body * 0.99:
         return True
-    # All that shows is a title and a line or two, and a script or the eye alone can get past what hides the rest.
-    can_show = has_scripts or not (hiding(node.attrs.sget("style")) or "aria-hidden" not in node.attrs)
-    if can_show and size_of("body") - size < min(size / 3, _A_FEW_LINES) and len(node.css("p")) >= 3:
+    # All that shows is menus and a line or two, and a script or the eye alone can get past what hides the rest.
+    can_show = page.has_scripts or not (hiding(node.attrs.sget("style")) or "aria-hidden" not in node.attrs)
+    is_a_text = len(node.css("p")) >= 3 or (is_named and size > _A_LABEL)
+    if can_show and is_a_text and 0 <= page.outside_menus - size < min(size / 3, _A_FEW_LINES):
         return True
-    return size > max(size_of("main,[role=main]") * 0.8, size_of("body") / 4) and len(node.css("h2,h3,p,li")) >= 12
+    return size > max(page.main * 0.8, page.body / 4) and len(node.css("h2,h3,p,li")) >= 12
 
 
 def _inheriting_text(node: Node) -> list[Node]:
+    """Return the text within `node` that has its size and colour, since no element between sets another."""
     unseen, pending = [], [node]
     while pending:
         for child in pending.pop().iter(include_text=True, skip_empty=True):
@@ -188,7 +264,3 @@ def _inheriting_text(node: Node) -> list[Node]:
             elif child.is_element_node and not {"class", "style"} & child.attributes.keys():
                 pending.append(child)
     return unseen
-
-
-def _size(node: Node) -> int:
-    return len(node.text(strip=True))

@@ -1,41 +1,99 @@
-"""Gathers running text into lines: paragraphs and headings that hold only text and inline formats."""
+"""Gathers running text into lines, which are paragraphs and headings that hold only text and inline formats.
+
+The lines are Beautiful Soup nodes of a cheap kind, since markdownify otherwise spends half of its time on its tree.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from bs4.element import NavigableString, Tag
 
 from websum.convert.html.characters import visible
 from websum.convert.html.dom import Closer, Node
-from websum.convert.html.soup import Element
 
+_MAX_ANCHORS = 100  # On one line.
 # Where two elements meet like this, a stylesheet sets them apart: "Price" "$5", or "12" "Replies".
 _SEAM = re.compile(r"[a-z][A-Z$€£\d]|[\d%!?:)][A-Z$€£]")
 _UNUSUAL_SPACE = re.compile("[\x0b\x1c-\x1f\x85]")
 
 
+class Text(NavigableString):
+    """A Text is a string within an Element."""
+
+    parent: Element | None = None
+    previous_sibling = next_sibling = None
+
+
+class Element(Tag):
+    """An Element has a parent, siblings and children, which is all that markdownify reads of a tag."""
+
+    parent: Element | None = None
+    previous_sibling = next_sibling = None
+    contents: list[Any]
+
+    value = ""  # A link's target, an item's marker, what follows a fence, or text that needs no escaping.
+    anchors: tuple[str | int, ...] = ()  # The ids that lead here, and the numbers of the regions that begin here.
+    ends: tuple[int, ...] = ()  # The numbers of the regions that end with this line.
+    source = ""  # An image's address.
+    opens_group = False  # Whether a row is the first of its <thead>, <tbody> or <tfoot>.
+    span = (1, 1)  # A cell's columns and rows.
+
+    def __init__(self, name: str, parent: Element | None = None) -> None:
+        self.name = name
+        self.contents = []
+        if parent is not None:
+            parent.adopt(self)
+
+    def adopt(self, child: Element | Text) -> None:
+        if contents := self.contents:
+            child.previous_sibling = last = contents[-1]
+            last.next_sibling = child
+        child.parent = self
+        contents.append(child)
+
+    def add_text(self, text: str) -> None:
+        self.adopt(str.__new__(Text, text))
+
+    def last_named(self, *names: str) -> Element | None:
+        """Return the last child, if it is an element with one of `names`."""
+        last = self.contents[-1] if self.contents else None
+        return last if isinstance(last, Element) and last.name in names else None
+
+    def find_parent(self, *args: Any, **kwargs: Any) -> None:
+        """markdownify asks every tag whether it is within <pre>. None is: a code block holds only text."""
+
+
 class Format(NamedTuple):
+    """A Format is an inline style, such as "strong", or a link with its target."""
+
     name: str
     target: str = ""
 
 
 class Lines:
-    """Formats open only when text arrives, so none is empty, spans two lines, or begins or ends with a space."""
+    """Lines takes text and formats in page order, and builds the line that they belong to.
+
+    A format opens only when text arrives, so none is empty, spans two lines, or begins or ends with a space.
+    """
 
     def __init__(self, new_line: Callable[[], Element], stands_apart: Callable[[Node], bool]) -> None:
         self._new_line, self._stands_apart = new_line, stands_apart
         self.line: Element | None = None
-        self.anchors: list[str] = []  # They lead to whatever text comes next.
-        self.formats: list[Format] = []
-        self._open: list[tuple[Format, Element]] = []
-        self._run: list[str] = []
+        self.latest: Element | None = None  # The last line or code block that was begun.
+        self.anchors: list[str | int] = []  # They lead to whatever text comes next.
+        self.formats: list[Format] = []  # Those that the next text is to have.
+        self._open: list[tuple[Format, Element]] = []  # Those that the last text had.
+        self._run: list[str] = []  # The text since a format last opened or closed.
         self._gap = ""  # What stands before the next text: nothing, a space or a line break.
-        self._changed = False
-        self._last = ""
+        self._changed = False  # Whether `formats` has changed since the last text.
+        self._last = ""  # The last character that was written.
         self._spent: Format | None = None  # A link around several lines is shown on the first alone.
 
     def text_node(self, node: Node) -> None:
+        """Add the visible words of a text node, with single spaces where a reader sees gaps."""
         raw = node.text_content or ""
         if raw.isspace():
             self._gap = self._gap or " "
@@ -56,7 +114,7 @@ class Lines:
 
     def write(self, text: str) -> None:
         if self.line is None and not self.formats:
-            self.line = self._new_line()
+            self.line = self.latest = self._new_line()
         elif self.line is None or self._changed or self._gap == "\n":
             self._prepare()
         elif self._gap:
@@ -66,8 +124,8 @@ class Lines:
         if self.anchors:
             self.settle_anchors(self.line)
 
-    def atom(self, name: str, value: str, source: str = "") -> None:
-        """Something within a line that is not plain text, such as an image or a formula."""
+    def insert(self, name: str, value: str, source: str = "") -> None:
+        """Add something that is not plain text, such as an image or a formula."""
         if self.has("code"):
             if value and name != "img":
                 self.write(value)
@@ -82,12 +140,14 @@ class Lines:
         self._gap = self._gap or " "
 
     def line_break(self) -> None:
+        """Break the line. Two breaks in a row end the paragraph."""
         if self._gap == "\n":
             self.end()
         else:
             self._gap = "\n"
 
     def end(self) -> None:
+        """End the line, so that the next text begins another."""
         if self.line is not None:
             if self._open:
                 if self._run:
@@ -99,10 +159,15 @@ class Lines:
             self.line = None
         self._gap = ""
 
+    def ends_with_a_digit(self) -> bool:
+        """Tell whether text that is written next would run on from a digit."""
+        return self.line is not None and not self._gap and self._last.isdecimal()
+
     def has(self, name: str) -> bool:
         return any(form.name == name for form in self.formats)
 
     def begin(self, name: str, target: str = "") -> Closer | None:
+        """Begin a format, and return the function that ends it. Nothing begins within code or within itself."""
         if self.formats and any(form.name in (name, "code") for form in self.formats):
             return None
         self.formats.append(Format(name, target))
@@ -110,8 +175,9 @@ class Lines:
         return self._finish
 
     def settle_anchors(self, element: Element | None) -> None:
+        """Give the anchors that are waiting for text to `element`."""
         if element is not None and self.anchors:
-            if len(element.anchors) < 100:
+            if len(element.anchors) < _MAX_ANCHORS:
                 element.anchors += tuple(self.anchors)
             self.anchors.clear()
 
@@ -122,7 +188,8 @@ class Lines:
     def _prepare(self) -> None:
         """Open the line, close and open formats as needed, and put the gap between them."""
         if self.line is None:
-            self.line, self._gap = self._new_line(), ""
+            self.line = self.latest = self._new_line()
+            self._gap = ""
         self._changed = False
         if not (self.formats or self._open or self._gap == "\n"):
             self._run += self._gap
@@ -152,6 +219,7 @@ class Lines:
             self._open.append((form, element))
 
     def _flush(self) -> Element:
+        """Add the gathered text to the innermost open element, and return that element."""
         innermost = self._open[-1][1] if self._open else self.line
         assert innermost is not None
         if self._run:
@@ -160,7 +228,7 @@ class Lines:
         return innermost
 
     def _has_a_gap(self, node: Node, text: str) -> bool:
-        """Whether a reader sees one before `text`, though the source has no space there."""
+        """Tell whether a reader sees a gap before `text`, though the source has no space there."""
         if self._last in "([\"'“‘/" or self.has("code") or self.has("sup") or self.has("sub"):
             return False
         meeting: list[Node] = []  # The elements that begin or end here.

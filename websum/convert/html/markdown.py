@@ -1,9 +1,10 @@
-"""The markdownify converters: lean Markdown, and plain text."""
+"""Writes the sections that `sections.py` builds as lean Markdown or as plain text, with markdownify."""
 
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any
+import textwrap
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from websum.convert.html.dom import HEADINGS
 from websum.convert.html.escapes import (
@@ -16,7 +17,8 @@ from websum.convert.html.escapes import (
     write_link,
 )
 from websum.convert.html.grid import Cell, label_cells, lay_out
-from websum.convert.html.soup import Element, Text
+from websum.convert.html.lines import Element, Text
+from websum.convert.markdown import fenced
 
 if TYPE_CHECKING:  # markdownify's stubs leave out most of what a subclass calls.
     MarkdownConverter = Any
@@ -25,18 +27,38 @@ else:
 
 Tags = set[str]
 
-# Page text holds no control characters, so these can mark where an anchor's block lands.
-_ANCHOR = re.compile("\x01(\\d+)\x02")
-_READS_WELL_UNRAISED = re.compile(r"st|nd|rd|th|er|re|e|TM|[^\w+−-]+|\[.*")
-_CONTEXTS = {"a": {"a"}, "code": {"_noformat"}, **{name: {"_inline"} for name in ("td", "th", *HEADINGS)}}
+# Page text holds no control characters, so these can mark where an anchor's line or a region's last line lands.
+_MARK = re.compile("\x01(\\d+)\x02")
+_READS_WELL_UNRAISED = re.compile(r"st|nd|rd|th|er|re|e|TM|[^\w+−-]+|\[(?!\w+\]\().*")
+# What markdownify is told about the text within each element.
+_CONTEXTS = {
+    "a": {"a"},
+    **{name: {"_noformat"} for name in ("code", "pre")},
+    **{name: {"_inline"} for name in ("td", "th", *HEADINGS)},
+}
 _CONTAINERS = frozenset({"section", "ul", "ol", "li", "blockquote", "footnote", "table", "caption", "td", "th"})
 
 
+class Rendered(NamedTuple):
+    text: str
+    anchors: dict[str, int]  # The offset of the line that each `#fragment` leads to.
+    spans: dict[int, tuple[int, int]]  # By its number, where each region that has any text begins and ends.
+
+
+class _Mark(NamedTuple):
+    """A _Mark is what a line is the place of."""
+
+    anchors: tuple[str | int, ...] = ()
+    ends: tuple[int, ...] = ()
+
+
 class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
+    """A MarkdownRenderer takes sections in order. markdownify calls `convert_NAME` for each element in them."""
+
     def __init__(self) -> None:
         super().__init__(heading_style="atx")
         self._sections: list[str] = []
-        self._anchors: list[tuple[str, ...]] = []
+        self._marks: list[_Mark] = []
         self._cells: list[Cell] = []
         self._row_groups: list[list[list[Cell]]] = []
 
@@ -44,41 +66,57 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         if text := self.convert_soup(section):
             self._sections.append(text.strip("\n"))
 
-    def finish(self) -> tuple[str, dict[str, int]]:
-        """The text, and for each anchor the offset of its line."""
-        pieces = _ANCHOR.split("\n\n".join(self._sections).removesuffix("\n\n---"))
-        offsets: dict[str, int] = {}
-        length = line_start = 0
+    def finish(self) -> Rendered:
+        """Join the sections, and turn the marks in them into offsets."""
+        pieces = _MARK.split("\n\n".join(self._sections).removesuffix("\n\n---"))
+        text = "".join(pieces[::2])
+        anchors: dict[str, int] = {}
+        starts: dict[int, int] = {}
+        ends: dict[int, int] = {}
+        offset = line_start = 0
+        line_end = -1
         for piece, number in zip(pieces[::2], pieces[1::2], strict=False):
             if (newline := piece.rfind("\n")) >= 0:
-                line_start = length + newline + 1
-            length += len(piece)
-            for name in self._anchors[int(number)]:
-                offsets.setdefault(name, line_start)
-                offsets.setdefault(name.removeprefix("user-content-"), line_start)  # GitHub's and GitLab's prefix.
-        return "".join(pieces[::2]), offsets
+                line_start = offset + newline + 1
+            offset += len(piece)
+            if offset > line_end and (line_end := text.find("\n", offset)) < 0:
+                line_end = len(text)
+            mark = self._marks[int(number)]
+            ends.update(dict.fromkeys(mark.ends, line_end))
+            for name in mark.anchors:
+                if isinstance(name, int):
+                    starts.setdefault(name, line_start)
+                else:
+                    anchors.setdefault(name, line_start)
+                    anchors.setdefault(name.removeprefix("user-content-"), line_start)  # GitHub's and GitLab's prefix.
+        spans = {region: (start, ends[region]) for region, start in starts.items() if ends.get(region, 0) > start}
+        return Rendered(text, anchors, spans)
 
     def _mark(self, el: Element) -> str:
-        if not el.anchors:
-            return ""
-        self._anchors.append(el.anchors)
-        return f"\x01{len(self._anchors) - 1}\x02"
+        return self._add_mark(_Mark(anchors=el.anchors)) if el.anchors else ""
+
+    def _add_mark(self, mark: _Mark) -> str:
+        self._marks.append(mark)
+        return f"\x01{len(self._marks) - 1}\x02"
 
     def process_element(self, node: Element | Text, parent_tags: Tags) -> str:
         if isinstance(node, Text):
             return self.process_text(node, parent_tags)
-        name, text = node.name, node.written
-        if not text:
-            if name in _CONTAINERS and len(node.contents) > 1:
-                return self.process_tag(node, parent_tags)  # type: ignore[no-any-return]
-            # The rest need none of the spacing of blocks that takes up most of process_tag.
-            inner = parent_tags | _CONTEXTS[name] if name in _CONTEXTS else parent_tags
-            text = "".join([self.process_element(child, inner) for child in node.contents])
-        convert = self.get_conv_fn_cached(name)
-        return convert(node, text, parent_tags) if convert else text
+        name = node.name
+        if name in _CONTAINERS and len(node.contents) > 1:
+            return self.process_tag(node, parent_tags)  # type: ignore[no-any-return]
+        # The rest need none of the spacing of blocks that takes up most of process_tag.
+        inner = parent_tags | _CONTEXTS[name] if name in _CONTEXTS else parent_tags
+        text = "".join([self.process_element(child, inner) for child in node.contents])
+        if convert := self.get_conv_fn_cached(name):
+            text = convert(node, text, parent_tags)
+        if node.ends:
+            line = text.rstrip("\n")
+            return line + self._add_mark(_Mark(ends=node.ends)) + text[len(line) :]
+        return text
 
     def process_text(self, el: Text, parent_tags: Tags) -> str:
-        """White space is already in order."""
+        """Escape text. Its white space is already in order."""
         if "_noformat" in parent_tags:
             return str(el)
         text = escape_text(str(el), in_link="a" in parent_tags)
@@ -92,6 +130,7 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         return f"\n\n{self._mark(el)}{text}{self._gap_after(el)}"
 
     def _gap_after(self, el: Element) -> str:
+        """Return the newlines after a line: one before its definition or its sublist, and otherwise two."""
         after = el.next_sibling
         if not isinstance(after, Element):
             return "\n\n"
@@ -100,7 +139,7 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         if after.name not in ("ul", "ol"):
             return "\n\n"
         # Only a list that starts with a bullet or with 1 may follow a line directly.
-        first = after.written[:1] or (after.contents[0].value if after.contents else "")
+        first = after.contents[0].value if after.contents else ""
         return (
             "\n" if (first == "1." or first[:1] == "-") and el.parent is not None and el.parent.name == "li" else "\n\n"
         )
@@ -144,7 +183,8 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         return gap + super().convert_code(el, text, parent_tags)  # type: ignore[no-any-return]
 
     def convert_del(self, el: Element, text: str, parent_tags: Tags) -> str:
-        return super().convert_del(el, text, parent_tags) if can_emphasise(el, text) else text
+        """Emphasis may be left out where its marks would not parse, but text that is struck out must look so."""
+        return super().convert_del(el, text, parent_tags) if can_emphasise(el, text) else f"<del>{text}</del>"
 
     def convert_sup(self, el: Element, text: str, parent_tags: Tags) -> str:
         return text if _READS_WELL_UNRAISED.fullmatch(text) else f"<sup>{text}</sup>"
@@ -153,11 +193,11 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         return f"<sub>{text}</sub>"
 
     def convert_pre(self, el: Element, text: str, parent_tags: Tags) -> str:
-        if "_inline" in parent_tags:  # A cell cannot hold a fence.
-            spans = (self.convert_code(el, line.strip(), parent_tags) for line in text.split("\n"))
-            return "\n\n" + self._mark(el) + "\n".join(spans) + "\n\n"
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("```+", text))]) if "```" in text else "```"
-        return f"\n\n{self._mark(el)}{fence}{el.value}\n{text}\n{fence}\n\n"
+        if "_inline" not in parent_tags:
+            return f"\n\n{self._mark(el)}{fenced(text, el.value)}\n\n"
+        # A cell cannot hold a fence, so each line is a span of code that keeps its indentation.
+        lines = [_code_span(line.rstrip()) for line in textwrap.dedent(text).split("\n") if line.strip()]
+        return "\n\n" + self._mark(el) + "\n".join(filter(None, (_caveat(el), *lines))) + "\n\n"
 
     def convert_blockquote(self, el: Element, text: str, parent_tags: Tags) -> str:
         if "_inline" in parent_tags or not text.strip():
@@ -177,6 +217,7 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         return "\n\n" + _hang(f"[^{el.value}]: ", text, "") + "\n" if text.strip() else ""
 
     def convert_td(self, el: Element, text: str, parent_tags: Tags) -> str:
+        """Keep a cell for `convert_table`, which has to see them all before it can place any."""
         self._cells.append(Cell(self._cell_text(text.strip()), *el.span))
         return ""
 
@@ -215,7 +256,7 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
 
 
 class TextRenderer(MarkdownRenderer):
-    """The same blocks with no markup, apart from list markers and tabs between cells."""
+    """A TextRenderer writes the same blocks with only list markers, tabs between cells, and `~~` around struck text."""
 
     def process_text(self, el: Text, parent_tags: Tags) -> str:
         return str(el)
@@ -223,7 +264,7 @@ class TextRenderer(MarkdownRenderer):
     def _unchanged(self, el: Element, text: str, parent_tags: Tags) -> str:
         return text
 
-    convert_a = convert_strong = convert_em = convert_del = convert_code = _unchanged
+    convert_a = convert_strong = convert_em = convert_code = _unchanged
     convert_blockquote = convert_hr = _unchanged
 
     def convert_p(self, el: Element, text: str, parent_tags: Tags) -> str:
@@ -233,7 +274,10 @@ class TextRenderer(MarkdownRenderer):
         return self.convert_pre(el, text, parent_tags)
 
     def convert_pre(self, el: Element, text: str, parent_tags: Tags) -> str:
-        return f"\n\n{self._mark(el)}{text}\n\n"
+        return f"\n\n{self._mark(el)}" + "\n".join(filter(None, (_caveat(el), text))) + "\n\n"
+
+    def convert_del(self, el: Element, text: str, parent_tags: Tags) -> str:
+        return f"~~{text}~~"
 
     def convert_br(self, el: Element, text: str, parent_tags: Tags) -> str:
         return "\n"
@@ -256,11 +300,22 @@ class TextRenderer(MarkdownRenderer):
         return "\n".join("\t".join(cells) for _, cells in rows)
 
 
+def _code_span(line: str) -> str:
+    ticks = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+
+
+def _caveat(block: Element) -> str:
+    """Return what is said of a code block after its language, for the places that have no fence to say it on."""
+    return block.value.partition(" ")[2]
+
+
 def _join_lines(text: str, separator: str) -> str:
     return separator.join(filter(None, map(str.strip, text.split("\n")))) if "\n" in text else text
 
 
 def _hang(marker: str, text: str, indent: str) -> str:
+    """Put `marker` before the first line of `text`, and `indent` before the others."""
     text = text.strip("\n")
     if "\n" in text:
         text = re.sub(r"\n(?=.)", "\n" + indent, text)
@@ -268,6 +323,7 @@ def _hang(marker: str, text: str, indent: str) -> str:
 
 
 def _is_header(row: Element, texts: list[str]) -> bool:
+    """Tell whether a table's first row names its columns."""
     cells = [cell for cell in row.contents if cell.contents]
     in_bold = all(text.endswith("**") for text in texts if text)
     return row.value == "thead" or in_bold or all(cell.name == "th" for cell in cells)

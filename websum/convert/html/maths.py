@@ -1,21 +1,18 @@
-"""Each formula once, as TeX between dollar signs."""
+"""Writes each formula once, as TeX between dollar signs, whatever form the page has it in."""
 
 from __future__ import annotations
 
 import re
+import unicodedata
+from collections.abc import Iterator
 from urllib.parse import unquote, unquote_plus
 
 from websum.convert.html.characters import one_line
-from websum.convert.html.dom import Dom, Node, Rules, ancestors, remove
+from websum.convert.html.dom import Dom, Node, Rules, ancestors, ids_of, remove
 
-MAX_DEPTH = 60
+MAX_DEPTH = 60  # What is nested deeper in a formula is written as its plain text.
 
-# These hold a formula two or three times: as MathML, as glyphs placed for the eye, and as an image.
-_WRAPPERS = Rules(".katex-display, .katex, .mwe-math-element, mjx-container, .MathJax_Display, .MathJax")
-_TYPESET_FROM_SCRIPT = Rules(
-    ".MathJax_Preview, .MathJax, .MathJax_Display, .MathJax_SVG, .MathJax_SVG_Display, .MathJax_CHTML"
-)
-_SOURCES = Rules('math, script[type^="math/tex"], img.math, img.latex, .math > img, .math > p > img')
+_SOURCES = Rules('math, script[type^="math/tex"]')
 _ATTRIBUTES = ("data-math", "data-latex", "data-tex", "data-formula")
 _IN_ATTRIBUTES = Rules("[data-math], [data-latex], [data-tex], [data-formula]")
 # Services that draw the formula in their URL.
@@ -23,9 +20,9 @@ _DRAWN = Rules('img:is([src*="tex"][src*="?"],[src*="%5C"],[src*="math?"],[src*=
 _TEX_PARAMETER = re.compile(r"[?&](?:latex|tex|math|formula|chl)=([^&]+)")
 _TEX_SERVICE = re.compile(r"\b(?:la|mime|math)?tex\b|\bmath|equation")
 _DRAWING_OPTIONS = re.compile(r"\\(?:dpi\{\d+\}|bg[_{]\w+\}?|inline\b|fn_\w+)|&space;")
-_NOT_YET_TYPESET = Rules(".math, .arithmatex, .math-container, .math-tex, math-renderer")
 _DELIMITED = re.compile(r"\\\((.*)\\\)|\\\[(.*)\\\]|\$\$(.*)\$\$|\$(.*)\$|(\\begin\{.*\})")
 
+# The TeX for each MathML element whose children have fixed places.
 _LAYOUTS = {
     "mfrac": r"\frac{{{0}}}{{{1}}}",
     "mroot": r"\sqrt[{1}]{{{0}}}",
@@ -41,14 +38,20 @@ _LAYOUTS = {
 }
 _SEQUENCES = {  # Before, between and after the children.
     "msqrt": (r"\sqrt{", "", "}"),
+    "binomial": ("{", r" \atop ", "}"),  # MathML writes it as a fraction with no line.
     "mfenced": ("(", ",", ")"),
     "mtable": (r"\begin{matrix}", r" \\ ", r"\end{matrix}"),
     "mtr": ("", " & ", ""),
 }
+_MATHML_NAMES = frozenset({*_LAYOUTS, *_SEQUENCES, "mi", "mn", "mo", "mtext", "mrow", "mtd", "texatom"})
+_GLYPH_CLASS = re.compile(r"\bmjx-c([0-9A-F]{2,5})\b")
+_ITALIC_LETTER = re.compile("[\u210e\U0001d434-\U0001d467\U0001d6e2-\U0001d71b]")
+_HEIGHT = re.compile(r"translate\([^,]*,\s*(-?\d{1,9})")
 _ACCENTS = {"^": "hat", "ˆ": "hat", "¯": "bar", "‾": "bar", "→": "vec", "\u20d7": "vec", "~": "tilde", "˙": "dot"}
 
 
 def write_maths_as_tex(dom: Dom) -> None:
+    """Replace each formula by its TeX: from its source where the page has that, and otherwise from how it is drawn."""
     for node in dom.select(_IN_ATTRIBUTES):
         tex = next(filter(None, map(node.attrs.get, _ATTRIBUTES)), "")
         if _is_a_formula(node, tex):
@@ -56,26 +59,32 @@ def write_maths_as_tex(dom: Dom) -> None:
             _replace(dom, node, tex, display=node.tag == "div" or bool(re.search(r"block|display", marks)))
     for node in dom.select(_DRAWN):
         _replace(dom, node, _tex_in_url(node.attrs.sget("src")), display=False)
-    sources = dom.select(_SOURCES)
-    if any(node.tag == "script" for node in sources):
-        remove(dom.select(_TYPESET_FROM_SCRIPT))
-        sources = dom.select(_SOURCES)
-    wrappers = {node.mem_id for node in dom.select(_WRAPPERS)}
-    for node in sources:
-        outer = [node, *(parent for parent in ancestors(node, 5) if parent.mem_id in wrappers)][-1]
-        marks = f"{node.attrs.sget('display')} {node.attrs.sget('type')} {outer.attrs.sget('class')}"
-        _replace(dom, outer, _tex(node), display=bool(re.search(r"\bblock|[-=_][dD]isplay", marks)))
-    for node in dom.select(_NOT_YET_TYPESET):
+    _replace_sources(dom)
+    for node in dom.marked("formula_source"):
         remove(node.css(".eqno"))
         if not any(node.iter()) and (found := _DELIMITED.fullmatch(one_line(node.text()))):
             _replace(dom, node, found[found.lastindex or 0], display=found.lastindex in (2, 3, 5))
-    for node in dom.select(Rules(".katex-html")):  # With no source beside them, the glyphs are all there is.
+    for node in dom.select(Rules(".katex-html")):
         is_display = any("katex-display" in parent.attrs.sget("class") for parent in ancestors(node, 2))
-        _replace(dom, node, _from_glyphs(node, MAX_DEPTH), display=is_display)
+        _replace(dom, node, _from_katex(node, MAX_DEPTH), display=is_display)
+    for node in dom.select(Rules("mjx-container, .MathJax, .mjx-chtml")):
+        is_display = "display" in node.attrs or "display" in node.attrs.sget("class")
+        _replace(dom, node, _from_mathjax(node, "mrow", MAX_DEPTH), display=is_display)
+
+
+def _replace_sources(dom: Dom) -> None:
+    """Write the formulas that come as MathML, a script or an image's alt text, in place of all their other forms."""
+    if any(node.tag == "script" for node in dom.select(_SOURCES)):
+        remove(dom.marked("formula_preview"))
+    wrappers = ids_of(dom.marked("formula_wrapper"))
+    for node in dom.select(_SOURCES) + dom.marked("formula_image"):
+        outer = [node, *(parent for parent in ancestors(node, 5) if parent.mem_id in wrappers)][-1]
+        marks = f"{node.attrs.sget('display')} {node.attrs.sget('type')} {outer.attrs.sget('class')}"
+        _replace(dom, outer, _tex(node), display=bool(re.search(r"\bblock|[-=_][dD]isplay", marks)))
 
 
 def _is_a_formula(node: Node, tex: str) -> bool:
-    """Pages also use these attributes as switches, and on elements that hold other things."""
+    """Tell whether an attribute holds a formula. Pages also use these names as switches, and on whole sections."""
     if tex in ("", "true", "false") or node.css_first("p,td,li,annotation"):
         return False
     typeset = node.css_first(".katex,.MathJax,mjx-math,mjx-container,math,svg,img")
@@ -85,6 +94,7 @@ def _is_a_formula(node: Node, tex: str) -> bool:
 
 
 def _tex_in_url(url: str) -> str:
+    """Return the TeX that a service is asked to draw in an image's URL, or ""."""
     address, _, query = url.partition("?")
     if "chl=" in query and "cht=tx" not in query:
         return ""
@@ -97,13 +107,13 @@ def _tex_in_url(url: str) -> str:
     return _DRAWING_OPTIONS.sub(" ", tex)
 
 
-def _from_glyphs(node: Node, depth: int) -> str:
-    """KaTeX stacks the parts of a fraction, or a subscript and a superscript, from the bottom up."""
+def _from_katex(node: Node, depth: int) -> str:
+    """Read a formula that KaTeX has drawn. It stacks a fraction's parts, or two scripts, from the bottom up."""
     if not node.is_element_node or not depth:
-        return re.sub(r"[{}%#&$]", r"\\\g<0>", one_line(node.text()))
+        return _escaped(node.text())
     classes = node.attrs.sget("class").split()
     stack = node.css_first(".vlist") if {"mfrac", "msupsub", "sqrt", "op-limits"}.intersection(classes) else None
-    parts = [_from_glyphs(child, depth - 1) for child in (stack or node).iter(include_text=True)]
+    parts = [_from_katex(child, depth - 1) for child in (stack or node).iter(include_text=True)]
     if stack is None or not (parts := list(filter(None, parts))):
         return "".join(parts)
     if "sqrt" in classes:
@@ -117,6 +127,7 @@ def _from_glyphs(node: Node, depth: int) -> str:
 
 
 def _replace(dom: Dom, node: Node, tex: str, *, display: bool) -> None:
+    """Put `tex` between dollar signs in the place of `node`, unless it is empty."""
     tex = re.sub(r"^\{\\(?:display|text)style (.*)\}$", r"\1", one_line(re.sub(r"(?<!\\)%\n", "", tex))).strip()
     if tex and node.parent is not None:
         # A formula must not open a tag or a link in the Markdown around it. TeX ignores the added space.
@@ -141,16 +152,77 @@ def _from_mathml(node: Node, depth: int) -> str:
     if tag.startswith("annotation"):
         return ""
     if not children or not depth:
-        text = re.sub(r"[{}%#&$]", r"\\\g<0>", one_line(node.text()))
-        return rf"\text{{{text}}}" if tag == "mtext" and text else f" {text} " if tag == "mi" and text[1:] else text
+        return _token(tag, node.text())
     parts = [_from_mathml(child, depth - 1) for child in children]
+    if tag == "mfrac" and re.fullmatch(r"0[a-z]*", node.attrs.sget("linethickness")):
+        tag = "binomial"
+    return _lay_out(tag, parts, has_a_long_base=children[0].tag == "mrow")
+
+
+def _from_mathjax(node: Node, tag: str, depth: int) -> str:
+    """Read a formula that MathJax has drawn, as HTML or SVG. Each drawn part is named after its MathML element."""
+    drawn = list(_drawn_parts(node, "", depth))
+    if not drawn:
+        return _token(tag, _glyphs(node))
+    if tag in ("msubsup", "munderover") and len(drawn) == 3:
+        # The upper script is drawn before the lower one, unless an SVG's coordinates say otherwise.
+        drawn[1:] = sorted((drawn[2], drawn[1]), key=lambda part: _height(part[0]))
+    # What stands above a base, and a root's index, are drawn first and belong last. A root's sign is implied.
+    drawn.sort(key=lambda part: part[2] in ("over", "root"))
+    parts = [_from_mathjax(child, name, depth - 1) for child, name, _ in drawn]
+    if tag in ("msqrt", "mroot"):
+        parts = [part for part in parts if part != "√"]
+    elif tag in ("msubsup", "munderover") and len(parts) == 2:
+        tag = "msub" if drawn[1][2] in ("sub", "under") else "msup"
+    elif tag == "mfrac" and ((node.tag == "g" and not node.css_first("rect")) or node.css_first("mjx-frac[atop]")):
+        tag = "binomial"
+    return _lay_out(tag, parts, has_a_long_base=drawn[0][1] in ("mrow", "texatom"))
+
+
+def _drawn_parts(node: Node, place: str, depth: int) -> Iterator[tuple[Node, str, str]]:
+    """Yield the nearest MathML parts within `node`, each with its name and its place, such as "over"."""
+    for child in node.iter() if depth > 0 else ():
+        if not child.is_element_node:
+            continue
+        attributes = child.attrs
+        names = attributes.sget("data-mml-node") or (child.tag != "span" and child.tag) or attributes.sget("class")
+        name = names.partition(" ")[0].lower().removeprefix("mjx-")
+        if name in _MATHML_NAMES:
+            yield child, name, place
+        else:
+            yield from _drawn_parts(child, name if name in ("over", "under", "root", "sub") else place, depth - 1)
+
+
+def _glyphs(node: Node) -> str:
+    """Return the characters of a drawn token. MathJax 3 gives only their code points, in a class or an attribute."""
+    codes = [part.attrs.sget("data-c") for part in node.css("[data-c]")]
+    codes += [code for part in node.css("[class*=mjx-c]") for code in _GLYPH_CLASS.findall(part.attrs.sget("class"))]
+    points = [int(code, 16) for code in codes if re.fullmatch(r"[0-9A-F]{2,5}", code)]
+    text = node.text() or "".join(chr(point) for point in points if not 0xD800 <= point <= 0xDFFF)
+    return _ITALIC_LETTER.sub(lambda letter: unicodedata.normalize("NFKC", letter[0]), text)
+
+
+def _height(part: Node) -> int:
+    moved = _HEIGHT.search(part.attrs.sget("transform"))
+    return int(moved[1]) if moved else 0
+
+
+def _token(tag: str, text: str) -> str:
+    text = _escaped(text)
+    return rf"\text{{{text}}}" if tag == "mtext" and text else f" {text} " if tag == "mi" and text[1:] else text
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[{}%#&$]", r"\\\g<0>", one_line(text))
+
+
+def _lay_out(tag: str, parts: list[str], *, has_a_long_base: bool) -> str:
+    """Write the TeX of a MathML element from that of its children."""
     if tag == "mover" and parts[-1] in _ACCENTS:
         return rf"\{_ACCENTS[parts[-1]]}{{{parts[0]}}}"
-    if tag == "mfrac" and re.fullmatch(r"0[a-z]*", node.attrs.sget("linethickness")):  # A binomial is no quotient.
-        return "{" + r" \atop ".join(parts) + "}"
     if tag in _LAYOUTS:
-        if tag.startswith("msu") and children[0].tag == "mrow" and len(parts[0]) > 1:
+        if tag.startswith("msu") and has_a_long_base and len(parts[0]) > 1:
             parts[0] = f"{{{parts[0]}}}"
-        return _LAYOUTS[tag].format(*(part.strip() for part in parts), "", "")
+        return _LAYOUTS[tag].format(*(part.strip() for part in parts), "", "", "")
     before, between, after = _SEQUENCES.get(tag, ("", "", ""))
     return before + between.join(parts) + after

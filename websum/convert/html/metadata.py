@@ -1,4 +1,8 @@
-"""Title, author, date, language and canonical URL, from JSON-LD, meta tags and microdata."""
+"""Reads what a page declares for machines, in JSON-LD, meta tags and microdata.
+
+That is its title, author, date, language and canonical URL, and the facts of a product, which a shop may show to people
+only as stars, or not at all.
+"""
 
 from __future__ import annotations
 
@@ -7,16 +11,17 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from html import escape
 from typing import Any
 
 from websum.convert.html.characters import one_line
-from websum.convert.html.content.layout import Declared
-from websum.convert.html.dom import Dom, Node, Rules
-from websum.convert.html.urls import Resolver
+from websum.convert.html.content.units import Declared
+from websum.convert.html.dom import Dom, Node, Rules, ancestors
+from websum.convert.html.links import Resolver
 from websum.core.document import Metadata
 from websum.text.dates import iso_date
 
-MAX_FIELD_LENGTH = 300
+MAX_FIELD_LENGTH = 300  # Characters of a title or an author.
 
 _TITLES = ("citation_title", "og:title", "twitter:title", "dc.title")
 _AUTHORS = ("citation_author", "author", "article:author", "dc.creator", "dcterms.creator", "parsely-author", "byl")
@@ -28,6 +33,16 @@ _BYLINES = Rules("[itemprop=author] [itemprop=name], a[rel=author], .byline .aut
 _DATELINES = Rules("[itemprop=datePublished], time[pubdate], time.published, time.entry-date, .dt-published")
 _WORKS = re.compile(r"Article|Posting|Report|Recipe|Review|Question|HowTo|Book|VideoObject")
 _TITLE_SEPARATOR = r"\s+[-|–—·•»:]+\s+"
+
+MAX_VALUE_LENGTH = 80  # Characters of one fact about a product.
+
+_IDENTIFIERS = ("brand", "sku", "mpn", "gtin", "gtin8", "gtin12", "gtin13", "gtin14", "isbn")
+_NESTED = {
+    "offers": ("price", "lowPrice", "highPrice", "priceCurrency", "availability"),
+    "aggregateRating": ("ratingValue", "bestRating", "reviewCount", "ratingCount"),
+}
+_MICRODATA = Rules('[itemtype$="schema.org/Product"]')
+_SPEAKS_OF_STOCK = re.compile(r"(?i)\bstock\b|sold out|unavailable|available|order")
 
 
 def read_metadata(dom: Dom, resolver: Resolver) -> Metadata:
@@ -65,17 +80,19 @@ def read_metadata(dom: Dom, resolver: Resolver) -> Metadata:
 
 
 def read_declared(dom: Dom, title: str) -> Declared:
+    """Gather what the classifier is told of a page's head."""
     description = _first(text for name in ("description", "og:description") for text in dom.meta.get(name, ()))
     kinds = [*dom.meta.get("og:type", ()), *(str(item.get("@type"))[:100] for item in dom.linked_data[:100])]
     return Declared(title, description, " ".join(kinds))
 
 
 def as_list(value: object) -> list[Any]:
-    """JSON-LD leaves out the brackets around one value."""
+    """Return a JSON-LD value as a list, since the brackets around one value may be left out."""
     return value if isinstance(value, list) else [value]
 
 
 def _title(dom: Dom, declared: str, site: str) -> str:
+    """Choose between the declared title and that in the browser's tab, and take the site's name off its end."""
     in_tab = _first([node.text()] if (node := dom.tree.css_first("title:not(svg title)")) else [])
     # Some sites declare one title, their own name, on every page.
     title = (declared if declared != site else "") or in_tab or declared
@@ -89,6 +106,7 @@ def _is_canonical(link: Node) -> bool:
 
 
 def _names(author: object, items: list[dict[str, Any]]) -> Iterator[str]:
+    """Yield the names of the authors in a JSON-LD value, which may refer to other `items` by their ids."""
     for person in author[:20] if isinstance(author, list) else [author]:
         if isinstance(person, dict):
             same = (item for item in items if "@id" in person and item.get("@id") == person["@id"])
@@ -112,9 +130,61 @@ def _language_tag(text: str) -> str:
 
 
 def _published(text: str) -> str:
-    """As exact as the page is: a moment, a day, a month or a year."""
+    """Return a date in ISO 8601, as exact as the page has it: a moment, a day, a month or a year."""
     text = one_line(text)[:100]
     if ":" in text:
         with contextlib.suppress(ValueError):
             return datetime.fromisoformat(text).isoformat(timespec="seconds")
     return text if re.fullmatch(r"[12]\d{3}(-\d\d)?", text) else iso_date(text)
+
+
+def read_product(dom: Dom) -> dict[str, str]:
+    """Return a product's facts by schema.org's names, or nothing unless the page is about one product."""
+    products = [item for item in dom.linked_data if re.search(r"\bProduct(?:Group)?\b", str(item.get("@type"))[:99])]
+    if len({_text(product.get("name")) for product in products}) == 1:
+        facts = {name: products[0].get(name) for name in _IDENTIFIERS}
+        for key, names in _NESTED.items():
+            parts = as_list(products[0].get(key))
+            for name in names:  # Of several offers, only what is true of all.
+                values = {_text(part.get(name)) for part in parts if isinstance(part, dict)}
+                facts[name] = values.pop() if len(values) == 1 else None
+    elif not products and len(scopes := dom.select(_MICRODATA)) == 1:
+        declared = scopes[0].css("meta[itemprop],link[itemprop]")
+        names = (*_IDENTIFIERS, *(name for names in _NESTED.values() for name in names))
+        own = (node for node in reversed(declared) if node.attrs.get("itemprop") in names and not _in_a_review(node))
+        facts = {node.attrs.sget("itemprop"): node.attrs.get("content") or node.attrs.get("href") for node in own}
+    else:
+        return {}
+    return {name: text for name, value in facts.items() if (text := _text(value))}
+
+
+def add_product_facts(dom: Dom, facts: dict[str, str]) -> None:
+    """Add the facts that the content lacks after it. Where the two may differ, what people see stands alone."""
+    shown = dom.body.text(separator=" ")
+    lacking = {
+        name: value for name, value in facts.items() if not re.search(rf"(?<!\w){re.escape(value)}(?!\w)", shown)
+    }
+    if _SPEAKS_OF_STOCK.search(shown):
+        lacking.pop("availability", None)
+    prices = [name for name in lacking if name.lower().endswith("price")]
+    for name in prices if re.search(r"[$€£¥₹] ?\d|\d ?[€£¥₹]", shown) else ():
+        del lacking[name]
+    for name, companions in (("priceCurrency", prices), ("bestRating", ["ratingValue"])):
+        if not lacking.keys() & companions:
+            lacking.pop(name, None)
+        elif name in facts:
+            lacking[name] = facts[name]
+    if lacking:
+        line = dom.tree.create_node("p")
+        line.inner_html = escape(f"[product data: {'; '.join(f'{name} {value}' for name, value in lacking.items())}]")
+        dom.body.insert_child(line, move=True)
+
+
+def _in_a_review(node: Node) -> bool:
+    return any(parent.attrs.sget("itemprop").startswith("review") for parent in ancestors(node, 6))
+
+
+def _text(value: object) -> str:
+    value = value.get("name") if isinstance(value, dict) else value
+    text = str(value) if isinstance(value, int | float) and value else one_line(json_text(value))
+    return re.sub(r"^https?://schema\.org/", "", text) if len(text) <= MAX_VALUE_LENGTH else ""

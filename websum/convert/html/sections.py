@@ -1,4 +1,4 @@
-"""Rebuilds the chosen nodes as small, regular Beautiful Soup trees, a section at a time.
+"""Rebuilds what is left of a page as small, regular trees for the renderer, a section at a time.
 
 Wrappers vanish, and containers (lists, quotes, tables) hold only blocks, so the renderer meets no odd nesting.
 """
@@ -9,20 +9,18 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from websum.convert.html.boxes import Boxes, item_marker
 from websum.convert.html.characters import one_line
-from websum.convert.html.code import code_language, code_text
-from websum.convert.html.dom import BLOCKS, HEADINGS, Closer, Dom, Node, ancestors, remove, skip, walk
+from websum.convert.html.code import CodeReader
+from websum.convert.html.dom import BLOCKS, HEADINGS, Closer, Dom, Node, ancestors, ids_of, remove, skip, walk
 from websum.convert.html.grid import MAX_COLUMN_SPAN
-from websum.convert.html.lines import Lines
+from websum.convert.html.lines import Element, Lines
+from websum.convert.html.links import Resolver
 from websum.convert.html.pictures import is_decoration, source_of
-from websum.convert.html.plain_lines import PlainLines
-from websum.convert.html.soup import Element
-from websum.convert.html.urls import Resolver
+from websum.convert.html.structure import RegionNodes
 
 MAX_NESTING = 24  # Lists and quotes within each other. Deeper ones are flattened.
-MAX_ALT_LENGTH = 300
-_SECTION_BLOCKS = 200
+MAX_ALT_LENGTH = 300  # Characters of an image's or a frame's label.
+_SECTION_BLOCKS = 200  # The blocks that are rendered and freed together, which bounds a long page's memory.
 
 _FORMATS = {
     **dict.fromkeys(("b", "strong"), "strong"),
@@ -32,35 +30,61 @@ _FORMATS = {
     **{name: name for name in ("sup", "sub", "q")},
 }
 _IMAGE_FILE = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|avif|svg)(?:$|\?)")
+_NUMERALS = (
+    *((1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l"), (40, "xl")),
+    *((10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i")),
+)
 _INTEGER = re.compile(r"\s*(\d{1,9})")
 
 
 @dataclass(slots=True)
 class _Counter:
+    """A _Counter numbers the items of one list."""
+
     number: int = 0  # Of the list's next item.
     step: int = 0  # 0 for bullets.
     counting: str = ""
 
 
 class SectionBuilder:
-    def __init__(self, dom: Dom, resolver: Resolver, emit: Callable[[Element], None], *, is_markdown: bool) -> None:
+    """A SectionBuilder walks the page, and hands each finished section to `emit`.
+
+    `_openers` has a method for each tag and role. It is called where such an element begins, and returns the function
+    to call where it ends, or `skip` if it has dealt with the children too.
+    """
+
+    def __init__(
+        self,
+        dom: Dom,
+        resolver: Resolver,
+        regions: list[RegionNodes],
+        emit: Callable[[Element], None],
+        *,
+        is_markdown: bool,
+    ) -> None:
         self._dom, self._resolver, self._emit, self._is_markdown = dom, resolver, emit, is_markdown
-        self._boxes = Boxes(dom)
-        self._lines = Lines(self._new_line, self._boxes.stands_apart)
-        self._plain = PlainLines(resolver, dom.length if is_markdown else -1)
-        self._containers = [Element("section")]
-        self._counters: list[_Counter] = []
-        self._row_group = 0
-        self._line_name = "p"
-        self._in_heading = False
+        self._signatures = ids_of(dom.marked("signature"))
+        self._code_reader = CodeReader(dom)
+        self._lines = Lines(self._new_line, dom.styles.stands_apart)
+        # By element, the numbers of the regions that begin and end with it.
+        self._region_starts: dict[int, list[int]] = {}
+        self._region_ends: dict[int, list[int]] = {}
+        for number, region in enumerate(regions):
+            self._region_starts.setdefault(region.first.mem_id, []).append(number)
+            self._region_ends.setdefault(region.last.mem_id, []).append(number)
+        self._containers = [Element("section")]  # The section, and the lists, quotes and tables that are open in it.
+        self._counters: list[_Counter] = []  # One for each open list.
+        self._row_group = 0  # The <thead> or <tbody> of the last row.
+        self._line_name = "p"  # The kind of line that the next text begins.
+        self._in_one_line = False  # Blocks within a heading or a signature do not end its line.
         self._links_shown = True
-        self._level = 1
-        self._card_target = ""
+        self._level = 1  # That of the last heading. An entry's heading goes below it.
+        self._card_target = ""  # The link around a card, which its title takes.
         self._openers: dict[str, Callable[[Node, str], Closer | None]] = {
             **dict.fromkeys((*BLOCKS, "option"), self._block),
             **dict.fromkeys(_FORMATS, self._format),
             **dict.fromkeys((*HEADINGS, "entry"), self._heading),
-            **dict.fromkeys(("dt", "summary", "legend", "title-line", "signature"), self._title),
+            **dict.fromkeys(("dt", "summary", "legend", "title-line"), self._title),
             **dict.fromkeys(("ul", "ol", "menu", "cards"), self._list),
             **dict.fromkeys(("td", "th"), self._cell),
             **dict.fromkeys(("verbatim", "formula", "footnote-mark"), self._verbatim),
@@ -69,7 +93,7 @@ class SectionBuilder:
             **dict.fromkeys(("rt", "aside-note"), self._bracketed),
             **{"a": self._link, "card": self._card, "img": self._image, "br": self._break, "hr": self._rule},
             **{"pre": self._code, "li": self._item, "tr": self._row, "dd": self._definition},
-            **{"frame": self._frame, "ruby": self._ruby, "p": self._paragraph},
+            **{"one-line": self._one_line, "frame": self._frame, "ruby": self._ruby},
         }
 
     def build(self) -> None:
@@ -78,18 +102,39 @@ class SectionBuilder:
         self._emit(self._containers[0])
 
     def _enter(self, node: Node, tag: str) -> Closer | None:
+        """Note an element's anchor, regions and striking out, and open it."""
         if name := node.id or (tag == "a" and node.attrs.get("name")):
             self._lines.anchors.append(name)
+        key = node.mem_id
+        if key in self._region_starts:
+            self._lines.end()
+            self._lines.anchors += self._region_starts[key]
+        if key not in self._region_ends and key not in self._dom.struck:
+            return self._open(node, tag)
+        end_strike = self._lines.begin("del") if key in self._dom.struck else None
+        close = self._open(node, tag)
+        finish = _both(end_strike, lambda: self._end_regions(key))
+        if close is not skip:
+            return _both(close, finish)
+        finish()
+        return skip
+
+    def _end_regions(self, key: int) -> None:
+        if key in self._region_ends and self._lines.latest is not None:
+            self._lines.end()
+            self._lines.latest.ends += tuple(self._region_ends[key])
+
+    def _open(self, node: Node, tag: str) -> Closer | None:
         role = self._dom.roles.get(node.mem_id, tag)
         opener = self._openers.get(role)
         if opener is None:
             return None
-        if self._in_heading and (tag in BLOCKS or role in BLOCKS) and role != "pre":
+        if self._in_one_line and (tag in BLOCKS or role in BLOCKS) and role != "pre":
             return self._set_apart(node, role)
         return opener(node, role)
 
     def _parent(self) -> Element:
-        """Where the next block goes."""
+        """Return the element that the next block goes into."""
         parent = self._containers[-1]
         if parent.name in ("ul", "ol"):  # Content between items, as a sublist often is, belongs to the one before.
             parent = parent.last_named("li") or self._new_item(parent, "-")
@@ -101,6 +146,7 @@ class SectionBuilder:
         return parent
 
     def _new_line(self) -> Element:
+        """Begin a line. The first line of a definition is written directly below its term."""
         parent = self._parent()
         name = self._line_name
         if name == "dd":
@@ -115,26 +161,15 @@ class SectionBuilder:
         self._lines.end()
         return self._lines.end
 
-    def _paragraph(self, node: Node, role: str) -> Closer:
-        self._lines.end()
-        return skip if self._add_plain_line(node) else self._lines.end
-
-    def _add_plain_line(self, node: Node, heading: str = "") -> bool:
-        """Add all that `node` holds as one line, if it is plain enough for that."""
-        if self._lines.formats or self._line_name != "p" or not self._links_shown or self._card_target:
-            return False
-        if text := self._plain.line(node, emphasis=not heading):
-            line = Element(heading or "p", self._parent())
-            line.written = text
-            if self._lines.anchors:
-                self._lines.settle_anchors(line)
-        return bool(text)
-
-    def _set_apart(self, node: Node, role: str) -> Closer:
+    def _set_apart(self, node: Node, role: str) -> Closer | None:
+        """Keep an element in the line, with a space on either side."""
         self._lines.space()
-        return self._lines.space
+        after = node.next
+        ends_a_clause = after is not None and after.is_text_node and after.text().startswith(tuple(".,;:!?)"))
+        return None if ends_a_clause else self._lines.space
 
     def _bracketed(self, node: Node, role: str) -> Closer:
+        """Write a side note, or the reading of a word, in brackets."""
         if role != "rt":
             self._lines.space()
         if text := one_line(node.text()):
@@ -148,15 +183,16 @@ class SectionBuilder:
         remove(readings)
         return lambda: self._lines.write(f"({text})") if text else None
 
-    def _named_lines(self, name: str, *, links: bool = True) -> Closer:
+    def _named_lines(self, name: str, *, links: bool = True, unbroken: bool = False) -> Closer:
+        """Make the lines within an element headings, titles or definitions."""
         self._lines.end()
-        before = self._line_name, self._in_heading, self._links_shown
-        self._line_name, self._in_heading, self._links_shown = name, name in HEADINGS, links
+        before = self._line_name, self._in_one_line, self._links_shown
+        self._line_name, self._in_one_line, self._links_shown = name, unbroken or name in HEADINGS, links
 
         def close() -> None:
             self._lines.settle_anchors(self._lines.line)
             self._lines.end()
-            self._line_name, self._in_heading, self._links_shown = before
+            self._line_name, self._in_one_line, self._links_shown = before
             if self._line_name == "dd":
                 self._line_name = "p"
 
@@ -169,21 +205,22 @@ class SectionBuilder:
         if len(self._containers) == 1:
             self._level = int(role[1])
         self._lines.end()
-        links = "code-header" not in node.attrs.sget("class")
-        if links and self._add_plain_line(node, role):
-            return skip
         if node.first_child is not None and node.first_child.next is not None and node.css_first("p ~ p"):
             return self._block(node, role)  # A heading that was never closed.
-        close = self._named_lines(role, links=links)
+        close = self._named_lines(role, links=node.mem_id not in self._signatures)
         close_link = self._lines.begin("a", self._card_target) if self._card_target else None
         self._card_target = ""
         return _both(close_link, close)
 
     def _title(self, node: Node, role: str) -> Closer:
-        name = "dt" if role == "dt" else "summary"
+        """Open a line that stands out without being a heading, such as a term or a tab's label."""
+        name = "dt" if role == "dt" and node.mem_id not in self._signatures else "summary"
         if role == "summary" and node.css_first("h1,h2,h3,h4,h5,h6"):
             name = "p"
-        return self._named_lines(name, links=role != "signature")
+        return self._named_lines(name, links=node.mem_id not in self._signatures)
+
+    def _one_line(self, node: Node, role: str) -> Closer:
+        return self._named_lines("p", links=False, unbroken=True)
 
     def _definition(self, node: Node, role: str) -> Closer:
         return self._named_lines("dd")
@@ -198,9 +235,12 @@ class SectionBuilder:
     def _link(self, node: Node, role: str) -> Closer | None:
         href = node.attrs.get("href")
         target = self._resolver.elsewhere(href) if href and self._links_shown else ""
+        # A linked number directly after another is a footnote's mark, and the two must not read as one number.
+        is_a_mark = href and self._lines.ends_with_a_digit() and node.text().isdecimal() and not node.css_first("sup")
+        end_mark = self._lines.begin("sup") if is_a_mark else None
         if not target or (_IMAGE_FILE.search(target) and not node.text().strip()):
-            return None
-        return self._lines.begin("a", target)
+            return end_mark
+        return _both(self._lines.begin("a", target), end_mark)
 
     def _card(self, node: Node, role: str) -> Closer:
         self._card_target = self._resolver.elsewhere(node.attrs.sget("href"))
@@ -215,9 +255,9 @@ class SectionBuilder:
             # Without alt text, only one that has a paragraph to itself can be left out again without a trace.
             stands_alone = self._lines.line is None and not self._lines.formats and len(self._containers) == 1
             if alt:
-                self._lines.atom("img", _shortened(alt), source)
+                self._lines.insert("img", _shortened(alt), source)
             elif source and stands_alone and self._line_name == "p" and not is_decoration(node):
-                self._lines.atom("img", "", source)
+                self._lines.insert("img", "", source)
                 self._lines.end()
         return skip
 
@@ -231,13 +271,16 @@ class SectionBuilder:
         return skip
 
     def _in_heading_with_text(self, image: Node) -> bool:
-        return self._in_heading and image.parent is not None and bool(image.parent.text().strip())
+        return self._in_one_line and image.parent is not None and bool(image.parent.text().strip())
 
     def _verbatim(self, node: Node, role: str) -> Closer:
-        stands_alone = role == "formula" and not self._in_heading
+        """Write a formula or a footnote's mark, which must not be escaped."""
+        stands_alone = role == "formula" and not self._in_one_line
         if stands_alone:
             self._lines.end()
-        self._lines.atom("verbatim", f"[^{self._dom.labels[node.mem_id]}]" if role == "footnote-mark" else node.text())
+        self._lines.insert(
+            "verbatim", f"[^{self._dom.labels[node.mem_id]}]" if role == "footnote-mark" else node.text()
+        )
         if stands_alone:
             self._lines.end()
         return skip
@@ -258,10 +301,11 @@ class SectionBuilder:
 
     def _code(self, node: Node, role: str) -> Closer:
         self._lines.end()
-        if (text := code_text(node)).strip():
-            block = Element("pre", self._parent())
-            block.value, block.written = code_language(node), text
-            self._lines.anchors += self._dom.inner_anchors.get(node.mem_id, ())
+        if (code := self._code_reader.read(node)).text.strip():
+            block = self._lines.latest = Element("pre", self._parent())
+            block.value = code.info
+            block.add_text(code.text)
+            self._lines.anchors += code.anchors
             self._lines.settle_anchors(block)
         return skip
 
@@ -269,18 +313,12 @@ class SectionBuilder:
         self._containers.append(element)
         return self._pop
 
-    def _fill(self, element: Element, node: Node) -> Closer:
-        self._containers.append(element)
-        if not self._add_plain_line(node):
-            return self._pop
-        self._containers.pop()
-        return skip
-
     def _pop(self) -> None:
         self._lines.end()
         self._containers.pop()
 
     def _container(self, node: Node, role: str) -> Closer:
+        """Open a quotation, a table or a footnote."""
         self._lines.end()
         in_table = role == "grid" and any(outer.name == "table" for outer in self._containers)
         if len(self._containers) > MAX_NESTING or in_table:
@@ -296,13 +334,11 @@ class SectionBuilder:
         self._lines.end()
         if len(self._containers) > MAX_NESTING or role == "cards":
             return self._lines.end
-        is_ordinary = not (self._lines.formats or self._lines.anchors) and self._line_name == "p" and self._links_shown
-        if role == "ul" and is_ordinary and (items := self._plain.bullets(node)):
-            Element("ul", self._parent()).written = items
-            return skip
         step = 0 if role != "ol" else -1 if "reversed" in node.attrs else 1
         default = sum(child.tag == "li" for child in node.iter()) if step < 0 else 1
-        counter = _Counter(_integer(node, "start", default), step, self._boxes.counting(node)) if step else _Counter()
+        counter = (
+            _Counter(_integer(node, "start", default), step, self._dom.styles.counting(node)) if step else _Counter()
+        )
         self._counters.append(counter)
         return _both(self._push(Element("ol" if step else "ul", self._parent())), self._counters.pop)
 
@@ -314,8 +350,8 @@ class SectionBuilder:
         marker, counter = "-", self._counters[-1]
         if counter.step:
             number = max(_integer(node, "value", counter.number), 0)
-            marker, counter.number = item_marker(number, counter.counting), number + counter.step
-        return self._fill(self._new_item(outer, marker), node)
+            marker, counter.number = _item_marker(number, counter.counting), number + counter.step
+        return self._push(self._new_item(outer, marker))
 
     def _new_item(self, outer: Element, marker: str) -> Element:
         item = Element("li", outer)
@@ -331,7 +367,8 @@ class SectionBuilder:
             row.value, row.opens_group, self._row_group = group.tag or "", group.mem_id != self._row_group, group.mem_id
         return self._push(row)
 
-    def _cell(self, node: Node, role: str) -> Closer:
+    def _cell(self, node: Node, role: str) -> Closer | None:
+        """Open a cell. That of a table that only lays out the page is a block, or part of a line if it is short."""
         if self._containers[-1].name != "tr":
             if self._lines.line is not None and self._is_in_data_table(node):  # One within another's cell.
                 self._lines.space()
@@ -343,10 +380,24 @@ class SectionBuilder:
         if node.attributes:
             columns, rows = _integer(node, "colspan", 1), _integer(node, "rowspan", 1)
             cell.span = (min(columns, MAX_COLUMN_SPAN) or 1, rows or 65534)  # A rowspan of 0 reaches the last row.
-        return self._fill(cell, node)
+        return self._push(cell)
 
     def _is_in_data_table(self, cell: Node) -> bool:
         return any(self._dom.roles.get(parent.mem_id) == "grid" for parent in ancestors(cell, 3))
+
+
+def _item_marker(number: int, counting: str) -> str:
+    """Markdown counts only in numbers, so a letter follows a bullet. Other text may refer to "clause (b)"."""
+    if not counting or not 0 < number < 4000:
+        return f"{number}."
+    letters = ""
+    for value, numeral in _NUMERALS if counting.endswith("roman") else ():
+        times, number = divmod(number, value)
+        letters += numeral * times
+    while number:
+        number, letter = divmod(number - 1, 26)
+        letters = chr(ord("a") + letter) + letters
+    return f"- {letters.upper() if counting.startswith('upper') else letters}."
 
 
 def _shortened(label: str) -> str:

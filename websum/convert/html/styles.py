@@ -1,15 +1,23 @@
-"""As much CSS as it takes to tell that text cannot be seen."""
+"""Reads as much CSS as it takes to tell what a reader sees: what is hidden, struck out, raised or set apart.
+
+It works out no cascade. A rule counts only if it is simple, always applies, and no other could undo it.
+"""
 
 from __future__ import annotations
 
+import functools
 import re
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from selectolax.lexbor import LexborNode as Node
 
 # "text" hides only an element's own text, as its children can set their own size and colour.
 Hiding = Literal["all", "text", ""]
 
-MAX_RULES = 300  # Each is tried on every element.
+MAX_RULES = 300  # The selectors of one kind that are tried on a page, each on every element.
+_REMEMBERED_SHEETS = 12  # A site's linked stylesheets are parsed once, and not for each of its pages.
 
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _MAY_HIDE = re.compile(r"display|visibility|opacity|font|color|clip|height|width|scale|:\s*-\d")
@@ -24,9 +32,138 @@ _OFFSETS = ("left", "top", "right", "margin-left", "margin-top", "text-indent")
 _ANIMATED = ("transform", "transition", "animation", "animation-name", "will-change", "filter")
 _SHOWS = re.compile(r"display\s*:(?!\s*none)|visibility\s*:\s*visible|opacity\s*:\s*1|max-height\s*:(?!\s*0)|animation")
 _HIDES = re.compile(r":\s*(?:none|hidden|transparent|0|1px|-\d{3})|background")
+_MAY_MATTER = re.compile(f"{_SHOWS.pattern}|{_HIDES.pattern}|line-through|super|list-style")
+# A script takes these classes off the page as it starts, so a rule that needs one does not apply for long.
+_UNTIL_SCRIPTS_RUN = re.compile(r"(?i)no[-_]?(?:js|script)|load|pending|(?:not|un)[-_]?(?:ready|resolved)|async-hide")
+
+STRUCK = re.compile(r"text-decoration(?:-line)?\s*:[^;]*line-through")
+RAISED = re.compile(r"vertical-align\s*:\s*super")
+_NOT_STRUCK = re.compile(r"text-decoration(?:-line)?\s*:\s*none")
+
+_DISPLAY = re.compile(r"display\s*:\s*(block|(?:inline-)?(?:flex|grid)|table|list-item)")
+_SPREADS_ITS_CHILDREN = ("flex", "grid", "inline-flex", "inline-grid")
+_SIDE_GAP = re.compile(r"(?:margin|padding)-(?:left|right|inline)[\w-]*\s*:\s*(?!0(?![.\d])|-)")
+# These utility classes are known by name, as their rules may be in a stylesheet that is not at hand.
+_DISPLAY_CLASSES = {
+    **{f".{prefix}{name}": name for prefix in ("", "d-") for name in ("block", *_SPREADS_ITS_CHILDREN)},
+    **dict.fromkeys((".classifier", ".badge", ".pill", ".chip"), "block"),
+}
+_COUNTING = re.compile(r"list-style(?:-type)?\s*:[^;]*?((?:lower|upper)-(?:alpha|latin|roman))")
+_COUNTING_CLASS = re.compile(r"(?:lower|upper)-?(?:alpha|latin|roman)")
+_LIST_TYPES = {"a": "loweralpha", "A": "upperalpha", "i": "lowerroman", "I": "upperroman"}
 
 
+class _Rule(NamedTuple):
+    selectors: str
+    declarations: str  # In lower case.
+    is_conditional: bool  # It stands within a condition such as `@media`.
+
+
+class _Sheet:
+    """A _Sheet is one stylesheet. What it is asked is worked out once, and holds for every page that uses it."""
+
+    def __init__(self, css: str) -> None:
+        self._rules = list(_rules(css))
+        self._setting: dict[re.Pattern[str], list[tuple[str, frozenset[str], str]]] = {}
+
+    def setting(self, declaration: re.Pattern[str]) -> list[tuple[str, frozenset[str], str]]:
+        """List the selectors that always set `declaration`, with their classes and ids and all that they declare."""
+        if declaration not in self._setting:
+            self._setting[declaration] = [
+                (selector.strip(), frozenset(_NAMES.findall(selector)), rule.declarations)
+                for rule in self._rules
+                if not rule.is_conditional and declaration.search(rule.declarations)
+                for selector in rule.selectors.split(",")
+            ]
+        return self._setting[declaration]
+
+    @cached_property
+    def showable(self) -> frozenset[str]:
+        """Return the classes and ids that some rule shows, such as on a wider screen or once a panel is open."""
+        shows = (rule for rule in self._rules if _SHOWS.search(rule.declarations))
+        rules = (rule for rule in shows if rule.is_conditional or not hiding(rule.declarations))
+        return frozenset(name for rule in rules for part in rule.selectors.split(",") for name in _subject(part))
+
+    @cached_property
+    def displays(self) -> dict[str, str]:
+        return self._values(_DISPLAY)
+
+    @cached_property
+    def countings(self) -> dict[str, str]:
+        return self._values(_COUNTING)
+
+    def _values(self, declaration: re.Pattern[str]) -> dict[str, str]:
+        """Map each class or id that is always given `declaration` to what the pattern's first group finds."""
+        rules = self.setting(declaration)
+        return {name: declaration.findall(body)[0] for selector, _, body in rules for name in _subject(selector)[-1:]}
+
+
+_linked_sheet = functools.lru_cache(maxsize=_REMEMBERED_SHEETS)(_Sheet)
+
+
+class Styles:
+    """Styles are the rules of a page's <style> elements, and of the stylesheets that it links to."""
+
+    def __init__(self, own: str, linked: Sequence[str] = ()) -> None:
+        """`linked` has the text of each linked stylesheet, which is empty where it is not at hand."""
+        self._own = _Sheet(own)
+        self._linked = [_linked_sheet(css) for css in linked if css]
+        self._sheets = [*self._linked, self._own]
+        self.may_set_a_background = bool(linked) or "background" in own
+
+    def hiding_selectors(self, names: set[str], *, linked: bool = False) -> dict[Hiding, list[str]]:
+        """Return the selectors that always hide, from the page's own rules or else from the `linked` ones.
+
+        `names` holds the page's classes and ids. An element that any other rule can show again is not hidden.
+        """
+        rules = _applying(self._linked if linked else [self._own], _HIDES, names)
+        hidden = [(selector, how) for selector, declarations in rules if (how := hiding(declarations))]
+        found: dict[Hiding, list[str]] = {}
+        for selector, how in hidden[:MAX_RULES]:
+            is_showable = any(not sheet.showable.isdisjoint(_subject(selector)) for sheet in self._sheets)
+            if not is_showable and not _UNTIL_SCRIPTS_RUN.search(selector.rpartition(" ")[0]):
+                found.setdefault(how, []).append(selector)
+        return found
+
+    def striking_selectors(self, names: set[str]) -> tuple[list[str], list[str]]:
+        """Return the selectors that strike text out, and the more specific ones that may take the line away again."""
+        striking = self.selectors_setting(STRUCK, names)
+        subjects = {name for selector in striking for name in _subject(selector)}
+        undoing = self.selectors_setting(_NOT_STRUCK, names) if striking else []
+        return striking, [other for other in undoing if " " in other and subjects.issuperset(_subject(other))]
+
+    def selectors_setting(self, declaration: re.Pattern[str], names: set[str]) -> list[str]:
+        return [selector for selector, _ in _applying(self._sheets, declaration, names)][:MAX_RULES]
+
+    def stands_apart(self, node: Node) -> bool:
+        """Tell whether a reader sees a gap at the edges of an inline element."""
+        if self._display(node) not in ("", "inline-flex", "inline-grid") or _SIDE_GAP.search(node.attrs.sget("style")):
+            return True
+        # Words that are animated letter by letter are laid out in this way too.
+        is_an_item = node.parent is not None and self._display(node.parent) in _SPREADS_ITS_CHILDREN
+        return is_an_item and len(node.text()) > 1
+
+    def counting(self, ordered_list: Node) -> str:
+        """Return how a list counts, such as "lower-alpha", or "" for numbers."""
+        attributes = ordered_list.attrs
+        if found := _COUNTING.search(attributes.sget("style").lower()):
+            return found[1]
+        if found := _COUNTING_CLASS.search(f"{attributes.sget('class')} {_LIST_TYPES.get(attributes.sget('type'))}"):
+            return found[0]
+        is_named = "class" in attributes or "id" in attributes
+        return _look_up(ordered_list, [sheet.countings for sheet in self._sheets]) if is_named else ""
+
+    def _display(self, node: Node) -> str:
+        attributes = node.attributes
+        if found := _DISPLAY.search((attributes.get("style") or "").lower()):
+            return found[1]
+        # Linked sheets are left out. A large one often styles the same class elsewhere, which would split words.
+        return _look_up(node, [_DISPLAY_CLASSES, self._own.displays]) if "class" in attributes else ""
+
+
+@functools.lru_cache(maxsize=2048)
 def hiding(declarations: str) -> Hiding:
+    """Tell what a block of declarations hides."""
     declarations = declarations.lower()
     if not _MAY_HIDE.search(declarations):
         return ""
@@ -54,62 +191,43 @@ def hiding(declarations: str) -> Hiding:
     return "text" if same else ""
 
 
-def hiding_selectors(stylesheet: str, names: set[str]) -> dict[Hiding, list[str]]:
-    """Simple selectors that always hide, among those whose classes and ids are all in `names`.
-
-    An element that any other rule can show again, on a wider screen or once opened, is not hidden.
-    """
-    hidden: dict[str, Hiding] = {}
-    shown: set[str] = set()
-    for selectors, declarations, conditional in _rules(stylesheet):
-        if not conditional and _HIDES.search(declarations):
-            possible = [part.strip() for part in selectors.split(",") if names.issuperset(_needs(part) or ["none"])]
-            if possible and (how := hiding(declarations)):
-                hidden.update((selector, how) for selector in possible if _SIMPLE_SELECTOR.fullmatch(selector))
-                continue
-        if _SHOWS.search(declarations):
-            shown.add(selectors)
-    found: dict[Hiding, list[str]] = {}
-    if hidden:
-        showable = {name for selectors in shown for part in selectors.split(",") for name in _subject(part)}
-        for selector, how in list(hidden.items())[:MAX_RULES]:
-            if showable.isdisjoint(_subject(selector)):
-                found.setdefault(how, []).append(selector)
-    return found
+def _applying(sheets: list[_Sheet], declaration: re.Pattern[str], names: set[str]) -> Iterator[tuple[str, str]]:
+    """Yield each simple selector that sets `declaration` and needs only classes and ids in `names`, with its body."""
+    for sheet in sheets:
+        for selector, needs, declarations in sheet.setting(declaration):
+            if needs and needs <= names and _SIMPLE_SELECTOR.fullmatch(selector):
+                yield selector, declarations
 
 
-def declared(stylesheet: str, declaration: re.Pattern[str]) -> dict[str, str]:
-    """For each class or id that a rule with `declaration` always styles, what the pattern's first group finds."""
-    found: dict[str, str] = {}
-    for selectors, declarations, conditional in _rules(stylesheet):
-        if not conditional and (value := declaration.search(declarations)):
-            found.update((name, value[1]) for part in selectors.split(",") for name in _subject(part)[-1:])
-    return found
-
-
-def _rules(stylesheet: str) -> Iterator[tuple[str, str, bool]]:
-    """Each rule's selectors and declarations, and whether it stands within a condition such as `@media`."""
+def _rules(css: str) -> Iterator[_Rule]:
+    """Yield the rules that may matter here. Most set only sizes and colours."""
     conditions: list[bool] = []
-    for piece in _COMMENT.sub("", stylesheet).split("}"):
+    for piece in _COMMENT.sub("", css).split("}"):
         *heads, declarations = piece.split("{")
         if not heads:
             del conditions[-1:]
             continue
         conditions += [not re.fullmatch(r"@layer[^;]*|@media\s+(screen|all)", head.strip()) for head in heads[:-1]]
-        yield heads[-1].rpartition(";")[2], declarations.lower(), any(conditions[-8:])
-
-
-def _needs(selector: str) -> list[str]:
-    return _NAMES.findall(selector)
+        if _MAY_MATTER.search(declarations := declarations.lower()):
+            yield _Rule(heads[-1].rpartition(";")[2], declarations, any(conditions[-8:]))
 
 
 def _subject(selector: str) -> list[str]:
-    """The classes and ids of the element that a selector styles, or failing those its tag."""
+    """Return the classes and ids of the element that a selector styles, or failing those its tag."""
     last = (selector.replace(">", " ").split() or [""])[-1]
-    return [] if "::" in last or ":before" in last or ":after" in last else _needs(last) or [last.partition(":")[0]]
+    if "::" in last or ":before" in last or ":after" in last:
+        return []
+    return _NAMES.findall(last) or [last.partition(":")[0]]
+
+
+def _look_up(node: Node, tables: list[dict[str, str]]) -> str:
+    """Return the value for an element's id, or else for one of its classes. A later table wins."""
+    names = (f"#{node.id}", *(f".{name}" for name in node.attrs.sget("class").split()))
+    return next((values[name] for name in names for values in reversed(tables) if name in values), "")
 
 
 def _at_most(value: str | None, limit: float) -> bool:
+    """Tell whether a CSS length is at most `limit` pixels."""
     number = _NUMBER.fullmatch(value) if value else None
     return number is not None and float(number[1]) * _PIXELS.get(number[2], 1) <= limit
 

@@ -9,12 +9,12 @@ import re
 from typing import NamedTuple
 
 from websum.convert.html.dom import Dom, Node, Rules, ancestors, words_of
-from websum.convert.html.shown import Shown
+from websum.convert.html.shells import Shown
 from websum.core.document import Metadata, Wall
 
 MAX_WALL_SIZE = 3000  # Bytes of text outside links and menus.
-_A_NOTICE = 450
-_A_LINE = 150
+_A_NOTICE = 450  # Up to this size, a wall's headline or its sentence is believed alone.
+_A_LINE = 150  # Up to this size, a puzzle or a password field is believed alone.
 
 
 def _any_of(*phrases: str) -> re.Pattern[str]:
@@ -22,13 +22,12 @@ def _any_of(*phrases: str) -> re.Pattern[str]:
 
 
 class _Signs(NamedTuple):
-    """Patterns are matched against text in lower case."""
+    """_Signs are the words by which one kind of wall is known. The patterns are matched against text in lower case."""
 
     wall: Wall
     headline: re.Pattern[str]  # All of the title or first heading, or of a part of it.
     sentence: re.Pattern[str]  # Addressed to the visitor.
     most: int  # The size up to which a headline is believed.
-    markup: Rules = Rules()
 
 
 _ROBOT = _any_of(
@@ -55,11 +54,6 @@ _SIGNS = (
         ),
         _ROBOT,
         MAX_WALL_SIZE,
-        Rules(
-            "#anubis_challenge, #challenge-form, #challenge-running, #challenge-error-text, #cf-wrapper, #px-captcha",
-            '#sec-if-cpt-container, iframe[src*="_Incapsula_Resource"], iframe[src*="captcha-delivery."]',
-            'img[src*="/anubis/static/img/reject"]',
-        ),
     ),
     _Signs(
         "not_found",
@@ -112,17 +106,13 @@ _SIGNS = (
 )
 _HEADLINE_PARTS = re.compile(r"\s+[-|–—·•»]+\s+|[:|!?.…]+(?:\s+|$)")
 _QUOTES = re.compile(r'["“„«].{3,80}["”“»]')  # Words that are quoted are talked about, and not said to the visitor.
-_PUZZLES = Rules(
-    ".g-recaptcha, .h-captcha, .cf-turnstile, #px-captcha, #captcha, [data-sitekey], input[name*=captcha i]",
-    "iframe[src*=captcha i], img[src*=captcha i], form[action*=captcha i]",
-)
 _OTHER_FIELDS = Rules("textarea:not([name*=captcha]), input[type=email], input[type=password]")
 _WAYS_IN = Rules("form, input, button, a[href*=login i], a[href*=sign i], a[href*=auth i]")
 _CONSENT = re.compile(
     r"cookie|consent|personal (?:data|information)|personali[sz]ed|partner|privacy|tracking|advertis|einwillig|куки"
     r"|(?:accept|reject) all|datenschutz|werbung"
 )
-_A_SENTENCE = 500
+_A_SENTENCE = 500  # The characters that one sentence about consent can count for.
 _NEEDS_CONSENT = re.compile("cookie|consent|einwillig|personal data|куки")
 _AGREES = re.compile(
     r"(?i)\W*(?:yes\W+)?(?:i |alle?s? |tout |j')?(?:accept|agree|allow|consent|akzeptier|zustimm|einverstanden|acept"
@@ -137,7 +127,7 @@ def has_a_walls_title(title: str) -> bool:
 
 
 def find_wall(source: Dom, shown: Shown, metadata: Metadata) -> Wall | None:
-    """`source` is the page as it was sent, with its forms and scripts."""
+    """Name the wall that the page is, if any. `source` is the page as it was sent, with its forms and scripts."""
     if shown.unlinked > MAX_WALL_SIZE or shown.has_code:
         return None
     text = _plain(shown.text)
@@ -152,12 +142,12 @@ def find_wall(source: Dom, shown: Shown, metadata: Metadata) -> Wall | None:
             most = signs.most
         if not is_named and _QUOTES.search(text):
             most = 0
-        is_marked = bool(source.select(signs.markup, source.tree.root))
+        is_marked = signs.wall == "bot_check" and bool(source.marked("bot_check", source.tree.root))
         if is_marked or (0 < most >= shown.unlinked and not is_a_work and _has_its_form(signs.wall, source, is_told)):
-            return "captcha" if signs.wall == "bot_check" and source.select(_PUZZLES) else signs.wall
+            return "captcha" if signs.wall == "bot_check" and source.marked("captcha") else signs.wall
     if is_a_work:
         return None
-    if shown.unlinked <= _A_LINE and source.select(_PUZZLES) and not source.select(_OTHER_FIELDS):
+    if shown.unlinked <= _A_LINE and source.marked("captcha") and not source.select(_OTHER_FIELDS):
         return "captcha"
     if _is_only_a_password_form(source, shown):
         return "sign_in"
@@ -178,12 +168,13 @@ def _parts(headline: str) -> list[str]:
 
 
 def _is_all_notice(heading: str, signs: _Signs) -> bool:
-    """False for "404 Not Found: what it means and how to fix it"."""
+    """Tell a wall's heading from one such as "404 Not Found: what it means and how to fix it"."""
     others = (part for part in _parts(heading) if not (signs.headline.fullmatch(part) or signs.sentence.search(part)))
     return not any(re.search(r"\b(?:how|what|why|fix|explained|guide|means?|causes?)\b", part) for part in others)
 
 
 def _has_its_form(wall: Wall, source: Dom, is_told: bool) -> bool:
+    """Tell whether a page titled "Sign in" offers a way to do so. Other walls need none."""
     return wall != "sign_in" or is_told or bool(source.select(_WAYS_IN))
 
 
@@ -198,13 +189,14 @@ def _is_only_a_password_form(source: Dom, shown: Shown) -> bool:
 
 
 def _is_set_aside(node: Node) -> bool:
+    """Tell whether an element is a menu, a dialog or hidden, so that a password field in it is not the page."""
     names = f"{node.tag} {node.id} {node.attrs.sget('class')} {node.attrs.sget('style')}"
     is_aside = re.search(r"\b(?:nav|navbar|header|footer|aside|sidebar|dropdown|modal|dialog|none)\b", names)
     return node.tag not in ("body", "html") and (bool(is_aside) or "hidden" in node.attrs)
 
 
 def _asks_for_consent(source: Dom, text: str, headlines: list[str]) -> bool:
-    """Most of the text is about it, and there is a button to give it. A banner over a page is not a wall."""
+    """Tell whether most of the text is about consent, with a button to give it. A banner is not a wall."""
     if (
         len(text) > 2 * MAX_WALL_SIZE
         or not _NEEDS_CONSENT.search(text)

@@ -1,29 +1,35 @@
-"""Decides which nodes stay: by a generator's own markup where there is one, and otherwise by the classifier."""
+"""Decides which elements stay: by a generator's own markup where there is one, and otherwise by the classifier."""
 
 from __future__ import annotations
 
-from websum.convert.html.content.landmarks import generated_content, generated_extras
-from websum.convert.html.content.layout import Declared, Layout, Totals
 from websum.convert.html.content.model import Classifier, shipped_model
-from websum.convert.html.content.units import PageUnits, split_into_units
+from websum.convert.html.content.units import Declared, Layout, PageUnits, Totals, split_into_units
 from websum.convert.html.content.verdicts import decide
-from websum.convert.html.dom import Dom, Node, ancestors, remove
-from websum.convert.html.selection import isolate
+from websum.convert.html.dom import Dom, Node, Rules, ancestors, isolate, remove
+from websum.convert.html.known_markup import selectors_for
 
 SMALL_PAGE = 700  # Bytes of text. Such a page costs little whole, and gives the classifier little to go by.
-_BARE_PAGE = 200
+_BARE_PAGE = 200  # Characters outside the menus. With fewer, a menu within <main> is the content.
+
+_AROUND_THE_CONTENT = Rules(
+    "nav, [role=navigation], [role=menu], [role=menubar], [role=search], search, [role=contentinfo], footer",
+    "[role=dialog], [role=alertdialog]",
+    *selectors_for("menu"),
+)
+_OWNS_ITS_FOOTER = ("article", "blockquote", "figure", "li")
 
 
 def remove_menus(dom: Dom, menus: list[Node], content: str) -> None:
-    """Where the `content` outside them is next to nothing, the page is an index, and its menus stay."""
+    """Remove `menus`. Where the `content` outside them is next to nothing, the page is an index, and they stay."""
     for node in menus if content else ():
         if len(content) >= _BARE_PAGE or not any(parent.tag in ("main", "article") for parent in ancestors(node, 6)):
             node.replace_with(dom.tree.create_node("div"), move=True)
 
 
 def keep_main_content(dom: Dom, declared: Declared, model: Classifier | None = None) -> None:
+    """Remove all but the main content from a page that has been cleaned and has lost its menus."""
     if roots := generated_content(dom):
-        remove(generated_extras(dom))
+        remove(dom.marked("beside_content"))
         isolate(dom, roots)
     elif (page := split_into_units(dom)) and sum(unit.size for unit in page.units) > SMALL_PAGE:
         layout = Layout(page, declared)
@@ -37,13 +43,14 @@ def keep_main_content(dom: Dom, declared: Declared, model: Classifier | None = N
 
 
 def _remove_thumbnails(dom: Dom) -> None:
-    """A picture that only links to where a title or a name links costs a URL and says nothing new."""
+    """Remove each picture that only links to where a title links. It costs a URL and says nothing new."""
     links = [(link, link.attrs.sget("href"), link.text(strip=True)) for link in dom.body.css("a[href]")]
     named = {href for _, href, label in links if label}
     remove(link for link, href, label in links if not label and href in named and link.first_child and not link.id)
 
 
 def _prune(page: PageUnits, kept: list[bool]) -> None:
+    """Remove the units that are not `kept`, and the pictures that have no kept text beside them."""
     count = Totals(kept)
     dropped = [box.node for box in page.boxes if box.parent and count.within(box.parent) and not count.within(box)]
     for unit, keep in zip(page.units, kept, strict=True):
@@ -56,3 +63,33 @@ def _prune(page: PageUnits, kept: list[bool]) -> None:
         if not (all(beside) if box.parent is None else any(beside)) or (box.parent is None and len(beside) < 2):
             dropped.append(image)
     remove(dropped)
+
+
+def find_menus(dom: Dom) -> list[Node]:
+    """Find the menus, the page's footer and dialogs, unless an unclosed tag has put the content within one."""
+    holds_notes = {
+        parent.mem_id for _, note in dom.notes if dom.roles[note.mem_id] == "footnote" for parent in ancestors(note, 4)
+    }
+    return [
+        node
+        for node in dom.select(_AROUND_THE_CONTENT)
+        if node.tag != "body"
+        and node.mem_id not in holds_notes
+        and not (node.tag == "footer" and any(parent.tag in _OWNS_ITS_FOOTER for parent in ancestors(node, 5)))
+        and not node.css_first("main,[role=main],pre,h1 ~ p,.footnotes,[role=doc-endnotes]")
+        and not _is_the_page(node, dom)
+    ]
+
+
+def _is_the_page(node: Node, dom: Dom) -> bool:
+    """Tell whether a dialog is an article that a site opens over a page with nothing else on it."""
+    if node.attrs.get("role") != "dialog" or len(node.css("p")) < 3:
+        return False
+    text = node.text(strip=True)
+    return "cookie" not in text.lower() and len(dom.body.text(strip=True)) - len(text) < min(len(text) / 3, 300)
+
+
+def generated_content(dom: Dom) -> list[Node]:
+    """Return the content of a page from a known documentation generator, wiki or typesetter, or else nothing."""
+    roots = dom.marked("content")
+    return dom.marked("headline") + roots if roots and roots[0].text().strip() else []

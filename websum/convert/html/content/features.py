@@ -1,15 +1,21 @@
-"""What the classifier knows about each unit. Nothing here names a site or needs a particular language."""
+"""Works out what the classifier knows about each unit. Nothing here names a site or needs a particular language.
+
+To add a feature, add a named column to `page_features`, or to `context_features` if it needs the first guess. Then
+train again with `python -m training.main_content`.
+"""
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import accumulate
 from operator import mul, truediv
 from typing import NamedTuple
 
-from websum.convert.html.content.layout import LEVELS, Layout, Totals, first_words
-from websum.convert.html.content.units import Box
+from websum.convert.html.content.units import LEVELS, Box, Layout, Totals, first_words
 
 Columns = dict[str, Sequence[float]]
 
@@ -17,14 +23,26 @@ _STOPS = tuple(".!?。！？।؟")
 _CUT_SHORT = ("...", "…", "…]", "...]")
 _OWN_TAGS = ("li", "pre")
 _ENCLOSING_TAGS = ("main", "article", "form", "li", "section")
-_KINDS = {"article": "article|posting", "product": "product", "thread": "discussion|qapage"}
-_PROSE_SIZE = 80
-_REACH = 2  # Units on either side.
+_COMMENT_WORDS = frozenset({"comments", "comment", "commentlist", "disqus"})
+_DECLARED_KINDS = {"article": "article|posting", "product": "product", "thread": "discussion|qapage"}
+PROSE_SIZE = 80  # Bytes. A shorter unit is a label or a caption, and not prose.
+_REACH = 2  # The units on either side whose guesses a unit is told.
+MIN_TEXT = 600  # Bytes of prose, for a page to be a text and not a listing with an introduction.
 SURE = 0.8  # A chance above which a unit is taken to be content.
+
+# Cues are the words in a unit's own class names, in those of the boxes around it, in its text and in its heading.
+KINDS = ("own", "around", "text", "heading")
+IN_THE_PAGES_LANGUAGE = ("text", "heading")
+
+Cues = dict[str, list[frozenset[str]]]  # By kind, the words of each unit.
+Weights = Mapping[str, Mapping[str, float]]
+
+_WRAPS_THE_PAGE = 0.95  # The names of a box with this share of the text describe the site, and not a part of it.
+_MAX_WORDS_AROUND = 150
 
 
 class Features(NamedTuple):
-    """Named columns. Most are the same for many units, and are worked out and tested once for all of them."""
+    """Features are named columns, in five tables. Most values are shared by many units, and are tested once for all."""
 
     page: Columns  # One row.
     groups: Columns  # One for each of the layout's `distinct_groups`.
@@ -33,14 +51,15 @@ class Features(NamedTuple):
     units: Columns
 
     def with_rows(self, page: Layout) -> list[tuple[Columns, Sequence[int]]]:
-        """Each table, and the row in it of each unit."""
+        """Return each table, with the row that each unit has in it."""
         count = len(page.units)
         rows = ([0] * count, page.group_numbers, page.path_numbers, page.section_numbers, range(count))
         return list(zip(self, rows, strict=True))
 
 
 def page_features(page: Layout) -> Features:
-    prose = [max(unit.size - 2 * unit.linked, 0) if unit.size >= _PROSE_SIZE else 0 for unit in page.units]
+    """Return the features that the layout alone gives."""
+    prose = [max(unit.size - 2 * unit.linked, 0) if unit.size >= PROSE_SIZE else 0 for unit in page.units]
     found = Features({}, {}, _alike(page), {}, _own(page))
     for add in (_add_enclosing_tags, _add_groups, _add_landmarks, _add_topic, _add_densest_prose):
         add(page, prose, found)
@@ -48,7 +67,7 @@ def page_features(page: Layout) -> Features:
 
 
 def context_features(page: Layout, chances: Sequence[float]) -> Features:
-    """A first guess at each unit, summed up over the units around it."""
+    """Return the features that sum up a first guess at each unit over the units around it."""
     count = len(chances)
     weights = [size + 20 if size < 500 else 520 for size in page.sizes]
     weighted = list(map(mul, chances, weights))
@@ -64,12 +83,13 @@ def context_features(page: Layout, chances: Sequence[float]) -> Features:
         sums[path] += part
         totals[path] += each
     found = Features(
-        {"sure_share": [sure.all / whole]},
+        {"sure_share": [sure.all / whole], "is_article": [page.declared.is_article]},
         _by_group(page, ("guess", "sure"), measure),
         {"guess_alike": list(map(truediv, sums, totals))},
         {"guess_section": [likely.between(*span) / weight.between(*span) for span in page.sections]},
         {
             "guess": chances,
+            "comments_after_text": _comments_after_text(page, sure),
             "sure_after": [(sure.all - before) / (sure.all + 1) for before in sure.before[1:]],
         },
     )
@@ -81,7 +101,18 @@ def context_features(page: Layout, chances: Sequence[float]) -> Features:
     return found
 
 
+def _comments_after_text(page: Layout, sure: Totals) -> list[float]:
+    """For each unit in a box of comments under an article, return the share of the `sure` text before that box."""
+    shares = [0.0] * len(page.units)
+    for box in page.boxes if page.declared.is_article else ():
+        if not _COMMENT_WORDS.isdisjoint(box.names):
+            share = sure.before[box.start] / (sure.all + MIN_TEXT)
+            shares[box.start : box.end] = [share] * (box.end - box.start)
+    return shares
+
+
 def _own(page: Layout) -> Columns:
+    """Return the features of each unit by itself."""
     units, count = page.units, len(page.units)
     texts = [unit.text[:150] for unit in units]
     counts = Counter(texts)
@@ -103,6 +134,7 @@ def _own(page: Layout) -> Columns:
 
 
 def _alike(page: Layout) -> Columns:
+    """Return the features of each set of units that are styled alike."""
     members = defaultdict(list)
     for unit in page.units:
         members[unit.box.path].append(unit)
@@ -117,7 +149,7 @@ def _alike(page: Layout) -> Columns:
 
 
 def _add_enclosing_tags(page: Layout, prose: list[int], found: Features) -> None:
-    """The share of the page that the nearest enclosing element of each kind holds, or 0."""
+    """Add the share of the page that the nearest enclosing element of each kind holds, or 0."""
     shares = {tag: [0.0] * len(prose) for tag in _ENCLOSING_TAGS}
     for box in page.boxes:
         if box.tag in shares and box.end - box.start > 1:
@@ -125,10 +157,11 @@ def _add_enclosing_tags(page: Layout, prose: list[int], found: Features) -> None
     found.groups.update({f"in_{tag}": _per_group(page, column) for tag, column in shares.items()})
     found.page.update({f"largest_{tag}": [max(shares[tag])] for tag in ("main", "article")})
     kinds = page.declared.kinds.lower()
-    found.page.update({f"declares_{kind}": [bool(re.search(names, kinds))] for kind, names in _KINDS.items()})
+    found.page.update({f"declares_{kind}": [bool(re.search(names, kinds))] for kind, names in _DECLARED_KINDS.items()})
 
 
 def _add_groups(page: Layout, prose: list[int], found: Features) -> None:
+    """Add how much prose, linked text and cards each group, each section and the page hold."""
     size, linked, in_prose = page.size, page.linked, Totals(prose)
     in_cards = Totals(map(mul, page.sizes, page.in_card))
 
@@ -148,7 +181,7 @@ def _add_groups(page: Layout, prose: list[int], found: Features) -> None:
 
 
 def _by_group(page: Layout, names: tuple[str, ...], measure: Callable[[Box], tuple[float, ...]]) -> Columns:
-    """The same measures of a unit's group, of the group around that, and so on."""
+    """Take the same measures of a unit's group, of the group around that, and so on."""
     measures = {box: measure(box) for box in set().union(*page.nests)}
     columns: Columns = {}
     for level, boxes in zip(range(LEVELS), zip(*page.nests, strict=True), strict=True):
@@ -158,12 +191,12 @@ def _by_group(page: Layout, names: tuple[str, ...], measure: Callable[[Box], tup
 
 
 def _per_group(page: Layout, column: Sequence[float]) -> list[float]:
-    """For a column that is much the same throughout a group: its value at the last of the group's own units."""
+    """Reduce a column that is much the same throughout a group to its value at the group's last own unit."""
     return list(dict(zip(page.group_numbers, column, strict=True)).values())
 
 
 def _add_landmarks(page: Layout, prose: list[int], found: Features) -> None:
-    """Where each unit stands from the page's headline, and from the text that its description quotes."""
+    """Add where each unit stands from the page's headline, and from the text that its description quotes."""
     title, summary = map(first_words, page.declared[:2])
     like_title, like_summary = (
         [(shared := len(own & words)) / (len(own) + len(words) - shared or 1) for own in page.words]
@@ -182,7 +215,7 @@ def _add_landmarks(page: Layout, prose: list[int], found: Features) -> None:
 
 
 def _add_topic(page: Layout, prose: list[int], found: Features) -> None:
-    """How much of a group begins with words of the page's title."""
+    """Add how much of each group begins with words of the page's title."""
     title = frozenset(word for word in first_words(page.declared.title) if len(word) > 3)
     on_topic = Totals([0 if title.isdisjoint(own) else size for own, size in zip(page.words, page.sizes, strict=True)])
     for level, boxes in ((0, page.distinct_groups), (2, [nest[2] for nest in page.nests])):
@@ -190,12 +223,13 @@ def _add_topic(page: Layout, prose: list[int], found: Features) -> None:
 
 
 def _common_shares(page: Layout, number: int) -> list[float]:
+    """For each group, return the share of the page in the smallest box that also holds unit `number`."""
     boxes = dict(zip(page.group_numbers, page.common_boxes(number), strict=True)).values()
     return [page.size.within(box) / page.size.all for box in boxes]
 
 
 def _add_densest_prose(page: Layout, prose: list[int], found: Features) -> None:
-    """The box with the most prose directly within it is, on most pages, the article."""
+    """Add where each unit stands from the box with the most prose directly in it, which is often the article."""
     scores: dict[Box, float] = dict.fromkeys(page.distinct_groups, 0.0)
     for group, size in zip(page.groups, prose, strict=True):
         if size:
@@ -218,5 +252,80 @@ def _add_densest_prose(page: Layout, prose: list[int], found: Features) -> None:
 
 
 def _distances(box: Box, count: int) -> list[int]:
-    """In units: negative before the box, 0 within it and positive after it."""
+    """Return each unit's distance from `box`: negative before it, 0 within it and positive after it."""
     return [*range(-box.start, 0), *[0] * (box.end - box.start), *range(1, count - box.end + 1)]
+
+
+def read_cues(page: Layout, known: frozenset[str] | None = None) -> Cues:
+    """Gather the words that hint at each unit's part, such as "sidebar" in a class or "subscribe" in its text.
+
+    Of the words around a unit, only those that are `known` are gathered.
+    """
+    nothing: frozenset[str] = frozenset()
+    around: dict[Box | None, frozenset[str]] = {None: nothing}
+    before, most = page.size.before, page.size.all * _WRAPS_THE_PAGE
+    for box in page.boxes:
+        around[box] = outer = around[box.parent]
+        if before[box.end] - before[box.start] < most and len(outer) < _MAX_WORDS_AROUND:
+            names = box.names if known is None else known.intersection(box.names)
+            if not outer.issuperset(names):
+                around[box] = outer.union(names)
+    own = []
+    for unit in page.units:
+        words, wrapper = unit.names + unit.box.names, unit.box.parent
+        while wrapper and wrapper.end - wrapper.start <= 2:
+            words, wrapper = words + wrapper.names, wrapper.parent
+        own.append(frozenset(words))
+    headings = [page.words[start] if page.levels[start] else nothing for start, _ in page.sections]
+    return {
+        "own": own,
+        "around": [around[unit.box] for unit in page.units],
+        "text": page.words,
+        "heading": [headings[number] for number in page.section_numbers],
+    }
+
+
+def cue_features(page: Layout, cues: Cues, weights: Weights) -> Features:
+    """Return the features that add up the learned `weights` of the cues."""
+    sums = {kind: _scores(cues[kind], weights[kind], math.fsum) for kind in KINDS}
+    units: Columns = {f"cues_{kind}": sums[kind] for kind in KINDS[:3]}
+    units["worst_cue_around"] = _scores(cues["around"], weights["around"], partial(min, default=0.0))
+    of_text = Totals(sums["text"])
+    headings = [sums["heading"][start] for start, _ in page.sections]
+    # Once "Reviews" or "Related posts" has come after the headline, what follows seldom is content again.
+    headline = page.section_numbers[page.levels.index(1)] if 1 in page.levels else 0
+    total = list(map(sum, zip(*sums.values(), strict=True)))
+    return Features(
+        {"page_cues": [sum(map(mul, total, page.sizes)) / page.size.all]},
+        {
+            f"group_{level}_cues_text": [of_text.within(box) / (box.end - box.start) for box in boxes]
+            for level, boxes in zip(range(2), zip(*page.nests, strict=True), strict=False)
+        },
+        {},
+        {
+            "cues_heading": headings,
+            "worst_heading_so_far": [*[0.0] * headline, *accumulate(headings[headline:], min)],
+            "cues_outer_heading": _outer(page, headings),
+        },
+        {**units, "cues": total},
+    )
+
+
+def _scores(
+    column: list[frozenset[str]], weights: Mapping[str, float], measure: Callable[[Iterable[float]], float]
+) -> list[float]:
+    scores = {words: measure(filter(None, map(weights.get, words))) for words in set(column)}
+    return list(map(scores.__getitem__, column))
+
+
+def _outer(page: Layout, scores: list[float]) -> list[float]:
+    """For each section, return the worst score among the headings that it stands under."""
+    above: list[tuple[int, float]] = [(-1, 0.0)]
+    outer = []
+    for (start, _), score in zip(page.sections, scores, strict=True):
+        level = page.levels[start]
+        while above[-1][0] >= level:
+            above.pop()
+        outer.append(above[-1][1])
+        above.append((level, min(score, above[-1][1]) if level > 1 else 0.0))
+    return outer

@@ -1,24 +1,39 @@
-"""Cuts a page into the units that are kept or dropped, each within its nest of boxes."""
+"""Cuts a page into the units that are kept or dropped, and groups them by enclosing box, by styling and by heading."""
 
 from __future__ import annotations
 
 import functools
 import re
+import string
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+from operator import sub
+from typing import NamedTuple, TypeVar
 
-from websum.convert.html.dom import BLOCKS, Dom, Node, ancestors
+from websum.convert.html.dom import BLOCKS, HEADINGS, Dom, Node, ancestors
 
-MAX_UNITS = 4000
+MAX_UNITS = 4000  # A page with more is not classified.
 _MAX_DEPTH = 150  # All that lies deeper is one unit.
-_MIN_LINK_LIST = 3
+_MIN_LINK_LIST = 3  # A list of this many links and nothing else is one unit.
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,20}")
 _PICTURES = ("img", "iframe")
 
+LEVELS = 4  # A unit is described by this many of the groups around it.
+_CARD_SIZE = 600  # The most bytes of text in a card.
+_CARD_UNITS = 10  # The most units in a card.
+_LEVEL_OF = {tag: int(tag[1]) for tag in HEADINGS}
+_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+
+Key = TypeVar("Key", bound=Hashable)
+
 
 @dataclass(slots=True, eq=False)
 class Box:
-    """A block element. It holds `units[start:end]`."""
+    """A Box is a block element. It holds `units[start:end]`."""
 
     node: Node
     tag: str
@@ -32,7 +47,7 @@ class Box:
 
 @dataclass(slots=True, eq=False)
 class Unit:
-    """A run of text between block boundaries, or a whole code block, data table or list of links."""
+    """A Unit is a run of text between block boundaries, or a whole code block, data table or list of links."""
 
     box: Box
     nodes: list[Node]
@@ -46,6 +61,8 @@ class Unit:
 
 @dataclass(slots=True)
 class PageUnits:
+    """PageUnits are a page's units, with the boxes, pictures and footnotes that go with them."""
+
     units: list[Unit] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)  # In page order, from the body on, and only those that hold a unit.
     # Those that stand alone, each with the number of units before it.
@@ -58,7 +75,7 @@ class _TooLargeError(Exception):
 
 
 def split_into_units(dom: Dom) -> PageUnits | None:
-    """None for a page of more than MAX_UNITS units."""
+    """Cut a page into units, or return None if it has more than MAX_UNITS."""
     splitter = _Splitter(dom)
     try:
         splitter.add_box(dom.body, "body", None, _MAX_DEPTH)
@@ -83,18 +100,21 @@ def split_into_units(dom: Dom) -> PageUnits | None:
 
 @functools.lru_cache(maxsize=2048)
 def _words(names: str) -> tuple[str, ...]:
+    """Split class names and ids into their words, in lower case."""
     return tuple(dict.fromkeys(map(str.lower, _NAME_WORD.findall(names, 0, 300))))
 
 
 @functools.lru_cache(maxsize=4096)
 def _describe(tag: str, classes: str | None, *others: str | None) -> tuple[tuple[str, ...], int]:
-    """A box's names, and a number for how it is styled."""
+    """Return a box's names, and a number for how it is styled."""
     style = _words(classes) if classes else ()
     more = _words(" ".join(filter(None, others))) if any(others) else ()
     return (f"<{tag}>", *style, *more), hash((tag, style[:2]))
 
 
 class _Splitter:
+    """A _Splitter walks a page and collects its units and boxes."""
+
     def __init__(self, dom: Dom) -> None:
         self._roles = dom.roles
         self.page = PageUnits()
@@ -128,6 +148,7 @@ class _Splitter:
         return box
 
     def _read(self, parent: Node, box: Box, depth: int, href: str | None) -> None:
+        """Add the children of `parent` to `box`. `href` is that of the link around them, if there is one."""
         for node in parent.iter(include_text=True, skip_empty=True):
             tag = node.tag
             if tag == "-text" or (not depth and tag not in BLOCKS):
@@ -186,8 +207,132 @@ class _Splitter:
 
 
 def _only_links(bullets: Node) -> list[Node]:
-    """The links of a list that has nothing else. Such lists are a third of a page's lines, and stay or go whole."""
+    """Return the links of a list that has nothing else. Such lists are a third of a page's lines."""
     links = bullets.css("a")
     if len(links) < _MIN_LINK_LIST or bullets.css_first("p,h1,h2,h3,h4,img"):
         return []
     return links if sum(len(link.text(strip=True)) for link in links) == len(bullets.text(strip=True)) > 0 else []
+
+
+class Declared(NamedTuple):
+    """Declared is what a page says of itself in its head."""
+
+    title: str = ""
+    description: str = ""
+    kinds: str = ""  # Its types, by Open Graph and schema.org.
+
+    @property
+    def is_article(self) -> bool:
+        kinds = self.kinds.lower()
+        return bool(re.search("article|blogposting", kinds)) and not re.search("forum|qapage", kinds)
+
+
+class Totals:
+    """Totals give the sum of one value over any run of units, in constant time."""
+
+    def __init__(self, values: Iterable[float]) -> None:
+        self.before = [0.0, *accumulate(values)]
+        self.all = self.before[-1]
+
+    def within(self, box: Box) -> float:
+        return self.before[box.end] - self.before[box.start]
+
+    def between(self, start: int, end: int) -> float:
+        return self.before[end] - self.before[start]
+
+    def windows(self, width: int) -> Iterable[float]:
+        """Yield the sum of the `width` units before each place, going on until none is left in the window."""
+        return map(sub, self.before + [self.all] * width, [0.0] * width + self.before)
+
+
+def first_words(text: str) -> frozenset[str]:
+    return frozenset(text[:120].lower().encode().translate(_PUNCTUATION).decode().split())
+
+
+def numbered(keys: Iterable[Key]) -> tuple[list[Key], list[int]]:
+    """Return the distinct keys, and the place of each key among those."""
+    places: dict[Key, int] = {}
+    numbers = [places.setdefault(key, len(places)) for key in keys]
+    return list(places), numbers
+
+
+class Layout:
+    """A Layout holds the groupings of a page's units that the features and the verdicts both use."""
+
+    def __init__(self, page: PageUnits, declared: Declared) -> None:
+        self.units, self.boxes, self.body, self.declared = page.units, page.boxes, page.boxes[0], declared
+        self.notes = page.notes
+        self.sizes = [unit.size for unit in self.units]
+        self.size, self.linked = Totals(self.sizes), Totals([unit.linked for unit in self.units])
+        # A wrapper adds nothing to what it wraps, so each box's `larger` is the nearest one that holds more.
+        self.larger: dict[Box, Box] = {}
+        for box in self.boxes:
+            parent = box.parent or box
+            wraps = box.parent is not None and parent.end - parent.start == box.end - box.start
+            self.larger[box] = self.larger[parent] if wraps else parent
+        # A unit's group is the smallest box that holds another unit too, and its nest is the groups around that.
+        self.groups = [unit.box if unit.box.end - unit.box.start > 1 else self.larger[unit.box] for unit in self.units]
+        self.distinct_groups, self.group_numbers = numbered(self.groups)
+        self.nests = [self.outwards(group) for group in self.distinct_groups]
+        _, self.path_numbers = numbered([unit.box.path for unit in self.units])
+        self.twins = Counter([box.path for box in self.boxes])
+        self.levels = [_LEVEL_OF.get(unit.box.tag, 0) for unit in self.units]
+        starts = [0, *(number for number, level in enumerate(self.levels) if level and number), len(self.units)]
+        self.sections = list(pairwise(starts))  # From each heading to the next.
+        self.section_numbers = [number for number, (start, end) in enumerate(self.sections) for _ in range(start, end)]
+        self.words = [first_words(unit.text) for unit in self.units]
+        self.cards = self._find_cards()
+        self.in_card = [False] * len(self.units)
+        for card in self.cards:
+            self.in_card[card.start : card.end] = [True] * (card.end - card.start)
+
+    def outwards(self, group: Box) -> list[Box]:
+        """Return a group and the groups around it, LEVELS in all."""
+        boxes = [group]
+        while len(boxes) < LEVELS:
+            boxes.append(self.larger[boxes[-1]])
+        return boxes
+
+    def smallest_holding(self, totals: Totals, share: float) -> Box:
+        """Return the smallest box with `share` of the total. That is over a half, so it holds the middle."""
+        enough = totals.all * share
+        if enough <= 0:
+            return self.body
+        box = self.units[bisect_left(totals.before, totals.all / 2) - 1].box
+        while box.parent and totals.within(box) < enough:
+            box = box.parent
+        return box
+
+    def common_boxes(self, number: int) -> list[Box]:
+        """For each unit, return the smallest box that holds both it and unit `number`."""
+        common = [self.body] * len(self.units)
+        box: Box | None = self.units[number].box
+        start = end = number
+        while box:
+            common[box.start : start] = [box] * (start - box.start)
+            common[end : box.end] = [box] * (box.end - end)
+            start, end, box = box.start, box.end, box.parent
+        return common
+
+    def _find_cards(self) -> list[Box]:
+        """Find teasers and products: small boxes, styled alike, each with a title that links to another page."""
+        titles = Totals(
+            [
+                unit.linked > 0.8 * unit.size and unit.size > (10 if level else 25) and not unit.href.startswith("#")
+                for unit, level in zip(self.units, self.levels, strict=True)
+            ]
+        ).before
+        cards: list[Box] = []
+        end = 0
+        for box in self.boxes:
+            if (
+                box.start >= end
+                and titles[min(box.start + 3, box.end)] > titles[box.start]
+                and self.twins[box.path] > 1
+            ):
+                is_small = box.end - box.start <= _CARD_UNITS and self.size.within(box) <= _CARD_SIZE
+                if is_small and box.tag != "p" and (box.end - box.start > 1 or box.images or box.tag == "li"):
+                    cards.append(box)
+                    end = box.end
+        styles = Counter(card.path for card in cards)
+        return [card for card in cards if styles[card.path] > 1]

@@ -1,21 +1,26 @@
-"""From each unit's chance to a verdict. The ranker can skip noise but cannot recover a loss, so doubt keeps."""
+"""Turns each unit's chance of being content into a verdict. When the classifier is unsure, the text stays.
+
+The ranker can skip noise, but cannot recover a loss. The rules here keep what the classifier's training pages often
+leave out of their labels, so that it cannot learn to keep it: authors, captions, key facts, footnotes, and every step
+of a text. One rule drops teasers, which it does better than a feature did. Other faults belong in `features.py`.
+"""
 
 from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import mul
+from typing import NamedTuple
 
-from websum.convert.html.content import articles
-from websum.convert.html.content.layout import Layout, Totals
-from websum.convert.html.content.units import Box, Unit
+from websum.convert.html.content.features import MIN_TEXT, PROSE_SIZE
+from websum.convert.html.content.units import Box, Layout, Totals, Unit
 
-THRESHOLD = 0.4
-EXPECTED_RECALL = 0.85
+THRESHOLD = 0.4  # The chance from which a unit stays.
+EXPECTED_RECALL = 0.85  # The threshold falls until this share of the expected content stays.
 EXPECTED_RECALL_OF_AN_ARTICLE = 0.75  # What is in doubt beside an article is more often a teaser than a part of it.
-LONG_PAGE = 16_000  # Bytes of content.
-FAINT = 0.1  # Enough for a unit whose neighbours or look-alikes stay.
+LONG_PAGE = 16_000  # Bytes of content. Beyond this, the threshold for prose falls as the page grows.
+FAINT = 0.1  # This chance is enough for a unit whose neighbours stay.
 
 _STRUCTURE = ("pre", "grid")
 _RUNNING_TEXT = frozenset({"p", "li", "dt", "dd", "blockquote", "summary", *_STRUCTURE})
@@ -23,8 +28,24 @@ _DIGIT = re.compile(r"\d")
 _POST_WORDS = frozenset({"post", "comment", "message", "answer", "reply"})
 _AUTHOR_WORDS = frozenset({"author", "username", "creator", "poster"})
 
+_MAX_FACTS = 30  # Units between a headline and the text.
+_CAPTION_WORDS = frozenset({"<figcaption>", "caption", "figcaption"})
+_FACT_WORDS = frozenset(
+    {"fact", "facts", "keyfacts", "factbox", "takeaways", "highlights", "glance", "tldr", "infobox", "specs", "stats"}
+)
+_FACTS_TITLE = re.compile(
+    r"(?i)(?:key|quick|fast|main) (?:facts|points|takeaways|\w+s)|at a glance|in (?:brief|short)|tl;?dr"
+)
+_SHORT_FACT = 80  # Bytes of a label or its value.
+_LABELLED = re.compile(r"[^\W\d][^:.!?]{1,30} ?: \S.{0,120}")
+_RAIL_WORDS = frozenset(
+    {"related", "relatedposts", "recommended", "recommendations", "trending", "popular", "recirc", "outbrain"}
+    | {"taboola", "teaser", "teasers", "promo", "rail"}
+)
+
 
 def decide(page: Layout, chances: Sequence[float]) -> list[bool]:
+    """Return for each unit whether it stays."""
     threshold = _threshold(page, chances)
     # A long page is excerpted, so stray prose in it costs the caller nothing, and the classifier has seen few like it.
     expected = sum(chance * unit.size for chance, unit in zip(chances, page.units, strict=True))
@@ -33,42 +54,31 @@ def decide(page: Layout, chances: Sequence[float]) -> list[bool]:
         chance >= (threshold if _is_a_link(unit) else for_prose)
         for chance, unit in zip(chances, page.units, strict=True)
     ]
-    for amend in (
-        _complete_series,
+    for rule in (
         _fill_gaps,
         _keep_technical_content,
         _keep_posts,
         _keep_authors,
         _match_headings,
-        articles.keep_captions_and_facts,
-        articles.drop_teasers,
-        articles.drop_comments,
-        articles.keep_notes,
+        _keep_captions_and_facts,
+        _drop_teasers,
+        _keep_notes,
     ):
-        amend(page, chances, kept)
+        rule(page, chances, kept)
     _keep_headline(page, page.declared.title, kept)
     return kept
 
 
 def _threshold(page: Layout, chances: Sequence[float]) -> float:
-    """Lowered on a page where the classifier is unsure, until most of what it expects to be content is in."""
+    """Return the chance from which a unit stays. It is lower on a page where the classifier is unsure."""
     expected = sorted(((chance, chance * unit.size) for chance, unit in zip(chances, page.units, strict=True)))
-    recall = EXPECTED_RECALL_OF_AN_ARTICLE if articles.is_declared_article(page) else EXPECTED_RECALL
+    recall = EXPECTED_RECALL_OF_AN_ARTICLE if page.declared.is_article else EXPECTED_RECALL
     spare = sum(size for _, size in expected) * (1 - recall)
     for chance, size in expected:
         spare -= size
         if spare < 0:
             return min(chance, THRESHOLD)
     return 0.0
-
-
-def _complete_series(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
-    """A short post is styled like the long ones, and a short item like the rest of its list."""
-    balance: dict[int, int] = defaultdict(int)
-    for unit, keep in zip(page.units, kept, strict=True):
-        balance[unit.box.path] += unit.size if keep else -3 * unit.size
-    for number, unit in enumerate(page.units):
-        kept[number] = kept[number] or (balance[unit.box.path] > 0 and chances[number] >= FAINT)
 
 
 def _fill_gaps(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
@@ -87,7 +97,7 @@ def _fill_gaps(page: Layout, chances: Sequence[float], kept: list[bool]) -> None
 
 
 def _keep_technical_content(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
-    """Where there is code, terse lines and lists of links are reference material too."""
+    """Keep terse lines and lists of links among code, where they are reference material too."""
     code = Totals(unit.box.tag == "pre" for unit in page.units)
     if not code.all:
         return
@@ -120,7 +130,7 @@ def _keep_technical_content(page: Layout, chances: Sequence[float], kept: list[b
 
 
 def _keep_posts(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
-    """Where the content is a thread, every post stays, however short or deeply nested."""
+    """Keep every post of a thread, however short or deeply nested."""
     post_of: dict[Box | None, Box | None] = {None: None}
     for box in page.boxes:
         is_post = not _POST_WORDS.isdisjoint(box.names) and page.size.within(box) < page.size.all / 2
@@ -141,7 +151,7 @@ def _keep_posts(page: Layout, chances: Sequence[float], kept: list[bool]) -> Non
 
 
 def _keep_authors(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
-    """In a run of posts, each one that stays keeps the first name in it."""
+    """Keep the first name in each post that stays."""
     content = _content(page, kept)
     names: dict[Box, int] = {}
     for number, unit in enumerate(page.units):
@@ -159,7 +169,7 @@ def _keep_authors(page: Layout, chances: Sequence[float], kept: list[bool]) -> N
 
 
 def _match_headings(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
-    """A heading stays with what it heads."""
+    """Keep each heading whose section stays."""
     content = _content(page, kept)
     ends = [len(kept)] * 7  # By level: where the next heading at that level or above is.
     for number, _ in reversed(page.sections):
@@ -171,7 +181,7 @@ def _match_headings(page: Layout, chances: Sequence[float], kept: list[bool]) ->
 
 
 def _keep_headline(page: Layout, title: str, kept: list[bool]) -> None:
-    """The page keeps its headline, and a product the price beside it."""
+    """Keep the page's headline, and the price beside a product's."""
     headings = [number for number, level in enumerate(page.levels) if level == 1]
     in_title = [number for number in headings if page.units[number].text.casefold()[:40] in title.casefold()]
     if not (candidates := in_title or headings):
@@ -193,3 +203,111 @@ def _is_a_link(unit: Unit) -> bool:
 
 def _content(page: Layout, kept: list[bool]) -> Totals:
     return Totals(map(mul, page.sizes, kept))
+
+
+class _RunningText(NamedTuple):
+    """A _RunningText is where the prose of an article stands, in numbers of units."""
+
+    box: Box
+    headline: int
+    first: int
+    last: int
+    size: float
+
+
+def _find_text(page: Layout, chances: Sequence[float], kept: list[bool]) -> _RunningText | None:
+    """Find the running text of a page that is mostly that."""
+    prose = [
+        unit.size * chance if keep and not carded and unit.size >= PROSE_SIZE and unit.linked * 2 < unit.size else 0
+        for unit, chance, keep, carded in zip(page.units, chances, kept, page.in_card, strict=True)
+    ]
+    totals = Totals(prose)
+    if totals.all < MIN_TEXT:
+        return None
+    box = page.smallest_holding(totals, 0.7)
+    lines = [number for number in range(box.start, box.end) if prose[number]]
+    above = range(lines[0], max(lines[0] - _MAX_FACTS, -1), -1)
+    headline = next((number for number in above if page.levels[number] == 1), lines[0])
+    return _RunningText(box, headline, lines[0], lines[-1], totals.within(box))
+
+
+def _keep_captions_and_facts(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+    if text := _find_text(page, chances, kept):
+        for number in range(text.headline, min(text.last + 3, text.box.end)):
+            if not (kept[number] or page.in_card[number]):
+                kept[number] = _is_a_caption(page, number) or (number < text.first and _is_a_fact(page, number))
+
+
+def _drop_teasers(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+    """Drop cards, rails and lists that lead to other pages, if they stand outside an article's text."""
+    text = _find_text(page, chances, kept)
+    if text is None or any(unit.box.tag == "pre" for unit in page.units[text.box.start : text.box.end]):
+        return
+    if not (page.declared.is_article or any(box.tag == "article" for box in _around(text.box))):
+        return
+    content = Totals(map(mul, page.sizes, kept))
+    cards = [card for card in page.cards if card.start > text.last or card.end <= text.headline]
+    rails = [
+        box
+        for box in page.boxes
+        if (box.end <= text.first or box.start > text.first)
+        and content.within(box) < text.size / 2
+        and not _RAIL_WORDS.isdisjoint(box.names)
+        and page.linked.within(box) * 8 > page.size.within(box)
+    ]
+    after = page.units[max(text.last + 1, text.box.end) :]
+    lists = [unit.box for unit in after if unit.box.tag == "ul" and unit.linked == unit.size]
+    without = kept.copy()
+    for box in (*cards, *rails, *lists):
+        without[box.start : box.end] = [False] * (box.end - box.start)
+    if content.all - sum(map(mul, page.sizes, without)) > text.size:  # The page is a listing, with an introduction.
+        return
+    kept[:] = without
+    for start, end in reversed(page.sections):
+        if start > text.last and page.levels[start] and not any(kept[start + 1 : end + 1]):
+            kept[start] = False
+
+
+def _around(box: Box | None) -> Iterator[Box]:
+    while box:
+        yield box
+        box = box.parent
+
+
+def _is_a_caption(page: Layout, number: int) -> bool:
+    unit = page.units[number]
+    return unit.size > 30 and unit.linked * 2 < unit.size and not _CAPTION_WORDS.isdisjoint(unit.box.names)
+
+
+def _is_a_fact(page: Layout, number: int) -> bool:
+    """Tell whether a unit between the headline and the text is one of several key facts, or their title."""
+    unit, group = page.units[number], page.groups[number]
+    if unit.box.tag == "grid":
+        return True
+    if page.linked.within(group) * 2 >= page.size.within(group):
+        return False
+    if unit.box.tag in ("dt", "dd"):
+        return True
+    for box in page.outwards(group)[:2]:
+        if not _FACT_WORDS.isdisjoint(box.names) or _FACTS_TITLE.fullmatch(page.units[box.start].text.rstrip(":")):
+            return True
+    # Each of a row of small boxes holds a label and its value.
+    members = page.units[group.start : group.end]
+    if len(members) == 2 and page.twins[group.path] > 1 and all(member.size <= _SHORT_FACT for member in members):
+        return not page.linked.within(group)
+    near = page.units[max(number - 1, group.start) : min(number + 2, group.end)]
+    return _is_labelled(unit) and sum(map(_is_labelled, near)) > 1
+
+
+def _is_labelled(unit: Unit) -> bool:
+    """Tell a line such as "Region: North", or an item whose label is in bold."""
+    is_a_bold_item = unit.box.tag == "li" and "strong" in unit.names and not unit.linked
+    return is_a_bold_item or bool(_LABELLED.fullmatch(unit.text))
+
+
+def _keep_notes(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+    """Keep a footnote with its mark, and a tab's label with its panel."""
+    count = Totals(kept)
+    for marked, note in page.notes:
+        if count.within(marked):
+            kept[note.start : note.end] = [True] * (note.end - note.start)
