@@ -12,6 +12,7 @@ from dataclasses import asdict
 
 import click
 
+from websum.cli.live_checks import try_real_sites
 from websum.cli.options import EXIT_ERROR, with_settings
 from websum.convert import markdown_document
 from websum.core.errors import WebsumError
@@ -42,23 +43,24 @@ _SCRIPTED_PAGE = (
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
+@click.option("--live", is_flag=True, help="Also read one real page of each site that websum has a route to.")
 @with_settings
-def doctor(settings: Settings, as_json: bool) -> None:
+def doctor(settings: Settings, as_json: bool, live: bool) -> None:
     """Check the set-up, and say how to mend it.
 
     It tries the store, the tokenizer, the model, one search and the browser. It exits 1 if a check fails.
     """
-    findings = asyncio.run(_collect_findings(settings, quietly=as_json))
+    findings = asyncio.run(_collect_findings(settings, live, quietly=as_json))
     if as_json:
         click.echo(json_text({"findings": findings}))
     if any(finding["status"] == "fail" for finding in findings):
         raise SystemExit(EXIT_ERROR)
 
 
-async def _collect_findings(settings: Settings, quietly: bool) -> list[dict[str, str]]:
+async def _collect_findings(settings: Settings, live: bool, quietly: bool) -> list[dict[str, str]]:
     """Print each finding as it comes, since a check can take seconds."""
     findings = []
-    async for finding in examine(settings):
+    async for finding in examine(settings, live=live):
         findings.append(asdict(finding))
         if not quietly:
             status = click.style(f"{finding.status:<4}", fg=_COLOURS[finding.status])
@@ -68,7 +70,7 @@ async def _collect_findings(settings: Settings, quietly: bool) -> list[dict[str,
     return findings
 
 
-async def examine(settings: Settings) -> AsyncIterator[Finding]:
+async def examine(settings: Settings, *, live: bool = False) -> AsyncIterator[Finding]:
     """Run every check in turn. One that raises is reported as failed, and the rest still run."""
     checks = {
         "settings": _settings,
@@ -79,6 +81,8 @@ async def examine(settings: Settings) -> AsyncIterator[Finding]:
         "search": _search,
         "browser": _browser,
     }
+    if live:
+        checks["sites"] = try_real_sites
     async with aclosing(Services(settings)) as services:
         for name, check in checks.items():
             try:

@@ -5,6 +5,7 @@ To add a site, write a function that takes a `Session` and returns a `Download`,
 
 from websum.reader.rewrites.packages import PackageDocs, declared_docs
 from websum.reader.rewrites.table import (
+    REWRITES,
     Omission,
     Rewrites,
     file_list_url,
@@ -15,6 +16,7 @@ from websum.reader.rewrites.table import (
 )
 
 __all__ = [
+    "REWRITES",
     "Omission",
     "PackageDocs",
     "Rewrites",
