@@ -142,6 +142,7 @@ class Fetcher:
         await self._work.aclose()
 
     async def _fetch(self, target: Target, saved: SavedSource | None) -> Fetched:
+        """Try the page's better source if it has one, and otherwise its site."""
         if permit := self._permit(target):
             await permit(target.url)
         if target.key.variant != "better":
@@ -149,7 +150,7 @@ class Fetcher:
         try:
             download, page_url = await self._rewrites.read(target.url)
         except WebsumError as error:
-            if error.code.startswith("no_such"):
+            if error.code.startswith("no_such"):  # The source knows that there is no such thing.
                 raise
             return await self._without_better_source(target, saved, error)
         return await self.describe(target.key, download, self._echoes.mask(page_url))
@@ -166,6 +167,7 @@ class Fetcher:
         return replace(await self._describe_page(target, saved, download), rewrite_error=cause)
 
     async def _describe_page(self, target: Target, saved: SavedSource | None, download: Download) -> Fetched:
+        """Describe what the site itself sent, which may be a 304 for `saved`."""
         key = target.key
         if saved and download.status == 304:
             return Fetched(key, download, self._renewed(key, saved, download))
@@ -192,7 +194,9 @@ class Fetcher:
             raise
 
     async def _get_if_changed(self, target: Target, saved: SavedSource | None) -> Download:
-        headers = {"Accept": _ACCEPT_HTML} if target.as_html else None
+        # Left to itself, the downloader prefers Markdown.
+        accept = "*/*" if target.key.variant == "file" else _ACCEPT_HTML if target.as_html else ""
+        headers = {"Accept": accept} if accept else None
         get = partial(self._downloader.get, target.url, headers=headers, permit=self._permit(target))
         if saved is None or saved.rendered or not saved.has_body:
             return await get()

@@ -113,7 +113,8 @@ def archive_may_help(error: WebsumError) -> bool:
     """Whether a page that failed in this way may once have been public, and so have an archived copy."""
     if kind := wall_of(error):
         return kind.may_be_archived
-    if not isinstance(error, DownloadError) or error.code.startswith("no_such"):  # An API knows that it never existed.
+    # An API knows that a package never existed, and its key or limit has a remedy of its own.
+    if not isinstance(error, DownloadError) or error.code.startswith(("no_such", "bad_key", "rate_limited")):
         return False
     status = error.http_status or 0
     is_bot_check = isinstance(error, NeedsBrowserError)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
+from websum.convert.html.linked import linked_files
 from websum.core.document import Document, Lead, Link, Passage, View
 from websum.core.download import ROUTE, Download
 from websum.core.errors import ConversionError, DownloadError, RefusedError, StoreError, UsageError, WebsumError
@@ -167,6 +168,7 @@ class Reader:
 
     async def aclose(self) -> None:
         await self._work.aclose()
+        await self._site_files.aclose()
         await self._fetcher.aclose()
 
     # The main path, and then its steps in order.
@@ -222,7 +224,7 @@ class Reader:
         """Make the view's document from a download, unless the saved page already is that."""
         if request.copy.page and is_converted(request.copy.page, fetched.source):
             return Converted(fetched, request.copy.page.document)
-        download, view_error = fetched.download, None
+        download, view_error = await self._with_linked_files(request, fetched.download), None
         with request.cost.timing("convert"):
             try:
                 document = await self._converter.convert(download, request.view)
@@ -235,6 +237,14 @@ class Reader:
         document = replace(document, url=fetched.source.origin.page_url, unrendered=unrendered)
         masked = await in_thread(without_echoes, document, Echoes(self._settings, [request.target.url]))
         return Converted(fetched if masked is document else fetched.without_body(), masked, view_error)
+
+    async def _with_linked_files(self, request: ReadRequest, download: Download) -> Download:
+        """Add the files that the converter needs: stylesheets, which may hide text, and an API viewer's script."""
+        if not (urls := linked_files(download)):
+            return download
+        with request.cost.timing("download"):
+            linked = await self._site_files.linked(urls, request, is_page_saved=not download.attempts)
+        return replace(download, linked=linked)
 
     async def _follow_leads(self, request: ReadRequest, converted: Converted) -> Converted:
         """Read a script's redirect, a Markdown twin, an API's description or a lone frame as if redirected there."""
