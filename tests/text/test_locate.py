@@ -118,3 +118,24 @@ def test_any_text_gives_spans_inside_the_page(page, quotes):
     document = markdown_document("https://example.com", page)
     for span in PassageFinder([document.whole()]).find(f"{quotes}\n{page[3:]}"):
         assert 0 <= span.start < span.end <= len(document.markdown)
+
+
+@pytest.mark.parametrize("gap", [" ... ", "…", " [...] ", "\n...\n", "\n\n[…]\n\n"])
+def test_an_abridged_quote_stands_for_all_between_its_ends(gap):
+    (found,) = located(f"Boats queue at the upper{gap}never cast across the channel.")
+    assert found == PAGE[PAGE.index("Boats") : PAGE.index(" channel") + len(" channel")]
+
+
+def test_an_abridged_quote_is_the_shortest_stretch_with_both_ends():
+    endings = {"a": "off", "b": "off", "c": "on"}
+    page = "\n\n".join(
+        f"This setting can only be {f'{word} ' * 30}so. It starts {end}." for word, end in endings.items()
+    )
+    assert located("This setting can only be ... It starts on.", page) == [page[page.rindex("This") : -1]]
+
+
+@given(st.integers(), st.integers(0, 100), st.integers(12, 100))
+def test_an_abridged_quote_gives_the_same_span_as_the_full_one(seed, start, length):
+    words = [f"w{number}" for number in random.Random(seed).sample(range(1000), 200)]
+    quote = words[start : start + length]
+    assert located(" ".join([*quote[:5], "...", *quote[-5:]]), " ".join(words)) == [" ".join(quote)]

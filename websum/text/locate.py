@@ -1,7 +1,8 @@
 """Finding a model's quotes in the page, despite changed spacing, markup and small slips.
 
 Quotes and page are compared as sequences of words. A suffix automaton finds the longest stretch that they share, and
-the match grows from there, so the time is linear in the page plus the quotes however repetitive both are.
+the match grows from there, so the time is linear in the page plus the quotes however repetitive both are. A quote may
+be abridged to its first and last words with an ellipsis between, and then stands for all that lies between them.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import regex
@@ -29,6 +31,9 @@ _SPLITS = (
     re.compile(r"\n|\\n"),
     re.compile(rf"[{STOPS}]{CLOSERS}(?=\s)|[{UNSPACED_STOPS}…]|\.\.\."),
 )
+_LINES = 1  # The level of `_SPLITS` at which a piece is one line.
+_ELLIPSIS = re.compile(r"\[?(?:\.\.\.|…)\]?")
+_ELLIPSIS_LINE = re.compile(rf"\n\s*+{_ELLIPSIS.pattern}[ \t]*+\n\s*+")
 # The ways to step over a slip, shortest first: so many words of the quote, and so many of the page.
 _SKIPS = sorted(((ours, theirs) for ours in range(7) for theirs in range(13) if ours or theirs), key=sum)
 _LEAST_SHARE = 0.7
@@ -68,7 +73,7 @@ class QuoteFinder:
     def find(self, quotes: str) -> list[FoundQuote]:
         """Each quote that is there, in the order quoted."""
         matches: list[_SharedRun] = []
-        self._search(_NOT_QUOTED.sub("", quotes), 0, matches)
+        self._search(_ELLIPSIS_LINE.sub(" … ", _NOT_QUOTED.sub("", quotes)), 0, matches)
         return [
             FoundQuote(self._text_at(start), self._spans[start][0], self._spans[end - 1][1])
             for start, end in dict.fromkeys(match[:2] for match in matches)
@@ -83,7 +88,10 @@ class QuoteFinder:
             following = matches[-1].end if matches else None
             if following is not None and self._words[following : following + len(quote)] == quote:
                 matches.append(_SharedRun(following, following + len(quote), 0))
-            elif (match := self._match(quote)) and (is_finest or not match.loose_ends):
+                continue
+            if (match := self._match(quote)) and match.loose_ends and not is_finest:
+                match = None
+            if match := match or (self._match_abridged(piece) if level == _LINES else None):
                 matches.append(match)
             elif not is_finest:
                 self._search(piece, level + 1, matches)
@@ -103,6 +111,30 @@ class QuoteFinder:
         if matched < _LEAST_SHARE * len(quote) and length < _SURE_RUN:
             return None
         return _SharedRun(start, end + 1, first + len(quote) - 1 - last)
+
+    def _match_abridged(self, line: str) -> _SharedRun | None:
+        """The shortest stretch of one text that starts with the words before an ellipsis and ends with those after."""
+        ends = [quote for part in _ELLIPSIS.split(line) if (quote := [word for word, _, _ in _words(part)])]
+        if len(ends) < 2 or len(ends[0]) + len(ends[-1]) < _LEAST_WITH_SLIPS:
+            return None
+        heads, stretches = self._places(ends[0]), []
+        for tail in self._places(ends[-1]):
+            before = bisect_right(heads, tail.start, key=lambda head: head.start)
+            if before and self._text_at(heads[before - 1].start) == self._text_at(tail.start):
+                stretches.append(_SharedRun(heads[before - 1].start, max(heads[before - 1].end, tail.end), 0))
+        return min(stretches, key=lambda run: run.end - run.start, default=None)
+
+    def _places(self, quote: list[str]) -> list[_SharedRun]:
+        """Every place that has these few words exactly, or else the one that has them with slips."""
+        starts = (at for at in self._starts_of.get(quote[0], ()) if self._words[at : at + len(quote)] == quote)
+        return [_SharedRun(at, at + len(quote), 0) for at in starts] or list(filter(None, [self._match(quote)]))
+
+    @cached_property
+    def _starts_of(self) -> dict[str, list[int]]:
+        starts: dict[str, list[int]] = {}
+        for at, word in enumerate(self._words):
+            starts.setdefault(word, []).append(at)
+        return starts
 
     def _grow(self, quote: list[str], ours: int, theirs: int, step: int, wall: int) -> tuple[int, int, int]:
         """From a matching pair of words, go one way. Return the last pair that matches and the words gained."""
