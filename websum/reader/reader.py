@@ -368,6 +368,9 @@ class Reader:
         if page := await self._best_saved_page(request):
             return reading_of(request, page, request.copy.source, self._browser.remedy, is_reused=True)
         key = request.target.key
+        if key.variant == "better":  # The page may have been saved as itself, before its site had a better source.
+            as_itself = replace(request.target, key=key._replace(variant=""))
+            return await self._read_offline(await self._with_copy(replace(request, target=as_itself)))
         raise await in_thread(self._store.read_problem, key) or notes.not_saved(key.url, self._settings.offline)
 
     async def _best_saved_page(self, request: ReadRequest) -> SavedPage | None:

@@ -1,23 +1,19 @@
 """One server on loopback plays every site, with answers in the shapes that their documentation gives."""
 
-import httpx
 import pytest
 
 from tests.site import Response
+from tests.tools.markets.world import ToLoopback
 from websum.core.errors import WebsumError
 
 
-class Web(httpx.AsyncHTTPTransport):
-    """Sends the request for `https://HOST/PATH` to `/HOST/PATH` on the local server."""
+class Web(ToLoopback):
+    """The transport to the local server, with a Reader that uses it."""
 
     def __init__(self, site, open_reader):
-        super().__init__(verify=False)
+        super().__init__(site)
         self._site, self._open_reader = site, open_reader
         self.configure()
-
-    async def handle_async_request(self, request):
-        url = f"{self._site.origin}/{request.url.host}{request.url.raw_path.decode()}"
-        return await super().handle_async_request(httpx.Request("GET", url, headers=request.headers))
 
     def configure(self, **settings):
         self.reader = self._open_reader(self, **{"max_payload_size": 1, "store": False, **settings})

@@ -44,8 +44,8 @@ async def test_a_repository_is_its_state_its_files_and_its_readme(web):
     web.add(f"{API}/contents", entries(".gitignore", "README.md", "setup.py") + entries("docs", kind="dir"))
     web.add(f"{API}/releases/latest", release("v2.0", ""))
     web.add(f"{RAW}/main/README.md", "## Use\n\nSee [the guide](docs/guide.md).")
-    reading = await web.read(PAGE)
-    assert reading.document.markdown == (
+    reading = await web.read(f"{PAGE}#readme")
+    assert not reading.fragment and reading.document.markdown == (
         "# org/gauge\n\nReads depth.\n\n- Archived: yes, so it is read-only\n- Last push: 2026-03-05\n"
         "- Latest release: v2.0 (2026-03-04)\n- License: MIT\n"
         "- Files on main: `docs/`, `README.md`, `setup.py` and 1 more\n\n## Use\n\nSee [the guide](docs/guide.md)."
@@ -255,6 +255,14 @@ async def test_the_token_goes_to_githubs_own_hosts_and_only_private_pages_stay_o
     assert "Renew WEBSUM_GITHUB_TOKEN" in (await web.failure(f"{PAGE}/commit/cd34")).hint
     given = {request.path.split("/")[1] for request in web.requests if request.headers["Authorization"]}
     assert given == {"api.github.com", "raw.githubusercontent.com"} and web.asked("other.test")
+
+
+async def test_a_repository_that_was_saved_as_its_web_page_is_found_offline(web):
+    web.add(PAGE, "<p>The page itself.</p>", "text/html")
+    web.configure(store=True, rewrites=False)
+    await web.read(PAGE)
+    web.configure(store=True, offline=True)
+    assert await web.text(PAGE) == "The page itself."
 
 
 async def test_errors_name_the_setting_and_a_stray_token_is_not_used(web, monkeypatch):

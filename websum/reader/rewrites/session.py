@@ -77,6 +77,7 @@ class Session:
         self._downloader = downloader
         self._allowances = allowances
         self._responses: list[Download] = []
+        self._sent_secret = False
 
     async def get(self, url: str, accept: str = "", *, token: str = "", key: str = "") -> Download:
         """Download `url` within its host's rate limit. A `token` goes in a header, and a `key` in the query.
@@ -100,7 +101,10 @@ class Session:
             raise limit_error(host, allowance.throttle.wait(), has_secret) from None
         allowance.last_pause = 0
         self.attempts += response.attempts - 1
-        self._responses.append(self._as_public(response, url) if has_secret else response)
+        # A token or key only lifts a limit, unless the rewrite finds otherwise and sets `is_private`.
+        is_authenticated = self._downloader.sends_credentials(url) if has_secret else response.authenticated
+        self._responses.append(replace(response, authenticated=is_authenticated))
+        self._sent_secret |= has_secret
         return response
 
     async def get_json(self, url: str, accept: str = "application/json", *, token: str = "", key: str = "") -> Any:
@@ -128,6 +132,12 @@ class Session:
     def finish(self, page: Download) -> Download:
         """`page`, under the strictest terms of the responses that it was made from."""
         sentences = (sentence for shortfall in self.shortfalls for sentence in re.split(r"(?<=\.) ", shortfall))
+        cache_headers = [headers for response in self._responses for headers in response.cache_headers]
+        if self._sent_secret and not self.is_private:  # GitHub calls every answer to a token private.
+            cache_headers = [
+                {name: value.replace("private", "public") for name, value in headers.items()}
+                for headers in cache_headers
+            ]
         return replace(
             page,
             etag="",  # Validators would be sent to the page's own site, which never gave them.
@@ -135,17 +145,9 @@ class Session:
             no_store=any(response.no_store for response in self._responses),
             authenticated=self.is_private or any(response.authenticated for response in self._responses),
             attempts=self.attempts,
-            cache_headers=tuple(headers for response in self._responses for headers in response.cache_headers),
+            cache_headers=tuple(cache_headers),
             shortfall=" ".join(dict.fromkeys(sentences)),  # Parts that failed for one cause name it once.
         )
-
-    def _as_public(self, response: Download, url: str) -> Download:
-        """A token or key only lifts a limit, unless the rewrite finds otherwise and sets `is_private`."""
-        cache_headers = tuple(
-            {name: value.replace("private", "public") for name, value in headers.items()}
-            for headers in response.cache_headers
-        )
-        return replace(response, authenticated=self._downloader.sends_credentials(url), cache_headers=cache_headers)
 
 
 def cause_of(error: WebsumError) -> str:

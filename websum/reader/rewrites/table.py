@@ -270,6 +270,8 @@ def page_url(typed: str) -> str:
     """The URL that a caller means by `typed`, which may also be a package's name such as `pypi:django`."""
     url = normalize_url(packages.package_page(typed) or typed)
     page, _, fragment = url.partition("#")
+    if fragment == "readme" and file_list_url(page):  # npm links to repositories so, and the page is its README.
+        return page
     # Older spreadsheet links name their sheet only in the fragment, which is no part of a page's identity.
     if (sheet := re.match(r"gid=\d+", fragment)) and page.startswith("https://docs.google.com/spreadsheets/"):
         return page if sheet[0] in page else f"{page}{'&' if '?' in page else '?'}{sheet[0]}"
