@@ -40,6 +40,7 @@ Kind = Literal[
     "table_header",  # It is a header cell of a grid whose cells are all siblings.
     "tab",
     "tab_panel",
+    "reply_indent",  # Its `indent` attribute says how deep in a thread the cell beside it stands.
     # The entries of a reference.
     "entry",  # It holds a whole entry, whose first heading is its term.
     "term",  # The element after it is its definition, as after a <dt>.
@@ -271,6 +272,18 @@ KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
         "code_block": "table.js-file-line-container, table.highlight.tab-size",
         "line_number": ".blob-num",
         "formula_source": "math-renderer",
+    },
+    "stack exchange": {
+        "content": ".question-page #mainbar",
+        "headline": ".question-page #question-header > h1",
+        "beside_content": ".question-page .js-post-menu, .question-page #post-form, .question-page .bottom-notice, "
+        ".question-page .js-comment-actions, .question-page .js-add-link, .question-page .user-gravatar32",
+    },
+    "hacker news": {
+        "content": "#hnmain .fatitem, #hnmain .comment-tree, #hnmain .comment-tree ~ table",
+        "drop": "#hnmain .navs, #hnmain .reply, #hnmain .votelinks",
+        "paragraph": "#hnmain table.fatitem",
+        "reply_indent": "#hnmain td.ind[indent]",
     },
     "mdn": {"callout": ".notecard", "meant_to_fail": "pre.example-bad"},
     "kubernetes": {"outdated": "#deprecation-warning"},

@@ -45,6 +45,7 @@ _NOTE_MARKS = Rules('sup a[href^="#"], a[href^="#"] > sup, a[role=doc-noteref]')
 _NOTE_LABEL = re.compile(r"[\[(]?((?:\w+ )?\d{1,4}|[a-z]{1,2}|[*†‡]+)[\])]?")
 _NOTE_TAGS = ("li", "aside", "div", "p")
 
+_MAX_REPLY_DEPTH = 12  # Deeper replies stand at this level, since every level adds to each of their lines.
 _LONG_CELL = 1500  # Characters. A cell with more is a column of the page's layout, unless headers say otherwise.
 _SAMPLED_ROWS = 50  # The rows by which a table is judged.
 
@@ -71,6 +72,7 @@ def assign_roles(dom: Dom) -> None:
     for node in dom.select(Rules("[role=heading][aria-level]")):
         if (level := node.attrs.sget("aria-level")) in ("1", "2", "3", "4", "5", "6"):
             dom.roles[node.mem_id] = f"h{level}"
+    _nest_replies(dom)
     _mark_tables(dom)
     _mark_cards(dom)
     _mark_footnotes(dom)
@@ -125,6 +127,19 @@ def _raised(dom: Dom) -> list[Node]:
 def _with_inline_style(dom: Dom, word: str, declaration: re.Pattern[str]) -> list[Node]:
     candidates = dom.body.css(f"[style*={word} i]")
     return [node for node in candidates if declaration.search(node.attrs.sget("style").lower())]
+
+
+def _nest_replies(dom: Dom) -> None:
+    """Put a reply that is only indented into one quotation for each level, which shows what it answers."""
+    for indent in dom.marked("reply_indent"):
+        depth = indent.attrs.sget("indent")
+        if re.fullmatch(r"[0-9]{1,3}", depth) and (
+            table := next((up for up in ancestors(indent, 3) if up.tag == "table"), None)
+        ):
+            for _ in range(min(int(depth), _MAX_REPLY_DEPTH)):
+                quotation = dom.tree.create_node("blockquote")
+                table.insert_before(quotation, move=True)
+                quotation.insert_child(table, move=True)
 
 
 def _mark_cards(dom: Dom) -> None:
