@@ -147,9 +147,9 @@ def test_recent_documents_are_bounded():
     assert [recent.get(f"ws:a@{number}") for number in range(3)] == [pages[0], None, pages[2]]
 
 
-def test_a_document_larger_than_the_cache_is_kept_only_briefly():
+def test_a_document_that_fills_most_of_the_cache_goes_once_it_is_idle():
     large = replace(markdown_document(URL, "b " * 50_000), id="b", version=1)
-    recent = RecentDocuments(max_bytes=100_000, oversize_seconds=0.2)
+    recent = RecentDocuments(max_bytes=held_bytes(large) * 3 // 2, idle_seconds=0.2)
     held = weakref.ref(recent.keep(large))
     del large
     until = time.monotonic() + 20

@@ -49,17 +49,21 @@ class DamagedVersionError(StoreError):
 class RecentDocuments(BoundedCache[str, Document]):
     """The documents used last, by ref, so that a second question gets the same object and the ranker's index of it."""
 
-    def __init__(self, max_bytes: int, oversize_seconds: float = 30) -> None:
+    def __init__(self, max_bytes: int, idle_seconds: float = 30) -> None:
         super().__init__(max_bytes, held_bytes)
-        self._max_bytes, self._oversize_seconds = max_bytes, oversize_seconds
+        self._max_bytes, self._idle_seconds = max_bytes, idle_seconds
+        self._expiry: threading.Timer | None = None
 
     def keep(self, document: Document) -> Document:
-        """Return the one object for this ref. One that is larger than the whole cache is kept only briefly."""
-        if held_bytes(document) > self._max_bytes and not self.get(document.ref):
-            expiry = threading.Timer(self._oversize_seconds, self.discard, [document.ref])
-            expiry.daemon = True
-            expiry.start()
-        return self.setdefault(document.ref, document)
+        """Return the one object for this ref. One that fills over half the cache stays only while it is in use."""
+        with self._lock:
+            if held_bytes(document) > self._max_bytes // 2:  # It pushes out any other of that size.
+                if self._expiry:
+                    self._expiry.cancel()
+                self._expiry = threading.Timer(self._idle_seconds, self.discard, [document.ref])
+                self._expiry.daemon = True
+                self._expiry.start()
+            return self.setdefault(document.ref, document)
 
 
 def held_bytes(document: Document) -> int:
