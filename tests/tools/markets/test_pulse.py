@@ -94,3 +94,8 @@ async def test_a_long_weekend_is_explained_and_not_stale(empty_world):
     text, result = await empty_world.ask_at(eastern("2026-09-07 12:00"), "pulse")
     assert result.status == "success"
     assert "closed (Labor Day); the last session was Fri Sep 4." in text
+
+
+async def test_the_vix_from_fred_shares_a_fence_with_the_rates(wednesday):
+    _, result = await wednesday.ask_at(WEDNESDAY, "pulse", market_disabled="cboe")
+    assert [len(source.lines) for source in result.sources] == [len(result.data["series"])] == [5]

@@ -228,7 +228,7 @@ class Omission(NamedTuple):
 _OMISSIONS = (
     Omission(
         r"developer\.mozilla\.org/.+",
-        "MDN's table of browser compatibility is drawn by script: set render to get it.",
+        "MDN's table of browser compatibility is missing, as a script draws it. Setting render may get it.",
         anchor="browser_compatibility",
     ),
     Omission(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from datetime import UTC, datetime
 from itertools import zip_longest
@@ -67,7 +67,7 @@ class Row(NamedTuple):
 
 
 class Section(NamedTuple):
-    """The rows of one fence. Sections with the same `key` share a list in `data`."""
+    """Rows from one source. Sections with the same `key` share a list in `data`."""
 
     key: str
     title: str
@@ -210,11 +210,14 @@ class MarketCall:
             shown = reply.take(turns, cost)
             room_for_excerpts = reply.room
             reply.data = {"as_of": iso_time(self.now), **base.data}
+            fences: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
             for index, section in enumerate(sections):
                 rows = [row for owner, row in shown if owner == index]
                 reply.data[section.key] = [*reply.data.get(section.key, ()), *(row.data for row in rows)]
-                if rows:
-                    reply.add_source(Source(section.url, section.title, lines=tuple(row.line for row in rows)))
+                fences[section.url, section.title] += (row.line for row in rows)
+            for (url, title), lines in fences.items():
+                if lines:
+                    reply.add_source(Source(url, title, lines=tuple(lines)))
             if len(shown) < len(turns):
                 reply.cut_short(f"{len(shown)} of {len(turns)} rows fit; raise max_tokens.")
                 reply.next = None
