@@ -34,18 +34,11 @@ BOOSTING = {
     "verbose": -1,
 }
 FIRST = {"num_iterations": 220, "num_leaves": 16, "learning_rate": 0.1, "feature_fraction": 0.3, "lambda_l2": 300}
-SECOND = {
-    "num_iterations": 80,
-    "num_leaves": 12,
-    "learning_rate": 0.1,
-    "feature_fraction": 0.6,
-    "lambda_l2": 50,
-    "min_sum_hessian_in_leaf": 10,
-}
-SEEN_AGAIN = ("size", "link_share", "heading_level", "copies", "declares_product", "in_article")  # By the second stage.
+SECOND = {"num_iterations": 40, "num_leaves": 8, "learning_rate": 0.1, "feature_fraction": 0.6, "lambda_l2": 500}
+SEEN_AGAIN = ("size", "link_share", "heading_level", "copies", "declares_product")  # By the second stage.
 # Features that may only raise a unit's chance, and those that may only lower it.
 RAISING = re.compile(r"(?<!page_)cue|^like_|density|guess")
-LOWERING = re.compile(r"^box_with|^comments_")
+LOWERING = re.compile(r"^box_with")
 
 
 def fit(examples: Sequence[Example]) -> dict[str, Any]:

@@ -32,9 +32,12 @@ def test_a_listing_with_an_introduction_keeps_its_cards():
     assert "lighthouse" in chosen(f"{ARTICLE}<div>{STORY[:900]}</div><section>{TEASERS * 9}</section>")
 
 
-def test_the_shipped_model_drops_comments_from_an_article():
-    text = convert_html(f"{ARTICLE}<article><h1>The ferry</h1>{STORY}</article>{COMMENTS}", "", View()).text
-    assert "week 29" in text and "as a child" not in text
+@pytest.mark.parametrize(
+    ("head", "stays"),
+    [(ARTICLE, False), ("", True), (ARTICLE + '<script type="application/ld+json">{"@type": "QAPage"}</script>', True)],
+)
+def test_comments_go_from_an_article_and_stay_in_a_thread(head, stays):
+    assert ("as a child" in chosen(f"{head}<div>{STORY}</div>{COMMENTS}")) == stays
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ Kind = Literal[
     "callout",  # It is written as a quotation.
     "title",  # It is written as a bold line.
     "subheading",  # It is written as a third-level heading.
+    "sections_as_list",  # It is a list whose items are whole sections, and are not indented.
     "inline_code",
     "bold",
     "raised",  # It is a superscript.
@@ -171,6 +172,7 @@ KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
         "content": ".flex-box > .flex-content > main, body.class-declaration-page main",
         "drop": "div.table-tabs:has(> .active-table-tab)",  # These tabs only filter the rows of one table.
         "table_header": "div > div.table-header",
+        "sections_as_list": "ul.summary-list, ul.details-list, ul.member-list, ul.block-list",
         "entry": "section.detail",
         "field_name": "dl.notes > dt",
         "line_number": ".source-line-no, .sourceLineNo",
@@ -179,7 +181,7 @@ KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
         "known_by": "generator=doxygen",
         "content": "#top ~ div.contents, #doc-content > div.contents",
         "headline": ".header > .headertitle",
-        "drop": "div.ttc, .memtitle > .permalink, td.memSeparator",
+        "drop": "div.ttc, .title > .ingroups, .memtitle > .permalink, td.memSeparator",
         "one_line": "table.memname",
         "subheading": "h2.memtitle",
         "term": "h2.memtitle",

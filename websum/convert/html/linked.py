@@ -27,7 +27,7 @@ _LIBRARY = re.compile(r"(?i)bundle|standalone|preset|jquery|\.min\.js|/(?:swagge
 
 def linked_files(download: Download) -> list[str]:
     """Return the absolute URLs, all on the page's own site, whose texts belong in `Download.linked`."""
-    if download.rendered or "html" not in (download.content_type.lower() or "html"):
+    if "html" not in (download.content_type.lower() or "html"):
         return []
     page = download.body[:_SEARCHED_BYTES].decode(errors="replace")
     if not page.lstrip("\ufeff \t\r\n").startswith("<"):

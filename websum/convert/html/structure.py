@@ -34,6 +34,7 @@ _ROLES: dict[Kind, str] = {
     "paragraph": "div",
     "one_line": "one-line",
     "headline": "h1",
+    "sections_as_list": "cards",
     "subheading": "h3",
     "inline_code": "code",
     "bold": "strong",
@@ -225,7 +226,7 @@ def _holds_data(table: Node) -> bool:
     all_rows = [row for section in sections for row in section.iter() if row.tag == "tr"]
     rows = [[cell for cell in row.iter() if cell.tag in ("td", "th")] for row in all_rows[:_SAMPLED_ROWS]]
     cells = [cell for row in rows for cell in row]
-    is_a_listing = max(map(len, rows), default=0) == 1 and table.css_first("pre")  # Code under its file's name.
+    is_a_listing = len(cells) == len(rows) == 2 and table.css_first("pre")  # Code under its file's name.
     if len(cells) < 2 or is_a_listing:
         return False
     has_header = any(cell.tag == "th" for cell in cells) or sections[0].tag == "thead"

@@ -23,11 +23,9 @@ _STOPS = tuple(".!?。！？।؟")
 _CUT_SHORT = ("...", "…", "…]", "...]")
 _OWN_TAGS = ("li", "pre")
 _ENCLOSING_TAGS = ("main", "article", "form", "li", "section")
-_COMMENT_WORDS = frozenset({"comments", "comment", "commentlist", "disqus"})
 _DECLARED_KINDS = {"article": "article|posting", "product": "product", "thread": "discussion|qapage"}
 PROSE_SIZE = 80  # Bytes. A shorter unit is a label or a caption, and not prose.
 _REACH = 2  # The units on either side whose guesses a unit is told.
-MIN_TEXT = 600  # Bytes of prose, for a page to be a text and not a listing with an introduction.
 SURE = 0.8  # A chance above which a unit is taken to be content.
 
 # Cues are the words in a unit's own class names, in those of the boxes around it, in its text and in its heading.
@@ -83,13 +81,12 @@ def context_features(page: Layout, chances: Sequence[float]) -> Features:
         sums[path] += part
         totals[path] += each
     found = Features(
-        {"sure_share": [sure.all / whole], "is_article": [page.declared.is_article]},
+        {"sure_share": [sure.all / whole]},
         _by_group(page, ("guess", "sure"), measure),
         {"guess_alike": list(map(truediv, sums, totals))},
         {"guess_section": [likely.between(*span) / weight.between(*span) for span in page.sections]},
         {
             "guess": chances,
-            "comments_after_text": _comments_after_text(page, sure),
             "sure_after": [(sure.all - before) / (sure.all + 1) for before in sure.before[1:]],
         },
     )
@@ -99,16 +96,6 @@ def context_features(page: Layout, chances: Sequence[float]) -> Features:
         core = page.smallest_holding(content, percent / 100)
         found.units[f"past_core_{percent}"] = _distances(core, count)
     return found
-
-
-def _comments_after_text(page: Layout, sure: Totals) -> list[float]:
-    """For each unit in a box of comments under an article, return the share of the `sure` text before that box."""
-    shares = [0.0] * len(page.units)
-    for box in page.boxes if page.declared.is_article else ():
-        if not _COMMENT_WORDS.isdisjoint(box.names):
-            share = sure.before[box.start] / (sure.all + MIN_TEXT)
-            shares[box.start : box.end] = [share] * (box.end - box.start)
-    return shares
 
 
 def _own(page: Layout) -> Columns:

@@ -69,7 +69,7 @@ def shipped_model() -> Classifier:
 class Forest:
     """A Forest evaluates several stages of trees in pure Python, and tests each feature once for all of them.
 
-    Walking 300 trees for each unit would take longer than the rest of a conversion. So, as in QuickScorer (Lucchese and
+    Walking 260 trees for each unit would take longer than the rest of a conversion. So, as in QuickScorer (Lucchese and
     others, 2015), every leaf is one bit of a large integer. A feature's value clears the leaves that it rules out in
     all trees at once, and the first bit left in each tree is the leaf that a walk would have reached.
     """

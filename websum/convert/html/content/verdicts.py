@@ -1,8 +1,9 @@
 """Turns each unit's chance of being content into a verdict. When the classifier is unsure, the text stays.
 
-The ranker can skip noise, but cannot recover a loss. The rules here keep what the classifier's training pages often
-leave out of their labels, so that it cannot learn to keep it: authors, captions, key facts, footnotes, and every step
-of a text. One rule drops teasers, which it does better than a feature did. Other faults belong in `features.py`.
+The ranker can skip noise, but cannot recover a loss. Most rules here keep what the training pages often leave out of
+their labels, so that the classifier cannot learn to keep it: authors, captions, key facts, footnotes, and every step of
+a text. Two drop teasers and comments, which scored worse on unseen articles as features. Try any other correction as a
+feature first, in `features.py`.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from operator import mul
 from typing import NamedTuple
 
-from websum.convert.html.content.features import MIN_TEXT, PROSE_SIZE
+from websum.convert.html.content.features import PROSE_SIZE, SURE
 from websum.convert.html.content.units import Box, Layout, Totals, Unit
 
 THRESHOLD = 0.4  # The chance from which a unit stays.
@@ -28,6 +29,7 @@ _DIGIT = re.compile(r"\d")
 _POST_WORDS = frozenset({"post", "comment", "message", "answer", "reply"})
 _AUTHOR_WORDS = frozenset({"author", "username", "creator", "poster"})
 
+MIN_TEXT = 600  # Bytes of prose, for a page to be a text and not a listing with an introduction.
 _MAX_FACTS = 30  # Units between a headline and the text.
 _CAPTION_WORDS = frozenset({"<figcaption>", "caption", "figcaption"})
 _FACT_WORDS = frozenset(
@@ -38,6 +40,7 @@ _FACTS_TITLE = re.compile(
 )
 _SHORT_FACT = 80  # Bytes of a label or its value.
 _LABELLED = re.compile(r"[^\W\d][^:.!?]{1,30} ?: \S.{0,120}")
+_COMMENT_WORDS = frozenset({"comments", "comment", "commentlist", "disqus"})
 _RAIL_WORDS = frozenset(
     {"related", "relatedposts", "recommended", "recommendations", "trending", "popular", "recirc", "outbrain"}
     | {"taboola", "teaser", "teasers", "promo", "rail"}
@@ -62,6 +65,7 @@ def decide(page: Layout, chances: Sequence[float]) -> list[bool]:
         _match_headings,
         _keep_captions_and_facts,
         _drop_teasers,
+        _drop_comments,
         _keep_notes,
     ):
         rule(page, chances, kept)
@@ -266,6 +270,17 @@ def _drop_teasers(page: Layout, chances: Sequence[float], kept: list[bool]) -> N
     for start, end in reversed(page.sections):
         if start > text.last and page.levels[start] and not any(kept[start + 1 : end + 1]):
             kept[start] = False
+
+
+def _drop_comments(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+    """Drop the comments under an article. In a thread they are the content."""
+    if not page.declared.is_article or any("forum" in box.names for box in page.boxes):
+        return
+    sure = Totals(size if chance > SURE else 0 for size, chance in zip(page.sizes, chances, strict=True))
+    for box in page.boxes:
+        before = sure.between(0, box.start)
+        if not _COMMENT_WORDS.isdisjoint(box.names) and before > max(MIN_TEXT, 4 * (sure.all - before)):
+            kept[box.start : box.end] = [False] * (box.end - box.start)
 
 
 def _around(box: Box | None) -> Iterator[Box]:
