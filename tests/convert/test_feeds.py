@@ -1,6 +1,8 @@
 import gc
 import weakref
 
+import pytest
+
 from tests.convert.test_formats import read
 from websum.convert.html.dom import Dom
 from websum.core.document import Metadata
@@ -83,3 +85,31 @@ def test_a_long_feed_does_not_keep_every_entry_parsed(monkeypatch):
     finally:
         gc.enable()
     assert len(counts) > 200 and max(counts) < 60
+
+
+def test_a_caption_stands_in_only_where_an_entry_has_no_text():
+    caption = '<media:description xmlns:media="http://search.yahoo.com/mrss/">A heron on the weir.</media:description>'
+    assert read(rss(f"<title>A</title><description>Low.</description>{caption}")).markdown.endswith("\n\nLow.")
+    assert read(rss(f"<title>A</title>{caption}")).markdown.endswith("\n\nA heron on the weir.")
+
+
+@pytest.mark.parametrize(
+    ("written", "read_as"),
+    [("&#55357;&#56832;", "😀"), ("&#xD83D;&#xDE00;", "😀"), ("&#55357;", "\ufffd"), ("&#99999999;", "\ufffd")],
+)
+def test_an_emoji_in_two_halves_does_not_fail_the_feed(written, read_as):
+    assert f"## Up {read_as}" in read(rss(f"<title>Up {written}</title>")).markdown
+
+
+def test_links_in_an_entry_follow_its_xml_base():
+    document = read(
+        '<feed xmlns="http://www.w3.org/2005/Atom" xml:base="https://example.org/log/"><title>Log</title><entry>'
+        '<link href="posts/1/"/><content type="html">&lt;a href="map"&gt;Map&lt;/a&gt;</content></entry></feed>'
+    )
+    assert document.markdown.endswith("(https://example.org/log/posts/1/)\n\n[Map](https://example.org/log/map)")
+
+
+def test_only_an_id_that_is_a_web_address_is_a_link():
+    assert "link" not in read(rss("<title>A</title><guid>12345</guid>")).markdown
+    assert "(https://example.com/?p=1&q=2)" in read(rss("<guid>https://example.com/?p=1&amp;q=2</guid>")).markdown
+    assert "(https://example.com/a)" in read(rss("<guid>12345</guid><link>https://example.com/a</link>")).markdown

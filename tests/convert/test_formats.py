@@ -15,12 +15,13 @@ from hypothesis import strategies as st
 from tests.convert.invariants import check_blocks, pieces
 from websum.convert import convert
 from websum.convert.formats import links
+from websum.convert.html.characters import visible
 from websum.convert.sniff import sniff
 from websum.core.document import Link, View
 from websum.core.download import Download
 from websum.core.errors import ConversionError
 
-SAVED = Path(__file__).parent / "saved"  # Its README says how each file was made.
+SAVED = Path(__file__).parent / "saved"  # make.py in it writes these files.
 PAGE = "<!DOCTYPE html><title>Weir</title><main><h1>Weir</h1><p>The heron waits.</p></main>"
 FEED = '<?xml version="1.0"?><!-- made --><rss version="2.0"><channel><title>Log</title></channel></rss>'
 NOTEBOOK = '{"cells": [{"cell_type": "markdown", "source": "Hi"}], "nbformat": 4}'
@@ -126,6 +127,7 @@ def _zip(name):
         (bz2.compress(b"text"), "a bzip2 archive"),
         (lzma.compress(b"text"), "an xz archive"),
         (tarfile.TarInfo("a.txt").tobuf(), "a tar archive"),
+        (rb"{\rtf1\ansi Weir\par}", "an RTF document"),
         (bytes(range(256)), "binary data"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -190,7 +192,7 @@ def test_a_page_keeps_its_anchors():
 def test_text_passes_through_unharmed(text, name, repeats):
     text = f"word {text * repeats}"
     document = read(text, "text/plain; charset=utf-8", name)
-    assert (document.markdown, document.is_markdown) == (text, name == "a.md")
+    assert (document.markdown, document.is_markdown) == (visible(text, code=True), name == "a.md")
 
 
 @given(st.binary(max_size=200), st.sampled_from([b"", b"%PDF-", b"<rss>", b"<?xml ", b'{"nbformat"', b"\xff\xfe"]))
@@ -230,6 +232,15 @@ def test_csv_pieces_have_the_header_and_whole_rows():
 def test_notes_above_a_csv_header_are_not_the_header(notes):
     document = read(f"{notes}station,depth\n" + "weir,3\n" * 400, "text/csv")
     assert document.span(3, 3).text.startswith("station,depth\nweir,3")
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.py", "a.csv", "a.json", "a.ipynb", "a.rss"])
+def test_characters_that_carry_unseen_orders_or_reverse_text_go(name):
+    text = "Low\U000e0049\U000e0067 \u202eedit\u202c 👩\u200d🚀"
+    notebook = json.dumps({"cells": [{"cell_type": "markdown", "source": text}], "nbformat": 4})
+    feed = FEED.replace("Log", text.encode("ascii", "xmlcharrefreplace").decode())
+    body = {"a.ipynb": notebook, "a.rss": feed}.get(name, text)
+    assert read(body, "text/plain; charset=utf-8", name).markdown.endswith("Low edit 👩\u200d🚀")
 
 
 def test_a_log_loses_its_colour_codes():

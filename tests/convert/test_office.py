@@ -1,7 +1,9 @@
 import datetime
 import io
+import re
 import struct
 import zipfile
+from decimal import Decimal
 
 import pptx
 import pytest
@@ -10,11 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
+from pptx.opc.package import Part
+from pptx.opc.packuri import PackURI
 from pptx.util import Cm
 
-from tests.convert.test_formats import download, read, refusal
+from tests.convert.test_formats import SAVED, download, read, refusal
 from tests.mcp_client import connect, fenced, text_of
 from websum.convert import convert
+from websum.convert.office.numbers import shown, unrounded
 from websum.convert.office.package import Package
 from websum.core.document import Metadata
 from websum.core.errors import ConversionError
@@ -23,6 +28,26 @@ NAMESPACES = (
     'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" '
     'xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math"'
 )
+
+
+COMPATIBILITY = 'xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
+RELATION = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+DIAGRAM = (
+    '<dataModel xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main"><ptLst><pt modelId="0"/>'
+    + "".join(
+        f'<pt modelId="{name}"><t><a:p><a:r><a:t>{name}</a:t></a:r></a:p></t></pt>' for name in ("Sail", "Rig", "Plan")
+    )
+    + '</ptLst><cxnLst><cxn srcId="0" destId="Sail" srcOrd="1"/><cxn srcId="0" destId="Plan" srcOrd="0"/>'
+    '<cxn srcId="Plan" destId="Rig" srcOrd="0"/></cxnLst></dataModel>'
+)
+STEPS = (
+    '<w:abstractNum w:abstractNumId="0"><w:lvl w:ilvl="0"><w:start w:val="1"/><w:numFmt w:val="decimal"/>'
+    '<w:lvlText w:val="%1."/></w:lvl></w:abstractNum><w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num>'
+)
+
+
+def with_parts(body, parts):
+    return zipped(Package(body, 1 << 20).parts | parts)
 
 
 def zipped(parts):
@@ -151,6 +176,226 @@ def test_clauses_keep_the_numbers_that_word_gives_them():
     assert paragraphs(body) == ["1. A", "1.1 A", "(i) A", "(ii) A", "A", "2. A", "2.1 A", "7. A"]
 
 
+@pytest.mark.parametrize("ending", ["docx", "pdf", "epub"])
+def test_a_report_that_libreoffice_saved_keeps_its_exponent_link_and_table(ending):
+    markdown = read((SAVED / f"report.{ending}").read_bytes()).markdown
+    assert markdown.replace("10^6", "10<sup>6</sup>").startswith(
+        "# Harbour report\n\nThe pump lasts 10<sup>6</sup> cycles, as [its maker](https://example.com/pump) says."
+    )
+    assert "| Tern | 3 | 0 |\n| Auk | 4 | 1 |" in markdown
+    if ending != "epub":  # LibreOffice writes a book's lists and code as plain paragraphs.
+        assert "2. Start the pump" in markdown and "```\nif low:\n    pump(3)\n```" in markdown
+
+
+def test_cells_stay_under_their_columns():
+    def row(*cells, properties=""):
+        own = (f"<w:tc><w:tcPr>{settings}</w:tcPr>{paragraph(text)}</w:tc>" for text, settings in cells)
+        return f"<w:tr><w:trPr>{properties}</w:trPr>{''.join(own)}</w:tr>"
+
+    table = (
+        row(("Plan", '<w:vMerge w:val="restart"/>'), ("Depth", '<w:gridSpan w:val="2"/>'))
+        + row(("", "<w:vMerge/>"), ("Min", ""), ("Max", ""))
+        + row(("5", ""), ("9", ""), properties='<w:gridBefore w:val="1"/>')
+    )
+    rows = [line.split("|")[1:4] for line in paragraphs(docx(f"<w:tbl>{table}</w:tbl>"))[0].split("\n")]
+    under_depth = " ".join(cells[1] for cells in rows).split()
+    assert [word for word in under_depth if word.isalnum()] == ["Depth", "Min", "5"]
+
+
+def test_a_tracked_move_and_a_text_box_do_not_shift_the_numbers_of_a_list():
+    moved = paragraph(f"<w:moveFrom>{run('Log')}</w:moveFrom>", numbered=(1, 0))
+    moved = moved.replace("</w:pPr>", "<w:rPr><w:moveFrom/></w:rPr></w:pPr>")
+    box = f"<w:txbxContent>{paragraph('Aside', numbered=(1, 0))}</w:txbxContent>"
+    twice = f"<mc:Choice><w:drawing>{box}</w:drawing></mc:Choice><mc:Fallback><w:pict>{box}</w:pict></mc:Fallback>"
+    boxed = paragraph(f"<w:r><mc:AlternateContent {COMPATIBILITY}>{twice}</mc:AlternateContent></w:r>")
+    steps = [paragraph(text, numbered=(1, 0)) for text in ("Open", "Start", f"<w:moveTo>{run('Log')}</w:moveTo>")]
+    markdown = read(docx(steps[0], moved, steps[1], boxed, steps[2], numbering=STEPS)).markdown
+    assert re.findall(r"\d\. \w+", markdown) == ["1. Open", "2. Start", "1. Aside", "3. Log"]
+
+
+@pytest.mark.parametrize("line_break", ["<w:cr/>", '<w:br w:type="page"/>', '<w:br w:type="column"/>', "<w:ptab/>"])
+def test_a_break_parts_numbers(line_break):
+    assert read(docx(paragraph(f"{run('12')}<w:r>{line_break}</w:r>{run('34')}"))).markdown.split() == ["12", "34"]
+
+
+def test_a_link_loses_the_switches_of_its_field():
+    begin, separate, end = (f'<w:r><w:fldChar w:fldCharType="{at}"/></w:r>' for at in ("begin", "separate", "end"))
+    pieces = (' HYPERLINK "https://example', r'.com/a" \l "top" \t "_blank"')
+    code = "".join(f"<w:r><w:instrText>{piece}</w:instrText></w:r>" for piece in pieces)
+    simple = f"""<w:fldSimple w:instr='HYPERLINK "https://example.com/b" \\o "Tip"'>{run("B")}</w:fldSimple>"""
+    body = docx(paragraph(begin + code + separate + run("A") + end), paragraph(simple))
+    assert paragraphs(body) == ["[A](https://example.com/a#top)", "[B](https://example.com/b)"]
+
+
+def test_a_binomial_is_no_fraction():
+    parts = "<m:num><m:r><m:t>n</m:t></m:r></m:num><m:den><m:r><m:t>k</m:t></m:r></m:den>"
+    stack = f'<m:f><m:fPr><m:type m:val="noBar"/></m:fPr>{parts}</m:f>'
+    body = docx(*(paragraph(f"<m:oMath>{maths}</m:oMath>") for maths in (f"<m:d><m:e>{stack}</m:e></m:d>", stack)))
+    assert paragraphs(body) == [r"$\binom{n}{k}$", r"${n \atop k}$"]
+
+
+def test_monospaced_lines_keep_their_indentation():
+    first, second, third = (paragraph(run(text, '<w:rFonts w:ascii="Consolas"/>')) for text in ("a:", "  b: 1", "c"))
+    third = third.replace("<w:pPr>", '<w:pPr><w:ind w:left="480"/>')
+    markdown = read(docx(paragraph("Write:"), first, second, "<w:p/>", third, paragraph("Or"), first)).markdown
+    assert re.sub(" +\n", "\n", markdown).strip() == "Write:\n\n```\na:\n  b: 1\n\n    c\n```\n\nOr\n\na:"
+
+
+def test_a_number_in_a_header_stays_unless_it_counts_pages():
+    counted = paragraph(f'<w:fldSimple w:instr="PAGE">{run("2")}</w:fldSimple>')
+    assert paragraphs(docx(paragraph("Code:"), header=paragraph("4821") + counted)) == ["Code:", "4821"]
+
+
+def test_smartart_and_charts_are_read_in_word():
+    drawings = (f'<relIds xmlns:r="{RELATION}" r:dm="a"/>', f'<chart xmlns:r="{RELATION}" r:id="b"/>')
+    content = "".join(f"<w:r><w:drawing><graphicData>{drawing}</graphicData></w:drawing></w:r>" for drawing in drawings)
+    links = (("a", "diagramData"), ("b", "chart"))
+    relations = "".join(f'<Relationship Id="{i}" Type="{RELATION}/{kind}" Target="{i}.xml"/>' for i, kind in links)
+    chart = next(part for path, part in Package(talk(), 1 << 20).parts.items() if re.search(r"chart\d+.xml$", path))
+    parts = {"word/_rels/document.xml.rels": f"<Relationships>{relations}</Relationships>"}
+    body = with_parts(docx(paragraph(run("See:") + content)), parts | {"word/a.xml": DIAGRAM, "word/b.xml": chart})
+    assert paragraphs(body)[:3] == ["See:", "- Plan\n  - Rig\n- Sail", "Chart:"]
+    assert paragraphs(body)[3].endswith("| June | 2.5 |")
+
+
+def test_a_slide_has_its_smartart_once_its_dates_and_its_code():
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    frame = slide.shapes.add_table(1, 1, 0, 0, Cm(9), Cm(2)).element.find(".//{*}graphicData")
+    part = Part(PackURI("/ppt/diagrams/data1.xml"), "application/xml", slide.part.package, DIAGRAM.encode())
+    name = slide.part.relate_to(part, f"{RELATION}/diagramData")
+    frame.set("uri", "diagram")
+    frame[:] = [frame.makeelement("relIds", {f"{{{RELATION}}}dm": name})]
+    data = CategoryChartData(number_format="0%")
+    data.categories = [datetime.date(2031, 3, 1)]
+    data.add_series("Full", (0.255,))
+    slide.shapes.add_chart(XL_CHART_TYPE.LINE, 0, Cm(3), Cm(9), Cm(5), data)
+    code = slide.shapes.add_textbox(0, Cm(9), Cm(9), Cm(2)).text_frame
+    code.text = "if low:\n    pump()"
+    for line in code.paragraphs:
+        line.runs[0].font.name = "Courier New"
+    deck.save(buffer := io.BytesIO())
+    _, diagram, _, chart, listing = paragraphs(buffer.getvalue())
+    assert (diagram, listing) == ("- Plan\n  - Rig\n- Sail", "```\nif low:\n    pump()\n```")
+    assert chart.endswith("| 2031-03-01 | 25.5% |")
+
+
+def test_slides_that_libreoffice_saved_read_the_same():
+    saved = read((SAVED / "talk.pptx").read_bytes()).markdown
+    assert saved.replace("Chart: North", "Chart:") == read(talk()).markdown  # LibreOffice gives the chart a title.
+
+
+@pytest.mark.parametrize("ending", ["xlsx", "xls", "ods"])
+def test_a_workbook_that_libreoffice_saved_reads_as_its_user_sees_it(ending):
+    _, values, *rest = paragraphs((SAVED / f"fees.{ending}").read_bytes())
+    assert [line.split(" | ")[1][:-2] for line in values.split("\n")[2:]] == [
+        *("$1234.567", "12.50 €", "($40)", "3.25 kg", "12 m2", "1234.567K", "1234567", "15.525%", "02134"),
+        *("012-34-5678", "1.10", "0.00000012", "123456789012345", "2031-03-01", "2031-03-01 06:30"),
+        *("10<sup>6</sup> cycles", "#DIV/0!", "6", "[Pumps](https://example.com/pump)"),
+    ]
+    assert rest == [
+        "| Quay | Boat |\n|---|---|\n| North | Tern |\n| North | Auk |",
+        *("Note on B2: Doubles in June.", "## Old (hidden)", "Withdrawn"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "expected"),
+    [
+        (-5, "0.0;[Red]0.0", "-5.0"),
+        (-5, '"£"0', "-£5"),
+        (0, '_("$"* #,##0_);_("$"* (#,##0);_("$"* "-"_);_(@_)', "0"),
+        (1, '"Yes";;"No"', "Yes"),
+        (7, ";;;", "7"),
+        (12, '0"%"', "12%"),
+        (1234567, "#,##0,", "1234567"),
+        (5550100, "[<=9999999]###-####;(###) ###-####", "555-0100"),
+        (2025550100, "[<=9999999]###-####;(###) ###-####", "(202) 555-0100"),
+        (1.5, '# ?/?" in"', "1.5 in"),
+        (2.5, 'General" t"', "2.5 t"),
+        (1234567890123456.0, "", "1234567890123456"),
+        (datetime.timedelta(hours=30, seconds=1.5), "", "30:00:01.5"),
+    ],
+)
+def test_a_number_format_adds_meaning_and_takes_none(value, number_format, expected):
+    assert shown(value, number_format) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "expected"),
+    [
+        ("1.234,57 €", 1234.567, "1234.567 €"),
+        ("1.234,50 €", 1234.5, "1234.50 €"),
+        ("1,235 kg", 1234.6, "1234.6 kg"),
+        ("1,234", 1.234, "1.234"),
+        ("1.2 M", 1234567, "1.234567 M"),
+        ("1.00 kg", 0.9999, "0.9999 kg"),
+        ("3", -3, "-3"),
+        ("###", 12.5, "12.5"),
+        ("10", 9.99, "9.99"),
+        ("1.0", 10, "10"),
+    ],
+)
+def test_a_shown_number_gets_its_digits_back(text, value, expected):
+    assert unrounded(text, value, False) == expected
+
+
+@given(st.decimals(-(10**9), 10**9, places=4), st.text('0#?,."\\;[]$€ kE+/_*<=', max_size=12))
+def test_no_number_format_fails_or_rounds(value, number_format):
+    assert isinstance(shown(float(value), number_format), str)
+    assert Decimal(shown(float(value), '"€"#,##0.0').replace("€", "")) == value
+
+
+def test_a_formula_without_a_result_is_shown_as_the_formula():
+    body = xlsx(lambda _, sheet: sheet.write_row(0, 0, [3, "=A1-3", "=A1+1"]))
+    assert "| 3 | =A1-3 | =A1+1 |" in read(body).markdown
+    workbook = Package(body, 1 << 20).parts["xl/workbook.xml"].replace(b'fullCalcOnLoad="1"', b"")
+    assert "| 3 | 0 | 0 |" in read(with_parts(body, {"xl/workbook.xml": workbook})).markdown
+
+
+@pytest.mark.parametrize(
+    ("rows", "headers"),
+    [
+        ([["Sales", 2030, 2031], ["Fish", 1, 2], [], ["Crew", 2030, 2031], ["Deck", 3, 4]], ["Sales", "Crew"]),
+        ([["Boat", "Built"], ["Tern", 1990], [], ["Auk", 2001], ["Gull", 2003]], ["Boat"]),
+        ([["Boat", "Port"], ["Tern", "Hull"], [], ["Auk", "Oban"], ["Gull", "Ayr"]], ["Boat"]),
+        ([["Boat", "Port"], ["Tern", "Hull"], [], ["Part", "Use", "Shed"], ["Horn", "Fog", "East"]], ["Boat", "Part"]),
+        ([["Boat", "Fee"], ["Tern", 1, None, "Part", "Count"], ["Auk", 2, None, "Horn", 3]], ["Boat", "Part"]),
+        (
+            [["Boat", "May", None, "June", "July"], ["Tern", 1, None, 2, 3], ["Auk", 4, None, 5, 6], ["Gull", 7]],
+            ["Boat"],
+        ),
+    ],
+    ids=["years", "space", "space in text", "other columns", "side by side", "spacer column"],
+)
+def test_only_a_second_table_gets_a_header_of_its_own(rows, headers):
+    assert re.findall(r"(?m)^\| (\w+) .*\n\|---", read(rows_xlsx(*rows)).markdown) == headers
+
+
+def ods(rows):
+    content = f"<d><body><spreadsheet><table name='Fees'>{rows}</table></spreadsheet></body></d>"
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("content.xml", content)
+    return buffer.getvalue()
+
+
+def test_repeated_cells_of_an_ods_file_are_written_out_within_the_limit():
+    def row(down, across, content):
+        cell = f"<table-cell number-columns-repeated='{across}'>{content}</table-cell>"
+        return f"<table-row number-rows-repeated='{down}'>{cell}</table-row>"
+
+    assert read(ods(row(3, 2, "<p>a</p>") + row(1_000_000, 16_000, ""))).markdown.count("| a | a |") == 3
+    assert refusal(ods(row(1_000_000, 16_000, "<p>a</p>"))).code == "too_large"
+
+
+def test_a_fault_of_the_converter_is_not_called_damage(monkeypatch):
+    monkeypatch.setattr("websum.convert.office.sheets._stacked", None)
+    with pytest.raises(TypeError):
+        read(rows_xlsx(["a", 1]))
+    assert refusal((SAVED / "fees.xls").read_bytes()[:-600] + "Workbook".encode("utf-16-le")).code == "convert_failed"
+
+
 def test_a_workbook_has_a_table_for_each_sheet_with_values_as_they_are_meant():
     def fill(workbook, sheet):
         share, code, day = (workbook.add_format({"num_format": form}) for form in ("0%", "00000", "d mmm"))
@@ -254,7 +499,7 @@ def test_unpacking_is_bounded_but_pictures_do_not_count():
 
 def test_a_part_gives_no_more_than_it_declares():
     body = zipped({"a.xml": bytes(1_000_000)}).replace(struct.pack("<I", 1_000_000), struct.pack("<I", 10))
-    with pytest.raises(zipfile.BadZipFile):
+    with pytest.raises(ConversionError, match="damaged"):
         Package(body, 1000)
 
 

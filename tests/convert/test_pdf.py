@@ -111,6 +111,11 @@ def test_values_in_a_margin_stay(margins, y):
         assert all(row in shown for row in rows)
 
 
+def test_a_number_after_a_label_stays_even_if_it_rises_with_the_page():
+    pages = [[text("Order no.", y=40), text(str(7 + n), x=500, y=40), text("The heron waits.")] for n in range(4)]
+    assert re.findall(r"Order no. (\d+)", pdf(*pages).markdown) == ["7", "8", "9", "10"]
+
+
 def test_a_footer_stays_once_and_parts_no_paragraph():
     pages = [[*lines(*rows), text(f"Prices exclude VAT - Page {n}", y=760)] for n, rows in ((1, LEFT), (2, RIGHT))]
     assert pdf(*pages).markdown == " ".join(LEFT + RIGHT) + "\n\nPrices exclude VAT"

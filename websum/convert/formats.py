@@ -9,6 +9,7 @@ from dataclasses import replace
 from urllib.parse import urldefrag, urljoin
 
 from websum.convert.cutting import check_block_count
+from websum.convert.html.characters import visible
 from websum.convert.markdown import markdown_blocks, markdown_document, with_anchors
 from websum.convert.plain import code_blocks, prose_blocks, without_terminal_codes
 from websum.convert.sniff import DEFAULT_MOST_BYTES, KIND_NAMES, Kind, decode, empty, sniff, unzipped
@@ -59,7 +60,7 @@ def convert(download: Download, view: View = View(), most_bytes: int = DEFAULT_M
     elif kind in ("word", "slides", "book"):
         document = _office_document(download, kind, view, most_bytes)
     else:
-        document = _text_document(without_terminal_codes(decode(download)), download, kind, view)
+        document = _text_document(visible(without_terminal_codes(decode(download)), code=True), download, kind, view)
     if not (document.blocks or document.wall or document.leads or (document.unrendered and not download.rendered)):
         raise empty(download) if kind != "html" else _no_text(view, download.rendered)
     return document

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from websum.convert.html import fragment_to_markdown
+from websum.convert.html.characters import visible
 from websum.convert.markdown import fenced, markdown_blocks, markdown_document
 from websum.convert.plain import without_terminal_codes
 from websum.core.document import Document, Metadata
@@ -25,10 +26,10 @@ def notebook_document(text: str, url: str) -> Document | None:
         language = about.get("language_info", {}).get("name") or about.get("kernelspec", {}).get("language", "")
         parts = [part for sheet in sheets for cell in sheet["cells"] for part in _cell(cell, language, url)]
         authors = (author["name"] if isinstance(author, dict) else author for author in about.get("authors", ()))
-        metadata = Metadata(_encodable(about.get("title", "")), _encodable(", ".join(authors)))
+        metadata = Metadata(_cleaned(about.get("title", "")), _cleaned(", ".join(authors)))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
-    return markdown_document(url, _encodable("\n\n".join(part for part in parts if part.strip())), metadata)
+    return markdown_document(url, _cleaned("\n\n".join(part for part in parts if part.strip())), metadata)
 
 
 def _cell(cell: dict[str, Any], language: str, url: str) -> Iterator[str]:
@@ -80,5 +81,6 @@ def _joined(lines: str | list[str]) -> str:
     return "".join(lines).replace("\r\n", "\n").strip("\n")
 
 
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair.
+def _cleaned(text: str) -> str:
+    """Remove what JSON's escapes can hide: half of a surrogate pair, and characters that a reader cannot see."""
+    return visible(text.encode(errors="replace").decode(), code=True)

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import gzip
-import io
 import json
 import re
-import zlib
 from dataclasses import replace
 from typing import Literal
 from urllib.parse import unquote, urlsplit
@@ -15,6 +12,7 @@ from w3lib.encoding import html_to_unicode
 
 from websum.core.download import Download
 from websum.core.errors import ConversionError
+from websum.net.compression import GZIP_MAGIC, unpack
 
 Kind = Literal[
     "html", "markdown", "prose", "code", "json", "csv", "xml", "feed", "notebook",
@@ -39,14 +37,15 @@ KIND_NAMES: dict[Kind, str] = {
 }
 DEFAULT_MOST_BYTES = 10 << 20  # MAX_PAYLOAD_SIZE's default.
 
-_HEAD_BYTES = 8192
+_HEAD_BYTES = 8192  # A text's kind is told from this much of it.
 # Signatures that a text could also begin with include some of the binary bytes that follow them.
 _IMAGE = re.compile(
     rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.{0,8}[\0-\x08\x80-\xff]|RIFF....WEBP|....ftyp(?:mif1.{4,20})?avi[fs]"
     rb"|BM....\0\0\0\0|II\*\0|MM\0\*|\0\0\x01\0[^\0]\0",
     re.DOTALL,
 )
-_ZIP, _COMPOUND_FILE, _GZIP = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
+_ZIP = b"PK\x03\x04"
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # Office's old formats begin with this.
 # A path in an archive's directory, where it stands after 42 bytes of sizes and dates.
 _MAIN_PARTS: dict[Kind, bytes] = {
     "book": rb"META-INF/container\.xml",
@@ -77,6 +76,7 @@ _SIGNATURES = {
     rb"\x7fELF|MZ.{0,62}\0\0|\xcf\xfa\xed\xfe|\xca\xfe\xba\xbe|\0asm": "a program",
     rb"wOF[F2](?:\0|OTTO)|OTTO\0|\0\x01\0\0\0": "a font",
     rb"SQLite format 3\0": "an SQLite database",
+    rb"(?:\xef\xbb\xbf)?\s*\{\\rtf\d": "an RTF document",
     rb"PAR1\x15": "a Parquet file",
 }
 _SIGNATURE = re.compile(b"|".join(b"(%b)" % signature for signature in _SIGNATURES), re.DOTALL)
@@ -112,18 +112,17 @@ _BLOCK_TAG = re.compile(r"<(?:p|div|br|li|h[1-6]|table)\b", re.IGNORECASE)
 
 def unzipped(download: Download, most_bytes: int) -> Download:
     """Return what a `.gz` file holds. Anything else comes back as it is."""
-    if not download.body.startswith(_GZIP):
+    if not download.body.startswith(GZIP_MAGIC):
         return download
-    try:
-        body = gzip.GzipFile(fileobj=io.BytesIO(download.body)).read(most_bytes + 1)
-    except (OSError, EOFError, zlib.error):
+    body, problem = unpack(download.body, most_bytes)
+    if problem == "damaged":
         raise ConversionError(
             "file_damaged", "This gzip file is damaged or incomplete.", "Look for another copy of it."
-        ) from None
+        )
     # Servers call what they do not know HTML, and a label for gzip says nothing of what is inside.
     label = "" if re.search("zip|html", download.content_type, re.IGNORECASE) else download.content_type
     inner = replace(download, body=body, content_type=label)
-    if len(body) > most_bytes:
+    if problem:
         sniff(inner)  # A higher limit is no help with an archive.
         raise too_large(f"{most_bytes / 2**20:.4g} MB")
     return inner
@@ -131,7 +130,7 @@ def unzipped(download: Download, most_bytes: int) -> Download:
 
 def is_packed(body: bytes) -> bool:
     """Return whether a file is compressed, and so may stand for many times its size."""
-    return body.startswith((_ZIP, _GZIP, b"%PDF"))
+    return body.startswith((_ZIP, GZIP_MAGIC, b"%PDF"))
 
 
 def too_large(limit: str, can_be_raised: bool = True) -> ConversionError:

@@ -1,4 +1,4 @@
-"""An EPUB book as one HTML page: its chapters in reading order, with the links between them kept for its notes."""
+"""This module writes an EPUB book as one HTML page, with its chapters in reading order."""
 
 from __future__ import annotations
 
@@ -6,23 +6,24 @@ import re
 from urllib.parse import unquote
 
 from websum.convert.html.dom import Dom
-from websum.convert.office.package import Package, element, locked, path_from, text_of
+from websum.convert.office.package import Package, attribute, damaged, element, locked, path_from, text_of
 from websum.convert.sniff import decode
 from websum.core.document import Metadata
 from websum.core.download import Download
 
+_SHIFT = re.compile(r"vertical-align:\s*(?:(?P<super>super)|(?P<sub>sub))|(?<![\w-])top:\s*(?P<up>-0?\.[2-6]\d*em)")
 _OUTSIDE = re.compile(r"[a-z][a-z\d+.-]*:|//", re.IGNORECASE)
 
 
 def book_html(package: Package) -> tuple[str, Metadata]:
-    manifest_path = next(package.xml("META-INF/container.xml").iter("{*}rootfile")).get("full-path", "")
+    manifest_path = attribute(package.xml("META-INF/container.xml").find(".//{*}rootfile"), "full-path")
     manifest = package.xml(manifest_path)
     items = {item.get("id"): item for item in manifest.iter("{*}item")}
     paths = {name: path_from(manifest_path, item.get("href", "")) for name, item in items.items()}
     spine = (paths.get(entry.get("idref"), "") for entry in manifest.iter("{*}itemref"))
     chapters = {path: number for number, path in enumerate(dict.fromkeys(spine)) if path in package.parts}
     if not chapters:
-        raise LookupError("no chapters")
+        raise damaged()
     encrypted = package.xml("META-INF/encryption.xml").iter("{*}CipherReference")  # Often only the fonts are.
     if any(path_from("", entry.get("URI", "")) in chapters for entry in encrypted):
         raise locked()
@@ -30,7 +31,8 @@ def book_html(package: Package) -> tuple[str, Metadata]:
     for name, item in items.items():
         if "nav" in item.get("properties", "").split() or item.get("media-type") == "application/x-dtbncx+xml":
             titles = _titles(package, paths[name]) | titles
-    pages = (_chapter(package, path, chapters, titles.get(path, "")) for path in chapters)
+    shifted = _shifted_classes(package)
+    pages = (_chapter(package, path, chapters, titles.get(path, ""), shifted) for path in chapters)
     return "".join(pages), package.metadata(manifest_path)
 
 
@@ -38,8 +40,19 @@ def _parsed(package: Package, path: str) -> Dom:
     return Dom(decode(Download("", package.parts.get(path, b""), "application/xhtml+xml")))
 
 
+def _shifted_classes(package: Package) -> dict[str, str]:
+    """Return "sup" or "sub" for each class that the book's stylesheets raise or lower. Many books use no such tags."""
+    tags: dict[str, str] = {}
+    for css in (part.decode(errors="replace") for path, part in package.parts.items() if path.endswith(".css")):
+        for selectors, _, declarations in (rule.rpartition("{") for rule in css.split("}")):
+            if found := _SHIFT.search(declarations):
+                tag = "sup" if found["super"] or (found["up"] and "relative" in declarations) else found["sub"]
+                tags |= dict.fromkeys(re.findall(r"\.([\w-]+)\s*(?:,|$)", selectors) if tag else (), tag)
+    return tags
+
+
 def _titles(package: Package, path: str) -> dict[str, str]:
-    """Each chapter's first entry in a table of contents."""
+    """Return each chapter's first entry in a table of contents."""
     if path.endswith(".ncx"):
         points = package.xml(path).iter("{*}navPoint")
         entries = [
@@ -53,7 +66,8 @@ def _titles(package: Package, path: str) -> dict[str, str]:
     return {path_from(path, target.partition("#")[0]): title for target, title in reversed(entries)}
 
 
-def _chapter(package: Package, path: str, chapters: dict[str, int], title: str) -> str:
+def _chapter(package: Package, path: str, chapters: dict[str, int], title: str, shifted: dict[str, str]) -> str:
+    """Write one chapter, with ids that are unique in the book, so that links to its notes still work."""
     dom = _parsed(package, path)
     for node in dom.body.css("[id]"):
         node.attrs["id"] = f"{chapters[path]}-{node.id}"
@@ -65,6 +79,9 @@ def _chapter(package: Package, path: str, chapters: dict[str, int], title: str) 
                 link.attrs["href"] = f"#{chapter}-{unquote(fragment)}"
             else:
                 del link.attrs["href"]
+    for span in reversed(dom.body.css("span[class]") if shifted else ()):
+        if tag := next(filter(None, map(shifted.get, span.attrs.sget("class").split())), ""):
+            span.inner_html = f"<{tag}>{span.inner_html}</{tag}>"
     for image in dom.body.css("img[src]"):  # It has no address outside the book.
         del image.attrs["src"]
     heading = ""

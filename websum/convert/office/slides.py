@@ -1,4 +1,4 @@
-"""A PowerPoint presentation as HTML: a section for each slide, with its text, tables, charts' data and notes."""
+"""This module writes a presentation as HTML: a section for each slide, with its text, tables, charts and notes."""
 
 from __future__ import annotations
 
@@ -6,14 +6,26 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import zip_longest
 from typing import Any
 
 import pptx
+from lxml import etree
 from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.shapes.group import GroupShape
 
-from websum.convert.office.package import Package, Xml, attribute, element, formula, name_of, text_of
+from websum.convert.office.drawings import MONOSPACED, chart_html, diagram_html, formula, table_html
+from websum.convert.office.package import (
+    Package,
+    Xml,
+    attribute,
+    damaged,
+    element,
+    integer,
+    name_of,
+    parse,
+    text_of,
+    unreadable,
+)
 from websum.core.document import Metadata
 
 _ON_EVERY_SLIDE = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE, PP_PLACEHOLDER.HEADER)
@@ -24,10 +36,17 @@ _FILE_NAME = re.compile(r"\S+\.\w{3,4}")
 
 def slides_html(package: Package) -> tuple[str, Metadata]:
     # python-pptx refuses a slide show or a template, which differ only in this label.
-    types = package.parts["[Content_Types].xml"]
+    if not (types := package.parts.get("[Content_Types].xml")):
+        raise damaged()
     package.parts["[Content_Types].xml"] = re.sub(rb"ml\.(?:slideshow|template)\.main", b"ml.presentation.main", types)
+    try:
+        slides = list(pptx.Presentation(package.repacked()).slides)
+    except etree.XMLSyntaxError as error:
+        raise damaged() from error
+    except (KeyError, ValueError, AttributeError) as error:  # python-pptx raises these for parts that it does not know.
+        raise unreadable("slides") from error
     sections, titles = [], []
-    for number, slide in enumerate(pptx.Presentation(package.repacked()).slides, 1):
+    for number, slide in enumerate(slides, 1):
         for choice in list(slide.element.iterfind(".//{*}spTree/{*}AlternateContent/{*}Choice")):
             choice.getparent().getparent().extend(choice)  # Shapes with formulas, which python-pptx would pass over.
         title = slide.shapes.title
@@ -42,7 +61,7 @@ def slides_html(package: Package) -> tuple[str, Metadata]:
 
 
 def _shapes(shapes: Iterable[Any], part: Any) -> Iterator[str]:
-    """From the top down, since they are stored in the order that they were added."""
+    """Write shapes from the top down, since they are stored in the order in which they were added."""
     for shape in sorted(shapes, key=lambda shape: (round((shape.top or 0) / _SAME_ROW), shape.left or 0)):
         role = shape.placeholder_format.type if shape.is_placeholder else None
         about = shape.element.find("*/{*}cNvPr")
@@ -53,32 +72,49 @@ def _shapes(shapes: Iterable[Any], part: Any) -> Iterator[str]:
         elif shape.has_text_frame:
             yield _paragraphs(shape.element, part, is_bulleted=role in _BULLETED)
         elif getattr(shape, "has_table", False):
-            yield _table([[_cell(cell, part) for cell in row.cells if not cell.is_spanned] for row in shape.table.rows])
+            rows = shape.table.rows
+            yield table_html([[_cell(cell, part) for cell in row.cells if not cell.is_spanned] for row in rows])
         elif getattr(shape, "has_chart", False):
-            yield _chart(shape.chart.element)
+            yield chart_html(parse(shape.chart.part.blob))
         elif diagram := attribute(shape.element.find(".//{*}relIds"), "dm"):
-            texts = map(text_of, pptx.oxml.parse_xml(part.related_part(diagram).blob).iterfind(".//{*}pt/{*}t"))
-            yield f"<ul>{''.join(element('li', text) for text in texts if text)}</ul>"
+            yield diagram_html(parse(part.related_part(diagram).blob))
         elif (description := attribute(about, "descr")) and not _FILE_NAME.fullmatch(description):
             yield f'<p><img alt="{html.escape(description)}"></p>'
 
 
 def _paragraphs(holder: Xml, part: Any, is_bulleted: bool = False) -> str:
+    """Write the text of a shape or a cell as paragraphs and nested lists."""
+    if listing := _listing(holder):
+        return element("pre", listing)
     pieces, open_lists = [], list[str]()
     for paragraph in holder.iterfind("{*}txBody/{*}p"):
         if not (text := "".join(_run(run, part) for run in paragraph)).strip():
             continue
         marks = {name_of(mark): mark for mark in paragraph.iterfind("{*}pPr/*")}
         is_item = "buNone" not in marks and (is_bulleted or bool(marks.keys() & {"buChar", "buAutoNum", "buBlip"}))
-        depth = min(int(attribute(paragraph.find("{*}pPr"), "lvl") or 0), len(open_lists)) + 1 if is_item else 0
+        depth = min(integer(attribute(paragraph.find("{*}pPr"), "lvl")), len(open_lists)) + 1 if is_item else 0
         tag = "ol" if "buAutoNum" in marks else "ul"
         while len(open_lists) > depth or (0 < len(open_lists) == depth and open_lists[-1] != tag):
             pieces.append(f"</{open_lists.pop()}>")
         if len(open_lists) < depth:
-            pieces.append(f'<{tag} start="{int(attribute(marks.get("buAutoNum"), "startAt") or 1)}">')
+            pieces.append(f'<{tag} start="{integer(attribute(marks.get("buAutoNum"), "startAt")) or 1}">')
             open_lists.append(tag)
         pieces.append(f"<li>{text}" if is_item else f"<p>{text}</p>")
     return "".join(pieces) + "".join(f"</{tag}>" for tag in reversed(open_lists))
+
+
+def _listing(shape: Xml) -> str:
+    """Return the lines of a shape whose text is several lines of monospaced type, with their indentation."""
+    runs = [run for run in shape.iterfind("{*}txBody/{*}p/{*}r") if (run.findtext("{*}t") or "").strip()]
+    if not all(MONOSPACED.search(attribute(run.find("{*}rPr/{*}latin"), "typeface")) for run in runs):
+        return ""
+    lines = (
+        "    " * integer(attribute(paragraph.find("{*}pPr"), "lvl")[:1])
+        + "".join("\n" if name_of(run) == "br" else run.findtext("{*}t") or "" for run in paragraph)
+        for paragraph in shape.iterfind("{*}txBody/{*}p")
+    )
+    text = "\n".join(lines).strip("\n")
+    return text if "\n" in text.strip() else ""
 
 
 def _run(run: Xml, part: Any) -> str:
@@ -100,36 +136,12 @@ def _cell(cell: Any, part: Any) -> str:
     return f'<td colspan="{cell.span_width}" rowspan="{cell.span_height}">{_paragraphs(cell._tc, part)}'
 
 
-def _table(rows: list[list[str]]) -> str:
-    header, *body = ("<tr>" + "".join(row) for row in rows or [[]])
-    return f"<table><thead>{header.replace('<td', '<th')}</thead>{''.join(body)}</table>"
-
-
-def _chart(chart: Xml) -> str:
-    """The values that it plots, which every kind of chart keeps in the same way."""
-
-    def points(series: Xml, *names: str) -> dict[int, str]:
-        found = (point for holder in series if name_of(holder) in names for point in holder.iter("{*}pt"))
-        return {int(point.get("idx", "0")): text_of(point) for point in reversed(list(found))}
-
-    columns: list[list[str]] = []
-    labels = None
-    for series in chart.iter("{*}ser"):
-        categories, values = points(series, "cat", "xVal"), points(series, "val", "yVal")
-        places = sorted(categories.keys() | values.keys())
-        if labels != (labels := ["", *(categories.get(place, "") for place in places)]):
-            columns.append(labels)
-        columns.append([series.findtext("{*}tx//{*}v") or "", *(values.get(place, "") for place in places)])
-    title = "".join(text.text or "" for text in chart.iterfind("{*}chart/{*}title//{*}t"))
-    rows = [[element("td", text) for text in row] for row in zip_longest(*columns, fillvalue="")]
-    return element("p", f"Chart: {title}" if title else "Chart:") + _table(rows)
-
-
 def _notes(slide: Any) -> Iterator[str]:
+    """Write the speaker's notes and the comments on a slide."""
     notes = slide.notes_slide.notes_placeholder if slide.has_notes_slide else None
     if notes is not None and notes.text_frame.text.strip():
         yield "<p>Notes:</p>" + _paragraphs(notes.element, slide.notes_slide.part)
     for link in slide.part.rels.values():
         if link.reltype.endswith("/comments") and not link.is_external:
-            for comment in pptx.oxml.parse_xml(link.target_part.blob).iter("{*}text", "{*}txBody"):
+            for comment in parse(link.target_part.blob).iter("{*}text", "{*}txBody"):
                 yield element("p", f"Comment: {text_of(comment)}")

@@ -1,16 +1,32 @@
-"""A Word document as HTML. mammoth writes it, once what mammoth would lose or misnumber has been put in plain runs."""
+"""This module writes a Word document as HTML.
+
+mammoth does the writing. Before that, each step here edits the XML, so that mammoth loses and misnumbers nothing.
+"""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
+from xml.parsers.expat import ExpatError
 
 import mammoth
 from lxml import etree
 
-from websum.convert.office.package import Package, Xml, attribute, element, formula
+from websum.convert.office.drawings import MONOSPACED, chart_html, diagram_html, formula
+from websum.convert.office.package import (
+    Package,
+    Xml,
+    attribute,
+    damaged,
+    element,
+    integer,
+    name_of,
+    text_of,
+    unreadable,
+)
 from websum.core.document import Metadata
 
 _CODE_STYLES = ("Source Code", "HTML Preformatted", "Preformatted Text", "Code")
@@ -20,56 +36,93 @@ _STYLE_MAP = "\n".join(
         *(f"p[style-name='{name}'] => pre:separator('\\n')" for name in _CODE_STYLES),
         *(f"p[style-name='{name}'] => blockquote > p:fresh" for name in ("Quote", "Quotations", "Block Text")),
         *(f"r[style-name='{name}'] => code" for name in ("Verbatim Char", "HTML Code", "Source Text")),
+        "p.MonospacedLine => pre:separator('\\n')",
         "comment-reference => span",
     )
 )
-_NUMBER_MARK, _FORMULA_MARK = "\ufdd0", "\ufdd1"  # Non-characters, which carry these through mammoth.
+# These non-characters carry a list's number, a formula, and the index of a chart or a diagram through mammoth.
+_NUMBER_MARK = "\ufdd0"
+_FORMULA_MARK = "\ufdd1"
+_DRAWING_MARK = "\ufdd2"
 _IMPROVEMENTS = {
     rf"<li>((?:<a id=[^<>]*></a>)*){_NUMBER_MARK}(\d+){_NUMBER_MARK}": r'<li value="\2">\1',
     rf"{_NUMBER_MARK}(\d+){_NUMBER_MARK}": r"\1. ",
     rf"{_FORMULA_MARK}([^{_FORMULA_MARK}<]*){_FORMULA_MARK}": r'<math alttext="\1"></math>',
     r'<input checked="checked"[^<>]*>|<input type="checkbox" checked[^<>]*>': "☒",
     r"<input [^<>]*>": "☐",
+    r"</?t(?:head|body)>": "",  # A header cell that spans rows would end with its group.
     r' <a href="#comment-ref-[^<>]*>↑</a>': "",
     r'<a href="#(?!(?:foot|end)note-)[^"]*"': "<a",  # A table of contents would repeat the file's URL in each line.
 }
 _ROMAN = {100: "c", 90: "xc", 50: "l", 40: "xl", 10: "x", 9: "ix", 5: "v", 4: "iv", 1: "i"}
 _PAGE_NUMBER = re.compile(r"\W*(?:page)?[\W\d]*(?:of)?[\W\d]*", re.IGNORECASE)
-_LONGEST_INHERITANCE = 20
+_LINK_FIELD = re.compile(
+    r'\s*HYPERLINK\s+(?:"(?P<quoted>[^"]*)"|(?P<bare>[^\s"\\]+))(?:.*?\\l\s+"(?P<place>[^"]*)")?', re.I
+)
+_LONGEST_INHERITANCE = 20  # No more of a style's ancestors are looked at.
+_NOT_IN_CODE = ("{*}numPr", "{*}outlineLvl")  # An item or a heading is no line of code, whatever its font.
+_MAX_COLUMNS = 63  # This is Word's own limit.
+_MAX_RAISED_LENGTH = 12  # A longer run that stands high is only set that way.
+_MIN_RISE = 4  # In half points.
+_MAX_CODE_LINE = 160  # A longer paragraph in monospaced type is prose.
+_TWIPS_PER_SPACE = 120  # Indentation is measured in twips, and this is the width of a space in 10-point type.
 
 
 def word_html(package: Package) -> tuple[str, Metadata]:
+    """Write the body with its notes and comments, and then each line of the headers and footers once."""
     (main, *_) = package.related("", "officeDocument") or ["word/document.xml"]
 
     def related(kind: str) -> list[str]:
         return package.related(main, kind) or [f"word/{kind}.xml"]
 
-    styles = _Styles(package.xml(related("styles")[0]))
+    if main not in package.parts:
+        raise damaged()
+    styles, numbering = _Styles(package.xml(related("styles")[0])), package.xml(related("numbering")[0])
+    drawings: list[str] = []
     for path in filter(package.parts.__contains__, (main, *related("footnotes"), *related("endnotes"))):
         root = package.xml(path)
         _keep_what_is_shown(root, styles)
-        _mark_paragraphs(root, styles, _Numbering(package.xml(related("numbering")[0])))
+        _mark_drawings(root, package, path, drawings)
+        _rewrite_link_fields(root)
+        _square_tables(root)
+        _mark_paragraphs(root, styles, numbering)
+        _mark_code(root, styles)
+        _lift_text_boxes(root)
         package.parts[path] = etree.tostring(root)
-    html: str = mammoth.convert_to_html(
-        package.repacked(),
-        style_map=_STYLE_MAP,
-        include_embedded_style_map=False,
-        convert_image=mammoth.images.img_element(lambda image: {}),  # Only its description.
-    ).value
+    html = _mammoth_html(package)
     for pattern, replacement in _IMPROVEMENTS.items():
         html = re.sub(pattern, replacement, html)
+    by_mark = {f"{_DRAWING_MARK}{index}{_DRAWING_MARK}": drawing for index, drawing in enumerate(drawings)}
+    html = re.sub(rf"{_DRAWING_MARK}\d+{_DRAWING_MARK}", lambda mark: by_mark.pop(mark[0], ""), html)
     margins = (package.xml(path) for kind in ("header", "footer") for path in related(kind))
     lines = dict.fromkeys(line for root in margins for line in _margin_lines(root, styles))
     return html + "".join(element("p", line) for line in lines), package.metadata()
 
 
+def _mammoth_html(package: Package) -> str:
+    try:
+        result = mammoth.convert_to_html(
+            package.repacked(),
+            style_map=_STYLE_MAP,
+            include_embedded_style_map=False,
+            convert_image=mammoth.images.img_element(lambda image: {}),  # Only a picture's description is kept.
+        )
+    except ExpatError as error:
+        raise damaged() from error
+    except (OSError, LookupError, ValueError, AttributeError) as error:  # mammoth has no errors of its own.
+        raise unreadable("word") from error
+    return str(result.value)
+
+
 class _Styles:
+    """_Styles looks up properties through a document's styles."""
+
     def __init__(self, root: Xml) -> None:
         self._by_id = {attribute(style, "styleId"): style for style in root.iterfind("{*}style")}
         self._inherited: dict[tuple[str, str], Xml | None] = {}
 
     def setting(self, properties: Xml | None, path: str) -> Xml | None:
-        """One of a paragraph's or a run's properties: its own, or else its style's."""
+        """Return one of a paragraph's or a run's properties: its own, or else its style's."""
         if properties is None:
             return None
         if (own := properties.find(path)) is not None:
@@ -81,6 +134,11 @@ class _Styles:
             self._inherited[key] = next((setting for setting in found if setting is not None), None)
         return self._inherited[key]
 
+    def font(self, properties: Xml | None) -> str:
+        """Return the font that a paragraph's style gives its text."""
+        ancestry = self._ancestry(_value(properties, "pStyle")) if properties is not None else ()
+        return next(filter(None, (attribute(style.find("{*}rPr/{*}rFonts"), "ascii") for style in ancestry)), "")
+
     def _ancestry(self, name: str) -> Iterator[Xml]:
         for _ in range(_LONGEST_INHERITANCE):
             if (style := self._by_id.get(name)) is None:
@@ -90,6 +148,8 @@ class _Styles:
 
 
 class _Level(NamedTuple):
+    """A _Level says how one depth of a list is numbered."""
+
     start: int
     form: str
     pattern: str  # Such as "%1.%2", for the counts of the first two levels.
@@ -97,7 +157,7 @@ class _Level(NamedTuple):
 
 
 class _Numbering:
-    """The numbers that Word shows before paragraphs. They are not in the text, and clauses are cited by them."""
+    """_Numbering counts out the numbers that Word shows before paragraphs, which are not in the text."""
 
     def __init__(self, root: Xml) -> None:
         schemes = {attribute(scheme, "abstractNumId"): scheme for scheme in root.iterfind("{*}abstractNum")}
@@ -107,13 +167,13 @@ class _Numbering:
         for entry in root.iterfind("{*}num"):
             name, scheme = attribute(entry, "numId"), _value(entry, "abstractNumId")
             levels = [*schemes.get(scheme, entry).iterfind("{*}lvl"), *entry.iterfind("{*}lvlOverride/{*}lvl")]
-            self._lists[name] = scheme, {_integer(attribute(level, "ilvl")): _level(level) for level in levels}
+            self._lists[name] = scheme, {integer(attribute(level, "ilvl")): _level(level) for level in levels}
             for override in entry.iterfind("{*}lvlOverride"):
                 if start := _value(override, "startOverride"):
-                    self._restarts[name, _integer(attribute(override, "ilvl"))] = _integer(start)
+                    self._restarts[name, integer(attribute(override, "ilvl"))] = integer(start)
 
     def next_label(self, name: str, depth: int, style: str) -> str:
-        """Empty for a bullet, or outside a list."""
+        """Count one more paragraph and return its number. A bullet, or a paragraph outside a list, has none."""
         scheme, levels = self._lists.get(name, ("", {}))
         depth = depth or next((at for at, level in levels.items() if style and level.style == style), 0)
         if depth not in levels:
@@ -130,31 +190,151 @@ class _Numbering:
 
 
 def _keep_what_is_shown(root: Xml, styles: _Styles) -> None:
+    """Accept tracked changes, drop what is hidden or stands twice, and keep what mammoth would pass over."""
+    for choices in list(root.iter("{*}AlternateContent")):  # A text box stands once for new programs, once for old.
+        fallback = choices.find("{*}Fallback")
+        choices[:] = fallback if fallback is not None and len(fallback) else choices.findall("{*}Choice[1]/*")
+    for moved in root.iter("{*}moveFrom"):
+        moved.tag = _named(moved, "del")
+    for deleted in (*root.iterfind(".//{*}trPr/{*}del/../.."), *root.iterfind(".//{*}del[{*}r]")):
+        deleted[:] = deleted.findall("{*}trPr")
+    for line_break in root.iter("{*}cr", "{*}br", "{*}ptab"):  # Without these, 12 and 34 would read as 1234.
+        line_break.tag = _named(line_break, "tab" if name_of(line_break) == "ptab" else "br")
+        line_break.attrib.clear()
     for properties in list(root.iterfind(".//{*}r/{*}rPr")):
         hidden = styles.setting(properties, "{*}vanish")
         if hidden is not None and attribute(hidden, "val") not in ("0", "false", "off"):
             for run in list(properties.iterancestors())[:1]:
                 run.clear()
+        elif direction := _shift(properties, styles):
+            _set(properties, "vertAlign", direction)
     for maths in list(root.iter("{*}oMath")):
         tex = formula(maths).replace('"', "''")
         maths[:] = [_run(root, f"{_FORMULA_MARK}{tex}{_FORMULA_MARK}")]
     etree.strip_elements(root, "{*}rt", with_tail=False)  # The reading above a word.
-    etree.strip_tags(root, "{*}oMathPara", "{*}oMath", "{*}fldSimple", "{*}ruby", "{*}rubyBase", "{*}dir", "{*}bdo")
+    etree.strip_tags(
+        root, "{*}oMathPara", "{*}oMath", "{*}AlternateContent", "{*}ruby", "{*}rubyBase", "{*}dir", "{*}bdo"
+    )
+
+
+def _shift(properties: Xml, styles: _Styles) -> str:
+    """Return "superscript" or "subscript" for a run that its style or its height makes one. mammoth sees neither."""
+    run = next(properties.iterancestors())
+    if not 0 < len(run.findtext("{*}t") or "") <= _MAX_RAISED_LENGTH:
+        return ""
+    height = attribute(styles.setting(properties, "{*}position"), "val")
+    if (
+        integer(height.removeprefix("-")) >= _MIN_RISE
+        and next(run.itersiblings(run.tag, preceding=True), None) is not None
+    ):
+        return "subscript" if height.startswith("-") else "superscript"
+    return attribute(styles.setting(properties, "{*}vertAlign"), "val")
+
+
+def _mark_drawings(root: Xml, package: Package, path: str, drawings: list[str]) -> None:
+    """Add the HTML of each chart and SmartArt to `drawings`, and leave its index after the paragraph that holds it."""
+    relations = package.relations(path)
+    for reference in reversed(root.findall(".//{*}graphicData/*")):
+        kind, target = relations.get(attribute(reference, "dm") or attribute(reference, "id"), ("", ""))
+        paragraph = next(reference.iterancestors(_named(root, "p")), None)
+        if paragraph is not None and (write := {"chart": chart_html, "diagramData": diagram_html}.get(kind)):
+            paragraph.addnext(mark := root.makeelement(_named(root, "p")))
+            mark.append(_run(root, f"{_DRAWING_MARK}{len(drawings)}{_DRAWING_MARK}"))
+            drawings.append(write(package.xml(target)))
+            package.parts.pop(target, None)  # A file that shows one part many times would multiply its size.
+
+
+def _rewrite_link_fields(root: Xml) -> None:
+    """Leave each link field only its address, since mammoth takes switches such as `\\t "_blank"` for a part of it."""
+    for simple in root.iter("{*}fldSimple"):  # mammoth knows only the long form of a field.
+        begin, code, separate, end = (etree.SubElement(simple, _named(root, "r")) for _ in range(4))
+        for run, kind in ((begin, "begin"), (separate, "separate"), (end, "end")):
+            _child(run, "fldChar").set(_named(root, "fldCharType"), kind)
+        _child(code, "instrText").text = attribute(simple, "instr")
+        simple[:0] = begin, code, separate
+    etree.strip_tags(root, "{*}fldSimple")
+    for is_code, nodes in groupby(
+        list(root.iter("{*}instrText", "{*}fldChar")), lambda node: name_of(node) == "instrText"
+    ):
+        pieces = list(nodes)
+        if is_code and (link := _LINK_FIELD.match("".join(piece.text or "" for piece in pieces))):
+            for piece in pieces:
+                piece.text = ""
+            place = f"#{link['place']}" if link["place"] else ""
+            pieces[0].text = f'HYPERLINK "{link["quoted"] or link["bare"] or ""}{place}"'
+
+
+def _square_tables(root: Xml) -> None:
+    """Make each table's first row its header, and give a row that begins further right an empty cell on its left."""
     for row in root.iterfind(".//{*}tbl/{*}tr[1]"):
         _child(_child(row, "trPr"), "tblHeader").attrib.clear()
+    for skipped in list(root.iterfind(".//{*}tr/{*}trPr/{*}gridBefore")):
+        for _ in range(min(integer(attribute(skipped, "val")), _MAX_COLUMNS)):
+            next(skipped.iterancestors()).addnext(root.makeelement(_named(root, "tc")))
 
 
-def _mark_paragraphs(root: Xml, styles: _Styles, numbering: _Numbering) -> None:
+def _mark_code(root: Xml, styles: _Styles) -> None:
+    """Make a listing of paragraphs in monospaced type that follow each other, so that they keep their indentation."""
+
+    def is_code(node: Xml) -> bool:
+        properties = node.find("{*}pPr")
+        if name_of(node) != "p" or any(styles.setting(properties, path) is not None for path in _NOT_IN_CODE):
+            return False
+        for run in (run for run in node.iter("{*}r") if (run.findtext("{*}t") or "").strip()):
+            own, inherited = styles.setting(run.find("{*}rPr"), "{*}rFonts"), styles.font(properties)
+            if not MONOSPACED.search(attribute(own, "ascii") or inherited):
+                return False
+        return node.find(".//{*}txbxContent") is None and max(map(len, _text(node).split("\n"))) <= _MAX_CODE_LINE
+
+    for holder in root.iter("{*}body", "{*}txbxContent", "{*}sdtContent"):
+        for is_listing, nodes in groupby(list(holder), is_code):
+            lines = [(line, _text(line)) for line in nodes] if is_listing else []
+            filled = [at for at, (_, text) in enumerate(lines) if text.strip()]
+            if filled and (len(filled) > 1 or re.search(r"^\s|\n", lines[filled[0]][1])):
+                _write_listing(root, lines[filled[0] : filled[-1] + 1])
+
+
+def _write_listing(root: Xml, lines: list[tuple[Xml, str]]) -> None:
+    """Give paragraphs the style of code, and spaces in place of the indentation that their settings gave them."""
+    settings = (line.find("{*}pPr/{*}ind") for line, _ in lines)
+    indents = [
+        integer(attribute(own, "left") or attribute(own, "start")) + integer(attribute(own, "firstLine"))
+        for own in settings
+    ]
+    margin = min(indent for indent, (_, text) in zip(indents, lines, strict=True) if text.strip())
+    for indent, (line, text) in zip(indents, lines, strict=True):
+        _set(properties := _child(line, "pPr"), "pStyle", "MonospacedLine")
+        spaces = min(round((indent - margin) / _TWIPS_PER_SPACE), _MAX_CODE_LINE) if text.strip() else 1
+        line[:0] = properties, _run(root, " " * spaces)
+
+
+def _lift_text_boxes(root: Xml) -> None:
+    """Move the content of each text box after the paragraph that holds it, as mammoth finds only some kinds of box."""
+    for box in reversed(list(root.iter("{*}txbxContent"))):
+        if (paragraph := next(box.iterancestors(_named(root, "p")), None)) is not None:
+            for content in reversed(list(box)):
+                paragraph.addnext(content)
+
+
+def _text(paragraph: Xml) -> str:
+    nodes = paragraph.iterfind(".//{*}r/*")
+    return "".join({"t": node.text or "", "tab": "\t", "br": "\n"}.get(name_of(node), "") for node in nodes)
+
+
+def _mark_paragraphs(root: Xml, styles: _Styles, definitions: Xml) -> None:
     """Make a heading of whatever Word's outline shows, in any language or style, and write out the numbers."""
+    in_the_text, in_boxes = _Numbering(definitions), _Numbering(definitions)  # Word counts the two apart.
+    boxed = set(root.iterfind(".//{*}txbxContent//{*}p"))
     for paragraph in root.iter("{*}p"):
+        numbering = in_boxes if paragraph in boxed else in_the_text
         if (properties := paragraph.find("{*}pPr")) is None or properties.find("{*}rPr/{*}del") is not None:
             continue
         outline, name, depth = (
             attribute(styles.setting(properties, path), "val")
             for path in ("{*}outlineLvl", "{*}numPr/{*}numId", "{*}numPr/{*}ilvl")
         )
-        label = numbering.next_label(name, _integer(depth), _value(properties, "pStyle"))
-        if is_heading := outline.isdecimal() and _integer(outline) < 9:
+        label = numbering.next_label(name, integer(depth), _value(properties, "pStyle"))
+        if is_heading := outline.isdecimal() and integer(outline) < 9:
             _set(properties, "pStyle", f"Heading{min(int(outline) + 1, 6)}")
         if not label:
             continue
@@ -168,19 +348,25 @@ def _mark_paragraphs(root: Xml, styles: _Styles, numbering: _Numbering) -> None:
 
 
 def _margin_lines(root: Xml, styles: _Styles) -> Iterator[str]:
+    """Yield the lines of a header or a footer, but for its page number."""
     _keep_what_is_shown(root, styles)
+    _lift_text_boxes(root)
     for paragraph in root.iter("{*}p"):
-        line = " ".join("".join(node.text or " " for node in paragraph.iter("{*}t", "{*}tab")).split())
-        if not _PAGE_NUMBER.fullmatch(line[:40]):
+        line = " ".join(_text(paragraph).split())
+        is_counted = (
+            "PAGE" in f"{line} {text_of(paragraph)} {attribute(paragraph.find('{*}fldSimple'), 'instr')}".upper()
+        )
+        if line and not (is_counted and len(line) < 40 and _PAGE_NUMBER.fullmatch(line)):
             yield line
 
 
 def _level(level: Xml) -> _Level:
     start, form, pattern, style = (_value(level, name) for name in ("start", "numFmt", "lvlText", "pStyle"))
-    return _Level(_integer(start), form, pattern, style)
+    return _Level(integer(start), form, pattern, style)
 
 
 def _spelled(count: int, form: str) -> str:
+    """Write a count in digits, letters or Roman numerals."""
     spelled = "" if form == "none" else f"{count:02}" if form == "decimalZero" else str(count)
     if form.endswith("Letter") and 0 < count < 1000:
         spelled = chr(ord("a") + (count - 1) % 26) * ((count + 25) // 26)
@@ -192,19 +378,17 @@ def _spelled(count: int, form: str) -> str:
     return spelled.upper() if form.startswith("upper") else spelled
 
 
-def _integer(text: str) -> int:
-    return int(text) if text.isdecimal() and len(text) < 10 else 0
-
-
 def _value(parent: Xml, name: str) -> str:
     return attribute(parent.find(f"{{*}}{name}"), "val")
 
 
 def _named(beside: Xml, name: str) -> str:
+    """Return a tag in the namespace of the element `beside`."""
     return etree.QName(etree.QName(beside).namespace, name).text
 
 
 def _child(parent: Xml, name: str) -> Xml:
+    """Return a child element, which is added if it is missing."""
     found = parent.find(_named(parent, name))
     return etree.SubElement(parent, _named(parent, name)) if found is None else found
 

@@ -35,7 +35,8 @@ class _Number(NamedTuple):
     words: list[Word]
     offset: int  # This is the figure less the page's place in the file.
     is_labelled: bool  # It says "Page 3" or "3 of 12".
-    is_alone: bool  # No other text is on its line, or just above or below it.
+    is_alone: bool  # No other text is on its line, or just above it.
+    may_be_a_value: bool  # It follows a label such as "Order no.", so it is no evidence of how pages are numbered.
 
 
 def remove_running_lines(pages: list[PdfPage], body_size: float) -> None:
@@ -65,7 +66,8 @@ def _page_numbers(edges: list[TextLine], pages: list[PdfPage], body_size: float)
         if line.size < 2.5 * body_size and not isinstance(line, Table)
         for number in _numbers_in(line, pages[line.page - 1])
     ]
-    support = Counter(offset for offset, _ in {(number.offset, number.line.page) for number in numbers})
+    evidence = {(number.offset, number.line.page) for number in numbers if not number.may_be_a_value}
+    support = Counter(offset for offset, _ in evidence)
     alone = {number.offset for number in numbers if number.is_alone}
     return {
         number.line: number.words
@@ -87,13 +89,15 @@ def _numbers_in(line: TextLine, page: PdfPage) -> Iterator[_Number]:
             continue
         is_labelled = bool(found["label"] or (found["total"] and "/" not in found["total"]))
         stands_apart = words[start or end % count] in starts or (text[0] if start else text[-1]) in _SEPARATORS
-        if not is_labelled and (not stands_apart or (start and _LABEL_OF_A_VALUE.search(words[start - 1].text))):
+        if not (is_labelled or stands_apart):
             continue
         above = (other for other in page.lines if 0.5 < (line.baseline - other.baseline) / other.size < 1.7)
         is_under_text = any(other.overlaps(line) for other in above)
         offset = _value(found["number"]) - line.page
         if is_labelled or not (is_under_text and abs(offset) > _MAX_OFFSET):
-            yield _Number(line, words[start:end], offset, is_labelled, end - start == count and not is_under_text)
+            is_alone = end - start == count and not is_under_text
+            may_be_a_value = not is_labelled and start > 0 and bool(_LABEL_OF_A_VALUE.search(words[start - 1].text))
+            yield _Number(line, words[start:end], offset, is_labelled, is_alone, may_be_a_value)
 
 
 def _longer_last(span: tuple[int, int]) -> int:

@@ -107,7 +107,8 @@ def _joined(row: list[Word], footnotes: set[int]) -> list[Word]:
     for index, word in enumerate(row):
         before, after = words[-1] if words else None, row[index + 1] if index + 1 < len(row) else None
         if not index and index in footnotes and after:
-            words.append(after._replace(text=f"[^{word.text.removesuffix('.')}]:", left=word.left, right=word.right))
+            label = f"[^{word.text.removesuffix('.')}]:"
+            words.append(after._replace(text=label, left=word.left, right=word.right, monospaced=False))
             continue
         is_attached = before is not None and _touches(before, word)
         base = before if is_attached or index in footnotes else after if after and _touches(word, after) else None

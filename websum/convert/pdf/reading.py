@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from websum.convert.html.characters import visible
 from websum.convert.pdf.bidi import RIGHT_TO_LEFT, Glyph, is_mostly_right_to_left, words_as_seen
 from websum.convert.pdf.graphics import add_entry, read_annotations, read_drawings, with_links
 from websum.convert.pdf.layout import Bookmark, PdfPage, Rectangle, TextLine, Word
@@ -94,14 +95,14 @@ def _read_page(document: Any, index: int) -> PdfPage:
     except pdfium.PdfiumError:  # One broken page does not cost the others.
         return PdfPage(index + 1, 0, [], [])
     box = Rectangle(*page.get_bbox())
-    visible, invisible = _WordReader(text_page, box).read()
+    seen, invisible = _WordReader(text_page, box).read()
     (rules, pictures), (links, entries) = read_drawings(page), read_annotations(document, page)
     page.close()
-    shown, hidden = (sum(map(len, words.values())) for words in (visible, invisible))
+    shown, hidden = (sum(map(len, words.values())) for words in (seen, invisible))
     has_image = bool(pictures) and (shown < 50 or hidden > shown)
     # Invisible text is dropped, as in HTML, unless it is the recognised text that lies over a scan.
     is_recognised = has_image and hidden > shown
-    by_turn = invisible if is_recognised else visible
+    by_turn = invisible if is_recognised else seen
     if len(by_turn) > 1:
         by_turn.pop(-1, None)
     turn, *other_turns = sorted(by_turn, key=lambda turn: -len(by_turn[turn])) or [0]
@@ -244,7 +245,7 @@ class _WordReader:
     def read(self) -> tuple[dict[int, list[Word]], dict[int, list[Word]]]:
         """Return the visible and the invisible words, each by the way that they run."""
         handle, text, page = self._handle, self._text, self._box
-        visible: dict[int, list[Word]] = defaultdict(list)
+        seen: dict[int, list[Word]] = defaultdict(list)
         invisible: dict[int, list[Word]] = defaultdict(list)
         first, last = raw.FS_RECTF(), raw.FS_RECTF()
         has_right_to_left = bool(RIGHT_TO_LEFT.search(text))
@@ -281,9 +282,9 @@ class _WordReader:
             monospaced = style.monospaced and max(word) < "\u2e80"  # CJK fonts are all of fixed pitch.
             places = range(start, end) if has_right_to_left else ()
             glyphs = tuple(Glyph(_cleaned(text[at]), *self._extent(at, style.turn)) for at in places) if places else ()
-            words = invisible if style.invisible else visible
+            words = invisible if style.invisible else seen
             words[style.turn].append(Word(word, left, right, style.baseline, size, style.bold, monospaced, glyphs))
-        return visible, invisible
+        return seen, invisible
 
     def _first_jump(self, start: int, end: int, size: float) -> int:
         """Return where PDFium ran on into another word that stands above this one or over it, or else 0."""
@@ -385,4 +386,5 @@ def _cleaned(word: str) -> str:
     """Spell out ligatures, and remove the characters that a reader cannot see."""
     if word.isascii() and word.isprintable():
         return word
-    return word.encode("utf-16", "surrogatepass").decode("utf-16", "replace").translate(_REPLACEMENTS)
+    word = word.encode("utf-16", "surrogatepass").decode("utf-16", "replace").translate(_REPLACEMENTS)
+    return word if word.isprintable() else visible(word, code=True)

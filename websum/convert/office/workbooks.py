@@ -1,0 +1,350 @@
+"""This module reads the cells of XLSX, XLS and ODS workbooks, each as the Markdown of what its user sees.
+
+calamine reads the values of Excel's formats. What it leaves out, such as number formats, raised text and notes, comes
+from an XLSX file's XML, and from xlrd for XLS. An ODS file holds the shown text of each cell, and is read directly.
+"""
+
+from __future__ import annotations
+
+import html
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import groupby
+
+from lxml import etree
+from python_calamine import CalamineError, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
+
+from websum.convert.html.characters import visible
+from websum.convert.html.escapes import escape_target, escape_text
+from websum.convert.office.numbers import BUILT_IN_FORMATS, NUMBER, shown, unrounded
+from websum.convert.office.package import (
+    MARKUP_FACTOR,
+    Package,
+    Xml,
+    attribute,
+    integer,
+    locked,
+    name_of,
+    text_of,
+    too_much_text,
+    unreadable,
+)
+from websum.convert.sniff import too_large
+from websum.core.errors import ConversionError
+
+MAX_CELLS = 20_000_000  # In the rectangle around a sheet's values. calamine holds 32 bytes for each, even if empty.
+
+Place = tuple[int, int]  # Row and column, from 0.
+Row = dict[int, str]  # The Markdown of each filled cell, by column.
+Run = tuple[str, str]  # A piece of a cell's text, and "sup", "sub" or nothing.
+
+_FOLLOWABLE = re.compile(r"(?:https?://|mailto:)[^\s<>]+")
+_PLAIN = re.compile(r"[A-Za-z0-9.,:%$€-]++(?: [A-Za-z0-9.,:%$€-]++)*+")  # Most cells need no escapes or cleaning.
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?=[^<>]*?\br="([A-Z]{1,3})(\d{1,7})")([^<>]*+)(?<!/)><(?!/)')
+_STYLE = re.compile(rb'\bs="(\d+)"')
+_FORMULA = re.compile(rb"<(?:\w+:)?f\b[^<>]*?(?:/>|>([^<]*+)</(?:\w+:)?f>)\s*(?:<(?:\w+:)?v>([^<]*+))?")
+_LONG_INTEGER = re.compile(rb"<(?:\w+:)?v>(-?\d{16,40})<")
+_INLINE_TEXT = re.compile(rb"<((?:\w+:)?is)>.*?</\1>", re.DOTALL)
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?v>(\d{1,9})<")
+_ON = ("", "1", "true")
+_BOLD_WEIGHT = 700
+_MAX_COLUMNS = 16_384  # No spreadsheet has more.
+
+
+@dataclass
+class Sheet:
+    """A Sheet holds its rows with their numbers, and what is needed to lay them out."""
+
+    name: str
+    is_hidden: bool = False
+    rows: Iterable[tuple[int, Row]] = ()
+    last_rows: dict[Place, int] = field(default_factory=dict)  # Where each cell that is merged downwards ends.
+    bold: set[Place] = field(default_factory=set)
+    notes: dict[str, str] = field(default_factory=dict)  # By the cell's name, such as "B7".
+
+
+@dataclass
+class _Details:
+    """_Details are what calamine does not tell of a sheet's cells."""
+
+    formats: dict[Place, str] = field(default_factory=dict)
+    texts: dict[Place, str] = field(default_factory=dict)  # This Markdown stands in place of calamine's value.
+    links: dict[Place, str] = field(default_factory=dict)
+    bold: set[Place] = field(default_factory=set)
+    notes: dict[str, str] = field(default_factory=dict)
+
+
+def read_sheets(body: bytes, package: Package | None, most_bytes: int) -> Iterator[Sheet]:
+    """Yield the sheets that a user can show. `package` is the unpacked file, unless it is XLS."""
+    if package and "content.xml" in package.parts:
+        yield from _OdsReader(package).sheets()
+        return
+    try:
+        details = dict(_XlsxReader(package, most_bytes).details()) if package else None
+        workbook = CalamineWorkbook.from_filelike(package.repacked() if package else io.BytesIO(body))
+        details = dict(_xls_details(body)) if details is None else details
+        for about in workbook.sheets_metadata:
+            if about.typ == SheetTypeEnum.WorkSheet and about.visible != SheetVisibleEnum.VeryHidden:
+                source = workbook.get_sheet_by_name(about.name, load_merged_cells=True)
+                own = details.get(about.name, _Details())
+                values = source.to_python(skip_empty_area=True, preserve_errors=True)
+                last_rows = {start: end[0] for start, end in source.merged_cell_ranges if end[0] > start[0]}
+                rows = _rows(values, source.start or (0, 0), own)
+                is_hidden = about.visible == SheetVisibleEnum.Hidden
+                yield Sheet(about.name, is_hidden, rows, last_rows, own.bold, own.notes)
+    except PasswordError:
+        raise locked() from None
+    except CalamineError as error:
+        raise unreadable("workbook") from error
+
+
+def _rows(values: Iterable[Iterable[object]], start: Place, details: _Details) -> Iterator[tuple[int, Row]]:
+    """Write calamine's values, whose first stands at `start`, with their details."""
+    own: dict[int, Row] = {}
+    for (number, column), text in details.texts.items():
+        own.setdefault(number, {})[column] = text
+    by_number = dict(enumerate(values, start[0]))
+    for number in sorted(by_number.keys() | own.keys()):
+        row = own.get(number, {})
+        for column, value in enumerate(by_number.pop(number, ()), start[1]):
+            if column not in row and value != "":
+                place = number, column
+                text = value.value if isinstance(value, CellError) else shown(value, details.formats.get(place, ""))
+                link = details.links.get(place, "")
+                row[column] = text if not link and _PLAIN.fullmatch(text) else _markdown([(text, "")], link)
+        yield number, row
+
+
+def _markdown(runs: list[Run], link: str = "") -> str:
+    """Write a cell's text on one line, with raised and lowered parts as a web page has them."""
+    is_link = bool(link and _FOLLOWABLE.fullmatch(link))
+    pieces = []
+    for tag, group in groupby(runs, lambda run: run[1]):
+        text = escape_text(visible("".join([run[0] for run in group]), code=True), in_link=is_link)
+        pieces.append(f"<{tag}>{text}</{tag}>" if tag and text.strip() else text)
+    text = "<br>".join(filter(None, [" ".join(line.split()) for line in "".join(pieces).splitlines()]))
+    return f"[{text}]({escape_target(link)})" if is_link and text else text
+
+
+class _XlsxReader:
+    """An _XlsxReader finds the details of an XLSX file. It searches the sheets' XML, which is quicker than parsing."""
+
+    def __init__(self, package: Package, most_bytes: int) -> None:
+        self._package, self._most_bytes = package, most_bytes
+        self._workbook = package.xml("xl/workbook.xml")
+        # A library that cannot calculate writes 0 for each result, and asks for all to be calculated on opening.
+        self._awaits_results = attribute(self._workbook.find("{*}calcPr"), "fullCalcOnLoad") in ("1", "true")
+        self._texts = re.split(rb"<(?:\w+:)?si(?:>|(?=/>))", package.parts.get("xl/sharedStrings.xml", b""))[1:]
+        self._raised = {at: _raised_text(source) for at, source in enumerate(self._texts) if b"vertAlign" in source}
+        styles = package.xml("xl/styles.xml")
+        codes = {
+            integer(entry.get("numFmtId", "")): entry.get("formatCode", "") for entry in styles.iterfind("{*}numFmts/*")
+        }
+        codes = BUILT_IN_FORMATS | {key: code for key, code in codes.items() if code.lower() != "general"}
+        fonts = enumerate(font.find("{*}b") for font in styles.iterfind("{*}fonts/*"))
+        bold_fonts = {at for at, bold in fonts if bold is not None and attribute(bold, "val") in _ON}
+        self._styles = {  # For each style, this holds its number format and whether it is bold.
+            b"%d" % at: (codes.get(integer(style.get("numFmtId", ""))), integer(style.get("fontId", "")) in bold_fonts)
+            for at, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+        }
+
+    def details(self) -> Iterator[tuple[str, _Details]]:
+        """Yield each sheet's name and details. A small file that stands for a vast one is refused here."""
+        relations = self._package.relations("xl/workbook.xml")
+        for entry in self._workbook.iterfind("{*}sheets/{*}sheet"):
+            _, path = relations.get(attribute(entry, "id"), ("", ""))
+            details = _Details()
+            self._read_cells(self._package.parts.get(path, b""), details)
+            self._read_links(path, details)
+            self._read_notes(path, details)
+            yield entry.get("name", ""), details
+
+    def _read_cells(self, source: bytes, details: _Details) -> None:
+        columns: dict[bytes, int] = {}
+        rows, text_size = set(), 0
+        has_inline_marks = b"vertAlign" in source
+        for cell in _FILLED_CELL.finditer(source):
+            letters, digits, attributes = cell.groups()
+            if letters not in columns:
+                columns[letters] = _column(letters.decode())
+            place, content = (int(digits) - 1, columns[letters]), cell.end() - 1
+            rows.add(place[0])
+            if style := _STYLE.search(attributes):
+                code, is_bold = self._styles.get(style[1], (None, False))
+                if code:
+                    details.formats[place] = code
+                if is_bold:
+                    details.bold.add(place)
+            if b't="s"' in attributes:
+                index = int(found[1]) if (found := _SHARED_TEXT.match(source, content)) else -1
+                text_size += len(self._texts[index]) if 0 <= index < len(self._texts) else 0
+                if text := self._raised.get(index):
+                    details.texts[place] = text
+            elif formula := _FORMULA.match(source, content):
+                if (formula[2] == b"0" and self._awaits_results) or (not formula[2] and b't="str"' not in attributes):
+                    text = html.unescape((formula[1] or b"").decode(errors="replace"))
+                    details.texts[place] = _markdown([(f"={text}" if text else "[formula, not calculated]", "")])
+            elif number := _LONG_INTEGER.match(source, content):  # calamine would round it to a float.
+                details.texts[place] = number[1].decode()
+            elif has_inline_marks and (inline := _INLINE_TEXT.match(source, content)) and b"vertAlign" in inline[0]:
+                details.texts[place] = _raised_text(inline[0])
+        if text_size > MARKUP_FACTOR * self._most_bytes:
+            raise too_much_text(self._most_bytes)
+        if rows and (max(columns.values()) - min(columns.values()) + 1) * (max(rows) - min(rows) + 1) > MAX_CELLS:
+            raise _too_many_cells()
+
+    def _read_links(self, path: str, details: _Details) -> None:
+        relations = self._package.relations(path)
+        source = self._package.parts.get(path, b"").decode(errors="replace") if relations else ""
+        for tag in re.findall(r"<(?:\w+:)?hyperlink [^<>]*+>", source):
+            cell, name = re.search(r'\bref="([A-Z]{1,3})(\d{1,7})', tag), re.search(r':id="([^"]*)"', tag)
+            if cell and name and name[1] in relations:
+                details.links[int(cell[2]) - 1, _column(cell[1])] = relations[name[1]][1]
+
+    def _read_notes(self, path: str, details: _Details) -> None:
+        threads = self._package.related(path, "threadedComment")
+        for part in (*threads, *self._package.related(path, "comments")):
+            known = set(details.notes) if part not in threads else ()  # A thread is also a note, for older programs.
+            for note in self._package.xml(part).iter("{*}comment", "{*}threadedComment"):
+                if (name := note.get("ref", "")) not in known and name.isalnum():
+                    texts = (details.notes.get(name, ""), *map(text_of, note.iterfind("{*}text")))
+                    details.notes[name] = " ".join(texts).strip()
+
+
+def _raised_text(source: bytes) -> str:
+    """Write the XML of an XLSX text whose runs may be raised or lowered."""
+    runs = []
+    for run in re.findall(r"(?s)<((?:\w+:)?r)>(.*?)</\1>", source.decode(errors="replace")):
+        text, position = (
+            re.search(r"<(?:\w+:)?t\b[^<>]*>([^<]*)", run[1]),
+            re.search(r'val="(su[pb])\w*script"', run[1]),
+        )
+        runs.append((html.unescape(text[1]) if text else "", position[1] if position else ""))
+    return _markdown(runs)
+
+
+def _xls_details(body: bytes) -> Iterator[tuple[str, _Details]]:
+    """Yield the name and the details of each sheet of an XLS file."""
+    import xlrd
+
+    try:
+        book = xlrd.open_workbook(file_contents=body, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
+    except Exception as error:  # xlrd also refuses a file with assertions and plain errors.
+        raise unreadable("workbook") from error
+    codes = {key: entry.format_str for key, entry in book.format_map.items() if entry.format_str != "General"}
+    tags = dict(enumerate({1: "sup", 2: "sub"}.get(font.escapement, "") for font in book.font_list))
+    bold_fonts = {at for at, font in enumerate(book.font_list) if font.weight >= _BOLD_WEIGHT}
+    for sheet in book.sheets():
+        details = _Details()
+        for place in ((row, column) for row in range(sheet.nrows) for column in range(sheet.row_len(row))):
+            if sheet.cell_type(*place) in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
+                continue
+            style = book.xf_list[sheet.cell_xf_index(*place)]
+            if code := codes.get(style.format_key):
+                details.formats[place] = code
+            if style.font_index in bold_fonts:
+                details.bold.add(place)
+            fonts = [(0, style.font_index), *(sheet.rich_text_runlist_map.get(place) or ())]
+            if len(fonts) > 1 and any(tags.get(font) for _, font in fonts):
+                text, ends = sheet.cell_value(*place), [*(start for start, _ in fonts[1:]), None]
+                runs = [(text[start:end], tags.get(font, "")) for (start, font), end in zip(fonts, ends, strict=True)]
+                details.texts[place] = _markdown(runs)
+        details.links = {place: link.url_or_path for place, link in sheet.hyperlink_map.items() if link.type == "url"}
+        details.notes = {_name(place): " ".join(note.text.split()) for place, note in sheet.cell_note_map.items()}
+        yield sheet.name, details
+
+
+class _OdsReader:
+    """An _OdsReader reads an OpenDocument spreadsheet."""
+
+    def __init__(self, package: Package) -> None:
+        if b"encryption-data" in package.parts.get("META-INF/manifest.xml", b""):
+            raise locked()
+        self._content = package.xml("content.xml")
+        self._styles: dict[str, dict[str, str]] = {}  # The properties of each style, with those that it inherits.
+        for style in (style for root in (package.xml("styles.xml"), self._content) for style in root.iter("{*}style")):
+            own = {etree.QName(key).localname: str(value) for child in style for key, value in child.items()}
+            self._styles[attribute(style, "name")] = self._styles.get(attribute(style, "parent-style-name"), {}) | own
+
+    def sheets(self) -> Iterator[Sheet]:
+        for table in self._content.iterfind("{*}body/{*}spreadsheet/{*}table"):
+            sheet = Sheet(attribute(table, "name"), self._property(table, "display") == "false")
+            sheet.rows = self._rows(table, sheet)
+            yield sheet
+
+    def _rows(self, table: Xml, sheet: Sheet) -> Iterator[tuple[int, Row]]:
+        """Yield the filled rows. The file says "repeat" for equal neighbours, often a million empty ones."""
+        number = size = 0
+        for source in table.iter("{*}table-row"):
+            row: Row = {}
+            column = 0
+            for cell in source:
+                count = _count(cell, "number-columns-repeated")
+                if name_of(cell) == "table-cell" and (text := self._text(cell)):
+                    if column + count > _MAX_COLUMNS:
+                        raise _too_many_cells()
+                    row |= dict.fromkeys(range(column, column + count), text)
+                    if self._property(cell, "font-weight") == "bold":
+                        sheet.bold.update((number, at) for at in range(column, column + count))
+                    if (height := _count(cell, "number-rows-spanned")) > 1:
+                        sheet.last_rows[number, column] = number + height - 1
+                if notes := cell.findall("{*}annotation/{*}p"):
+                    sheet.notes[_name((number, column))] = " ".join(map(text_of, notes))
+                column += count
+            count = _count(source, "number-rows-repeated")
+            if (size := size + len(row) * count) > MAX_CELLS:
+                raise _too_many_cells()
+            yield from ((at, dict(row)) for at in range(number, number + count * bool(row)))
+            number += count
+
+    def _text(self, cell: Xml) -> str:
+        """Write a cell as it is shown, but with all the digits of its number, and with its date the ISO way."""
+        values = {str(key).rpartition("}")[2]: str(value) for key, value in reversed(cell.items())}
+        paragraphs = cell.findall("{*}p")
+        runs = [run for paragraph in paragraphs for run in (*self._runs(paragraph, ""), ("\n", ""))]
+        text, kind = "".join([run[0] for run in runs]).strip(), values.get("value-type")
+        if kind in ("float", "percentage", "currency") and NUMBER.fullmatch(values.get("value", "")):
+            runs = [(unrounded(text, float(values["value"]), kind == "percentage"), "")]
+        elif kind == "date" and (day := re.fullmatch(r"[\d-]{10}(?:T[\d:.]{8,15})?", values.get("date-value", ""))):
+            runs = [(shown(datetime.fromisoformat(day[0])), "")]
+        elif not text:
+            fallbacks = (values.get(name, "") for name in ("string-value", "boolean-value", "time-value"))
+            formula = values.get("formula", "").removeprefix("of:") if not (paragraphs or kind) else ""
+            runs = [(next(filter(None, fallbacks), formula), "")]
+        return _markdown(runs, attribute(cell.find("{*}p//{*}a"), "href") if paragraphs else "")
+
+    def _runs(self, node: Xml, tag: str) -> Iterator[Run]:
+        position = self._property(node, "text-position") if name_of(node) == "span" else ""
+        if position and not position.startswith("0"):
+            tag = "sub" if position.startswith(("sub", "-")) else "sup"
+        yield {"s": " ", "tab": " ", "line-break": "\n"}.get(name_of(node), node.text or ""), tag
+        for child in node:
+            yield from self._runs(child, tag)
+            yield child.tail or "", tag
+
+    def _property(self, node: Xml, name: str) -> str:
+        return self._styles.get(attribute(node, "style-name"), {}).get(name, "")
+
+
+def _count(node: Xml, name: str) -> int:
+    return integer(attribute(node, name)) or 1
+
+
+def _column(letters: str) -> int:
+    return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters))) - 1
+
+
+def _name(place: Place) -> str:
+    """Return a cell's name, such as "B7"."""
+    letters, column = "", place[1] + 1
+    while column:
+        column, rest = divmod(column - 1, 26)
+        letters = chr(65 + rest) + letters
+    return f"{letters}{place[0] + 1}"
+
+
+def _too_many_cells() -> ConversionError:
+    return too_large(f"{MAX_CELLS // 1_000_000} million cells in a sheet, empty ones included", can_be_raised=False)
