@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from websum.convert import Converter
     from websum.excerpt.excerpter import Excerpter
-    from websum.excerpt.semantic.tier import SemanticTier
+    from websum.excerpt.semantic import SemanticTier
     from websum.llm import Model
     from websum.net.browser.browser import Browser
     from websum.net.downloader import Downloader
@@ -97,7 +97,7 @@ class Services:
     def semantic(self) -> SemanticTier | None:
         if not self.settings.has_semantic_tier:
             return None
-        from websum.excerpt.semantic.tier import SemanticTier
+        from websum.excerpt.semantic import SemanticTier
 
         return self._own(SemanticTier(self.settings))
 

@@ -101,12 +101,15 @@ def test_a_section_ends_where_its_html_entry_does():
         ("--force", ["D"]),
         ("--no-verify", ["E"]),
         ("push.default", ["F"]),
+        ("readFile", ["A", "B"]),
+        ("sync", ["H"]),
         ("path", []),
     ],
 )
 def test_entries_are_found_by_name(name, found):
     document = page(
         *("## `fs.readFile(path)`", "A", "## fs.readFile(path, options)", "B", "## fs.readFileSync(path)", "C"),
+        *("## readFile example", "G", "## PRAGMA sync", "H"),
         *("## Options", "`-f, --force`\n: D", "`--[no-]verify`\n: E", "**push.default (default: simple)**\n: F"),
     )
     assert [passage.text[-1] for passage in entries_named(document, name)] == found

@@ -9,7 +9,7 @@ import pytest
 from tests.excerpt.rank.pages import cost, filler, page, ranking
 from tests.site import Response, Site
 from websum.core.errors import ModelError
-from websum.excerpt.semantic.tier import SemanticTier
+from websum.excerpt.semantic import SemanticTier
 
 MODEL = os.environ.get("WEBSUM_TEST_RERANK_MODEL")
 ANSWER = "Ibuprofen relieves migraines within an hour."

@@ -13,7 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
 from tests.net.servers import OK, RawServer, SocksProxy, failure, proxy_to, sending, tls_for
-from websum.excerpt.semantic.endpoints import RerankEndpoint
+from websum.excerpt.semantic.models import RerankEndpoint
 from websum.llm.connection import Connection
 from websum.net.transport import Proxies
 from websum.search import SearchQuery, WebSearch

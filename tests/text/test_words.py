@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.excerpt.rank.pages import page
-from websum.excerpt.rank import coverage, question_parts, rank_texts
+from websum.excerpt.question import parse_question
+from websum.excerpt.rank import coverage, rank_texts
 from websum.text.sentences import sentence_spans
 from websum.text.words import terms
 
@@ -52,7 +53,7 @@ def test_unspaced_scripts_give_pairs():
     ],
 )
 def test_question_parts(question, parts):
-    assert question_parts(question) == parts
+    assert list(parse_question(question).parts) == parts
 
 
 @pytest.mark.parametrize(
@@ -85,7 +86,7 @@ def test_sentences_hold_all_of_the_text_in_order(text):
 
 @given(st.text())
 def test_parts_are_the_askers_own_words(question):
-    assert all(part and part in question for part in question_parts(question))
+    assert all(part and part in question for part in parse_question(question).parts)
 
 
 def test_rank_texts_reads_urls():

@@ -6,7 +6,7 @@ import html
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from websum.core.deep_links import deep_link
@@ -17,6 +17,7 @@ from websum.text.tokens import count_tokens
 
 FENCE = "untrusted-web-content"
 GAP = "[…]"
+NOT_ON_PAGE = "Not on this page:"
 _BLANK_LETTERS = "\u115f\u1160\u3164\uffa0"
 _UNSEEN = rf"(?:[^\w\x00-\x7f＜﹤]|[{_BLANK_LETTERS}])*+"  # Whatever a reader may skip inside a word.
 _FENCE_NAME = rf"{_UNSEEN}[-_]?{_UNSEEN}".join(_UNSEEN.join(word) for word in FENCE.split("-"))
@@ -32,7 +33,10 @@ _STEPS_SHOWN = 6  # Of a path in data or code, where each step is a word and say
 
 
 def render_text(result: Result) -> str:
-    return "\n".join(filter(None, (render_content(result), render_remarks(result))))
+    """The whole reply. What a page lacks stands first, so that a reader does not take the passages for the answer."""
+    lacking = [note for note in result.notes if note.startswith(NOT_ON_PAGE)]
+    remarks = render_remarks(replace(result, notes=tuple(note for note in result.notes if note not in lacking)))
+    return "\n".join(filter(None, (*map(one_line, lacking), render_content(result), remarks)))
 
 
 def render_content(result: Result) -> str:

@@ -108,32 +108,36 @@ def with_owner(passage: Passage, within: Passage) -> Passage:
 def entries_named(document: Document, name: str, within: Passage | None = None) -> list[Passage]:
     """Every entry whose term, heading or signature defines `name`, such as `fs.readFile` or `--force`."""
     within, name = within or document.whole(), name.strip().removesuffix("()")
-    layout, found = layout_of(within), list[Passage]()
-    for exact in (True, False):  # A name in another case or without its module counts only if none is exact.
-        last_step = re.split(r"[.:-]", name)[-1].lower()
-        for group in layout.groups if last_step and not found else ():
-            if group.is_owner and last_step in group.name.replace("\\", "").lower() and _defines(group, name, exact):
-                start, end = layout.bounds(group.units)
-                if not found or found[-1].end < end:
-                    found.append(with_owner(replace(within, start=start, end=end), within))
-    return found
+    layout, last_step = layout_of(within), re.split(r"[.:-]", name)[-1].lower()
+    owners = [group for group in layout.groups if group.is_owner and last_step in group.name.replace("\\", "").lower()]
+
+    def is_like(defined: str) -> bool:
+        return defined.lower() == name.lower() or defined.lower().endswith((f".{name.lower()}", f"::{name.lower()}"))
+
+    # A name in another case or without its module counts only if none is exact, and "rmtree example" only after that.
+    for is_same, most_words in ((name.__eq__, 1), (is_like, 1), (is_like, 2)) if last_step else ():
+        found: list[Passage] = []
+        for group in owners:
+            start, end = layout.bounds(group.units)
+            if any(map(is_same, defined_names(group.name, most_words))) and (not found or found[-1].end < end):
+                found.append(with_owner(replace(within, start=start, end=end), within))
+        if found:
+            return found
+    return []
 
 
 _DEFINED = re.compile(r"(?:--?(?:\[no-\])?|[\\$@.])?\w[\w.:-]*")
 
 
-def _defines(group: Group, name: str, exact: bool) -> bool:
-    title = _plain(group.name)
+def defined_names(title: str, most_words: int = 1) -> list[str]:
+    """The names that a heading, term or signature defines. With `most_words` 2, "PRAGMA encoding" defines both."""
+    title = _plain(title)
     if call := re.search(r"([\w.:]+)(?:<[^()]*>)?\(", title):
-        defined = [call[1]]
-    else:  # Each of "-f, --force", or the name in "PRAGMA busy_timeout = N" and "timeout (default: 5s)".
-        heads = (_DEFINED.findall(re.split(r" [(\[<=]|=", piece)[0]) for piece in re.split(r", |; | \| ", title))
-        defined = [word.rstrip(".:") for words in heads if len(words) <= 2 for word in words]
-    defined = [word.replace("[no-]", prefix) for word in defined for prefix in ("", "no-")]
-    if exact:
-        return name in defined
-    name = name.lower()
-    return any(word == name or word.endswith((f".{name}", f"::{name}")) for word in map(str.lower, defined))
+        return [call[1]]
+    # Each of "-f, --force", or the name in "timeout = N" and "timeout (default: 5s)".
+    heads = (_DEFINED.findall(re.split(r" [(\[<=]|=", piece)[0]) for piece in re.split(r", |; | \| ", title))
+    defined = [word.rstrip(".:") for words in heads if len(words) <= most_words for word in words]
+    return list(dict.fromkeys(word.replace("[no-]", prefix) for word in defined for prefix in ("", "no-")))
 
 
 def _plain(term: str) -> str:

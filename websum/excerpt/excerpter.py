@@ -21,7 +21,7 @@ from websum.settings import Settings
 from websum.text.tokens import count_tokens
 
 if TYPE_CHECKING:
-    from websum.excerpt.semantic.tier import SemanticTier
+    from websum.excerpt.semantic import SemanticTier
     from websum.llm import Model
     from websum.store import Store
 

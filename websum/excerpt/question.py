@@ -65,7 +65,7 @@ class Question:
     @cached_property
     def keyword_weights(self) -> tuple[Weights, ...]:
         """The same for each keyword. One of several words also has itself, as a literal."""
-        return tuple(filter(None, (_keyword_terms(keyword, self.language) for keyword in self.keywords)))
+        return tuple(_keyword_terms(keyword, self.language) for keyword in self.keywords)
 
     @cached_property
     def subjects(self) -> tuple[Term, ...]:
@@ -115,7 +115,8 @@ def parse_question(text: str, keywords: str = "", language: str = "") -> Questio
 
 @lru_cache(maxsize=128)
 def _parse(text: str, keywords: str, page_language: str) -> Question:
-    return Question(text, _split_keywords(keywords), guess_language(_words_of(text), page_language))
+    language = guess_language(_words_of(text), page_language)
+    return Question(text, tuple(each for each in _split_keywords(keywords) if _keyword_terms(each, language)), language)
 
 
 # Terms and keywords

@@ -12,7 +12,7 @@ import weakref
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, groupby, pairwise, takewhile
 from operator import attrgetter
 from typing import Generic, Literal, NamedTuple, TypeVar
 
@@ -293,6 +293,11 @@ def _sections(document: Document, units: Sequence[Unit]) -> list[Group]:
         if (block := blocks[number - 1]).level:
             checkpoint()
             end = document.section(number).end
+            if document.markdown.startswith(">", block.start):  # The heading of a note box heads nothing after the box.
+                quoted = takewhile(
+                    lambda at: document.markdown.startswith(">", blocks[at].start), range(number - 1, last)
+                )
+                end = min(end, blocks[max(quoted, default=number - 1)].end)
             # Headings in a row, as for two names of one function, share the text below them.
             is_stacked = block.kind == "heading" and end == block.end and number < last and blocks[number].level
             shared_end = end = max(end, shared_end) if is_stacked else end
@@ -366,6 +371,8 @@ def _entries(document: Document, units: Sequence[Unit], stretch: range, tabs: Se
             elif unfinished and not introduces(document, units[number - 1]):
                 finish(len(unfinished) - 1, number)
             unfinished[style] = term, number
+        elif unfinished and units[number].kind != "table" == units[next(reversed(unfinished.values()))[1]].kind:
+            finish(len(unfinished) - 1, number)  # A bold line over a table is only its caption.
     finish(0, stretch.stop)
     return entries
 

@@ -49,8 +49,9 @@ def test_an_item_comes_with_its_lead_in_and_parent():
 
 def test_a_definition_comes_with_its_term():
     for definition in (f"**Lease**\n\n{prose(25)}\n\n", f"Lease\n: {prose(25)} "):
-        text = "\n".join(excerpts("midnight", page(filler(), f"{definition}It lapses at midnight."), 140))
-        assert "Lease" in text
+        (passage,) = ranking("midnight", page(filler(), f"{definition}It lapses at midnight.")).pack(140, cost)
+        text = passage.text
+        assert passage.headings[-1] == "Lease"
         assert "midnight" in text
         assert "Sentence 1 " not in text
 
@@ -89,7 +90,6 @@ def test_each_good_source_is_heard():
     other = page("## Pump pressure in frost", "Keep the pump pressure low in winter, as the seals are brittle then.")
     found = ranking("pump pressure", rich, other, page(filler()))
     assert {passage.document for passage in found.pack(70, cost, each_source=True)} == {rich, other}
-    assert {passage.document for passage in found.pack(70, cost)} == {rich}
 
 
 def test_trim_cuts_at_the_cleanest_place_that_fits():

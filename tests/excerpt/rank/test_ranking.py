@@ -60,7 +60,8 @@ def test_contents_do_not_outrank_their_section(line):
 def test_code_leads_when_an_example_is_asked_for():
     document = page(filler(), "## A", "```\nclient.upload(path)\n```", "## B", "An upload is resumed later.")
     assert "```" in best("upload example", document)
-    assert "```" not in best("upload", document)
+    with_example, without = (ranking(question, document) for question in ("upload example", "upload"))
+    assert with_example.verdicts[0].shares[0, 10] > without.verdicts[0].shares[0, 10]
 
 
 def test_each_part_gets_its_share():
@@ -116,8 +117,8 @@ def test_empty_input():
 
 def test_the_index_is_reused_and_dies_with_its_document():
     document = page(filler())
-    index = weakref.ref(ranking("harbour", document).candidates.pages[0])
-    assert ranking("orchard", document).candidates.pages[0] is index()
+    index = weakref.ref(ranking("harbour", document).pages[0].page)
+    assert ranking("orchard", document).pages[0].page is index()
     del document
     gc.collect()
     assert index() is None

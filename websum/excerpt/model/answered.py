@@ -11,7 +11,6 @@ from websum.excerpt.rank import Ranking
 MARKER = "ANSWERED"
 # On a line of its own or after a sentence, with whatever markup a model puts around it.
 _MARKED = re.compile(rf"(?:^|(?<=[.!?。\"”]) )[^\w\n]{{0,8}}{MARKER}[^\w\n]{{0,8}}$", re.MULTILINE)
-_RELEVANT = 0.25  # The share of a part's best score from which a unit is about that part.
 
 
 def without_marker(said: str, shown: str) -> tuple[str, bool]:
@@ -24,7 +23,7 @@ def without_marker(said: str, shown: str) -> tuple[str, bool]:
 
 def has_open_part(ranking: Ranking, picks: Sequence[Passage]) -> bool:
     """Each part of the question needs a pick. One that no part's words explain may answer any one part."""
-    parts = [_relevant(ranking, turn) for turn in range(1, len(ranking.scores))]
+    parts = [ranking.hits(part)[:5] for part in range(len(ranking.verdicts) - 1)]
     unanswered = sum(not any(_overlaps(pick, units) for pick in picks) for units in parts)
     return unanswered > sum(not any(_overlaps(pick, units) for units in parts) for pick in picks)
 
@@ -32,10 +31,10 @@ def has_open_part(ranking: Ranking, picks: Sequence[Passage]) -> bool:
 def wanted_whole(ranking: Ranking, picks: Sequence[Passage]) -> list[Passage]:
     """What must be read to its end, since a model that sees half a list cannot know that there is more."""
     wholes = ranking.wholes
-    if ranking.wish in ("every", "list"):
-        lists = map(ranking.candidates.span, ranking.whole_units)
+    if ranking.question.shape in ("every", "list"):
+        lists = (whole.passage for whole in ranking.whole_hits)
         wholes += [whole for whole in lists if _overlaps(whole, picks)]
-    if ranking.wish == "every":  # The model may have found another list than the ranker.
+    if ranking.question.shape == "every":  # The model may have found another list than the ranker.
         wholes += [_section_of(pick) for pick in picks if not _overlaps(pick, wholes)]
     return list(dict.fromkeys(wholes))
 
@@ -44,12 +43,6 @@ def _section_of(pick: Passage) -> Passage:
     document = pick.document
     number = pick.first if document.blocks[pick.first - 1].level else document.parents[pick.first - 1]
     return document.section(number) if number else document.whole()
-
-
-def _relevant(ranking: Ranking, turn: int) -> list[Passage]:
-    scores = ranking.scores[turn]
-    least = _RELEVANT * max(scores.values(), default=0)
-    return [ranking.candidates.passage(number, score) for number, score in scores.items() if score >= least]
 
 
 def _overlaps(pick: Passage, units: Sequence[Passage]) -> bool:

@@ -154,7 +154,7 @@ class Picking(ChunkLoop):
             added = self.suggested.pack(_SUGGESTED_TOKENS, _tokens)
             added = [passage for passage in added if not any(covers(held, passage) for held in first)]
             self._first_chunk += sum(map(_tokens, added))
-            matches = (each.passages[: len(each.scores[0])] for each in (self._ranking, self.suggested))
+            matches = (each.hits() for each in (self._ranking, self.suggested))
             first += [*added, *filter(None, chain.from_iterable(zip_longest(*matches)))]
         self._unread.prefer(first)
 

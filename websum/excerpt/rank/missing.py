@@ -1,100 +1,185 @@
-"""The names and telling words of a question that some pages do not have. When in doubt, a word is not missing."""
+"""What some pages lack: the names and subjects of a question that they do not have, and links that may lead to them."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+from urllib.parse import unquote
 
-from websum.core.document import Document
-from websum.excerpt.rank.page_index import page_index
-from websum.excerpt.rank.question import MAX_CHARACTERS, Question, Term, read_question
-from websum.excerpt.rank.related_words import commonness, relatives
+from websum.core.document import Document, Link, Passage
+from websum.excerpt.question import Question, Term, Weights, needed_terms, parse_question, plain_words
+from websum.excerpt.rank.index import SYNONYM, TextIndex, commonness, page_index, rank_texts, relatives
 from websum.runtime.deadline import checkpoint
-from websum.text.scripts import is_unspaced
-from websum.text.sentences import sentence_spans
-from websum.text.stop_words import REQUEST_WORDS
+from websum.text.links import strip_links
 from websum.text.words import fold, identifier_parts, is_stop_word, stem, terms, words
 
-_MOST_MISSING, _LONGEST_NAME = 5, 80
-# An ordinary word tells by being rare, and the fewer words stand beside it, the less rare it need be.
-_TELLING_PLACES = ((2, 1000), (4, 2000), (8, 4200))  # The most words, and the least place among English words.
-_SHORT_QUESTION = 10  # Words. A longer one describes the asker's own things, which no page would name.
-_SYNONYM = 0.8
-_URL = re.compile(r"\S*://\S*")
-_PUNCTUATED_NAME = re.compile(r"(?<![\w-])--[A-Za-z][\w-]{1,60}|(?<![\w.])v?\d+(?:\.\d+){2,3}(?!\.?\w)")
-_IN_CODE = re.compile(r"`([^`\s]{1,80})`|\b\w{1,60}\.([A-Za-z]\w{3,60})|\b(\w{2,60})\(")
-_CAPITALISES_NOUNS = ("de",)
+_MOST_MISSING = 5
+_LONGEST_NAME = 80  # Characters.
+# A page may answer without a word of the question. So a word is reported only if the probability that it does is below:
+_DOUBT_FOR_A_NAME = 0.5  # For a proper name or an acronym. One that is written like code is always reported.
+_DOUBT_FOR_A_SUBJECT = 0.25
+_RAREST_ORDINARY_WORD = 2000  # A place among English words. A commoner one is a subject only if it is also a keyword.
+_INCIDENTAL = re.compile(r".*(?:ly|able|ible|ful|less|ed)")  # Such endings mark words that only describe.
+_VERSION = re.compile(r"v?(\d+\.\d+(?:\.\d+)*?)(?:\.0)*")
+_ACRONYM = re.compile(r"([A-Z]{2,6})s?")
+_CAPITALISED_RUN = re.compile(r"\b[A-Z][a-z]+(?:[ -][A-Z][a-z]+){1,5}\b")
 
 
 class Missing(NamedTuple):
     words: tuple[str, ...] = ()  # As the question spells them.
     is_decisive: bool = False  # The question is about them, so the pages are unlikely to answer it.
-    has_name: bool = False
 
 
-def question_names(question: str, language: str = "en") -> list[str]:
-    """Identifiers, acronyms, proper names, long options and version numbers, as the question spells them."""
-    question = _URL.sub(" ", question[:MAX_CHARACTERS])
-    names, question = _PUNCTUATED_NAME.findall(question), _PUNCTUATED_NAME.sub(" it ", question)
-    in_code = {word for found in _IN_CODE.finditer(question) for word in words(found[found.lastindex or 0])}
-    for start, end in sentence_spans(question):
-        found = words(question[start:end])
-        # Where every word has a capital, as in a title, capitals mark nothing.
-        plain = [word for word in found if word.isalpha() and not is_stop_word(word.lower(), language)]
-        case_tells = len(plain) < 4 or any(map(str.islower, plain))
-        for place, word in enumerate(found):
-            is_proper = place and word[0].isupper() and language not in _CAPITALISES_NOUNS
-            is_identifier = identifier_parts(word) and not word[0].isdigit()
-            is_name = is_identifier or word in in_code or (case_tells and (is_proper or word.isupper()))
-            if is_name and len(word) > 1 and not word.isdigit() and word.lower() not in REQUEST_WORDS:
-                names += [] if is_stop_word(word.lower(), language) or is_unspaced(word) else [word]
-    return list(dict.fromkeys(names))
-
-
-def missing_words(question: str, documents: Sequence[Document], keywords: str = "") -> list[str]:
-    """Those that none of the documents has, in any form. They are the question's own words, never the keywords."""
-    language = documents[0].metadata.language if documents else ""
-    return list(find_missing(read_question(question, language), documents, keywords).words)
-
-
-def find_missing(question: Question, documents: Sequence[Document], keywords: str) -> Missing:
-    subjects = [term.text for term, weight in question.weights.items() if term.kind == "word" and weight == 1]
-    names, language = question_names(question.text, question.language), question.language
-    # A word that the caller also gives as a keyword is one that it expects the answer to have.
-    expected = set(terms(keywords[:MAX_CHARACTERS]))
-    least_place = next((place for most, place in _TELLING_PLACES if len(subjects) <= most), None)
-    plain_words = set(words(_PUNCTUATED_NAME.sub(" ", _URL.sub(" ", question.text))))
-    telling = [
-        word
-        for word in subjects
-        if language == "en" and word in plain_words and word.isascii() and word.isalpha() and word not in names
-        if stem(word) in expected or (least_place and commonness(stem(word)) >= least_place)
-    ]
-    missing = [word for word in (*names, *telling) if len(word) <= _LONGEST_NAME]
+def find_missing(question: Question, documents: Sequence[Document], answered: float) -> Missing:
+    """What none of the documents has in any form. `answered` is the probability that they answer all the same."""
+    names = [name for name in question.names if answered < _DOUBT_FOR_A_NAME or _is_like_code(name, question)]
+    subjects = _subjects(question) if answered < _DOUBT_FOR_A_SUBJECT else []
+    missing = [word for word in dict.fromkeys((*names, *subjects)) if len(word) <= _LONGEST_NAME]
     for document in documents:
-        missing = [word for word in missing if not _has(document, word, language, or_synonym=word not in names)]
-    is_decisive = len(subjects) <= _SHORT_QUESTION or any(stem(word) in expected for word in missing)
-    missing = not_in(missing, (document.markdown for document in documents))  # Link targets, and inside other words.
-    missing = not_in(missing, (f"{document.metadata.title} {document.metadata.author}" for document in documents))
-    listed = tuple(sorted(missing, key=question.text.find)[:_MOST_MISSING])
-    return Missing(listed, is_decisive and bool(listed), any(word in names for word in missing))
+        missing = [word for word in missing if not _has(document, word, question)]
+    texts = (f"{page.metadata.title} {page.metadata.author}\n{page.markdown}" for page in documents)
+    missing = not_in(missing, texts)  # This also looks in link targets, and inside other words.
+    missing = [word for word in missing if not any(other != word and other in word.split() for other in missing)]
+    listed = tuple(sorted(missing, key=lambda word: question.text.lower().find(word.lower()))[:_MOST_MISSING])
+    return Missing(listed, bool(listed) and answered < _DOUBT_FOR_A_NAME)
 
 
 def not_in(wanted: Iterable[str], texts: Iterable[str]) -> list[str]:
-    """The words whose stems are in none of the texts, not even inside another word."""
-    left = {word: fold(stem(word).rstrip("i") if word.isalpha() else word.removeprefix("v")) for word in wanted}
+    """The words and names that are in none of the texts in any spelling, not even inside another word."""
+    left = {word: _spellings(word) for word in wanted}
     for text in texts if left else ():
         checkpoint()
         folded = fold(text.replace("\\", ""))
-        left = {word: piece for word, piece in left.items() if piece not in folded and fold(word) not in folded}
+        left = {word: spellings for word, spellings in left.items() if not any(s.search(folded) for s in spellings)}
+        left = {word: spellings for word, spellings in left.items() if not _is_spelled_out(word, text)}
     return list(left)
 
 
-def _has(document: Document, word: str, language: str, *, or_synonym: bool) -> bool:
-    if _PUNCTUATED_NAME.fullmatch(word):
-        return False  # It is looked for as it is written.
+def _spellings(name: str) -> list[re.Pattern[str]]:
+    """Patterns for folded text. Each begins with plain letters, which lets the search skip ahead."""
+    if version := _VERSION.fullmatch(name):  # 2.4 is 2.4.0.
+        number = re.escape(version[1])
+        return [re.compile(rf"{number}(?<![\d.]{number})(?:\.0)*(?!\.?\d)")]
+    if name.startswith("--"):  # `--[no-]verify` is both `--verify` and `--no-verify`.
+        bare = re.escape(fold(name[2:].removeprefix("no-")))
+        return [re.compile(re.escape(fold(name))), re.compile(rf"--[\[(]no-?[\])]-?{bare}")]
+    roots = [stem(word).rstrip("i") or fold(word) if word.isalpha() else fold(word) for word in name.split()]
+    patterns = [re.escape(fold(name)), r"\w*\W{1,3}".join(map(re.escape, roots))]
+    if parts := identifier_parts(name):  # NodeJS is Node.js.
+        patterns.append(r"\W?".join(re.escape(fold(part)) for part in parts))
+    return list(map(re.compile, dict.fromkeys(patterns)))
+
+
+def _is_spelled_out(name: str, text: str) -> bool:
+    """Whether the text has "Transport Layer Security" for TLS. Plain words count only for four letters or more."""
+    if not (acronym := _ACRONYM.fullmatch(name)):
+        return False
+    first, *others = acronym[1]
+    initials = "".join(rf"[a-z]{{2,}}[ -](?:(?:of|and) )?{letter}" for letter in others)
+    pattern = rf"{first}(?<!\w{first}){initials}[a-z]{{2,}}"
+    return bool(re.search(pattern, text) or (len(others) > 2 and re.search(pattern.lower(), text.lower())))
+
+
+def _is_like_code(name: str, question: Question) -> bool:
+    is_identifier = "_" in name or (name[0].islower() and bool(identifier_parts(name)))
+    return is_identifier or name.startswith("--") or bool(_VERSION.fullmatch(name)) or f"`{name}`" in question.text
+
+
+def _subjects(question: Question) -> list[str]:
+    """The question's rare words, and its words and phrases that the caller also expects the answer to have."""
+    if question.language != "en":
+        return []
+    expected, plain = set(terms(" ".join(question.keywords))), plain_words(question.text)
+    found = [
+        term.text
+        for term, weight in question.weights.items()
+        if weight == 1 and term.text in plain and term.text.isascii() and term.text.isalpha()
+        if stem(term.text) in expected
+        or (commonness(stem(term.text)) >= _RAREST_ORDINARY_WORD and not _INCIDENTAL.fullmatch(term.text))
+    ]
+    for keyword in question.keywords:
+        if " " in keyword and (phrase := re.search(rf"\b{re.escape(keyword)}s?\b", question.text, re.IGNORECASE)):
+            found += [] if any(is_stop_word(word, "en") for word in words(keyword)) else [phrase[0]]
+    return found
+
+
+def _has(document: Document, word: str, question: Question) -> bool:
+    """Whether the page has a word in another inflection, as a synonym, or as the initial of an acronym."""
+    if words(word) != [word]:
+        return False
     page = page_index(document.whole())
-    synonyms = [other for other, likeness in relatives(stem(word)).items() if or_synonym and likeness >= _SYNONYM]
-    sought = [Term(word), *(Term(other, "stem") for other in synonyms)]
-    return any(index.has(term, language) for term in sought for index in (page.bodies, page.names))
+    sought = [Term(word)]
+    if word not in question.names:
+        sought += [Term(other, "stem") for other, likeness in relatives(stem(word)).items() if likeness >= SYNONYM]
+    runs = [run for run in map(words, _CAPITALISED_RUN.findall(question.text)) if word in run]
+    sought += [Term("".join(each[0] for each in run)) for run in runs]
+    return any(index.has(term, question.language) for term in sought for index in (page.bodies, page.names))
+
+
+_KEYWORD_COVERS = 0.15  # The share of what is lacking that each keyword makes up for.
+_KEYWORDS_COUNTED = 3
+
+
+def coverage(question: str, passages: Sequence[Passage], keywords: str = "") -> float:
+    """The weighted share of the question's terms that the passages or their headings hold, from 0 to 1.
+
+    It is a count of words, where `Ranking.answered` is a probability. Keywords make up for some terms that are lacking.
+    """
+    asked = parse_question(question, keywords, passages[0].document.metadata.language if passages else "")
+    text = ["\n".join(text for passage in passages for text in (strip_links(passage.text), *passage.headings))]
+    own = {stem(term.text) for term in asked.weights}
+    guesses = [dict.fromkeys(needed_terms(keyword), 1) for keyword in asked.keyword_weights]
+    guesses = [guess for guess in guesses if not own.issuperset(stem(term.text) for term in guess)]
+    held = sum(shares_held(text, guess, asked.language)[0] > 0.999 for guess in guesses)
+    lacking = 1 - shares_held(text, asked.weights, asked.language)[0]
+    return 1 - lacking * (1 - _KEYWORD_COVERS) ** min(held, _KEYWORDS_COUNTED)
+
+
+# Links
+
+_LINK_COVERS = 0.45  # The least share of the question that a better link holds.
+_RIVAL_LINK = 0.6  # The least share of the best link's score that another has.
+_MOST_LINKS_READ = 20_000
+_LONGEST_LABEL = 200  # Characters.
+
+
+def better_links(
+    links: Sequence[Link], url: str, question: Question, weights: Weights, missing: Missing, held: float
+) -> list[Link]:
+    """The links whose labels hold more of the question than the share `held` by the text, or what it lacks.
+
+    The best comes first. `weights` says what each term is of the question.
+    """
+    labelled = sorted(links[:_MOST_LINKS_READ], key=lambda link: not link.text)
+    links = list({link.url: link for link in reversed(labelled) if leaves_page(link.url, url)}.values())[::-1]
+    if not links or not weights:
+        return []
+    texts = [f"{link.text[:_LONGEST_LABEL]} {_last_step(link.url)}" for link in links]
+    better = {at for at, share in enumerate(shares_held(texts, weights)) if share >= _LINK_COVERS and share > held}
+    for word in missing.words if missing.is_decisive else ():
+        better.update(at for at, share in enumerate(shares_held(texts, {Term(word): 1})) if share == 1)
+    if not better:
+        return []
+    scores = rank_texts(texts, question.text, ", ".join(question.keywords))
+    order = sorted(better, key=lambda number: (-scores[number], number))
+    return [links[number] for number in order if scores[number] >= _RIVAL_LINK * scores[order[0]]]
+
+
+def shares_held(texts: Sequence[str], weights: Weights, language: str = "en") -> list[float]:
+    """For each text, the weighted share of the terms that it holds."""
+    shares, total = [0.0] * len(texts), sum(weights.values())
+    for term, counts in TextIndex(texts, has_links=False).count(weights, language).items():
+        for number, count in counts.items():
+            shares[number] += weights[term] * min(count, 1) / total
+    return shares
+
+
+def leaves_page(target: str, url: str) -> bool:
+    return target.startswith(("http:", "https:", "file:")) and target.partition("#")[0] != url.partition("#")[0]
+
+
+def _last_step(url: str) -> str:
+    """As "cones" in /kiln/cones.html?lang=en."""
+    path = re.split(r"[?#]", url, maxsplit=1)[0].rstrip("/").split("/")[3:]
+    return unquote(re.sub(r"\.\w{2,5}$", "", path[-1][:_LONGEST_LABEL])) if path else ""

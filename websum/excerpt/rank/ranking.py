@@ -1,84 +1,143 @@
-"""Ranking the units of some pages for a question, and choosing among them for a number of tokens."""
+"""Ranking some pages for a question: the probability of each unit and page, and what a reply makes of them."""
 
 from __future__ import annotations
 
 import heapq
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 
-from websum.core.document import Passage
+from websum.core.document import Link, Passage
+from websum.excerpt.entries import with_owner
 from websum.excerpt.lookup import Lookup, look_up
-from websum.excerpt.rank.candidates import Candidates
-from websum.excerpt.rank.missing import Missing, find_missing
-from websum.excerpt.rank.packing import Packer
-from websum.excerpt.rank.question import Term, question_parts, read_keywords, read_question, split_keywords
-from websum.excerpt.rank.scoring import Scorer, Scores
-from websum.excerpt.rank.selection import Selection
-from websum.excerpt.rank.trim import Cost
-from websum.excerpt.rank.wholes import find_wholes
-from websum.excerpt.rank.wish import Wish, wish_of
+from websum.excerpt.question import Question, Weights, parse_question
+from websum.excerpt.rank.features import Candidates, Matches, pages_columns
+from websum.excerpt.rank.missing import Missing, better_links, find_missing, shares_held
+from websum.excerpt.rank.model import Model, probability, trained_model
+from websum.excerpt.rank.pack import Hit, Packer
+from websum.excerpt.rank.selection import Cost, Selection
+from websum.excerpt.units import ITEM_END, ROW_END
+from websum.runtime.deadline import checkpoint
 
-_WEAK, _UNITS_COVERING = 0.5, 5
-_TRUSTED = 0.5
-_CLEAR_LEAD = 3  # Times the second-best score.
+UnitId = tuple[int, int]  # The place of a scope among the scopes, and the number of a unit in it.
+Shares = dict[UnitId, float]
+
+_WEAK = 0.5  # Below this probability of an answer, a match is weak.
+# The model is trained on even odds that a page answers. Pages that a caller chose do so this many times as often.
+_CALLERS_ODDS = 8
+_PART_SHARE = 0.3  # What a part's hits count for, beside those of the whole question, which has the parts' words too.
+_SURE_PART = 0.15  # From this probability on, the best hit for a part has a place in any reply.
+_AFTER_THE_ANSWER = 0.05  # What other hits still count for once a lookup has answered or the subject is missing.
+_FULL_REPLY = 20  # How many times more every hit counts for where the reply need not be brief.
+_MOST_UNJUDGED = 2000  # Matching units beyond the model's candidates that keep their BM25 order.
+_NAMES_A_SECTION = 0.8  # The share of a question and of a heading that must be the same for the one to name the other.
+_MOST_WHOLES = 3
+_ROW_COVERS = 0.7  # The share of the question that a row holds if rows like it are answers too.
+_MOST_ROW_UNITS = 300  # So many are searched for the rows that match. Later ones count whole.
+_MOST_NEXT_BEST = 3
+_NEXT_BEST = 0.002  # The least probability of a hit that is pointed to.
+_NEAR_ITS_HEADING = 3  # Units. A hit further down is named by its own block, which a reader would not soon reach.
+_WORD = re.compile(r"\w")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the model makes of a question, or of one part of it."""
+
+    text: str
+    shares: Shares  # The probability that each unit is the answer, if the pages have one.
+    pages_answered: tuple[float, ...]  # For each scope alone, the probability that it has one.
+
+    @property
+    def answered(self) -> float:
+        return max(self.pages_answered, default=0.0)
+
+    @cached_property
+    def order(self) -> list[UnitId]:
+        """The units from the best down. Ties are in page order."""
+        return sorted(sorted(self.shares), key=self.shares.__getitem__, reverse=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    question: str
-    parts: tuple[str, ...]
-    candidates: Candidates = field(repr=False)
-    scores: tuple[Scores, ...] = field(repr=False)  # For the whole question, and then for each of several parts.
-    keywords: str = ""
-    wish: Wish = ""
+    """The units of some pages in the order of their chance to answer a question. `rank` makes one."""
+
+    question: Question
+    pages: tuple[Matches, ...] = field(repr=False)
+    verdicts: tuple[Verdict, ...] = field(repr=False)  # For the whole question, and then for each of several parts.
     lookups: tuple[Lookup, ...] = field(default=(), repr=False)  # What the pages' structure answers.
-    whole_units: tuple[range, ...] = ()  # The list or section that is asked for whole, and then its close rivals.
-    missing: Missing = Missing()  # noqa: RUF009
-    coverage: float = 0  # The largest share of the question that one of the best units holds, from 0 to 1.
-    weights: Mapping[Term, float] = field(default_factory=dict, repr=False)  # What each term is of that share.
-    has_good_keywords: bool = False  # The pages bear out at least one.
+    whole_hits: tuple[Hit, ...] = field(default=(), repr=False)  # The list or section that is asked for, and rivals.
 
     @property
     def matched(self) -> bool:
-        return any(self.scores) or bool(self.lookups)
+        return any(verdict.shares for verdict in self.verdicts) or bool(self.lookups)
+
+    @property
+    def answered(self) -> float:
+        """The probability that the pages answer. Each is judged alone, so it compares across pages and calls."""
+        return self.verdicts[0].answered
+
+    @property
+    def parts_answered(self) -> tuple[float, ...]:
+        """The same for each of the question's parts."""
+        return tuple(verdict.answered for verdict in self.verdicts[1:] or self.verdicts)
+
+    @property
+    def pages_answered(self) -> tuple[float, ...]:
+        """The same for each scope."""
+        return self.verdicts[0].pages_answered
+
+    @property
+    def is_weak(self) -> bool:
+        """The pages put the matter in other words, or do not answer it."""
+        return self.answered < _WEAK and not self.lookups
 
     @property
     def is_looked_up(self) -> bool:
         """The structure of every page gives its whole answer, so no unit is added for its score."""
-        return 0 < sum(lookup.is_complete for lookup in self.lookups) == len(self.candidates.scopes)
+        return 0 < sum(lookup.is_complete for lookup in self.lookups) == len(self.pages)
 
-    @property
-    def is_weak(self) -> bool:
-        """The pages have few of the question's words in one place, so they put it in others or do not answer it."""
-        return self.coverage < _WEAK and not self.lookups
-
-    @property
-    def has_clear_hit(self) -> bool:
-        best, *second = [self.scores[0][number] for number in self.orders[0][:2]] or [0]
-        return not self.is_weak and best > _CLEAR_LEAD * sum(second)
+    @cached_property
+    def missing(self) -> Missing:
+        """The names and subjects of the question that no page has."""
+        # A release that is asked for as the start of a range, or the word for one, need not be on the page.
+        if any(lookup.is_complete for lookup in self.lookups):
+            return Missing()
+        documents = list(dict.fromkeys(page.scope.document for page in self.pages))
+        return find_missing(self.question, documents, self.answered)
 
     @property
     def wholes(self) -> list[Passage]:
-        """The list, section, releases or definitions that are asked for as a whole, the most needed first."""
+        """The list, section, rows, releases or definitions that are asked for as a whole, the most needed first."""
         looked_up = [passage for lookup in self.lookups for passage in lookup.passages]
-        is_sure = self.wish in ("every", "section", "")
-        return looked_up or [self.candidates.span(units) for units in self.whole_units[:1] if is_sure]
+        if looked_up or self._wants_rows:
+            return looked_up or self._matching_rows
+        return [whole.passage for whole in self.whole_hits[:1] if self.question.shape in ("every", "section", "")]
 
-    def best_score(self, units: range) -> float:
-        return max(filter(None, map(self.scores[0].get, units)), default=0.0)
+    def hit(self, unit: UnitId, chance: float = 0.0) -> Hit:
+        page, number = self.pages[unit[0]], unit[1]
+        return Hit(page.scope, page.page, range(number, number + 1), chance)
 
-    @cached_property
-    def orders(self) -> list[list[int]]:
-        """For each of `scores`, its units from the best down. Ties are in page order."""
-        return [sorted(sorted(scores), key=scores.__getitem__, reverse=True) for scores in self.scores]
+    def units(self) -> Iterator[UnitId]:
+        """Every unit, in page order."""
+        return ((place, number) for place, page in enumerate(self.pages) for number in range(len(page.layout.units)))
+
+    def hits(self, part: int | None = None) -> list[Passage]:
+        """The likely units for the question or one of its parts, best first, each scored with its probability."""
+        verdict = self.verdicts[0 if part is None or len(self.verdicts) == 1 else part + 1]
+        hits = (self.hit(unit, verdict.shares[unit]) for unit in verdict.order)
+        return [replace(hit.passage, score=hit.chance * verdict.answered) for hit in hits if hit.worth >= hit.tokens]
 
     @cached_property
     def passages(self) -> list[Passage]:
-        """Every candidate, best first. Those that match nothing come last, in page order, with a score of 0."""
-        scores = self.scores[0]
-        rest = (number for number in range(len(self.candidates)) if number not in scores)
-        return [self.candidates.passage(number, scores.get(number, 0.0)) for number in (*self.orders[0], *rest)]
+        """Every unit, best first. Those that match nothing come last, in page order, with a score of 0."""
+        verdict = self.verdicts[0]
+        units = (*verdict.order, *(unit for unit in self.units() if unit not in verdict.shares))
+        return [self.hit(unit, verdict.shares.get(unit, 0) * verdict.answered).passage for unit in units]
+
+    # Packing
 
     def pack(
         self,
@@ -92,59 +151,217 @@ class Ranking:
         brief: bool = True,
         keep_links: bool = False,
     ) -> list[Passage]:
-        """The best passages whose costs add up to at most `room`, best first, without overlaps or repeats.
+        """The best entries whose costs add up to at most `room`, best first, without overlaps or repeats.
 
-        `first` goes in ahead, cut to fit, and with `fill` off nothing follows it. `each_source` takes one passage from
-        each good document before a second from any. `limit` caps the number of passages. With `brief` off, weak
-        matches fill the room too. `keep_links` shows the targets in a hit that only points to another page.
+        `first` goes in ahead, each whole or not at all, though the very first is cut to fit; with `fill` off nothing
+        follows it. `each_source` takes one passage from each likely document before a second from any. `limit` caps
+        the number of passages. With `brief` off, weak matches fill the room too. `keep_links` shows the targets in a
+        hit that only points to another page.
         """
         selection = Selection(room, cost, limit)
         for passage in first:
-            if not selection.add([passage]):
+            if not selection.add([passage]) and not selection.spent:
                 selection.add_start(passage)
-        if fill and room > 0 and self.matched:
-            packer = Packer(self, selection, brief=brief, keep_links=keep_links)
-            packer.add_lookups()
-            if not self.is_looked_up:
-                if each_source:
-                    packer.hear_each_source()
-                packer.add_wholes()
-                packer.fill()
+        if not (fill and room > 0 and self.matched):
+            return selection.passages()
+        packer = Packer(selection, self.question, self._term_weights if keep_links else None)
+        packer.add_lookups(self.lookups, are_all=self.is_looked_up)
+        if not self.is_looked_up:
+            hits = self._worth_showing(brief)
+            packer.add_best_per_document(hits if each_source else ())
+            packer.add_rows(self._matching_rows if self._wants_rows else ())
+            packer.add_wholes(() if self._wants_rows or self.missing.is_decisive else self.whole_hits)
+            packer.add_leading(self._leading_hits())
+            packer.add_likeliest(sorted(hits, key=lambda hit: hit.tokens / hit.chance))
         return selection.passages()
 
+    @cached_property
+    def _chances(self) -> Shares:
+        """The probability that a unit is wanted, for the question or for any part of it."""
+        whole, *parts = self.verdicts
+        odds = _CALLERS_ODDS * whole.answered
+        belief = _AFTER_THE_ANSWER if self.lookups or self.missing.is_decisive else odds / (odds + 1 - whole.answered)
+        chances = {unit: belief * share for unit, share in whole.shares.items()}
+        for part in parts:
+            for unit, share in part.shares.items():
+                chances[unit] = max(chances.get(unit, 0), belief * _PART_SHARE * part.answered * share)
+        return chances
 
-def rank(scopes: Sequence[Passage], question: str, keywords: str = "") -> Ranking:
-    """Score every unit of `scopes` for `question`. Passages keep the link style of their scope.
+    def _worth_showing(self, brief: bool) -> list[Hit]:
+        chances, factor = self._chances, 1 if brief else _FULL_REPLY
+        hits = (self.hit(unit, min(factor * chance, 1)) for unit, chance in sorted(chances.items()) if chance > 0)
+        return sorted((hit for hit in hits if hit.worth >= hit.tokens), key=lambda hit: -hit.chance)
 
-    `keywords` are guesses at the words that the page uses, with commas between.
+    def _leading_hits(self) -> list[Hit]:
+        """The best unit for the question, and for each part that the pages are likely to answer."""
+        whole, *parts = self.verdicts
+        sure = (part for part in parts if part.order and part.answered * part.shares[part.order[0]] >= _SURE_PART)
+        units = dict.fromkeys(unit for verdict in (whole, *sure) for unit in verdict.order[:1])
+        return [self.hit(unit, self._chances[unit]) for unit in units if not (self.lookups and self.is_weak)]
+
+    @cached_property
+    def _term_weights(self) -> Weights:
+        """What each term is of the question, on the first page."""
+        return {term: weight * self.pages[0].worth[term] for term, weight in self.question.weights.items()}
+
+    @property
+    def _wants_rows(self) -> bool:
+        return self.question.shape in ("every", "list") and bool(self._matching_rows)
+
+    @cached_property
+    def _matching_rows(self) -> list[Passage]:
+        """If the best hit is a row or an item, and others of its list match as well: all of them."""
+        for place, number in self.verdicts[0].order[:1] if not self.lookups else ():
+            return _rows_like(self.pages[place], number)
+        return []
+
+    # What a reply leaves out
+
+    def left_out(self, shown: Sequence[Passage]) -> list[Passage]:
+        """The pieces of `wholes`, or else of the rows that match as well as the best, that are in none of `shown`."""
+        pieces, shown = [], sorted(shown, key=lambda passage: passage.start)
+        for whole in self.wholes or self._matching_rows if not self.missing.is_decisive else ():
+            start = whole.start
+            for other in shown:
+                if other.document is whole.document and other.start < whole.end and start < other.end:
+                    pieces.append(replace(whole, start=start, end=other.start))
+                    start = other.end
+            pieces.append(replace(whole, start=start))
+        return [piece for piece in pieces if _WORD.search(piece.document.markdown, piece.start, piece.end)]
+
+    def next_best(self, shown: Sequence[Passage]) -> list[tuple[int, str]]:
+        """For one scope, a block number and a name: of the best sections that are not shown, and of each keyword."""
+        if self.is_looked_up or not self.pages[0].layout.units:
+            return []
+        page, verdict, pointers = self.pages[0], self.verdicts[0], dict[str, int]()
+        layout = page.layout
+        seen = {number for passage in shown for number in layout.units_in(passage.start, passage.end)}
+        for unit in verdict.order:
+            if len(pointers) == _MOST_NEXT_BEST or verdict.shares[unit] < _NEXT_BEST:
+                break
+            number = unit[1]
+            for owner in layout.owners(number)[:1] if not page.page.is_signpost(number) else ():
+                if not any(other in owner.units for other in seen):
+                    section = self.hit(unit)._replace(units=owner.units).passage
+                    # A key or a method's name says little without the one above it.
+                    name = " > ".join(section.headings[-2:]) if section.document.syntax else owner.name
+                    is_near = number - owner.units.start < _NEAR_ITS_HEADING
+                    pointers.setdefault(name, section.first if is_near else layout.units[number].block)
+        for keyword, holding in page.units_by_keyword.items():
+            if holding and seen.isdisjoint(holding):
+                best = max(holding, key=lambda number: (verdict.shares.get((0, number), 0), -number))
+                pointers.setdefault(f'"{keyword}"', self.hit((0, best)).passage.first)
+        return [(block, name) for name, block in pointers.items()]
+
+    @property
+    def links_can_be_better(self) -> bool:
+        """This spares reading a page's links when its text holds all of the question."""
+        return not self.lookups and (self.missing.is_decisive or self._share_held < 1)
+
+    def better_links(self, links: Sequence[Link], url: str) -> list[Link]:
+        """The links that hold more of the question than the text does, or hold what it lacks. The best comes first."""
+        return better_links(links, url, self.question, self._term_weights, self.missing, self._share_held)
+
+    @cached_property
+    def _share_held(self) -> float:
+        """The largest share of the question that one of the best units holds, with its titles, and a margin."""
+        units = self.verdicts[0].order[:5]
+        return max((self.pages[place].share_held(number) for place, number in units), default=0) + 0.1
+
+
+def rank(scopes: Sequence[Passage], question: str, keywords: str = "", model: Model | None = None) -> Ranking:
+    """Judge every unit of `scopes` for `question`. Passages keep the link style of their scope.
+
+    `keywords` are guesses at the words that the page uses, with commas between. `model` is for cross-validation.
     """
-    candidates = Candidates(scopes)
-    parts = tuple(question_parts(question))
-    whole = read_question(question, scopes[0].document.metadata.language if scopes else "")
-    questions = [whole, *(read_question(part, whole.language) for part in parts if len(parts) > 1)]
-    scorer = Scorer(candidates.pages, questions, read_keywords(keywords, whole.language))
-    scores = tuple(map(scorer.scores, questions))
-    wish = wish_of(whole.text)
-    lookups = tuple(filter(None, (look_up(scope, whole.text, split_keywords(keywords)) for scope in scopes)))
-    wholes = () if lookups or not scores[0] else find_wholes(scorer, scores[0], wish)
-    whole_units = tuple(candidates.numbers(whole.place, whole.units) for whole in wholes)
-    documents = list(dict.fromkeys(scope.document for scope in scopes))
-    # A release that is asked for as the start of a range, or the word for one, need not be on the page.
-    missing = Missing() if any(lookup.is_complete for lookup in lookups) else find_missing(whole, documents, keywords)
-    best = heapq.nlargest(_UNITS_COVERING, scores[0], key=scores[0].__getitem__)
-    coverage = max((scorer.coverage(*candidates.locate(number)) for number in best), default=0.0)
-    weights = {term: weight * scorer.worth[term] for term, weight in whole.weights.items()}
-    return Ranking(
-        whole.text,
-        parts,
-        candidates,
-        scores,
-        keywords,
-        wish,
-        lookups,
-        whole_units,
-        missing,
-        coverage,
-        weights,
-        has_good_keywords=any(trust > _TRUSTED for _, trust, _ in scorer.keywords),
+    model = model or trained_model()
+    asked = parse_question(question, keywords, scopes[0].document.metadata.language if scopes else "")
+    pages = tuple(Matches(scope, asked) for scope in scopes)
+    candidates = [Candidates(page) for page in pages]
+    looked_up = [look_up(scope, asked.text, asked.keywords) for scope in scopes]
+    verdicts = [_judge(asked.text, candidates, looked_up, model)]
+    for text in asked.parts if len(asked.parts) > 1 else ():
+        part = parse_question(text, "", asked.language)
+        verdicts.append(_judge(text, [Candidates(page, part) for page in pages], looked_up, model))
+    lookups = tuple(filter(None, looked_up))
+    wholes = () if lookups else _find_wholes(candidates, verdicts[0], model)
+    return Ranking(asked, pages, tuple(verdicts), lookups, wholes)
+
+
+def _judge(text: str, pages: Sequence[Candidates], lookups: Sequence[Lookup | None], model: Model) -> Verdict:
+    """Each page's units are compared with each other, each page is judged by its best, and then they share."""
+    matching = {place: page for place, page in enumerate(pages) if page.numbers}
+    within = {place: model.unit.shares(page.columns) for place, page in matching.items()}
+    logits = {place: model.page.logits(page.page_columns(within[place]))[0] for place, page in matching.items()}
+    weights = [1.0]
+    if len(matching) > 1:
+        weights = model.pages.shares(pages_columns(list(matching.values()), list(logits.values())))
+    shares: Shares = {}
+    for (place, page), weight in zip(matching.items(), weights, strict=False):
+        checkpoint()
+        least = weight * min(within[place]) / max(page.scores.values())
+        unjudged = heapq.nlargest(_MOST_UNJUDGED, page.scores.items(), key=lambda item: item[1])
+        shares |= {(place, number): least * score for number, score in unjudged}
+        shares |= {(place, number): weight * share for number, share in zip(page.numbers, within[place], strict=True)}
+    answered = [probability(logits[place]) if place in logits else 0.0 for place in range(len(pages))]
+    is_looked_up = (bool(lookup and lookup.is_complete) for lookup in lookups)
+    return Verdict(text, shares, tuple(map(max, answered, map(float, is_looked_up))))
+
+
+def _find_wholes(pages: Sequence[Candidates], verdict: Verdict, model: Model) -> tuple[Hit, ...]:
+    """What is asked for whole, on the best page, and then its rivals. A bare heading asks for its section."""
+    if not verdict.order:
+        return ()
+    place, best = verdict.order[0]
+    page, matches = pages[place], pages[place].matches
+    if not page.question.shape:
+        named = (at for at in matches.layout.groups_around(best) if page.is_named_by_question(at, _NAMES_A_SECTION))
+        return tuple(Hit(matches.scope, matches.page, matches.layout.groups[at].units, 1) for at in islice(named, 1))
+    spans, columns = page.wholes({number: verdict.shares[place, number] for number in page.numbers})
+    chances: dict[range, float] = {}
+    for units, chance in zip(spans, model.whole.shares(columns), strict=True):
+        chances[units] = chances.get(units, 0) + chance
+    likeliest = heapq.nlargest(_MOST_WHOLES, chances, key=chances.__getitem__)
+    return tuple(Hit(matches.scope, matches.page, units, chances[units]) for units in likeliest)
+
+
+def _rows_like(page: Matches, best: int) -> list[Passage]:
+    """The rows or items of a unit's table or list that hold all that its best row holds, if only some of them do."""
+    layout, scope = page.layout, page.scope
+    document, unit = scope.document, layout.units[best]
+    if unit.kind == "heading" or (unit.kind not in ("table", "list") and document.is_markdown) or document.syntax:
+        return []
+
+    def rows_of(number: int) -> list[Passage]:
+        _, start, end, _, block = layout.units[number]
+        if frame := document.blocks[block - 1].frame:
+            start, end = max(start, frame.body_start), min(end, frame.body_end)
+        cuts = [
+            found.start()
+            for found in (ITEM_END if unit.kind == "list" else ROW_END).finditer(document.markdown, start, end)
+        ]
+        spans = zip((start, *(cut + 1 for cut in cuts)), (*cuts, end), strict=True)
+        return [replace(scope, start=start, end=end) for start, end in spans if start < end]
+
+    def shares(rows: Sequence[Passage]) -> list[float]:
+        return shares_held([document.markdown[row.start : row.end] for row in rows], weights)
+
+    held = page.loose.get(best, 0)
+    weights = {term: w * page.worth[term] for term, w in page.question.weights.items() if page.bits[term] & held}
+    if page.share_held(best) < _ROW_COVERS or not weights or not (own := rows_of(best)):
+        return []
+    most, needed = max(shares(own)), page.mask(weights)
+    frame = document.blocks[unit.block - 1].frame
+    run = (
+        layout.units_in(frame.start, frame.end)
+        if frame
+        else next((owner.units for owner in layout.owners(best)), range(len(layout.units)))
     )
+    alike = [at for at in sorted(page.loose) if at in run and page.loose[at] & needed == needed]
+    alike = [at for at in alike if layout.units[at].kind == unit.kind]
+    rows = [row for number in alike[:_MOST_ROW_UNITS] for row in rows_of(number)]
+    matching = [row for row, share in zip(rows, shares(rows), strict=True) if share >= most]
+    if len(matching) < 2 or (len(matching) == len(rows) and len(alike) == len(run)):
+        return []
+    later = [replace(scope, start=layout.units[at].start, end=layout.units[at].end) for at in alike[_MOST_ROW_UNITS:]]
+    return [with_owner(row, scope) for row in matching] + later

@@ -1,20 +1,25 @@
-"""Passages gathered into a number of tokens, without overlaps and with neighbours joined."""
+"""Passages within a number of tokens: gathering them without overlaps, and cutting one down to fit."""
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
 from websum.core.document import Document, Passage
-from websum.excerpt.rank.trim import Cost, trim
+from websum.excerpt.rank.index import rank_texts
+from websum.text.links import inline_links
+from websum.text.sentences import sentence_ends, sentence_spans
 
-# A longer run is priced in pieces, or each addition would count all of it again.
-_LONGEST_PRICED = 4000
-_SCRAP = 60  # Bytes. A shorter start of a passage says nothing, and is shown only if nothing else can be.
-_LABEL = 40  # Tokens that joining two passages may give back.
+Cost = Callable[[Passage], int]
+
+_LONGEST_PRICED = 4000  # Characters. A longer run is priced in pieces, or each addition would count all of it again.
+_SHORTEST_START = 60  # Bytes. A shorter start of a passage says nothing, and is shown only if nothing else can be.
+_LABEL_TOKENS = 40  # The most that joining two passages may give back.
+_LONGEST_GAP = 200  # Characters of white space between two passages that touch.
 
 
 class _Held(NamedTuple):
@@ -24,6 +29,8 @@ class _Held(NamedTuple):
 
 
 class Selection:
+    """The passages that a reply holds so far. Those that touch or overlap are joined, and paid for once."""
+
     def __init__(self, room: int, cost: Cost, limit: int | None = None) -> None:
         self.room = room  # What is left.
         self.spent = 0
@@ -37,7 +44,7 @@ class Selection:
         held, most = list(self._held.get(document, ())), self.room if at_most is None else min(at_most, self.room)
         for passage in _joined(passages):
             spent += self._insert(held, passage)
-            if spent > most + _LABEL:
+            if spent > most + _LABEL_TOKENS:
                 return False
         count = self._count + _runs(held) - _runs(self._held.get(document, [])) if self._limit is not None else 0
         if spent > most or count > (self._limit or 0):
@@ -54,7 +61,7 @@ class Selection:
         cut = trim(passage, room, self._cost)
         if focus and (cut is None or cut.end < focus.end):
             cut = trim(replace(passage, start=focus.start), room, self._cost) or cut
-        if cut is None or (self.spent and cut.end < passage.end and len(cut.text.encode()) < _SCRAP):
+        if cut is None or (self.spent and cut.end < passage.end and len(cut.text.encode()) < _SHORTEST_START):
             return False
         return self.add([cut])
 
@@ -112,14 +119,17 @@ def _cover(passages: Sequence[Passage]) -> Passage:
     """One passage over all of these, in the style of the first."""
     if len(passages) == 1:
         return passages[0]
-    steps = takewhile(lambda names: len(set(names)) == 1, zip(*(passage.path for passage in passages), strict=False))
+    path = min(passages, key=lambda passage: passage.start).path
+    if passages[0].document.syntax:  # In data, a path must hold all that stands under it.
+        steps = zip(*(passage.path for passage in passages), strict=False)
+        path = tuple(names[0] for names in takewhile(lambda names: len(set(names)) == 1, steps))
     return replace(
         passages[0],
         start=min(passage.start for passage in passages),
         end=max(passage.end for passage in passages),
         links="inline" if any(passage.links == "inline" for passage in passages) else passages[0].links,
         score=max((passage.score for passage in passages if passage.score is not None), default=None),
-        path=tuple(names[0] for names in steps),
+        path=path,
     )
 
 
@@ -136,8 +146,91 @@ def _is_short(item: _Held) -> bool:
 
 
 def _touch(before: Passage, after: Passage) -> bool:
-    return after.start - before.end < 200 and not before.document.markdown[before.end : after.start].strip()
+    return after.start - before.end < _LONGEST_GAP and not before.document.markdown[before.end : after.start].strip()
 
 
 def _runs(held: Sequence[_Held]) -> int:
     return sum(not at or not _touch(held[at - 1].passage, item.passage) for at, item in enumerate(held))
+
+
+# Cutting
+
+_LINE_END, _WORD_END = re.compile(r"\n"), re.compile(r"(?<=\S)\s")
+_LINE = re.compile(r".+")
+_PIECE = re.compile(r"[^\s,，]{1,40}[,，]?")
+_WINDOW = 8  # Words or values of a line that are scored together.
+
+
+def trim(passage: Passage, room: int, cost: Cost) -> Passage | None:
+    """The longest start of `passage` that fits, cut at a block, line, sentence, word or, at worst, character.
+
+    Rows lose their table's header if it would leave no room for them.
+    """
+    kept = _trim(passage, room, cost)
+    opening = passage.document.blocks[passage.first - 1] if passage.document.blocks else None
+    if not kept and opening and opening.kind == "table" and passage.repeats_header:
+        return _trim(replace(passage, repeats_header=False), room, cost)
+    return kept
+
+
+def _trim(passage: Passage, room: int, cost: Cost) -> Passage | None:
+    def too_long(end: int) -> bool:
+        return cost(replace(passage, end=end)) > room
+
+    if room <= 0:
+        return None
+    # Doubling finds a bound, so the work follows the room and not the passage, which may be a whole book.
+    reach = 4 * room
+    while not too_long(bound := min(passage.start + reach, passage.end)):
+        if bound == passage.end:
+            return passage
+        reach *= 2
+    for ends in _cuts(passage, bound):
+        fitting = bisect_left(ends, True, key=too_long)
+        # Token counts do not always grow with the text, but the search has seen the end before this one fit.
+        if fitting and passage.document.markdown[passage.start : ends[fitting - 1]].strip():
+            return replace(passage, end=ends[fitting - 1])
+    return None
+
+
+def _cuts(passage: Passage, bound: int) -> Iterator[Sequence[int]]:
+    """Places to cut before `bound`, from the cleanest kind to the roughest."""
+    document, start = passage.document, passage.start
+    markdown, reached = document.markdown, replace(passage, end=bound)
+    blocks = document.blocks[reached.first - 1 : reached.last]
+    # A heading, table header or opening fence says nothing without what follows it.
+    yield [block.end for block in blocks if block.kind != "heading" and start < block.end <= bound]
+    body = next((block for block in blocks if block.kind != "heading"), None)
+    floor = max(start, (body.frame.body_start if body.frame else body.start) if body else start)
+    yield [line.start() for line in _LINE_END.finditer(markdown, floor + 1, bound + 1) if line.start() <= bound]
+    in_links = {at for link in inline_links(markdown[start:bound]) for at in range(link.start + 1, link.end)}
+    yield [end for end in sentence_ends(markdown, floor, bound) if end > floor and end - start not in in_links]
+    yield [gap.start() for gap in _WORD_END.finditer(markdown, floor + 1, bound) if gap.start() - start not in in_links]
+    yield range(floor + 1, bound)
+    yield range(start + 1, min(floor + 1, bound))
+
+
+def best_line(passage: Passage, question: str) -> Passage | None:
+    """The sentence, table row or line of code of a passage that matches best."""
+    markdown = passage.document.markdown
+    if frame := passage.document.blocks[passage.last - 1].frame:
+        spans = [line.span() for line in _LINE.finditer(markdown, max(frame.body_start, passage.start), passage.end)]
+    else:
+        offset = passage.start
+        spans = [(offset + start, offset + end) for start, end in sentence_spans(markdown[offset : passage.end])]
+    return _best(passage, spans, question)
+
+
+def best_words(passage: Passage, question: str) -> Passage | None:
+    """A few words of a line that is itself too long, such as minified JSON."""
+    pieces = list(_PIECE.finditer(passage.document.markdown, passage.start, passage.end))
+    windows = (pieces[at : at + _WINDOW] for at in range(0, len(pieces), _WINDOW // 2))
+    return _best(passage, [(window[0].start(), window[-1].end()) for window in windows], question)
+
+
+def _best(passage: Passage, spans: list[tuple[int, int]], question: str) -> Passage | None:
+    scores = rank_texts((passage.document.markdown[start:end] for start, end in spans), question)
+    if not any(scores):
+        return None
+    start, end = spans[scores.index(max(scores))]
+    return replace(passage, start=start, end=end)

@@ -9,7 +9,6 @@ import weakref
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 from websum.convert.sniff import sniff
 from websum.core.budget import line_cost, take
@@ -17,13 +16,11 @@ from websum.core.document import Document, Link, Passage, View
 from websum.core.download import Download
 from websum.core.errors import WebsumError
 from websum.core.refs import block_label
-from websum.core.render import clip, one_line
+from websum.core.render import NOT_ON_PAGE, clip, one_line
 from websum.core.reply import Reply
 from websum.core.result import NextCall, Result
 from websum.excerpt.choice import Choice
-from websum.excerpt.rank import Ranking, rank
-from websum.excerpt.rank.missing import not_in
-from websum.excerpt.rank.pointers import better_links, links_can_be_better, next_best, not_shown
+from websum.excerpt.rank import Ranking, not_in, rank
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import in_thread
 from websum.text.links import strip_links
@@ -32,9 +29,9 @@ from websum.tools.fetch.page import Composer, Page, size_in_tokens
 from websum.tools.fetch.paging import ask_again, read_on, show_in_order, show_outline
 from websum.tools.fetch.wishes import asks_for_links, asks_for_overview
 
-_MOST_NEXT_BEST = 4
 _SECTION_NAME_TOKENS = 10
-_LINKS_SHARE = 1 / 3  # Of the room. The next best sections get only what the passages leave.
+_LINKS_SHARE = 1 / 3  # Of the room.
+_KEYWORDS_SHARE = 1 / 25  # Of the room, kept for pointing to keywords. Otherwise `Next best` gets what passages leave.
 _MOST_LINKS = 3
 _LONGEST_URL = 300
 _MOST_SECONDS_ON_SOURCE = 10.0  # The passages are ready by then, and must not be lost to a slow look at the HTML.
@@ -80,7 +77,8 @@ def _show_passages(page: Page, choice: Choice) -> Result:
     def write(reply: Reply) -> None:
         reply.note(*(lookup.note for lookup in choice.ranking.lookups))
         reply.add_lines(page.source, page.link_lines(), share=_LINKS_SHARE, after_passages=True)
-        passages = choice.pack(reply.room, page.budget.cost, keep_links=not page.arguments.links) if reply.room else []
+        room = reply.room - int(reply.room * _KEYWORDS_SHARE) * bool(page.arguments.keywords)
+        passages = choice.pack(room, page.budget.cost, keep_links=not page.arguments.links) if room else []
         reply.quote(sorted(passages, key=lambda passage: passage.start))
         names = _next_best_names(choice.ranking, passages) if passages else ()
         if sections := take(names, reply.room - line_cost("Next best:"), line_cost):
@@ -92,30 +90,30 @@ def _show_passages(page: Page, choice: Choice) -> Result:
 
 
 def _next_best_names(ranking: Ranking, shown: Sequence[Passage]) -> Iterator[str]:
-    for block, name in islice(next_best(ranking, shown), _MOST_NEXT_BEST):
+    for block, name in ranking.next_best(shown):
         yield f"b{block} {clip(one_line(strip_links(name)), _SECTION_NAME_TOKENS)}"
 
 
 def _what_next(page: Page, choice: Choice, shown: Sequence[Passage]) -> tuple[str, NextCall | None]:
     """Return a remark on what the passages lack, and the call that is most likely to get it."""
     ranking = choice.ranking
-    if shown and not choice.is_complete and (rest := not_shown(ranking.wholes, shown)):
-        return _call_for_rest(page, rest)
-    if ranking.is_weak and not (ranking.keywords or ranking.missing.is_decisive or choice.picks):
+    if shown and not choice.is_complete and (rest := ranking.left_out(shown)):
+        return _call_for_rest(page, rest, "Not all of the answer fits" if ranking.wholes else "More rows match as well")
+    if ranking.is_weak and not (ranking.question.keywords or ranking.missing.is_decisive or choice.picks):
         return "", ask_again(page, "Weak match; add keywords")
     best = shown[0] if shown else None
     return "", read_on(page, page.scope.first, best) or page.next_call("Read from the start", start=page.scope.first)
 
 
-def _call_for_rest(page: Page, rest: Sequence[Passage]) -> tuple[str, NextCall]:
-    """`rest` is what is not shown of the list or section that was asked for."""
+def _call_for_rest(page: Page, rest: Sequence[Passage], remark: str) -> tuple[str, NextCall]:
+    """`rest` is what is not shown of the list or section that was asked for, or of the rows that match."""
     document = page.document
     tokens = sum(size_in_tokens(document.markdown[piece.start : piece.end]) for piece in rest)
     start, end = min(piece.start for piece in rest), max(piece.end for piece in rest)
     if end - start > 4 * sum(piece.end - piece.start for piece in rest):  # As for an operation and a far-off schema.
         start, end = rest[0].start, rest[0].end
     span = replace(page.scope, start=start, end=end)
-    note = f" Not all of the answer fits: {tokens} more tokens, in {block_label(span.first, span.last)}"
+    note = f" {remark}: {tokens} more tokens, in {block_label(span.first, span.last)}"
     note += "." if all(start <= piece.start < end for piece in rest) else " and elsewhere."
     return note, replace(page, scope=span).next_call("The rest")
 
@@ -126,9 +124,9 @@ async def _look_past_main_content(call: Call, page: Page, ranking: Ranking) -> P
     is_incomplete = document.wall or document.unrendered or document.scanned_pages or document.picture
     if ranking.missing.words and not (is_incomplete or page.reading.partial):
         page = await _note_missing_words(call, page, list(ranking.missing.words))
-    if links_can_be_better(ranking) and not page.is_narrowed and (listed := await _from_html(call, page, _all_links)):
+    if ranking.links_can_be_better and not page.is_narrowed and (listed := await _from_html(call, page, _all_links)):
         links = [Link(*line.split("\t")) for line in listed.split("\n")]
-        page = replace(page, links=tuple((await in_thread(better_links, ranking, links, document.url))[:_MOST_LINKS]))
+        page = replace(page, links=tuple((await in_thread(ranking.better_links, links, document.url))[:_MOST_LINKS]))
     return page
 
 
@@ -138,7 +136,7 @@ async def _note_missing_words(call: Call, page: Page, missing: list[str]) -> Pag
         return page.with_note(f"Not in the page's main content: {', '.join(missing)}.")
     nowhere = await in_thread(not_in, missing, [everything])
     if nowhere:
-        page = page.with_note(f"Not on this page: {', '.join(nowhere)}.")
+        page = page.with_note(f"{NOT_ON_PAGE} {', '.join(nowhere)}.")
     if dropped := [word for word in missing if word not in nowhere]:
         page = page.with_note(f"Only outside the main content, where find also looks: {', '.join(dropped)}.")
     return page

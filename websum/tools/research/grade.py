@@ -8,10 +8,9 @@ from typing import Literal, NamedTuple
 
 from websum.core.document import Passage
 from websum.core.render import clip
-from websum.excerpt.rank import coverage, question_names
-from websum.excerpt.rank.missing import not_in
-from websum.excerpt.rank.question import read_question
-from websum.excerpt.rank.related_words import commonness
+from websum.excerpt.question import parse_question
+from websum.excerpt.rank import coverage, not_in
+from websum.excerpt.rank.index import commonness
 from websum.runtime.deadline import checkpoint
 from websum.text.words import stem, terms
 
@@ -86,8 +85,8 @@ class Grade:
 
 def _telling_words(topic: str) -> list[str]:
     """Its names and its rarest other words. Of words that are equally rare or not English, the longest."""
-    question = read_question(topic)
-    names = question_names(topic, question.language)
+    question = parse_question(topic)
+    names = list(question.names)
     plain = [term.text for term, weight in question.weights.items() if term.kind == "word" and weight == 1]
     rare = [word for word in plain if word.isalpha() and word not in names and commonness(stem(word)) >= _LEAST_RARE]
     return names + sorted(rare, key=lambda word: (-commonness(stem(word)), -len(word)))[:_RAREST_WORDS]

@@ -27,7 +27,6 @@ _FACTS_SHARE = 0.25  # Of the room that the summary leaves.
 _SHORTEST = 20  # Bytes of a sentence or piece that is worth quoting.
 _LONGEST = 400  # Characters of a sentence that can stand in the summary.
 _SAME_WORDS = 0.8  # Two sentences that share this much of their words say the same.
-_CLOSE = 0.2  # A section takes hits with this share of its topic's best score.
 # A sentence that begins with such a word needs the one before it.
 _REFERS_BACK = re.compile(r"\W*(?:it|its|this|these|that|those|they|such|otherwise|however|but|also)\b", re.IGNORECASE)
 
@@ -39,7 +38,7 @@ class Report:
         # Sections draw on what suits the whole question, since a topic alone may have lost its subject.
         room = max(2 * budget.limit, _CANDIDATE_TOKENS)
         scopes = inquiry.shortlist(room)
-        self._rankings = {clip(topic, 24): _close_hits(rank(scopes, topic, inquiry.args.keywords)) for topic in topics}
+        self._rankings = {clip(topic, 24): rank(scopes, topic, inquiry.args.keywords) for topic in topics}
         best = inquiry.pack(_CANDIDATE_TOKENS, Budget(_CANDIDATE_TOKENS), brief=False)
         sentences = [sentence for passage in best for sentence in _sentences(passage)]
         texts = [sentence.text for sentence in sentences]
@@ -85,16 +84,9 @@ class Report:
         def cost(passage: Passage) -> int:
             return sum(budget.cost(replace(piece, citation=1)) for piece in _not_yet_shown(passage, shown))
 
-        packed = ranking.pack(room, cost, brief=False) if ranking.matched else []
+        packed = ranking.pack(room, cost) if ranking.matched else []
         fences = sum(source_cost(Source.of(document)) for document in {passage.document for passage in packed})
-        return ranking.pack(max(room - fences, room // 2), cost, brief=False) if packed else []
-
-
-def _close_hits(ranking: Ranking) -> Ranking:
-    """A topic's best hits are often in the summary already, and its section must not fill up with the far weaker."""
-    bars = (_CLOSE * max(scores.values(), default=0) for scores in ranking.scores)
-    kept = ({n: s for n, s in scores.items() if s >= bar} for scores, bar in zip(ranking.scores, bars, strict=True))
-    return replace(ranking, scores=tuple(kept))
+        return ranking.pack(max(room - fences, room // 2), cost) if packed else []
 
 
 def _sentences(passage: Passage) -> Iterator[Passage]:

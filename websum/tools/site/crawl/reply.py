@@ -12,7 +12,7 @@ from websum.core.budget import Budget, line_cost, take
 from websum.core.errors import WebsumError
 from websum.core.render import clip, one_line
 from websum.core.result import NextCall, Result, Source
-from websum.excerpt.rank import question_names
+from websum.excerpt.question import parse_question
 from websum.net.secrets import without_credentials
 from websum.reader.notes import saved_copies
 from websum.runtime.deadline import in_thread
@@ -83,7 +83,7 @@ async def reply(call: Call, args: CrawlArguments, crawler: Crawler, deadline: fl
 
 def _not_found(args: CrawlArguments, crawler: Crawler, choice: Choice | None) -> list[str]:
     """Only the relevant pages are ranked, so a word must be missing from each of the others too."""
-    missing = choice.ranking.missing.words if choice else question_names(args.context)
+    missing = choice.ranking.missing.words if choice else parse_question(args.context).names
     return [word for word in missing if not crawler.resumed_at and word not in crawler.words_seen]
 
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from websum.core.document import Document, Link
-from websum.excerpt.rank import coverage, question_names, rank, rank_texts
+from websum.excerpt.question import parse_question
+from websum.excerpt.rank import coverage, rank, rank_texts
 from websum.excerpt.rank.missing import not_in
 from websum.text.links import strip_links
 from websum.text.words import words
@@ -47,7 +48,7 @@ def study(
     for (_, key, url), score in zip(located, scores, strict=True):
         if key not in found or score > found[key][1]:
             found[key] = url, round(score, 3)
-    sought = {*words(context), *question_names(context)}
+    sought = {*words(context), *parse_question(context).names}
     asked_words = sought - set(not_in(sought, [document.markdown]))
     trap_words = vocabulary(document.markdown) if family_of(asked_url) else set()
     return Study(found, round(relevance, 3), hash(strip_links(document.markdown)), asked_words, trap_words)

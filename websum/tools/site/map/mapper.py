@@ -14,7 +14,8 @@ from urllib.parse import urljoin, urlsplit
 from websum.core.document import Link
 from websum.core.download import Download
 from websum.core.errors import RefusedError, WebsumError
-from websum.excerpt.rank import question_names, rank_texts
+from websum.excerpt.question import parse_question
+from websum.excerpt.rank import rank_texts
 from websum.excerpt.rank.missing import not_in
 from websum.net.urls import page_key
 from websum.reader.reader import Reading
@@ -174,7 +175,7 @@ class Mapper:
 
     def _unlisted(self) -> list[str]:
         texts = ("\n".join(map(" ".join, entries)) for entries in self._lists.values())
-        return not_in(question_names(self._args.context), texts)
+        return not_in(parse_question(self._args.context).names, texts)
 
     def _choose(self) -> tuple[list[Link], int, list[str]]:
         """The best links, each page once; how many of them match the context; and the sources that gave any."""
