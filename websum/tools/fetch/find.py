@@ -77,7 +77,8 @@ def _show_matches(page: Page, found: Found) -> Result:
     in_targets = any(matches.matcher.in_targets for matches in matched.values())
     links: LinkStyle = page.arguments.links or ("inline" if in_targets else "strip")
     places = _places_in_turn(page, list(matched.values()), links)
-    entries = _as_entries(places, replace(page.scope, links=links)) if len(places) <= _MOST_ENTRIES else ()
+    are_few = len(places) <= _MOST_ENTRIES and not page.arguments.start  # With start, they are the last of many.
+    entries = _as_entries(places, replace(page.scope, links=links)) if are_few else ()
     first_match = next(iter(matched.values())).matcher.from_match(places[0])
     can_repeat = line_cost(page.arguments.find) < page.budget.limit // 4  # A long text would crowd out its own match.
 
