@@ -30,7 +30,7 @@ def assemble(tree: LexborHTMLParser, html: str) -> None:
 def _unfold_inline_frames(tree: LexborHTMLParser) -> None:
     """An <iframe srcdoc> carries its document with it, and that document's text takes the frame's place."""
     for _ in range(_MAX_FRAME_DEPTH):
-        frames = tree.css("iframe[srcdoc]")
+        frames = [frame for frame in tree.tags("iframe") if "srcdoc" in frame.attrs]
         if not frames:
             return
         for frame in frames:

@@ -55,15 +55,16 @@ class CodeReader:
         self._caveats = {node.mem_id: caveat for kind, caveat in _CAVEATS.items() for node in dom.marked(kind)}
 
     def read(self, block: Node) -> Code:
+        has_elements = any(block.iter())
         inside = [node.mem_id for node in block.traverse()] if self._removed or self._caveats else []
-        text, language = self._text(block), _language(block)
+        text, language = self._text(block) if has_elements else _plain(block.text()), _language(block)
         if block.mem_id in self._diagrams:
             text, language = textwrap.dedent(text).strip(), block.attrs.sget("class").split()[0]
         elif not self._removed.isdisjoint(inside):
             text, language = self._diff(block), "diff"
         around = (*inside, *ids_of(ancestors(block, 1))) if self._caveats else ()
         caveat = next((self._caveats[key] for key in around if key in self._caveats), "")
-        anchors = [node.id or node.attrs.sget("name") for node in block.css("[id],a[name]")]
+        anchors = [node.id or node.attrs.sget("name") for node in block.css("[id],a[name]")] if has_elements else []
         return Code(text, f"{language or 'text'} {caveat}" if caveat else language, anchors)
 
     def _text(self, block: Node) -> str:
@@ -165,7 +166,7 @@ def _remove_numbers(numbers: list[Node]) -> None:
 
 def _unnamed_line_numbers(block: Node) -> list[Node]:
     """Find the numbers of a highlighter that no row knows: elements alike, which open every line and count up."""
-    text = block.text().strip()
+    text = block.text().strip() if any(block.iter()) else ""
     if not text[:1].isdecimal():
         return []
     leaves = [node for node in block.css("a,span") if node.text().strip().isdecimal() and not any(node.iter())]

@@ -77,7 +77,9 @@ def targets_of(control: Node) -> list[str]:
     """Return the ids of the elements that a tab, button or link opens."""
     get = control.attrs.sget
     selectors = (get(name) for name in ("data-target", "data-bs-target", "href"))
-    return get("aria-controls").split() + [selector[1:] for selector in selectors if selector.startswith("#")]
+    return get("aria-controls").split() + [
+        selector[1:] for selector in selectors if selector.startswith("#") and selector[1:]
+    ]
 
 
 def _tab_rows(dom: Dom) -> list[_TabRow]:

@@ -71,9 +71,9 @@ class Dom:
         self.body: Node = self.tree.body or _list_frames(self.tree)
         assemble(self.tree, html)
         self.scripts = self.tree.tags("script")  # Still readable once they are removed from the tree.
-        self._url, self._base, self._linked = url, self.tree.css_first("base[href]"), linked or {}
+        self._url, self._linked = url, linked or {}
         own = (_css_of(style, style.text()) for style in self.tree.tags("style"))
-        links = self.tree.css("link[rel~=stylesheet i]")
+        links = [link for link in self.tree.tags("link") if "stylesheet" in link.attrs.sget("rel").lower()]
         self.styles = Styles("\n".join(own), [_css_of(link, self.linked_text(link, "href")) for link in links])
         self.ids = {node.id or "": node for node in reversed(self.tree.css("[id]"))}
         class_lists = dict.fromkeys([node.attrs["class"] or "" for node in self.tree.css("[class]")])
@@ -119,12 +119,16 @@ class Dom:
                 pending += [item.get("@graph"), item.get("mainEntity")]
         return [item for item in pending if isinstance(item, dict)]
 
+    @functools.cached_property
+    def base(self) -> str:
+        """Return the address in the page's <base>, or ""."""
+        return next((base.attrs.sget("href").strip() for base in self.tree.tags("base") if "href" in base.attrs), "")
+
     def linked_text(self, element: Node, attribute: str) -> str:
         """Return the text of the file that a <link> or <script> addresses, or "" if it was not downloaded."""
         if not self._linked or not (address := element.attrs.sget(attribute)):
             return ""
-        base = linked_url(self._url, self._base.attrs.sget("href") if self._base else "")
-        return self._linked.get(linked_url(base, address), "")
+        return self._linked.get(linked_url(linked_url(self._url, self.base), address), "")
 
     def select(self, rules: Rules, within: Node | None = None) -> list[Node]:
         possible = [selector for selector, needs in rules.needs.items() if needs <= self.names]

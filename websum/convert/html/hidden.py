@@ -42,7 +42,6 @@ _ANIMATED_CLASS = re.compile(r"(?i)anim|fade|reveal|\bwow\b|\baos|cloak|lazy|\bj
 _OPENERS = "button,a[href^='#'],a[href^=javascript],a:not([href]),[onclick],[role=button],label"
 _OFFERS_MORE = re.compile(r"(?i)\b(?:show|more|details?|expand|view|read|reveal|answer|open|toggle|see|solution|hint)")
 _NAMED_IN_A_SCRIPT = re.compile(r"""["'`][#.]?([\w-]{2,60})(?=["'`])""")
-_POINTS_AT_AN_ID = Rules("[aria-controls], [data-target], [data-bs-target]")
 _STREAMED = re.compile(r"S:[0-9a-f]+")  # React sends late parts of a page hidden, and a script moves them in.
 
 
@@ -81,7 +80,8 @@ def remove_unshown_elements(dom: Dom) -> None:
 
 def remove_hidden_text(dom: Dom) -> None:
     """Remove what styles and attributes hide, unless it is a panel, a pop-up note or the whole page."""
-    controlled = {name for node in dom.select(_POINTS_AT_AN_ID) for name in targets_of(node)}
+    controls = dom.body.css("[aria-controls]") + dom.marked("opener")
+    controlled = {name for node in controls for name in targets_of(node)}
     panels = ids_of(dom.marked("tab_panel"))
     page = _PageSizes(dom)
     unseen = []

@@ -41,6 +41,7 @@ Kind = Literal[
     "table_header",  # It is a header cell of a grid whose cells are all siblings.
     "tab",
     "tab_panel",
+    "opener",  # A click on it shows the hidden element whose id it names.
     "reply_indent",  # Its `indent` attribute says how deep in a thread the cell beside it stands.
     # The entries of a reference.
     "entry",  # It holds a whole entry, whose first heading is its term.
@@ -302,7 +303,9 @@ KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
         "screen_reader_only": ".sr-only, .visually-hidden",
         "paragraph": "span.d-block",
         "struck": ".text-decoration-line-through",
-        "tab": "a[data-toggle=tab], a[data-toggle=pill], [data-bs-toggle=tab], [data-bs-toggle=pill]",
+        "tab": ".nav a[data-toggle=tab], .nav a[data-toggle=pill], .nav [data-bs-toggle=tab], "
+        ".nav [data-bs-toggle=pill]",
+        "opener": "a[data-target], button[data-target], a[data-bs-target], button[data-bs-target]",
         "tab_panel": ".tab-content > .tab-pane",
     },
     "tailwind": {

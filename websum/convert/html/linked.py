@@ -18,6 +18,7 @@ MAX_START_UP_SCRIPTS = 2
 _SEARCHED_BYTES = 300_000  # Links to stylesheets stand in the head, though often after inline styles and scripts.
 _VIEWER_PAGE_BYTES = 30_000  # A page that only starts an API viewer is smaller than this.
 
+# It passes over comments and <noscript>, and finds the name and the attributes of the tags that matter here.
 _TAG = re.compile(r"(?is)<(?:!--.*?(?:-->|\Z)|noscript\b.*?(?:</noscript|\Z)|(link|script|base)\s([^<>]{1,3000})>)")
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*(?:=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+)))?""")
 _FONTS_OR_ICONS = re.compile(r"(?i)font|icon")
@@ -32,20 +33,20 @@ def linked_files(download: Download) -> list[str]:
     page = download.body[:_SEARCHED_BYTES].decode(errors="replace")
     if not page.lstrip("\ufeff \t\r\n").startswith("<"):
         return []
-    tags = list(_tags(page))
-    base = next((tag["href"] for name, tag in tags if name == "base" and "href" in tag), "")
+    tags = _TAG.findall(page)
+    base = next((tag["href"] for tag in _attributes(tags, "base") if "href" in tag), "")
 
     def on_the_site(addresses: list[str]) -> list[str]:
         urls = (linked_url(linked_url(download.url, base), address) for address in addresses if address)
         return [url for url in dict.fromkeys(urls) if _is_on_the_site(url, download.url)]
 
     if len(download.body) < _VIEWER_PAGE_BYTES and _API_VIEWER.search(page):
-        scripts = on_the_site([tag.get("src", "") for name, tag in tags if name == "script"])
+        scripts = on_the_site([tag.get("src", "") for tag in _attributes(tags, "script")])
         if own := [url for url in scripts if not _LIBRARY.search(url)]:
             return own[-MAX_START_UP_SCRIPTS:]  # A viewer is started after its library has loaded.
     if generator_of(page):
         return []
-    sheets = on_the_site([tag.get("href", "") for name, tag in tags if name == "link" and _styles_the_screen(tag)])
+    sheets = on_the_site([tag.get("href", "") for tag in _attributes(tags, "link") if _styles_the_screen(tag)])
     return [url for url in sheets if not _FONTS_OR_ICONS.search(url.rpartition("/")[2])][:MAX_LINKED_FILES]
 
 
@@ -57,12 +58,12 @@ def linked_url(base: str, address: str) -> str:
         return ""
 
 
-def _tags(page: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """Yield the name and attributes of each <link>, <script> and <base> outside comments and <noscript>."""
-    for name, inside in _TAG.findall(page):
-        if name:
+def _attributes(tags: list[tuple[str, str]], wanted: str) -> Iterator[dict[str, str]]:
+    """Yield the attributes of each tag named `wanted`."""
+    for name, inside in tags:
+        if name.lower() == wanted:
             pairs = _ATTRIBUTE.findall(inside)
-            yield name.lower(), {key.lower(): html.unescape("".join(value)) for key, *value in reversed(pairs)}
+            yield {key.lower(): html.unescape("".join(value)) for key, *value in reversed(pairs)}
 
 
 def _styles_the_screen(link: dict[str, str]) -> bool:

@@ -39,8 +39,7 @@ class Resolver:
 
     def __init__(self, dom: Dom, url: str) -> None:
         self.page = url.partition("#")[0]
-        base = dom.tree.css_first("base[href]")
-        self._base = (_join(self.page, base.attrs.sget("href").strip()) if base else "") or self.page
+        self._base = (_join(self.page, dom.base) if dom.base else "") or self.page
         self._origin = origin[0] if (origin := _ORIGIN.match(self._base)) else ""
         self._joined: dict[str, str] = {}
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from websum.convert.html.characters import one_line
-from websum.convert.html.dom import Dom, Node, Rules, size_of
+from websum.convert.html.dom import Dom, Node, Rules, ancestors, size_of
 from websum.convert.html.known_markup import generator_of
 from websum.convert.html.links import Resolver
 from websum.core.document import Manual
@@ -24,7 +24,8 @@ _VERSION_IN_TITLE = re.compile(
     rf"|(?:\bversion |\bv)(?=\d+\.)({_VERSION})\W*$"
 )
 
-_BANNER_NAMES = re.compile(r"(?i)banner|alert|warning|notice|outdated|version|announce|deprecat|admonition|callout")
+# Each word lacks its first letter, which may be in either case. That searches several times faster than ignoring case.
+_BANNER_NAMES = re.compile(r"anner|lert|arning|otice|utdated|ersion|nnounce|eprecat|dmonition|allout")
 _BANNER_ROLES = Rules("[role=alert], [role=note], [role=status]")
 _FIRST_IN = Rules("body, main, article, [role=main]")
 # A banner speaks of the page itself. "Deprecated since an older version" speaks of a function.
@@ -66,10 +67,15 @@ def find_banner(dom: Dom) -> Node | None:
         if 0 < size_of(node) <= MAX_BANNER:
             return node
     openers = [child for box in dom.select(_FIRST_IN)[:5] for child in islice(box.iter(), 3) if child.is_element_node]
-    named = [node for node in dom.body.css("div[id],aside[id]") if _BANNER_NAMES.search(node.id or "")]
+    named = [node for name, node in dom.ids.items() if _BANNER_NAMES.search(name) and _is_in_the_page(node)]
     for node in (dom.select(_BANNER_ROLES) + dom.with_class(_BANNER_NAMES) + named)[:_MAX_CANDIDATES] + openers:
-        if node.tag in ("div", "aside", "section", "p", "blockquote") and not node.css_first("h1,pre,nav,li ~ li"):
+        if node.tag in ("div", "aside", "section", "p", "blockquote") and not node.css_first("h1,pre,nav,li"):
             text = one_line(node.text(separator=" ")[: 4 * MAX_BANNER])
-            if len(text) <= MAX_BANNER and _SAYS_OUTDATED.search(text) and _ABOUT_THE_DOCS.search(text):
+            if len(text) <= MAX_BANNER and _ABOUT_THE_DOCS.search(text) and _SAYS_OUTDATED.search(text):
                 return node
     return None
+
+
+def _is_in_the_page(node: Node) -> bool:
+    """Tell whether an element has survived cleaning. `dom.ids` also holds those that were removed."""
+    return any(parent.tag == "body" for parent in ancestors(node, 30))
