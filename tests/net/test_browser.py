@@ -276,6 +276,9 @@ WAYS_TO_RECYCLE = {
         row.style = `position: absolute; height: 40px; transform: translateY(${n * 40}px)`;
         row.innerHTML = card(n);
     }""",
+    # The rows are taller than the list assumed, so each stands somewhere else every time.
+    "guessed": """list.innerHTML = `<div style="position: absolute; top: ${first * 40}px">${span(first, last).map(
+        n => `<div style="height: ${40 + n % 3 * 30}px">${card(n)}</div>`).join('')}</div>`""",
     "table": """list.innerHTML = `<table cellspacing=0><tr style="height: ${first * 40}px"></tr>${span(first, last).map(
         n => `<tr style="height: 40px"><td>Boat ${n}<td>same<td>same`).join('')}</table>`""",
     "fetched": """const text = n => pool[n / 50 | 0] ? card(n) : 'Wait';
@@ -295,7 +298,7 @@ def recycling(way, *, in_pane=True, rows=ROWS):
         const card = n => `<div>Boat ${{n}}</div><div>Berth ${{n * 7}}</div><div>same</div>`;
         const draw = () => {{
             const [top, height] = {"[pane.scrollTop, 400]" if in_pane else "[Math.max(scrollY - 120, 0), 2100]"};
-            const first = top / 40 | 0, last = Math.min(first + height / 40 + 2 | 0, {rows});
+            const first = Math.min(top / 40 | 0, {rows} - 12), last = Math.min(first + height / 40 + 2 | 0, {rows});
             counter.textContent = `From row ${{first}}`;
             {WAYS_TO_RECYCLE[way]}
         }};
@@ -312,6 +315,13 @@ async def test_a_list_that_recycles_its_rows_is_read_whole_once_and_in_order(sit
     download = await browser.render(named(site.add("/", ARTICLE + recycling(way, in_pane=in_pane))))
     assert boats(download) == list(range(ROWS)) and not download.shortfall
     assert download.body.count(b"<p>The end</p>") == len(re.findall(rb">From row", download.body)) == 1
+
+
+async def test_rows_with_the_same_text_are_all_kept(site, browser):
+    page = recycling("placed").replace("${card(n)}", "${n % 13 ? n % 2 ? 'Free' : card(n) : 'Closed'}")
+    body = (await browser.render(named(site.add("/", ARTICLE + page)))).body.decode()
+    expected = ["Closed" if n % 13 == 0 else "Free" if n % 2 else f"Boat {n}" for n in range(ROWS)]
+    assert re.findall(r">(Closed|Free|Boat \d+)<", body) == expected
 
 
 async def test_such_a_list_without_end_says_that_it_was_cut_short(site, browser, monkeypatch):

@@ -86,7 +86,7 @@ self[Symbol.for('websum')] = (() => {
 
     // ---- Lists that recycle their rows. They hold only the rows in view, so those are copied as they pass.
 
-    const lists = [];  // Each is {path, box, rows}. `rows` are the copies, from the top down.
+    const lists = [];  // In each, `rows` are the copies so far, from the top down.
     let hasLostText = false, searches = 0;
     const lossWatcher = new MutationObserver(changes => {
         hasLostText ||= changes.some(change => change.type === 'characterData'
@@ -148,21 +148,45 @@ self[Symbol.for('websum')] = (() => {
         });
         for (const {path, box} of candidates.sort((a, b) => b.weight - a.weight)) {
             const isApart = lists.every(list => !isWithin(path, list.path) && !isWithin(list.path, path));
-            if (isApart) lists.push({path, box, rows: []});
+            if (isApart) lists.push({path, box, rows: [], movesRows: false});
         }
         if (!lists.length) places.forEach(([box, top]) => scrollTo(box, top));
         hasLostText = false;
         return lists.length > 0;
     };
 
-    // Copies the rows in view. Each replaces whatever stood in its place before, such as "Loading".
+    // The one among `kept` that is rows[index]: it has the same text, and the same place or the same neighbour.
+    const earlierCopy = (rows, index, kept) => {
+        const {text, top, left} = rows[index];
+        const inPlace = kept.find(row => row.text === text && Math.abs(row.top - top) <= 2 && row.left === left);
+        const isUnique = at => rows.filter(row => row.text === rows[at]?.text).length === 1;
+        if (inPlace || !isUnique(index)) return inPlace;
+        const isSeam = at => index === 0 && at === kept.length - 1;
+        const sides = [-1, 1].filter(side => isUnique(index + side));
+        const sharesNeighbour = at => sides.some(side => kept[at + side]?.text === rows[index + side].text);
+        return kept.findLast((row, at) => row.text === text && (sharesNeighbour(at) || isSeam(at)));
+    };
+
+    // Adds copies of the rows in view to those that are kept.
     const keepRows = list => {
         const isPinned = row => list.rows.length && getComputedStyle(row.element).position === 'sticky';
-        const rows = rowsInView(list).filter(row => !isPinned(row));
-        const covers = (row, kept) => row.top <= kept.middle && kept.middle < row.bottom;
-        const copies = rows.map(row => ({...row, copy: copy(row.element), middle: (row.top + row.bottom) / 2}));
-        list.rows = list.rows.filter(kept => !rows.some(row => covers(row, kept))).concat(copies);
-        list.rows.sort((a, b) => a.top - b.top || a.left - b.left);
+        const rows = rowsInView(list).filter(row => !isPinned(row)).sort((a, b) => a.top - b.top || a.left - b.left)
+            .map(row => ({...row, text: row.element.textContent, copy: copy(row.element)}));
+        const recent = list.rows.slice(-3 * rows.length);
+        const earlier = rows.map((row, index) => earlierCopy(rows, index, recent));
+        // A list that measures its rows moves them. In any other, a row replaces what stood there, such as "Loading".
+        list.movesRows ||= rows.some((row, index) => earlier[index] && Math.abs(earlier[index].top - row.top) > 2);
+        const middle = row => (row.top + row.bottom) / 2;
+        const isReplaced = kept => rows.some(row => row.top <= middle(kept) && middle(kept) < row.bottom);
+        if (!list.movesRows) list.rows = list.rows.filter(kept => earlier.includes(kept) || !isReplaced(kept));
+        // New rows go in after the known row before them, and the first ones in front of the known row after them.
+        const firstKnown = earlier.find(Boolean);
+        const isAbove = kept => list.movesRows || kept.top < rows[0]?.top;
+        let place = firstKnown ? list.rows.indexOf(firstKnown) : list.rows.findLastIndex(isAbove) + 1;
+        rows.forEach((row, index) => {
+            if (earlier[index]) place = list.rows.indexOf(earlier[index]);
+            list.rows.splice(place++, earlier[index] ? 1 : 0, row);
+        });
     };
 
     // Keeps the rows in view, and scrolls to the next ones. Returns whether there are any.
@@ -170,7 +194,7 @@ self[Symbol.for('websum')] = (() => {
         lists.forEach(keepRows);
         const moved = [...new Set(lists.map(list => list.box))].filter(box => {
             const before = box.scrollTop;
-            scrollTo(box, before + box.clientHeight * 0.9);
+            scrollTo(box, before + box.clientHeight * 0.8);
             return box.scrollTop > before;
         });
         const isDrawn = list => {
