@@ -1,12 +1,14 @@
 """The three promises, on generated pages, budgets and model answers."""
 
 import asyncio
+import html
 import json
 import random
 import re
+from urllib.parse import urlsplit
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.mcp_client import fenced
@@ -29,27 +31,53 @@ WORDS = [
     "Vec&lt;T&gt;",
     "x" * 90,
 ]
+NO_SHRINKING = [Phase.generate]  # A smaller seed makes no simpler page.
 seeds, limits = st.integers(0, 10**6), st.one_of(st.integers(100, 260), st.integers(260, 1500))
 
 
-def generated_page(seed):
-    rng = random.Random(seed)
+class GeneratedPage:
+    """A random page's HTML, with what a reader would see of it, noted as it is written and never converted."""
 
-    def words(most):
-        return " ".join(rng.choices(WORDS, k=rng.randint(1, most)))
+    def __init__(self, seed):
+        self._rng, self._written, self.links = random.Random(seed), [], []
+        title = self._words(20)
+        self.title, self._written = html.unescape(title), []
+        shapes = [self._heading, self._paragraph, self._link, self._list, self._code, self._table]
+        body = self._many(lambda: self._rng.choice(shapes)(), 12) + f"<p>{self._say('heron')}</p>"
+        self.html = f"<title>{title}</title><main>{body}</main>"
+        self.text = html.unescape(" ".join(self._written))
 
-    def many(piece, most):
-        return "".join(piece() for _ in range(rng.randint(1, most)))
+    def _say(self, text):
+        self._written.append(text)
+        return text
 
-    shapes = [
-        lambda: f"<h2>{words(8)}</h2>",
-        lambda: f"<p>{many(lambda: words(12) + '. ', 12)}</p>",
-        lambda: f'<p>{words(9)} <a href="/{rng.random()}">{words(3)}</a> {words(9)}.</p>',
-        lambda: f"<ul>{many(lambda: f'<li>{words(9)}</li>', 15)}</ul>",
-        lambda: f"<pre>{many(lambda: words(6) + chr(10), 30)}</pre>",
-        lambda: f"<table><tr><th>Key<th>Value{many(lambda: f'<tr><td>{words(2)}<td>{words(6)}', 25)}</table>",
-    ]
-    return f"<title>{words(20)}</title><main>{many(lambda: rng.choice(shapes)(), 12)}<p>heron</p></main>"
+    def _words(self, most, end=""):
+        """Each run of words has a number of its own, so that runs cannot be swapped or spliced unnoticed."""
+        words = self._rng.choices(WORDS, k=self._rng.randint(1, most))
+        return self._say(" ".join([*words, f"n{len(self._written)}{end}"]))
+
+    def _many(self, piece, most):
+        return "".join(piece() for _ in range(self._rng.randint(1, most)))
+
+    def _heading(self):
+        return f"<h2>{self._words(8)}</h2>"
+
+    def _paragraph(self):
+        return f"<p>{self._many(lambda: self._words(12, '.') + ' ', 12)}</p>"
+
+    def _link(self):
+        self.links.append(path := f"/{len(self.links)}")
+        return f'<p>{self._words(9)} <a href="{path}">{self._words(3)}</a> {self._words(9, ".")}</p>'
+
+    def _list(self):
+        return f"<ul>{self._many(lambda: f'<li>{self._words(9)}</li>', 15)}</ul>"
+
+    def _code(self):
+        return f"<pre>{self._many(lambda: self._words(6) + chr(10), 30)}</pre>"
+
+    def _table(self):
+        head = f"<tr><th>{self._say('Key')}<th>{self._say('Value')}"
+        return f"<table>{head}{self._many(lambda: f'<tr><td>{self._words(2)}<td>{self._words(6)}', 25)}</table>"
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +89,7 @@ def place():
             key = tuple(changes.items())
             if key not in clients:
                 clients[key] = Websum(Settings(allow_private="127.0.0.1", store=False, browser="never", **changes))
-            url = site.add(f"/{seed}", generated_page(seed))
+            url = site.add(f"/{seed}", GeneratedPage(seed).html)
             return runner.run(clients[key].call("fetch_url", {"url": url, **arguments}, face="stdio"))
 
         fetch.site = site
@@ -70,14 +98,48 @@ def place():
             runner.run(client.aclose())
 
 
-def assert_only_the_pages_text(result):
-    """Each line inside the fence is a label, a gap mark, or the page's own."""
-    for passage in result.passages:
-        for line in passage.text.splitlines():
-            assert line in passage.document.markdown
-        assert passage.text.strip() in fenced(render_text(result))
+LABEL = re.compile(r"\[b\d+(?:-\d+)?\](?: (?!<http)(.*?))?(?: <http\S+>)?")
+POINTER = re.compile(r"(?:^|^Next best: |[;,] )b\d+ ")  # An outline names blocks, each with its first words.
+TABLE_HEAD = "Key Value"
 
 
+def as_read(markdown, page):
+    """The words of one line, without Markdown's own marks. A link must be one of the page's."""
+    if re.fullmatch(r"`{3,}|\|[ :|-]+\|", markdown):  # A code fence, or the rule under a table's head.
+        return ""
+    for target in re.findall(r"\]\((\S+?)\)", markdown):
+        assert urlsplit(target).path in page.links
+    # A small budget can cut a line within a link's target. The page's own text has no brackets.
+    text = re.sub(r"^(?:#+|-)(?: |$)|\[|\](?:\([^\s)]*\)?)?|^[^\s\]]*\)", "", markdown)
+    text = re.sub(r"(?<!\S)\|(?!\S)", " ", text)
+    return " ".join(html.unescape(re.sub(r"\\(\W|_)", r"\1", text)).split())
+
+
+def assert_only_the_pages_text(reply, page):
+    """Each line inside the fence is a label, a gap mark, or the page's own words, in order and with none lost."""
+    title = re.search(r'<untrusted-web-content [^>]*title="(.*?)…?"', reply)
+    assert not title or page.title.startswith(html.unescape(title[1]))
+    quotes = [[]]
+    for line in fenced(reply).splitlines():
+        if label := LABEL.fullmatch(line):
+            for heading in (label[1] or "").split(" > "):
+                assert as_read(heading.removesuffix("…"), page) in page.text, line
+        if POINTER.match(line):
+            for start in POINTER.split(line):
+                assert as_read(start.removesuffix("…"), page) in page.text, line
+        elif label or line == "[…]":
+            quotes.append([])
+        elif words := as_read(line, page):
+            quotes[-1].append(words)
+    position = 0
+    for lines in filter(None, quotes):
+        # Rows that are cut from a table come under its head.
+        quote = " ".join(lines).removeprefix(TABLE_HEAD).strip()
+        position = page.text.find(quote, position)
+        assert position >= 0, reply
+
+
+@settings(phases=NO_SHRINKING)
 @given(
     seeds,
     limits,
@@ -95,25 +157,27 @@ def test_never_over_budget_and_never_a_misquote(place, seed, limit, asked, chang
     assert count_tokens(render_text(result)) <= limit
     if changes:
         assert count_tokens(render_json(result, slim=changes["structured"] == "slim")) <= limit
-    assert_only_the_pages_text(result)
+    assert_only_the_pages_text(render_text(result), GeneratedPage(seed))
     assert result.passages or result.next or result.notes
 
 
-@settings(max_examples=25)
+@settings(max_examples=25, phases=NO_SHRINKING)
 @given(seeds, st.integers(130, 1500))
 def test_following_the_replies_gives_the_whole_page_once(place, seed, limit):
-    arguments, covered = {"start": 1, "max_tokens": limit}, 0
+    arguments, covered, page = {"start": 1, "max_tokens": limit}, 0, GeneratedPage(seed)
     while arguments:
         result = place(seed, arguments)
         (passage,) = result.passages
         markdown = passage.document.markdown
         assert covered <= passage.start < passage.end and not markdown[covered : passage.start].strip()
         assert count_tokens(render_text(result)) <= limit
+        assert_only_the_pages_text(render_text(result), page)
         covered, arguments = passage.end, result.next and result.next.arguments
     assert not markdown[covered:].strip()
+    assert " ".join(filter(None, (as_read(line, page) for line in markdown.splitlines()))).endswith(page.text)
 
 
-@settings(max_examples=30)
+@settings(max_examples=30, phases=NO_SHRINKING)
 @given(seeds, st.integers(300, 700), st.sampled_from(["garbles", "invents", "babbles", "is not JSON"]))
 def test_no_model_answer_costs_the_page_or_gets_into_it(place, seed, limit, behaviour):
     def model(request):
@@ -128,5 +192,23 @@ def test_no_model_answer_costs_the_page_or_gets_into_it(place, seed, limit, beha
     arguments = {"context": "heron", "max_tokens": limit, "links": "inline"}
     result = place(seed, arguments, base_url=f"{place.site.origin}/v1", model_name=behaviour)
     assert result.passages and count_tokens(render_text(result)) <= limit
-    assert_only_the_pages_text(result)
+    assert_only_the_pages_text(render_text(result), GeneratedPage(seed))
     assert not re.search(r"guineas| 74 ", fenced(render_text(result)))
+
+
+@pytest.mark.parametrize("limit", [100, 1000])
+@pytest.mark.parametrize(
+    ("response", "asked", "advice"),
+    [
+        (Response(status=404), {}, "Check the URL"),
+        (Response(status=403), {}, "Use another source"),
+        (Response(status=302), {}, "Try another source"),
+        (Response(b"\0\1\2" * 99, "application/octet-stream"), {}, r"\. [A-Z].{15,}\.$"),
+        (Response("<p>heron</p>"), {"url": "ftp://127.0.0.1/"}, r"Give an http\(s\) URL"),
+        (Response("<p>heron</p>"), {"url": "./page.html"}, "Give the whole URL"),
+    ],
+)
+def test_a_failure_says_what_to_do_next_within_the_budget(place, response, asked, advice, limit):
+    url = place.site.add(f"/fails/{id(response)}", lambda request: response)
+    reply = render_text(place(0, {"url": url, "max_tokens": limit, **asked}))
+    assert reply.startswith("Error: ") and re.search(advice, reply) and count_tokens(reply) <= limit
