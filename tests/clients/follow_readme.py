@@ -1,6 +1,6 @@
-"""Follow the README's set-up, word for word, from an empty home folder to a reply inside the real opencode.
+"""Follow the README's set-up, word for word, from an empty home folder to a scripted page read in the real opencode.
 
-It installs the checkout's last commit from a git URL, so it needs a package index, and uv and opencode on PATH.
+It installs the checkout's last commit from a git URL, so it needs a package index, and uv, opencode and Chromium.
 """
 
 import json
@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from tests.clients import scripted_opencode
-from tests.readme import ROOT, commands, section
+from tests.readme import commands, section
 from tests.vocabulary import install_vocabulary
 
 
@@ -24,23 +24,29 @@ def follow(home):
         print(f"$ {script.strip()}", flush=True)
         command = [*scripted_opencode.LOOPBACK_ONLY * offline, "bash", "-ec", script]
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True, "check": True}
-        return subprocess.run(command, cwd=home, env=env | {"UV_OFFLINE": str(offline).lower()}, **options).stdout
+        return subprocess.run(command, cwd=home, env=env, **options).stdout
 
     run(commands("llama.cpp"))
-    entry = json.loads((home / "mcp.json").read_text())["mcpServers"]["websum"]
-    server = [entry["command"], *entry["args"]]
-    assert server == ["uvx", "--from", f"git+{ROOT.as_uri()}", "websum-mcp"], server
-    assert shlex.split(commands("Claude Code")) == ["claude", "mcp", "add", "websum", "--", *server]
+    server = json.loads((home / "mcp.json").read_text())["mcpServers"]["websum"]["command"]
+    assert Path(server).samefile(home / ".local/bin/websum-mcp"), server
 
-    run(commands("opencode"), offline=True)
-    (home / "opencode.json").write_text(re.search(r"`(\{.*\})`", section("opencode"))[1])
+    # Claude Code is not installed, so a function shows what it would be given.
+    *asked, registered = run(f'claude() {{ printf "%s\\n" "$@"; }}\n{commands("Claude Code")}').splitlines()
+    assert asked == ["mcp", "add", "--scope", "user", "websum", "--"] and Path(registered).samefile(server)
+    assert "`~/.claude/settings.json`" in section("Claude Code")
+
+    # From here on there is no network, and so no repository to ask at start-up.
+    run(commands("opencode").partition(" && ")[2], offline=True)
+    rule, file = re.search(r"`(\{.*\})` in `~/(.*?)`", section("opencode")).groups()
+    (home / file).write_text(json.dumps(json.loads((home / file).read_text()) | json.loads(rule)))
     reply = run(shlex.join(scripted_opencode.COMMAND), offline=True)
     assert scripted_opencode.ANSWER in reply, reply
     print(reply)
 
     install, *uses = commands("The command line").splitlines()
-    run(install)
-    assert str(home) in run("\n".join(uses), offline=True)
+    assert all(commands(client).startswith(f"{install} && ") for client in ("Claude Code", "opencode", "llama.cpp"))
+    printed = run("\n".join(uses), offline=True)
+    assert "It ran a page's script" in printed and str(home) in printed, printed
 
 
 if __name__ == "__main__":

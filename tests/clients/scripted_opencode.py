@@ -1,11 +1,13 @@
-"""Run opencode, as set up in this folder, against a scripted model and a local page. Fails unless the model gets our
-passage. opencode reaches for several services when it starts, so run `COMMAND`, which gives it loopback only."""
+"""Run opencode, as it is set up, against a scripted model and a page that only a browser can read.
+
+It fails unless the model gets our passage. opencode reaches for several services when it starts, so run `COMMAND`,
+which gives it loopback only.
+"""
 
 import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 from tests.readme import ROOT, SAMPLE
 from tests.site import Response, Site
@@ -38,14 +40,14 @@ def main():
         )
 
     with Site() as site:
-        site.add("/page", SAMPLE.read_bytes())
+        site.add("/page", '<title>Tidegate</title><div id="root"></div><script src="/app.js"></script>')
+        site.add("/app.js", f"root.innerHTML = {json.dumps(SAMPLE.read_text(encoding='utf-8'))}", "text/javascript")
         site.add("/v1/chat/completions", model)
-        config = json.loads(Path("opencode.json").read_text())
         del os.environ["PYTHONPATH"]  # Or the checkout would run in place of what was installed.
         os.environ |= {"WEBSUM_ALLOW_PRIVATE": "127.0.0.1", "OPENCODE_DISABLE_MODELS_FETCH": "1"}
         options = {"baseURL": site.origin + "/v1", "apiKey": "unused"}
         provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"model": {"tool_call": True}}}
-        Path("opencode.json").write_text(json.dumps(config | {"provider": {"scripted": provider}}))
+        os.environ["OPENCODE_CONFIG_CONTENT"] = json.dumps({"provider": {"scripted": provider}})
         command = ["opencode", "run", "--format", "json", "--model", "scripted/model", "How often is a job retried?"]
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True, timeout=240, check=True)
     first, second = requests

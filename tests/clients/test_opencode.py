@@ -5,7 +5,7 @@ import pytest
 from tests.cli.running import websum
 from tests.clients import scripted_opencode
 
-pytestmark = pytest.mark.clients
+pytestmark = [pytest.mark.clients, pytest.mark.browser]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a network namespace")
