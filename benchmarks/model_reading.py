@@ -2,8 +2,8 @@
 
     python -m benchmarks.model_reading --data FOLDER
 
-The model is scripted. It quotes the labelled evidence that it is shown, and says ANSWERED when one request holds all
-of it. Its time is computed at 500 tokens a second, and is also what websum is told that each request took.
+The model is scripted. It quotes the labelled evidence that it is shown, abridged as the prompt asks, and says ANSWERED
+when one request holds all of it. Its time is computed at 500 tokens read and 30 written a second.
 """
 
 from __future__ import annotations
@@ -30,16 +30,23 @@ from websum.core.render import render_text
 from websum.llm.capacity import Pace
 
 TOKENS_A_SECOND = 500
+WRITTEN_A_SECOND = 30
 LONGEST_LINE = 600  # Of a longer one, only the evidence is quoted.
 Row = dict[str, Any]
 
 
+def abridged(quote: str) -> str:
+    words = quote.split()
+    return " ".join([*words[:5], "...", *words[-5:]]) if len(words) > 12 else quote
+
+
 class ScriptedModel:
-    def __init__(self, is_eager: bool) -> None:
+    def __init__(self, is_eager: bool, abridges: bool) -> None:
         self.needs: list[list[str]] = []
         self.suggestion = ""
         self.sent: list[int] = []
-        self._is_eager = is_eager
+        self.written: list[int] = []
+        self._is_eager, self._abridges = is_eager, abridges
 
     def say(self, prompt: str) -> str:
         self.sent.append(len(encode(prompt)))
@@ -57,7 +64,7 @@ class ScriptedModel:
                         return evidence if max(map(len, held), default=0) > LONGEST_LINE else "\n".join(held)
             return ""
 
-        quotes = list(map(quoted, self.needs))
+        quotes = [abridged(quote) if self._abridges else quote for quote in map(quoted, self.needs)]
         if not any(quotes):
             return "NONE"
         ending = ["ANSWERED"] if "ANSWERED" in prompt and (self._is_eager or all(quotes)) else []
@@ -73,6 +80,7 @@ class ScriptedModel:
             def do_POST(self) -> None:
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 message = {"content": model.say(request["messages"][0]["content"])}
+                model.written.append(len(encode(message["content"])))
                 self.answer(200, "application/json", json.dumps({"choices": [{"message": message}]}).encode())
 
         return Handler
@@ -86,23 +94,24 @@ def computed_time() -> Any:
 
 
 async def measure(options: argparse.Namespace, corpus: Corpus, rows: list[Row], **settings: Any) -> dict[str, float]:
-    model, rng, outcomes = ScriptedModel(options.eager), random.Random(0), []
+    model, rng, outcomes = ScriptedModel(options.eager, not options.full_quotes), random.Random(0), []
     with corpus.served() as origin, listening(model.handler()) as endpoint, computed_time():
         common = {"base_url": endpoint, "allow_private": "127.0.0.1", "store": False, "browser": "never"}
         async with Websum(Settings(**common, **settings, max_tokens=options.budget)) as web:
             for row in rows:
                 other = rng.choice([each for each in corpus.rows("questions") if each["page"] != row["page"]])
                 words = {"none": "", "own": row["keywords"], "wrong": other["keywords"]}
-                model.needs, model.suggestion, model.sent = row["needs"], words[options.suggests], []
+                model.needs, model.suggestion, model.sent, model.written = row["needs"], words[options.suggests], [], []
                 started = time.monotonic()
                 reply = await web.fetch(
                     f"{origin}/{row['page']}", context=row["question"], keywords=words[options.keywords]
                 )
-                text, sent = render_text(reply), sum(model.sent)
+                text, sent, written = render_text(reply), sum(model.sent), sum(model.written)
                 shown = key(plain(text))
                 found = all(any(key(q) in shown or key(plain(q)) in shown for q in need) for need in row["needs"])
-                seconds = time.monotonic() - started + sent / TOKENS_A_SECOND
-                outcomes.append({"sent": sent, "seconds": seconds, "found": found, "reply": len(encode(text))} | row)
+                seconds = time.monotonic() - started + sent / TOKENS_A_SECOND + written / WRITTEN_A_SECOND
+                sizes = {"sent": sent, "written": written, "reply": len(encode(text))}
+                outcomes.append({"seconds": seconds, "found": found} | sizes | row)
                 if options.verbose and row["needs"] and (not found or sent > 4000):
                     print(f"  found={found:d} sent={sent} {row['style']} {row['page']}: {row['question']}")
     answerable = [outcome for outcome in outcomes if outcome["needs"]]
@@ -112,6 +121,7 @@ async def measure(options: argparse.Namespace, corpus: Corpus, rows: list[Row], 
         "median_sent": median(sent),
         "mean_sent": mean(sent),
         "p90_sent": quantiles(sent * 2, n=10)[-1],
+        "mean_written": mean(outcome["written"] for outcome in answerable),
         "median_seconds": median(outcome["seconds"] for outcome in answerable),
         "mean_reply": mean(outcome["reply"] for outcome in answerable),
         "absent_median_sent": median([outcome["sent"] for outcome in outcomes if not outcome["needs"]] or [0]),
@@ -128,6 +138,7 @@ def main() -> None:
     parser.add_argument("--keywords", choices=("none", "own", "wrong"), default="none", help="the caller's")
     parser.add_argument("--suggests", choices=("none", "own", "wrong"), default="wrong", help="the model's keywords")
     parser.add_argument("--eager", action="store_true", help="the model says ANSWERED after any quote")
+    parser.add_argument("--full-quotes", action="store_true", help="the model copies its quotes whole")
     parser.add_argument("--reading", choices=("both", "to-the-answer", "everything"), default="both")
     parser.add_argument("-v", "--verbose", action="store_true", help="list the misses and the long readings")
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-"""How well quotes are located, and what the ranker's share of a reply saves when the model picks badly.
+"""How well quotes are located, and what the ranker's part in a reply saves when the model picks badly.
 
 python -m benchmarks.quotes DATA
 """
@@ -13,12 +13,14 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.corpus import Corpus, key, plain, tokenizer
+from benchmarks.model_reading import abridged
 from websum.convert import convert, markdown_document
 from websum.core.budget import Budget
 from websum.core.document import Passage
 from websum.core.download import Download
 from websum.excerpt.choice import Choice
-from websum.excerpt.model.widening import PassageFinder, widen
+from websum.excerpt.entries import entry_around
+from websum.excerpt.model.quotes import PassageFinder
 from websum.excerpt.rank import rank
 from websum.text import tokens
 from websum.text.links import strip_links
@@ -51,8 +53,9 @@ def locating(pages):
     for document in pages.values():
         finder, own, page_key = PassageFinder([document.whole()]), paragraphs(document), key(plain(document.markdown))
         for passage in rng.sample(own, min(QUOTES_A_PAGE, len(own))):
-            for name, quote in (("exact", passage.text), ("slips", with_slips(passage.text, rng))):
-                shown = "".join(key(strip_links(piece.text)) for span in finder.find(quote) for piece in widen(span))
+            quotes = {"exact": passage.text, "slips": with_slips(passage.text, rng), "abridged": abridged(passage.text)}
+            for name, quote in quotes.items():
+                shown = "".join(key(strip_links(entry_around(span, 0).passage.text)) for span in finder.find(quote))
                 outcomes[f"{name}_whole"].append(key(passage.text) in shown)
                 outcomes[f"{name}_any"].append(bool(shown))
         foreign = [passage.text for passage in rng.sample(everything, QUOTES_A_PAGE)]
@@ -69,8 +72,7 @@ def filling(corpus, pages):
         picks = (rng.choice(paragraphs(document) or [document.span(1, 1)]),)
         policies = {
             "model_alone": ranking.pack(BUDGET, cost, first=picks, fill=False),
-            "quarter": Choice(ranking, "", picks=picks, is_complete=True).pack(BUDGET, cost),
-            "filled": ranking.pack(BUDGET, cost, first=picks),
+            "filled": Choice(ranking, "", picks=picks).pack(BUDGET, cost),
         }
         for name, passages in policies.items():
             shown = key(plain("\n".join(passage.text for passage in passages)))

@@ -9,6 +9,13 @@ from websum.services import Services
 __all__ = ["chat", "make_model"]
 
 
+def picks_of(outcome):
+    """The texts that the model picked, from what `start`'s function returns."""
+    choice, text = outcome
+    assert all(pick.text in text for pick in choice.picks)
+    return [pick.text for pick in choice.picks]
+
+
 @pytest.fixture
 async def start(chat, site, make_settings):
     """Starts services on one store, and gives a function that chooses from pages served by `site`.

@@ -1,9 +1,11 @@
 import asyncio
+import re
 import subprocess
 import sys
 
 import pytest
 
+from tests.excerpt.conftest import picks_of
 from tests.excerpt.pages import NEEDLE, RIDDLE, TOPIC, faithful, shown_to, survey
 from tests.llm.chat_server import Stream, refusal
 from tests.mcp_client import connect
@@ -23,10 +25,11 @@ def test_openai_is_not_imported_until_a_request_is_made():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
-async def test_the_model_sees_each_paragraph_once_and_its_pick_comes_alone(start, chat):
+async def test_the_model_sees_each_paragraph_once_and_its_pick_comes_as_its_entry(start, chat):
     chat.script, reports = faithful, []
     choice, text = await start()(RIDDLE, progress=lambda *report: reports.append(report))
-    assert (text, choice.chooser, choice.notes) == (NEEDLE, "the model", ("The model read all of the page.",))
+    assert (choice.chooser, choice.notes) == ("the model", ("The model read all of the page.",))
+    assert NEEDLE in text and re.findall(r"Station \d+", text) == ["Station 33"]
     shown = shown_to(chat)
     assert all(shown.count(part) == 1 for part in survey().split("\n\n") if not part.startswith("#"))
     assert len({asked.prompt.partition("<DOCUMENT_START>")[0] for asked in chat.asked}) == 1
@@ -48,7 +51,7 @@ async def test_link_targets_rules_and_encoded_data_are_not_sent(start, chat):
 
 async def test_a_dropped_not_is_restored(start, chat):
     chat.script = lambda asked: faithful(asked).replace("Permit holders must not ", "")
-    assert (await start()(RIDDLE))[1] == NEEDLE
+    assert picks_of(await start()(RIDDLE)) == [NEEDLE]
 
 
 async def test_a_model_that_fills_the_reply_with_filler_is_stopped_and_cannot_lose_the_rankers_best(start, chat):
@@ -107,7 +110,7 @@ async def test_a_window_too_small_for_the_question_is_a_note(start, chat):
 async def test_a_failing_semantic_tier_costs_only_a_note(start, chat, site):
     chat.script = faithful
     choice, text = await start(rerank_url=site.add("/v1/rerank", "Down", status=400))(TOPIC)
-    assert (choice.partial, len(choice.notes), choice.chooser) == (True, 2, "the model and the built-in ranker")
+    assert (choice.partial, len(choice.notes), choice.chooser) == (True, 2, "the model")
     assert NEEDLE in text
 
 
@@ -123,7 +126,7 @@ async def test_the_input_limit_holds_and_is_no_failure(start, chat):
 async def test_parallel_requests_read_everything_once(start, chat):
     chat.script = faithful
     choice, text = await start(model_parallel=4, max_context_length=2048)(RIDDLE)
-    assert (text, choice.is_complete, shown_to(chat).count(NEEDLE)) == (NEEDLE, True, 1)
+    assert (NEEDLE in text, choice.is_complete, shown_to(chat).count(NEEDLE)) == (True, True, 1)
 
 
 async def test_two_calls_take_turns(start, chat):
@@ -140,7 +143,7 @@ async def test_a_repeated_question_costs_no_request_even_after_a_restart(start, 
     first, _ = await start()(RIDDLE, *pages)
     chat.asked.clear()
     again, text = await start()(f"  {RIDDLE} ", *pages)
-    assert (chat.asked, text, again.notes) == ([], NEEDLE, first.notes)
+    assert (chat.asked, picks_of((again, text)), again.notes) == ([], [NEEDLE], first.notes)
 
 
 async def test_any_change_to_what_was_asked_is_asked_anew(start, chat, tmp_path):
@@ -167,7 +170,7 @@ async def test_a_fallback_is_not_remembered(start, chat, reply):
     chat.reply_in_turn(reply)
     assert not (await choose(RIDDLE))[0].found
     chat.script = faithful
-    assert (await choose(RIDDLE))[1] == NEEDLE
+    assert picks_of(await choose(RIDDLE)) == [NEEDLE]
 
 
 async def test_a_call_cut_short_keeps_its_quotes_and_the_next_reads_on(start, chat):
@@ -182,7 +185,7 @@ async def test_a_call_cut_short_keeps_its_quotes_and_the_next_reads_on(start, ch
     chat.asked.clear()
     chat.script = faithful
     choice, text = await choose(RIDDLE)
-    assert (text, choice.partial, choice.is_complete) == (f"{opening}\n{NEEDLE}", False, True)
+    assert (picks_of((choice, text)), choice.partial, choice.is_complete) == ([opening, NEEDLE], False, True)
     assert opening not in shown_to(chat)
 
 

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from tests.excerpt.conftest import picks_of
 from tests.excerpt.pages import NEEDLE, RIDDLE, TOPIC, faithful, survey
 from tests.llm.chat_server import Stream
 from websum import Settings, Websum
@@ -15,17 +16,17 @@ from websum.services import Services
 
 @pytest.mark.parametrize("parallel", [1, 3])
 async def test_a_call_sends_no_more_than_the_limit_and_a_repeat_sends_nothing(start, chat, monkeypatch, parallel):
-    monkeypatch.setattr("websum.excerpt.model.chunk_loop.MOST_SENT", 6000)
+    monkeypatch.setattr("websum.excerpt.model.reading.MAX_SENT_TOKENS", 6000)
     for _ in range(2):
         choice, _ = await start(model_parallel=parallel)(RIDDLE, keywords="")
         assert 5000 < sum(asked.tokens for asked in chat.asked) <= 6000
-        assert "WEBSUM_MODEL_INPUT_TOKENS" in choice.notes[0] and not choice.partial
+        assert "at most 6,000 tokens" in choice.notes[0] and not choice.partial
 
 
 async def test_the_operators_limit_may_be_higher(start, chat, monkeypatch):
-    monkeypatch.setattr("websum.excerpt.model.chunk_loop.MOST_SENT", 3000)
+    monkeypatch.setattr("websum.excerpt.model.reading.MAX_SENT_TOKENS", 3000)
     chat.script = faithful
-    assert (await start(model_input_tokens=50_000)(RIDDLE))[1] == NEEDLE
+    assert picks_of(await start(model_input_tokens=50_000)(RIDDLE)) == [NEEDLE]
 
 
 async def test_a_filtered_answer_is_partial_and_is_not_saved(start, chat):
@@ -100,7 +101,7 @@ def test_a_tiny_request_or_one_stall_does_not_condemn_a_fast_model():
 
 
 async def test_several_urls_share_the_limit(chat, site, make_settings, monkeypatch):
-    monkeypatch.setattr("websum.excerpt.model.chunk_loop.MOST_SENT", 6000)
+    monkeypatch.setattr("websum.excerpt.model.reading.MAX_SENT_TOKENS", 6000)
     urls = [site.add(f"/{n}.md", f"Copy {n}.\n\n{survey()}", "text/markdown") for n in range(3)]
     async with Websum(make_settings(base_url=chat.url)) as web:
         await web.fetch(urls, context=TOPIC, keywords="permit")

@@ -21,9 +21,14 @@ async def test_a_sound_model_passes_every_check(chat, make_model):
 
 @pytest.mark.parametrize(
     ("script", "status"),
-    [(lambda asked: "For 21 days.", "warn"), (lambda asked: asked.document, "warn"), (lambda asked: "Books!", "fail")],
+    [
+        (lambda asked: "Members may keep a book ... while another member is waiting.", "ok"),
+        (lambda asked: "For 21 days.", "warn"),
+        (lambda asked: asked.document, "warn"),
+        (lambda asked: "Books!", "fail"),
+    ],
 )
-async def test_poor_quoting_is_reported(chat, make_model, script, status):
+async def test_quoting_is_judged(chat, make_model, script, status):
     chat.script = script
     assert (await findings_of(make_model()))["model quoting"].status == status
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from websum.convert import markdown_document
-from websum.excerpt.model.widening import PassageFinder
+from websum.excerpt.model.quotes import PassageFinder
 
 RULE = "Permit holders must not renew the **sluice licence** before day 47, says [the keeper](https://example.com/a-b)"
 PAGE = f"""# Locks

@@ -1,68 +1,53 @@
-"""What was chosen, by whom, and how it is packed into a reply."""
+"""What was chosen for a question, by whom, and how it is packed into a reply."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 
 from websum.core.document import Passage
-from websum.excerpt.model.chunks import covers
+from websum.excerpt.entries import Entry
 from websum.excerpt.rank import Ranking
 
-Cost = Callable[[Passage], int]
+# The ranker's part in a reply:
+#   "fills": its passages take the room that the picks leave, which without a model is all of it.
+#   "leads": its passages go before the picks of a model that copied without choosing.
+#   "adds": after the picks, it adds only the entries that it is sure of.
+#   "none": a working model has read its best passages and rejected them.
+RankerPart = Literal["fills", "leads", "adds", "none"]
 
-_RANKER_SHARE = 4  # The ranker keeps one part in so many, so that a weak model cannot lose what it would have found.
-_LEAST_RANKER_ROOM = 150
-_ROUNDS = 4
 
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Choice:
     ranking: Ranking
-    chooser: str
+    chooser: str  # For a note, such as "the model".
     notes: tuple[str, ...] = ()
     partial: bool = False  # A configured model or tier failed, or ran out of time.
-    picks: tuple[Passage, ...] = ()  # The model's, in its order.
+    picks: tuple[Passage, ...] = ()  # The sentences, rows and lines that the model quoted, in its order.
     is_complete: bool = False  # The model read everything, or found the whole answer.
-    suggested: Ranking | None = None  # By the keywords of a model that then picked nothing.
+    entries: tuple[Entry, ...] = ()  # The entry that each pick lies in.
+    ranker_part: RankerPart = "fills"
+    sure_passages: tuple[Passage, ...] = ()  # What the ranker adds.
+    can_read_on: bool = False  # The model gave up early, and the same call again has it read the rest.
 
     @property
     def found(self) -> bool:
-        return bool(self.picks) or self.ranking.matched or bool(self.suggested and self.suggested.matched)
+        return bool(self.picks) or (self.ranking.matched and self.ranker_part != "none")
 
-    def pack(self, room: int, cost: Cost, **options: Any) -> list[Passage]:
-        """Takes the options of `Ranking.pack`. Room that a model leaves in a complete answer stays unspent."""
-        style = {name: options[name] for name in ("brief", "keep_links") if name in options}
-        if not self.picks:
-            held = self.ranking.pack(room, cost, **options)
-            if not self.suggested:
-                return held
-            # They may be junk, so they get only room that the question's own words leave.
-            added = self.suggested.pack(min(room - sum(map(cost, held)), _share_of(room)), cost, **style)
-            options |= {"first": self._add(held, added, room, cost), "fill": False}
-            return self.ranking.pack(room, cost, **options)
-        rankers = self.ranking.pack(_share_of(room), cost, **style) if self.ranking.matched else []
-        held = self.ranking.pack(room, cost, first=[*options.pop("first", ()), self.picks[0]], fill=False)
-        held = self._add(held, self.picks, room - sum(map(cost, rankers)), cost)
-        held = self._add(held, [*rankers, *self.picks], room, cost)
-        # Models tire of copying, so a list that was asked for whole is completed.
-        options.setdefault("fill", bool(not self.is_complete or self.ranking.wholes or options.get("each_source")))
-        return self.ranking.pack(room, cost, first=held, **options)
+    def pack(self, room: int, cost: Callable[[Passage], int], **options: Any) -> list[Passage]:
+        """Return the passages that fit in `room`. The options are those of `Ranking.pack`."""
+        first = options.pop("first", ())
+        if self.ranker_part == "leads":
+            first = self.ranking.pack(room, cost, first=first, **options)
+        if self.ranker_part != "fills" and not (self.picks and options.get("each_source")):
+            options["fill"] = False
+        return self.ranking.pack(room, cost, first=[*first, *self._most_needed_first], **options)
 
-    def _add(self, held: list[Passage], wanted: Sequence[Passage], room: int, cost: Cost) -> list[Passage]:
-        """Add those that fit whole, since half a sentence can mislead. Neighbours join, which frees room for more."""
-        for _ in range(_ROUNDS):
-            left, added = room - sum(map(cost, held)), []
-            for passage in wanted:
-                if not any(covers(other, passage) for other in held) and (price := cost(passage)) <= left:
-                    added.append(passage)
-                    left -= price
-            if not added:
-                break
-            held = self.ranking.pack(room, cost, first=[*held, *added], fill=False)
-        return held
-
-
-def _share_of(room: int) -> int:
-    return max(room // _RANKER_SHARE, min(_LEAST_RANKER_ROOM, room // 2))
+    @cached_property
+    def _most_needed_first(self) -> list[Passage]:
+        """The picks, and then what completes them. Nothing that is added to a pick can push another pick out."""
+        qualifiers = (qualifier for entry in self.entries for qualifier in entry.qualifiers)
+        entries = (entry.passage for entry in self.entries)
+        return list(dict.fromkeys((*self.picks, *qualifiers, *entries, *self.sure_passages)))

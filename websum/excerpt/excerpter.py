@@ -1,20 +1,24 @@
-"""Runs the choosers in turn. Each refines the one before, and its failure costs only a note."""
+"""Choosing the passages for a question: the ranker first, then embeddings or a reranker, and then a chat model.
+
+Each step refines the one before, and its failure costs only a note.
+"""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from websum.core.document import Passage
 from websum.core.errors import ModelError
 from websum.core.progress import Progress, no_progress
-from websum.excerpt.choice import Choice
-from websum.excerpt.model.chunk_loop import with_margin
-from websum.excerpt.model.memory import ExcerptRequest, Memory
-from websum.excerpt.model.picking import Picking
+from websum.excerpt.choice import Choice, RankerPart
+from websum.excerpt.entries import entry_around, with_owner
+from websum.excerpt.model.picking import ExcerptRequest, Memory, Picking
 from websum.excerpt.model.prompt import excerpt_prompt
+from websum.excerpt.model.quotes import overlaps, scope_of
+from websum.excerpt.model.reading import with_margin
 from websum.excerpt.rank import Ranking, rank
 from websum.runtime.deadline import in_thread
 from websum.settings import Settings
@@ -25,14 +29,18 @@ if TYPE_CHECKING:
     from websum.llm import Model
     from websum.store import Store
 
-RANKER, RERANKER, MODEL = "the built-in ranker", "the reranker", "the model"
-_FITS = 0.8  # Of the budget. Labels and notes take the rest.
+RANKER = "the built-in ranker"
+RERANKER = "the reranker"
+MODEL = "the model"
+_SURE = 0.8  # From this probability on, the ranker is sure that a unit holds the answer.
+_PASSAGES_SHARE = 0.8  # Of the budget. Labels and notes take the rest.
 
 
 class Excerpter:
     def __init__(self, settings: Settings, model: Model | None, semantic: SemanticTier | None, store: Store) -> None:
         self._settings, self._model, self._semantic, self._store = settings, model, semantic, store
         self._template = excerpt_prompt(settings) if model else ""
+        self._model_works = False  # The model has once answered with the passage that the ranker expected.
 
     async def choose(
         self,
@@ -46,7 +54,11 @@ class Excerpter:
         use_model: bool = True,
         pages: int = 1,
     ) -> Choice:
-        """`deadline` is the `time.monotonic()` at which the reply must leave. A call's `pages` share one limit."""
+        """Choose from `scopes`, which may be pages or parts of pages. A failing model never makes this raise.
+
+        `deadline` is the `time.monotonic()` at which the reply must leave. A call that chooses from several `pages`,
+        one at a time, shares the model's input limit among them.
+        """
         model = self._model if use_model and any(scope.document.blocks for scope in scopes) else None
         question, deadline = question.strip(), with_margin(deadline)
         choice = Choice(await in_thread(rank, scopes, question, keywords), RANKER)
@@ -60,17 +72,59 @@ class Excerpter:
         request = ExcerptRequest(scopes, question or keywords, keywords, budget, self._template, pages)
         memory = Memory(self._store, self._settings, request)
         findings = await in_thread(memory.recall)
-        known = findings.tokens_spent
+        known = len(findings.read)
         picking = await in_thread(Picking, model, request, choice.ranking, findings, deadline, progress)
         await picking.run()
-        if picking.is_settled and findings.tokens_spent > known:
+        if picking.is_worth_saving and len(findings.read) > known:
             await in_thread(memory.remember, findings)
-        return _with_picks(choice, picking)
+        return await in_thread(self._with_picks, choice, picking)
+
+    def _with_picks(self, choice: Choice, picking: Picking) -> Choice:
+        findings, scopes, error = picking.findings, picking.request.scopes, picking.error
+        picks = tuple(with_owner(pick, scope_of(pick, scopes)) for pick in findings.picks)
+        part, chooser = self._ranker_part(picking), choice.chooser
+        sure = tuple(_sure_passages(picking)) if part == "adds" else ()
+        if picks:
+            chooser = f"{MODEL} and {chooser}" if sure or (part != "adds" and picking.ranking.matched) else MODEL
+        # The main points of a page are sentences from all over it, which must not grow.
+        grown = picks if picking.request.question else ()
+        return Choice(
+            picking.ranking,
+            chooser,
+            notes=(_describe_reading(picking), *choice.notes),
+            partial=choice.partial or (error is not None and error.code != "no_model"),
+            picks=picks,
+            is_complete=findings.stop == "answered" or picking.share_read == 1,
+            entries=tuple(entry_around(pick, within=scope_of(pick, scopes)) for pick in grown),
+            ranker_part=part,
+            sure_passages=sure,
+            can_read_on=findings.stop == "gave up",
+        )
+
+    def _ranker_part(self, picking: Picking) -> RankerPart:
+        """Decide how far the model overrules the ranker.
+
+        A weak model says ANSWERED or NONE at random. So until a model has shown that it works, it is believed only
+        where the ranker agrees with it or has no good match of its own.
+        """
+        findings, ranking = picking.findings, picking.ranking
+        if findings.rambled:
+            return "leads"
+        agrees = any(overlaps(hit, pick) for hit in ranking.hits()[:1] for pick in findings.picks)
+        self._model_works |= agrees and findings.stop == "answered"
+        if picking.error or not (agrees or self._model_works or ranking.is_weak):
+            return "fills"
+        if findings.picks:
+            return "adds" if findings.stop == "answered" or agrees else "fills"
+        return "none" if findings.read and picking.is_worth_saving else "fills"
 
 
 def _is_given_by_structure(ranking: Ranking, budget: int) -> bool:
-    """Such as the releases between two versions. If they fit, a model could only spend its time copying them."""
-    return ranking.is_looked_up and sum(count_tokens(whole.text, budget) for whole in ranking.wholes) < budget * _FITS
+    """Tell whether a lookup, such as for the releases between two versions, has an answer that fits the reply."""
+    return (
+        ranking.is_looked_up
+        and sum(count_tokens(whole.text, budget) for whole in ranking.wholes) < budget * _PASSAGES_SHARE
+    )
 
 
 async def _refine(choice: Choice, semantic: SemanticTier, deadline: float) -> Choice:
@@ -81,30 +135,34 @@ async def _refine(choice: Choice, semantic: SemanticTier, deadline: float) -> Ch
     return choice if refined is choice.ranking else Choice(refined, RERANKER)
 
 
-def _with_picks(choice: Choice, picking: Picking) -> Choice:
-    picks, error = tuple(picking.findings.picks), picking.error
-    share = picking.describe_share(picking.request.scopes)
-    if error and error.code == "model_timeout" and picking.share_read:
-        resumes = picking.is_settled and picking.findings.read
-        advice = "The same call again reads on." if resumes else error.hint
-        note = f"The model ran out of time after reading {share}. {advice}"
-    elif error:
-        note = f"The model read {share}, then failed. {error}" if picking.share_read else str(error)
-    elif not picks:
-        outcome = "quoted nothing that is there" if picking.misquoted else "found nothing"
-        limited = ", as WEBSUM_MODEL_INPUT_TOKENS allows," if picking.is_at_limit else ""
-        note = f"The model read {share}{limited} and {outcome}."
-    elif picking.is_answered and picking.share_read < 1:
-        note = f"The model read {share}, which held the answer."
-    elif picking.is_at_limit:
-        note = f"The model read {share}, as WEBSUM_MODEL_INPUT_TOKENS allows."
-    else:
-        note = f"The model read {share}{'' if picking.share_read == 1 else ', which filled the reply'}."
-    chooser = choice.chooser
-    if picks:
-        chooser = f"{MODEL} and {chooser}" if choice.ranking.matched else MODEL
-    partial = choice.partial or (error is not None and error.code != "no_model")
-    is_complete = picking.is_answered or picking.share_read >= 1
-    # What its keywords find is of no use once the model has read that and chosen, or found nothing there.
-    suggested = picking.suggested if not picks and (picking.misquoted or not picking.findings.read) else None
-    return Choice(choice.ranking, chooser, (note, *choice.notes), partial, picks, is_complete, suggested)
+def _sure_passages(picking: Picking) -> Iterator[Passage]:
+    """Yield the ranker's best entry for each part of the question, if it is sure of it and the model passed it over."""
+    ranking = picking.ranking
+    for part in range(len(ranking.question.parts)):
+        for hit in (hit for hit in ranking.hits(part)[:1] if (hit.score or 0) >= _SURE):
+            entry = entry_around(hit, within=scope_of(hit, picking.request.scopes))
+            if not any(overlaps(entry.passage, pick) for pick in picking.findings.picks):
+                yield from entry.passages
+
+
+def _describe_reading(picking: Picking) -> str:
+    """Say how much the model read, what came of it, and why it stopped there."""
+    findings, error, share = picking.findings, picking.error, picking.describe_share(picking.request.scopes)
+    if error and not picking.share_read:
+        return str(error)
+    if error and error.code == "model_timeout":
+        advice = "The same call again reads on." if picking.is_worth_saving and findings.read else error.hint
+        return f"The model ran out of time after reading {share}. {advice}"
+    if error:
+        return f"The model read {share}, then failed. {error}"
+    reasons = {
+        "answered": "which held the answer",
+        "full": "which filled the reply",
+        "limit": picking.describe_limit(),
+        "gave up": "where the answer would be likeliest",
+    }
+    reason = reasons.get(findings.stop or "limit") if picking.share_read < 1 else None
+    outcome = "" if findings.picks else "quoted nothing that is there" if picking.misquoted else "found nothing"
+    if reason and outcome:
+        return f"The model read {share}, {reason}, and {outcome}."
+    return f"The model read {share}{f', {reason}' if reason else ''}{f' and {outcome}' if outcome else ''}."

@@ -15,6 +15,7 @@ from websum.llm.capacity import Speed
 from websum.llm.model import Model, fill_prompt
 from websum.llm.refusal import DOCTOR, UNANSWERED
 from websum.llm.server import Listing
+from websum.text.locate import QuoteFinder
 
 SAMPLE_QUESTION = "How long may a book be borrowed?"
 SAMPLE_ANSWER = "Members may keep a book for 21 days, but may not renew it while another member is waiting."
@@ -111,10 +112,11 @@ def _speed(model: Model, seconds: float) -> Finding:
 def _quoting(answer: Answer) -> Finding:
     said, sample = answer.text, load_prompt("doctor_sample")
     fix = "Use a stronger instruction-tuned model. Replies stay exact, as the built-in ranker serves in its place."
-    if SAMPLE_ANSWER in " ".join(said.split()):
-        if len(said) > len(sample) / 2:
+    quoted = [sample[start:end] for _, start, end in QuoteFinder([sample]).find(said)]
+    if any(SAMPLE_ANSWER.rstrip(".") in quote for quote in quoted):
+        if sum(map(len, quoted)) > len(sample) / 2:
             return Finding("model quoting", "warn", "It copied most of the sample instead of choosing.", fix)
-        return Finding("model quoting", "ok", "It quoted the sample exactly.")
+        return Finding("model quoting", "ok", "It quoted the sample's answer.")
     if answer.finish == "filter" and (error := answer.interruption):
         return Finding("model quoting", "fail", error.message, "Use another model.")
     if answer.finish == "time":

@@ -6,12 +6,10 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from websum.convert import markdown_document
-from websum.tools.extract.evidence import ValuePlace, ValuePlaces
+from websum.tools.extract.extraction import read_json
 from websum.tools.extract.facts import facts, values
-from websum.tools.extract.filling import read_json
-from websum.tools.extract.grounding import Grounder
-from websum.tools.extract.schema import Schema
-from websum.tools.extract.shape import shape_of
+from websum.tools.extract.grounding import Grounder, ValuePlace, ValuePlaces
+from websum.tools.extract.schema import Schema, shape_of
 
 
 class Part(BaseModel):

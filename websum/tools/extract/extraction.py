@@ -1,30 +1,46 @@
-"""One call of `extract`, from the page to the reply."""
+"""One call of `extract`: the model fills the form from each chunk, and its answers are grounded, checked and joined."""
 
 from __future__ import annotations
 
+import json
+import re
 import time
-from dataclasses import replace
+from bisect import bisect_left
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
-from websum.core.document import View
+from pydantic_core import from_json
+
+from websum.core.document import Passage, View
 from websum.core.errors import ModelError
-from websum.core.reply import Reply
+from websum.core.progress import Progress
+from websum.core.prompt_files import load_prompt
+from websum.core.render import as_json
+from websum.core.reply import Reply, build_reply
 from websum.core.result import Result
-from websum.excerpt.model.chunk_loop import with_margin
-from websum.excerpt.model.chunks import Unread
+from websum.excerpt.model.reading import ChunkLoop, PromptChunk, Unread, with_margin
 from websum.excerpt.rank import Ranking, rank, trim
-from websum.llm import Model
+from websum.llm import Answer, Model, fill_prompt
 from websum.runtime.deadline import in_thread
 from websum.text.links import LinkStyle
+from websum.text.tokens import count_tokens
 from websum.tools.base import Call
-from websum.tools.extract.arguments import ExtractArguments
-from websum.tools.extract.filling import Filling, Form, no_json
-from websum.tools.extract.reply import fit_lists, within_budget
-from websum.tools.extract.schema import Schema
-from websum.tools.extract.shape import Shape, shape_of
+from websum.tools.extract.facts import Tree, facts, keep, leaves, merge, most_needed_first, ref_lines, refs, values
+from websum.tools.extract.grounding import Grounder, ValuePlaces, blank, metadata_text
+from websum.tools.extract.schema import Schema, Shape, shape_of
 from websum.tools.fetch.arguments import FetchArguments
 from websum.tools.fetch.page import Page, open_page
 
-_QUESTION_CHARACTERS = 2000
+if TYPE_CHECKING:
+    from websum.tools.extract import ExtractArguments
+
+_WRAPPER = "result"  # Response formats want an object at the top, so any other shape goes under this key.
+_QUESTION_CHARACTERS = 2000  # Of the field names and descriptions by which the page is ranked.
+_TOKENS_PER_FIELD = 60
+_LEAST_TOKENS_TO_HALVE = 400  # A larger chunk is read again in halves if its answer did not fit the window.
+_MOST_UNREADABLE = 3  # After so many answers that are not JSON, the model is given up.
+_JSON_START = re.compile(r'\{\s*["}]|\[\s*["{\[\]\d-]')
 
 
 async def run_extraction(call: Call, arguments: ExtractArguments, model: Model) -> Result:
@@ -44,7 +60,7 @@ async def run_extraction(call: Call, arguments: ExtractArguments, model: Model) 
     await filling.run()
     page = page.after_choice((), False, time.monotonic() - started)
     if not filling.answers and (filling.error or filling.unreadable):
-        return await in_thread(_passages_instead, page, ranking, filling.error or no_json())
+        return await in_thread(_passages_instead, page, ranking, filling.error or _no_json())
     return await in_thread(_reply, page, filling)
 
 
@@ -52,8 +68,136 @@ def _question(shape: Shape, context: str) -> str:
     return " ".join(dict.fromkeys((context, *(part.words for part in shape.walk())))).strip()[:_QUESTION_CHARACTERS]
 
 
+@dataclass(frozen=True, slots=True)
+class Form:
+    """What is to be filled in, and from where."""
+
+    schema: Schema
+    shape: Shape
+    scope: Passage
+    context: str
+    budget: int
+
+
+class Filling(ChunkLoop):
+    """The reading for one form. It ends when every field has a value, or when the lists fill the reply."""
+
+    def __init__(self, model: Model, form: Form, unread: Unread, deadline: float, progress: Progress) -> None:
+        shape = form.shape
+        # Quotes and indentation make the answer longer than the reply, which is cut to the budget afterwards.
+        answer_tokens = 2 * form.budget + _TOKENS_PER_FIELD * sum(1 for _ in shape.walk())
+        super().__init__(model, unread, answer_tokens, deadline, progress)
+        self.stretches = 1 if shape.has_lists else 6  # A list is read in one piece where it can be.
+        self.form = form
+        self.tree = blank(shape)
+        self.answers = self.unreadable = self.unsupported = self.invalid = 0
+        self.was_cut = False
+        self._asked = shape if shape.kind == "object" else Shape("object", fields={_WRAPPER: shape})
+        self._tokens_found = 0
+
+    @property
+    def has_enough(self) -> bool:
+        if self.form.shape.has_lists:
+            return self._tokens_found > self.form.budget
+        return all(fact for _, fact in leaves(self.tree))
+
+    def prompt(self, document: str) -> str:
+        wanted = self.form.context or self.form.shape.description or "Every field of the form."
+        document = f"{metadata_text(self.form.scope.document)}\n\n{document}".strip()
+        return fill_prompt(load_prompt("extract"), form=self._asked.form(), context=wanted, document=document)
+
+    async def ask(self, chunk: PromptChunk) -> Answer:
+        return await self._model.ask(
+            self.prompt(chunk.text),
+            max_tokens=self._answer_tokens,
+            deadline=self._deadline,
+            json_schema=self._asked.grammar(),
+        )
+
+    async def absorb(self, chunk: PromptChunk, answer: Answer) -> bool:
+        is_window_full = answer.finish == "length" and count_tokens(answer.text) < self._answer_tokens * 0.9
+        if is_window_full and chunk.tokens > _LEAST_TOKENS_TO_HALVE and len(chunk.units) > 1:
+            return False
+        self.was_cut |= answer.finish in ("length", "loop")
+        if (said := read_json(answer.text)) is None:
+            self.unreadable += 1
+            if self.unreadable >= _MOST_UNREADABLE:
+                raise _no_json()
+            return True
+        self.answers += 1
+        found = await in_thread(self._ground, chunk, said, answer.finish == "loop")
+        self.tree = merge(self.tree, found)
+        self._tokens_found = count_tokens(as_json(values(self.tree)), self.form.budget)
+        return True
+
+    def _ground(self, chunk: PromptChunk, said: Any, looped: bool) -> Tree:
+        """Return the values of one answer that are on the page and meet the schema."""
+        if self._asked is not self.form.shape and isinstance(said, dict):
+            said = said.get(_WRAPPER, said)
+        elif self._asked is self.form.shape and isinstance(said, list):
+            said = next(iter(said), None)
+        grounder = Grounder(ValuePlaces(self.form.scope.document, chunk.passages))
+        tree = grounder.ground(self.form.shape, _without_repeats(said) if looped else said)
+        self.unsupported += grounder.unsupported
+        rejected = {
+            fact for error in self.form.schema.violations(values(tree)) for fact in _at(tree, error.absolute_path)
+        }
+        self.invalid += len(rejected)
+        return keep(tree, set(facts(tree)) - rejected)
+
+
+def _no_json() -> ModelError:
+    return ModelError("model_no_json", "The model did not answer in JSON.", "Use a model that follows instructions.")
+
+
+def read_json(said: str) -> Any:
+    """Return the JSON in an answer, or None. It may have a fence or chatter around it, or be cut off."""
+    fence = re.search(r"```(?:json)?\s*(?=[{\[])", said)
+    start = _JSON_START.search(said, fence.end() if fence else 0)
+    if not start:
+        return None
+    try:
+        return json.JSONDecoder(strict=False).raw_decode(said, start.start())[0]
+    except (ValueError, RecursionError):
+        try:
+            # The last figure may have lost digits.
+            return from_json(re.sub(r"(?<=[:,\[ ])[-\d.eE+]+\Z", "", said[start.start() :]), allow_partial=True) or None
+        except ValueError:
+            return None
+
+
+def _at(tree: Any, path: Any) -> list[Any]:
+    """Return the fact at a path, if one stands there. Faults of a list or an object are settled at the end."""
+    for step in path:
+        tree = tree[step]
+    return [] if isinstance(tree, dict | list) else [tree]
+
+
+def _without_repeats(said: Any) -> Any:
+    if isinstance(said, list):
+        return list({json.dumps(item): item for item in said}.values())
+    return {name: _without_repeats(value) for name, value in said.items()} if isinstance(said, dict) else said
+
+
+def _fit_lists(tree: Any, schema: Schema) -> list[str]:
+    """Drop repeated and surplus items where the schema forbids them. Return the keywords that are still broken."""
+    for keyword in ("uniqueItems", "maxItems"):
+        errors = [error for error in schema.violations(values(tree)) if error.validator == keyword]
+        for error in sorted(errors, key=lambda error: -len(error.absolute_path)):  # Inner lists first.
+            items = tree
+            for step in error.absolute_path:
+                items = items[step]
+            if keyword == "maxItems":
+                del items[error.validator_value :]
+            else:
+                first = {as_json(values(item)): item for item in reversed(items)}
+                items[:] = [item for item in items if first[as_json(values(item))] is item]
+    return sorted({str(error.validator) for error in schema.violations(values(tree))})
+
+
 def _reply(page: Page, filling: Filling) -> Result:
-    broken = fit_lists(filling.tree, filling.form.schema)
+    """Show as many of the values as fit, and note what was read and what was dropped."""
+    broken = _fit_lists(filling.tree, filling.form.schema)
     share = filling.describe_share([page.scope])
     if filling.share_read < 1 and filling.has_enough and not filling.form.shape.has_lists:
         share += ", which had every value"
@@ -71,11 +215,32 @@ def _reply(page: Page, filling: Filling) -> Result:
     notes = [f"Filled by the model from {share}.", *(note for note, holds in (problems | remarks).items() if holds)]
     is_partial = any(problems.values()) or (has_more and not filling.is_at_limit)
     base = page.after_choice(notes, is_partial, page.reading.timings["choose"]).base_result()
-    return within_budget(replace(base, truncated=has_more or filling.was_cut), filling.tree, page.budget)
+    groups = most_needed_first(filling.tree)
+
+    def shown(count: int) -> Tree:
+        return keep(filling.tree, set(chain.from_iterable(groups[:count])))
+
+    def lines(tree: Tree) -> tuple[str, ...]:
+        return as_json(values(tree)), *ref_lines(tree)
+
+    def write(reply: Reply) -> None:
+        room = reply.room + count_tokens(as_json(values(shown(0))))  # The empty form is paid for already.
+
+        def is_too_long(count: int) -> bool:
+            return count_tokens("\n".join(lines(shown(count))), room) > room
+
+        tree = shown(bisect_left(range(1, len(groups) + 1), True, key=is_too_long))
+        reply.add_source(replace(page.source, lines=lines(tree)))
+        reply.data = {"value": values(tree), "refs": refs(tree)}
+        if (fitting := len(facts(tree))) < (total := len(facts(filling.tree))):
+            reply.status = "partial"
+            reply.cut_short(f"Only {fitting} of {total} values fit. Raise max_tokens.")
+
+    return build_reply(page.budget, write, replace(base, sources=(), truncated=has_more or filling.was_cut))
 
 
 def _passages_instead(page: Page, ranking: Ranking, error: ModelError) -> Result:
-    """A failing model costs no page: the caller gets the passages in which to look."""
+    """Show the passages in which to look for the values, so that a failing model costs no page."""
     page = page.after_choice([f"Nothing was extracted. {error}"], True, page.reading.timings["choose"])
     cost = page.budget.cost
 

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, zip_longest
 from typing import Any, TypeAlias
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Fact:
+    """One value that the page bears out, with the ref and the offset of the place that does."""
+
     value: str | float | bool
     ref: str
     position: int
@@ -26,7 +29,7 @@ def values(tree: Tree) -> Any:
 
 
 def leaves(tree: Tree, pointer: str = "") -> Iterator[tuple[str, Fact | None]]:
-    """Each leaf with its JSON Pointer (RFC 6901)."""
+    """Yield each leaf with its JSON Pointer (RFC 6901)."""
     if isinstance(tree, dict | list):
         for step, child in tree.items() if isinstance(tree, dict) else enumerate(tree):
             yield from leaves(child, f"{pointer}/{str(step).replace('~', '~0').replace('/', '~1')}")
@@ -43,12 +46,51 @@ def refs(tree: Tree) -> dict[str, str]:
 
 
 def keep(tree: Tree, kept: set[Fact]) -> Tree:
-    """With null for every other fact, and without the list items that this empties."""
+    """Return the tree with null for every fact that is not `kept`, and without the list items that this empties."""
     if isinstance(tree, dict):
         return {name: keep(child, kept) for name, child in tree.items()}
     if isinstance(tree, list):
         return [item for child in tree if facts(item := keep(child, kept))]
     return tree if tree in kept else None
+
+
+def most_needed_first(tree: Tree) -> list[list[Fact]]:
+    """Return the facts in groups that are shown together: single values, short before long, and then list items."""
+    singles: list[Fact] = []
+    lists: list[list[list[Fact]]] = []
+
+    def sort_out(tree: Tree) -> None:
+        if isinstance(tree, list):
+            lists.append([facts(item) for item in tree])
+        elif isinstance(tree, dict):
+            for child in tree.values():
+                sort_out(child)
+        elif tree:
+            singles.append(tree)
+
+    sort_out(tree)
+    items = filter(None, chain.from_iterable(zip_longest(*lists)))
+    return [*([fact] for fact in sorted(singles, key=lambda fact: len(str(fact.value)))), *items]
+
+
+def ref_lines(tree: Tree) -> Iterator[str]:
+    """Yield each ref with the pointers that it supports. A list or an object from one block is named as a whole."""
+    supported: dict[str, list[str]] = {}
+    by_pointer = refs(tree)
+    under: dict[str, set[str]] = {}
+    for pointer, ref in by_pointer.items():
+        for prefix in _prefixes(pointer):
+            under.setdefault(prefix, set()).add(ref)
+    for pointer, ref in by_pointer.items():
+        widest = next((prefix for prefix in _prefixes(pointer) if len(under[prefix]) == 1), "")
+        supported.setdefault(ref, []).append(widest)
+    for ref, pointers in supported.items():
+        yield f"{ref} {' '.join(dict.fromkeys(pointers))}".strip()
+
+
+def _prefixes(pointer: str) -> list[str]:
+    steps = pointer.split("/")
+    return ["/".join(steps[:count]) for count in range(2, len(steps) + 1)]
 
 
 def merge(earlier: Tree, later: Tree) -> Tree:
@@ -71,7 +113,7 @@ def merge(earlier: Tree, later: Tree) -> Tree:
 
 
 def _is_same_thing(one: Tree, other: Tree) -> bool:
-    """A name that comes up again, with no value that contradicts. Equal numbers are no sign of that."""
+    """Tell whether two items share a name, and no value contradicts. Equal numbers alone are no sign of that."""
     if isinstance(one, dict) and isinstance(other, dict):
         pairs = [(a, b) for name, a in one.items() if isinstance(a, Fact) and isinstance(b := other.get(name), Fact)]
         return all(a.value == b.value for a, b in pairs) and any(isinstance(a.value, str) for a, _ in pairs)

@@ -1,41 +1,172 @@
-"""Keeps of a model's JSON only what the page bears out, and finds the block that does."""
+"""Keeping only what the page bears out of a model's JSON, and finding the block that supports each value."""
 
 from __future__ import annotations
 
 import functools
 import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+from websum.core.document import Document, Passage
+from websum.excerpt.entries import entry_around
+from websum.excerpt.model.quotes import PassageFinder
 from websum.runtime.deadline import checkpoint
-from websum.text.links import strip_links
-from websum.text.numbers import numbers_in
-from websum.text.words import terms
-from websum.tools.extract.evidence import ValuePlace, ValuePlaces
+from websum.text.dates import WrittenDate, dates_in
+from websum.text.links import inline_links, strip_links
+from websum.text.numbers import ORDINAL, numbers_in
+from websum.text.phrases import PlainText
+from websum.text.words import guess_language, terms, words
 from websum.tools.extract.facts import Fact, Tree, facts
-from websum.tools.extract.shape import MOST_DEPTH, Shape
-
-Found = dict[ValuePlace, Any]  # Where a value stands, and how it is given from there.
+from websum.tools.extract.schema import MOST_DEPTH, Shape
 
 _ANY = Shape("any", in_list=True)
-_NEAR_BLOCKS = 4
+_NEAR_BLOCKS = 4  # A thing's values stand within so many blocks of its name.
 _COMMON_BELOW = 100  # A whole number this small is on most pages, so being there proves nothing.
+_LEAST_LOOSE_CHARACTERS = 40  # A shorter string must be on the page as it is.
+_LEAST_LOOSE_SHARE = 0.7  # A string with slips must be about as long as the text that it stands for.
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+_MOMENT = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)|$)")
+
+
+def metadata_text(document: Document) -> str:
+    """Return what the page says of itself outside its text."""
+    about = {
+        "Title": document.metadata.title,
+        "Author": document.metadata.author,
+        "Published": document.metadata.published,
+    }
+    return "\n".join(f"{name}: {value[:200]}" for name, value in about.items() if value)
+
+
+@dataclass(frozen=True, eq=False)
+class ValuePlace:
+    """A place where a value can be looked up: a block, a table row, or the page's metadata."""
+
+    markdown: str
+    ref: str
+    position: int = -1  # The metadata stands before the text.
+    block: int = 0
+    labels: str = ""  # The heading, table header or short line that says what it is.
+    is_row: bool = False
+
+    @cached_property
+    def plain(self) -> PlainText:
+        return PlainText(self.markdown)
+
+    @cached_property
+    def link_targets(self) -> set[str]:
+        targets = [link.target for link in inline_links(self.markdown)]
+        return {*targets, *(re.sub(r"^(?:mailto|tel):", "", target) for target in targets)}
+
+    @cached_property
+    def numbers(self) -> set[float]:
+        written = numbers_in(self.plain.text, guess_language(words(self.plain.text)))
+        counts = (number for number in written if not (number.is_vague and number.unit == ORDINAL))
+        return {int(one) if one == int(one) else float(one) for number in counts for one in number.readings}
+
+    @cached_property
+    def dates(self) -> list[WrittenDate]:
+        return dates_in(self.plain.text)
+
+    @cached_property
+    def terms(self) -> set[str]:
+        return set(terms(f"{self.labels} {self.plain.text}"))
+
+    def has_moment(self, value: str) -> bool:
+        """Tell whether the place has an ISO date's day, and its time of day unless that is midnight."""
+        moment = _MOMENT.match(value)
+        day = moment and [int(part) for part in moment.groups()[:3]]
+        if not (moment and day and all(day) and any(written.includes(*day) for written in self.dates)):
+            return False
+        hour, minute = int(moment[4] or 0), moment[5] or "00"
+        on_the_hour = r"|\s?[ap]\.?m\b" if minute == "00" else ""
+        clock = rf"(?<!\d)0?(?:{hour}|{hour % 12 or 12})(?:[:.h]{minute}{on_the_hour})"
+        return (hour, minute) == (0, "00") or re.search(clock, self.plain.key) is not None
+
+    def spelling_of(self, value: str, plain: PlainText) -> str | None:
+        """Return the value as this place writes it, if it has it as whole words."""
+        if spelling := self.plain.spelling_of(plain):
+            return value if value in self.markdown else spelling
+        return value if value in self.link_targets else None
+
+
+class ValuePlaces:
+    """All the places of one chunk."""
+
+    def __init__(self, document: Document, passages: Sequence[Passage]) -> None:
+        self._passages = passages
+        self.places = [place for passage in passages for place in _places(passage)]
+        self.places.append(ValuePlace(metadata_text(document), document.ref))
+
+    def spellings(self, value: str) -> dict[ValuePlace, str]:
+        plain = PlainText(value)
+        return {place: found for place in self.places if (found := place.spelling_of(value, plain))}
+
+    def quoted(self, quote: str) -> list[ValuePlace]:
+        """Return the places that a quote comes from, even one with slips."""
+        if exact := self.spellings(quote):
+            return list(exact)
+        spans = self._finder.find(quote)
+        return [
+            place
+            for place in self.places
+            if any(span.start < place.position + len(place.markdown) and place.position < span.end for span in spans)
+        ]
+
+    def sentences_like(self, value: str) -> Passage | None:
+        """Return the page's sentences for a long value that was copied with slips or runs over several blocks."""
+        spans = self._finder.find(value)
+        if not spans or len(value) < _LEAST_LOOSE_CHARACTERS:
+            return None
+        span = replace(spans[0], start=min(span.start for span in spans), end=max(span.end for span in spans))
+        if not _LEAST_LOOSE_SHARE <= len(PlainText(span.text).text) / len(value) <= 1 / _LEAST_LOOSE_SHARE:
+            return None
+        return entry_around(span, longest=0).passage
+
+    @cached_property
+    def _finder(self) -> PassageFinder:
+        return PassageFinder(self._passages)
+
+
+def _places(passage: Passage) -> Iterator[ValuePlace]:
+    document = passage.document
+    for number in range(passage.first, passage.last + 1):
+        block, ref = document.blocks[number - 1], document.span(number, number).ref
+        start, end = max(block.start, passage.start), min(block.end, passage.end)
+        before = document.block_text(document.blocks[number - 2]) if number > 1 else ""
+        labels = " ".join((*document.heading_path(number)[-1:], before if len(before) < 60 else ""))
+        if block.kind != "table" or not block.frame:
+            yield ValuePlace(document.markdown[start:end], ref, start, number, labels)
+            continue
+        header = document.markdown[block.frame.start : block.frame.body_start]
+        for row in document.markdown[start:end].split("\n"):
+            yield ValuePlace(row, ref, start, number, f"{labels} {header}", is_row=start >= block.frame.body_start)
+            start += len(row) + 1
+
+
+Found = dict[ValuePlace, Any]  # The places that have a value, each with its spelling there.
 
 
 def blank(shape: Shape) -> Tree:
+    """Return the form with nothing filled in."""
     if shape.kind == "object":
         return {name: blank(child) for name, child in shape.fields.items()}
     return {"array": [], "map": {}}.get(shape.kind)  # type: ignore[return-value]
 
 
 class Grounder:
+    """Turns what the model said about one chunk into facts, and counts the values that it drops."""
+
     def __init__(self, evidence: ValuePlaces) -> None:
         self.unsupported = 0
         self._evidence = evidence
         self._last_item = -1  # The position of the list item before, as models list things in page order.
 
     def ground(self, shape: Shape, said: Any, near: ValuePlace | None = None, depth: int = 0) -> Tree:
-        """`near` is where the thing that it belongs to is named."""
+        """Return the facts in `said`. `near` is the place that names the thing that they belong to."""
         checkpoint()
         if said is None or depth > MOST_DEPTH:
             return blank(shape)
@@ -66,12 +197,12 @@ class Grounder:
         return {name: self.ground(child, given[name], near, depth + 1) for name, child in shape.fields.items()}
 
     def _has_loose_name(self, shape: Shape, given: dict[str, Any]) -> bool:
-        """Whether a string is on the page in other words, as a date or with slips."""
+        """Tell whether one of the strings is on the page in other words, as a date or with slips."""
         trial = Grounder(self._evidence)
         return any(facts(trial.ground(shape.fields[name], said)) for name, said in given.items() if type(said) is str)
 
     def _map(self, item: Shape, said: dict[str, Any], depth: int) -> Tree:
-        """Its keys come from the model too, so they must be on the page as well."""
+        """Ground an object with any keys. Those come from the model too, so they must be on the page as well."""
         entries: dict[str, Tree] = {}
         for name, value in said.items():
             found = self._evidence.spellings(name) or self._evidence.spellings(name.replace("_", " "))
@@ -97,6 +228,7 @@ class Grounder:
         return None
 
     def _find(self, shape: Shape, value: Any, quoted: list[ValuePlace], near: ValuePlace | None) -> Found:
+        """Find the places that support one value. `quoted` are those that the model gave as its evidence."""
         if isinstance(value, dict | list):
             return {}
         if shape.choices:
@@ -141,6 +273,7 @@ def _as_number(value: Any) -> float | None:
 
 
 def _nearness(place: ValuePlace, near: ValuePlace | None) -> float:
+    """Score how close a place is to the one that names the thing, from 0 to 2."""
     if near is None or not place.block or abs(place.block - near.block) > _NEAR_BLOCKS:
         return 0
     # What describes a thing follows its name more often than not.
@@ -148,7 +281,7 @@ def _nearness(place: ValuePlace, near: ValuePlace | None) -> float:
 
 
 def _topic(place: ValuePlace, shape: Shape) -> float:
-    """How far a place speaks of the field, from 0 to 3."""
+    """Score how far a place speaks of the field, from 0 to 3."""
     wanted = _terms(shape.words)
     return 3 * len(wanted & place.terms) / len(wanted) if wanted else 0
 

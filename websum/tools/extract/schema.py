@@ -1,9 +1,15 @@
-"""The caller's JSON Schema: checked, and used to validate values, where any value may be null."""
+"""The caller's JSON Schema, in two forms.
+
+`Schema` validates values against it. `Shape` is what is left of it for the model: the form that it is shown, and the
+grammar that is sent along.
+"""
 
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,7 +21,14 @@ from referencing.exceptions import Unresolvable
 from websum.core.errors import UsageError
 
 MOST_CHARACTERS = 50_000
-_PATTERN_SECONDS = 0.05
+MOST_FIELDS = 300
+MOST_DEPTH = 12
+_MOST_STEPS = 5000  # References and alternatives that are followed for one schema.
+_RECURSIONS = 3  # The levels of a schema that refers to itself.
+_PATTERN_SECONDS = 0.05  # A `pattern` may take this long for one value.
+_SCALARS = {str: "string", bool: "boolean", int: "number", float: "number"}
+_LINK_WORDS = re.compile(r"\b(?:urls?|uris?|links?|hrefs?|src|images?|photos?|website|homepage)\b", re.IGNORECASE)
+_WORD_BREAK = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
 _INLINE_IT = "Put what it names under $defs, as #/$defs/NAME."
 
 Keyword = Callable[[Any, Any, Any, Any], Iterator[ValidationError]]
@@ -27,6 +40,8 @@ def bad_schema(cause: str, hint: str = "") -> UsageError:
 
 
 class Schema:
+    """A schema that was checked. It accepts null for any value, since that stands for what the page lacks."""
+
     def __init__(self, written: dict[str, Any]) -> None:
         if len(json.dumps(written, default=str)) > MOST_CHARACTERS:
             raise bad_schema(f"it is over {MOST_CHARACTERS:,} characters", "Extract a part at a time.")
@@ -49,6 +64,7 @@ class Schema:
             raise bad_schema("a $ref leads nowhere", _INLINE_IT) from None
 
     def resolve(self, ref: str) -> Any:
+        """Return the part of the schema that a `$ref` names."""
         if ref != "#" and not ref.startswith("#/"):
             raise bad_schema(f"$ref {ref[:80]!r} is outside the schema, and none is downloaded", _INLINE_IT)
         if ref not in self._targets:
@@ -73,7 +89,7 @@ class Schema:
 
 
 def _innermost(error: ValidationError) -> ValidationError:
-    """Where every alternative fails, the one that fails deepest came closest."""
+    """Return the most telling cause: where every alternative fails, the one that fails deepest came closest."""
     while error.context:
         error = max(error.context, key=lambda cause: len(cause.absolute_path))
     return error
@@ -88,10 +104,167 @@ def _allowing_null(check: Keyword) -> Keyword:
 
 
 def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[ValidationError]:
-    """The standard check cannot be interrupted, and a pattern may backtrack for hours."""
+    """Check `pattern` with a time limit. The standard check has none, and a pattern may backtrack for hours."""
     try:
         matches = not isinstance(instance, str) or regex.search(pattern, instance, timeout=_PATTERN_SECONDS)
     except TimeoutError:
         matches = False
     if not matches:
         yield ValidationError("It does not match the pattern.")
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """What one value of the schema looks like, with references and alternatives resolved."""
+
+    kind: str  # A JSON type, "map" for an object with any keys, or "any".
+    name: str = ""
+    description: str = ""
+    fields: dict[str, Shape] = field(default_factory=dict)
+    item: Shape | None = None  # Of an array or a map.
+    choices: tuple[Any, ...] = ()
+    format: str = ""
+    in_list: bool = False
+
+    @property
+    def words(self) -> str:
+        return f"{_WORD_BREAK.sub(' ', self.name)} {self.description}".strip()
+
+    @property
+    def is_quoted(self) -> bool:
+        """Whether the model must show its evidence, since the value alone cannot be looked up in the page.
+
+        A number in a list is told apart by its neighbours, which costs far fewer tokens.
+        """
+        is_lone_number = self.kind in ("number", "integer") and not self.in_list
+        return is_lone_number or self.kind == "boolean" or bool(self.choices) or self.format.startswith("date")
+
+    @property
+    def has_lists(self) -> bool:
+        return any(shape.item for shape in self.walk())
+
+    @property
+    def wants_links(self) -> bool:
+        return any(_LINK_WORDS.search(f"{shape.words} {shape.format}") for shape in self.walk())
+
+    def walk(self) -> Iterator[Shape]:
+        yield self
+        for child in (*self.fields.values(), *filter(None, [self.item])):
+            yield from child.walk()
+
+    def form(self) -> str:
+        """Return an outline such as `{"price": <number: without tax>}`, far shorter than the schema."""
+        if self.kind == "object":
+            return "{" + ", ".join(f"{_json(name)}: {shape.form()}" for name, shape in self.fields.items()) + "}"
+        about = f": {self.description}" if self.description else ""
+        if self.item:
+            more = f", <more{about}>"
+            return f"[{self.item.form()}{more}]" if self.kind == "array" else f"{{<name>: {self.item.form()}{more}}}"
+        kind = " or ".join(map(_json, self.choices)) or {"date": "YYYY-MM-DD"}.get(
+            self.format, self.format or self.kind
+        )
+        return f'{{"quote": <string>, "value": <{kind}{about}>}}' if self.is_quoted else f"<{kind}{about}>"
+
+    def grammar(self) -> dict[str, Any]:
+        """Return a schema in the subset that llama.cpp, Ollama, vLLM and OpenAI's strict mode all take."""
+        if self.kind == "object":
+            return _closed({name: shape.grammar() for name, shape in self.fields.items()})
+        if self.item:
+            inner = self.item.grammar()
+            return (
+                {"type": "array", "items": inner}
+                if self.kind == "array"
+                else {"type": "object", "additionalProperties": inner}
+            )
+        if self.choices:
+            types = sorted({_SCALARS[type(choice)] for choice in self.choices})
+            value: dict[str, Any] = {"type": [*types, "null"], "enum": [*self.choices, None]}
+        else:
+            value = {"type": ["string", "number", "boolean", "null"] if self.kind == "any" else [self.kind, "null"]}
+        return _closed({"quote": {"type": ["string", "null"]}, "value": value}) if self.is_quoted else value
+
+
+def shape_of(schema: Schema) -> Shape:
+    shape = _ShapeReader(schema).read(schema.root, "", (), 0, in_list=False)
+    if shape is None or shape.kind == "any":
+        raise bad_schema("it has no type or properties")
+    return shape
+
+
+class _ShapeReader:
+    """Reads one schema into a Shape, and counts its work against the limits."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._fields = self._steps = 0
+
+    def read(self, schema: Any, name: str, refs: tuple[str, ...], depth: int, *, in_list: bool) -> Shape | None:
+        """Return a schema's shape, or None where nothing can stand, or where recursion is cut off."""
+        self._fields += 1
+        if self._fields > MOST_FIELDS or depth > MOST_DEPTH:
+            limits = f"{MOST_FIELDS} fields or {MOST_DEPTH} levels"
+            raise bad_schema(f"it has more than {limits}", "Extract a part at a time.")
+        if not (flattened := self._flatten(schema, refs)):
+            return None
+        flat, refs = flattened
+        about = " ".join(str(flat.get("description", "")).split())
+        kinds = [kind for kind in _listed(flat.get("type")) if kind != "null"]
+
+        if flat.get("properties") and "object" in (kinds or ["object"]):
+            read = {
+                key: self.read(value, key, refs, depth + 1, in_list=in_list)
+                for key, value in flat["properties"].items()
+            }
+            return Shape("object", name, about, {key: shape for key, shape in read.items() if shape}, in_list=in_list)
+        if "array" in kinds or "object" in kinds or (not kinds and "items" in flat):
+            kind, inner = ("map", "additionalProperties") if kinds == ["object"] else ("array", "items")
+            items = flat.get(inner) if isinstance(flat.get(inner), dict) else {}  # A tuple's items may be anything.
+            item = self.read(items, name, refs, depth + 1, in_list=True)
+            return item and Shape(kind, name, about, item=item)
+        choices = tuple(choice for choice in flat.get("enum", ()) if type(choice) in _SCALARS)
+        kind = kinds[0] if len(kinds) == 1 else "number" if set(kinds) == {"integer", "number"} else "any"
+        return Shape(kind, name, about, choices=choices, format=str(flat.get("format", "")), in_list=in_list)
+
+    def _flatten(self, schema: Any, refs: tuple[str, ...]) -> tuple[dict[str, Any], tuple[str, ...]] | None:
+        """Return one schema with all that its references and alternatives allow. The validator enforces the rest."""
+        self._steps += 1
+        if self._steps > _MOST_STEPS or len(refs) > 10 * MOST_DEPTH:
+            raise bad_schema("its references expand too far", "Extract a part at a time.")
+        if not isinstance(schema, dict):
+            return ({}, refs) if schema is True else None
+        flat: dict[str, Any] = dict(schema, enum=[schema["const"]]) if "const" in schema else dict(schema)
+        parts = [(part, refs) for word in ("allOf", "anyOf", "oneOf") for part in schema.get(word, ())]
+        if isinstance(ref := schema.get("$ref"), str):
+            if refs.count(ref) >= _RECURSIONS:
+                return None
+            parts.append((self._schema.resolve(ref), (*refs, ref)))
+        kept = [found for part, part_refs in parts if (found := self._flatten(part, part_refs))]
+        useful = [(part, part_refs) for part, part_refs in kept if part.get("type") != ["null"]]
+        for part, _ in useful:
+            kinds = _listed(flat.get("type")) + _listed(part.get("type"))
+            choices = flat.get("enum", []) + part.get("enum", [])
+            properties = _joined(flat.get("properties", {}), part.get("properties", {}))
+            flat = {**part, **flat, "type": kinds, "enum": choices, "properties": properties}
+        if "allOf" not in schema and "enum" not in schema and not all(part.get("enum") for part, _ in useful):
+            flat.pop("enum", None)  # One alternative is open, so the others' choices are no limit.
+        flat["type"] = list(dict.fromkeys(_listed(flat.get("type"))))
+        if len(kept) < len(parts) and not useful:
+            return None
+        return flat, max((part_refs for _, part_refs in useful), key=len, default=refs)
+
+
+def _joined(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
+    shared = {name: {"anyOf": [ours[name], theirs[name]]} for name in ours if name in theirs}
+    return ours | theirs | shared
+
+
+def _listed(kinds: Any) -> list[str]:
+    return [kinds] if isinstance(kinds, str) else list(kinds or ())
+
+
+def _closed(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -70,6 +70,8 @@ async def answer_question(call: Call, page: Page) -> Composer:
     page = await _look_past_main_content(call, page, choice.ranking) if question else page
     if choice.found:
         return page.shown_by(partial(_show_passages, choice=choice))
+    if choice.ranking.matched:
+        return page.shown_by(partial(_show_rejection, choice=choice))
     return page.shown_by(partial(show_outline, unmatched=bool(question or keywords)))
 
 
@@ -77,14 +79,25 @@ def _show_passages(page: Page, choice: Choice) -> Result:
     def write(reply: Reply) -> None:
         reply.note(*(lookup.note for lookup in choice.ranking.lookups))
         reply.add_lines(page.source, page.link_lines(), share=_LINKS_SHARE, after_passages=True)
-        room = reply.room - int(reply.room * _KEYWORDS_SHARE) * bool(page.arguments.keywords)
+        room = reply.room - int(reply.room * _KEYWORDS_SHARE) * bool(page.arguments.keywords and not choice.picks)
         passages = choice.pack(room, page.budget.cost, keep_links=not page.arguments.links) if room else []
         reply.quote(sorted(passages, key=lambda passage: passage.start))
-        names = _next_best_names(choice.ranking, passages) if passages else ()
+        names = _next_best_names(choice.ranking, passages) if passages and choice.ranker_part != "adds" else ()
         if sections := take(names, reply.room - line_cost("Next best:"), line_cost):
             reply.add_lines(page.source, [f"Next best: {'; '.join(sections)}"], after_passages=True)
         note, reply.next = _what_next(page, choice, passages)
         reply.note(f"Excerpts by {choice.chooser}: {page.share(passages)}.{note}")
+
+    return page.reply(write)
+
+
+def _show_rejection(page: Page, choice: Choice) -> Result:
+    """The model has read the best matches and found no answer in them, so they are named and not quoted."""
+
+    def write(reply: Reply) -> None:
+        lines = [*page.link_lines(), *(f"Closest: {name}" for name in _next_best_names(choice.ranking, ()))]
+        reply.add_lines(page.source, lines)
+        reply.offer(_what_next(page, choice, ())[1])
 
     return page.reply(write)
 
@@ -99,6 +112,9 @@ def _what_next(page: Page, choice: Choice, shown: Sequence[Passage]) -> tuple[st
     ranking = choice.ranking
     if shown and not choice.is_complete and (rest := ranking.left_out(shown)):
         return _call_for_rest(page, rest, "Not all of the answer fits" if ranking.wholes else "More rows match as well")
+    if choice.can_read_on and page.ref_lasts and (choice.picks or not shown):
+        asked = page.arguments.model_dump(include={"context", "keywords"}, exclude_defaults=True)
+        return "", page.next_call("Have the model read the rest", **asked)
     if ranking.is_weak and not (ranking.question.keywords or ranking.missing.is_decisive or choice.picks):
         return "", ask_again(page, "Weak match; add keywords")
     best = shown[0] if shown else None
