@@ -146,6 +146,10 @@ class Echoes:
         self._in_urls = {*in_urls}
         self._names = {found[1] for url in urls for found in _PARAMETER.finditer(url) if is_secret(found[1], found[2])}
 
+    def __bool__(self) -> bool:
+        """Whether `mask` has anything to look for."""
+        return bool(self._spellings)
+
     def mask(self, text: str, *, keep_length: bool = False) -> str:
         """Mask each secret in a text. With `keep_length`, offsets into the text still hold."""
         for spelling in self._spellings:

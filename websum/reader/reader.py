@@ -34,7 +34,7 @@ from websum.reader.rewrites import page_url
 from websum.reader.site_files import SiteFiles
 from websum.runtime.deadline import checkpoint, in_thread
 from websum.settings import Settings
-from websum.store import OPERATOR, Copy, Origin, PageKey, SavedPage, Store
+from websum.store import OPERATOR, Copy, Origin, PageKey, SavedPage, SavedSource, Store
 from websum.text.links import inline_links
 
 if TYPE_CHECKING:
@@ -44,6 +44,8 @@ if TYPE_CHECKING:
     from websum.net.robots import Robots
 
 __all__ = ["Reader", "Reading"]
+
+KeyedSource = tuple[PageKey, SavedSource]
 
 _WHOLE_PAGE = View()
 _MAX_LEADS = 3  # Requests for the content of a page that has none of its own.
@@ -133,8 +135,8 @@ class Reader:
 
     async def source(self, reading: Reading) -> Download:
         """Return the bytes that a reading was made from. If they were dropped to make room, the site is asked."""
-        page = await self._load(Ref(reading.document.id, reading.document.version))
-        if found := await in_thread(self._store.source_of, page):
+        page, found = await in_thread(self._load, Ref(reading.document.id, reading.document.version))
+        if found:
             key, source = found
             if download := await in_thread(self._store.download, key, source):
                 return download
@@ -235,8 +237,11 @@ class Reader:
             document = replace(document, wall="holding")
         unrendered = document.unrendered and not download.rendered  # After a browser, there is no more to get.
         document = replace(document, url=fetched.source.origin.page_url, unrendered=unrendered)
-        masked = await in_thread(without_echoes, document, Echoes(self._settings, [request.target.url]))
-        return Converted(fetched if masked is document else fetched.without_body(), masked, view_error)
+        # The download is masked already, but a compressed or UTF-16 file shows its secrets only now.
+        echoes = Echoes(self._settings, [request.target.url])
+        if echoes and (masked := await in_thread(without_echoes, document, echoes)) is not document:
+            return Converted(fetched.without_body(), masked, view_error)
+        return Converted(fetched, document, view_error)
 
     async def _with_linked_files(self, request: ReadRequest, download: Download) -> Download:
         """Add the files that the converter needs: stylesheets, which may hide text, and an API viewer's script."""
@@ -397,23 +402,23 @@ class Reader:
     async def _read_ref(self, ref: Ref, view: View) -> Reading:
         request = ReadRequest(Target("", PageKey("")), view, offline=True)
         with request.cost.timing("load"):
-            page = await self._load(ref)
+            page, found = await in_thread(self._load, ref)
         request = replace(request, target=Target(page.key.url, page.key))
         is_own_view = _asks_nothing_new(view, page.view)
         if not is_own_view:
-            page = await self._other_view(request, ref, page)
-        found = await in_thread(self._store.source_of, page)
+            page = await self._other_view(request, ref, page, found)
         is_old = time.time() - page.seen > _RECENT_SECONDS and not request.is_local
         source = replace(found[1], fragment="") if found else None
         reading = reading_of(request, page, source, self._browser.remedy, is_reused=is_old, is_ref=True)
         return replace(reading, ref=ref if is_own_view else None)
 
-    async def _other_view(self, request: ReadRequest, ref: Ref, page: SavedPage) -> SavedPage:
+    async def _other_view(
+        self, request: ReadRequest, ref: Ref, page: SavedPage, found: KeyedSource | None
+    ) -> SavedPage:
         """Apply another selector or format to the source of a ref's page."""
         if ref.first:
             message = "A ref's block numbers do not hold for another selector or format."
             raise UsageError("ref_with_view", message, f"Pass {page.document.ref}, or leave out selector and format.")
-        found = await in_thread(self._store.source_of, page)
         if found and not (found[0].variant == "better" and _needs_html(request.view)):
             key, copy = await in_thread(self._look_up, found[0], request.view)
             if not copy.source:  # The site sent Markdown, and converting it will say that it has no elements.
@@ -425,10 +430,11 @@ class Reader:
         message = f"The source of {page.document.ref} is not saved, so no selector or format can be applied to it."
         raise StoreError("no_source", message, "Pass the page's URL, or leave out selector and format.")
 
-    async def _load(self, ref: Ref) -> SavedPage:
-        page = await in_thread(lambda: self._masked(self._store.load(ref)))
+    def _load(self, ref: Ref) -> tuple[SavedPage, KeyedSource | None]:
+        """Return a ref's page, and the source that it was made from if that is still saved."""
+        page = self._store.load(ref)
         self._check(page.origin)
-        return page
+        return self._masked(page), self._store.source_of(page)
 
     def _masked(self, page: SavedPage) -> SavedPage:
         """Mask the configured secrets in a page that was saved before websum knew them."""

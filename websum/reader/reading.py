@@ -102,9 +102,8 @@ def reading_of(
     """
     document, age = page.document, max(time.time() - page.seen, 0)
     lacks = _what_it_lacks(request, document, source, remedy)
-    if is_reused and request.copy.gone:
-        lacks.append(notes.gone(request.copy.gone))
-    flaws, asides = [], []
+    flaws: list[str] = []
+    asides: list[str] = []
     if left_out := omission(document):
         (lacks if left_out.is_partial else asides).append(left_out.note)
     if failure:
@@ -141,6 +140,8 @@ def _what_it_lacks(request: ReadRequest, document: Document, source: SavedSource
         said.append(notes.not_rendered(remedy, is_offline=request.offline))
     if source and source.shortfall:
         said.append(source.shortfall)
+    if request.offline and request.copy.gone:
+        said.append(notes.gone(request.copy.gone))
     return said + notes.leads(content_leads(document))
 
 

@@ -269,7 +269,8 @@ def _parse_line(text: str) -> tuple[_ExportedVersion, Document, Packed]:
     ]
     if len(set(map(len, columns.values()))) > 1 or edges != sorted(edges):
         raise ValueError("its blocks do not fit its text")
-    if not all(0 <= start <= end <= len(line.text) for *_, start, end in (*line.parts, *line.regions)):
+    spans = [part[1:] for part in line.parts] + [(region.start, region.end) for region in line.regions]
+    if not all(0 <= start <= end <= len(line.text) for start, end in spans):
         raise ValueError("its parts do not fit its text")
     metadata = {name: line.metadata.get(name, "") for name in METADATA_FIELDS}
     ref = parse_ref(line.ref)

@@ -64,7 +64,7 @@ class Store:
             page = copy.page and replace(copy.page, unsaved=self._why_unsaved(withheld))
             copies.append(Copy(page, copy.source and replace(copy.source, withheld=withheld)))
         copy = max(copies, key=lambda copy: copy.newest.seen if copy.newest else float("-inf"))
-        return replace(copy, gone=self.gone_since(key, copy.newest.seen)) if copy.newest else copy
+        return replace(copy, gone=self._gone_since(key, copy.newest.seen)) if copy.newest else copy
 
     def mark_gone(self, key: PageKey, answer: str) -> None:
         """Record that the site now gives `answer` in place of a saved page. Its next success outdates the record."""
@@ -74,7 +74,7 @@ class Store:
                     self.remember(_GONE, f"{key.url} {key.identity}", json.dumps([time.time(), answer]), document)
                     return
 
-    def gone_since(self, key: PageKey, seen: float) -> str:
+    def _gone_since(self, key: PageKey, seen: float) -> str:
         """Return the answer that `mark_gone` recorded after the time `seen`, or nothing."""
         when, answer = json.loads(self.recall(_GONE, f"{key.url} {key.identity}") or '[0, ""]')
         return str(answer) if when >= seen else ""
