@@ -1,4 +1,4 @@
-"""Against the real sources: `WEBSUM_TEST_LIVE=1 pytest tests/tools/markets/test_live.py`. A failure names the source."""
+"""These ask the real sources, if WEBSUM_TEST_LIVE=1 is set. A failure names the source."""
 
 import os
 
