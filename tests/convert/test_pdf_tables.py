@@ -115,6 +115,16 @@ def test_a_partly_ruled_table_keeps_its_values_apart(ruling):
     assert pdf([*placed(COUNTS, (72, 150, 200)), *ruling]).markdown == written(COUNTS)
 
 
+def test_a_tightly_set_table_keeps_its_headings_and_figures_apart():
+    rows = [("Boat", "Calls", "Tons"), *((f"B{n}{n}{n}", f"{n}{n}.{n}{n}", f"{n}{n}.{n}5") for n in range(1, 5))]
+    assert pdf(placed(rows, (72, 102, 133))).markdown == written(rows)
+
+
+def test_a_lone_heading_over_a_column_of_figures_is_the_header():
+    rows = [("", "Calls"), *(row[:2] for row in COUNTS[1:])]
+    assert pdf([*placed(rows, (72, 150)), rules((68, 200), (204, 204))]).markdown == written(rows)
+
+
 def test_right_aligned_figures_stay_under_left_aligned_headers():
     page = [*placed(ACCOUNT[:1], (72, 150, 250)), *placed(ACCOUNT[1:], (72, -230, -330), top=214)]
     assert pdf(page).markdown == written(ACCOUNT)
@@ -217,3 +227,23 @@ def test_scattered_words_rules_and_links_lose_nothing(seed):
             page += [rules(sorted(xs), sorted(ys)), link("https://example.com/", *chance.choice(places), 90)]
         document = pdf(page, page[: len(page) // 2])
         assert set(re.findall(r"w\d+w", document.markdown)) == {f"w{n}w" for n in range(len(places))}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ragged_tables_of_figures_lose_and_double_nothing(seed):
+    chance = random.Random(seed)
+    for _ in range(40):
+        page, words, y = [], [], 200
+        for _ in range(chance.randint(3, 14)):
+            y += chance.choice([5, 12, 12, 12, 14, 26])
+            is_text = chance.random() < 0.3
+            for x in range(72, 400, 80):
+                if chance.random() < 0.8:
+                    number = 1000 + len(words)
+                    words.append(f"Word{number}" if is_text or x == 72 else f"{number}.5")
+                    page.append(text(words[-1], x + chance.choice([0, 0, 0, 8, 20]), y))
+            if chance.random() < 0.2:
+                page.append(rules(sorted(chance.sample(range(68, 480, 80), 3)), (y + 3, y + chance.choice([3, 40]))))
+        found = re.findall(r"Word\d+|\d+\.5", pdf([text("Title", y=100), *page]).markdown)
+        assert set(found) == set(words)
+        assert "0.5 w" in "".join(page) or len(found) == len(words)  # A ruled cell that spans rows is repeated.

@@ -7,12 +7,12 @@ Here the rows of figures fix the columns. The table then grows up and down from 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from websum.convert.pdf.layout import CAPTION, PdfPage, Rectangle, Span, Table, TableRow, TextLine, Word, by_baseline
-from websum.convert.pdf.rows import SAME_LINE, is_value, segments, split_rows, tidied_columns
+from websum.convert.pdf.rows import SAME_LINE, TIGHT_GAP, is_value, segments, split_rows, tidied_columns
 
-_MIN_ROWS = 3  # A table has at least this many rows of figures.
 _MAX_LABEL_LINES = 3  # At most this many lines without figures stand between two rows.
 _MAX_HEADER_LINES = 8
 _MAX_ROW_GAP = 3.2  # In ems, between baselines.
@@ -29,7 +29,7 @@ class _Level:
     def __init__(self, line: TextLine) -> None:
         self.line, self.baseline = line, line.baseline
         self.segments = segments(line)
-        values = [segment.text for segment in self.segments[1:] if is_value(segment.text)]
+        values = [segment.text for segment in self.segments[1:] if is_value(segment.text) and not segment.monospaced]
         self.has_figures = bool(values) and 2 * len(values) >= len(self.segments) - 1
         self.is_years = len(values) > 1 and all(map(_YEAR.fullmatch, values))
         self.is_data = self.has_figures and not self.is_years
@@ -39,11 +39,11 @@ def is_row_of_figures(line: TextLine) -> bool:
     return _Level(line).is_data
 
 
-def whole_table(part: Table, page: PdfPage) -> Table | None:
+def whole_table(part: Table, page: PdfPage, is_ruled: bool = False) -> Table | None:
     """Return the whole table of figures that `part` belongs to, or None if `part` is another kind of table."""
     own = _first_table([_Level(line) for line in by_baseline(part.words, page.number)])
     data = [level for level in own if level.is_data]
-    if len(data) < max(_MIN_ROWS, len(own) / 2) or part.words[0].is_mirrored:
+    if len(data) < (2 if is_ruled else max(3, len(own) / 2)) or part.words[0].is_mirrored:
         return None
     near = (line for line in page.lines if line.overlaps(part) and not isinstance(line, Table))
     words = dict.fromkeys([*part.words, *(word for line in near for word in line.words)])
@@ -71,7 +71,7 @@ class _Layout:
     """A _Layout holds the columns of one table, and judges the text around the table against them."""
 
     def __init__(self, data: list[_Level], rules: list[Rectangle], em: float) -> None:
-        self.columns, self.em = find_columns([level.segments for level in data]), em
+        self.columns, self.em = _find_columns([level.segments for level in data]), em
         left, right = self.columns[0][0], self.columns[-1][1]
         self.rules = [rule for rule in rules if rule.left < right and rule.right > left]
         self.wide_rules = [rule for rule in self.rules if rule.left < left + 3 * em and rule.right > right - 3 * em]
@@ -84,7 +84,7 @@ class _Layout:
             gap = (below.baseline - level.baseline) / self.em
             if gap > (_MAX_HEADER_GAP if header_lines else _MAX_ROW_GAP) or self._is_outside(level):
                 break
-            is_single = len(level.segments) == 1
+            is_single = len(list(self._parts(level))) == 1
             if header_lines:
                 is_ruled_off = self._is_ruled(level.baseline, below.baseline)
                 is_under_a_rule = self._is_ruled(level.baseline - 2.5 * self.em, level.baseline)
@@ -97,7 +97,7 @@ class _Layout:
                 start, header_lines = index, int(not level.is_data)
             elif not is_single or start - index > _MAX_LABEL_LINES:
                 break
-            elif not self._is_label(level) and not self._is_ruled(level.baseline, below.baseline) and gap < 1.7:
+            elif not self._is_label(level) and gap < 2 and not self._is_title(level, below):
                 start = index  # It is a heading over the figures, or a label that is centred on them.
         return start
 
@@ -120,12 +120,16 @@ class _Layout:
         """Put the levels of the whole table into rows and columns."""
         count = self.header_length(levels)
         header, body = levels[:count], levels[count:]
-        self.columns = find_columns([level.segments for level in body if len(level.segments) > 1])
+        self.columns = _find_columns([level.segments for level in body if len(level.segments) > 1])
         if len(self.columns) < 2:
             return None
+        full = (level for level in header if len(level.segments) >= len(self.columns))
+        if sum(any(is_value(cell.text) for cell in level.segments[1:]) for level in full) > 2:
+            return None  # These are rows with more text than figures, and no header.
         if header:  # A heading may stand beside its figures, or over an empty column.
             fullest = max(reversed(header), key=lambda level: len(level.segments))
-            unmet = [(cell.left, cell.right) for cell in fullest.segments if not self._covered(cell)]
+            headings = (cell for cell in fullest.segments if cell.left == fullest.line.left or not cell.text.islower())
+            unmet = [(cell.left, cell.right) for cell in headings if not self._covered(cell)]
             self.columns = sorted(self.columns + unmet)
         columns: list[list[Word]] = [[] for _ in self.columns]
         for level in body:
@@ -148,7 +152,7 @@ class _Layout:
         ruled = [at for at in range(1, len(levels)) if self._is_ruled(levels[at - 1].baseline, levels[at].baseline)]
         if ruled[:1] == [count + 1] and count + 2 not in ruled and count + 3 < len(levels):
             return count + 1  # The headings are figures themselves, and a rule sets them off.
-        while count > 1 and count not in ruled and len(levels[count - 1].segments) == 1:
+        while count > 1 and count not in ruled and len(list(self._parts(levels[count - 1]))) == 1:
             if not (self._is_label(levels[count - 1]) or any(at < count for at in ruled)):
                 break
             count -= 1  # This is the label of the first group of rows.
@@ -161,7 +165,7 @@ class _Layout:
         lowest: dict[int, tuple[Reach, list[TextLine]]] = {}  # For each column, the last cell over it so far.
         for level in header:
             is_last = level is header[-1]
-            pieces = [piece for segment in level.segments for piece in self._headings(segment, level, is_last)]
+            pieces = [piece for part in self._parts(level) for piece in self._headings(part, level, is_last)]
             for piece, (first, last) in zip(pieces, self._reaches(pieces, is_last), strict=True):
                 reach, cell = lowest.get(first, (None, []))
                 if reach != (first, last) and not (reach and not is_last and self._goes_on(cell, reach, piece, pieces)):
@@ -172,6 +176,17 @@ class _Layout:
                         depths[column], lowest[column] = depth + 1, ((first, last), cell)
                 cell.append(piece)
         return rows
+
+    def _parts(self, level: _Level) -> Iterator[TextLine]:
+        """Yield a header's segments, parted again at the narrower gaps that headings in other columns leave."""
+        for segment in level.segments:
+            start = 0
+            for at, (before, word) in enumerate(pairwise(segment.words), 1):
+                is_wide = word.left - before.right > TIGHT_GAP * self.em and not word.monospaced
+                if is_wide and self._nearest(before) != self._nearest(word):
+                    yield TextLine(segment.words[start:at], segment.page)
+                    start = at
+            yield TextLine(segment.words[start:], segment.page)
 
     def _goes_on(self, cell: list[TextLine], reach: Reach, piece: TextLine, pieces: list[TextLine]) -> bool:
         """Return whether `piece` is the next line of the heading above it: alone under it, with no rule between."""
@@ -265,7 +280,11 @@ class _Layout:
     def _runs_out_of_the_labels(self, level: _Level) -> bool:
         """Return whether text begins over the labels and runs on past the next column, as a title or prose does."""
         limit = self.columns[min(1, len(self.columns) - 1)][1] + self.em
-        return any(self._is_in_the_labels(segment) and segment.right > limit for segment in level.segments)
+        return any(self._is_in_the_labels(segment) and segment.right > limit for segment in self._parts(level))
+
+    def _is_title(self, level: _Level, below: _Level) -> bool:
+        """Return whether a rule parts a line from the table. In a table of two columns, that line is the header."""
+        return len(self.columns) > 2 and self._is_ruled(level.baseline, below.baseline)
 
     def _is_outside(self, level: _Level) -> bool:
         text = level.line.text
@@ -281,7 +300,7 @@ class _Layout:
         return next((r for r in under if r.left < _middle(heading) < r.right and r not in self.wide_rules), None)
 
 
-def find_columns(rows: list[list[TextLine]]) -> list[Span]:
+def _find_columns(rows: list[list[TextLine]]) -> list[Span]:
     """Find the columns of some rows of segments. The fullest rows decide, and text across a gap does not close it."""
     columns: list[Span] = []
     for segment in (segment for row in sorted(rows, key=len, reverse=True) for segment in row):

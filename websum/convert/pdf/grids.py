@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from websum.convert.pdf.figures import find_columns, is_row_of_figures
+from websum.convert.pdf.figures import is_row_of_figures, whole_table
 from websum.convert.pdf.layout import (
     CAPTION,
     PdfPage,
@@ -48,7 +48,6 @@ class _Grid:
     def __init__(self, across: list[Rectangle], down: list[Rectangle]) -> None:
         self.xs = _places([rule.left for rule in down], min(r.left for r in across), max(r.right for r in across))
         self.ys = _places([rule.low for rule in across], min(r.low for r in down), max(r.high for r in down))
-        self.unruled: list[float] = []  # These are the borders in `xs` that only the text shows.
         self._across, self._down = defaultdict(list), defaultdict(list)
         for rule in across:
             self._across[bisect_right(self.ys, rule.low + 0.01) - 1].append((rule.left, rule.right))
@@ -60,19 +59,6 @@ class _Grid:
         row = bisect_right(self.ys, word.baseline - 0.3 * word.size) - 1
         column = bisect_right(self.xs, min(word.left + 0.5 * word.size, (word.left + word.right) / 2)) - 1
         return (row, column) if 0 <= row < len(self.ys) - 1 and 0 <= column < len(self.xs) - 1 else None
-
-    def part_fused_columns(self, lines: list[TextLine]) -> None:
-        """Add a border without a rule wherever figures line up on both sides of a gap within one ruled column."""
-        inside: dict[int, list[Word]] = defaultdict(list)
-        for word in (word for line in lines for word in line.words):
-            if place := self.place(word):
-                inside[place[1]].append(word)
-        for words in inside.values():
-            own = by_baseline(words, 0)
-            parted = [segments(line) for line in own if len(line.cells()) > 1 and is_row_of_figures(line)]
-            if len(parted) >= max(2, 0.4 * len(own)):
-                self.unruled += [(left[1] + right[0]) / 2 for left, right in pairwise(find_columns(parted))]
-        self.xs = sorted(self.xs + self.unruled)
 
     def origins(self) -> dict[Place, Place]:
         """Map each place to the top left place of its cell. A cell spans every border that has no rule."""
@@ -94,7 +80,6 @@ def _take(page: PdfPage, grid: _Grid) -> None:
     if len(grid.xs) < 3 or len(grid.ys) < 3 or len(grid.xs) * len(grid.ys) > _MAX_CELLS:
         return
     lines = [line for line in page.lines if not isinstance(line, Table) and grid.ys[0] < line.middle < grid.ys[-1]]
-    grid.part_fused_columns(lines)
     origins = grid.origins()
     words: dict[Place, list[Word]] = defaultdict(list)
     for word in (word for line in lines for word in line.words):
@@ -104,7 +89,19 @@ def _take(page: PdfPage, grid: _Grid) -> None:
     cells = _unfused({place: by_baseline(found, page.number) for place, found in words.items()}, origins, grid)
     rows = _without_captions(_rows(cells, origins, page.number))
     if _is_table(rows, cell_count) and not _is_only_a_header(table := Table(rows), page):
-        page.lines = with_table(page.lines, table)
+        page.lines = with_table(
+            page.lines, (_has_fused_columns(rows) and whole_table(table, page, is_ruled=True)) or table
+        )
+
+
+def _has_fused_columns(rows: list[TableRow]) -> bool:
+    """Return whether figures stand side by side within one ruled column, so that their text must give the columns."""
+    for cells in zip(*(row.cells for row in rows), strict=True):
+        lines = [line for cell in cells for line in cell]
+        fused = (line for line in lines if len(line.words) > 1 and is_row_of_figures(line))
+        if sum(not line.words[-1].text.startswith(("(", "[")) for line in fused) >= max(2, 0.4 * len(lines)):
+            return True
+    return False
 
 
 def _unfused(cells: Cells, origins: dict[Place, Place], grid: _Grid) -> Cells:
@@ -116,7 +113,7 @@ def _unfused(cells: Cells, origins: dict[Place, Place], grid: _Grid) -> Cells:
     words: dict[Place, list[Word]] = defaultdict(list)
     for origin in [origin for origin in cells if len(spanned[origin]) > 1]:
         parts = [segments(line) for line in cells[origin]]
-        by_column, by_row = _holds_columns(parts, grid, origin), _holds_rows(parts, grid, baselines)
+        by_column, by_row = _holds_columns(parts, grid), _holds_rows(parts, grid, baselines)
         if by_column or by_row:
             for row, column in spanned[origin]:
                 origins[row, column] = row if by_row else origin[0], column if by_column else origin[1]
@@ -126,7 +123,7 @@ def _unfused(cells: Cells, origins: dict[Place, Place], grid: _Grid) -> Cells:
     return cells | {place: by_baseline(found, page) for place, found in words.items()}
 
 
-def _holds_columns(lines: list[list[TextLine]], grid: _Grid, origin: Place) -> bool:
+def _holds_columns(lines: list[list[TextLine]], grid: _Grid) -> bool:
     """Return whether the segments of a cell's lines stand in columns of their own, between the borders it spans."""
 
     def column_of(segment: TextLine) -> int | None:
@@ -134,8 +131,6 @@ def _holds_columns(lines: list[list[TextLine]], grid: _Grid, origin: Place) -> b
         return first if first >= last else None
 
     columns = [[column_of(segment) for segment in line] for line in lines]
-    if grid.xs[origin[1] + 1] in grid.unruled and all(is_value(line[0].text) for line in lines):
-        return True
     crossing = sum(line.count(None) for line in columns)
     return 2 * crossing < sum(map(len, columns)) and any(len(set(line)) > 1 for line in columns)
 

@@ -120,14 +120,13 @@ def _repeats(lines: list[TextLine], page_count: int) -> Iterator[TextLine]:
     enough = 2 if page_count <= 5 else 3
 
     def recurs(line: TextLine) -> bool:
-        nearby = (texts.get(line.page + distance, ()) for distance in (-3, -2, -1, 1, 2, 3))
-        return counts[line.text] >= enough and any(line.text in found for found in nearby)
+        """Return whether a line is on many pages, or on several in a row. A page's last line may recur by chance."""
+        nearby = sum(line.text in texts.get(line.page + distance, ()) for distance in range(-4, 5))
+        return nearby >= enough or (nearby > 1 and counts[line.text] >= max(enough, 0.3 * len(texts)))
 
     running = {line for line in lines if line.is_running or recurs(line)}
     if len(running) >= max(3, 0.6 * len(lines)):  # A short chapter's header never recurs, but stands where others do.
         running = set(lines)
-    else:  # The last line of a page's text may be the same by chance.
-        running = {line for line in running if line.is_running or counts[line.text] >= 0.3 * len(texts)}
 
     def matches(step: int) -> int:
         return sum(len(found & texts.get(page - step, set())) for page, found in texts.items())

@@ -295,8 +295,9 @@ def mark_headings(paragraphs: list[Paragraph], pages: list[PdfPage], body_size: 
         outline = _outline_depths(found, pages[number - 1].bookmarks)
         for index, paragraph in enumerate(found):
             if index in outline or (paragraph.kind == "paragraph" and _is_heading(paragraph, body_size)):
-                rank = -round(paragraph.lines[0].size), _depth(paragraph.text), outline.get(index, _NOT_IN_OUTLINE)
-                ranks.append((paragraph, rank))
+                size = paragraph.lines[0].size  # Where type is no larger than the text's, the outline gives the rank.
+                depth = outline.get(index, _NOT_IN_OUTLINE) if size < 1.15 * body_size else _NOT_IN_OUTLINE
+                ranks.append((paragraph, (-round(size), _depth(paragraph.text), depth)))
 
     # A first page has large type for authors and dates too. What recurs later, or is bold, or is largest, counts.
     title = min((rank for paragraph, rank in ranks if paragraph.lines[0].page == 1), default=None)
@@ -325,7 +326,11 @@ def _names(paragraph: Paragraph) -> tuple[str, ...]:
     if len(paragraph.text) > _MAX_HEADING_CHARACTERS or LEADERS.search(paragraph.text):
         return ()
     first = paragraph.lines[0]
-    name = takewhile(lambda word: word.monospaced, first.words) if first.words[0].monospaced else first.cells()[0]
+    if paragraph.kind == "code":  # An example may begin with the name, too.
+        return (_letters(first.text),) if len(paragraph.text.split()) == 1 and "=" not in first.text else ()
+    name = list(takewhile(lambda word: word.monospaced, first.words))
+    if not name or (len(name) < len(first.words) and first.words[len(name)].text[0].islower()):
+        name = first.cells()[0]
     return _letters(paragraph.text), _letters(" ".join(word.text for word in name))
 
 

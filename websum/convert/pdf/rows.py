@@ -9,6 +9,7 @@ from websum.convert.pdf.layout import CELL_GAP, Rectangle, Table, TableRow, Text
 
 FIGURE = re.compile(r"[^\w]*\d[\d\W]*\w{0,3}\W*|0x[\da-f]+", re.IGNORECASE)
 SAME_LINE = 0.8  # In ems. Baselines that are nearer than this belong to one row.
+TIGHT_GAP = 0.55  # In ems. This is wider than a space, and parts the cells of a tightly set table.
 
 _NO_FIGURE = re.compile(r"[-–—−†‡*#.…:]{1,3}|n[./]?a\.?|\([A-Z]{1,2}\)", re.IGNORECASE)  # It holds a figure's place.
 _CURRENCY_SIGNS = frozenset("$€£¥")
@@ -32,7 +33,8 @@ def segments(line: TextLine) -> list[TextLine]:
             gap > _FIGURE_GAP and is_value(before.text) and (is_value(word.text) or word.text in _CURRENCY_SIGNS)
         )
         is_prefixed = groups[-1] == [before] and before.text in _CURRENCY_SIGNS and is_value(word.text)
-        if (gap > CELL_GAP or are_values) and not is_prefixed:
+        is_after_label = gap > TIGHT_GAP and not word.monospaced and bool(FIGURE.fullmatch(word.text))
+        if (gap > CELL_GAP or are_values or is_after_label) and not is_prefixed:
             groups.append([])
         groups[-1].append(word)
     return [TextLine(words, line.page) for words in groups]
@@ -75,7 +77,10 @@ def _goes_on(row: TableRow, level: dict[int, TextLine], margins: list[float], is
         for at, (above, line) in stacked.items()
     )
     if not any(row.cells[1:]) and 0 in stacked and level[0].text[0].islower():
-        return are_wrapped or not row.cells[0][-1].bold  # A long label has its figures beside its last line.
+        label = row.cells[0][-1]
+        return (
+            are_wrapped and len(label.words) > 1 and label.bold == level[0].bold
+        )  # A long label has its figures beside its last line.
     is_sparser = len(level) < sum(map(bool, row.cells))
     if is_padded:
         return 0 not in stacked or (are_wrapped and (is_sparser or any(x.text[0].islower() for x in level.values())))
@@ -119,8 +124,8 @@ def is_chart(rows: list[TableRow]) -> bool:
     is_sparse = len({id(cell[0]) for row in rows for cell in row.cells if cell}) < 0.6 * len(rows) * len(columns)
     has_words = any(not is_value(text) for texts in columns for text in texts)
     axes = _is_axis(columns[0]) + _is_axis(columns[-1])
-    words = [word for row in rows[-2:] for cell in row.cells for line in cell for word in line.words]
-    lowest = ([word.text for word in line.words] for line in by_baseline(words, 0)[1:][-3:])
+    words = [word for row in rows[1:][-3:] for cell in row.cells for line in cell for word in line.words]
+    lowest = ([word.text for word in line.words] for line in by_baseline(words, 0))
     if any(texts[0] in ("0", "0%") and len(texts) > _MIN_AXIS_MARKS and _is_axis(texts[::-1]) for texts in lowest):
         return is_sparse or not all(len(cell) == 1 == len(cell[0].words) for cell in rows[-1].cells)
     return (is_sparse and (axes > 0 or not has_words)) or (axes == 2 and not has_words)

@@ -22,7 +22,16 @@ from websum.convert.pdf.layout import (
     by_baseline,
     merged_spans,
 )
-from websum.convert.pdf.rows import FIGURE, SAME_LINE, is_chart, is_value, split_rows, tidied_columns, with_table
+from websum.convert.pdf.rows import (
+    FIGURE,
+    SAME_LINE,
+    is_chart,
+    is_value,
+    segments,
+    split_rows,
+    tidied_columns,
+    with_table,
+)
 
 _MARKER = re.compile(rf"{BULLET.pattern}|{NUMBERED.pattern}|[A-Z\d]{{1,2}}(?:\.\d{{1,2}})+\.? ")
 _EQUATION_NUMBER = re.compile(r"\([A-Z\d]{1,2}(?:\.\d+)?[a-z]?\)")
@@ -191,7 +200,7 @@ def _start_at(lines: list[TextLine], index: int, earliest: int) -> int | None:
     line = lines[index]
     if isinstance(line, Table) or line.monospaced:
         return None
-    if len(line.cells()) > 1:
+    if len(_cells(line)) > 1:
         return index
     if index + 1 == len(lines):
         return None
@@ -227,10 +236,21 @@ def _extent(lines: list[TextLine], start: int) -> tuple[int, list[Span]]:
     return len(lines), columns
 
 
+def _cells(line: TextLine) -> list[list[Word]]:
+    """Return the words of each cell. Figures at the end of a line make cells even if they stand close."""
+    if (
+        len(line.words) > 2
+        and not isinstance(line, Table)
+        and all(is_value(word.text) and not word.monospaced for word in line.words[-2:])
+    ):
+        return [segment.words for segment in segments(line)]
+    return line.cells()
+
+
 def _spans(line: TextLine, columns: list[Span]) -> list[Span]:
     """Return the spans of a line's cells. A narrow gap parts cells too, if a column begins just there."""
     spans: list[Span] = []
-    for cell in line.cells():
+    for cell in _cells(line):
         spans.append((cell[0].left, cell[0].right))
         for word in cell[1:]:
             if len(columns) > 2 and any(abs(word.left - left) < 0.5 for left, _ in columns[1:]):
