@@ -65,7 +65,7 @@ class Websum:
         """Start loading in the background what the operator has opted into, so that no call waits for it."""
         if enabled_tools(self.settings.tools) != ("fetch_url",):
             importlib.import_module("websum.reader.reader")
-            tokens.start_loading()
+            tokens.start_loading(self._services.download_file)
         if semantic := self._services.semantic:
             semantic.warm()
         if self.settings.base_url:  # Importing `openai` takes a second, which the client's handshake must not share.
@@ -153,7 +153,7 @@ class Websum:
         """Run a tool by its MCP name. The arguments after `progress` are for websum's own server and CLI."""
         call = Call(self._services, progress, face, patience, files, flags)
         budget = call.budget(asked_tokens(arguments))  # Before parsing, since a refusal must fit too.
-        tokens.start_loading()
+        tokens.start_loading(self._services.download_file)
         try:
             definition = load_tool(tool)
             parsed = definition.arguments.parse(arguments)

@@ -107,6 +107,12 @@ class Services:
 
         return Excerpter(self.settings, self.model, self.semantic, self.store)
 
+    def download_file(self, url: str) -> bytes:
+        """Download one of websum's own files with the operator's proxy and certificates. It blocks."""
+        from websum.net.transport import download_file
+
+        return download_file(self.settings, url)
+
     def shared(self, factory: Callable[[Services], Part]) -> Part:
         """A tool's own state, such as its sessions: made once by `factory`, and closed with the rest."""
         if factory not in self._parts:

@@ -1,7 +1,9 @@
 """Real TLS and a real proxy, both on loopback."""
 
+import asyncio
 import contextlib
 import datetime
+import os
 import socket
 import ssl
 import sys
@@ -17,6 +19,7 @@ from websum.excerpt.semantic.models import RerankEndpoint
 from websum.llm.connection import Connection
 from websum.net.transport import Proxies
 from websum.search import SearchQuery, WebSearch
+from websum.text.tokens import VOCABULARY_URL, vocabulary_path
 
 AUTHORITY = trustme.CA()
 
@@ -81,6 +84,22 @@ async def test_a_companys_authority_need_not_pass_strict_checks(downloader, bund
     trusting = downloader(ca_bundle=bundle if named_in == "ca_bundle" else None)
     async with RawServer(sending(OK), tls_for(AUTHORITY, "127.0.0.1")) as server:
         assert (await trusting.get(server.origin)).body == b"heron"
+
+
+async def test_the_tokenizers_vocabulary_is_downloaded_with_the_same_trust(bundle, tmp_path):
+    bundle.write_bytes(without_key_usage(AUTHORITY))
+    vocabulary, host = vocabulary_path().read_bytes(), httpx.URL(VOCABULARY_URL).host
+    response = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(vocabulary), vocabulary)
+    async with RawServer(sending(response), tls_for(AUTHORITY, host)) as server, proxy_to(server.port) as proxy:
+        env = {
+            "HTTPS_PROXY": proxy.origin,
+            "WEBSUM_CA_BUNDLE": str(bundle),
+            "TIKTOKEN_CACHE_DIR": str(tmp_path / "new"),
+        }
+        script = "import asyncio, websum, websum.text.tokens as t; asyncio.run(websum.Websum().status())"
+        script += "; assert t.wait_until_exact(60)"
+        process = await asyncio.create_subprocess_exec(sys.executable, "-c", script, env=os.environ | env)
+        assert await process.wait() == 0
 
 
 async def test_an_intermediate_authority_can_be_the_trusted_one(downloader, bundle):

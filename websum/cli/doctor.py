@@ -147,6 +147,7 @@ async def _store(services: Services) -> AsyncIterator[Finding]:
 
 
 async def _tokenizer(services: Services) -> AsyncIterator[Finding]:
+    tokens.start_loading(services.download_file)
     if await in_thread(tokens.wait_until_exact, _VOCABULARY_SECONDS):
         yield Finding("tokenizer", "ok", f"{tokens.ENCODING} is loaded, so counts are exact.")
     else:

@@ -60,6 +60,16 @@ def endpoint_client(
     )
 
 
+def download_file(settings: Settings, url: str) -> bytes:
+    """A blocking download, for a thread that has no event loop. Other libraries' own would ignore WEBSUM_CA_BUNDLE."""
+    proxy = Proxies().choose(httpx.URL(url))
+    return (
+        httpx.get(url, verify=tls_context(settings), proxy=proxy, trust_env=False, timeout=30)
+        .raise_for_status()
+        .content
+    )
+
+
 class _OpenConnection(NamedTuple):
     """A connection that has carried a response, with the stream beneath it."""
 

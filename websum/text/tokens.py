@@ -10,7 +10,7 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,17 +39,23 @@ class _Vocabulary:
         self.worth_waiting_until = 0.0
         self._started = threading.Lock()
 
-    def start(self) -> None:
+    def start(self, download: Callable[[str], bytes] | None = None) -> None:
         if self._started.acquire(blocking=False):
             is_local = any(map(os.path.isfile, (vocabulary_path(), _temporary_copy())))
             self.worth_waiting_until = time.monotonic() + (_LOCAL_WAIT if is_local else _DOWNLOAD_WAIT)
-            threading.Thread(target=self._load, name="websum-vocabulary", daemon=True).start()
+            download = None if is_local else download
+            threading.Thread(target=self._load, args=[download], name="websum-vocabulary", daemon=True).start()
 
-    def _load(self) -> None:
+    def _load(self, download: Callable[[str], bytes] | None) -> None:
         try:
             import tiktoken
 
-            with _kept_in(vocabulary_path()):
+            with _kept_in(path := vocabulary_path()):
+                if download:
+                    with contextlib.suppress(Exception):  # tiktoken then tries for itself. It also checks the hash.
+                        path.parent.mkdir(parents=True, exist_ok=True)
+                        (partial := path.with_suffix(f".{os.getpid()}")).write_bytes(download(VOCABULARY_URL))
+                        partial.replace(path)
                 self.encoding = tiktoken.get_encoding(ENCODING)
         except Exception as error:
             log.info("Token counts are estimates: the vocabulary did not load (%s).", type(error).__name__)
@@ -95,8 +101,9 @@ def _kept_in(path: Path) -> Iterator[None]:
         os.environ.pop(_FOLDER_VARIABLE, None)
 
 
-def start_loading() -> None:
-    _vocabulary.start()
+def start_loading(download: Callable[[str], bytes] | None = None) -> None:
+    """Load the vocabulary in the background. If it is not on this machine, `download` is given its URL."""
+    _vocabulary.start(download)
 
 
 def wait_until_exact(seconds: float | None = None) -> bool:
