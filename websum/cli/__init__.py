@@ -15,8 +15,7 @@ from websum.version import VERSION
 _TOOL_COMMANDS = "fetch read search research answer similar verify crawl map extract status market"
 _MODULES = {
     **dict.fromkeys(_TOOL_COMMANDS.split(), "tools"),
-    **dict.fromkeys(("list", "versions", "diff", "export", "check", "import", "delete", "prune"), "upkeep"),
-    "crawls": "crawls",
+    **dict.fromkeys(("list", "versions", "diff", "export", "check", "import", "delete", "prune", "crawls"), "upkeep"),
     "serve": "serve",
     "doctor": "doctor",
     "config": "config",

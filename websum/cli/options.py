@@ -20,6 +20,8 @@ EXIT_PARTIAL = 3
 _FLAG_PREFIX = "setting_"
 _Command = Callable[..., None]
 
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print the JSON envelope.")
+
 
 def setting_flag(name: str, *spellings: str, **options: Any) -> Callable[[_Command], _Command]:
     """An option that overrides the setting `name`, for a command under `with_settings`."""

@@ -17,7 +17,7 @@ from urllib.parse import unquote
 
 import click
 
-from websum.cli.options import exit_code, repeated_flags, setting_flag, with_settings
+from websum.cli.options import exit_code, json_flag, repeated_flags, setting_flag, with_settings
 from websum.client import Websum
 from websum.core.download import Download
 from websum.core.errors import UsageError, crash
@@ -65,7 +65,7 @@ def _command(tool_name: str, name: str) -> click.Command:
     tool = load_tool(tool_name)
     schema = tool.arguments.flat_schema(with_unlisted=True)
 
-    @click.option("--json", "as_json", is_flag=True, help="Print the JSON envelope.")
+    @json_flag
     @setting_flag("allow_private", metavar="LIST", multiple=True)
     @with_settings
     def run(settings: Settings, as_json: bool, **options: Any) -> None:

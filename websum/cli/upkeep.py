@@ -1,4 +1,4 @@
-"""The commands that look after the store: list, versions, diff, export, check, import, delete and prune."""
+"""The commands that look after the store: list, versions, diff, export, check, import, delete, prune and crawls."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from typing import Any, TextIO
 
 import click
 
-from websum.cli.options import exit_code, with_settings
+from websum.cli.options import exit_code, json_flag, repeated_flags, with_settings
 from websum.core.document import View
 from websum.core.errors import StoreError, UsageError
 from websum.core.refs import Ref, is_ref, parse_ref
@@ -74,7 +74,7 @@ def _command(name: str, *parameters: Callable[[Any], Any]) -> Callable[[Callable
             if result:
                 _show(replace(result, notes=(*result.notes, *filter(None, [hint]))), lines, as_json)
 
-        command = click.option("--json", "as_json", is_flag=True, help="Print the JSON envelope.")(with_settings(run))
+        command = json_flag(with_settings(run))
         for parameter in reversed(parameters):
             command = parameter(command)
         COMMANDS[name] = click.command(name)(command)
@@ -223,6 +223,35 @@ def prune(disk: PageDatabase, older_than: str | None, max_size: str | None, dry_
     return _removal(disk, upkeep.prune(disk, older_than=age, max_bytes=size, dry_run=dry_run), dry_run)
 
 
+@click.command()
+@json_flag
+@with_settings
+def crawls(settings: Settings, as_json: bool) -> None:
+    """List crawls, newest first, with the command that continues each."""
+    from websum.tools.commands import shell_command
+    from websum.tools.site.crawl.arguments import OTHER_LIMITS
+    from websum.tools.site.crawl.record import records
+
+    rows, lines = [], []
+    with contextlib.closing(Store(settings)) as store:
+        for record in records(store):
+            url, context = record.arguments["url"], record.arguments.get("context", "")
+            counts = {"read": len(record.pages), "failed": len(record.failures), "waiting": len(record.waiting)}
+            following = record.next_call(OTHER_LIMITS["max_pages"])
+            command = following and shell_command(following, repeated_flags())
+            row = {"url": url, "context": context, "state": record.state, **counts}
+            rows.append(row | {"updated": _iso_time(record.updated), "command": command})
+            tally = ", ".join(f"{count} {name}" for name, count in counts.items())
+            question = f'  "{one_line(context)}"' if context else ""
+            lines.append(f"{_local_time(record.updated)}  {record.state:<12}  {tally}  {url}{question}")
+            lines += [f"  {one_line(command)}"] if command else []
+    notes = () if rows or as_json else ("No crawls yet. Start one with: websum crawl URL",)
+    _show(Result(data={"crawls": rows}, notes=notes), lines, as_json)
+
+
+COMMANDS["crawls"] = crawls
+
+
 def _find(disk: PageDatabase, page: str) -> list[Version]:
     """The saved versions that `page`, a URL or a ref, names. Raises StoreError if there are none."""
     from websum.reader.rewrites import page_url
@@ -278,8 +307,8 @@ def _facts(version: Version) -> dict[str, Any]:
         "asked_url": version.origin.asked_url,
         "title": version.title,
         **asdict(version.view),
-        "saved": datetime.fromtimestamp(version.saved, UTC).isoformat(timespec="seconds"),
-        "seen": datetime.fromtimestamp(version.seen, UTC).isoformat(timespec="seconds"),
+        "saved": _iso_time(version.saved),
+        "seen": _iso_time(version.seen),
         "blocks": version.blocks,
         "bytes": version.bytes,
     }
@@ -288,15 +317,22 @@ def _facts(version: Version) -> dict[str, Any]:
 def _row(version: Version) -> str:
     """A version as one line of text."""
     view = [f"{name}={value}" for name, value in asdict(version.view).items() if value != getattr(View(), name)]
-    seen = f"{datetime.fromtimestamp(version.seen):%Y-%m-%d %H:%M}"
     cells = (
         str(version.ref),
-        seen,
+        _local_time(version.seen),
         version.origin.page_url,
         version.title[:80],
         f"[{', '.join(view)}]" if view else "",
     )
     return "  ".join(one_line(cell) for cell in cells if cell)
+
+
+def _iso_time(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="seconds")
+
+
+def _local_time(timestamp: float) -> str:
+    return f"{datetime.fromtimestamp(timestamp):%Y-%m-%d %H:%M}"
 
 
 def _show(result: Result, lines: Sequence[str], as_json: bool) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
@@ -17,7 +16,7 @@ from websum.net.requester import Requester, TimeLeft, new_request
 from websum.net.responses import ACCEPT_ENCODING, REDIRECTS, HttpResponse
 from websum.net.retries import RETRIED_STATUSES, Retries, retry_after
 from websum.net.secrets import Echoes, without_credentials
-from websum.net.urls import holds_credentials, host_of, parse_url, port_of
+from websum.net.urls import as_requested, holds_credentials, host_of, login_header, parse_url, port_of
 from websum.settings import Settings
 from websum.version import VERSION
 
@@ -93,11 +92,9 @@ class _Transfer:
         validators: dict[str, str],
     ) -> None:
         self._settings, self._requester = settings, requester
-        self._first = _bare(url)
+        self._first = as_requested(url)
         self._own_headers = httpx.Headers(own)
-        if url.userinfo:
-            login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
-            self._own_headers["Authorization"] = f"Basic {login}"
+        self._own_headers.update(login_header(url))
         self._authenticated = holds_credentials(url) or any(n in self._own_headers for n in ("authorization", "cookie"))
         self._validators = {name: value for name, value in validators.items() if value and _can_be_sent(value)}
         self._headers = {"User-Agent": settings.user_agent, "Accept": ACCEPT, "Accept-Encoding": ACCEPT_ENCODING}
@@ -131,7 +128,10 @@ class _Transfer:
                 return self._finish(url, response)
             self._asked.append(str(target))
             # RFC 9110, section 10.2.2: a Location without a fragment keeps the one before it.
-            url, self._fragment = _bare(target), without_credentials(str(target)).partition("#")[2] or self._fragment
+            url, self._fragment = (
+                as_requested(target),
+                without_credentials(str(target)).partition("#")[2] or self._fragment,
+            )
         raise DownloadError(
             "too_many_redirects",
             f"{host_of(self._first)} redirected more than {MAX_REDIRECTS} times, probably in a loop.",
@@ -252,7 +252,7 @@ def _refresh_target(response: HttpResponse, url: httpx.URL) -> httpx.URL | None:
         target = parse_url(location) if location and (delay or 0) <= _LONGEST_REFRESH else None
     except (WebsumError, ValueError):  # A link into an app, say. The page itself is then all there is.
         return None
-    return target if target and _bare(target) != url else None
+    return target if target and as_requested(target) != url else None
 
 
 def _is_whole_range(content_range: str) -> bool:
@@ -263,10 +263,6 @@ def _is_whole_range(content_range: str) -> bool:
 
 def _after_redirect(refusal: RefusedError) -> RefusedError:
     return replace(refusal, message=f"The page redirects elsewhere. {refusal.message}")
-
-
-def _bare(url: httpx.URL) -> httpx.URL:
-    return url.copy_with(userinfo=b"", fragment=None)
 
 
 def _same_origin(first: httpx.URL, url: httpx.URL) -> bool:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 import httpx
 
@@ -40,7 +40,9 @@ class Requester:
         self.size_limit = int(settings.max_payload_size * MEGABYTE)
         self._settings = settings
         self._given_transport = transport
-        self._slots = Slots()
+        self._overall_slots = asyncio.Semaphore(OVERALL)
+        # A host's semaphore lasts as long as some request holds it or waits for it.
+        self._host_slots: WeakValueDictionary[tuple[str, int], asyncio.Semaphore] = WeakValueDictionary()
 
     def check(self, url: httpx.URL) -> None:
         """Refuse `url` if that can be decided without the network."""
@@ -64,7 +66,7 @@ class Requester:
         self.check(request.url)
         host, transport = host_of(request.url), self._transport
         try:
-            async with self._slots.hold(host, port_of(request.url), time_left), time_left.spend():
+            async with self._slot(request.url, time_left), time_left.spend():
                 response = await transport.handle_async_request(request)
                 try:
                     status, body = response.status_code, b""
@@ -89,11 +91,28 @@ class Requester:
         self.check(url)
         if not isinstance(self._transport, Transport):
             raise httpx.ConnectError("This transport carries no WebSockets.")
-        return await self._transport.open_stream(url, port_of(url))
+        return await self._transport.open_stream(url)
 
     async def aclose(self) -> None:
         if "_transport" in vars(self) and not self._given_transport:
             await self._transport.aclose()
+
+    @contextlib.asynccontextmanager
+    async def _slot(self, url: httpx.URL, time_left: TimeLeft) -> AsyncIterator[None]:
+        """Wait until few enough requests are in flight, to this host and overall, and count as one during the block."""
+        host_slots = self._host_slots.setdefault((host_of(url), port_of(url)), asyncio.Semaphore(PER_HOST))
+        started = time.monotonic()
+        async with contextlib.AsyncExitStack() as held:
+            try:
+                async with asyncio.timeout(time_left.queueing):
+                    # The host's comes first, so that one crowded host cannot take every overall slot.
+                    await held.enter_async_context(host_slots)
+                    await held.enter_async_context(self._overall_slots)
+            except TimeoutError:
+                message = f"Too many downloads are waiting for {host_of(url)}."
+                raise DownloadError("busy", message, "Ask for fewer pages at once.", retryable=True) from None
+            time_left.queueing -= time.monotonic() - started
+            yield
 
     @cached_property
     def _transport(self) -> httpx.AsyncBaseTransport:
@@ -132,35 +151,3 @@ class TimeLeft:
             yield
         finally:
             self.working -= time.monotonic() - started
-
-
-class Slots:
-    """Bounds the requests in flight, for each host and overall."""
-
-    def __init__(self) -> None:
-        self._overall = asyncio.Semaphore(OVERALL)
-        self._hosts: dict[tuple[str, int], asyncio.Semaphore] = {}
-        self._users: Counter[tuple[str, int]] = Counter()
-
-    @contextlib.asynccontextmanager
-    async def hold(self, host: str, port: int, time_left: TimeLeft) -> AsyncIterator[None]:
-        """Wait for a free slot, and keep it during the block."""
-        place, started = (host, port), time.monotonic()
-        self._users[place] += 1
-        async with contextlib.AsyncExitStack() as held:
-            held.callback(self._leave, place)
-            try:
-                async with asyncio.timeout(time_left.queueing):
-                    # The host's first, so that one crowded host cannot take every overall slot.
-                    await held.enter_async_context(self._hosts.setdefault(place, asyncio.Semaphore(PER_HOST)))
-                    await held.enter_async_context(self._overall)
-            except TimeoutError:
-                message = f"Too many downloads are waiting for {host}."
-                raise DownloadError("busy", message, "Ask for fewer pages at once.", retryable=True) from None
-            time_left.queueing -= time.monotonic() - started
-            yield
-
-    def _leave(self, place: tuple[str, int]) -> None:
-        self._users[place] -= 1
-        if not self._users[place]:
-            del self._users[place], self._hosts[place]

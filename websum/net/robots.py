@@ -13,7 +13,7 @@ import httpx
 
 from websum.core.errors import DownloadError, RefusedError, WebsumError
 from websum.net.downloader import Downloader
-from websum.net.urls import host_of, parse_url
+from websum.net.urls import as_requested, host_of, parse_url
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import in_thread
 from websum.settings import Settings
@@ -53,7 +53,7 @@ class Robots:
 
     async def require(self, url: str) -> None:
         """Raise RefusedError unless robots.txt allows `url`, or DownloadError if its site cannot be reached."""
-        parsed = parse_url(url).copy_with(userinfo=b"", fragment=None)
+        parsed = as_requested(parse_url(url))
         site = await self._site(parsed)
         if site.failure:
             raise replace(site.failure)
@@ -68,7 +68,7 @@ class Robots:
 
     async def sitemaps(self, url: str) -> list[str]:
         """The sitemaps that the site of `url` lists in its robots.txt."""
-        parsed = parse_url(url).copy_with(userinfo=b"")
+        parsed = as_requested(parse_url(url))
         rules, found = (await self._site(parsed)).rules, []
         for listed in rules.sitemaps if rules else ():
             with contextlib.suppress(WebsumError):

@@ -63,11 +63,8 @@ def endpoint_client(
 def download_file(settings: Settings, url: str) -> bytes:
     """A blocking download, for a thread that has no event loop. Other libraries' own would ignore WEBSUM_CA_BUNDLE."""
     proxy = Proxies().choose(httpx.URL(url))
-    return (
-        httpx.get(url, verify=tls_context(settings), proxy=proxy, trust_env=False, timeout=30)
-        .raise_for_status()
-        .content
-    )
+    response = httpx.get(url, verify=tls_context(settings), proxy=proxy, trust_env=False, timeout=30)
+    return response.raise_for_status().content
 
 
 class _OpenConnection(NamedTuple):
@@ -116,12 +113,12 @@ class Transport(httpx.AsyncBaseTransport):
         body = _Body(response, functools.partial(self._release, connection))
         return httpx.Response(response.status, headers=response.headers, stream=body, extensions={"address": address})
 
-    async def open_stream(self, url: httpx.URL, port: int) -> httpcore.AsyncNetworkStream:
+    async def open_stream(self, url: httpx.URL) -> httpcore.AsyncNetworkStream:
         """A TCP connection to the host of `url`, for a page's WebSocket."""
         if self._proxies.choose(url):
             raise httpx.ProxyError("WebSockets do not go through a proxy")
         with _as_httpx_errors():
-            return await (self._dialer or self._unguarded).connect_tcp(url.raw_host.decode(), port)
+            return await (self._dialer or self._unguarded).connect_tcp(url.raw_host.decode(), port_of(url))
 
     async def aclose(self) -> None:
         self._is_closed = True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import functools
 import re
 from typing import TYPE_CHECKING
@@ -74,6 +75,17 @@ def host_of(url: httpx.URL) -> str:
 
 def port_of(url: httpx.URL) -> int:
     return url.port or (443 if url.scheme == "https" else 80)
+
+
+def as_requested(url: httpx.URL) -> httpx.URL:
+    """`url` without its login and its fragment, neither of which is part of a request's target."""
+    return url.copy_with(userinfo=b"", fragment=None)
+
+
+def login_header(url: httpx.URL) -> dict[str, str]:
+    """The header that sends the `name:password@` of `url`, if it has one."""
+    login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+    return {"Authorization": f"Basic {login}"} if url.userinfo else {}
 
 
 def holds_credentials(url: httpx.URL) -> bool:

@@ -23,7 +23,7 @@ from websum.core.errors import DownloadError, WebsumError
 from websum.net.requester import Requester, TimeLeft, new_request
 from websum.net.responses import ACCEPT_ENCODING, REDIRECTS, HttpResponse
 from websum.net.secrets import without_credentials
-from websum.net.urls import holds_credentials, host_of, parse_url, port_of
+from websum.net.urls import as_requested, holds_credentials, host_of, login_header, parse_url, port_of
 from websum.settings import Settings
 
 MAX_REQUESTS = 400  # For one page.
@@ -100,7 +100,7 @@ class Relay:
         is_top = kind == "Document" and event.get("frameId") == self._top_frame
         self._in_flight += 1
         try:
-            url = parse_url(asked["url"]).copy_with(userinfo=b"", fragment=None)
+            url = as_requested(parse_url(asked["url"]))
             self._requests += 1
             if self._requests > MAX_REQUESTS or self._bytes > PAGE_PAYLOADS * self._requester.size_limit:
                 raise DownloadError("too_large", "The page loads more than a rendering may.", "Use another source.")
@@ -134,10 +134,8 @@ class Relay:
         if not host_of(url) == host_of(self._top) == host_of(first) or (first.scheme, url.scheme) == ("https", "http"):
             return headers
         private = httpx.Headers(self._requester.host_headers(url))
-        if first.userinfo and (first.scheme, first.port) == (url.scheme, url.port):
-            private["Authorization"] = (
-                "Basic " + base64.b64encode(f"{first.username}:{first.password}".encode()).decode()
-            )
+        if (first.scheme, first.port) == (url.scheme, url.port):
+            private.update(login_header(first))
         if "cookie" in private and "cookie" in headers:
             private["Cookie"] += f"; {headers['cookie']}"
         self.authenticated |= bool(private)
