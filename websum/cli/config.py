@@ -92,7 +92,7 @@ CLIENTS = {
         "Put it in ~/.claude.json, for all your projects. To turn the built-in fetch off for them too, put "
         '{"permissions": {"deny": ["WebFetch"]}} in ~/.claude/settings.json.',
     ),
-    "opencode": Client(_opencode, "Put it in ~/.config/opencode/opencode.json. It also turns the built-in fetch off."),
+    "opencode": Client(_opencode, "Put it in ~/.config/opencode/opencode.jsonc. It also turns the built-in fetch off."),
     "llama.cpp": Client(
         _mcp_servers, "Start llama-server with --mcp-servers-config FILE, where FILE holds this entry."
     ),
