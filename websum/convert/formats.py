@@ -132,7 +132,7 @@ def _text_document(text: str, download: Download, kind: Kind, view: View) -> Doc
         from websum.convert.notebooks import notebook_document
 
         document = notebook_document(text, url)
-    if document is None:  # Also a feed or notebook too broken to convert, whose source is better than nothing.
+    if document is None:  # A feed or a notebook that is too broken to convert is shown as its source, too.
         return plain_document(url, text, kind, download.content_type)
     return _without_marks(document) if view.format == "text" and document.blocks else document
 

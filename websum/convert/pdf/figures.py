@@ -43,7 +43,8 @@ def whole_table(part: Table, page: PdfPage, is_ruled: bool = False) -> Table | N
     """Return the whole table of figures that `part` belongs to, or None if `part` is another kind of table."""
     own = _first_table([_Level(line) for line in by_baseline(part.words, page.number)])
     data = [level for level in own if level.is_data]
-    if len(data) < (2 if is_ruled else max(3, len(own) / 2)) or part.words[0].is_mirrored:
+    beyond_labels = sum(level.segments[-1].left > part.spans[0][1] for level in own)  # A wrapped label is no row.
+    if len(data) < (2 if is_ruled else max(3, beyond_labels / 2)) or part.words[0].is_mirrored:
         return None
     near = (line for line in page.lines if line.overlaps(part) and not isinstance(line, Table))
     words = dict.fromkeys([*part.words, *(word for line in near for word in line.words)])
@@ -195,17 +196,13 @@ class _Layout:
         return is_alone and reach[0] < reach[1] and not any(r.left < _middle(piece) < r.right for r in between)
 
     def _headings(self, segment: TextLine, level: _Level, is_last: bool) -> list[TextLine]:
-        """Part headings that stand as close as words do. One heading over several columns stays whole."""
-        pieces = self._pieces(segment)
+        """Part headings that stand as close as words do. A phrase, or a heading with its own rule, stays whole."""
+        pieces, rule = self._pieces(segment), self._rule_under(segment)
         is_phrase = any(piece.text[0].islower() for piece in pieces[1:])
-        is_aligned = all(self._is_aligned(piece) for piece in pieces[1:])
-        if is_last:
-            return pieces if is_aligned or not is_phrase else [segment]
-        rule = self._rule_under(segment)
-        has_own_rule = (
-            rule and sum(rule.left < other.right and other.left < rule.right for other in level.segments) == 1
-        )
-        return pieces if is_aligned and self._is_aligned(pieces[0]) and not (is_phrase or has_own_rule) else [segment]
+        over_the_rule = [
+            other for other in level.segments if rule and rule.left < other.right and other.left < rule.right
+        ]
+        return pieces if is_last or not (is_phrase or len(over_the_rule) == 1) else [segment]
 
     def _reaches(self, pieces: list[TextLine], is_last: bool) -> list[Reach]:
         """Return the columns that each heading of one level stands over."""
@@ -258,11 +255,6 @@ class _Layout:
     def _nearest(self, text: TextLine | Word) -> int:
         distances = [max(left - _middle(text), _middle(text) - right) for left, right in self.columns]
         return distances.index(min(distances))
-
-    def _is_aligned(self, piece: TextLine) -> bool:
-        left, right = self.columns[self._nearest(piece)]
-        offsets = piece.left - left, piece.right - right, _middle(piece) - (left + right) / 2
-        return min(map(abs, offsets)) < 0.8 * self.em
 
     def _fits(self, level: _Level) -> bool:
         """Return whether most of a level's figures each stand in one of the columns."""

@@ -89,9 +89,10 @@ def _take(page: PdfPage, grid: _Grid) -> None:
     cells = _unfused({place: by_baseline(found, page.number) for place, found in words.items()}, origins, grid)
     rows = _without_captions(_rows(cells, origins, page.number))
     if _is_table(rows, cell_count) and not _is_only_a_header(table := Table(rows), page):
-        page.lines = with_table(
-            page.lines, (_has_fused_columns(rows) and whole_table(table, page, is_ruled=True)) or table
-        )
+        if _has_fused_columns(rows):
+            table = whole_table(table, page, is_ruled=True) or table
+        if not is_chart(table.rows):
+            page.lines = with_table(page.lines, table)
 
 
 def _has_fused_columns(rows: list[TableRow]) -> bool:
@@ -200,11 +201,11 @@ def _rows(cells: Cells, origins: dict[Place, Place], page: int) -> list[TableRow
 
 
 def _is_table(rows: list[TableRow], cell_count: int) -> bool:
-    """Return whether a grid's text is a table, and not a chart, a diagram of boxes or a frame."""
+    """Return whether a grid's text is a table, and not a diagram of boxes or a frame."""
     filled = [cell for row in rows for cell in row.cells if cell]
     if len(rows) < 2 or len(filled) < 0.2 * cell_count or max(map(len, filled)) > _MAX_LINES_IN_A_CELL:
         return False
-    return sum(sum(map(bool, row.cells)) > 1 for row in rows) >= min(2, len(rows) - 1) and not is_chart(rows)
+    return sum(sum(map(bool, row.cells)) > 1 for row in rows) >= min(2, len(rows) - 1)
 
 
 def _merged(level: list[Rectangle]) -> list[Rectangle]:

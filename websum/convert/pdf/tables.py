@@ -38,7 +38,7 @@ _EQUATION_NUMBER = re.compile(r"\([A-Z\d]{1,2}(?:\.\d+)?[a-z]?\)")
 _WIDEST_ROW_GAP = 3.2  # In ems, between baselines.
 _MAX_CELL_WORDS = 4  # Longer lines that stand side by side may be columns of prose.
 _INDEX_ENTRY = re.compile(r"[^\W\d].*, \d+$")
-_MAX_PASSES = 8
+_MAX_PASSES = 8  # A page is searched for tables at most this many times.
 _TYPED_RULE = re.compile(r"[-=_ ]{20,}")
 _RETRIED_LINES = 12  # A longer stretch that is no table is not tried again from each of its lines.
 
@@ -200,7 +200,7 @@ def _start_at(lines: list[TextLine], index: int, earliest: int) -> int | None:
     line = lines[index]
     if isinstance(line, Table) or line.monospaced:
         return None
-    if len(_cells(line)) > 1:
+    if len(_spans(line)) > 1:
         return index
     if index + 1 == len(lines):
         return None
@@ -220,7 +220,7 @@ def _extent(lines: list[TextLine], start: int) -> tuple[int, list[Span]]:
     em = lines[start].size
     for index in range(start, len(lines)):
         line = lines[index]
-        spans = _spans(line, columns)
+        spans = _spans(line)
         # A short cell that stands low in its row is drawn before the tall one beside it.
         beside = (other.baseline for other in lines[index : index + _RETRIED_LINES] if other.left > line.right)
         reached = min([line.baseline, *(baseline for baseline in beside if baseline > bottom)])
@@ -236,32 +236,17 @@ def _extent(lines: list[TextLine], start: int) -> tuple[int, list[Span]]:
     return len(lines), columns
 
 
-def _cells(line: TextLine) -> list[list[Word]]:
-    """Return the words of each cell. Figures at the end of a line make cells even if they stand close."""
-    if (
-        len(line.words) > 2
-        and not isinstance(line, Table)
-        and all(is_value(word.text) and not word.monospaced for word in line.words[-2:])
-    ):
-        return [segment.words for segment in segments(line)]
-    return line.cells()
-
-
-def _spans(line: TextLine, columns: list[Span]) -> list[Span]:
-    """Return the spans of a line's cells. A narrow gap parts cells too, if a column begins just there."""
-    spans: list[Span] = []
-    for cell in _cells(line):
-        spans.append((cell[0].left, cell[0].right))
-        for word in cell[1:]:
-            if len(columns) > 2 and any(abs(word.left - left) < 0.5 for left, _ in columns[1:]):
-                spans.append((word.left, word.right))
-            spans[-1] = spans[-1][0], word.right
-    return spans
+def _spans(line: TextLine) -> list[Span]:
+    """Return the span of each cell. Figures at the end of a line make cells even if they stand close."""
+    ends_in_figures = all(is_value(word.text) and not word.monospaced for word in line.words[-2:])
+    if ends_in_figures and len(line.words) > 2 and not isinstance(line, Table):
+        return [(segment.left, segment.right) for segment in segments(line)]
+    return [(cell[0].left, cell[-1].right) for cell in line.cells()]
 
 
 def _is_header(line: TextLine, first: TextLine, columns: list[Span]) -> bool:
     """Return whether a line stands just above a table, with a cell over each column, however tight."""
-    spans = _spans(line, columns)
+    spans = _spans(line)
     if isinstance(line, Table) or not 0 < first.baseline - line.baseline < _WIDEST_ROW_GAP * line.size:
         return False
     return len(spans) == len(columns) and all(a < d and c < b for (a, b), (c, d) in zip(spans, columns, strict=True))

@@ -92,11 +92,7 @@ def _paragraphs(pages: list[PdfPage]) -> list[Paragraph]:
         find_grids(page)
         remove_line_numbers(page)
         find_tables(page, is_typewritten)
-    as_drawn = [page.lines for page in pages]
     remove_running_lines(pages, body_size)
-    if not any(page.lines or page.has_image for page in pages):  # All of its text stands at the edges.
-        for page, lines in zip(pages, as_drawn, strict=True):
-            page.lines = lines
     characters = sum(len(line.text) for page in pages for line in page.lines)
     if unmapped > characters / 2 or not (characters or any(page.has_image for page in pages)):
         raise ConversionError(
