@@ -274,7 +274,7 @@ async def test_searches_at_once_take_turns_after_a_limit_per_second():
 async def test_a_silent_provider_times_out_once():
     scripted = Scripted(lambda request: asyncio.Event().wait(), **SEARXNG, request_timeout=0.05)
     assert ((await scripted.failure()).code, len(scripted.requests)) == ("search_timeout", 1)
-    assert "was not asked" in (await scripted.failure()).message and len(scripted.requests) == 1
+    assert "not asked again" in (await scripted.failure()).hint and len(scripted.requests) == 1
 
 
 async def test_results_are_held_to_the_filters():

@@ -7,7 +7,6 @@ import functools
 import html
 import importlib.resources
 import json
-import math
 import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -17,6 +16,7 @@ from websum.core.errors import DownloadError, SearchError
 from websum.net.retries import RETRIED_API_STATUSES, retry_after
 from websum.search.query import Category, Hit, Locale, SearchAnswer, SearchQuery, today
 from websum.settings import Settings
+from websum.text.plural import wait_in_words
 
 if TYPE_CHECKING:
     import httpx
@@ -24,19 +24,12 @@ if TYPE_CHECKING:
 MAX_REPLY_BYTES = 5_000_000
 
 
-@dataclass(eq=False)
-class RateLimitError(SearchError):
-    """A provider says that it was asked too often."""
-
-    retry_after: float | None = None  # Seconds, when the provider says.
-
-
-def rate_limit(provider: str, retry_after: float | None, cause: str = "") -> RateLimitError:
+def rate_limit(provider: str, retry_after: float | None, cause: str = "") -> SearchError:
     """The error for a provider's rate limit, with when to retry and what else to set up."""
-    when = "a minute or so" if retry_after is None else _duration(retry_after)
+    when = "a minute or so" if retry_after is None else wait_in_words(retry_after)
     keys = " or ".join(f"WEBSUM_{name.upper()}_API_KEY" for name in ("brave", "tavily") if name != provider)
     message = f"{provider} hit a rate limit{f' ({cause})' if cause else ''}."
-    return RateLimitError("rate_limited", message, f"Retry in {when}, or set {keys}.", True, 429, retry_after)
+    return SearchError("rate_limited", message, f"Retry in {when}, or set {keys}.", True, 429, retry_after=retry_after)
 
 
 def _spent_quota(provider: str, status: int) -> SearchError:
@@ -139,13 +132,6 @@ def _items(value: object, kind: type) -> list[Any]:
 
 def _connection_hint(provider: str) -> str:
     return "Check WEBSUM_SEARXNG_URL and that it is running." if provider == "searxng" else "Check the connection."
-
-
-def _duration(seconds: float) -> str:
-    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds > 2 * size:
-            return f"{math.ceil(seconds / size)} {unit}"
-    return f"{max(math.ceil(seconds), 1)} s"
 
 
 # A word such as `!wp`, `!!g`, `:fr` or `<3` would choose an engine, a redirect, a language or a timeout.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from dataclasses import replace
 from importlib import import_module
@@ -13,9 +12,10 @@ from websum.net.retries import Retries
 from websum.net.throttle import Throttle
 from websum.net.urls import host_in, page_key
 from websum.runtime.deadline import in_thread
-from websum.search.providers import Brave, JsonApi, RateLimitError, Searxng, Tavily, rate_limit
+from websum.search.providers import Brave, JsonApi, Searxng, Tavily, rate_limit
 from websum.search.query import Hit, Locale, Provider, SearchAnswer, SearchQuery
 from websum.settings import Settings
+from websum.text.plural import wait_in_words
 
 if TYPE_CHECKING:
     from httpx import AsyncBaseTransport
@@ -48,9 +48,10 @@ class WebSearch:
         self._api = JsonApi(settings, transport)
         self._keyless_search = keyless
         self._keyless: Keyless | None = None
-        self._throttles: dict[str, tuple[Throttle, float]] = {}
         self._refuses_locale: set[str] = set()
-        self._timed_out_at: dict[str, float] = {}
+        # Each of these holds, for a provider, until the `time.monotonic()` beside it.
+        self._paced: dict[str, tuple[Throttle, float]] = {}
+        self._resting: dict[str, tuple[SearchError, float]] = {}
 
     async def search(self, query: SearchQuery) -> SearchAnswer:
         """The first provider's results that has any. Raises SearchError when none answers at all."""
@@ -70,7 +71,7 @@ class WebSearch:
         if answer:
             return replace(answer, notes=(*map(str, failures), *answer.notes), partial=answer.partial or bool(failures))
         raise replace(
-            next((failure for failure in failures if isinstance(failure, RateLimitError)), failures[0]),
+            next((failure for failure in failures if failure.code == "rate_limited"), failures[0]),
             message=" ".join(failure.message for failure in failures),
         )
 
@@ -139,42 +140,43 @@ class WebSearch:
     async def _with_retries(
         self, name: str, provider: Provider, query: SearchQuery, locale: Locale, number: int
     ) -> SearchAnswer:
-        if (rest := self._timed_out_at.get(name, -math.inf) + _REST_AFTER_TIMEOUT - time.monotonic()) > 0:
-            message = f"{name} was not asked, since it timed out a moment ago."
-            raise SearchError("search_timeout", message, f"Try again in {math.ceil(rest)} s.", True)
         retries = Retries()
         while True:
-            throttle = self._throttle(name)
-            if not await throttle.take_turn(_LONGEST_QUEUE if throttle.per_seconds else _LONGEST_WAIT):
-                raise rate_limit(name, throttle.wait())
+            await self._take_turn(name)
             try:
                 return await provider.page(query, locale, number)
-            except RateLimitError as error:
-                if error.retry_after is None:
-                    raise
-                self._learn_limit(name, error.retry_after)
-                if not await retries.pause(error.retry_after, within=_LONGEST_WAIT):
-                    raise
             except SearchError as error:
-                if error.code == "search_timeout":
-                    self._timed_out_at[name] = time.monotonic()
-                    raise
-                if (
-                    not error.retryable or name == "ddgs" or not await retries.pause()
-                ):  # ddgs has tried several engines.
+                self._learn_from(name, error)
+                if error.code == "rate_limited":
+                    is_retried = error.retry_after is not None and await retries.pause(
+                        error.retry_after, within=_LONGEST_WAIT
+                    )
+                else:  # A timeout has had its share of the caller's time, and ddgs has already tried several engines.
+                    is_retried = (
+                        error.retryable and error.code != "search_timeout" and name != "ddgs" and await retries.pause()
+                    )
+                if not is_retried:
                     raise
 
-    def _throttle(self, name: str) -> Throttle:
-        """What the provider's last rate limit taught, shared by the searches that run at once."""
-        throttle, expires = self._throttles.get(name, (None, 0.0))
-        return throttle if throttle and time.monotonic() < expires else Throttle()
+    async def _take_turn(self, name: str) -> None:
+        """Wait for the provider's pace. While it is being left alone, repeat the error that led to that."""
+        if (resting := self._resting.get(name)) and time.monotonic() < resting[1]:
+            raise replace(resting[0])
+        throttle, until = self._paced.get(name, (Throttle(), 0))
+        if time.monotonic() < until and not await throttle.take_turn(_LONGEST_QUEUE):
+            raise rate_limit(name, throttle.wait())
 
-    def _learn_limit(self, name: str, retry_after: float) -> None:
-        """Pace the provider's searches after a brief limit, and pause them after a long one."""
-        throttle, is_brief = self._throttle(name), retry_after <= _LONGEST_WAIT
-        throttle.per_seconds = retry_after if is_brief else 0.0
-        throttle.pause(retry_after)
-        self._throttles[name] = throttle, time.monotonic() + (_PACING_LASTS if is_brief else _LONGEST_REST)
+    def _learn_from(self, name: str, error: SearchError) -> None:
+        """Leave a provider alone after a timeout or a long rate limit, and pace its searches after a brief one."""
+        if error.code == "search_timeout":
+            hint = f"It is not asked again for {wait_in_words(_REST_AFTER_TIMEOUT)}."
+            self._resting[name] = replace(error, hint=hint), time.monotonic() + _REST_AFTER_TIMEOUT
+        elif error.retry_after and error.retry_after > _LONGEST_WAIT:
+            self._resting[name] = error, time.monotonic() + min(error.retry_after, _LONGEST_REST)
+        elif error.retry_after:
+            throttle, _ = self._paced.get(name, (Throttle(1, error.retry_after), 0))
+            throttle.pause(error.retry_after)
+            self._paced[name] = throttle, time.monotonic() + _PACING_LASTS
 
     def _safe(self, text: str) -> str:
         """Mask and shorten a provider's words, since its error can echo the key, at any length."""

@@ -10,7 +10,7 @@ import base64
 import itertools
 import re
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import datetime
 from html import escape
@@ -33,7 +33,7 @@ from websum.reader.rewrites.pages import (
     section,
     thread_page,
 )
-from websum.reader.rewrites.session import NoBetterSource, Session, cause_of
+from websum.reader.rewrites.session import NoBetterSource, Session, cause_of, unless_missing
 from websum.text.plural import plural
 
 Json = dict[str, Any]
@@ -73,15 +73,6 @@ class _Repository:
             return await self.session.get_json(f"{_API}/{self.name}{path}", accept, token=self._token)
         except DownloadError as error:
             raise self._explained(error) from None
-
-    async def ask_if_present(self, path: str, accept: str = _RENDERED) -> Any:
-        """Like `ask`, but None for what does not exist."""
-        try:
-            return await self.ask(path, accept)
-        except DownloadError as error:
-            if error.http_status != 404:
-                raise
-        return None
 
     async def ask_list(self, path: str, what: str, most: int, count: int | None = None, page: int = 1) -> list[Json]:
         """Up to `most` items of a list, from its `page` on. Those that were read before a failure are kept.
@@ -152,14 +143,14 @@ async def read_repository(session: Session, repository: str, ref: str | None) ->
                 return readme_file
         raise
     github.name, session.is_private = about["full_name"], about["private"]  # A renamed one would redirect each request.
-    # Without a ref, a 404 means that the repository is empty.
-    entries = await github.ask(f"/contents?ref={ref}") if ref else await github.ask_if_present("/contents") or []
-    release, readme = None, Readme()
+    entries, release, readme = [], None, Readme()
+    with nullcontext() if ref else unless_missing():  # Without a ref, a 404 means that the repository is empty.
+        entries = await github.ask(f"/contents?ref={ref}" if ref else "/contents")
     ref = ref or quote(about["default_branch"])
-    with session.optional("The README"):
+    with session.optional("The README"), unless_missing():
         readme = await _readme_among(github, entries, ref) or await _readme_by_api(github, ref)
-    with session.optional("The latest release"):
-        release = await github.ask_if_present("/releases/latest")
+    with session.optional("The latest release"), unless_missing():
+        release = await github.ask("/releases/latest")
     licence = (about.get("license") or {}).get("spdx_id")
     facts = {
         "Archived": about.get("archived") and "yes, so it is read-only",
@@ -218,11 +209,8 @@ async def read_file_list(session: Session, repository: str, place: str) -> Downl
 async def _ask_at(place: str, ask: Callable[[str, str], Awaitable[Any]]) -> tuple[str, str, Any]:
     """Split `REF/PATH`, and ask about it. A branch such as `stable/4.2` has a slash, which only a 404 reveals."""
     ref, _, path = place.partition("/")
-    try:
+    with unless_missing() if path else nullcontext():
         return ref, path, await ask(ref, path)
-    except DownloadError as error:
-        if error.http_status != 404 or not path:
-            raise
     rest_of_ref, _, path = path.partition("/")
     ref = f"{ref}/{rest_of_ref}"
     return ref, path, await ask(ref, path)
@@ -238,8 +226,8 @@ async def _readme_among(github: _Repository, entries: list[Json], ref: str) -> R
 
 async def _readme_by_api(github: _Repository, ref: str) -> Readme:
     """The API follows a symbolic link, and looks in `.github` and `docs` too."""
-    found = await github.ask_if_present(f"/readme?ref={ref}", "application/vnd.github+json")
-    return readme_named(found["name"], base64.b64decode(found["content"])) if found else Readme()
+    found = await github.ask(f"/readme?ref={ref}", "application/vnd.github+json")
+    return readme_named(found["name"], base64.b64decode(found["content"]))
 
 
 def _entry_names(entries: list[Json]) -> list[str]:

@@ -11,7 +11,7 @@ from websum.core.document import Document
 from websum.core.download import Download
 from websum.core.errors import DownloadError, UsageError
 from websum.reader.rewrites.pages import HTML, MARKDOWN, PLAIN_TEXT, Readme, code_list, facts_page
-from websum.reader.rewrites.session import Session, cause_of
+from websum.reader.rewrites.session import Session, cause_of, unless_missing
 from websum.reader.rewrites.versions import is_range, is_stable, newest_in
 
 _RECENT_RELEASES = 10
@@ -111,7 +111,8 @@ def declared_docs(document: Document) -> PackageDocs | None:
 async def read_python_package(session: Session, name: str, version: str | None) -> Download:
     api, wanted, answer = f"https://pypi.org/pypi/{name}", unquote(version or ""), None
     if re.fullmatch(r"\d[\w.!+-]*(?<!\.x)", wanted):
-        answer = await _json_if_present(session, f"{api}/{wanted}/json")
+        with unless_missing():
+            answer = {**await session.get_json(f"{api}/{wanted}/json")}
     dates = {}
     if answer is None:
         answer = await _package_json(session, f"{api}/json", _PYPI, name)
@@ -170,7 +171,9 @@ async def read_node_package(session: Session, name: str, version: str | None) ->
             raise
         # Thousands of releases can outgrow the download limit. One release is small, but comes without a README.
         session.shortfalls.append(f"The README could not be read. {cause_of(error)}")
-        package, release = {}, await _json_if_present(session, f"{api}/{quote(wanted)}")
+        package, release = {}, None
+        with unless_missing():
+            release = await session.get_json(f"{api}/{quote(wanted)}")
         if not release:  # The registry resolves tags, but not ranges.
             number = _node_version(await session.get_json(api, _NPM_ABBREVIATED), name, wanted)
             release = await session.get_json(f"{api}/{number}")
@@ -246,13 +249,9 @@ async def read_crate(session: Session, name: str, version: str | None) -> Downlo
         raise _no_such_version(name, wanted, usable)
     release, readme = releases[number], ""
     session.url = _CRATES.page(name, number if version else "")
-    with session.optional("The README"):
-        try:
-            found = await session.get(f"https://crates.io/api/v1/crates/{name}/{number}/readme", "text/html")
-            readme = found.body.decode(errors="replace")
-        except DownloadError as error:
-            if error.http_status not in (403, 404):  # The file store answers 403 for a file that it lacks.
-                raise
+    with session.optional("The README"), unless_missing(403):  # The file store answers 403 for a file that it lacks.
+        found = await session.get(f"https://crates.io/api/v1/crates/{name}/{number}/readme", "text/html")
+        readme = found.body.decode(errors="replace")
     facts = {
         "Released": release["created_at"][:10],
         "Yanked": release["yanked"] and (release.get("yank_message") or "yes"),
@@ -273,20 +272,10 @@ async def read_crate(session: Session, name: str, version: str | None) -> Downlo
 # What the registries share
 
 
-async def _json_if_present(session: Session, url: str) -> Any:
-    """The object at `url`. It is None after a 404 alone, since that tells a caller that a package does not exist."""
-    try:
-        return {**await session.get_json(url)}
-    except DownloadError as error:
-        if error.http_status != 404:
-            raise
-    return None
-
-
 async def _package_json(session: Session, url: str, registry: _Registry, name: str) -> Any:
-    if (answer := await _json_if_present(session, url)) is None:
-        raise _no_such_package(registry, name)
-    return answer
+    with unless_missing():
+        return await session.get_json(url)
+    raise _no_such_package(registry, name)
 
 
 def _no_such_package(registry: _Registry, name: str) -> DownloadError:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +16,7 @@ from websum.net.urls import host_in
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import in_thread
 from websum.settings import Settings
-from websum.text.plural import plural
+from websum.text.plural import wait_in_words
 
 if TYPE_CHECKING:
     from websum.net.downloader import Downloader
@@ -150,13 +149,23 @@ class Session:
         )
 
 
+@contextmanager
+def unless_missing(*statuses: int) -> Iterator[None]:
+    """Leaves the block quietly if what it asks for does not exist, as a 404 or one of `statuses` says."""
+    try:
+        yield
+    except DownloadError as error:
+        if error.http_status not in (404, *statuses):
+            raise
+
+
 def cause_of(error: WebsumError) -> str:
     """The error's message, with its hint only where that names a setting, since notes must be short."""
     return str(error) if re.search("WEBSUM_(?!HOST_HEADERS)|MAX_PAYLOAD_SIZE", error.hint) else error.message
 
 
 def limit_error(host: str, seconds: float, has_secret: bool) -> DownloadError:
-    wait = plural(math.ceil(seconds / 60), "minute") if seconds > 90 else f"{math.ceil(seconds)} s"
+    wait = wait_in_words(seconds)
     remedy = "" if has_secret else _LIMITS.get(host, _Limit()).remedy
     hint = f"{remedy}, or try again in {wait}." if remedy else f"Try again in {wait}."
     return DownloadError("rate_limited", f"The rate limit of {host} is spent.", hint, True, 429, retry_after=seconds)

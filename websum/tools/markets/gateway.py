@@ -16,10 +16,11 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from websum.core.errors import DownloadError, WebsumError
 from websum.net.retries import Retries
 from websum.net.throttle import Throttle
+from websum.reader.fetcher import SharedWork
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import in_thread
 from websum.services import Services
-from websum.text.plural import plural
+from websum.text.plural import wait_in_words
 from websum.tools.markets.parsing import MALFORMED, Parsed
 from websum.tools.markets.sources import HOUR, MINUTE, MarketSource
 from websum.version import VERSION
@@ -64,7 +65,7 @@ class Gateway:
         self._answers: BoundedCache[str, SourceAnswer[Any]] = BoundedCache(
             MAX_CACHED_BYTES, lambda a: max(a.size, least)
         )
-        self._running: dict[str, asyncio.Task[SourceAnswer[Any]]] = {}
+        self._work = SharedWork()
         self._throttles: dict[str, Throttle] = {}
         self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
 
@@ -79,12 +80,9 @@ class Gateway:
                 await in_thread(self._services.store.remember, "market", url, record)
             return answer
 
-        async def answer() -> SourceAnswer[Value]:
-            self._services.downloader.check(url)
-            known = self._answers.get(url) or await self._recall(source, url, parse)
-            return await self._cached_or_asked(url, known, lifetime, download)
-
-        return await self._shared(url, answer)
+        self._services.downloader.check(url)
+        known = self._answers.get(url) or await self._recall(source, url, parse)
+        return await self._cached_or_asked(url, known, lifetime, download)
 
     async def search(self, source: MarketSource, query: SearchQuery) -> SourceAnswer[SearchAnswer]:
         async def ask() -> SourceAnswer[SearchAnswer]:
@@ -92,27 +90,10 @@ class Gateway:
             return SourceAnswer(Parsed(await self._services.search.search(query)), self._clock(), 0)
 
         key = repr(query)
-        return await self._shared(
-            key, lambda: self._cached_or_asked(key, self._answers.get(key), source.cache_seconds, ask)
-        )
+        return await self._cached_or_asked(key, self._answers.get(key), source.cache_seconds, ask)
 
     async def aclose(self) -> None:
-        running = list(self._running.values())
-        for task in running:
-            task.cancel()
-        await asyncio.gather(*running, return_exceptions=True)
-
-    def _finish(self, key: str, task: asyncio.Task[SourceAnswer[Any]]) -> None:
-        del self._running[key]
-        if not task.cancelled():
-            task.exception()  # Marks it as seen, in case every caller has left.
-
-    async def _shared(self, key: str, work: AskSource[Value]) -> SourceAnswer[Value]:
-        """Callers share one request, which goes on to fill the cache if they stop waiting."""
-        if key not in self._running:
-            task = self._running[key] = asyncio.create_task(work())
-            task.add_done_callback(lambda done: self._finish(key, done))
-        return await asyncio.shield(self._running[key])
+        await self._work.aclose()
 
     async def _cached_or_asked(
         self, key: str, known: SourceAnswer[Value] | None, lifetime: float, ask: AskSource[Value]
@@ -122,7 +103,7 @@ class Gateway:
         if known and 0 <= age < lifetime:
             return self._answers.put(key, known)
         try:
-            return self._answers.put(key, await ask())
+            return self._answers.put(key, await self._work.run(key, ask))
         except WebsumError as error:
             if known and age < OLDEST_FALLBACK:
                 return replace(known, failure=error)
@@ -145,7 +126,7 @@ class Gateway:
             # A timeout is noted in the store, so that a source which hangs holds up one run of the CLI and not each.
             timed_out_at = await in_thread(store.recall, "market_timeout", source.name)
             if timed_out_at and 0 <= (age := self._clock() - float(timed_out_at)) < PAUSE_AFTER_TIMEOUT:
-                hint = f"Try again in {plural(math.ceil((PAUSE_AFTER_TIMEOUT - age) / MINUTE), 'minute')}."
+                hint = f"Try again in {wait_in_words(PAUSE_AFTER_TIMEOUT - age)}."
                 raise DownloadError("left_alone", "It did not answer a short while ago.", hint, retryable=True)
             while True:
                 await self._take_turn(source)
@@ -163,7 +144,7 @@ class Gateway:
     async def _take_turn(self, source: MarketSource) -> None:
         throttle = self._throttles.setdefault(source.name, Throttle(source.requests, source.per_seconds))
         if not (self._services.settings.offline or await throttle.take_turn(LONGEST_WAIT)):
-            hint = f"Try again in {math.ceil(throttle.wait())} s."
+            hint = f"Try again in {wait_in_words(throttle.wait())}."
             raise DownloadError("rate_limited", "Its rate limit is used up.", hint, retryable=True)
 
     def _headers(self, source: MarketSource) -> dict[str, str]:
