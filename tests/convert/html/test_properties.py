@@ -1,12 +1,14 @@
 """Never a misquote: whatever the markup, a Markdown parser reads the page's own text back."""
 
 from html import escape
+from unittest import mock
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from websum.convert.html import convert_html, fragment_to_markdown
+from websum.convert.html.plain_lines import PlainLines
 from websum.convert.html.styles import Styles, hiding
 from websum.core.document import View
 
@@ -105,3 +107,20 @@ def test_any_stylesheet_hides_only_what_it_names(pieces):
     assert hiding(css) in ("", "all")
     assert all(".a" in selector for found in Styles(css).hiding_selectors({".a"}).values() for selector in found)
     assert "seen" in fragment_to_markdown(f"<style>{css}</style><p class=a>maybe</p><div>seen</div>", URL)
+
+
+PLAIN_PIECES = [
+    *("word", "snake_case", "é語", "1.", "-", "#", "+", "=", "|", ":", "!", "(", ")", ".", ",", " ", " ", " ", "&amp;"),
+    *("<b>bold</b>", "<em>so it is</em>", "<code>a_b()</code>", '<a href="/x?a=1&amp;b=(2)">a link</a>', "&nbsp;"),
+    '<a class="line-through" href="/old">old</a>',
+]
+PLAIN_PLACES = ["<p>{}</p>", "<h2>{}</h2>", "<ul><li>{}</li><li>z</li></ul>", "<table><tr><th>h<th>i<tr><td>{}<td>z"]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(PLAIN_PIECES), min_size=1, max_size=7), st.sampled_from(PLAIN_PLACES))
+def test_the_short_cut_for_plain_lines_writes_what_the_tree_would(pieces, place):
+    html = place.format("".join(pieces))
+    quick_way = fragment_to_markdown(html, URL)
+    with mock.patch.object(PlainLines, "_inside", return_value=""):
+        assert quick_way == fragment_to_markdown(html, URL)

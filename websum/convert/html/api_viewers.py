@@ -27,8 +27,8 @@ _URL_ATTRIBUTES = {
     "link[rel=service-desc]": "href",
 }
 _STARTS_A_VIEWER = re.compile(r"SwaggerUI|swaggerUi|Redoc\.init|createApiReference")
-_ADDRESS = r"""["'`]([^"'`\s]{1,2000})["'`]"""
-_URL_IN_SCRIPT = re.compile(rf"""(?:Redoc\.init\(|\b(?:url|[sS]pec_?[uU]rl|swaggerUrl)["']?\s*[:=])\s*{_ADDRESS}""")
+QUOTED_URL = r"""["'`]([^"'`\s]{1,2000})["'`]"""
+_URL_IN_SCRIPT = re.compile(rf"""(?:Redoc\.init\(|\b(?:url|[sS]pec_?[uU]rl|swaggerUrl)["']?\s*[:=])\s*{QUOTED_URL}""")
 # Springdoc leaves Swagger UI's example URL in the script, and serves its settings below the real description's URL.
 _SPRINGDOC = re.compile(r"""configUrl["']?\s*:\s*["']([^"'\s]{1,2000})/swagger-config["']""")
 _NAMES_ITS_FORMAT = re.compile(r"""(?:openapi|swagger)\\?["']?\s*:\s*\\?["']?\d""")

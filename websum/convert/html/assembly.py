@@ -6,7 +6,7 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from websum.convert.html.styles import Styles
+from websum.convert.html.styles import Styles, copy_looks
 
 _MAX_SHADOW_DEPTH = 30  # Shadow roots within each other.
 _MAX_FRAME_DEPTH = 3  # Frames within each other whose documents stand in `srcdoc`.
@@ -47,8 +47,7 @@ def _unfold_inline_frames(tree: LexborHTMLParser) -> None:
             for node in shown.css("title,meta,base,link,script"):  # They would pass for those of the page.
                 node.decompose(recursive=False)
             if any(map(str.isalnum, shown.text())):  # Otherwise it is a preview, and the frame's `src` says more.
-                for name in {"id", "class", "style", "hidden", "aria-hidden"} & attributes.keys():
-                    shown.attrs[name] = attributes[name] or ""
+                copy_looks(frame, shown)
                 frame.replace_with(shown, move=True)
 
 

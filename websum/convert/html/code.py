@@ -33,11 +33,15 @@ class Code(NamedTuple):
 
 
 def mark_code(dom: Dom) -> None:
-    """Give code that is laid out without <pre> that role, and remove line numbers."""
+    """Give code that is laid out without <pre> that role, and take out of all code what a reader would not copy."""
     # The same names are also put on the code that the numbers belong to, so look at what they hold.
     _remove_numbers([node for node in dom.marked("line_number") if _is_gutter(node)])
     for block in dom.select(Rules("pre")):
         _remove_numbers(_unnamed_line_numbers(block))
+    for message in reversed(dom.marked("code_message")):
+        if holder := next((parent for parent in ancestors(message, 8) if parent.tag == "pre"), None):
+            holder.insert_after(message, move=True)
+            dom.roles[message.mem_id] = "blockquote"
     blocks = dom.marked("code_block") + dom.select(Rules("xmp, listing"))
     dom.assign("pre", (node for node in blocks if node.tag != "code" or "\n" in node.text().strip()))
     dom.assign("pre", (node for node in dom.marked("diagram") if not node.css_first("pre,p,img,svg")))

@@ -20,6 +20,7 @@ from websum.convert.html.dom import (
     element_beside,
     empty,
     ids_of,
+    neighbour,
     remove,
     words_of,
 )
@@ -30,7 +31,6 @@ _MAX_TAB_DEPTH = 60  # How far above a tab or a panel the panel that holds it is
 
 _ARIA_TABS = Rules("[role=tab]")
 _ARIA_PANELS = Rules("[role=tabpanel]")
-_SELECTED_TAB = "[aria-selected=true],[data-state=active],.active"
 # A drop-down's values are content where it stands for a parameter. Elsewhere it sorts a list or picks a country.
 _OF_A_PARAMETER = re.compile(r"(?i)param|argument|schema|propert(?:y|ies)\b|\benum|playground|endpoint|\bapi\b")
 _NAMES_A_TYPE = re.compile(r"\b(?:string|integer|boolean|enum)\b")
@@ -127,9 +127,12 @@ def _panels_by_tab(dom: Dom, row: _TabRow) -> dict[int, Node]:
 
 
 def _is_selected(tab: Node) -> bool:
-    return any(
-        (found := node.css_first(_SELECTED_TAB)) and found.mem_id == node.mem_id for node in (tab, *ancestors(tab, 1))
-    )
+    """Tell whether a tab is the open one. Bootstrap may mark the list item around it instead."""
+    for node in (tab, *ancestors(tab, 1)):
+        get = node.attrs.sget
+        if get("aria-selected") == "true" or "active" in (get("data-state"), *get("class").split()):
+            return True
+    return False
 
 
 def _leads_elsewhere(tab: Node) -> bool:
@@ -250,7 +253,7 @@ def _is_in_a_sentence(button: Node, name: str) -> bool:
             button = parent
     if button.parent is None or not button.parent.text(deep=False).strip():
         return False
-    before, after = _words_beside(button, "prev"), _words_beside(button, "next")
+    before, after = _running_text(neighbour(button, "prev")), _running_text(neighbour(button, "next"))
     if before and after:
         return True
     if _COPIES.search(name) and not before.endswith(("click", "press", "select", "choose", "tap")):
@@ -259,9 +262,5 @@ def _is_in_a_sentence(button: Node, name: str) -> bool:
     return ends_it or (len(after.split()) > 1 and after[0].islower())
 
 
-def _words_beside(node: Node, side: str) -> str:
-    """Return the running text that touches `node` on one side."""
-    other = getattr(node, side)
-    while other is not None and (other.is_comment_node or other.is_empty_text_node):
-        other = getattr(other, side)
-    return words_of(other) if other is not None and (other.is_text_node or other.tag in _PHRASES) else ""
+def _running_text(node: Node | None) -> str:
+    return words_of(node) if node is not None and (node.is_text_node or node.tag in _PHRASES) else ""

@@ -67,7 +67,7 @@ class Dom:
         if _XHTML.search(html, 0, 1000):  # An HTML parser takes <script/> as open, and loses the page in it.
             html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
         _refuse_deep_nesting(html)
-        self.tree = _parse(html)
+        self.tree, self.length = _parse(html), len(html)
         self.body: Node = self.tree.body or _list_frames(self.tree)
         assemble(self.tree, html)
         self.scripts = self.tree.tags("script")  # Still readable once they are removed from the tree.
@@ -213,11 +213,21 @@ def ancestors(node: Node, limit: int = MAX_OPEN_TAGS) -> Iterator[Node]:
         parent, limit = parent.parent, limit - 1
 
 
-def element_beside(node: Node, side: Literal["prev", "next"]) -> Node | None:
-    """Return the neighbouring element, or None if there is text between them."""
+def children(node: Node) -> list[Node]:
+    return [child for child in node.iter() if child.is_element_node]
+
+
+def neighbour(node: Node, side: Literal["prev", "next"]) -> Node | None:
+    """Return the element or text beside `node`, past comments and white space."""
     other: Node | None = getattr(node, side)
     while other is not None and (other.is_comment_node or other.is_empty_text_node):
         other = getattr(other, side)
+    return other
+
+
+def element_beside(node: Node, side: Literal["prev", "next"]) -> Node | None:
+    """Return the neighbouring element, or None if there is text between them."""
+    other = neighbour(node, side)
     return other if other is not None and other.is_element_node else None
 
 

@@ -54,6 +54,7 @@ Kind = Literal[
     "diagram",  # It holds a diagram's source, in the language that its first class names.
     "code_line",
     "line_number",  # It is left out if it holds only numbers.
+    "code_message",  # It is a compiler's message among the lines, and is written after the block.
     "removed_code",
     "added_code",
     "fails_to_compile",
@@ -153,7 +154,7 @@ KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
         "beside_content": ".rustdoc .sub-heading",
         "drop": "a.test-arrow, .notable-traits, .rightside > .srclink, .main-heading > .out-of-band, "
         ".rustdoc-toggle > summary.hideme, .toggle > summary.hideme, .example-wrap > .tooltip, "
-        ".information > .tooltip",
+        ".information > .tooltip, h1 > #copy-path, a.src.rightside, .rightside > a.src",
         "entry": "details.method-toggle, .impl-items > section",
         "term": ".structfield.section-header, .variants > section.variant",
         "signature": ".code-header",
@@ -184,6 +185,7 @@ KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
         "headline": ".header > .headertitle",
         "drop": "div.ttc, .title > .ingroups, .memtitle > .permalink, td.memSeparator",
         "one_line": "table.memname",
+        "signature": "table.memname",
         "subheading": "h2.memtitle",
         "term": "h2.memtitle",
         "field_name": ".memdoc dt, dl.section > dt",
@@ -224,6 +226,7 @@ KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
     "shiki": {
         "drop": ".twoslash-popup-container, .twoslash-completion-list, .twoslash-floating .v-popper__popper",
         "code_line": ".line",
+        "code_message": ".twoslash-error-line, .twoslash-tag-line",
         "removed_code": ".line.diff.remove",
         "added_code": ".line.diff.add",
         "fails_to_compile": ".twoslash-error",
@@ -232,6 +235,7 @@ KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
         "drop": ".twoslash-static, .twoslash-completion",
         "title": ".expressive-code .has-title .title",
         "code_line": ".ec-line",
+        "code_message": ".twoslash-error-box, .twoslash-custom-box",
         "removed_code": ".ec-line.del",
         "added_code": ".ec-line.ins",
         "fails_to_compile": ".twoslash-error-underline",
@@ -280,7 +284,11 @@ KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
         "content": ".question-page #mainbar",
         "headline": ".question-page #question-header > h1",
         "beside_content": ".question-page .js-post-menu, .question-page #post-form, .question-page .bottom-notice, "
-        ".question-page .js-comment-actions, .question-page .js-add-link, .question-page .user-gravatar32",
+        ".question-page .js-comment-actions, .question-page .js-add-link, .question-page .user-gravatar32, "
+        ".question-page .-flair, .question-page .post-taglist, .question-page .comment-date, "
+        ".question-page .answers-subheader form, .question-page .post-signature:has([href$=revisions])",
+        "screen_reader_only": ".v-visible-sr",
+        "one_line": ".question-page .comment-body",
     },
     "hacker news": {
         "content": "#hnmain .fatitem, #hnmain .comment-tree, #hnmain .comment-tree ~ table",

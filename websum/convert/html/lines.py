@@ -37,6 +37,7 @@ class Element(Tag):
     value = ""  # A link's target, an item's marker, what follows a fence, or text that needs no escaping.
     anchors: tuple[str | int, ...] = ()  # The ids that lead here, and the numbers of the regions that begin here.
     ends: tuple[int, ...] = ()  # The numbers of the regions that end with this line.
+    written = ""  # The finished text of all that it holds, in place of any children.
     source = ""  # An image's address.
     opens_group = False  # Whether a row is the first of its <thead>, <tbody> or <tfoot>.
     span = (1, 1)  # A cell's columns and rows.

@@ -52,7 +52,7 @@ class Resolver:
         if len(href) > MAX_URL_LENGTH:
             return ""
         if self._origin and _PLAIN_PATH.fullmatch(href) and not href.startswith("/."):
-            url = self._origin + href  # urljoin would be a tenth of a whole conversion.
+            url = self._origin + href  # This saves a twentieth of a whole conversion over urljoin.
         elif href.startswith(("https://", "http://")) and "[" not in href and "]" not in href:
             url = href
         else:

@@ -66,7 +66,7 @@ def find_banner(dom: Dom) -> Node | None:
     for node in dom.marked("outdated"):
         if 0 < size_of(node) <= MAX_BANNER:
             return node
-    openers = [child for box in dom.select(_FIRST_IN)[:5] for child in islice(box.iter(), 3) if child.is_element_node]
+    openers = [child for box in dom.select(_FIRST_IN)[:5] for child in islice(box.iter(), 3)]
     named = [node for name, node in dom.ids.items() if _BANNER_NAMES.search(name) and _is_in_the_page(node)]
     for node in (dom.select(_BANNER_ROLES) + dom.with_class(_BANNER_NAMES) + named)[:_MAX_CANDIDATES] + openers:
         if node.tag in ("div", "aside", "section", "p", "blockquote") and not node.css_first("h1,pre,nav,li"):

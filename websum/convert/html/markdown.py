@@ -33,7 +33,7 @@ _READS_WELL_UNRAISED = re.compile(r"st|nd|rd|th|er|re|e|TM|[^\w+−-]+|\[(?!\w+\
 # What markdownify is told about the text within each element.
 _CONTEXTS = {
     "a": {"a"},
-    **{name: {"_noformat"} for name in ("code", "pre")},
+    "code": {"_noformat"},
     **{name: {"_inline"} for name in ("td", "th", *HEADINGS)},
 }
 _CONTAINERS = frozenset({"section", "ul", "ol", "li", "blockquote", "footnote", "table", "caption", "td", "th"})
@@ -102,12 +102,13 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
     def process_element(self, node: Element | Text, parent_tags: Tags) -> str:
         if isinstance(node, Text):
             return self.process_text(node, parent_tags)
-        name = node.name
-        if name in _CONTAINERS and len(node.contents) > 1:
-            return self.process_tag(node, parent_tags)  # type: ignore[no-any-return]
-        # The rest need none of the spacing of blocks that takes up most of process_tag.
-        inner = parent_tags | _CONTEXTS[name] if name in _CONTEXTS else parent_tags
-        text = "".join([self.process_element(child, inner) for child in node.contents])
+        name, text = node.name, node.written
+        if not text:
+            if name in _CONTAINERS and len(node.contents) > 1:
+                return self.process_tag(node, parent_tags)  # type: ignore[no-any-return]
+            # The rest need none of the spacing of blocks that takes up most of process_tag.
+            inner = parent_tags | _CONTEXTS[name] if name in _CONTEXTS else parent_tags
+            text = "".join([self.process_element(child, inner) for child in node.contents])
         if convert := self.get_conv_fn_cached(name):
             text = convert(node, text, parent_tags)
         if node.ends:
@@ -139,7 +140,7 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         if after.name not in ("ul", "ol"):
             return "\n\n"
         # Only a list that starts with a bullet or with 1 may follow a line directly.
-        first = after.contents[0].value if after.contents else ""
+        first = after.written[:1] or (after.contents[0].value if after.contents else "")
         return (
             "\n" if (first == "1." or first[:1] == "-") and el.parent is not None and el.parent.name == "li" else "\n\n"
         )

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote, unquote_plus
 
 from websum.convert.html.characters import one_line
-from websum.convert.html.dom import Dom, Node, Rules, ancestors, ids_of, remove
+from websum.convert.html.dom import Dom, Node, Rules, ancestors, children, ids_of, remove
 
 MAX_DEPTH = 60  # What is nested deeper in a formula is written as its plain text.
 
@@ -148,15 +148,15 @@ def _tex(node: Node) -> str:
 
 def _from_mathml(node: Node, depth: int) -> str:
     tag = node.tag or ""
-    children = [child for child in node.iter() if child.is_element_node]
+    inner = children(node)
     if tag.startswith("annotation"):
         return ""
-    if not children or not depth:
+    if not inner or not depth:
         return _token(tag, node.text())
-    parts = [_from_mathml(child, depth - 1) for child in children]
+    parts = [_from_mathml(child, depth - 1) for child in inner]
     if tag == "mfrac" and re.fullmatch(r"0[a-z]*", node.attrs.sget("linethickness")):
         tag = "binomial"
-    return _lay_out(tag, parts, has_a_long_base=children[0].tag == "mrow")
+    return _lay_out(tag, parts, has_a_long_base=inner[0].tag == "mrow")
 
 
 def _from_mathjax(node: Node, tag: str, depth: int) -> str:
@@ -181,9 +181,7 @@ def _from_mathjax(node: Node, tag: str, depth: int) -> str:
 
 def _drawn_parts(node: Node, place: str, depth: int) -> Iterator[tuple[Node, str, str]]:
     """Yield the nearest MathML parts within `node`, each with its name and its place, such as "over"."""
-    for child in node.iter() if depth > 0 else ():
-        if not child.is_element_node:
-            continue
+    for child in children(node) if depth > 0 else ():
         attributes = child.attrs
         names = attributes.sget("data-mml-node") or (child.tag != "span" and child.tag) or attributes.sget("class")
         name = names.partition(" ")[0].lower().removeprefix("mjx-")

@@ -6,6 +6,7 @@ import re
 
 from websum.convert.html.characters import one_line
 from websum.convert.html.dom import Dom, Node, Rules, ancestors, remove
+from websum.convert.html.styles import copy_looks
 
 _SMALL_PICTURE = 150  # Pixels. A picture with a shorter side is an ornament.
 _A_DESCRIPTION = 30  # Characters. An icon's label is shorter than a chart's.
@@ -56,9 +57,8 @@ def mark_frames(dom: Dom) -> None:
             remove([node])
             continue
         frame = dom.element("iframe", "", "frame")
-        for name in {"id", "class", "style", "hidden", "aria-hidden", "title"} & attributes.keys():
-            frame.attrs[name] = attributes[name] or ""
-        frame.attrs["src"] = source
+        copy_looks(node, frame)
+        frame.attrs["src"], frame.attrs["title"] = source, attributes.get("title") or ""
         dom.labels[frame.mem_id] = "gist" if gist else node.tag if node.tag in ("video", "audio") else "frame"
         dom.stand_ins[node.mem_id] = frame
         node.replace_with(frame, move=True)
@@ -76,8 +76,7 @@ def describe_drawings(dom: Dom) -> None:
 
 def _put_title_before(dom: Dom, drawing: Node, title: str) -> None:
     image = dom.element("img", "", "img")
-    for name in {"class", "style", "hidden", "aria-hidden"} & drawing.attributes.keys():  # It is hidden if that is.
-        image.attrs[name] = drawing.attrs.sget(name)
+    copy_looks(drawing, image)
     image.attrs["alt"] = title
     drawing.insert_before(image, move=True)
 

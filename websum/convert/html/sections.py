@@ -16,6 +16,7 @@ from websum.convert.html.grid import MAX_COLUMN_SPAN
 from websum.convert.html.lines import Element, Lines
 from websum.convert.html.links import Resolver
 from websum.convert.html.pictures import is_decoration, source_of
+from websum.convert.html.plain_lines import PlainLines
 from websum.convert.html.structure import RegionNodes
 
 MAX_NESTING = 24  # Lists and quotes within each other. Deeper ones are flattened.
@@ -65,6 +66,7 @@ class SectionBuilder:
         self._dom, self._resolver, self._emit, self._is_markdown = dom, resolver, emit, is_markdown
         self._signatures = ids_of(dom.marked("signature"))
         self._code_reader = CodeReader(dom)
+        self._plain = PlainLines(dom, resolver) if is_markdown else None
         self._lines = Lines(self._new_line, dom.styles.stands_apart)
         # By element, the numbers of the regions that begin and end with it.
         self._region_starts: dict[int, list[int]] = {}
@@ -93,7 +95,7 @@ class SectionBuilder:
             **dict.fromkeys(("rt", "aside-note"), self._bracketed),
             **{"a": self._link, "card": self._card, "img": self._image, "br": self._break, "hr": self._rule},
             **{"pre": self._code, "li": self._item, "tr": self._row, "dd": self._definition},
-            **{"one-line": self._one_line, "frame": self._frame, "ruby": self._ruby},
+            **{"one-line": self._one_line, "frame": self._frame, "ruby": self._ruby, "p": self._paragraph},
         }
 
     def build(self) -> None:
@@ -161,6 +163,24 @@ class SectionBuilder:
         self._lines.end()
         return self._lines.end
 
+    def _paragraph(self, node: Node, role: str) -> Closer:
+        self._lines.end()
+        return skip if self._add_plain_line(node) else self._lines.end
+
+    def _short_cut(self) -> PlainLines | None:
+        """Return the writer of plain lines, unless something around this place changes how its text is written."""
+        is_ordinary = not self._lines.formats and self._line_name == "p" and self._links_shown and not self._card_target
+        return self._plain if is_ordinary else None
+
+    def _add_plain_line(self, node: Node, name: str = "p") -> bool:
+        """Add all that `node` holds as one line, if it is plain enough for that."""
+        if (plain := self._short_cut()) and (text := plain.line(node, emphasis=name == "p")):
+            line = self._lines.latest = Element(name, self._parent())
+            line.written = text
+            self._lines.settle_anchors(line)
+            return True
+        return False
+
     def _set_apart(self, node: Node, role: str) -> Closer | None:
         """Keep an element in the line, with a space on either side."""
         self._lines.space()
@@ -205,9 +225,12 @@ class SectionBuilder:
         if len(self._containers) == 1:
             self._level = int(role[1])
         self._lines.end()
+        links = node.mem_id not in self._signatures
+        if links and self._add_plain_line(node, role):
+            return skip
         if node.first_child is not None and node.first_child.next is not None and node.css_first("p ~ p"):
             return self._block(node, role)  # A heading that was never closed.
-        close = self._named_lines(role, links=node.mem_id not in self._signatures)
+        close = self._named_lines(role, links=links)
         close_link = self._lines.begin("a", self._card_target) if self._card_target else None
         self._card_target = ""
         return _both(close_link, close)
@@ -220,7 +243,7 @@ class SectionBuilder:
         return self._named_lines(name, links=node.mem_id not in self._signatures)
 
     def _one_line(self, node: Node, role: str) -> Closer:
-        return self._named_lines("p", links=False, unbroken=True)
+        return self._named_lines("p", links=node.mem_id not in self._signatures, unbroken=True)
 
     def _definition(self, node: Node, role: str) -> Closer:
         return self._named_lines("dd")
@@ -303,8 +326,7 @@ class SectionBuilder:
         self._lines.end()
         if (code := self._code_reader.read(node)).text.strip():
             block = self._lines.latest = Element("pre", self._parent())
-            block.value = code.info
-            block.add_text(code.text)
+            block.value, block.written = code.info, code.text
             self._lines.anchors += code.anchors
             self._lines.settle_anchors(block)
         return skip
@@ -312,6 +334,14 @@ class SectionBuilder:
     def _push(self, element: Element) -> Closer:
         self._containers.append(element)
         return self._pop
+
+    def _fill(self, element: Element, node: Node) -> Closer:
+        """Open an item or a cell, and close it again at once if it is one plain line."""
+        self._containers.append(element)
+        if not self._add_plain_line(node):
+            return self._pop
+        self._containers.pop()
+        return skip
 
     def _pop(self) -> None:
         self._lines.end()
@@ -334,6 +364,10 @@ class SectionBuilder:
         self._lines.end()
         if len(self._containers) > MAX_NESTING or role == "cards":
             return self._lines.end
+        if role == "ul" and not self._lines.anchors and (plain := self._short_cut()) and (items := plain.bullets(node)):
+            self._lines.latest = Element("ul", self._parent())
+            self._lines.latest.written = items
+            return skip
         step = 0 if role != "ol" else -1 if "reversed" in node.attrs else 1
         default = sum(child.tag == "li" for child in node.iter()) if step < 0 else 1
         counter = (
@@ -351,7 +385,7 @@ class SectionBuilder:
         if counter.step:
             number = max(_integer(node, "value", counter.number), 0)
             marker, counter.number = _item_marker(number, counter.counting), number + counter.step
-        return self._push(self._new_item(outer, marker))
+        return self._fill(self._new_item(outer, marker), node)
 
     def _new_item(self, outer: Element, marker: str) -> Element:
         item = Element("li", outer)
@@ -380,7 +414,7 @@ class SectionBuilder:
         if node.attributes:
             columns, rows = _integer(node, "colspan", 1), _integer(node, "rowspan", 1)
             cell.span = (min(columns, MAX_COLUMN_SPAN) or 1, rows or 65534)  # A rowspan of 0 reaches the last row.
-        return self._push(cell)
+        return self._fill(cell, node)
 
     def _is_in_data_table(self, cell: Node) -> bool:
         return any(self._dom.roles.get(parent.mem_id) == "grid" for parent in ancestors(cell, 3))

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from websum.convert.html.api_viewers import description_urls
+from websum.convert.html.api_viewers import QUOTED_URL, description_urls
 from websum.convert.html.content.choice import find_menus
 from websum.convert.html.dom import Dom, Node, Rules, ancestors, size_of, words_of
 from websum.convert.html.links import Resolver
@@ -41,9 +41,8 @@ _WRITES_THE_PAGE = re.compile(r"document\.write\((?!unescape|.<scr)|\.innerHTML\
 _EMPTY_BOXES = "div[id]:empty,section[id]:empty,ul[id]:empty,tbody[id]:empty,p[id]:empty"
 
 
-_ADDRESS = r"""["'`]([^"'`\s]{1,2000})["'`]"""
 _REDIRECT = re.compile(
-    rf"""\blocation(?:\.href)?\s*(?:=(?!=)|\.(?:replace|assign)\s*\()\s*(?:{_ADDRESS}|([\w$]+))"""
+    rf"""\blocation(?:\.href)?\s*(?:=(?!=)|\.(?:replace|assign)\s*\()\s*(?:{QUOTED_URL}|([\w$]+))"""
     r"(?=\s*(?:[;)}\n]|$|\+\s*\(?(?:\w+\.)?(?:location\.)?(?:hash|search|anchor)))"
 )
 _CONDITIONAL = re.compile(r"\bif\s*\(|click|submit|change|\?|&&|function\s+\w")
@@ -75,7 +74,7 @@ class Shown(NamedTuple):
             frames = [frame.attrs.sget("src") for frame in dom.body.css("iframe")]
             around = dom.select(_FRAME_OF_THE_SITE) + dom.with_class(_FRAME_CLASSES)
             around = list({node.mem_id: node for node in around if node.tag != "body"}.values())
-            is_brief = all(len(line.text(strip=True)) < _A_TITLE for node in around for line in node.css("p"))
+            is_brief = all(size_of(line) < _A_TITLE for node in around for line in node.css("p"))
             with dom.without(around):
                 is_bare = not (dom.visible_text() or dom.body.css_first("img,iframe"))
             places = dom.select(_PLACE_OF_THE_CONTENT)
@@ -150,7 +149,7 @@ def awaits_a_part(dom: Dom, content: str) -> bool:
 
 def _is_filled(mount_point: Node) -> bool:
     content = "p,h1,li,td,pre,img" if mount_point.tag == "main" else "p,h1,li,td,pre"  # Elsewhere, a splash screen.
-    return mount_point.css_first(content) is not None or len(mount_point.text(strip=True)) >= 40
+    return mount_point.css_first(content) is not None or size_of(mount_point) >= 40
 
 
 def stand_in_leads(source: Dom, shown: Shown, resolver: Resolver, *, unrendered: bool) -> tuple[Lead, ...]:
@@ -174,7 +173,7 @@ def _redirects(source: Dom) -> Iterator[str]:
     """Yield the addresses that a short script sends every visitor to."""
     for code in (source.body.attrs.sget("onload"), *(script.text() for script in source.scripts)):
         if len(code) < 5000 and (found := _REDIRECT.search(code)):
-            if _CONDITIONAL.search(re.sub(_ADDRESS, "", code[: found.start()])):
+            if _CONDITIONAL.search(re.sub(QUOTED_URL, "", code[: found.start()])):
                 continue
-            variable = re.search(rf"\b{re.escape(found[2])}\s*=\s*{_ADDRESS}\s*[;,\n]", code) if found[2] else None
+            variable = re.search(rf"\b{re.escape(found[2])}\s*=\s*{QUOTED_URL}\s*[;,\n]", code) if found[2] else None
             yield (found[1] or (variable[1] if variable else "")).replace("\\/", "/")

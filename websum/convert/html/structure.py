@@ -16,6 +16,7 @@ from websum.convert.html.dom import (
     Node,
     Rules,
     ancestors,
+    children,
     element_beside,
     ids_of,
     remove,
@@ -232,7 +233,7 @@ def _holds_data(table: Node) -> bool:
     has_header = any(cell.tag == "th" for cell in cells) or sections[0].tag == "thead"
     if len(rows) > 1 and len(rows[0]) > 1 and all(cell.tag == "th" for cell in rows[0]) and not table.css_first("h1"):
         return True
-    longest = max(len(cell.text(strip=True)) for cell in cells)
+    longest = max(size_of(cell) for cell in cells)
     is_nested = table.css_first("td table") is not None and len(table.css("table")) > 1
     if has_header:
         return longest < _LONG_CELL or not (is_nested or table.css_first("h1,h2"))
@@ -249,8 +250,8 @@ def _tables_from_rows(dom: Dom) -> list[Node]:
     for row in {row.mem_id: row for row in dom.select(Rules("[role=row]")) + dom.marked("table_row")}.values():
         if row.tag == "tr" or row.parent is None or row.css_first("h1,h2,table,pre"):
             continue
-        cells = row.css(_CELL_ROLES) or _children(row)
-        if sum(len(cell.text(strip=True)) for cell in cells) == len(row.text(strip=True)) < _LONG_CELL:
+        cells = row.css(_CELL_ROLES) or children(row)
+        if sum(size_of(cell) for cell in cells) == size_of(row) < _LONG_CELL:
             table = next((up for up in ancestors(row, 4) if up.attrs.sget("role") in _TABLE_ROLES), row.parent)
             rows.setdefault(table.mem_id, []).append((row, cells))
     tables = []
@@ -265,7 +266,7 @@ def _tables_from_cells(dom: Dom) -> list[Node]:
     tables = []
     headers = dom.marked("table_header") + dom.select(Rules("div > [role=columnheader]"))
     for box in {cell.parent.mem_id: cell.parent for cell in headers if cell.parent}.values():
-        cells = _children(box)
+        cells = children(box)
         width = len(list(takewhile(_is_header, cells)))
         if 1 < width < len(cells) and len(cells) % width == 0:
             tables.append(_build(dom, cells[0], [cells[at : at + width] for at in range(0, len(cells), width)]))
@@ -289,10 +290,6 @@ def _build(dom: Dom, place: Node, rows: list[list[Node]]) -> Node:
             row.insert_child(cell, move=True)
             cell.insert_child(content, move=True)
     return table
-
-
-def _children(node: Node) -> list[Node]:
-    return [child for child in node.iter() if child.is_element_node]
 
 
 def _is_header(node: Node) -> bool:

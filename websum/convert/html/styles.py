@@ -191,6 +191,13 @@ def hiding(declarations: str) -> Hiding:
     return "text" if same else ""
 
 
+def copy_looks(original: Node, stand_in: Node) -> None:
+    """Give a stand-in the attributes by which its original is styled, so that it is hidden if that is."""
+    for name in ("id", "class", "style", "hidden", "aria-hidden"):
+        if name in original.attrs:
+            stand_in.attrs[name] = original.attrs.sget(name)
+
+
 def _applying(sheets: list[_Sheet], declaration: re.Pattern[str], names: set[str]) -> Iterator[tuple[str, str]]:
     """Yield each simple selector that sets `declaration` and needs only classes and ids in `names`, with its body."""
     for sheet in sheets:

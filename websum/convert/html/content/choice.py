@@ -5,7 +5,7 @@ from __future__ import annotations
 from websum.convert.html.content.model import Classifier, shipped_model
 from websum.convert.html.content.units import Declared, Layout, PageUnits, Totals, split_into_units
 from websum.convert.html.content.verdicts import decide
-from websum.convert.html.dom import Dom, Node, Rules, ancestors, isolate, remove
+from websum.convert.html.dom import Dom, Node, Rules, ancestors, isolate, remove, size_of
 from websum.convert.html.known_markup import selectors_for
 
 SMALL_PAGE = 700  # Bytes of text. Such a page costs little whole, and gives the classifier little to go by.
@@ -36,7 +36,7 @@ def keep_main_content(dom: Dom, declared: Declared, model: Classifier | None = N
         _prune(page, decide(layout, (model or shipped_model()).chances(layout)))
     else:  # Too small or too long to classify. Around the content of a very long page there is little, by comparison.
         mains = dom.body.css("main,[role=main]")
-        if sum(len(main.text(strip=True)) for main in mains) * 2 > len(dom.body.text(strip=True)):
+        if sum(size_of(main) for main in mains) * 2 > size_of(dom.body):
             isolate(dom, mains)
     if dom.body.css_first("a img"):
         _remove_thumbnails(dom)
@@ -86,7 +86,7 @@ def _is_the_page(node: Node, dom: Dom) -> bool:
     if node.attrs.get("role") != "dialog" or len(node.css("p")) < 3:
         return False
     text = node.text(strip=True)
-    return "cookie" not in text.lower() and len(dom.body.text(strip=True)) - len(text) < min(len(text) / 3, 300)
+    return "cookie" not in text.lower() and size_of(dom.body) - len(text) < min(len(text) / 3, 300)
 
 
 def generated_content(dom: Dom) -> list[Node]:

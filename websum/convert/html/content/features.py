@@ -68,27 +68,19 @@ def context_features(page: Layout, chances: Sequence[float]) -> Features:
     """Return the features that sum up a first guess at each unit over the units around it."""
     count = len(chances)
     weights = [size + 20 if size < 500 else 520 for size in page.sizes]
-    weighted = list(map(mul, chances, weights))
-    weight, likely, content = Totals(weights), Totals(weighted), Totals(map(mul, chances, page.sizes))
+    weight, likely, content = Totals(weights), Totals(map(mul, chances, weights)), Totals(map(mul, chances, page.sizes))
     whole = content.all + 1
     sure = Totals([size if chance > SURE else 0 for chance, size in zip(chances, page.sizes, strict=True)])
 
     def measure(box: Box) -> tuple[float, float]:
         return likely.within(box) / weight.within(box), sure.within(box) / (sure.all + 1)
 
-    sums, totals = ([0.0] * (max(page.path_numbers) + 1) for _ in range(2))
-    for path, part, each in zip(page.path_numbers, weighted, weights, strict=True):
-        sums[path] += part
-        totals[path] += each
     found = Features(
         {"sure_share": [sure.all / whole]},
         _by_group(page, ("guess", "sure"), measure),
-        {"guess_alike": list(map(truediv, sums, totals))},
-        {"guess_section": [likely.between(*span) / weight.between(*span) for span in page.sections]},
-        {
-            "guess": chances,
-            "sure_after": [(sure.all - before) / (sure.all + 1) for before in sure.before[1:]],
-        },
+        {},
+        {},
+        {"sure_after": [(sure.all - before) / (sure.all + 1) for before in sure.before[1:]]},
     )
     means = list(map(truediv, likely.windows(_REACH), [total or 1 for total in weight.windows(_REACH)]))
     found.units["guess_before"], found.units["guess_after"] = means[:count], means[_REACH + 1 :]

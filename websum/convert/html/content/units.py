@@ -13,7 +13,7 @@ from itertools import accumulate, pairwise
 from operator import sub
 from typing import NamedTuple, TypeVar
 
-from websum.convert.html.dom import BLOCKS, HEADINGS, Dom, Node, ancestors
+from websum.convert.html.dom import BLOCKS, HEADINGS, Dom, Node, ancestors, size_of
 
 MAX_UNITS = 4000  # A page with more is not classified.
 _MAX_DEPTH = 150  # All that lies deeper is one unit.
@@ -211,7 +211,7 @@ def _only_links(bullets: Node) -> list[Node]:
     links = bullets.css("a")
     if len(links) < _MIN_LINK_LIST or bullets.css_first("p,h1,h2,h3,h4,img"):
         return []
-    return links if sum(len(link.text(strip=True)) for link in links) == len(bullets.text(strip=True)) > 0 else []
+    return links if sum(size_of(link) for link in links) == size_of(bullets) > 0 else []
 
 
 class Declared(NamedTuple):
