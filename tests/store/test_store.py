@@ -14,9 +14,10 @@ from hypothesis import strategies as st
 from tests.store.pages import load, noise, save, search
 from websum.convert import markdown_document
 from websum.core.document import Block, Metadata, View
+from websum.core.download import Download
 from websum.core.errors import StoreError
 from websum.settings import Settings
-from websum.store import PageKey, Store, upkeep
+from websum.store import PageKey, SavedSource, Store, upkeep
 from websum.store.encoding import pack, unpack
 from websum.store.pages import RecentDocuments, held_bytes
 from websum.store.store import PRUNE_HINT_BYTES
@@ -122,6 +123,31 @@ def test_memos_go_to_memory_when_the_disk_fails(open_store, tmp_path):
     assert "cannot be written to" in store.stats()["problem"]
     store.remember("crawl", "state", "1")
     assert store.recall("crawl", "state") == "1"
+
+
+def test_a_sites_files_are_a_cache_that_goes_before_any_page(open_store):
+    def save_file(store, name, withheld=""):
+        key, body = PageKey(f"{URL}{name}", variant="file"), noise(name, 40_000).encode()
+        store.save_file(key, SavedSource.of(key, Download(key.url, body), key.url, time.time(), withheld), body)
+        return key
+
+    store = open_store()
+    page, on_disk, in_memory = (
+        save(store, URL, "Text."),
+        save_file(store, "a.css"),
+        save_file(store, "b.css", "private"),
+    )
+    assert store.source(in_memory).withheld == "private" and not open_store().source(in_memory)
+    bound = store.disk.database.used_bytes() - 100_000
+    for dry_run in (True, False):
+        assert upkeep.prune(store.disk, older_than=None, max_bytes=bound, dry_run=dry_run).removed == []
+        assert bool(store.source(on_disk)) == dry_run
+    assert load(open_store(), page.ref) and store.disk.database.used_bytes() <= bound
+    with contextlib.closing(Store(Settings(store=False), memory_bytes=500_000)) as small:
+        page = save(small, URL, "Text.")
+        for name in "abcde":
+            save_file(small, name)
+            assert small.stats()["bytes"] <= 500_000 and load(small, page.ref)
 
 
 def test_memory_is_bounded_and_drops_the_oldest():

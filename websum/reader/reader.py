@@ -208,19 +208,15 @@ class Reader:
 
     async def _download(self, request: ReadRequest) -> Fetched:
         """Download the page. After a 304 the result has the saved body, if that still needs converting."""
-        copy = request.copy
-        is_up_to_date = copy.source is not None and is_converted(copy.page, copy.source)
-        if not is_up_to_date:
+        source, saved = request.copy.source, None
+        if not (source and is_converted(request.copy.page, source)):
             self._converter.warm()
+            saved = await in_thread(self._store.download, request.target.key, source) if source else None
+            source = source if saved else None  # Without a body to convert, a 304 would be of no use.
         with request.cost.of_download():
-            fetched = await self._fetcher.fetch(request.target, copy.source)
-            if fetched.download.status == 304 and not is_up_to_date:
-                if saved := await in_thread(self._store.download, fetched.key, fetched.source):
-                    fetched = replace(fetched, download=replace(saved, attempts=fetched.download.attempts))
-                else:  # The body was dropped meanwhile.
-                    fetched = await self._fetcher.fetch(request.target)
+            fetched = await self._fetcher.fetch(request.target, source)
         request.cost.attempts += fetched.download.attempts
-        return fetched
+        return replace(fetched, download=saved) if saved and fetched.download.status == 304 else fetched
 
     async def _convert(self, request: ReadRequest, fetched: Fetched) -> Converted:
         """Make the view's document from a download, unless the saved page already is that."""
@@ -376,7 +372,7 @@ class Reader:
         if key.variant == "better":  # The page may have been saved as itself, before its site had a better source.
             as_itself = replace(request.target, key=key._replace(variant=""))
             return await self._read_offline(await self._with_copy(replace(request, target=as_itself)))
-        raise await in_thread(self._store.read_problem, key) or notes.not_saved(key.url, self._settings.offline)
+        raise request.copy.problem or notes.not_saved(key.url, self._settings.offline)
 
     async def _best_saved_page(self, request: ReadRequest) -> SavedPage | None:
         """Return the saved page however old it is, converted again if its source or the converter is newer."""

@@ -25,7 +25,7 @@ from websum.store.pages import PageDatabase
 from websum.store.records import Origin, PageKey, identity_of, masked_document
 from websum.store.upkeep import Version, version_of
 
-EXPORT_FORMAT = 2
+EXPORT_FORMAT = 3
 MAX_LINE_CHARACTERS = 200_000_000
 _BY_REF = "versions INDEXED BY sqlite_autoindex_versions_1"  # Reads the index alone, if the table is damaged.
 
@@ -217,7 +217,7 @@ class _ExportedVersion(BaseModel):
 
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    websum_export: Literal[1, 2]
+    websum_export: Literal[1, 2, 3]
     ref: str = Field(pattern=r"^ws:[0-9a-f]{10}@[1-9][0-9]{0,7}$")
     asked_url: _Url
     served_from: _Url

@@ -77,7 +77,6 @@ class PageDatabase:
     def __init__(self, database: Database, recent: RecentDocuments, max_source_bytes: int) -> None:
         self.database = database
         self._recent, self._max_source_bytes = recent, max_source_bytes
-        self._half_indexed: Document | None = None  # Kept between batches, so that it is unpacked once.
 
     def look_up(self, key: PageKey, view: View) -> Copy:
         """Return what is saved of a view. A damaged version counts as none, so that its page is saved again."""
@@ -200,16 +199,15 @@ class PageDatabase:
         with self.database.reading() as connection:
             waiting = connection.execute(f"{_UNINDEXED} LIMIT {_VERSIONS_AT_ONCE}").fetchall()
         batch, unreadable, room = [], [], _CHUNKS_AT_ONCE
-        last, self._half_indexed = self._half_indexed, None
         for row in waiting:
             numbers = row["document"], row["number"]
-            document = last if last and (last.id, last.version) == numbers else self._intact(*numbers, keep=False)
+            document = self._intact(*numbers, keep=False)
             if not (document and (chunks := index.next_chunks(document, row["indexed_blocks"], room))):
                 unreadable.append(numbers)
                 continue
             batch.append((document, chunks))
             if (room := room - len(chunks)) == 0:
-                self._half_indexed = document if chunks[-1].last < len(document.blocks) else None
+                self._recent.keep(document)  # The next batch goes on with it.
                 break
         if waiting:
             with self.database.writing() as connection:

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from websum.core.document import Document, View
 from websum.core.download import Download
+from websum.core.errors import StoreError
 from websum.net.secrets import without_credentials
 from websum.store.encoding import digest_of
 
@@ -105,6 +106,7 @@ class Copy:
     page: SavedPage | None = None
     source: SavedSource | None = None
     gone: str = ""  # What the site has answered since in place of the page, such as "HTTP 404".
+    problem: StoreError | None = None  # Why the disk could not be read.
 
     @property
     def newest(self) -> SavedPage | SavedSource | None:

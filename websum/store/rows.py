@@ -60,6 +60,7 @@ def saved_source(connection: sqlite3.Connection, key: PageKey) -> SavedSource | 
         row["last_modified"],
         bool(row["rendered"]),
         row["seen"],
+        withheld=newer_column(row, "withheld") or "",
         fragment=newer_column(row, "fragment") or "",
         lifetime=newer_column(row, "lifetime"),
         must_revalidate=bool(newer_column(row, "must_revalidate")),
@@ -227,6 +228,7 @@ def _renewed_columns(source: SavedSource) -> dict[str, object]:
     return {
         "seen": source.seen,
         "rendered": source.rendered,
+        "withheld": source.withheld,
         "address": source.origin.address,
         "private": source.origin.private,
         "etag": storable(source.etag),

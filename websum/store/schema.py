@@ -162,6 +162,7 @@ _FORMAT_2 = (
 
 _FORMAT_3 = (
     "ALTER TABLE sources ADD COLUMN shortfall TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE sources ADD COLUMN withheld TEXT NOT NULL DEFAULT ''",
     _mask_saved_urls,  # More kinds of secret are known than in format 2.
 )
 

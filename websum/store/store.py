@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from websum.core.document import Document, View
 from websum.core.download import Download
@@ -21,6 +21,8 @@ from websum.store.database import Database, short_cause
 from websum.store.encoding import pack
 from websum.store.pages import PageDatabase, RecentDocuments
 from websum.store.records import Copy, MatchingChunk, PageKey, Permits, SavedPage, SavedSource, Variant, masked_document
+
+Written = TypeVar("Written")
 
 PRUNE_HINT_BYTES = 1_000_000_000  # A larger store gets a hint to prune it.
 _MEMORY_BYTES = 64_000_000  # The bound on the compressed pages that are not on disk.
@@ -46,8 +48,7 @@ class Store:
         self.disk = PageDatabase(Database(path), recent, int(settings.max_sources_size * 1e6)) if path else None
         self._memory = PageDatabase(Database(None), recent, memory_bytes)
         self._memory_bytes = memory_bytes
-        self._uses_memory = self.disk is None
-        self._withheld: dict[PageKey, str] = {}  # Why a source in memory may not go to disk.
+        self._databases = [self._memory, self.disk] if self.disk else [self._memory]
         self._failure: StoreError | None = None  # Of the last attempt to save a page on disk.
         self._lock = threading.RLock()
         self._tidier: threading.Timer | None = None
@@ -55,15 +56,14 @@ class Store:
 
     def look_up(self, key: PageKey, view: View) -> Copy:
         """Return the copy of a view that was seen last, on disk or in memory."""
-        copies = [Copy()]
-        if self.disk:
-            with suppress(StoreError):
-                copies.append(self.disk.look_up(key, view))
-        if self._uses_memory:
-            copy, withheld = self._memory.look_up(key, view), self._withheld.get(key, "")
-            page = copy.page and replace(copy.page, unsaved=self._why_unsaved(withheld))
-            copies.append(Copy(page, copy.source and replace(copy.source, withheld=withheld)))
-        copy = max(copies, key=lambda copy: copy.newest.seen if copy.newest else float("-inf"))
+        copy = self._memory.look_up(key, view)
+        if copy.page:
+            copy = replace(copy, page=replace(copy.page, unsaved=self._why_unsaved(copy.source)))
+        try:
+            on_disk = self.disk.look_up(key, view) if self.disk else Copy()
+        except StoreError as error:
+            on_disk = Copy(problem=error)
+        copy = max(on_disk, copy, key=lambda copy: copy.newest.seen if copy.newest else float("-inf"))
         return replace(copy, gone=self._gone_since(key, copy.newest.seen)) if copy.newest else copy
 
     def mark_gone(self, key: PageKey, answer: str) -> None:
@@ -79,25 +79,13 @@ class Store:
         when, answer = json.loads(self.recall(_GONE, f"{key.url} {key.identity}") or '[0, ""]')
         return str(answer) if when >= seen else ""
 
-    def read_problem(self, key: PageKey) -> StoreError | None:
-        """Return the failure that kept `look_up` from reading the disk, if there is one."""
-        try:
-            if self.disk:
-                self.disk.look_up(key, View())
-        except StoreError as error:
-            return error
-        return None
-
     def source(self, key: PageKey) -> SavedSource | None:
         """Return the source that was seen last, on disk or in memory."""
         found = []
         for pages in self._databases:
             with suppress(StoreError):
-                if source := pages.source(key):
-                    found.append(
-                        source if pages is self.disk else replace(source, withheld=self._withheld.get(key, ""))
-                    )
-        return max(found, key=lambda source: source.seen, default=None)
+                found.append(pages.source(key))
+        return max(filter(None, found), key=lambda source: source.seen, default=None)
 
     def source_of(self, page: SavedPage) -> tuple[PageKey, SavedSource] | None:
         """Return the source that `page` was made from, unless a newer download has replaced it."""
@@ -125,36 +113,21 @@ class Store:
     ) -> SavedPage:
         """Save a page and give its document a ref. `converter` is the stamp of the code that made it from `body`."""
         document = masked_document(document)
-        arguments = key, view, document, pack(document), source, body, converter
-        page = SavedPage(document, key, view, source.origin, source.seen, source.digest, converter)
-        if self.disk and not source.withheld:
-            try:
-                saved = self.disk.save(*arguments)
-            except StoreError as error:
-                if self._failure is None or self._failure.code != error.code:
-                    log.warning("%s", error)
-                self._failure = error
-            else:
-                self._failure = None
-                self._tidy_soon()
-                return replace(page, document=saved)
-        with self._lock:
-            self._uses_memory = True
-            self._withheld[key] = source.withheld
-            saved = self._memory.save(*arguments)
+        packed = pack(document)
+        saved, on_disk = self._write(
+            source, lambda pages: pages.save(key, view, document, packed, source, body, converter)
+        )
+        if on_disk:
+            self._tidy_soon()
+        else:
             self._bound_memory(keep=saved)
-        return replace(page, document=saved, on_disk=False, unsaved=self._why_unsaved(source.withheld))
+        unsaved = "" if on_disk else self._why_unsaved(source)
+        return SavedPage(saved, key, view, source.origin, source.seen, source.digest, converter, on_disk, unsaved)
 
     def save_file(self, key: PageKey, source: SavedSource, body: bytes) -> None:
         """Keep a file that is never converted, such as a stylesheet, in the cache of downloads."""
-        if self.disk and not source.withheld:
-            with suppress(StoreError):
-                self.disk.save_file(key, source, body)
-                return
-        with self._lock:
-            self._uses_memory = True
-            self._withheld[key] = source.withheld
-            self._memory.save_file(key, source, body)
+        _, on_disk = self._write(source, lambda pages: pages.save_file(key, source, body))
+        if not on_disk:
             self._bound_memory(keep=None)
 
     def confirm(self, key: PageKey, page: SavedPage, source: SavedSource, body: bytes) -> SavedPage:
@@ -202,11 +175,9 @@ class Store:
             except StoreError:
                 document = None
             else:
-                if self._uses_memory:
-                    self._memory.forget(kind, key)
+                self._memory.forget(kind, key)
                 return
-        with self._lock, suppress(StoreError):
-            self._uses_memory = True
+        with suppress(StoreError):
             self._memory.remember(kind, key, value, document)
             self._bound_memory(keep=document)
 
@@ -265,14 +236,27 @@ class Store:
     async def aclose(self) -> None:
         await in_thread(self.close)
 
-    @property
-    def _databases(self) -> list[PageDatabase]:
-        return ([self._memory] if self._uses_memory else []) + ([self.disk] if self.disk else [])
+    def _write(self, source: SavedSource, write: Callable[[PageDatabase], Written]) -> tuple[Written, bool]:
+        """Write to the disk, or to memory if the disk fails or `source` may not go there. True means the disk."""
+        if self.disk and not source.withheld:
+            try:
+                written = write(self.disk)
+            except StoreError as error:
+                if self._failure is None or self._failure.code != error.code:
+                    log.warning("%s", error)
+                self._failure = error
+            else:
+                self._failure = None
+                return written, True
+        return write(self._memory), False
 
-    def _why_unsaved(self, withheld: str) -> str:
+    def _why_unsaved(self, source: SavedSource | None) -> str:
+        """Return why a page is in memory only. With the store off, that needs no reason."""
         if self.disk is None:
             return ""
-        return withheld or (short_cause(self._failure) if self._failure else "the store could not be written to")
+        if source and source.withheld:
+            return source.withheld
+        return short_cause(self._failure) if self._failure else "the store could not be written to"
 
     def _why_missing(self, ref: Ref) -> StoreError:
         name, again = Ref(ref.document, ref.version), "Fetch the page by its URL for a new ref."
@@ -289,24 +273,22 @@ class Store:
     def _bound_memory(self, keep: Document | None) -> None:
         """While memory is past its bound, drop the older half of what it holds, but never `keep`."""
         database, kept = self._memory.database, (keep.id, keep.version) if keep else None
-        if database.used_bytes() > self._memory_bytes:
-            self._memory.drop_files()
-        while database.used_bytes() > self._memory_bytes:
-            with database.writing() as connection:
-                held = [tuple(row) for row in connection.execute("SELECT document, number FROM versions ORDER BY seen")]
-                dropped_memos = connection.execute(
-                    """DELETE FROM memos WHERE rowid IN
-                    (SELECT rowid FROM memos ORDER BY saved LIMIT (SELECT count(*) / 2 FROM memos))"""
-                ).rowcount
-            others = [version for version in held if version != kept]
-            if not others and not dropped_memos:
-                return
-            for version in others[: (len(others) + 1) // 2]:
-                self._memory.remove(*version)
-            self._memory.merge_index()
-            with database.reading() as connection:
-                keys = {tuple(row) for row in connection.execute("SELECT url, identity, variant FROM sources")}
-            self._withheld = {key: reason for key, reason in self._withheld.items() if key in keys}
+        with self._lock:
+            if database.used_bytes() > self._memory_bytes:
+                self._memory.drop_files()
+            while database.used_bytes() > self._memory_bytes:
+                with database.writing() as connection:
+                    held = connection.execute("SELECT document, number FROM versions ORDER BY seen").fetchall()
+                    dropped_memos = connection.execute(
+                        """DELETE FROM memos WHERE rowid IN
+                        (SELECT rowid FROM memos ORDER BY saved LIMIT (SELECT count(*) / 2 FROM memos))"""
+                    ).rowcount
+                others = [version for version in held if tuple(version) != kept]
+                if not others and not dropped_memos:
+                    return
+                for version in others[: (len(others) + 1) // 2]:
+                    self._memory.remove(*version)
+                self._memory.merge_index()
 
     def _tidy_soon(self) -> None:
         """Start tidying in the background. A search first indexes whatever still waits, so it misses no page."""
