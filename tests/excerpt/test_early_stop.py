@@ -138,7 +138,7 @@ async def test_the_model_is_reminded_of_its_picks_so_that_it_can_tell_when_they_
         return eager(NEEDLE, FEE)(asked).removesuffix("" if is_whole else "ANSWERED")
 
     chat.script = careful
-    choice, text = await start()(TOPIC, survey(needle_at=3).replace("## Station 5\n", f"## Station 5\n\n{FEE}\n"))
+    choice, text = await start()(TOPIC, survey().replace("## Station 35\n", f"## Station 35\n\n{FEE}\n"))
     assert NEEDLE in text and FEE in text and len(chat.asked) == 2
     assert "held the answer" in choice.notes[0]
 
