@@ -23,6 +23,7 @@ from typing import Any
 from unittest import mock
 
 from benchmarks.corpus import Corpus, QuietHandler, encode, key, listening, plain, tokenizer
+from benchmarks.real_model import holds_evidence
 from benchmarks.roughllm import document_of
 from websum import Settings, Websum
 from websum.core.prompt_files import load_prompt
@@ -107,8 +108,7 @@ async def measure(options: argparse.Namespace, corpus: Corpus, rows: list[Row], 
                     f"{origin}/{row['page']}", context=row["question"], keywords=words[options.keywords]
                 )
                 text, sent, written = render_text(reply), sum(model.sent), sum(model.written)
-                shown = key(plain(text))
-                found = all(any(key(q) in shown or key(plain(q)) in shown for q in need) for need in row["needs"])
+                found = holds_evidence(text, row)
                 seconds = time.monotonic() - started + sent / TOKENS_A_SECOND + written / WRITTEN_A_SECOND
                 sizes = {"sent": sent, "written": written, "reply": len(encode(text))}
                 outcomes.append({"seconds": seconds, "found": found} | sizes | row)
