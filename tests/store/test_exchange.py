@@ -76,7 +76,7 @@ def test_a_conflict_changes_no_ref_even_a_deleted_one(store, open_store):
         ({"ref": "ws:nothing"}, "ref: "),
         ({"asked_url": "https://user_a:word@example.com/"}, "without credentials"),
         ({"seen": "yesterday"}, "seen: "),
-        ({"websum_export": 3}, "newer websum"),
+        ({"websum_export": exchange.EXPORT_FORMAT + 1}, "newer websum"),
         ({"websum_export": None}, "not a line of"),
     ],
 )
