@@ -5,7 +5,6 @@ import html
 import json
 import random
 import re
-from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import Phase, given, settings
@@ -38,7 +37,8 @@ seeds, limits = st.integers(0, 10**6), st.one_of(st.integers(100, 260), st.integ
 class GeneratedPage:
     """A random page's HTML, with what a reader would see of it, noted as it is written and never converted."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, origin):
+        self._origin = origin
         self._rng, self._written, self.links = random.Random(seed), [], []
         title = self._words(20)
         self.title, self._written = html.unescape(title), []
@@ -66,7 +66,7 @@ class GeneratedPage:
         return f"<p>{self._many(lambda: self._words(12, '.') + ' ', 12)}</p>"
 
     def _link(self):
-        self.links.append(path := f"/{len(self.links)}")
+        self.links.append(self._origin + (path := f"/{len(self.links)}"))
         return f'<p>{self._words(9)} <a href="{path}">{self._words(3)}</a> {self._words(9, ".")}</p>'
 
     def _list(self):
@@ -89,7 +89,7 @@ def place():
             key = tuple(changes.items())
             if key not in clients:
                 clients[key] = Websum(Settings(allow_private="127.0.0.1", store=False, browser="never", **changes))
-            url = site.add(f"/{seed}", GeneratedPage(seed).html)
+            url = site.add(f"/{seed}", GeneratedPage(seed, site.origin).html)
             return runner.run(clients[key].call("fetch_url", {"url": url, **arguments}, face="stdio"))
 
         fetch.site = site
@@ -108,9 +108,11 @@ def as_read(markdown, page):
     if re.fullmatch(r"`{3,}|\|[ :|-]+\|", markdown):  # A code fence, or the rule under a table's head.
         return ""
     for target in re.findall(r"\]\((\S+?)\)", markdown):
-        assert urlsplit(target).path in page.links
-    # A small budget can cut a line within a link's target. The page's own text has no brackets.
-    text = re.sub(r"^(?:#+|-)(?: |$)|\[|\](?:\([^\s)]*\)?)?|^[^\s\]]*\)", "", markdown)
+        assert target in page.links
+    # A small budget can cut a line within a link's target or an escape. The page's own text has no brackets.
+    if any(markdown in f"]({link})" for link in page.links):
+        return ""
+    text = re.sub(r"^(?:#+|-)(?: |$)|\[|\](?:\([^\s)]*\)?)?|^[^\s\]]*\)", "", markdown.removesuffix("\\"))
     text = re.sub(r"(?<!\S)\|(?!\S)", " ", text)
     return " ".join(html.unescape(re.sub(r"\\(\W|_)", r"\1", text)).split())
 
@@ -157,14 +159,14 @@ def test_never_over_budget_and_never_a_misquote(place, seed, limit, asked, chang
     assert count_tokens(render_text(result)) <= limit
     if changes:
         assert count_tokens(render_json(result, slim=changes["structured"] == "slim")) <= limit
-    assert_only_the_pages_text(render_text(result), GeneratedPage(seed))
+    assert_only_the_pages_text(render_text(result), GeneratedPage(seed, place.site.origin))
     assert result.passages or result.next or result.notes
 
 
 @settings(max_examples=25, phases=NO_SHRINKING)
 @given(seeds, st.integers(130, 1500))
 def test_following_the_replies_gives_the_whole_page_once(place, seed, limit):
-    arguments, covered, page = {"start": 1, "max_tokens": limit}, 0, GeneratedPage(seed)
+    arguments, covered, page = {"start": 1, "max_tokens": limit}, 0, GeneratedPage(seed, place.site.origin)
     while arguments:
         result = place(seed, arguments)
         (passage,) = result.passages
@@ -192,7 +194,7 @@ def test_no_model_answer_costs_the_page_or_gets_into_it(place, seed, limit, beha
     arguments = {"context": "heron", "max_tokens": limit, "links": "inline"}
     result = place(seed, arguments, base_url=f"{place.site.origin}/v1", model_name=behaviour)
     assert result.passages and count_tokens(render_text(result)) <= limit
-    assert_only_the_pages_text(render_text(result), GeneratedPage(seed))
+    assert_only_the_pages_text(render_text(result), GeneratedPage(seed, place.site.origin))
     assert not re.search(r"guineas| 74 ", fenced(render_text(result)))
 
 
