@@ -78,6 +78,7 @@ def test_an_old_version_banner_opens_the_page(banner):
     "notice",
     [
         '<div data-md-component="outdated" hidden><aside class="md-banner">This is an old version.</aside></div>',
+        '<p class="notice">This document describes the stable version. For development docs, go here.</p>',
         '<div class="warning">This function was slow in older versions.</div>',
         '<div class="alert">This page explains how to upgrade from an older version.</div>',
         '<div class="alert">This is an option that is no longer maintained.</div>',

@@ -94,7 +94,9 @@ class CodeReader:
         """Read a block whose highlighter ends lines with elements. The text of those `left_out` is blanked."""
         pieces = ["\n"]
         in_line, start = False, 0
-        blanked = ids_of(text for node in block.traverse() if node.mem_id in left_out for text in node.traverse(True))
+        blanked = ids_of(
+            text for node in block.traverse() if node.mem_id in left_out for text in node.traverse(include_text=True)
+        )
 
         def end_line() -> None:
             if not pieces[-1].endswith("\n"):
@@ -173,7 +175,7 @@ def _unnamed_line_numbers(block: Node) -> list[Node]:
     text = block.text().strip() if any(block.iter()) else ""
     if not text[:1].isdecimal():
         return []
-    leaves = [node for node in block.css("a,span") if node.text().strip().isdecimal() and not any(node.iter())]
+    leaves = [node for node in block.css("a,span") if not any(node.iter()) and node.text().strip().isdecimal()]
     if not leaves or "style" in leaves[0].attrs or _NUMBER_TOKEN.search(leaves[0].attrs.sget("class")):
         return []  # A highlighter has coloured numbers that belong to the code.
     style = leaves[0].tag, leaves[0].attrs.sget("class")

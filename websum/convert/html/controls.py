@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 from dataclasses import dataclass, field
+from itertools import islice
 
 from websum.convert.html.characters import one_line
 from websum.convert.html.dom import (
@@ -197,15 +198,15 @@ def _is_a_parameter(select: Node) -> bool:
             break
         if parent.tag == "dd" or _OF_A_PARAMETER.search(f"{parent.attrs.sget('class')} {parent.id}"):
             return True
-        if parent.tag == "table" and parent.css_first("th"):
+        if parent.tag == "table" and any(inner.tag == "th" for inner in islice(parent.traverse(), 40)):
             return True
-        if (
-            depth < 3
-            and not parent.css_first("select ~ select")
-            and _NAMES_A_TYPE.search(parent.text(separator=" "), 0, 300)
-        ):
+        if depth < 3 and _NAMES_A_TYPE.search(_opening_words(parent)):
             return True
     return False
+
+
+def _opening_words(node: Node) -> str:
+    return " ".join(inner.text() for inner in islice(node.traverse(include_text=True), 40) if inner.is_text_node)
 
 
 def _options(select: Node) -> str:
@@ -251,9 +252,12 @@ def _is_in_a_sentence(button: Node, name: str) -> bool:
     for parent in ancestors(button, 2):  # A tooltip or a style often wraps the button.
         if parent.tag in _PHRASES and words_of(parent) == words_of(button):
             button = parent
-    if button.parent is None or not button.parent.text(deep=False).strip():
-        return False
     before, after = _running_text(neighbour(button, "prev")), _running_text(neighbour(button, "next"))
+    # A row of links and buttons is no sentence, so there has to be bare text among the nearest siblings.
+    if button.parent is None or not any(
+        node.is_text_node for node in islice(button.parent.iter(include_text=True, skip_empty=True), 50)
+    ):
+        return False
     if before and after:
         return True
     if _COPIES.search(name) and not before.endswith(("click", "press", "select", "choose", "tap")):

@@ -26,7 +26,7 @@ _ASSIGNED = re.compile(
 _FLIGHT_CHUNK = re.compile(r"__next_f\.push\(\[1,\s*(?=\")")
 _FLIGHT_ROW = re.compile(rb"[0-9a-f]*:(?:T([0-9a-f]{1,8}),)?")
 # Nuxt 2 writes its state as a function, which is not JSON. Its strings are, so those are read with their keys.
-_STRING_PROPERTY = re.compile(r"""[{,.](\w{1,40})[:=]("(?:[^"\\]++|\\.)*+"|\w++)""")
+_STRING_PROPERTY = re.compile(r"""[{,.](\w{1,40})[:=]("(?:[^"\\]++|\\.)*+"|\w++|!0)""")
 _NUXT_WRAPPERS = ("Reactive", "ShallowReactive", "Ref", "ShallowRef")
 _BODY_KEY = re.compile(
     r"(?i)(?:body|content|html|markdown|mdx?|text|blocks|story|rendered|transcript)(?:_?(?:html|raw|json))?$"
@@ -131,9 +131,9 @@ def _states(source: Dom) -> Iterator[object]:
             yield from (_unflattened(flat) for flat in values(code, [0]) if isinstance(flat, list) and flat)
         elif code.startswith("window.__NUXT__=(function"):
             properties = _STRING_PROPERTY.finditer(code)
-            # A flag whose value is a variable may be set, so it counts as set.
+            # A flag whose value is a variable may be set, so it counts as set. Of one key's texts, the longest stays.
             pairs = [(found[1], next(values(found[2], [0]), True)) for found in properties]
-            yield dict(sorted(pairs, key=lambda pair: len(str(pair[1]))))
+            yield dict(sorted(pairs, key=lambda pair: len(pair[1]) if isinstance(pair[1], str) else pair[1] is True))
         elif "json" in kind:
             yield from values(code, [] if "ld+" in kind else [0])
         elif chunks := [found.end() for found in _FLIGHT_CHUNK.finditer(code)]:

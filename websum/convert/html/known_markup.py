@@ -286,7 +286,8 @@ KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
         "beside_content": ".question-page .js-post-menu, .question-page #post-form, .question-page .bottom-notice, "
         ".question-page .js-comment-actions, .question-page .js-add-link, .question-page .user-gravatar32, "
         ".question-page .-flair, .question-page .post-taglist, .question-page .comment-date, "
-        ".question-page .answers-subheader form, .question-page .post-signature:has([href$=revisions])",
+        ".question-page .js-bottom-notice, .question-page .js-link-separator, "
+        ".question-page label[for^=answer-sort], .question-page .post-signature:has([href$=revisions])",
         "screen_reader_only": ".v-visible-sr",
         "one_line": ".question-page .comment-body",
     },

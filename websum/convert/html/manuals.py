@@ -32,7 +32,7 @@ _FIRST_IN = Rules("body, main, article, [role=main]")
 _SAYS_OUTDATED = re.compile(
     r"(?i)(?:you(?:.re| are) (?:\w+ )?(?:viewing|reading|looking|browsing)|\bthis is\b"
     r"|\bth(?:is|ese) (?:\w+ )?(?:documentation|docs?|document|pages?|manual|guide|version|site)\b).{0,100}?"
-    r"(?:(?:(?<=is )|(?<=ing )|\b(?:for|of|at|to|covers|describes|documents) )(?:an? |the )?"
+    r"(?:(?:(?<=is )|(?<=ing )|(?<![.!?] )\b(?:for|of|at|to|covers|describes|documents) )(?:an? |the )?"
     r"(?:old(?:er)?|outdated|previous|earlier|unsupported|unreleased|development|archived|legacy|unmaintained)"
     r" (?:\w+ ){0,2}(?:version|release|documentation|docs)"
     r"|no longer (?:\w+ ){0,2}(?:maintained|updated)|not (?:for )?the (?:latest|current) (?:\w+ )?(?:version|release)"

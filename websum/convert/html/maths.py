@@ -67,7 +67,11 @@ def write_maths_as_tex(dom: Dom) -> None:
     for node in dom.select(Rules(".katex-html")):
         is_display = any("katex-display" in parent.attrs.sget("class") for parent in ancestors(node, 2))
         _replace(dom, node, _from_katex(node, MAX_DEPTH), display=is_display)
+    inner: set[int] = set()  # The parts of the last formula, which may have the same names.
     for node in dom.select(Rules("mjx-container, .MathJax, .mjx-chtml")):
+        if node.mem_id in inner:
+            continue
+        inner = ids_of(node.traverse())
         is_display = "display" in node.attrs or "display" in node.attrs.sget("class")
         _replace(dom, node, _from_mathjax(node, "mrow", MAX_DEPTH), display=is_display)
 

@@ -69,7 +69,8 @@ def describe_drawings(dom: Dom) -> None:
     worded = {up.mem_id for node in dom.select(_DRAWN_TEXT) for up in ancestors(node, 30) if up.tag == "svg"}
     for drawing in dom.select(Rules("svg, canvas")):
         if drawing.mem_id not in worded:
-            if (title := _title_of(drawing)) and (len(title) > _A_DESCRIPTION or _is_large(drawing)):
+            is_described = drawing.attrs.get("role") == "img" and len(drawing.attrs.sget("aria-label")) > _A_DESCRIPTION
+            if (title := _title_of(drawing)) and (is_described or _is_large(drawing)):
                 _put_title_before(dom, drawing, title)
             drawing.decompose(recursive=False)
 
