@@ -229,8 +229,8 @@ def prune(disk: PageDatabase, older_than: str | None, max_size: str | None, dry_
 def crawls(settings: Settings, as_json: bool) -> None:
     """List crawls, newest first, with the command that continues each."""
     from websum.tools.commands import shell_command
-    from websum.tools.site.crawl.arguments import OTHER_LIMITS
-    from websum.tools.site.crawl.record import records
+    from websum.tools.site.arguments import OTHER_LIMITS
+    from websum.tools.site.crawl_record import records
 
     rows, lines = [], []
     with contextlib.closing(Store(settings)) as store:

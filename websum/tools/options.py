@@ -21,6 +21,7 @@ class FetchOptions(TypedDict, total=False):
     links: Literal["inline", "strip", "footnote"] | None
     max_age: float | None
     render: bool
+    follow: bool | None
     timeout: float | None
 
 

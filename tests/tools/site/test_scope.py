@@ -54,3 +54,48 @@ def test_a_login_is_lent_to_its_own_origin_alone():
     assert with_login_of(start, "https://example.com/a") == start + "a"
     for other in ("http://example.com/a", "https://www.example.com/a"):
         assert with_login_of(start, other) == other
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/logout",
+        "/users/sign_out",
+        "/account/delete",
+        "/delete-account/",
+        "/docs/12345/delete",
+        "/index.php?title=Weir&action=edit",
+        "/docs/page?do=delete",
+        "/list?unsubscribe=1",
+        "/post.php?_wpnonce=1",
+        "/cart/remove.php",
+        "/LogOut.aspx",
+    ],
+)
+def test_a_link_that_may_act_is_no_page(path):
+    assert not SiteScope(START).page_url(f"https://example.com{path}")
+
+
+@pytest.mark.parametrize(
+    "path", ["/sql-delete.html", "/delete.html", "/docs/Operators/delete", "/cli/remove/", "/docs/logout/", "/editors/"]
+)
+def test_a_page_about_acting_is_one(path):
+    assert SiteScope(START).page_url(f"https://example.com{path}")
+
+
+@pytest.mark.parametrize(
+    ("start", "same", "other"),
+    [
+        ("/en/3.2/", "/en/3.2/releases/2.2/", "/en/4.0/ref/"),
+        ("/en/3.2/ref/", "/en/3.2/intro/", "/fr/3.2/ref/"),
+        ("/3.11", "/3.11/library/os.html", "/3/library/os.html"),
+        ("/docs/v2/", "/api/v2/gates", "/api/v1/gates"),
+        ("/serde/latest/serde/", "/serde/latest/serde/all.html", "/tokio/latest/tokio/"),
+        ("/index.en.html", "/ch01.en.html", "/ch01.de.html"),
+        ("/guide?hl=de", "/guide/gates?hl=de", "/guide/gates?hl=fr"),
+        ("/pt_BR/releases/2.0/", "/pt-br/releases/3.0/", "/pt/releases/2.0/"),
+    ],
+)
+def test_a_search_stays_in_the_version_and_language_of_its_start(start, same, other):
+    scope = SiteScope(f"https://a.org{start}", one_edition=True)
+    assert scope.page_url(f"https://a.org{same}") and not scope.page_url(f"https://a.org{other}")

@@ -78,6 +78,7 @@ class FetchArguments(Arguments):
     links: Annotated[LinkStyle, Lowered] | None = Field(None, description="Default inline; strip in excerpts.")
     max_age: MaxAge = None
     render: bool = Field(False, description="Run the page's scripts in a browser.")
+    follow: bool | None = Field(None, description="false: this page only. true: search its site further.")
     timeout: Deadline = None
 
     @model_validator(mode="after")

@@ -99,10 +99,10 @@ def _show_matches(page: Page, found: Found) -> Result:
         elif cut and cut.end < first_match.end:
             reply.next = read_on(page, cut.first, cut)
         reply.truncated = bool(following or cut)
-        if lacking := [_quoted(text) for text in found if text not in matched]:
+        if lacking := [quoted(text) for text in found if text not in matched]:
             where = "from here on" if page.first_block() > 1 or page.is_narrowed else "on this page"
             reply.note(f"Not found {where}: {', '.join(lacking)}.", first=True)
-        counts = ", ".join(_count(m) + f" of {_quoted(text)}" * (len(found) > 1) for text, m in matched.items())
+        counts = ", ".join(_count(m) + f" of {quoted(text)}" * (len(found) > 1) for text, m in matched.items())
         reply.note(f"{counts}; {'part of ' * bool(cut)}{len(shown)} of {len(places)} blocks shown.")
 
     return unless_empty(page, page.reply(write))
@@ -133,5 +133,5 @@ def _count(matches: Matches) -> str:
     return f"{matches.total} {'near ' * matches.matcher.loose}{'match' if matches.total == 1 else 'matches'}"
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return f'"{clip(text, _TEXT_TOKENS)}"'

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from websum.core.budget import Budget
-from websum.core.errors import UsageError, WebsumError
+from websum.core.errors import DownloadError, UsageError, WebsumError
 from websum.core.refs import is_ref
 from websum.core.result import Result
 from websum.reader.reader import Reading
@@ -19,6 +19,7 @@ from websum.tools.base import Call
 from websum.tools.fetch.answer import answer_question
 from websum.tools.fetch.arguments import FetchArguments
 from websum.tools.fetch.find import find_matches, show_no_match
+from websum.tools.fetch.onward import answer_from_site, find_on_site, recover_from_wrong_url, with_next_chapter
 from websum.tools.fetch.page import Composer, Page, open_page
 from websum.tools.fetch.paging import show_in_order, show_opening
 from websum.tools.fetch.pictures import note_pictures, show_image
@@ -50,6 +51,14 @@ async def _prepare(call: Call, arguments: FetchArguments, budget: Budget) -> Com
             reading = await _read(call, arguments)
     except TimeoutError:
         raise call.out_of_time(arguments.timeout, "Reading the page", "timeout") from None
+    except WebsumError as error:
+        if recovered := await recover_from_wrong_url(call, arguments, error, budget):
+            return recovered
+        raise
+    if reading.document.wall == "not_found":
+        missing = DownloadError("not_found", 'The site answered with a "not found" page.', "")
+        if recovered := await recover_from_wrong_url(call, arguments, missing, budget):
+            return recovered
     page = await in_thread(open_page, reading, arguments, budget)
     page = replace(page, ref_lasts=reading.on_disk or call.face != "cli")
     if arguments.format == "image":
@@ -58,7 +67,7 @@ async def _prepare(call: Call, arguments: FetchArguments, budget: Budget) -> Com
     page, seconds = note_pictures(page), call.seconds_left(arguments.timeout)
     try:
         async with asyncio.timeout(None if seconds is None else seconds + _GRACE_SECONDS):
-            return await _choose_what_to_show(call, page)
+            return with_next_chapter(await _choose_what_to_show(call, page), page)
     except TimeoutError:
         late = call.out_of_time(arguments.timeout, "Searching the page", "timeout")
         return page.shown_by(partial(show_opening, late=late))
@@ -81,7 +90,7 @@ async def _choose_what_to_show(call: Call, page: Page) -> Composer:
     """`find` comes first, then `start`, then the question."""
     arguments = page.arguments
     if arguments.find:
-        if matches := await find_matches(call, page):
+        if matches := await find_on_site(call, page) or await find_matches(call, page):
             return matches
         if not arguments.context or page.reads_in_order:
             return await in_thread(show_no_match, page)
@@ -90,7 +99,7 @@ async def _choose_what_to_show(call: Call, page: Page) -> Composer:
         if arguments.context and arguments.start == 1:
             page = page.with_note("Leave out start to search by context.")
         return page.shown_by(show_in_order)
-    return await answer_question(call, page)
+    return await answer_from_site(call, page) or await answer_question(call, page)
 
 
 async def _fetch_several(call: Call, each: Sequence[FetchArguments], budget: Budget) -> Result:

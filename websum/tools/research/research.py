@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import chain, islice, takewhile, zip_longest
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
 from websum.core.budget import Budget
 from websum.core.document import Passage
+from websum.core.download import Download
 from websum.core.render import clip, one_line
 from websum.core.reply import Reply
 from websum.core.result import NextCall, Result, Source
 from websum.runtime.deadline import in_thread
+from websum.search import Hit
 from websum.settings import Lowered
 from websum.text.plural import plural
 from websum.text.words import terms
@@ -24,8 +28,8 @@ from websum.tools.arguments import Deadline, MaxAge, MaxTokens, Phrases, Questio
 from websum.tools.base import Call, Tool
 from websum.tools.research.arguments import MAX_PAGES, SearchArguments, SessionId, lowered_note, same_call
 from websum.tools.research.grade import Grade
-from websum.tools.research.index_pages import promising_links
 from websum.tools.research.inquiry import Inquiry
+from websum.tools.research.pages import ResultPage
 from websum.tools.research.report import Report
 from websum.tools.research.searches import (
     MAX_SUB_QUERIES,
@@ -36,8 +40,14 @@ from websum.tools.research.searches import (
     topics_of,
 )
 from websum.tools.research.sessions import SMALL_BUDGET, Session, cited_reply
+from websum.tools.site.formats import PAGE, read_index
+from websum.tools.site.goals import QuestionGoal, is_list_of_links
+from websum.tools.site.scope import SiteScope
+from websum.tools.site.search import SiteSearch
+from websum.tools.site.visit import SiteVisit
 
 _RETRY_PAGES = 4
+_UNMATCHED_PER_LIST = 3  # The first links of a list are followed even if their labels do not match.
 _TOKENS_PER_PASSAGE = 350  # Without it, a small top_k would only make the passages longer.
 _RELEVANT = 0.35  # A passage that is not shown counts as left out if it has this share of the best score.
 _EXTRAS_SHARE = {"concise": 0.05, "detailed": 0.25}  # Of the room, for the lines after the passages.
@@ -102,7 +112,7 @@ async def research(call: Call, args: ResearchArguments) -> Result:
     await inquiry.gather([args.query, *(own if inquiry.saved else sub_queries)], total - min(later, total // 2))
     if depth.linked_pages and not inquiry.saved:
         with inquiry.timed("read"):
-            links = await promising_links(inquiry)
+            links = await _pages_behind_lists(inquiry, depth.linked_pages)
             await inquiry.pages.add(links, min(depth.linked_pages, total - len(inquiry.pages.read)))
     await inquiry.choose(budget)
     retried = retries and await inquiry.retry_if_weak(budget, min(_RETRY_PAGES, total - len(inquiry.pages.read)))
@@ -114,6 +124,29 @@ async def research(call: Call, args: ResearchArguments) -> Result:
         report = await in_thread(Report, inquiry, topics, budget)
     write = ResearchReply(inquiry, args, budget, report, retried).write
     return await cited_reply(call, args.session_id, budget, write, inquiry.base_result())
+
+
+async def _pages_behind_lists(inquiry: Inquiry, count: int) -> list[Hit]:
+    """For the results that only list other pages, the pages that a search of each one's site would read first."""
+
+    async def behind(page: ResultPage) -> list[Hit]:
+        if not await in_thread(is_list_of_links, page.document):
+            return []
+        scope = SiteScope(page.document.url, one_edition=True, any_host=True)
+        visit = SiteVisit(
+            inquiry.call, page.hit.address, scope, deadline=until, max_age=inquiry.pages.max_age, most_requests=count
+        )
+        search = SiteSearch(visit, QuestionGoal(inquiry.question, inquiry.args.keywords))
+        likely = [found.entry.page for found in await search.likely_pages(page.reading, count)]
+        # A list that the search returned is about the question, even when its labels are only names.
+        text = Download(page.document.url, page.document.markdown.encode(), "text/markdown")
+        listed = (scope.page_url(entry.page) for entry in (await in_thread(read_index, PAGE, text)).entries)
+        return [Hit(url) for url in (*likely, *islice(filter(None, listed), _UNMATCHED_PER_LIST))]
+
+    until = (time.monotonic() + inquiry.pages.until) / 2  # The other half is for reading them.
+    each_list = await asyncio.gather(*map(behind, inquiry.pages.read))
+    admits = inquiry.pages.filters.under(inquiry.call.settings).admits
+    return [hit for hit in chain.from_iterable(zip_longest(*each_list)) if hit and admits(hit.url)]
 
 
 @dataclass(frozen=True)

@@ -1,30 +1,14 @@
-"""Which URLs `crawl` and `map_site` take as pages of a site."""
+"""Which URLs count as pages of a site: its host, its version and language, and never a link that may act."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Annotated
 from urllib.parse import unquote, urlsplit
 
-from pydantic import Field
-
-from websum.core.document import Link
 from websum.core.errors import UsageError
 from websum.net.secrets import without_credentials
 from websum.net.urls import normalize_url, site_key, without_tracking
-from websum.tools.arguments import Words
-
-IncludePaths = Annotated[Words, Field(max_length=50, description="Only these paths, such as /docs/*.")]
-ExcludePaths = Annotated[Words, Field(max_length=50, description="Not these paths.")]
-
-SYNONYMS = {
-    "prompt": "context",
-    "query": "context",
-    "timeout": "deadline",
-    "include": "include_paths",
-    "exclude": "exclude_paths",
-}
 
 MAX_LINK_LENGTH = 2000
 _NO_TEXT = re.compile(
@@ -32,6 +16,32 @@ _NO_TEXT = re.compile(
     r"|zip|t?gz|bz2|xz|zst|7z|rar|tar|exe|msi|dmg|iso|deb|rpm|apk|whl|jar|wasm|css|epub|docx?|xlsx?|pptx?)$",
     re.IGNORECASE,
 )
+
+_VERSION = re.compile(r"v?\d{1,2}(?:\.(?:\d+|x)){0,3}|stable|latest|current|dev|devel|next|nightly|beta|main|master")
+# Codes that are also common folder names, such as `go`, `js`, `id` and `ml`, are left out.
+_LANGUAGE = re.compile(
+    r"(?:ar|bg|bn|ca|cs|da|de|el|en|es|fa|fi|fr|he|hi|hu|it|ja|ko|nb|nl|pl|pt|ro|ru|sk|sv|th|tr|uk|vi|zh)"
+    r"(?:[-_](?:[a-z]{2}|han[st]))?"
+)
+_LANGUAGE_ELSEWHERE = re.compile(
+    rf"(?:\.|[?&](?:hl|lang|language|locale)=)({_LANGUAGE.pattern})(?:\.html?$|&|(?<!\...)$)"
+)
+# After one of these folders, a number names an item and not a version of the site.
+_NUMBERS_ITEMS = re.compile(r"releases?|releaselog|changelog|whatsnew|news|blog|issues|pull|page|posts?|\d{4}")
+
+_ENDS_SESSION = re.compile(r"(?:^|[/=?&_.-])(?:(?:log|sign)[-_]?(?:out|off)|unsubscribe)(?:$|[/?&=]|\.(?!html?$|md$))")
+_ACTION = (
+    "(?:delete|remove|destroy|purge|cancel|revoke|reset|disable|deactivate|approve|reject|confirm|accept|subscribe"
+    "|(?:up|down)?vote|(?:un)?(?:like|follow|watch)|edit|rollback|checkout|add[-_]?to[-_]?cart)"
+)
+_ACTION_IN_QUERY = re.compile(rf"(?:^|&)(?:\w*(?:action|do|cmd|op|act|task|method)={_ACTION}|{_ACTION}(?:=|&|$))")
+_ONE_TIME_KEY = re.compile(r"(?:^|&)\w*(?:nonce|csrf|xsrf|sesskey)\w*=")
+_ACTION_IN_PATH = re.compile(
+    rf"/{_ACTION}(?:[-_]?(?:account|user|item|post|comment|all))?(?:/|$|\.(?:php|aspx?|cgi|do)$)"
+)
+# A manual has pages about `delete` and `remove`, under a folder such as these.
+_MANUAL_FOLDER = re.compile(r"/(?:docs?|documentation|ref|reference|manual|guides?|man|library|commands?|cli|wiki)/")
+_ITEM_NUMBER = re.compile(r"/(?:\d{3,}|[0-9a-f-]{16,})(?:/|$)")
 
 
 class PathPattern:
@@ -57,18 +67,35 @@ class PathPattern:
 
 
 class SiteScope:
-    def __init__(self, start: str, include: Sequence[str], exclude: Sequence[str]) -> None:
+    """The pages that may be read from a start URL."""
+
+    def __init__(
+        self,
+        start: str,
+        include: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        *,
+        one_edition: bool = False,
+        any_host: bool = False,
+    ) -> None:
+        """`one_edition` keeps to the start's version and language. `any_host` allows its links to other sites too."""
         self._include, self._exclude = list(map(PathPattern, include)), list(map(PathPattern, exclude))
+        self._one_edition, self._any_host = one_edition, any_host
         self._sites: set[str] = set()
         self.land_on(start)
 
     def land_on(self, url: str) -> None:
-        """The start URL may redirect. Where it ends is part of the site too."""
+        """Take `url` as the start, as after a redirect. The hosts of earlier starts stay part of the site."""
         self._sites.add(site_key(url))
         path = urlsplit(url).path
         parent, _, name = path.rpartition("/")
-        self.folder = f"{parent}/" if not name or "." in name else f"{path}/"
+        is_file = "." in name and not _VERSION.fullmatch(name)
+        self.folder = f"{parent}/" if not name or is_file else f"{path}/"
         self._folders = [self.folder[: slash.end()] for slash in re.finditer("/", self.folder)]
+        self._language = _language_of(url)
+        place, self.version = _version_in(self.folder)
+        # Documentation that shares a host keeps its lists in the folder of its version, or else in its own.
+        self.root = self._folders[place + 1] if self.version else self.folder
 
     def is_on_site(self, url: str) -> bool:
         return site_key(url) in self._sites
@@ -90,12 +117,43 @@ class SiteScope:
         return included and not any(pattern.matches(path) for pattern in self._exclude)
 
     def page_url(self, link: str) -> str:
-        """The URL to ask for, or "" if `link` is not a page of the site. One that holds a secret is none."""
-        try:
-            url = normalize_url(without_tracking(link.partition("#")[0]).rstrip("?&"))
-        except UsageError:
-            return ""
-        return url if self.is_on_site(url) and self.allows_path(url) and without_credentials(url) == url else ""
+        """The URL to ask for, or "" if `link` is not a page of the site."""
+        is_own = self.is_on_site(link)
+        url = safe_url(link) if is_own or (self._any_host and site_key(link)) else ""
+        return url if url and self.allows_path(url) and (not is_own or self.is_same_edition(url)) else ""
+
+    def is_same_edition(self, url: str) -> bool:
+        """Whether `url` is of the version and language that the start names. A start that names neither allows any."""
+        if not self._one_edition:
+            return True
+        language = _language_of(url)
+        if language and self._language and language != self._language:
+            return False
+        path = urlsplit(url).path
+        if not self.version or f"{path}/".startswith(self.root):
+            return True
+        # /docs/v2/ and /api/v2/ are one edition, but /serde/latest/ and /tokio/latest/ are two projects.
+        return self.version[-1].isdigit() and _version_in(path)[1] == self.version
+
+    def is_side_edition(self, url: str) -> bool:
+        """Whether `url` names a translation or a version that is not the current one, where the start named none."""
+        if not self._language and _language_of(url)[:2] not in ("", "en"):
+            return True
+        return not self.version and _version_in(urlsplit(url).path)[1] not in ("", "stable", "latest", "current")
+
+
+def safe_url(link: str) -> str:
+    """`link` as it may be requested unasked, or "" if it is malformed, holds a secret or may change something."""
+    try:
+        url = normalize_url(without_tracking(link.partition("#")[0]).rstrip("?&"))
+    except UsageError:
+        return ""
+    return url if without_credentials(url) == url and not _may_act(url) else ""
+
+
+def is_edition(folder_name: str) -> bool:
+    """Whether a folder's name is that of a version or a language."""
+    return bool(_VERSION.fullmatch(folder_name.lower()) or _LANGUAGE.fullmatch(folder_name.lower()))
 
 
 def with_login_of(start: str, url: str) -> str:
@@ -105,12 +163,32 @@ def with_login_of(start: str, url: str) -> str:
     return parts._replace(netloc=first.netloc).geturl() if same_origin and "@" in first.netloc else url
 
 
-def link_words(link: Link) -> str:
-    """What a link says about its page: its label, and the words in its URL."""
-    after_host = link.url.split("/", 3)[3:] or [""]
-    return link.text[:200] + " " + re.sub(r"\.(?:html?|php|aspx?|md)\b|[/_+=&?#.-]", " ", unquote(after_host[0]))
+def _may_act(url: str) -> bool:
+    """Whether a GET of `url` may sign out, delete or otherwise change something, as on some sites it does."""
+    parts = urlsplit(unquote(url).lower())
+    path, query = parts.path, parts.query
+    if _ENDS_SESSION.search(query) or _ACTION_IN_QUERY.search(query) or _ONE_TIME_KEY.search(query):
+        return True
+    if not (action := _ENDS_SESSION.search(path) or _ACTION_IN_PATH.search(path)):
+        return False
+    return bool(query or _ITEM_NUMBER.search(path) or not _MANUAL_FOLDER.search(path, 0, action.start() + 1))
 
 
-def cause(code: str) -> str:
-    """An error's code in words, for a note. Its message can hold text from the web, such as a redirect's target."""
-    return code.replace("http_", "HTTP ").replace("_", " ")
+def _version_in(path: str) -> tuple[int, str]:
+    """The first folder of `path` that names a version, with its place among the folders, or (0, "")."""
+    folders = path.lower().split("/")[:-1]
+    for place, name in enumerate(folders[1:]):
+        if _NUMBERS_ITEMS.fullmatch(name):
+            break
+        if _VERSION.fullmatch(name):
+            return place, name
+    return 0, ""
+
+
+def _language_of(url: str) -> str:
+    """The language that a URL names in a folder, as in /de/, in its file's name or in its query."""
+    parts = urlsplit(url.lower())
+    if named := _LANGUAGE_ELSEWHERE.search(f"{parts.path}?{parts.query}".rstrip("?")):
+        return named[1].replace("_", "-")
+    folders = parts.path.split("/")[1:5]
+    return next((name.replace("_", "-") for name in folders if _LANGUAGE.fullmatch(name)), "")

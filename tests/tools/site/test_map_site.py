@@ -14,7 +14,7 @@ from websum import Websum
 from websum.cli import cli
 from websum.core.render import render_text
 from websum.text.tokens import count_tokens
-from websum.tools.site.map.mapper import MAX_SITEMAPS
+from websum.tools.site.index import MAX_SITEMAPS
 
 HOME = '<title>Home</title><p>The river survey.</p><a href="/a7">Contact the office</a><a href="/logo.png">Logo</a>'
 
@@ -25,12 +25,6 @@ def sitemap(site, *paths, entry="url"):
 
 def paths(site, result):
     return [url.removeprefix(site.origin) for url in result.data["urls"]]
-
-
-@pytest.fixture
-async def web(make_settings):
-    async with Websum(make_settings()) as client:
-        yield client
 
 
 async def test_through_mcp_every_source_is_used_and_no_page_is_read(site, make_settings):

@@ -1,21 +1,34 @@
+"""The arguments of `crawl` and `map_site`."""
+
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
 from websum.settings import Count
-from websum.tools.arguments import Arguments, Deadline, Keywords, MaxAge, MaxTokens, Question, Url
-from websum.tools.site.scope import SYNONYMS, ExcludePaths, IncludePaths
+from websum.tools.arguments import Arguments, Deadline, Keywords, MaxAge, MaxTokens, Question, Url, Words
 
+IncludePaths = Annotated[Words, Field(max_length=50, description="Only these paths, such as /docs/*.")]
+ExcludePaths = Annotated[Words, Field(max_length=50, description="Not these paths.")]
+
+_SYNONYMS = {
+    "prompt": "context",
+    "query": "context",
+    "timeout": "deadline",
+    "include": "include_paths",
+    "exclude": "exclude_paths",
+}
+
+MAX_URLS = 5000  # In one map.
 DEFAULT_PAGES = 20
 MCP_LIMITS = {"max_depth": 3, "max_pages": 50}
 OTHER_LIMITS = {"max_depth": 100, "max_pages": 10_000}
 
 
 class CrawlArguments(Arguments):
-    synonyms: ClassVar[Mapping[str, str]] = SYNONYMS | {"limit": "max_pages", "depth": "max_depth"}
+    synonyms: ClassVar[Mapping[str, str]] = _SYNONYMS | {"limit": "max_pages", "depth": "max_depth"}
     unlisted: ClassVar[frozenset[str]] = frozenset({"restart", "follow_traps"})
 
     url: Url = Field(description="Where to start.")
@@ -43,3 +56,19 @@ class CrawlArguments(Arguments):
         said = " and ".join(f"{name} is at most {most}" for name, most in lowered.items())
         note = f"{said} here; `websum crawl` in a shell allows more." if over_mcp else f"{said}."
         return self.model_copy(update=lowered), (note,) if lowered else ()
+
+
+class MapArguments(Arguments):
+    synonyms: ClassVar[Mapping[str, str]] = _SYNONYMS | dict.fromkeys(("count", "max_results", "max_pages"), "limit")
+    unlisted: ClassVar[frozenset[str]] = frozenset({"max_age"})
+
+    url: Url = Field(description="A page of the site, or a sitemap.")
+    context: Question = Field("", description="What you are looking for; the best URLs come first.")
+    keywords: Keywords = ""
+    limit: Count = Field(MAX_URLS, ge=1, description="URLs at most, up to 5000.")
+    start: Count = Field(1, ge=0, description="List from this position on.")
+    include_paths: IncludePaths = Field(default_factory=list)
+    exclude_paths: ExcludePaths = Field(default_factory=list)
+    max_tokens: MaxTokens = None
+    max_age: MaxAge = None
+    deadline: Deadline = None

@@ -4,14 +4,10 @@ import json
 import zlib
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.mcp_client import fenced
 from websum import Websum, render_text
-from websum.core.download import Download
-from websum.tools.site.index_formats import IndexEntry, entries_in_file, entries_in_markdown
-from websum.tools.site.site_index import identifiers
+from websum.tools.site.ordering import identifiers
 
 ANSWER = "The setting sluice_timeout closes an idle gate after 47 seconds."
 HEADER = b"# Sphinx inventory version 2\n# Project: Weir\n# Version: 1\n# The rest is compressed.\n"
@@ -30,6 +26,29 @@ def sphinx(site):
     rows = ["sluice_timeout std:confval 1 deep/x9.html#$ -", "p1 std:doc -1 p1.html Sluice basics"]
     site.add("/docs/objects.inv", inventory(*rows), "application/octet-stream")
     return '<link rel="stylesheet" href="../_static/pygments.css">', ""
+
+
+def sphinx_with_every_word(site):
+    pages = {"docnames": ["p1", "deep/x9"], "titles": ["Sluice basics", "Gates"]}
+    words = {"terms": {"sluic": [0, 1], "timeout": 0, "sluice_timeout": 1}}
+    site.add("/docs/searchindex.js", f"Search.setIndex({json.dumps(pages | words)})", "text/javascript")
+    return '<link rel="stylesheet" href="../_static/pygments.css">', ""
+
+
+def doxygen(site):
+    site.add(
+        "/docs/search/searchdata.js", 'var indexSectionsWithContent =\n{\n  0: "abcdefghijs"\n};', "text/javascript"
+    )
+    site.add(
+        "/docs/search/all_a.js", "[['sluice_0',['sluice_timeout',['../deep/x9.html#a1',1,'']]]]", "text/javascript"
+    )
+    return '<script src="../search/searchdata.js"></script>', ""
+
+
+def index_by_letter(site):
+    site.add("/docs/letters.html", '<p><a href="a.html">A</a> <a href="s.html">S</a></p>')
+    site.add("/docs/s.html", '<ul><li><a href="deep/x9.html">sluice_timeout</a></ul>')
+    return "", '<a href="../letters.html">Index</a>'
 
 
 def mkdocs(site):
@@ -60,7 +79,19 @@ def contents(site):
     return "", '<a href="../toc.html">Table of Contents</a>'
 
 
-@pytest.fixture(params=[sphinx, mkdocs, llms_txt, linked_index, index_behind_home, contents])
+@pytest.fixture(
+    params=[
+        sphinx,
+        sphinx_with_every_word,
+        doxygen,
+        index_by_letter,
+        mkdocs,
+        llms_txt,
+        linked_index,
+        index_behind_home,
+        contents,
+    ]
+)
 def manual(site, request):
     head, link = request.param(site)
     for number in range(30):
@@ -69,15 +100,11 @@ def manual(site, request):
     return site.add("/docs/start/intro.html", page("Welcome to the manual.", head, MENU + link))
 
 
-@pytest.fixture
-async def web(make_settings):
-    async with Websum(make_settings()) as client:
-        yield client
-
-
-async def test_both_tools_go_to_the_page_that_the_index_names(site, manual, web):
+async def test_each_tool_goes_to_the_page_that_the_index_names(site, manual, web):
+    fetched = await web.fetch(manual, context="what does sluice_timeout do?")
+    assert ANSWER in render_text(fetched) and not site.hits("/docs/a.html")
     result = await web.crawl(manual, context="sluice_timeout")
-    assert ANSWER in result.passages[0].text and result.data["read"] == 2
+    assert ANSWER in result.passages[0].text and result.data["read"] <= 3
     assert not any(request.path.startswith("/docs/p") for request in site.requests)
     mapped = await web.map_site(manual, context="what does sluice_timeout do?")
     assert fenced(render_text(mapped)).startswith(f"{site.origin}/docs/deep/x9.html")
@@ -113,40 +140,6 @@ async def test_an_index_obeys_robots_txt_and_the_path_patterns(site, manual, web
     assert site.hits("/docs/objects.inv") == 1
 
 
-def test_an_inventorys_names_titles_and_places():
-    rows = [
-        "os.nice py:function 1 lib/os.html#$ -",
-        "two words std:term -1 terms.html#term-$ -",
-        "home std:doc -1  Welcome",
-    ]
-    assert entries_in_file(Download("https://a.org/3/objects.inv", inventory(*rows))) == [
-        IndexEntry("https://a.org/3/lib/os.html#os.nice", "os.nice"),
-        IndexEntry("https://a.org/3/terms.html#term-two%20words", "two words"),
-        IndexEntry("https://a.org/3/", "Welcome", "home"),
-    ]
-
-
-def test_a_listed_link_is_filed_under_its_term():
-    listed = "- zip()\n  - [built-in](f.html#zip)\n- **weir, [Dams](d.html), [Flow](w.html)**"
-    assert entries_in_markdown(listed, "https://a.org/") == [
-        IndexEntry("https://a.org/f.html#zip", "built-in", "zip()"),
-        IndexEntry("https://a.org/d.html", "weir", "Dams"),
-        IndexEntry("https://a.org/w.html", "weir", "Flow"),
-    ]
-
-
 def test_identifiers_are_told_from_words():
     question = "Does os.path.join, e.g. with --dry-run or `abs`, call getEnv, len() or std::vec and work_mem."
     assert identifiers(question) == ["os.path.join", "--dry-run", "abs", "getenv", "len", "std.vec", "work_mem"]
-
-
-JSON = st.recursive(
-    st.none() | st.integers() | st.text("a/[:#<", max_size=6),
-    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["docs", "location", "title", "text"]), inner),
-)
-
-
-@given(st.one_of(st.binary(), st.binary().map(HEADER.__add__), st.text("a: 1$/[\n").map(inventory)), JSON)
-def test_a_broken_index_has_fewer_entries_and_no_error(body, value):
-    for url, content in (("objects.inv", body), ("llms.txt", body), ("s.json", json.dumps({"docs": value}).encode())):
-        assert all(isinstance(entry.url, str) for entry in entries_in_file(Download(f"https://a.org/{url}", content)))

@@ -43,13 +43,9 @@ def paths(result):
 
 
 def asked(site):
-    return [request.path for request in site.requests if request.path not in ("/robots.txt", "/llms.txt")]
-
-
-@pytest.fixture
-async def web(make_settings):
-    async with Websum(make_settings()) as client:
-        yield client
+    return [
+        request.path for request in site.requests if request.path not in ("/robots.txt", "/llms.txt", "/sitemap.xml")
+    ]
 
 
 async def test_through_mcp_it_finds_the_answer_reports_progress_and_keeps_the_limits(site, make_settings):
@@ -162,7 +158,7 @@ async def test_the_deadline_gives_what_is_ready_and_another_process_resumes(site
     site.add("/quick", page("Care", text=ANSWER))
     freed = threading.Event()
     site.add("/stuck", lambda request: freed.wait(60) and Response(page("Stuck", "/behind")))
-    asking = {"url": site.origin, "context": "calibrate the gauge", "deadline": 3}
+    asking = {"url": site.origin, "context": "calibrate the gauge", "deadline": 3, "max_pages": 9}
     async with Websum(make_settings(request_timeout=60)) as web:
         await web.call("crawl", {"url": site.origin, "exclude_paths": "stuck"})  # Starts the workers.
         cut = await web.call("crawl", asking)
@@ -205,13 +201,17 @@ async def test_a_failing_site_is_left_alone_and_its_pages_are_tried_again_later(
 async def test_a_start_that_fails_is_an_error_and_no_match_is_not(site, web):
     assert (await web.call("crawl", {"url": site.origin})).error.http_status == 404
     result = await web.call("crawl", {"url": fan(site, 1), "context": "zeppelin"})
-    assert result.status == "success" and "No page matches" in result.notes[0] and "/p0" in render_text(result)
+    assert (
+        result.status == "success"
+        and result.notes[0].startswith("Not found on this site")
+        and "/p0" in render_text(result)
+    )
 
 
 async def test_every_budget_is_kept(site, web):
     fan(site, 8)
     for limit, context in itertools.product((100, 170, 400), ("", "station depth")):
-        result = await web.call("crawl", {"url": site.origin, "context": context, "max_tokens": limit, "max_age": 99})
+        result = await web.call("crawl", {"url": site.origin, "context": context, "max_tokens": limit, "max_pages": 9})
         assert count_tokens(text := render_text(result)) <= limit and "Read 9 pages" in text
 
 

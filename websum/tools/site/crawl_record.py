@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from websum.core.document import Document
 from websum.core.result import NextCall
-from websum.tools.site.crawl.arguments import DEFAULT_PAGES, CrawlArguments
+from websum.tools.site.arguments import DEFAULT_PAGES, CrawlArguments
 
 if TYPE_CHECKING:
     from websum.store import Store
@@ -25,14 +25,14 @@ DEFINING_ARGUMENTS = ("context", "max_depth", "include_paths", "exclude_paths", 
 class CrawlLink(NamedTuple):
     url: str
     depth: int
-    promise: float = 0.0  # How well the links to it match the context.
+    promise: float = 0.0  # No longer used, but saved records have it.
 
 
 class CrawledPage(NamedTuple):
     url: str
     title: str
     ref: str
-    relevance: float = 0.0
+    relevance: float = 0.0  # The probability that it answers some part of the context.
 
 
 class Failure(NamedTuple):
@@ -42,6 +42,8 @@ class Failure(NamedTuple):
 
 
 class Record(BaseModel):
+    """What a crawl has read, and what it has still to read."""
+
     arguments: dict[str, Any]  # Those that repeat the crawl. The URL is without credentials.
     state: Literal["unfinished", "at max_pages", "answered", "complete"] = "unfinished"
     updated: float = 0

@@ -1,0 +1,173 @@
+"""What a search of a site is after, and how well one page meets it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+from urllib.parse import urlsplit
+
+from websum.core.document import Document, Passage
+from websum.excerpt.lookup.exact_text import find_texts
+from websum.excerpt.question import parse_question
+from websum.excerpt.rank import rank
+from websum.text.links import inline_links
+from websum.text.versions import range_asked
+from websum.text.words import terms
+from websum.tools.site.ordering import IndexClues, clues_for, identifiers
+from websum.tools.site.scope import is_edition
+
+_ONLY_POINTS = 0.3  # What a page's chance still counts for when its best passage only links to another page,
+_LACKS_NAME = 0.1  # and when it lacks a name from code that is asked about.
+_SHORT_QUESTION = 10  # Terms. A longer one describes the asker's own things, whose names no site has.
+_UPGRADE_WORDS = "release notes, changelog, upgrading, migration"
+_ABOUT_UPGRADING = re.compile(r"upgrad|updat|migrat|chang|break|releas|\bnew\b|\bmov|\bport", re.IGNORECASE)
+_OPENS_QUESTION = re.compile(r"(?i)(?:\w+ )?(?:what|which|how|why|when|where|who|is|are|does|do|can)\b")
+_REFERS_BACK = re.compile(r"(?i)\b(?:its?|they|them|their|this|these|instead|differs?|then)\b")
+
+
+class Goal(Protocol):
+    """A goal has parts, each of which some page must meet."""
+
+    text: str
+    clues: Sequence[IndexClues]  # For each part.
+
+    def chances(self, document: Document) -> Sequence[float]:
+        """For each part, the probability that this page meets it."""
+
+
+class QuestionPart(NamedTuple):
+    """A question that one page may answer alone."""
+
+    text: str
+    keywords: str
+    names: list[str]  # The names from code that a page must have to answer it.
+
+
+class QuestionGoal:
+    """Pages that answer a question."""
+
+    def __init__(self, text: str, keywords: str = "", hints: str = "") -> None:
+        """`hints` are further words that only help to find pages, such as those of a mistaken URL."""
+        self.text, self.keywords = text, keywords
+        self.question = parse_question(text, keywords)
+        self.releases = range_asked(text) if _ABOUT_UPGRADING.search(text) else None
+        texts = self._separate_questions()
+        self.parts = [self._part(text, texts) for text in texts]
+        hints += f", {_UPGRADE_WORDS}" * bool(self.releases)
+        self.clues: Sequence[IndexClues] = [
+            clues_for(part.text, f"{part.keywords}, {hints}".strip(", ")) for part in self.parts
+        ]
+
+    def _separate_questions(self) -> list[str]:
+        """A piece such as "and what is its default?" stays with the one before it, whose page will answer it too."""
+        first, *others = self.question.parts or [self.text]
+        texts = [first]
+        for piece in others:
+            is_question = self.question.language != "en" or bool(_OPENS_QUESTION.match(piece))
+            follows_question = self.question.language != "en" or bool(_OPENS_QUESTION.match(texts[-1]))
+            is_listed = not _OPENS_QUESTION.match(self.text) and len(self.question.subjects) <= _SHORT_QUESTION
+            is_own = (
+                (is_question and follows_question) or is_listed or bool(identifiers(piece) and identifiers(texts[-1]))
+            )
+            if is_own and not _REFERS_BACK.search(piece) and (len(terms(piece)) > 1 or identifiers(piece)):
+                texts.append(piece)
+            else:
+                texts[-1] += f" {piece}"
+        return texts if len(texts) > 1 else [self.text]
+
+    def _part(self, text: str, all_texts: list[str]) -> QuestionPart:
+        """A keyword goes to the parts that share most words with it, and so to all of them if none does."""
+
+        def shared(keyword: str, part: str) -> int:
+            return len(set(terms(keyword)) & set(terms(part)))
+
+        keywords = [k for k in self.question.keywords if shared(k, text) == max(shared(k, t) for t in all_texts)]
+        is_short = len(parse_question(text).subjects) <= _SHORT_QUESTION
+        last_steps = (name.rpartition(".")[2] for name in identifiers(text))
+        names = [n for n in last_steps if (n in self.keywords.casefold() if self.keywords else is_short)]
+        return QuestionPart(text, ", ".join(keywords), [name for name in names if " " not in name])
+
+    def chances(self, document: Document) -> Sequence[float]:
+        return [self._chance(part, document) for part in self.parts]
+
+    def _chance(self, part: QuestionPart, document: Document) -> float:
+        ranking = rank([document.whole()], part.text, part.keywords)
+        chance = ranking.answered * (_ONLY_POINTS if any(map(_only_points, ranking.hits()[:1])) else 1)
+        return chance * (_LACKS_NAME if names_not_in(document, part.names) else 1)
+
+
+class TextsGoal:
+    """Pages that hold some texts word for word, as `find` asks."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.texts, self.text = texts, " ".join(texts)
+        self.clues: Sequence[IndexClues] = [clues_for(text) for text in texts]
+
+    def chances(self, document: Document) -> Sequence[float]:
+        return [any(find_texts(document, text, 1, len(document.blocks)).values()) for text in self.texts]
+
+
+def names_not_in(document: Document, names: Sequence[str]) -> list[str]:
+    """Those that the page does not have as whole words. They are given in lower case."""
+    text = document.markdown.replace("\\", "").casefold() if names else ""
+    return [name for name in names if not re.search(rf"{re.escape(name)}(?<!\w{re.escape(name)})s?(?!\w)", text)]
+
+
+# Pages that lead to others
+
+
+_SAMPLE = 200_000  # Characters of a page that tell whether it is a list of links.
+_LEAST_LINKS = 3
+_LINK_SHARE = 0.4  # Of its text in labels, or of its lines beginning with one.
+_HOME_FOLDERS = {
+    "doc",
+    "docs",
+    "documentation",
+    "manual",
+    "guide",
+    "guides",
+    "reference",
+    "api",
+    "html",
+    "book",
+    "wiki",
+}
+_HOME_FILE = re.compile(r"(?:index|default|home|contents|toc|overview-summary)(?:\.[\w-]+){0,2}")
+
+
+def is_entry_page(document: Document) -> bool:
+    """Whether it is a home, contents or index page, whose purpose is to lead to others."""
+    parts = urlsplit(document.url)
+    if parts.scheme not in ("http", "https") or not document.is_markdown:
+        return False
+    *folders, name = parts.path.lower().split("/")
+    last = name or folders[-1]
+    is_home = not last or last in _HOME_FOLDERS or is_edition(last) or bool(_HOME_FILE.fullmatch(last))
+    # GitHub Pages gives each project one folder.
+    is_project = (
+        parts.netloc.endswith((".github.io", ".gitlab.io")) and len(folders) + bool(name) == 2 and "." not in name
+    )
+    return (is_home and not parts.query) or is_project or document.wall == "menus_only" or is_list_of_links(document)
+
+
+def is_list_of_links(document: Document) -> bool:
+    return _only_points(document.whole(), _LEAST_LINKS)
+
+
+def _only_points(passage: Passage, least_links: int = 1) -> bool:
+    """Whether links to other pages make up much of its text, or head many of its lines."""
+    document = passage.document
+    markdown = document.markdown[passage.start : min(passage.end, passage.start + _SAMPLE)] * document.is_markdown
+    own_url = document.url.partition("#")[0]
+    links = labels = markup = leading = 0
+    for link in inline_links(markdown):
+        label = link.label_end - link.label_start
+        markup += link.end - link.start - label
+        # A label such as "Default:" names a row of a table, and leads to the glossary.
+        is_pointer = markdown[link.start] != "!" and markdown[link.label_end - 1] != ":"
+        if is_pointer and link.target.partition("#")[0] not in ("", own_url):
+            before = markdown[max(link.start - 12, 0) : link.start].rpartition("\n")[2]
+            links, labels, leading = links + 1, labels + label, leading + (not before.strip("-*+#|.0123456789 "))
+    lines = sum(bool(line.strip()) for line in markdown.splitlines())
+    return links >= least_links and (labels >= _LINK_SHARE * (len(markdown) - markup) or leading >= _LINK_SHARE * lines)
