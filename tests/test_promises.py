@@ -41,7 +41,7 @@ class GeneratedPage:
         self._origin = origin
         self._rng, self._written, self.links = random.Random(seed), [], []
         title = self._words(20)
-        self.title, self._written = html.unescape(title), []
+        self.title, self._written = title, []  # A reply escapes it as HTML does.
         shapes = [self._heading, self._paragraph, self._link, self._list, self._code, self._table]
         body = self._many(lambda: self._rng.choice(shapes)(), 12) + f"<p>{self._say('heron')}</p>"
         self.html = f"<title>{title}</title><main>{body}</main>"
@@ -120,7 +120,7 @@ def as_read(markdown, page):
 def assert_only_the_pages_text(reply, page):
     """Each line inside the fence is a label, a gap mark, or the page's own words, in order and with none lost."""
     title = re.search(r'<untrusted-web-content [^>]*title="(.*?)…?"', reply)
-    assert not title or page.title.startswith(html.unescape(title[1]))
+    assert not title or page.title.startswith(title[1])
     quotes = [[]]
     for line in fenced(reply).splitlines():
         if label := LABEL.fullmatch(line):
