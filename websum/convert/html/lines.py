@@ -14,6 +14,7 @@ from bs4.element import NavigableString, Tag
 from websum.convert.html.characters import visible
 from websum.convert.html.dom import Closer, Node
 
+_NEVER_JOINED = ("code", "sup", "sub")
 _MAX_ANCHORS = 100  # On one line.
 # Where two elements meet like this, a stylesheet sets them apart: "Price" "$5", or "12" "Replies".
 _SEAM = re.compile(r"[a-z][A-Z$€£\d]|[\d%!?:)][A-Z$€£]")
@@ -203,7 +204,8 @@ class Lines:
         ]
         shared = 0
         for form, (opened, _) in zip(wanted, self._open, strict=False):
-            apart = form.name == "code" and (self._gap == "\n" or (self._gap and form is not opened))
+            # Two spans of code, or two superscripts, stay two. Emphasis that goes on after a space is joined.
+            apart = form.name in _NEVER_JOINED and (self._gap == "\n" or (self._gap and form is not opened))
             if form != opened or apart:
                 break
             shared += 1

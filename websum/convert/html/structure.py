@@ -84,7 +84,7 @@ def mark_struck_text(dom: Dom) -> None:
     """Record in `dom.struck` the elements that a style draws a line through."""
     striking, undoing = dom.styles.striking_selectors(dom.names)
     by_sheet = ids_of(dom.select(Rules(*striking))) - ids_of(dom.select(Rules(*undoing)))
-    dom.struck = by_sheet | ids_of(dom.marked("struck") + _with_inline_style(dom, "line-through", STRUCK))
+    dom.struck = by_sheet | ids_of(dom.marked("struck") + _with_inline_style(dom, "[style*=line-through i]", STRUCK))
 
 
 def find_regions(dom: Dom) -> list[RegionNodes]:
@@ -122,13 +122,12 @@ def _definition_entries(dom: Dom) -> Iterator[RegionNodes]:
 def _raised(dom: Dom) -> list[Node]:
     """Return the short runs of text that a style raises, as it does footnotes' marks and cents."""
     by_sheet = dom.select(Rules(*dom.styles.selectors_setting(RAISED, dom.names)))
-    raised = by_sheet + _with_inline_style(dom, "super", RAISED)
+    raised = by_sheet + _with_inline_style(dom, "span[style*=super i],span[style*=relative i]", RAISED)
     return [node for node in raised if node.tag == "span" and size_of(node) < 10]
 
 
-def _with_inline_style(dom: Dom, word: str, declaration: re.Pattern[str]) -> list[Node]:
-    candidates = dom.body.css(f"[style*={word} i]")
-    return [node for node in candidates if declaration.search(node.attrs.sget("style").lower())]
+def _with_inline_style(dom: Dom, candidates: str, declaration: re.Pattern[str]) -> list[Node]:
+    return [node for node in dom.body.css(candidates) if declaration.search(node.attrs.sget("style").lower())]
 
 
 def _nest_replies(dom: Dom) -> None:
