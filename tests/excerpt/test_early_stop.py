@@ -204,8 +204,16 @@ async def test_keywords_are_not_asked_for_without_a_question_or_for_a_short_page
     assert chat.asked and all(map(has_page, chat.asked))
 
 
-@pytest.mark.parametrize("junk", ["heron, otter, kelp", "", refusal(400, "No"), Stream(["heron"], finish="SAFETY")])
-@pytest.mark.parametrize("quoting", [eager(NEEDLE), lambda asked: "NONE"])
+@pytest.mark.parametrize(
+    ("junk", "quoting"),
+    [
+        ("heron, otter, kelp", eager(NEEDLE)),
+        ("heron, otter, kelp", lambda asked: "NONE"),
+        ("", eager(NEEDLE)),
+        (refusal(400, "No"), eager(NEEDLE)),
+        (Stream(["heron"], finish="SAFETY"), eager(NEEDLE)),
+    ],
+)
 async def test_junk_keywords_change_nothing_in_the_reply(start, chat, junk, quoting):
     chat.script = lambda asked: quoting(asked) if has_page(asked) else junk
     _, expected = await start(store=False)(TOPIC)

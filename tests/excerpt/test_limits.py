@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.excerpt.conftest import picks_of
-from tests.excerpt.pages import NEEDLE, RIDDLE, TOPIC, faithful, survey
+from tests.excerpt.pages import NEEDLE, RIDDLE, TOPIC, faithful, shown_to, survey
 from tests.llm.chat_server import Stream
 from websum import Settings, Websum
 from websum.core.render import render_text
@@ -21,6 +21,12 @@ async def test_a_call_sends_no_more_than_the_limit_and_a_repeat_sends_nothing(st
         choice, _ = await start(model_parallel=parallel)(RIDDLE, keywords="")
         assert 5000 < sum(asked.tokens for asked in chat.asked) <= 6000
         assert "at most 6,000 tokens" in choice.notes[0] and not choice.partial
+
+
+async def test_the_main_points_at_the_limit_are_not_asked_for_twice(start, chat):
+    for _ in range(2):
+        choice, _ = await start(model_input_tokens=600)("")
+        assert "WEBSUM_MODEL_INPUT_TOKENS" in choice.notes[0] and 300 < len(shown_to(chat).split()) < 600
 
 
 async def test_the_operators_limit_may_be_higher(start, chat, monkeypatch):

@@ -161,8 +161,9 @@ def _describe_reading(picking: Picking) -> str:
         "limit": picking.describe_limit(),
         "gave up": "where the answer would be likeliest",
     }
-    reason = reasons.get(findings.stop or "limit") if picking.share_read < 1 else None
+    reason = reasons.get(findings.stop) if picking.share_read < 1 else None
     outcome = "" if findings.picks else "quoted nothing that is there" if picking.misquoted else "found nothing"
-    if reason and outcome:
-        return f"The model read {share}, {reason}, and {outcome}."
-    return f"The model read {share}{f', {reason}' if reason else ''}{f' and {outcome}' if outcome else ''}."
+    ending = f", {reason}" if reason else ""
+    if outcome:
+        ending += f", and {outcome}" if reason else f" and {outcome}"
+    return f"The model read {share}{ending}."

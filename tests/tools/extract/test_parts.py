@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from websum.convert import markdown_document
 from websum.tools.extract.extraction import read_json
-from websum.tools.extract.facts import facts, values
+from websum.tools.extract.facts import Fact, facts, merge, values
 from websum.tools.extract.grounding import Grounder, ValuePlace, ValuePlaces
 from websum.tools.extract.schema import Schema, shape_of
 
@@ -84,3 +84,12 @@ def test_json_cut_off_anywhere_gives_only_whole_values(numbers, data):
     text = json.dumps({"result": numbers})
     read = (read_json(text[: data.draw(st.integers(0, len(text)))]) or {}).get("result", [])
     assert read == numbers[: len(read)]
+
+
+def test_an_item_from_two_chunks_is_joined_unless_its_values_differ():
+    def item(position, **fields):
+        return {name: value and Fact(value, "", position) for name, value in fields.items()}
+
+    earlier = [item(5, name="Tern", price=None), item(6, name="Gull", price=7)]
+    later = [item(9, name="Tern", price=12), item(1, name="Gull", price=8)]
+    assert [tuple(one.values()) for one in values(merge(earlier, later))] == [("Gull", 8), ("Tern", 12), ("Gull", 7)]

@@ -17,8 +17,8 @@ from websum.core.progress import Progress
 from websum.core.prompt_files import fill, load_prompt
 from websum.excerpt.entries import entry_around
 from websum.excerpt.model.prompt import keywords_prompt, read_keywords
-from websum.excerpt.model.quotes import ANSWERED, locate_picks, quotes_nothing, scope_of, without_marker
-from websum.excerpt.model.reading import FIRST_CHUNK_TOKENS, ChunkLoop, PromptChunk, Unread, covers
+from websum.excerpt.model.quotes import ANSWERED, covers, locate_picks, quotes_nothing, scope_of, without_marker
+from websum.excerpt.model.reading import FIRST_CHUNK_TOKENS, ChunkLoop, PromptChunk, Unread
 from websum.excerpt.rank import Ranking, not_in, rank
 from websum.llm import Answer, Model, fill_prompt
 from websum.runtime.deadline import in_thread
@@ -111,6 +111,11 @@ class Picking(ChunkLoop):
     def has_enough(self) -> bool:
         return bool(self.findings.stop)
 
+    async def run(self) -> None:
+        await super().run()
+        if self.is_at_limit and not (self.findings.stop or self.error):
+            self.findings.stop = "limit"
+
     async def prepare(self) -> None:
         if self._wants_keywords():
             self.findings.suggested = await self._ask_for_keywords()
@@ -166,8 +171,6 @@ class Picking(ChunkLoop):
             findings.stop = "full"
         elif self._should_give_up():
             findings.stop = "gave up"
-        else:
-            findings.stop = "limit" if self.is_at_limit else ""
 
     def _cut_entries(self) -> Iterator[Passage]:
         """Yield each list or table that a pick is in and a chunk has cut. The model cannot know that it goes on.

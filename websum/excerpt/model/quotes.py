@@ -62,3 +62,7 @@ def scope_of(passage: Passage, scopes: Sequence[Passage]) -> Passage:
 
 def overlaps(one: Passage, other: Passage) -> bool:
     return one.document is other.document and one.start < other.end and other.start < one.end
+
+
+def covers(outer: Passage, inner: Passage) -> bool:
+    return outer.document is inner.document and outer.start <= inner.start and inner.end <= outer.end

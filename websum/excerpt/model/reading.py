@@ -37,6 +37,7 @@ _UNIT_TOKENS = 100  # The usual size of one of the ranker's units.
 _CHARACTERS_A_TOKEN = 4
 _HEADINGS_SHOWN = 3  # Above each stretch of a chunk.
 _HEADING_TOKENS = 16
+_BLANK = re.compile(r"\s*+")
 # Rules, padding and encoded data cost many tokens and tell the model nothing.
 _RULE = re.compile(r"([-=_*.~─━])\1{3,}")
 _PADDING = re.compile(r"(?<=\S)[ \t]{2,}")
@@ -82,7 +83,7 @@ class Unread:
         """Leave out what an earlier call has read."""
         for passage in read:
             checkpoint()
-            self._left.difference_update(n for n in self._overlapping(passage) if covers(passage, self._units[n]))
+            self._left.difference_update(self._overlapping(passage))
 
     def has_part_of(self, passage: Passage) -> bool:
         return not self._left.isdisjoint(self._overlapping(passage))
@@ -144,7 +145,7 @@ class Unread:
         runs: list[Passage] = []
         for unit in (self._units[number] for number in sorted(numbers)):
             if runs and _touches(runs[-1], unit):
-                runs[-1] = replace(runs[-1], end=max(unit.end, runs[-1].end))
+                runs[-1] = replace(runs[-1], end=unit.end)
             else:
                 runs.append(replace(unit, score=None))
         parts: list[str] = []
@@ -173,13 +174,10 @@ class Unread:
         return sum(self._units[number].end - self._units[number].start for number in numbers)
 
 
-def covers(outer: Passage, inner: Passage) -> bool:
-    return outer.document is inner.document and outer.start <= inner.start and inner.end <= outer.end
-
-
 def _touches(before: Passage, after: Passage) -> bool:
-    is_near = before.document is after.document and after.start - before.end < 200
-    return is_near and not before.document.markdown[before.end : after.start].strip()
+    return before.document is after.document and bool(
+        _BLANK.fullmatch(after.document.markdown, before.end, after.start)
+    )
 
 
 def with_margin(deadline: float) -> float:
@@ -203,7 +201,8 @@ class ChunkLoop(ABC):
         self._model, self._unread, self._answer_tokens = model, unread, answer_tokens
         self._deadline, self._progress = deadline, progress
         self._largest_chunk = float("inf")
-        self._requests = self._refits = self._characters_read = 0
+        self._refits = self._characters_read = 0
+        self._has_asked = False
         self._taking = asyncio.Lock()
 
     @abstractmethod
@@ -299,14 +298,14 @@ class ChunkLoop(ABC):
         if room < _LEAST_CHUNK_TOKENS / 2:
             raise too_long(await model.window())
         in_time = model.affordable(self._deadline, overhead) - overhead
-        if in_time < _LEAST_CHUNK_TOKENS and self._requests:
+        if in_time < _LEAST_CHUNK_TOKENS and self._has_asked:
             raise out_of_time()
         # Each chunk doubles what was read, so that an early answer is cheap and a whole page takes few requests.
         growing = max(FIRST_CHUNK_TOKENS, 2 * overhead, self._tokens_taken)
         return int(min(room, max(in_time, _LEAST_CHUNK_TOKENS), growing, self._tokens_allowed, self._largest_chunk))
 
     async def _read(self, chunk: PromptChunk) -> None:
-        self._requests += 1
+        self._has_asked = True
         share = self._characters_read / self._unread.total_characters
         self._progress(f"the model has read {share:.0%}", round(100 * share), 100)
         try:

@@ -11,11 +11,10 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import unquote
 
 import regex
 from jsonschema import Draft3Validator, Draft202012Validator, FormatChecker, SchemaError, ValidationError, validators
-from referencing import Registry
+from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 
 from websum.core.errors import UsageError
@@ -68,12 +67,9 @@ class Schema:
         if ref != "#" and not ref.startswith("#/"):
             raise bad_schema(f"$ref {ref[:80]!r} is outside the schema, and none is downloaded", _INLINE_IT)
         if ref not in self._targets:
-            target: Any = self.root
             try:
-                for step in unquote(ref).split("/")[1:]:
-                    name = step.replace("~1", "/").replace("~0", "~")
-                    target = target[int(name) if isinstance(target, list) else name]
-            except (LookupError, TypeError, ValueError):
+                target = Resource.opaque(self.root).pointer(ref[1:], Registry().resolver()).contents
+            except (Unresolvable, TypeError, ValueError):
                 raise bad_schema(f"$ref {ref[:80]!r} leads nowhere", _INLINE_IT) from None
             self._check(target)
             self._targets[ref] = target
