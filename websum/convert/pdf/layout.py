@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from websum.convert.pdf.bidi import RIGHT_TO_LEFT, Glyph, as_read, is_mostly_right_to_left
@@ -17,6 +18,7 @@ NUMBERED = re.compile(r"(?:\(?(?:\d{1,3}|[a-z]|[ivx]{1,4})\)|\d{1,3}\.|\[\d{1,3}
 FOOTNOTE = re.compile(r"\[\^\w+\]: ")
 CAPTION = re.compile(r"(?:fig(?:ure|\.)|table|exhibit|listing|algorithm) ?(?:[A-Z][-.]?)?[\dIVX]+\b", re.IGNORECASE)
 LEADERS = re.compile(r"(?: ?[.·]){5,} ?")
+_SIZE = attrgetter("size")
 PROSE_EMS = 10  # A narrower stretch of text says nothing about columns.
 CELL_GAP = 0.95  # In ems. Justified text rarely stretches a space so far.
 
@@ -57,11 +59,11 @@ class TextLine:
         if words[0].is_mirrored or (not self.text.isascii() and RIGHT_TO_LEFT.search(self.text)):
             self.text = _text_as_read(words)
         self.left, self.right = min([word.left for word in words]), max([word.right for word in words])
-        typical = sorted(words, key=lambda word: word.size)[len(words) // 2]  # Not a footnote mark or a drop cap.
+        typical = sorted(words, key=_SIZE)[len(words) // 2]  # Not a footnote mark or a drop cap.
         self.size, self.baseline = typical.size, typical.baseline
         self.middle = self.baseline - 0.3 * self.size
         self.bold = sum([len(word.text) + 1 for word in words if word.bold]) >= 0.85 * len(self.text)
-        self.monospaced = all(word.monospaced for word in words)
+        self.monospaced = words[0].monospaced and all(word.monospaced for word in words)
         self.is_running = False  # It is a running header or footer.
 
     def cells(self) -> list[list[Word]]:

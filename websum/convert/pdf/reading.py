@@ -161,7 +161,8 @@ def _lines(words: list[Word], page: int, is_mirrored: bool) -> list[TextLine]:
 def _is_on_line(word: Word, row: list[Word]) -> bool:
     """Return whether a word goes on from the end of a line, or from the text under an exponent that ends it."""
     before = row[-1]
-    if abs(word.baseline - before.baseline) < 0.6 * max(min(word.size, 2 * before.size), before.size):
+    distance = abs(word.baseline - before.baseline)
+    if not distance or distance < 0.6 * max(min(word.size, 2 * before.size), before.size):
         return True
     base = max(row[-4:], key=lambda other: other.size)
     is_near = base.left < word.left < before.right + base.size and abs(word.baseline - base.baseline) < 0.4 * base.size
@@ -170,13 +171,16 @@ def _is_on_line(word: Word, row: list[Word]) -> bool:
 
 def _without_overprint(words: list[Word]) -> Iterator[Word]:
     """Skip a word that is drawn again just beside itself, as bold type or a shadow."""
-    seen: dict[tuple[str, float], list[Word]] = defaultdict(list)
+    seen: dict[tuple[str, int], list[Word]] = defaultdict(list)  # By text, and by the band that the word is in.
     for word in words:
         near = 0.2 * word.size
-        band = word.baseline / (2 * near)
-        twins = seen.get((word.text, (band - 0.5) // 1), []) + seen.get((word.text, (band + 0.5) // 1), [])
-        if not any(abs(twin.left - word.left) < near and abs(twin.baseline - word.baseline) < near for twin in twins):
-            seen[word.text, band // 1].append(word)
+        band = round(word.baseline / (2 * near))
+        twins = seen[word.text, band]
+        if not twins or not any(
+            abs(t.left - word.left) < near and abs(t.baseline - word.baseline) < near for t in twins
+        ):
+            twins.append(word)
+            seen[word.text, band + (1 if word.baseline > band * 2 * near else -1)].append(word)
             yield word
 
 
@@ -193,8 +197,8 @@ def _as_seen(row: list[Word], is_mirrored: bool) -> list[Word]:
 
 def _is_next_letter(before: Word, word: Word) -> bool:
     """Return whether a lone letter belongs to the word before. PDFium puts a space after overprinted letters."""
-    touches = abs(word.left - before.right) < 0.05 * word.size and word.baseline == before.baseline
-    return touches and len(word.text) == 1 and not word.glyphs
+    is_letter = len(word.text) == 1 and not word.glyphs
+    return is_letter and abs(word.left - before.right) < 0.05 * word.size and word.baseline == before.baseline
 
 
 def _add_bookmarks(document: Any, pages: list[PdfPage]) -> None:
@@ -260,7 +264,8 @@ class _WordReader:
             raw.FPDFText_GetLooseCharBox(handle, end - 1, last)
             if first.right < page.left or first.left > page.right or first.top < page.low or first.bottom > page.high:
                 continue
-            if not style.turn and max(word) < "\u2e80" and not (has_right_to_left and RIGHT_TO_LEFT.search(word)):
+            is_alphabetic = word.isascii() or max(word) < "\u2e80"  # CJK type is all of fixed pitch.
+            if not style.turn and is_alphabetic and not (has_right_to_left and RIGHT_TO_LEFT.search(word)):
                 unevenness = abs(first.bottom - last.bottom)
                 may_jump = (unevenness > style.size or word[: len(word) // 2] * 2 == word) and max(word) < "\u0590"
                 cut = self._first_jump(start, end, style.size) if may_jump else 0
@@ -279,7 +284,7 @@ class _WordReader:
                     continue
                 size = 10.0
             left, right = (-high, -low) if style.turn in (2, 3) else (low, high)
-            monospaced = style.monospaced and max(word) < "\u2e80"  # CJK fonts are all of fixed pitch.
+            monospaced = style.monospaced and is_alphabetic
             places = range(start, end) if has_right_to_left else ()
             glyphs = tuple(Glyph(_cleaned(text[at]), *self._extent(at, style.turn)) for at in places) if places else ()
             words = invisible if style.invisible else seen
@@ -303,11 +308,12 @@ class _WordReader:
         """Return where raised or lowered text begins or ends within a word, or else 0."""
         if end - start < 2 or (self._style(start) is middle and (end - start < 3 or self._style(end - 1) is middle)):
             return 0
-        styles = ((at, self._style(at)) for at in range(start, min(end, start + _MAX_WORD_LENGTH)))
-        placed = ((at, style) for at, style in styles if style and style.size and self._text[at] != _GONE)
-        for (_, before), (at, style) in pairwise(placed):
-            if before.size != style.size and (shift(style, before) or shift(before, style)):
-                return at
+        before = None
+        for at in range(start, min(end, start + _MAX_WORD_LENGTH)):
+            if (style := self._style(at)) and style.size and self._text[at] != _GONE:
+                if before and before.size != style.size and (shift(style, before) or shift(before, style)):
+                    return at
+                before = style
         return 0
 
     def _with_accents_on_letters(self, text: str) -> str:

@@ -37,7 +37,7 @@ def segments(line: TextLine) -> list[TextLine]:
         if (gap > CELL_GAP or are_values or is_after_label) and not is_prefixed:
             groups.append([])
         groups[-1].append(word)
-    return [TextLine(words, line.page) for words in groups]
+    return [line] if len(groups) == 1 else [TextLine(words, line.page) for words in groups]
 
 
 def split_rows(columns: list[list[TextLine]], rules: list[Rectangle], page: int) -> list[TableRow]:

@@ -238,8 +238,8 @@ def _extent(lines: list[TextLine], start: int) -> tuple[int, list[Span]]:
 
 def _spans(line: TextLine) -> list[Span]:
     """Return the span of each cell. Figures at the end of a line make cells even if they stand close."""
-    ends_in_figures = all(is_value(word.text) and not word.monospaced for word in line.words[-2:])
-    if ends_in_figures and len(line.words) > 2 and not isinstance(line, Table):
+    is_long = len(line.words) > 2 and not isinstance(line, Table)
+    if is_long and all(is_value(word.text) and not word.monospaced for word in line.words[-2:]):
         return [(segment.left, segment.right) for segment in segments(line)]
     return [(cell[0].left, cell[-1].right) for cell in line.cells()]
 
