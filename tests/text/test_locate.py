@@ -139,3 +139,13 @@ def test_an_abridged_quote_gives_the_same_span_as_the_full_one(seed, start, leng
     words = [f"w{number}" for number in random.Random(seed).sample(range(1000), 200)]
     quote = words[start : start + length]
     assert located(" ".join([*quote[:5], "...", *quote[-5:]]), " ".join(words)) == [" ".join(quote)]
+
+
+def test_an_abridged_quote_is_not_taken_for_a_short_one_with_slips():
+    page = f"Between the wars, the town prizes were rare. {'So it went. ' * 9}Few came to accept their town prizes"
+    assert located("Between the wars, the ... accept their town prizes", page) == [page]
+
+
+def test_an_abridged_quote_that_fits_two_passages_gives_both():
+    overloads = [f"Returns a new stage that {f'{word} ' * 20}runs. See the rules on failure" for word in ("a", "b")]
+    assert located("Returns a new stage that ... See the rules on failure", "\n\n".join(overloads)) == overloads

@@ -36,6 +36,7 @@ _ELLIPSIS = re.compile(r"\[?(?:\.\.\.|…)\]?")
 _ELLIPSIS_LINE = re.compile(rf"\n\s*+{_ELLIPSIS.pattern}[ \t]*+\n\s*+")
 # The ways to step over a slip, shortest first: so many words of the quote, and so many of the page.
 _SKIPS = sorted(((ours, theirs) for ours in range(7) for theirs in range(13) if ours or theirs), key=sum)
+_MOST_ALIKE = 4  # Passages with the same first and last words, such as overloads, are all meant, up to so many.
 _LEAST_SHARE = 0.7
 _LEAST_WITH_SLIPS = 5  # Fewer words must match exactly, and in one place only.
 _SURE_RUN = 14  # So many words in a row are a quote, whatever the model wrote around them.
@@ -89,9 +90,9 @@ class QuoteFinder:
             if following is not None and self._words[following : following + len(quote)] == quote:
                 matches.append(_SharedRun(following, following + len(quote), 0))
                 continue
-            if (match := self._match(quote)) and match.loose_ends and not is_finest:
-                match = None
-            if match := match or (self._match_abridged(piece) if level == _LINES else None):
+            if level == _LINES and (stretches := self._abridged_stretches(piece)):
+                matches += stretches
+            elif (match := self._match(quote)) and (is_finest or self._is_whole(match, piece, quote)):
                 matches.append(match)
             elif not is_finest:
                 self._search(piece, level + 1, matches)
@@ -112,17 +113,21 @@ class QuoteFinder:
             return None
         return _SharedRun(start, end + 1, first + len(quote) - 1 - last)
 
-    def _match_abridged(self, line: str) -> _SharedRun | None:
-        """The shortest stretch of one text that starts with the words before an ellipsis and ends with those after."""
+    def _is_whole(self, match: _SharedRun, piece: str, quote: list[str]) -> bool:
+        """Whether a match accounts for all of a piece. An ellipsis is never stepped over as if it were a slip."""
+        return self._words[match.start : match.end] == quote if _ELLIPSIS.search(piece) else not match.loose_ends
+
+    def _abridged_stretches(self, line: str) -> list[_SharedRun]:
+        """Each shortest stretch that starts with the words before an ellipsis and ends with those after it."""
         ends = [quote for part in _ELLIPSIS.split(line) if (quote := [word for word, _, _ in _words(part)])]
         if len(ends) < 2 or len(ends[0]) + len(ends[-1]) < _LEAST_WITH_SLIPS:
-            return None
-        heads, stretches = self._places(ends[0]), []
+            return []
+        heads, stretches = self._places(ends[0]), dict[_SharedRun, _SharedRun]()
         for tail in self._places(ends[-1]):
             before = bisect_right(heads, tail.start, key=lambda head: head.start)
-            if before and self._text_at(heads[before - 1].start) == self._text_at(tail.start):
-                stretches.append(_SharedRun(heads[before - 1].start, max(heads[before - 1].end, tail.end), 0))
-        return min(stretches, key=lambda run: run.end - run.start, default=None)
+            if before and self._text_at((head := heads[before - 1]).start) == self._text_at(tail.start):
+                stretches.setdefault(head, _SharedRun(head.start, max(head.end, tail.end), 0))
+        return list(stretches.values())[:_MOST_ALIKE]
 
     def _places(self, quote: list[str]) -> list[_SharedRun]:
         """Every place that has these few words exactly, or else the one that has them with slips."""
