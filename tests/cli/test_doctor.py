@@ -5,7 +5,7 @@ import pytest
 from tests.cli.running import websum
 from tests.searchable import add_search
 from tests.site import Response
-from websum.cli.doctor import examine
+from websum.cli.checks import examine
 from websum.llm.diagnosis import SAMPLE_ANSWER
 
 

@@ -92,3 +92,8 @@ def test_completion_in_a_real_shell():
         COMP_WORDS=(websum fetch --con); COMP_CWORD=2; _websum_completion websum; echo "${{COMPREPLY[@]}}"
     """
     assert subprocess.run(["bash", "-c", script], capture_output=True, text=True).stdout == "--context --config\n"
+
+
+def test_the_list_of_commands_loads_no_server():
+    loaded = websum("--help", PYTHONPROFILEIMPORTTIME="1").stderr.split()
+    assert "click" in loaded and not {"mcp", "openai", "playwright"} & set(loaded)

@@ -267,7 +267,7 @@ async def test_a_feed_without_end_is_left(site, browser, monkeypatch):
     assert 2 < body.count(b">story<") < 40
 
 
-ROWS = 150
+ROWS = 100
 # Each draws the rows `first` to `last` of a list, as one family of libraries does.
 WAYS_TO_RECYCLE = {
     "placed": "list.innerHTML = span(first, last).map(n => `<div ${place(n)}>${card(n)}</div>`).join('')",

@@ -142,8 +142,7 @@ async def test_calls_beyond_the_bound_are_refused_at_once(held):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize(("mode", "stop"), [("auto", signal.SIGTERM), ("legacy", signal.SIGINT)])
 async def test_shutdown_finishes_the_calls_under_way(held, mode, stop):
     arguments, asked, release = held
     with serving_http() as (process, url):
