@@ -18,14 +18,14 @@ from websum.text.links import LinkStyle
 from websum.text.plural import plural
 from websum.tools.site.goals import QuestionGoal
 from websum.tools.site.ordering import LikelyPage
-from websum.tools.site.search import SiteSearch
+from websum.tools.site.search import LIKELY, SiteSearch
 
 _FOUND = 0.15  # If no page has this chance to answer, the reply says that nothing was found.
 # Many pages have many passages that come near, so a reply is held to so many tokens unless a whole was asked for.
 _TOKENS = 2000
 _TOKENS_A_FURTHER_PART = 1000
-_UNSURE_TOKENS = 1000  # When nothing seems to answer, though the site has every name of the question.
-_ABSENT_TOKENS = 400  # When it lacks one.
+_UNSURE_TOKENS = 1200
+_ABSENT_TOKENS = 400  # When the site lacks a name of the question.
 _LABEL_TOKENS = 16
 _LEADS_SHARE = 0.5  # Of the room.
 _UPGRADE_KEYWORDS = "backwards incompatible, breaking changes, removed, deprecated"
@@ -55,16 +55,28 @@ class SiteFindings:
             reply.cut_short("No passage fits; raise max_tokens.")
         return passages
 
+    @property
+    def _is_unsure(self) -> bool:
+        """Whether no page is likely to answer, though the site lacks no name. Weaker passages are then shown too."""
+        search = self.search
+        return not (self.lacking or search.releases) and max(map(search.chance, range(len(search.goal.clues)))) < LIKELY
+
     def _most_tokens(self, choice: Choice) -> int:
-        if not self.is_found:
-            return _ABSENT_TOKENS if self.lacking else _UNSURE_TOKENS
-        if self.search.releases or choice.picks or choice.ranking.wholes:
+        if choice.picks or self.search.releases:
             return sys.maxsize
-        return _TOKENS + _TOKENS_A_FURTHER_PART * (len(self.search.goal.clues) - 1)
+        if self.lacking or self._is_unsure:
+            return _ABSENT_TOKENS if self.lacking else _UNSURE_TOKENS
+        return (
+            sys.maxsize
+            if choice.ranking.wholes
+            else _TOKENS + _TOKENS_A_FURTHER_PART * (len(self.search.goal.clues) - 1)
+        )
 
     def _pack(self, choice: Choice, room: int, reply: Reply) -> list[Passage]:
         """The best passages, with room left for the fences that they stand in."""
-        pack = partial(choice.pack, cost=reply.budget.cost, each_source=bool(self.search.releases))
+        pack = partial(
+            choice.pack, cost=reply.budget.cost, each_source=bool(self.search.releases), brief=not self._is_unsure
+        )
         passages = pack(room) if room > 0 else []
         fences = sum(source_cost(Source.of(document)) for document in {passage.document for passage in passages})
         is_over = fences + sum(map(reply.budget.cost, passages)) > room

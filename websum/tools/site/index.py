@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import re
 import time
 from collections import Counter
@@ -34,7 +33,7 @@ from websum.tools.site.formats import (
 )
 from websum.tools.site.ordering import IndexClues, LikelyPage, PageOrder, SearchableIndex, url_words
 from websum.tools.site.scope import safe_url
-from websum.tools.site.visit import SiteVisit
+from websum.tools.site.visit import SiteVisit, all_at_once
 
 MAX_SITEMAPS = 100
 _MOST_FILES = {LINKED_INDEX: 5, GATEWAY: 2, FAQ: 1, SITEMAP: 6}  # For one question.
@@ -144,8 +143,9 @@ class SiteIndex:
         """Read indexes until one has a name that is sought, or no further one is worth its request."""
         while turn := self._next_turn(clues):
             kind = turn[0].kind
-            is_large = any(len(index.file.entries) >= _FULL_INDEX_ENTRIES for index in self.indexes[1:])
-            if kind.turn and len(self.indexes) > 1 and any(p.is_named for p in await self.likely_pages(clues, 3)):
+            published = [len(index.file.entries) for index in self.indexes if index.kind is not PAGE]
+            is_large = max(published, default=0) >= _FULL_INDEX_ENTRIES
+            if kind.turn and published and any(p.is_named for p in await self.likely_pages(clues, 3)):
                 return
             if (is_large and kind.turn > LINKED_INDEX.turn) or (kind is SITEMAP and not with_sitemaps):
                 return
@@ -254,15 +254,11 @@ class SiteIndex:
                 declared = await self._visit.call.services.robots.sitemaps(links[0].url)
                 self._guessed -= set(declared)
                 self._expect((IndexLink(SITEMAP, url) for url in declared), "")
-        tasks = [asyncio.create_task(self._download(link)) for link in links]
-        try:
-            for link, task in zip(links, tasks, strict=True):  # In order, so that the same call gives the same reply.
-                if file := await task:
-                    await self._take_in(link.kind, file, link.letter, clues)
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+        await all_at_once(self._read_one(link, clues) for link in links)
+
+    async def _read_one(self, link: IndexLink, clues: IndexClues) -> None:
+        if file := await self._download(link):
+            await self._take_in(link.kind, file, link.letter, clues)
 
     async def _download(self, link: IndexLink) -> Download | None:
         visit, missed = self._visit, self._kept.absent.get(link.url)
@@ -291,6 +287,9 @@ class SiteIndex:
             self.expect_lists(file.url)
         if index.file.entries:
             self.indexes.append(index)
+            # Files arrive in any order, and the same call should give the same reply.
+            asked = [*self._asked]
+            self.indexes.sort(key=lambda known: asked.index(known.url) if known.url in self._asked else -1)
         further = index.file.further
         if kind is SITEMAP:  # Of the sitemaps that it lists, those named for the question or the folder come first.
             words = (term.text for term in (clues.weights if clues else ()))

@@ -29,7 +29,7 @@ from websum.tools.site.formats import LLMS_TXT, OWN_INDEX, PAGE, SITEMAP, IndexE
 from websum.tools.site.index import SiteIndex
 from websum.tools.site.ordering import clues_for
 from websum.tools.site.scope import SiteScope
-from websum.tools.site.visit import SiteVisit, cause, url_named_by
+from websum.tools.site.visit import SiteVisit, all_at_once, cause, url_named_by
 
 MAX_CANDIDATES = 50_000  # The best MAX_URLS are chosen from so many.
 _DEFAULT_SECONDS = 45
@@ -121,7 +121,7 @@ class Mapper:
             await self._index.read_named_sitemap(self._url)
         else:  # The lists do not wait for the start page, which may be slow or missing.
             self._index.expect_lists(self._url)
-            await asyncio.gather(self._read_start_page(), read_all())
+            await all_at_once([self._read_start_page(), read_all()])
         await read_all()
 
     async def _read_start_page(self) -> None:

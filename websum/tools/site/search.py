@@ -21,7 +21,7 @@ from websum.text.versions import VersionNumber, VersionRange
 from websum.tools.site.goals import Goal, QuestionGoal, names_not_in
 from websum.tools.site.index import RELEASE_NOTES, SiteIndex
 from websum.tools.site.ordering import LikelyPage, clues_for
-from websum.tools.site.visit import SiteVisit
+from websum.tools.site.visit import SiteVisit, all_at_once
 
 # After each round of reading, a page with this chance to answer ends the search. The longer it has looked, the less
 # likely a better page is. After the last round it gives up.
@@ -34,8 +34,7 @@ _PROMISE_SHARE = 0.7  # Of a page's worth. The ranker judges a page alone, and t
 _LEAST_CHANCE = 0.1  # Added to each chance, so that the indexes decide among pages that all seem not to answer.
 _SHORTLIST = 3  # Pages to quote from, for each part.
 _CLOSE = 0.5  # Each has at least this share of the best one's worth.
-_LIKELY = 0.5  # From this chance on, a page is taken to put a word that it lacks another way.
-_SLOW_PAGE_SECONDS = 2.5  # A round waits no longer for one page, which then joins a later round.
+LIKELY = 0.5  # From this chance on, a page probably answers, even if it puts some word another way.
 MOST_FAILURES = 5  # Of the kind that may pass, such as timeouts. The site is then left alone.
 MOST_PAGES = 50  # That one search reads, and keeps to quote from.
 _MOST_RELEASES = 8  # Pages of release notes for one upgrade.
@@ -79,7 +78,6 @@ class SiteSearch:
         self.ending: Ending = "exhausted"
         self._asked: set[str] = set()  # Page keys.
         self._promise: list[dict[str, float]] = [{} for _ in goal.clues]  # For each part, by page key.
-        self._reading: set[asyncio.Task[None]] = set()
         self._observe: Observer | None = None
         self._max_depth = 0.0
         self._pages_left = 0
@@ -103,17 +101,12 @@ class SiteSearch:
                 self.ending = await self._read_in_rounds(is_thorough, stops_when_answered)
         except TimeoutError:
             self.ending = "deadline"
-        finally:
-            for task in self._reading:
-                task.cancel()
-            await asyncio.gather(*self._reading, return_exceptions=True)
 
     async def begin(self, start: Reading) -> None:
         """Judge the start page and take in its links, unless that is done."""
         if not self.pages:
             self._asked |= {page_key(start.document.url), page_key(self.visit.start_url)}
-            await self.add(start, 0)
-            await self.index.begin(start)
+            await all_at_once([self.add(start, 0), self.index.begin(start)])
 
     async def has_entry_for(self, start: Reading, names: Sequence[str]) -> bool:
         """Whether the site's links or indexes have one of the names. No page is read, and no sitemap."""
@@ -141,35 +134,41 @@ class SiteSearch:
         """Read a few pages at a time, for the parts that are still open, and return why that ended."""
         if await self._read_release_notes() and stops:
             return "answered"
-        rounds, unlisted = 0, 1
-        while True:
-            bar = _GOOD_ENOUGH[0 if is_thorough else max(rounds - 1, 0)]
-            open_parts = [part for part in range(len(self.goal.clues)) if not rounds or self.chance(part) < bar]
+        parts, linked = range(len(self.goal.clues)), 1
+        for rounds in range(MOST_PAGES):
+            bar = _GOOD_ENOUGH[0 if is_thorough else min(max(rounds - 1, 0), len(_GOOD_ENOUGH) - 1)]
+            open_parts = [part for part in parts if not rounds or self.chance(part) < _GOOD_ENOUGH[0]]
+            if rounds and (open_parts or not stops):  # The pages that were read may link to a better one.
+                for page in self.pages[linked:]:
+                    if page.depth < self._max_depth:
+                        await self.index.add_page(page.reading, page.depth)
+                linked = len(self.pages)
+                open_parts = [p for p in open_parts if self.chance(p) < bar or await self._best_is_unread(p)]
             if not open_parts and stops:
                 return "answered"
             if sum(error.retryable for error in self.failures) >= MOST_FAILURES:
                 return "failing"
             if not is_thorough and rounds and (rounds >= len(_GOOD_ENOUGH) or await in_thread(self._is_known_absent)):
                 return "gave_up"
-            if not (self._room or self._reading):
+            if not self._room:
                 return "limit"
-            if rounds:  # The pages that did not answer may link to one that does, and other indexes may list it.
-                for page in self.pages[unlisted:]:
-                    if page.depth < self._max_depth:
-                        await self.index.add_page(page.reading, page.depth)
-                unlisted = len(self.pages)
+            if rounds:
                 await self.index.widen(self.goal.clues[open_parts[0] if open_parts else 0])
             room = self._room if rounds else min(self._room, _FIRST_PAGES * len(self.goal.clues))
-            urls = await self._next_pages(open_parts or range(len(self.goal.clues)), room)
-            if not (urls or self._reading):
+            urls = await self._next_pages(open_parts or parts, room)
+            if not urls:
                 return "exhausted" if room > 0 else "limit"
             await self._read(urls)
-            rounds += 1
+        return "limit"
+
+    async def _best_is_unread(self, part: int) -> bool:
+        best = await self.index.likely_pages(self.goal.clues[part], 1, question=self.goal.text)
+        return any(page_key(page.entry.page) not in self._asked for page in best)
 
     @property
     def _room(self) -> int:
         """How many more pages may be asked for now."""
-        return max(min(self.visit.room - len(self._reading), self._pages_left), 0)
+        return min(self.visit.room, self._pages_left)
 
     def chance(self, part: int) -> float:
         """That the pages so far meet one part of the goal."""
@@ -190,16 +189,10 @@ class SiteSearch:
         return await self.index.likely_pages(self.goal.clues[part], count, without=self._asked, question=self.goal.text)
 
     async def _read(self, urls: Sequence[str]) -> None:
-        """Start reading pages, and wait until all are in or only slow ones are left."""
+        """Read pages at once. Each is judged as it arrives, so the deadline costs only those that are late."""
         self._asked.update(map(page_key, urls))
         self._pages_left -= len(urls)
-        self._reading |= {asyncio.create_task(self._read_page(url)) for url in urls}
-        done, _ = await asyncio.wait(self._reading, timeout=_SLOW_PAGE_SECONDS)
-        if not done:
-            done, _ = await asyncio.wait(self._reading, return_when=asyncio.FIRST_COMPLETED)
-        self._reading -= done
-        for task in done:
-            task.result()
+        await all_at_once(map(self._read_page, urls))
 
     async def _read_page(self, url: str) -> None:
         depth = self.index.depth_of(url)
@@ -239,7 +232,7 @@ class SiteSearch:
         wanted = self.goal.releases if isinstance(self.goal, QuestionGoal) else None
         urls: list[str] = await in_thread(self._release_pages, wanted) if wanted else []
         self.releases = list(map(page_key, urls))
-        while (urls and self._room) or self._reading:
+        while urls and self._room:
             now, urls = urls[: self._room], urls[self._room :]
             await self._read(now)
         return any(page_key(page.document.url) in self.releases for page in self.pages)
@@ -271,7 +264,7 @@ class SiteSearch:
         lacking = [found[0] for name in names if (found := re.search(re.escape(name), goal.text, re.IGNORECASE))]
         stressed = {*goal.question.names, *goal.question.keywords}
         for number, part in enumerate(goal.parts):
-            if self.chance(number) < _LIKELY and not lacking:
+            if self.chance(number) < LIKELY and not lacking:
                 words = rank([document.whole() for document in documents], part.text, part.keywords).missing.words
                 lacking += [word for word in words if word in stressed and not order.has(word, goal.question.language)]
         return list(dict.fromkeys(lacking))

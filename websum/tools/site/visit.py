@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
 from websum.core.download import Download
@@ -21,6 +21,7 @@ from websum.tools.base import Call
 from websum.tools.site.scope import SiteScope, with_login_of
 
 Fetched = TypeVar("Fetched", Reading, Download)
+Outcome = TypeVar("Outcome")
 
 AT_ONCE = 4  # Requests in flight to one site.
 _MOST_PACED_SITES = 1000
@@ -107,6 +108,17 @@ class SiteVisit:
             raise
         self.requests += fetched.attempts
         return fetched
+
+
+async def all_at_once(work: Iterable[Awaitable[Outcome]]) -> list[Outcome]:
+    """As `asyncio.gather`, but when one fails, as with OutOfTime, the others do not run on."""
+    tasks = list(map(asyncio.ensure_future, work))
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def url_named_by(call: Call, target: str) -> str:
