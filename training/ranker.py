@@ -31,22 +31,24 @@ from websum.core.document import Passage
 from websum.core.download import Download
 from websum.core.render import render_text
 from websum.core.result import Result, Source
+from websum.excerpt.lookup import look_up
 from websum.excerpt.question import parse_question
 from websum.excerpt.rank import rank
-from websum.excerpt.rank.features import Candidates, Matches, pages_columns
+from websum.excerpt.rank.features import Candidates, pages_columns
+from websum.excerpt.rank.matches import Matches
 from websum.excerpt.rank.model import WEIGHTS_FILE, Model, Network
 from websum.excerpt.units import layout_of
 
 FOLDS = 5
 SETTINGS: dict[str, dict[str, Any]] = {
-    "unit": {"hidden": 8, "decay": 0.01, "steps": 1200},
-    "page": {"hidden": 0, "decay": 0.003, "steps": 1500},
-    "pages": {"hidden": 0, "decay": 0.01, "steps": 600},
-    "whole": {"hidden": 0, "decay": 0.02, "steps": 600},
+    "unit": {"hidden": 10, "decay": 0.012, "steps": 700},
+    "page": {"hidden": 0, "decay": 0.003, "steps": 1000},
+    "pages": {"hidden": 0, "decay": 0.01, "steps": 400},
+    "whole": {"hidden": 0, "decay": 0.02, "steps": 400},
 }
 KEYWORD_WEIGHTS = {"own": 1, "none": 1, "wrong": 0.3}  # How much the examples of each kind count.
-JOINED_WEIGHT = 0.3  # For two questions asked as one.
-ABSENT_WEIGHT = 3  # For a question that was written for a page that does not answer it.
+JOINED_WEIGHT = 0.5  # For two questions asked as one.
+ABSENT_WEIGHT = 4  # For a question that was written for a page that does not answer it.
 OTHER_PAGES = 2  # Each question is also put to so many other pages.
 NOTES_TOKENS = 70  # What websum's own lines add to a reply.
 
@@ -170,7 +172,6 @@ def later_examples(rows: Sequence[Row], unit_models: Sequence[Network]) -> dict[
 
     for row, kind, keywords in askings(rows):
         own, weight = Candidates(matches_of(row.scope, row.question, keywords)), KEYWORD_WEIGHTS[kind]
-        weight *= 0.3 if _is_generic(row) else 1
         shares = judged(row.name, own, bool(row.needs), weight * (1 if row.needs else ABSENT_WEIGHT))
         if not (shares and row.needs):
             continue
@@ -183,7 +184,7 @@ def later_examples(rows: Sequence[Row], unit_models: Sequence[Network]) -> dict[
         rivals, first = [own], len(examples["page"])
         for other in _other_pages(row, rows, rng):
             rival = Candidates(matches_of(other.scope, row.question, keywords))
-            rivals += [rival] if judged(other.name, rival, False, 1.3 / OTHER_PAGES) else []
+            rivals += [rival] if judged(other.name, rival, False, 1.8 / OTHER_PAGES) else []
         if len(rivals) > 1:  # The pages' own verdicts are filled in once the page model is known.
             verdicts = [Example.of(row.name, own.page_columns(shares), []), *examples["page"][first:]]
             examples["verdicts"].append(verdicts)
@@ -193,6 +194,11 @@ def later_examples(rows: Sequence[Row], unit_models: Sequence[Network]) -> dict[
         for asked, part in zip((row, other), parts_of(matches), strict=True):
             judged(row.name, part, asked.name == row.name, JOINED_WEIGHT * (1 if asked.name == row.name else 4))
     return examples
+
+
+def _is_looked_up(row: Row) -> bool:
+    lookup = look_up(row.scope, row.question)
+    return bool(lookup and lookup.is_complete)
 
 
 def _is_generic(row: Row) -> bool:
@@ -223,6 +229,7 @@ def _whole_example(row: Row, candidates: Candidates, shares: Sequence[float], we
 
 def train(rows: Sequence[Row]) -> list[dict[str, Any]]:
     """The weights without each fold's pages, and last those from all pages."""
+    rows = [row for row in rows if not _is_looked_up(row)]
 
     def fitted(name: str, examples: Sequence[Example]) -> list[dict[str, list[float]]]:
         kept = ([e for e in examples if fold_of(e.page, FOLDS) != fold] for fold in range(FOLDS + 1))

@@ -92,6 +92,60 @@ def test_each_good_source_is_heard():
     assert {passage.document for passage in found.pack(70, cost, each_source=True)} == {rich, other}
 
 
+def test_first_is_whole_or_left_out_after_the_very_first():
+    document = page("The pump hums.", prose(30), "The valve ticks.")
+    first = [document.span(number, number) for number in (1, 2, 3)]
+    assert excerpts("zebra", document, 60, first=first) == ["The pump hums.", "The valve ticks."]
+
+
+def test_a_strong_hit_comes_whole_and_weak_ones_are_pointed_to():
+    entry = f"## drain_after\n\nIt empties the hopper.\n\n{prose(12)}\n\nThe default is off."
+    others = (f"## Topic {n}\n\nA hopper of size {n}. {prose(10)}" for n in range(40))
+    document = page(*others, entry, filler(), "## Ash", "Soot falls here.")
+    found = rank([document.whole()], "What does drain_after do to the hopper?", "drain_after, soot, zebra")
+    shown = found.pack(4000, cost)
+    assert shown[0].text == entry
+    assert "Topic" not in "".join(passage.text for passage in shown)
+    pointed = [name for _, name in found.next_best(shown[:1])]
+    assert {"Ash", '"soot"'} & set(pointed)
+    assert not {'"zebra"', '"drain_after"'} & set(pointed)
+
+
+def test_every_definition_of_a_name_comes():
+    document = page(
+        "## lock(path)", "It waits for the file.", filler(40), "## lock(fd)", "On Windows it fails at once."
+    )
+    assert "On Windows" in "".join(excerpts("Does lock() wait for the file?", document, 2000))
+
+
+def test_rows_that_match_as_well_are_shown_or_left_out_in_the_open():
+    rows = "\n".join(f"| u{n} | {'active' if n % 7 else 'suspended'} | {prose(2)} |" for n in range(1, 200))
+    found = ranking("Which users are suspended?", page(f"| User | Status | Note |\n|---|---|---|\n{rows}"))
+    for room, are_all_shown in ((4000, True), (300, False)):
+        shown = found.pack(room, cost)
+        counts = ["".join(p.text for p in some).count("suspended") for some in (shown, found.left_out(shown))]
+        assert sum(counts) == 28
+        assert (counts[1] == 0) == are_all_shown
+
+
+def test_numbered_headings_are_a_list():
+    steps = [
+        f"## {n}. {name}\n\nDo it with care. {prose(25)}" for n, name in enumerate(("Soak", "Dry", "Mill", "Sift"), 1)
+    ]
+    text = "".join(excerpts("List all steps", page(filler(), *steps, filler(start=10)), 200))
+    assert all(f"{name}\n\nDo it with care." in text for name in ("Soak", "Dry", "Mill", "Sift"))
+
+
+def test_links_keep_their_targets_where_they_are_the_answer():
+    index = (
+        "\n".join(f"- [Part {n}](https://a.org/{n})" for n in range(60)) + "\n- [Glaze records](https://a.org/glaze)"
+    )
+    text = "The kiln is fired at dawn, as [the old potters](https://a.org/old) did."
+    document = page(index, "## Firing", text)
+    assert "https://a.org/glaze" in "".join(excerpts("glaze records", document, keep_links=True))
+    assert "https://a.org/old" not in "".join(excerpts("when is the kiln fired", document, keep_links=True))
+
+
 def test_trim_cuts_at_the_cleanest_place_that_fits():
     document = page("# Title", "First one here. Second one follows it.", "Another paragraph.")
 

@@ -71,6 +71,20 @@ def test_each_part_gets_its_share():
     assert text.count("doubles") > 1
 
 
+def test_each_part_has_its_own_probability():
+    document = page(filler(40), "## Retries", "A failed job is retried twice.")
+    answered, unanswered = ranking(
+        "how often is a failed job retried, and which licence applies", document
+    ).parts_answered
+    assert unanswered < 0.5 < answered
+
+
+def test_a_list_of_links_does_not_answer():
+    links = "\n".join(f"- [Retry limits {name}](https://a.org/{name})" for name in ("one", "two", "three"))
+    assert ranking("retry limits", page(filler(40), links)).is_weak
+    assert not ranking("retry limits", page(filler(40), "## Retry limits", "A job is retried twice.")).is_weak
+
+
 def test_room_is_not_padded():
     document = page(filler(), "## Retries", "A failed job is retried twice.", filler(start=10))
     assert excerpts("retries", document, room=2000) == ["## Retries\n\nA failed job is retried twice."]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import html
 import math
 import re
 import sys
@@ -16,7 +17,7 @@ from itertools import accumulate, compress
 from operator import itemgetter
 
 from websum.core.document import Passage
-from websum.excerpt.question import Term, needed_terms, parse_question
+from websum.excerpt.question import Term, Weights, needed_terms, parse_question
 from websum.excerpt.units import Layout, ScopeCache, layout_of
 from websum.runtime.deadline import checkpoint
 from websum.text.links import TARGET
@@ -33,6 +34,7 @@ _BYTES_A_STEM = 13
 _LINK_END = b"\1"  # Stands in the texts where a link's target was.
 _TARGET = re.compile(rf"\]{TARGET}".encode())
 _JSON_ESCAPE = re.compile(rb"\\u(?!00[0-9])([0-9a-fA-F]{4})")  # Past ASCII and the controls.
+_XML_ESCAPE = re.compile(rb"&#(?:[1-9]\d{2,5}|x[1-9a-fA-F][0-9a-fA-F]{1,4});")
 _PUNCTUATION = bytes(byte for byte in range(1, 128) if not (chr(byte).isalnum() or chr(byte) == "_"))
 TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 
@@ -47,6 +49,7 @@ class TextIndex:
     def __init__(self, texts: Iterable[str], *, has_links: bool = True) -> None:
         joined = b"\0".join(text.encode(errors="replace").replace(b"\0", b" ") for text in texts).replace(b"\\_", b"_")
         joined = _JSON_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)).encode(errors="replace"), joined)
+        joined = _XML_ESCAPE.sub(lambda escape: html.unescape(escape[0].decode()).encode(), joined)
         joined = _TARGET.sub(b"]" + _LINK_END, joined) if has_links else joined
         self._lowered = joined.lower()
         self.lengths = array("I")
@@ -181,6 +184,7 @@ def _match(word: str, folded: str, root: str, language: str) -> float:
 
 
 _LINK_LABEL = re.compile(rb"\[[^\[\]]*+\]" + _LINK_END)
+_OPENING_LINK = re.compile(rb"^[ >]*(?:[-*+|:] |\d+[.)] )?[*`]*\[", re.MULTILINE)
 _LEADER = re.compile(rb"\. ?\. ?\. ?\. *\d+ *$", re.MULTILINE)  # The dots before a page number.
 _ALL_BUT_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalpha() and byte != ord("\n"))
 _MOSTLY = 0.6  # The share of a signpost that is links or the page's own headings.
@@ -217,7 +221,9 @@ class PageIndex:
         kind, text = self.layout.units[number].kind, self.bodies.text(number)
         if kind in ("heading", "code"):
             return kind == "heading"  # It has no text below it.
-        if text.count(_LINK_END) > 1:
+        if text.count(_LINK_END) > 1 and 2 * len(_OPENING_LINK.findall(text)) > text.count(b"\n") - 2 * (
+            kind == "table"
+        ):
             labelled = sum(map(len, _LINK_LABEL.findall(text)))
             if labelled > _MOSTLY * len(text.replace(b"  ", b"")):
                 return True
@@ -281,6 +287,15 @@ def rank_texts(texts: Iterable[str], question: str, keywords: str = "") -> list[
     return scores
 
 
+def shares_held(texts: Sequence[str], weights: Weights, language: str = "en") -> list[float]:
+    """For each text, the weighted share of the terms that it holds."""
+    shares, total = [0.0] * len(texts), sum(weights.values())
+    for term, counts in TextIndex(texts, has_links=False).count(weights, language).items():
+        for number, count in counts.items():
+            shares[number] += weights[term] * min(count, 1) / total
+    return shares
+
+
 # Related words. `training/related_words.py` writes the table. It has a line for each English stem, commonest first: the
 # stem, and then its relatives, each followed by the first decimal of their likeness, as in `folder directori8 file5`.
 
@@ -304,6 +319,10 @@ def relatives(stem: str) -> dict[str, float]:
 def commonness(stem: str) -> int:
     """The place of a stem among English ones, commonest first."""
     return _related_words().get(stem, (len(_related_words()), ""))[0]
+
+
+def is_english(stem: str) -> bool:
+    return stem in _related_words()
 
 
 def specificity(stem: str) -> float:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from websum.core.document import Document, Link, Passage
 from websum.excerpt.question import Question, Term, Weights, needed_terms, parse_question, plain_words
-from websum.excerpt.rank.index import SYNONYM, TextIndex, commonness, page_index, rank_texts, relatives
+from websum.excerpt.rank.index import SYNONYM, commonness, is_english, page_index, rank_texts, relatives, shares_held
 from websum.runtime.deadline import checkpoint
 from websum.text.links import strip_links
 from websum.text.words import fold, identifier_parts, is_stop_word, stem, terms, words
@@ -17,9 +17,10 @@ from websum.text.words import fold, identifier_parts, is_stop_word, stem, terms,
 _MOST_MISSING = 5
 _LONGEST_NAME = 80  # Characters.
 # A page may answer without a word of the question. So a word is reported only if the probability that it does is below:
-_DOUBT_FOR_A_NAME = 0.5  # For a proper name or an acronym. One that is written like code is always reported.
+_DOUBT_FOR_A_NAME = 0.6  # For a proper name, an acronym or a coinage. One written like code is always reported.
 _DOUBT_FOR_A_SUBJECT = 0.25
-_RAREST_ORDINARY_WORD = 2000  # A place among English words. A commoner one is a subject only if it is also a keyword.
+_SHORT_QUESTION = 6  # Terms.
+_RAREST_ORDINARY_WORD = 2000  # A place among English words. Without keywords, only a rarer one is a subject.
 _INCIDENTAL = re.compile(r".*(?:ly|able|ible|ful|less|ed)")  # Such endings mark words that only describe.
 _VERSION = re.compile(r"v?(\d+\.\d+(?:\.\d+)*?)(?:\.0)*")
 _ACRONYM = re.compile(r"([A-Z]{2,6})s?")
@@ -33,8 +34,13 @@ class Missing(NamedTuple):
 
 def find_missing(question: Question, documents: Sequence[Document], answered: float) -> Missing:
     """What none of the documents has in any form. `answered` is the probability that they answer all the same."""
-    names = [name for name in question.names if answered < _DOUBT_FOR_A_NAME or _is_like_code(name, question)]
-    subjects = _subjects(question) if answered < _DOUBT_FOR_A_SUBJECT else []
+    # Without keywords to offer the page's own words, a long question may only be describing the asker's things.
+    is_telling = bool(question.keywords) or len(question.subjects) <= _SHORT_QUESTION
+    is_doubted = is_telling and answered < _DOUBT_FOR_A_NAME
+    names = [name for name in question.names if is_doubted or _is_like_code(name, question)]
+    subjects = _subjects(question) if is_doubted else []
+    names += [word for word in subjects if word.isalpha() and not is_english(stem(word))]
+    subjects = subjects if answered < _DOUBT_FOR_A_SUBJECT else []
     missing = [word for word in dict.fromkeys((*names, *subjects)) if len(word) <= _LONGEST_NAME]
     for document in documents:
         missing = [word for word in missing if not _has(document, word, question)]
@@ -42,7 +48,7 @@ def find_missing(question: Question, documents: Sequence[Document], answered: fl
     missing = not_in(missing, texts)  # This also looks in link targets, and inside other words.
     missing = [word for word in missing if not any(other != word and other in word.split() for other in missing)]
     listed = tuple(sorted(missing, key=lambda word: question.text.lower().find(word.lower()))[:_MOST_MISSING])
-    return Missing(listed, bool(listed) and answered < _DOUBT_FOR_A_NAME)
+    return Missing(listed, is_doubted and any(word in names or question.keywords for word in listed))
 
 
 def not_in(wanted: Iterable[str], texts: Iterable[str]) -> list[str]:
@@ -87,7 +93,7 @@ def _is_like_code(name: str, question: Question) -> bool:
 
 
 def _subjects(question: Question) -> list[str]:
-    """The question's rare words, and its words and phrases that the caller also expects the answer to have."""
+    """The question's words and phrases that the caller also gives as keywords, or else its rare words."""
     if question.language != "en":
         return []
     expected, plain = set(terms(" ".join(question.keywords))), plain_words(question.text)
@@ -95,8 +101,8 @@ def _subjects(question: Question) -> list[str]:
         term.text
         for term, weight in question.weights.items()
         if weight == 1 and term.text in plain and term.text.isascii() and term.text.isalpha()
-        if stem(term.text) in expected
-        or (commonness(stem(term.text)) >= _RAREST_ORDINARY_WORD and not _INCIDENTAL.fullmatch(term.text))
+        if (stem(term.text) in expected if expected else commonness(stem(term.text)) >= _RAREST_ORDINARY_WORD)
+        and not _INCIDENTAL.fullmatch(term.text)
     ]
     for keyword in question.keywords:
         if " " in keyword and (phrase := re.search(rf"\b{re.escape(keyword)}s?\b", question.text, re.IGNORECASE)):
@@ -164,15 +170,6 @@ def better_links(
     scores = rank_texts(texts, question.text, ", ".join(question.keywords))
     order = sorted(better, key=lambda number: (-scores[number], number))
     return [links[number] for number in order if scores[number] >= _RIVAL_LINK * scores[order[0]]]
-
-
-def shares_held(texts: Sequence[str], weights: Weights, language: str = "en") -> list[float]:
-    """For each text, the weighted share of the terms that it holds."""
-    shares, total = [0.0] * len(texts), sum(weights.values())
-    for term, counts in TextIndex(texts, has_links=False).count(weights, language).items():
-        for number, count in counts.items():
-            shares[number] += weights[term] * min(count, 1) / total
-    return shares
 
 
 def leaves_page(target: str, url: str) -> bool:

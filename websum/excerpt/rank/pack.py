@@ -13,8 +13,8 @@ from websum.core.document import Document, Passage
 from websum.excerpt.entries import ENTRY_SIZE, defined_names, entries_named, entry_around, with_owner
 from websum.excerpt.lookup import Lookup, companions
 from websum.excerpt.question import Question, Weights
-from websum.excerpt.rank.index import TO_SPACES, PageIndex
-from websum.excerpt.rank.missing import leaves_page, shares_held
+from websum.excerpt.rank.index import TO_SPACES, PageIndex, shares_held
+from websum.excerpt.rank.missing import leaves_page
 from websum.excerpt.rank.selection import Selection, best_line, best_words
 from websum.runtime.deadline import checkpoint
 from websum.text.links import inline_links
@@ -80,13 +80,13 @@ class Packer:
                     if (misfits := misfits + 1) == _MOST_MISFITS:
                         break
 
-    def add_wholes(self, wholes: Sequence[Hit]) -> None:
-        """The list or section that was asked for, shortened if it must be, and those of its rivals that are worth it."""
+    def add_wholes(self, wholes: Sequence[Hit], *, is_sure: bool) -> None:
+        """Lists and sections that are worth their tokens. One that is sure to be wanted goes in even in part."""
         selection, shape = self._selection, self._question.shape
         for turn, whole in enumerate(wholes):
             passage = with_owner(whole.passage, whole.scope)
-            if turn or shape == "list":
-                is_added = whole.worth * _GROWTH >= whole.tokens and selection.add([passage])
+            if turn or not is_sure:
+                is_added = whole.worth * _GROWTH >= whole.tokens and selection.add([passage], selection.room // 2)
             elif not (is_added := selection.add([passage])):
                 shortened = _shortenings(whole, passage) if shape == "every" else ()
                 if not any(map(selection.add, shortened)):
@@ -110,11 +110,11 @@ class Packer:
         """Hits that must each have a place, such as the best for each part of a question. They are cut if need be."""
         for place, hit in enumerate(hits):
             share = self._selection.room // (len(hits) - place)
-            if not self._selection.holds(hit.passage) and not self._add(hit, share, ENTRY_SIZE):
+            if not self._selection.holds(hit.passage) and not self._add(hit, share, self._first_size(hit)):
                 self._add_best_part(hit, share)
 
     def add_likeliest(self, hits: Sequence[Hit]) -> None:
-        """First each hit with what it needs in order to make sense, and then, as room is left, the rest of its entry."""
+        """First each hit with what it needs to make sense, and then, as room is left, the rest of its entry."""
         selection, misfits = self._selection, 0
         for hit in hits:
             checkpoint()
@@ -125,13 +125,17 @@ class Packer:
             elif hit.tokens > 2 * selection.room:
                 misfits += 1
             elif not self._repeats.has(hit):
-                misfits += not self._add(hit, selection.room, hit.chance * selection.room * _BYTES_A_TOKEN)
+                misfits += not self._add(hit, selection.room, self._first_size(hit))
         for hit in list(self._shown):
             checkpoint()
             if selection.room > _LABEL_TOKENS:
                 self._add(hit, selection.room, hit.worth * _GROWTH * _BYTES_A_TOKEN)
         if self._shown:
             self._add_namesakes(self._shown[0])
+
+    def _first_size(self, hit: Hit) -> float:
+        """The characters of its entry that a hit may take before less likely hits have had their turn."""
+        return hit.chance * self._selection.room * _BYTES_A_TOKEN
 
     def _add(self, hit: Hit, share: int, longest: float) -> bool:
         """Add as much of a hit's entry as fits in `share`, with its qualifiers if at all possible."""

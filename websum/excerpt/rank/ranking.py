@@ -10,15 +10,14 @@ from functools import cached_property
 from itertools import islice
 
 from websum.core.document import Link, Passage
-from websum.excerpt.entries import with_owner
 from websum.excerpt.lookup import Lookup, look_up
 from websum.excerpt.question import Question, Weights, parse_question
-from websum.excerpt.rank.features import Candidates, Matches, pages_columns
-from websum.excerpt.rank.missing import Missing, better_links, find_missing, shares_held
+from websum.excerpt.rank.features import Candidates, pages_columns
+from websum.excerpt.rank.matches import Matches, rows_like
+from websum.excerpt.rank.missing import Missing, better_links, find_missing
 from websum.excerpt.rank.model import Model, probability, trained_model
 from websum.excerpt.rank.pack import Hit, Packer
 from websum.excerpt.rank.selection import Cost, Selection
-from websum.excerpt.units import ITEM_END, ROW_END
 from websum.runtime.deadline import checkpoint
 
 UnitId = tuple[int, int]  # The place of a scope among the scopes, and the number of a unit in it.
@@ -29,16 +28,16 @@ _WEAK = 0.5  # Below this probability of an answer, a match is weak.
 _CALLERS_ODDS = 8
 _PART_SHARE = 0.3  # What a part's hits count for, beside those of the whole question, which has the parts' words too.
 _SURE_PART = 0.15  # From this probability on, the best hit for a part has a place in any reply.
-_AFTER_THE_ANSWER = 0.05  # What other hits still count for once a lookup has answered or the subject is missing.
+_AFTER_A_LOOKUP = 0.05  # The probability that more is wanted once a lookup has given a part of the answer.
+_WITHOUT_SUBJECT = 0.15  # The most probability of an answer from pages that lack what the question is about.
 _FULL_REPLY = 20  # How many times more every hit counts for where the reply need not be brief.
 _MOST_UNJUDGED = 2000  # Matching units beyond the model's candidates that keep their BM25 order.
 _NAMES_A_SECTION = 0.8  # The share of a question and of a heading that must be the same for the one to name the other.
 _MOST_WHOLES = 3
-_ROW_COVERS = 0.7  # The share of the question that a row holds if rows like it are answers too.
-_MOST_ROW_UNITS = 300  # So many are searched for the rows that match. Later ones count whole.
 _MOST_NEXT_BEST = 3
 _NEXT_BEST = 0.002  # The least probability of a hit that is pointed to.
 _NEAR_ITS_HEADING = 3  # Units. A hit further down is named by its own block, which a reader would not soon reach.
+_LINK_MARGIN = 0.1  # By so much of the question a link must hold more than the text, to be offered.
 _WORD = re.compile(r"\w")
 
 
@@ -111,9 +110,10 @@ class Ranking:
     @property
     def wholes(self) -> list[Passage]:
         """The list, section, rows, releases or definitions that are asked for as a whole, the most needed first."""
-        looked_up = [passage for lookup in self.lookups for passage in lookup.passages]
-        if looked_up or self._wants_rows:
-            return looked_up or self._matching_rows
+        if self.lookups or self.missing.is_decisive:
+            return [passage for lookup in self.lookups for passage in lookup.passages]
+        if self._wants_rows:
+            return self._matching_rows
         return [whole.passage for whole in self.whole_hits[:1] if self.question.shape in ("every", "section", "")]
 
     def hit(self, unit: UnitId, chance: float = 0.0) -> Hit:
@@ -170,7 +170,8 @@ class Ranking:
             hits = self._worth_showing(brief)
             packer.add_best_per_document(hits if each_source else ())
             packer.add_rows(self._matching_rows if self._wants_rows else ())
-            packer.add_wholes(() if self._wants_rows or self.missing.is_decisive else self.whole_hits)
+            is_sure = self.question.shape != "list" and not self._wants_rows
+            packer.add_wholes(() if self.missing.is_decisive else self.whole_hits, is_sure=is_sure)
             packer.add_leading(self._leading_hits())
             packer.add_likeliest(sorted(hits, key=lambda hit: hit.tokens / hit.chance))
         return selection.passages()
@@ -180,7 +181,9 @@ class Ranking:
         """The probability that a unit is wanted, for the question or for any part of it."""
         whole, *parts = self.verdicts
         odds = _CALLERS_ODDS * whole.answered
-        belief = _AFTER_THE_ANSWER if self.lookups or self.missing.is_decisive else odds / (odds + 1 - whole.answered)
+        belief = _AFTER_A_LOOKUP if self.lookups else odds / (odds + 1 - whole.answered)
+        if self.missing.is_decisive:
+            belief = min(whole.answered, _WITHOUT_SUBJECT)
         chances = {unit: belief * share for unit, share in whole.shares.items()}
         for part in parts:
             for unit, share in part.shares.items():
@@ -197,7 +200,7 @@ class Ranking:
         whole, *parts = self.verdicts
         sure = (part for part in parts if part.order and part.answered * part.shares[part.order[0]] >= _SURE_PART)
         units = dict.fromkeys(unit for verdict in (whole, *sure) for unit in verdict.order[:1])
-        return [self.hit(unit, self._chances[unit]) for unit in units if not (self.lookups and self.is_weak)]
+        return [self.hit(unit, self._chances[unit]) for unit in units]
 
     @cached_property
     def _term_weights(self) -> Weights:
@@ -211,8 +214,8 @@ class Ranking:
     @cached_property
     def _matching_rows(self) -> list[Passage]:
         """If the best hit is a row or an item, and others of its list match as well: all of them."""
-        for place, number in self.verdicts[0].order[:1] if not self.lookups else ():
-            return _rows_like(self.pages[place], number)
+        for place, number in self.verdicts[0].order[:1] if not (self.lookups or self.missing.is_decisive) else ():
+            return rows_like(self.pages[place], number)
         return []
 
     # What a reply leaves out
@@ -220,7 +223,7 @@ class Ranking:
     def left_out(self, shown: Sequence[Passage]) -> list[Passage]:
         """The pieces of `wholes`, or else of the rows that match as well as the best, that are in none of `shown`."""
         pieces, shown = [], sorted(shown, key=lambda passage: passage.start)
-        for whole in self.wholes or self._matching_rows if not self.missing.is_decisive else ():
+        for whole in self.wholes or self._matching_rows:
             start = whole.start
             for other in shown:
                 if other.document is whole.document and other.start < whole.end and start < other.end:
@@ -247,10 +250,10 @@ class Ranking:
                     name = " > ".join(section.headings[-2:]) if section.document.syntax else owner.name
                     is_near = number - owner.units.start < _NEAR_ITS_HEADING
                     pointers.setdefault(name, section.first if is_near else layout.units[number].block)
-        for keyword, holding in page.units_by_keyword.items():
-            if holding and seen.isdisjoint(holding):
-                best = max(holding, key=lambda number: (verdict.shares.get((0, number), 0), -number))
-                pointers.setdefault(f'"{keyword}"', self.hit((0, best)).passage.first)
+        for keyword in page.keywords:
+            if keyword.units and seen.isdisjoint(keyword.units):
+                best = max(keyword.units, key=lambda number: (verdict.shares.get((0, number), 0), -number))
+                pointers.setdefault(f'"{keyword.text}"', self.hit((0, best)).passage.first)
         return [(block, name) for name, block in pointers.items()]
 
     @property
@@ -265,8 +268,8 @@ class Ranking:
     @cached_property
     def _share_held(self) -> float:
         """The largest share of the question that one of the best units holds, with its titles, and a margin."""
-        units = self.verdicts[0].order[:5]
-        return max((self.pages[place].share_held(number) for place, number in units), default=0) + 0.1
+        units = self.verdicts[0].order[:_MOST_NEXT_BEST]
+        return max((self.pages[place].share_held(number) for place, number in units), default=0) + _LINK_MARGIN
 
 
 def rank(scopes: Sequence[Passage], question: str, keywords: str = "", model: Model | None = None) -> Ranking:
@@ -323,45 +326,3 @@ def _find_wholes(pages: Sequence[Candidates], verdict: Verdict, model: Model) ->
         chances[units] = chances.get(units, 0) + chance
     likeliest = heapq.nlargest(_MOST_WHOLES, chances, key=chances.__getitem__)
     return tuple(Hit(matches.scope, matches.page, units, chances[units]) for units in likeliest)
-
-
-def _rows_like(page: Matches, best: int) -> list[Passage]:
-    """The rows or items of a unit's table or list that hold all that its best row holds, if only some of them do."""
-    layout, scope = page.layout, page.scope
-    document, unit = scope.document, layout.units[best]
-    if unit.kind == "heading" or (unit.kind not in ("table", "list") and document.is_markdown) or document.syntax:
-        return []
-
-    def rows_of(number: int) -> list[Passage]:
-        _, start, end, _, block = layout.units[number]
-        if frame := document.blocks[block - 1].frame:
-            start, end = max(start, frame.body_start), min(end, frame.body_end)
-        cuts = [
-            found.start()
-            for found in (ITEM_END if unit.kind == "list" else ROW_END).finditer(document.markdown, start, end)
-        ]
-        spans = zip((start, *(cut + 1 for cut in cuts)), (*cuts, end), strict=True)
-        return [replace(scope, start=start, end=end) for start, end in spans if start < end]
-
-    def shares(rows: Sequence[Passage]) -> list[float]:
-        return shares_held([document.markdown[row.start : row.end] for row in rows], weights)
-
-    held = page.loose.get(best, 0)
-    weights = {term: w * page.worth[term] for term, w in page.question.weights.items() if page.bits[term] & held}
-    if page.share_held(best) < _ROW_COVERS or not weights or not (own := rows_of(best)):
-        return []
-    most, needed = max(shares(own)), page.mask(weights)
-    frame = document.blocks[unit.block - 1].frame
-    run = (
-        layout.units_in(frame.start, frame.end)
-        if frame
-        else next((owner.units for owner in layout.owners(best)), range(len(layout.units)))
-    )
-    alike = [at for at in sorted(page.loose) if at in run and page.loose[at] & needed == needed]
-    alike = [at for at in alike if layout.units[at].kind == unit.kind]
-    rows = [row for number in alike[:_MOST_ROW_UNITS] for row in rows_of(number)]
-    matching = [row for row, share in zip(rows, shares(rows), strict=True) if share >= most]
-    if len(matching) < 2 or (len(matching) == len(rows) and len(alike) == len(run)):
-        return []
-    later = [replace(scope, start=layout.units[at].start, end=layout.units[at].end) for at in alike[_MOST_ROW_UNITS:]]
-    return [with_owner(row, scope) for row in matching] + later
