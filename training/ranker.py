@@ -31,6 +31,7 @@ from websum.core.document import Passage
 from websum.core.download import Download
 from websum.core.render import render_text
 from websum.core.result import Result, Source
+from websum.excerpt.entries import defined_names
 from websum.excerpt.lookup import look_up
 from websum.excerpt.question import parse_question
 from websum.excerpt.rank import rank
@@ -47,10 +48,12 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "whole": {"hidden": 0, "decay": 0.02, "steps": 400},
 }
 KEYWORD_WEIGHTS = {"own": 1, "none": 1, "wrong": 0.3}  # How much the examples of each kind count.
-JOINED_WEIGHT = 0.5  # For two questions asked as one.
+MADE_UP_WEIGHT = 0.5  # For two questions asked as one, and for a question that is made from a title.
+NAMES_A_PAGE = 4
 ABSENT_WEIGHT = 4  # For a question that was written for a page that does not answer it.
 OTHER_PAGES = 2  # Each question is also put to so many other pages.
 NOTES_TOKENS = 70  # What websum's own lines add to a reply.
+FENCE_TOKENS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +138,19 @@ def joined_pairs(rows: Sequence[Row]) -> Iterator[tuple[Row, Row, Matches]]:
                 yield row, other, matches
 
 
+def questions_on_names(rows: Sequence[Row]) -> Iterator[tuple[Row, str, int]]:
+    """For each page, some questions on what a name does, each with the first unit of the one entry that defines it."""
+    rng = random.Random(0)
+    for row in {row.name: row for row in rows}.values():
+        entries = defaultdict(list)
+        for group in layout_of(row.scope).groups if row.scope.document.is_markdown else ():
+            for name in defined_names(group.name) if group.is_owner else ():
+                entries[name].append(group.units.start)
+        names = [name for name, units in entries.items() if len(units) == 1 and re.search(r"[a-z][A-Z._]\w|^--", name)]
+        for name in rng.sample(names, min(len(names), NAMES_A_PAGE)):
+            yield row, rng.choice(("What does {} do?", "{}", "How do I use {}?")).format(name), entries[name][0]
+
+
 def matches_of(scope: Passage, question: str, keywords: str) -> Matches:
     return Matches(scope, parse_question(question, keywords, scope.document.metadata.language))
 
@@ -153,11 +169,16 @@ def unit_examples(rows: Sequence[Row]) -> Iterator[Example]:
     for row, kind, keywords in askings([row for row in rows if row.needs]):
         matches, needs = matches_of(row.scope, row.question, keywords), needed_units(row)
         yield from example(row, Candidates(matches), needs, KEYWORD_WEIGHTS[kind])
-        for part in (parts := parts_of(matches)):
-            yield from example(row, part, [set().union(*needs)], KEYWORD_WEIGHTS[kind] / 2 / len(parts))
+        for place, part in enumerate(parts := parts_of(matches)):
+            if len(parts) == len(needs):  # Needs are listed in the order of the question.
+                yield from example(row, part, [needs[place]], KEYWORD_WEIGHTS[kind] / len(parts))
+            else:
+                yield from example(row, part, [set().union(*needs)], KEYWORD_WEIGHTS[kind] / 4 / len(parts))
+    for row, question, unit in questions_on_names(rows):
+        yield from example(row, Candidates(matches_of(row.scope, question, "")), [{unit}], MADE_UP_WEIGHT)
     for row, other, matches in joined_pairs(rows):
         for asked, part in zip((row, other), parts_of(matches), strict=True):
-            yield from example(row, part, needed_units(asked) if asked.name == row.name else [], JOINED_WEIGHT)
+            yield from example(row, part, needed_units(asked) if asked.name == row.name else [], MADE_UP_WEIGHT)
 
 
 def later_examples(rows: Sequence[Row], unit_models: Sequence[Network]) -> dict[str, list[Example]]:
@@ -192,7 +213,7 @@ def later_examples(rows: Sequence[Row], unit_models: Sequence[Network]) -> dict[
             examples["pages"].append(Example.of(row.name, pages_columns(rivals, [0] * len(rivals)), target))
     for row, other, matches in joined_pairs([row for row in rows if not _is_generic(row)]):
         for asked, part in zip((row, other), parts_of(matches), strict=True):
-            judged(row.name, part, asked.name == row.name, JOINED_WEIGHT * (1 if asked.name == row.name else 4))
+            judged(row.name, part, asked.name == row.name, MADE_UP_WEIGHT * (1 if asked.name == row.name else 4))
     return examples
 
 
@@ -250,12 +271,12 @@ def train(rows: Sequence[Row]) -> list[dict[str, Any]]:
 def cross_validate(
     rows: Sequence[Row], models: Sequence[Model], budgets: Sequence[int] = (1000, 4096)
 ) -> Iterator[str]:
-    """A line of figures for each set, kind of keywords and budget. No question is judged by a model that saw its page."""
+    """A line of figures for each set, kind of keywords and budget. No question meets a model that saw its page."""
     figures: dict[tuple[str, str, int], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for row, kind, keywords in askings(rows):
         ranking = rank([row.scope], row.question, keywords, models[row.fold])
         for budget in budgets:
-            passages = ranking.pack(budget - 2 * NOTES_TOKENS, Budget(budget).cost, keep_links=True)
+            passages = ranking.pack(budget - NOTES_TOKENS - FENCE_TOKENS, Budget(budget).cost, keep_links=True)
             text = render_text(Result(sources=(Source.of(row.scope.document),), passages=tuple(passages)))
             shown, own = key(plain(text)), figures[row.set, kind, budget]
             if row.needs:

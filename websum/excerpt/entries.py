@@ -9,10 +9,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from functools import lru_cache
+from itertools import chain, islice, takewhile
 
 from websum.core.document import Block, Document, Passage
-from websum.excerpt.units import Group, Layout, Unit, introduces, layout_of, size_of, term_span
+from websum.excerpt.units import Layout, Unit, introduces, layout_of, size_of, term_span
 from websum.text.links import TARGET, inline_links, strip_links
 from websum.text.sentences import sentence_spans
 from websum.text.tokens import count_tokens
@@ -20,7 +21,8 @@ from websum.text.tokens import count_tokens
 Span = tuple[int, int]
 
 ENTRY_SIZE = 1600  # Characters, or about 400 tokens. A longer entry is shown by the part of it that was hit.
-CODE_SIZE_FACTOR = 3  # Code may be this many times as long, since a piece of it does not run.
+_CODE_SIZE_FACTOR = 3  # Code may be this many times as long, since a piece of it does not run.
+_MOST_PER_SHOWN = 4  # Characters with link targets for each one without. A longer span is not measured.
 _LONGEST_QUALIFIER = 600  # Characters.
 _LONGEST_WHOLE_LEAD_IN = 200  # Characters. Of a longer one, the last sentence is enough.
 _LONGEST_RUN = 200  # Units of one list or one piece of code that are followed in each direction.
@@ -30,21 +32,15 @@ _MOST_FOOTNOTES = 3
 _LABEL_TOKENS = 16  # A label cuts a longer title short, so that one is shown in full.
 
 _MARKUP = r"[\W_]{0,12}"
-_DEPRECATED = re.compile(
-    rf"""{_MARKUP} (?: (?:warning|note|stability:\ 0){_MARKUP} )?
-    (?: deprecat | obsolete | removed\ in | veraltet | obsol[eè]t | 已弃用 | 非推奨
-      | this\ (?:\w+\ ){{1,2}} (?:is|was|has\ been)\ (?:deprecated|obsolete|removed) )""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_WARNING = re.compile(
-    rf"{_MARKUP}(?:(?:warning|caution|danger|important|achtung|warnung|attention|advertencia|внимание)\b|警告|注意)",
-    re.IGNORECASE,
-)
+_DEPRECATIONS = rf"""(?:(?:warning|note|stability:\ 0){_MARKUP})?
+    (?: deprecat | obsol[eè]t | removed\ in | veraltet | 已弃用 | 非推奨
+      | this\ (?:\w+\ ){{1,2}} (?:is|was|has\ been)\ (?:deprecated|obsolete|removed) )"""
+_WARNINGS = r"(?:warning|caution|danger|important|achtung|warnung|attention|advertencia|внимание)\b | 警告 | 注意"
 # These qualify only what stands right before them.
-_RESERVATION = re.compile(
-    rf"{_MARKUP}(?:note|never|do not|don['’]t|however|but|unless|except|beware|be careful|be aware|hinweis)\b",
-    re.IGNORECASE,
-)
+_RESERVATIONS = r"(?:note|never|do\ not|don['’]t|however|but|unless|except|beware|be\ careful|be\ aware|hinweis)\b"
+_DEPRECATED = re.compile(rf"(?ix){_MARKUP} {_DEPRECATIONS}")
+_WARNING = re.compile(rf"(?ix){_MARKUP} (?:{_DEPRECATIONS} | {_WARNINGS})")
+_WARNING_OR_RESERVATION = re.compile(rf"(?ix){_MARKUP} (?:{_DEPRECATIONS} | {_WARNINGS} | {_RESERVATIONS})")
 _FOOTNOTE_MARK = re.compile(r"\[\^[^\]\s]{1,40}\](?!:)")
 _WORDLESS_LINES = re.compile(r"(?:\n[^\w\n]*+(?=\n|\Z))*+")
 _INDENT = re.compile(r" *")
@@ -78,8 +74,8 @@ def entry_around(span: Passage, longest: int | None = ENTRY_SIZE, within: Passag
     start, end = page.whole_sentences(span, hit)
     for units in page.extents(hit):
         low, high = layout.bounds(units)
-        is_code = document.syntax or all(unit.kind == "code" for unit in layout.units[units.start : units.stop])
-        if longest is None or page.is_within(low, high, longest * (CODE_SIZE_FACTOR if is_code else 1)):
+        is_code = document.syntax or all(layout.units[number].kind == "code" for number in units)
+        if longest is None or page.is_within(low, high, longest * (_CODE_SIZE_FACTOR if is_code else 1)):
             start, end = min(start, low), max(end, high)
 
     def passage(start: int, end: int) -> Passage:
@@ -140,6 +136,12 @@ def defined_names(title: str, most_words: int = 1) -> list[str]:
     return list(dict.fromkeys(word.replace("[no-]", prefix) for word in defined for prefix in ("", "no-")))
 
 
+@lru_cache
+def _is_long(title: str) -> bool:
+    return count_tokens(_plain(title)) > _LABEL_TOKENS
+
+
+@lru_cache
 def _plain(term: str) -> str:
     """A term on one line, without its markup."""
     return " ".join(re.sub(r"\*\*|`|\\(?=[_*<\[\]])", "", strip_links(term)).split()).rstrip(":")
@@ -152,7 +154,10 @@ class _Page:
 
     def is_within(self, start: int, end: int, longest: int) -> bool:
         """Whether a span has at most so many characters once its link targets, which may be most of it, are gone."""
-        return end - start <= 4 * longest and size_of(_TARGETS.sub("", self.document.markdown[start:end])) <= longest
+        return (
+            end - start <= _MOST_PER_SHOWN * longest
+            and size_of(_TARGETS.sub("", self.document.markdown[start:end])) <= longest
+        )
 
     # Bounds
 
@@ -257,33 +262,30 @@ class _Page:
 
     def _notices_of_parents(self, number: int) -> Iterator[Span]:
         """A "Deprecated" at the start of anything that holds the unit."""
-        units = self.layout.units
         for owner in self.layout.owners(number):
-            for other in owner.units[:_NOTICE_REACH]:
-                if self._innermost(other) != owner:
-                    break
-                yield from self._paragraphs_like(units[other], _DEPRECATED)
+            if self.layout.owner(owner.units.start) is owner:  # Otherwise it has no text of its own.
+                for unit in self._up_to_a_title(owner.units[:_NOTICE_REACH]):
+                    yield from self._paragraphs_like(unit, _DEPRECATED)
 
     def _warnings_after(self, number: int) -> Iterator[Span]:
         """A reservation right after the unit, and a warning or a notice of deprecation further on in its entry."""
-        units = self.layout.units
-        for other in range(number, min(number + 1 + _WARNING_REACH, len(units))):
-            if other > number and (units[other].is_titled or self._innermost(other) != self._innermost(number)):
-                return
-            near = (_RESERVATION,) if other <= number + 1 else ()
-            yield from self._paragraphs_like(units[other], _WARNING, _DEPRECATED, *near)
+        owner = self.layout.owner(number)
+        stop = min(number + 1 + _WARNING_REACH, owner.units.stop if owner else len(self.layout.units))
+        for distance, unit in enumerate(self._up_to_a_title(range(number, stop))):
+            yield from self._paragraphs_like(unit, _WARNING if distance > 1 else _WARNING_OR_RESERVATION)
 
-    def _innermost(self, number: int) -> Group | None:
-        return next(iter(self.layout.owners(number)), None)
+    def _up_to_a_title(self, numbers: range) -> Iterator[Unit]:
+        """The first of these units, and those after it that start no other entry."""
+        first, *others = self.layout.units[numbers.start : numbers.stop]
+        return chain([first], takewhile(lambda unit: not unit.is_titled, others))
 
-    def _paragraphs_like(self, unit: Unit, *openings: re.Pattern[str]) -> Iterator[Span]:
-        """The paragraphs that start in a unit and open in one of these ways."""
-        markdown = self.document.markdown
-        for block in self.document.blocks[unit.block - 1 : Passage(self.document, unit.body, unit.end).last]:
-            is_in_unit = block.kind == "paragraph" and unit.start <= block.start
-            if is_in_unit and any(opening.match(markdown, block.start, block.end) for opening in openings):
-                is_short = self.is_within(block.start, block.end, _LONGEST_QUALIFIER)
-                yield block.start, block.end if is_short else unit.end
+    def _paragraphs_like(self, unit: Unit, opening: re.Pattern[str]) -> Iterator[Span]:
+        """The paragraphs that start in a unit and open in this way."""
+        blocks, number = self.document.blocks, unit.block - 1
+        while unit.kind == "paragraph" and number < len(blocks) and (block := blocks[number]).start < unit.end:
+            if unit.start <= block.start and opening.match(self.document.markdown, block.start, block.end):
+                yield block.start, block.end if self.is_within(block.start, block.end, _LONGEST_QUALIFIER) else unit.end
+            number += 1
 
     def _lead_in(self, number: int) -> Iterator[Span]:
         """The sentence that leads into code, a list or a table, such as "Never do these:"."""
@@ -327,8 +329,8 @@ class _Page:
 
     def _long_titles(self, number: int) -> Iterator[Span]:
         """The title of the unit's owner, such as a signature or a release with its date, if a label would cut it."""
-        owner = self._innermost(number)
-        if not owner or not (self.document.syntax == "source" or count_tokens(_plain(owner.name)) > _LABEL_TOKENS):
+        owner = self.layout.owner(number)
+        if not owner or not (self.document.syntax == "source" or _is_long(owner.name)):
             return
         opening = self.layout.units[owner.units.start]
         if not opening.is_titled:  # Source code, and plain text, have their titles in their first blocks.

@@ -86,6 +86,10 @@ class Layout:
         """The sections, entries and tabs that hold a unit, innermost first."""
         return [group for number in self.groups_around(unit) if (group := self.groups[number]).is_owner]
 
+    def owner(self, unit: int) -> Group | None:
+        """The innermost of those."""
+        return next((group for at in self.groups_around(unit) if (group := self.groups[at]).is_owner), None)
+
     def units_in(self, start: int, end: int) -> range:
         """The units that some characters of the page touch, or else the nearest one."""
         touched = _touched(self.units, start, end)

@@ -35,7 +35,7 @@ def test_what_the_page_has_in_another_spelling_is_not_missing(question, text):
         ("What did 2.4.1 add?", "", ("2.4.1",)),
         ("Does the harbour run on Kubernetes?", "", ("Kubernetes",)),
         ("Briefly, is the harbour usable by submarines?", "", ("submarines",)),
-        ("How do I set a time limit for the harbour?", "time limit, timeout, deadline", ("time limit",)),
+        ("How do I set a time limit for dredging?", "time limit, timeout, deadline", ("time limit",)),
     ],
 )
 def test_names_and_subjects_are_missing(question, keywords, words):

@@ -12,7 +12,8 @@ from tests.excerpt.rank.pages import cost, page
 from websum.excerpt.rank import rank
 from websum.excerpt.rank.model import WEIGHTS_FILE, Model
 
-NOUNS = """sluice hopper spindle bellows crank gasket ladle mallet nozzle pulley rudder shackle trowel winch anvil bobbin
+NOUNS = """sluice
+hopper spindle bellows crank gasket ladle mallet nozzle pulley rudder shackle trowel winch anvil bobbin
 chisel dowel easel funnel girder hinge kiln lathe mortar oar piston rivet sickle tiller""".split()  # noqa: SIM905
 ANSWER = "Zed"
 MANUALS = 12
@@ -65,7 +66,7 @@ def despite_contents(rng, a, b, c):
 
 # Each kind of question, with the features without which the ranker does worse on it.
 KINDS = {
-    by_title: "title|path",
+    by_title: "title|path|defined",
     by_keywords: "keyword|^score|place_by",
     despite_wrong_keywords: "question|terms|rare|^score|place_by",
     by_related_word: "related|question_score|^score|place_by",
@@ -101,7 +102,6 @@ def without(features):
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_sign_finds_its_answers(kind):
     chance = chance_of_answer(kind)
-    print(kind.__name__, chance, chance_of_answer(kind, without(KINDS[kind])))
     assert chance > 0.5
     assert chance_of_answer(kind, without(KINDS[kind])) < chance - 0.1
 

@@ -40,7 +40,7 @@ class Candidates:
 
     def __init__(self, matches: Matches, part: Question | None = None) -> None:
         self.matches, self.question, self._layout = matches, part or matches.question, matches.layout
-        self._is_part = part is not None
+        self.is_part = part is not None
         self.asked = Clues(matches, _spelled_as_in(matches.question, part.weights)) if part else matches.asked
         # A keyword that shares words only with other parts of the question is about those.
         others = matches.asked.mask & ~self.asked.mask
@@ -133,6 +133,7 @@ class Candidates:
         names = matches.mask(
             term for term in matches.bits if term.text in self.question.names or term.kind == "literal"
         )
+        defined = union(matches.named, (at for at in matches.named if self._layout.groups[at].is_owner))
         rare = matches.mask(term for term in matches.bits if specificity(stem(term.text)) > _RARE_WORD)
         return columns | {
             "question_in_related_words": asked.shares(related),
@@ -140,12 +141,17 @@ class Candidates:
             "question_in_related_title": asked.shares(matches.named_related.get(at, 0) for at in self._owners),
             "log_terms_in_body": [math.log1p((mask & asked.mask).bit_count()) for mask in masks["body"]],
             "names_in_unit": asked.shares(mask & names for mask in masks["unit"]),
+            "names_in_path": asked.shares(mask & names for mask in masks["path"]),
+            # A name that has an entry of its own is only mentioned outside it.
+            "names_defined_elsewhere": asked.shares(
+                names & defined & mask & ~path for mask, path in zip(masks["unit"], masks["path"], strict=True)
+            ),
             "rare_words_in_unit": asked.shares(mask & rare for mask in masks["unit"]),
             "new_keywords_in_unit": guessed.shares(mask & ~matches.asked.mask for mask in masks["unit"]),
             "whole_keywords_in_unit": list(map(self._whole_keywords, masks["unit"])),
             "whole_keywords_in_title": list(map(self._whole_keywords, masks["title"])),
             "title_is_asked": list(map(cache(self.share_asked), self._owners)),
-            "other_parts_score": matches.asked.relative(numbers) if self._is_part else [0.0] * len(numbers),
+            "other_parts_score": matches.asked.relative(numbers) if self.is_part else [0.0] * len(numbers),
         }
 
     def _whole_keywords(self, mask: int) -> float:
@@ -229,7 +235,7 @@ class Candidates:
     def _question_columns(self) -> Columns:
         """These are the same for every unit. They tell the model how far to trust the other columns."""
         values = {
-            "is_part": self._is_part,
+            "is_part": self.is_part,
             "wants_example": self.question.wants_example,
             "wants_whole": bool(self.question.shape),
             "log_terms": math.log1p(len(self.question.weights)),
@@ -273,7 +279,7 @@ class Candidates:
             "best_share": max(weights),
             "log_terms": math.log1p(len(self.question.weights)),
             "log_units": math.log(len(self._layout.units)),
-            "is_part": self._is_part,
+            "is_part": self.is_part,
         }
         return {name: [float(value)] for name, value in values.items()}
 

@@ -30,6 +30,7 @@ _CAPITALISED_RUN = re.compile(r"\b[A-Z][a-z]+(?:[ -][A-Z][a-z]+){1,5}\b")
 class Missing(NamedTuple):
     words: tuple[str, ...] = ()  # As the question spells them.
     is_decisive: bool = False  # The question is about them, so the pages are unlikely to answer it.
+    has_name: bool = False  # An ordinary word may be on the page as another, which a name cannot.
 
 
 def find_missing(question: Question, documents: Sequence[Document], answered: float) -> Missing:
@@ -48,7 +49,8 @@ def find_missing(question: Question, documents: Sequence[Document], answered: fl
     missing = not_in(missing, texts)  # This also looks in link targets, and inside other words.
     missing = [word for word in missing if not any(other != word and other in word.split() for other in missing)]
     listed = tuple(sorted(missing, key=lambda word: question.text.lower().find(word.lower()))[:_MOST_MISSING])
-    return Missing(listed, is_doubted and any(word in names or question.keywords for word in listed))
+    has_name = any(word in names for word in listed)
+    return Missing(listed, is_doubted and (has_name or bool(listed and question.keywords)), has_name)
 
 
 def not_in(wanted: Iterable[str], texts: Iterable[str]) -> list[str]:

@@ -21,9 +21,10 @@ from websum.text.links import inline_links
 from websum.text.sentences import sentence_ends
 
 # The one exchange rate between finding and brevity: a sure answer is worth so many tokens, so a unit of 100 tokens is
-# shown if its probability is at least 100 / ANSWER_TOKENS. `benchmarks/manuals.py` shows what another value does.
+# shown if its probability is at least 100 / ANSWER_TOKENS.
 ANSWER_TOKENS = 20_000
 _LABEL_TOKENS = 15  # What a passage's label and the gap before it take.
+LEAST_CHANCE = _LABEL_TOKENS / ANSWER_TOKENS  # Below it, a hit is not even worth its label.
 _BYTES_A_TOKEN = 4
 _GROWTH = 0.25  # The share of what a hit is worth that may go to the rest of its entry.
 _UNFINISHED_SHARE = 0.75  # Of the room, for a whole that does not fit. The best units elsewhere have the rest.
@@ -128,7 +129,7 @@ class Packer:
                 misfits += not self._add(hit, selection.room, self._first_size(hit))
         for hit in list(self._shown):
             checkpoint()
-            if selection.room > _LABEL_TOKENS:
+            if selection.room > _LABEL_TOKENS and hit.worth * _GROWTH > hit.tokens:
                 self._add(hit, selection.room, hit.worth * _GROWTH * _BYTES_A_TOKEN)
         if self._shown:
             self._add_namesakes(self._shown[0])
@@ -179,11 +180,11 @@ class Packer:
     def _add_namesakes(self, best: Hit) -> None:
         """If the best hit defines a name that was asked about, add the other definitions of that name."""
         asked = {word.strip("`\"'?,.:;").partition("(")[0] for word in self._question.text.split()}
-        owners = best.page.layout.owners(best.units.start)[:1]
-        for name in [name for owner in owners for name in defined_names(owner.name) if name in asked][:1]:
-            is_name = name in self._question.names or not name.isalpha() or "(" in owners[0].name
-            for other in entries_named(best.scope.document, name, best.scope)[: _MOST_NAMESAKES + 1] if is_name else ():
-                first = best.page.layout.units_in(other.start, other.end)[:1]
+        layout, owner = best.page.layout, best.page.layout.owner(best.units.start)
+        name = next((name for name in defined_names(owner.name) if name in asked), "") if owner else ""
+        if owner and name and (name in self._question.names or not name.isalpha() or "(" in owner.name):
+            for other in entries_named(best.scope.document, name, best.scope)[: _MOST_NAMESAKES + 1]:
+                first = layout.units_in(other.start, other.end)[:1]
                 self._add(best._replace(units=first), self._selection.room, ENTRY_SIZE / _MOST_NAMESAKES)
 
 

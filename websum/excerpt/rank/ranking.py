@@ -16,7 +16,7 @@ from websum.excerpt.rank.features import Candidates, pages_columns
 from websum.excerpt.rank.matches import Matches, rows_like
 from websum.excerpt.rank.missing import Missing, better_links, find_missing
 from websum.excerpt.rank.model import Model, probability, trained_model
-from websum.excerpt.rank.pack import Hit, Packer
+from websum.excerpt.rank.pack import LEAST_CHANCE, Hit, Packer
 from websum.excerpt.rank.selection import Cost, Selection
 from websum.runtime.deadline import checkpoint
 
@@ -25,11 +25,12 @@ Shares = dict[UnitId, float]
 
 _WEAK = 0.5  # Below this probability of an answer, a match is weak.
 # The model is trained on even odds that a page answers. Pages that a caller chose do so this many times as often.
-_CALLERS_ODDS = 8
+_CALLERS_ODDS = 4
 _PART_SHARE = 0.3  # What a part's hits count for, beside those of the whole question, which has the parts' words too.
 _SURE_PART = 0.15  # From this probability on, the best hit for a part has a place in any reply.
 _AFTER_A_LOOKUP = 0.05  # The probability that more is wanted once a lookup has given a part of the answer.
-_WITHOUT_SUBJECT = 0.15  # The most probability of an answer from pages that lack what the question is about.
+_WITHOUT_A_SUBJECT = 0.1  # The most probability of an answer from pages that lack what the question is about.
+_WITHOUT_A_NAME = 0.02  # The same if that is a name.
 _FULL_REPLY = 20  # How many times more every hit counts for where the reply need not be brief.
 _MOST_UNJUDGED = 2000  # Matching units beyond the model's candidates that keep their BM25 order.
 _NAMES_A_SECTION = 0.8  # The share of a question and of a heading that must be the same for the one to name the other.
@@ -183,7 +184,7 @@ class Ranking:
         odds = _CALLERS_ODDS * whole.answered
         belief = _AFTER_A_LOOKUP if self.lookups else odds / (odds + 1 - whole.answered)
         if self.missing.is_decisive:
-            belief = min(whole.answered, _WITHOUT_SUBJECT)
+            belief = min(whole.answered, _WITHOUT_A_NAME if self.missing.has_name else _WITHOUT_A_SUBJECT)
         chances = {unit: belief * share for unit, share in whole.shares.items()}
         for part in parts:
             for unit, share in part.shares.items():
@@ -191,8 +192,9 @@ class Ranking:
         return chances
 
     def _worth_showing(self, brief: bool) -> list[Hit]:
-        chances, factor = self._chances, 1 if brief else _FULL_REPLY
-        hits = (self.hit(unit, min(factor * chance, 1)) for unit, chance in sorted(chances.items()) if chance > 0)
+        factor = 1 if brief else _FULL_REPLY
+        likely = sorted(item for item in self._chances.items() if factor * item[1] >= LEAST_CHANCE)
+        hits = (self.hit(unit, min(factor * chance, 1)) for unit, chance in likely)
         return sorted((hit for hit in hits if hit.worth >= hit.tokens), key=lambda hit: -hit.chance)
 
     def _leading_hits(self) -> list[Hit]:
@@ -303,8 +305,8 @@ def _judge(text: str, pages: Sequence[Candidates], lookups: Sequence[Lookup | No
     for (place, page), weight in zip(matching.items(), weights, strict=False):
         checkpoint()
         least = weight * min(within[place]) / max(page.scores.values())
-        unjudged = heapq.nlargest(_MOST_UNJUDGED, page.scores.items(), key=lambda item: item[1])
-        shares |= {(place, number): least * score for number, score in unjudged}
+        unjudged = sorted(page.scores, key=page.scores.__getitem__)[-_MOST_UNJUDGED:] if not page.is_part else ()
+        shares |= {(place, number): least * page.scores[number] for number in unjudged}
         shares |= {(place, number): weight * share for number, share in zip(page.numbers, within[place], strict=True)}
     answered = [probability(logits[place]) if place in logits else 0.0 for place in range(len(pages))]
     is_looked_up = (bool(lookup and lookup.is_complete) for lookup in lookups)
