@@ -1,6 +1,7 @@
 """Trains the ranker, and scores that training cross-validated by page.
 
-    python -m training.ranker SET_FOLDER...            # prints the figures, and writes websum/excerpt/rank/weights.json
+    python -m training.ranker SET_FOLDER...            # prints the figures
+    python -m training.ranker SET_FOLDER... --write    # also writes websum/excerpt/rank/weights.json
 
 Each folder holds questions.jsonl (page, question, keywords, needs) and pages/. `python -m benchmarks.manuals` makes one
 from Debian's manuals. Every question is asked with its own keywords, with another's and with none. Needs numpy.
@@ -22,7 +23,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from benchmarks.corpus import TYPES, Corpus, encode, key, plain
+from benchmarks.corpus import TYPES, Corpus, encode, key, plain, tokenizer
 from training.examples import fold_of
 from training.networks import Example, fit
 from websum.convert import convert
@@ -299,9 +300,13 @@ def write(weights: dict[str, Any]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sets", nargs="+", type=Path)
-    rows = [row for folder in parser.parse_args().sets for row in read_rows(folder)]
+    parser.add_argument("--write", action="store_true", help="replace the weights that websum uses")
+    options = parser.parse_args()
+    tokenizer()
+    rows = [row for folder in options.sets for row in read_rows(folder)]
     *held_out, final = train(rows)
-    write(final)
+    if options.write:
+        write(final)
     print("\n".join(cross_validate(rows, list(map(Model.of, held_out)))))
 
 

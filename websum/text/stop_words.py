@@ -80,4 +80,3 @@ REQUEST_WORDS = frozenset(
 EXAMPLE_WORDS = frozenset(
     "example examples snippet snippets sample usage beispiel exemple ejemplo exemplo esempio пример örnek".split()  # noqa: SIM905
 )
-LINK_WORDS = frozenset(("link", "links", "url", "urls", "contents", "toc"))

@@ -5,7 +5,8 @@ import pytest
 from tests.convert.structure.reading import read
 from tests.convert.structure.test_prose import REST, RFC
 from websum.core.document import Passage
-from websum.excerpt.lookup import companions, look_up, opening_block
+from websum.excerpt.entries import entry_around
+from websum.excerpt.lookup import look_up, opening_block
 from websum.excerpt.lookup.fragments import place_of
 
 STEPS = "".join(f"        step({n})\n" for n in range(120))
@@ -73,10 +74,8 @@ def test_a_question_about_uses_is_left_open():
 
 def test_a_hit_brings_the_rest_of_its_definition():
     start = SOURCE.index("        step(70)")
-    before, after = companions(Passage(DOCUMENT, start, start + 16))
-    assert (
-        before.text.startswith("    # Slow.") and before.text.endswith("step(69)") and after.text.endswith("step(119)")
-    )
+    text = entry_around(Passage(DOCUMENT, start, start + 16)).passage.text
+    assert text.startswith("    # Slow.") and text.endswith("step(119)")
 
 
 def test_a_question_names_sections_by_number():

@@ -19,7 +19,7 @@ from websum.excerpt.lookup.values import REFERENCE, Node, look_up_keys
 __all__ = ["Lookup", "companions", "look_up", "opening_block"]
 
 _QUESTION_LENGTH = 1000
-_WHOLE_DEFINITION = 4000  # Characters. A hit in a longer one brings only its beginning.
+_LONGEST_REFERRED = 4000  # Characters of a value that a hit brings by referring to it.
 _LABEL_LENGTH = 30  # A longer title may be clipped in a label.
 _LICENCE = re.compile(r"\s*(?:#|//|/\*|--)(?s:.*?)(?i:copyright|licen[sc]e)")
 
@@ -46,16 +46,14 @@ def look_up(scope: Passage, question: str, keywords: Sequence[str] = ()) -> Look
 
 
 def companions(passage: Passage) -> list[Passage]:
-    """What a ranked passage needs beside it: its release's title, the rest of its definition, or what it refers to."""
+    """What a ranked passage needs beside it: its release's title, or the values that it refers to."""
     document = passage.document
-    if not document.blocks:
+    if not document.blocks or document.syntax == "source":
         return []
     if document.syntax in ("json", "yaml"):
         has_references = REFERENCE.search(document.markdown, passage.start, passage.end)
         nodes = Node.root(document).referred([passage]) if has_references else ()
-        wanted = [node.passage() for node, _ in zip(nodes, range(2), strict=False) if node.size < _WHOLE_DEFINITION]
-    elif document.syntax:
-        wanted = _rest_of_definition(passage)
+        wanted = [node.passage() for node, _ in zip(nodes, range(2), strict=False) if node.size < _LONGEST_REFERRED]
     else:
         title = release_title(passage)
         shown = passage.headings[-2:]
@@ -78,16 +76,3 @@ def opening_block(scope: Passage) -> int:
         elif number > opening + 3:  # Front matter, a title and a summary may come before it.
             break
     return opening
-
-
-def _rest_of_definition(passage: Passage) -> list[Passage]:
-    document, first = passage.document, passage.first
-    number = first if document.blocks[first - 1].level else document.parents[first - 1]
-    if not number:
-        return []
-    whole, text = document.section(number), document.markdown
-    if whole.end - whole.start > _WHOLE_DEFINITION:
-        return [document.span(number, number)]
-    before = whole.start + len(text[whole.start : passage.start].rstrip())
-    after = whole.end - len(text[passage.end : whole.end].lstrip("\n"))
-    return [Passage(document, whole.start, before), Passage(document, after, whole.end)]

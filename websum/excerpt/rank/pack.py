@@ -160,8 +160,8 @@ class Packer:
         if hit not in self._shown:
             self._shown.append(hit)
             self._repeats.add(hit)
-            for referred in companions(own) if own.document.syntax in ("json", "yaml") else ():
-                selection.add([referred], int(min(hit.worth * _GROWTH, selection.room / 2)))
+            for companion in companions(entry.passage):
+                selection.add([companion], min(int(hit.worth), selection.room // 2))
         return True
 
     def _add_best_part(self, hit: Hit, share: int) -> None:

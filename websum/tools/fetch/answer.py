@@ -20,6 +20,7 @@ from websum.core.render import NOT_ON_PAGE, clip, one_line
 from websum.core.reply import Reply
 from websum.core.result import NextCall, Result
 from websum.excerpt.choice import Choice
+from websum.excerpt.question import parse_question
 from websum.excerpt.rank import Ranking, not_in, rank
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import in_thread
@@ -27,7 +28,6 @@ from websum.text.links import strip_links
 from websum.tools.base import Call
 from websum.tools.fetch.page import Composer, Page, size_in_tokens
 from websum.tools.fetch.paging import ask_again, read_on, show_in_order, show_outline
-from websum.tools.fetch.wishes import asks_for_links, asks_for_overview
 
 _SECTION_NAME_TOKENS = 10
 _LINKS_SHARE = 1 / 3  # Of the room.
@@ -41,8 +41,9 @@ _source_texts: BoundedCache[tuple[weakref.ref[Document], str], str] = BoundedCac
 async def answer_question(call: Call, page: Page) -> Composer:
     """Show the page whole if it fits. Otherwise show the passages that answer, or else its outline."""
     arguments = page.arguments
-    excerpt_links = arguments.links or ("inline" if asks_for_links(arguments.context) else "strip")
-    question = "" if asks_for_overview(arguments.context) else arguments.context
+    asked = parse_question(arguments.context)
+    excerpt_links = arguments.links or ("inline" if asked.wants_links else "strip")
+    question = "" if asked.wants_overview else arguments.context
     keywords = arguments.keywords if question or not arguments.context else ""
     whole = await in_thread(page.show_whole, excerpt_links)
     if whole and not question:

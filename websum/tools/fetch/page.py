@@ -17,13 +17,13 @@ from websum.core.render import clip
 from websum.core.reply import Reply, build_reply
 from websum.core.result import NextCall, Result, Source
 from websum.excerpt.lookup.fragments import Place, blocks_of, name_in, place_of
+from websum.excerpt.question import parse_question
 from websum.excerpt.rank import trim
 from websum.net.urls import without_credentials
 from websum.reader.reader import Reading
 from websum.text.links import TARGET, LinkStyle
 from websum.text.tokens import count_tokens
 from websum.tools.fetch.arguments import FetchArguments
-from websum.tools.fetch.wishes import asks_for_links
 
 _MOST_TOKENS_PER_SHOWN_TOKEN = 8  # Beyond this, dropping link targets will not make a page fit.
 _MOST_CHARACTERS_COUNTED = 400_000  # The tokens of a longer page are estimated from samples.
@@ -169,7 +169,7 @@ def open_page(reading: Reading, arguments: FetchArguments, budget: Budget) -> Pa
     document = reading.document
     if document not in _page_tokens:
         _page_tokens[document] = size_in_tokens(document.markdown)
-    images = bool(arguments.links) or asks_for_links(arguments.context)
+    images = bool(arguments.links) or parse_question(arguments.context).wants_links
     scope = replace(document.whole(), links=arguments.links or "inline", images=images)
     page = Page(reading, arguments, budget, _page_tokens[document], scope)
     if (ref := reading.ref) and ref.first:
