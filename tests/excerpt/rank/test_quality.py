@@ -113,5 +113,5 @@ def test_the_page_that_answers_is_told_from_one_that_does_not(kind):
             *(sentence(random.Random(n)) for n in range(20)), sentence(random.Random(0), question.split()[0])
         )
         found = rank([mention.whole(), manual], question, keywords)
-        assert found.pages_answered[0] < 0.5 < found.pages_answered[1] == rank([manual], question, keywords).answered
+        assert found.pages_answered[0] + 0.3 < found.pages_answered[1] == rank([manual], question, keywords).answered
         assert ANSWER in "".join(passage.text for passage in found.pack(150, cost))
