@@ -105,6 +105,39 @@ async def test_ordinary_words_and_placeholders_stay(open_reader, settings):
     assert text in (await reader.read(web.add(URL, article(text)))).document.markdown
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Accept-Language: en-US",
+        "Accept: application/json",
+        "X-Region: us-east-1",
+        "X-Tenant: acme_corp",
+        "X-Env: PRODUCTION",
+        "Prefer: return=minimal",
+        "X-Bypass-Cache: true",
+        "X-Use-Auth: false",
+        "X-Token-Type: Bearer",
+        "X-Auth-User: admin",
+        "X-Keyboard: dvorak",
+        "Cookie: tz=Europe/Berlin",
+        "Cookie: has_session=true",
+    ],
+)
+async def test_a_header_that_holds_no_secret_leaves_the_page_as_it_is(open_reader, header):
+    name, value = header.split(": ")
+    reader = open_reader(web := Web(), host_headers={"example.com": {name: value}})
+    assert header in (await reader.read(web.add(URL, article(f"Send <code>{header}</code>.")))).document.markdown
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["X-Gate: letmein2024", "X-Gate: correct-horse-battery", "X-Secret-Word: sesame", f"X-Auth-User: {TOKEN}"],
+)
+def test_a_header_is_a_secret_by_its_name_or_by_its_value(header):
+    name, value = header.split(": ")
+    assert Echoes(Settings(host_headers={"example.com": {name: value}}), [URL]).mask(header) == f"{name}: ***"
+
+
 async def test_the_signature_of_a_redirect_leaves_the_pages_own_links(open_reader, tmp_path):
     signature = quote(f"{TOKEN}/a+b==", safe="")
     links = [f"?sig={signature}&amp;page=2", f"/b?x=1&amp;sig={OTHER}", "/c?sig=yes", "/d?design=Zq7Kx2Vw9Lm4"]

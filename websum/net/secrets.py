@@ -27,6 +27,7 @@ _MAX_URL_SECRETS = 32  # The most values of one download's URLs that its body is
 _SHORTEST_CREDENTIAL = 4  # A shorter value would match parts of ordinary words.
 _SHORTEST_DISTINCTIVE = 8  # From this length on, a value that is not a plain word is unlikely to occur by chance.
 _LONG_CREDENTIAL = 12  # From this length on, a credential is masked on every site, whatever it looks like.
+_LONGEST_LABEL = 20  # A longer run of words in a header may be a passphrase.
 _LONG_CODE = 20  # A random `…_code` of this length is a one-time code. Shorter ones name products and errors.
 
 # These match a name's words, in lower case and joined by spaces: `X-Api-Key` and `xApiKey` are both "x api key".
@@ -89,14 +90,20 @@ _ENCODED_SEGMENT = re.compile(r"(?<=/)(?=[^/]*?%(?:25)*3[ADad])[^/]++")
 _PARAMETER = re.compile(r"(?<=[?&;#])([\w.%$:\[\]-]++)=((?:[^&;#]++|;(?![\w-]++=))++)")
 _JSON_FIELD = re.compile(r'"([\w.-]++)"\s*+:\s*+"([^"]++)"')
 
-# These are for the secrets that a site repeats.
-_CREDENTIAL_HEADER = re.compile(r"(?i)auth|cookie|key|token|secret|pass|session|signature|credential|bypass|jwt")
+# These are for the secrets that a site repeats. The first two match the words of a header's name.
+_CREDENTIAL_HEADER = re.compile(
+    r"""(?: auth[nz]? | authenticat\w+ | authori[sz]\w+ | cookie | key | token | secret | pass(?:word|wd|phrase|code)?
+          | session | signature | credential | jwt ) (?:s|id)? \b""",
+    re.VERBOSE,
+)
+_DESCRIBES_A_CREDENTIAL = re.compile(r"\b(?:type|mode|method|scheme|provider|realm|user|name|username|email|cache)$")
 _PUBLIC_HEADER = re.compile(
     r"(?i)accept.*|user-agent|referer|origin|host|content-.*|cache-control|sec-.*|x-requested-with|.*version"
 )
 # Local model servers take any key, and their docs print these, so a page that has one reveals nothing.
 _PLACEHOLDER = re.compile(r"(?i)no.?key|not.?needed|required|your.?(?:api|key|token)|placeholder|^token-abc123$")
 _PLAIN_WORD = re.compile(r"[A-Z]?[a-z]*")
+_LABEL = re.compile(r"(?:(?:[A-Za-z]++|[0-9]{1,4}+)(?:[-_./ ,;=]++|$))+")  # Such as `us-east-1` or `Europe/Berlin`.
 _NEVER_ESCAPED = re.compile(r"[\w.-]+", re.ASCII)  # HTML, JSON and URLs all write these characters as they are.
 
 
@@ -195,8 +202,7 @@ def _configured_secrets(settings: Settings, hosts: set[str]) -> Iterator[str]:
     for host, headers in settings.host_headers.items():
         for name, header in headers.items():
             for value, is_credential in _header_values(name.strip(), header.get_secret_value().strip()):
-                is_sent_secret = len(value) >= _SHORTEST_CREDENTIAL if is_credential else _is_distinctive(value)
-                if _looks_random(value) or (host in hosts and is_sent_secret):
+                if _looks_random(value) or (host in hosts and _may_be_secret(value, is_credential)):
                     yield value
                 elif is_credential:
                     credentials.append(value)
@@ -217,7 +223,14 @@ def _header_values(name: str, value: str) -> Iterator[tuple[str, bool]]:
             with suppress(ValueError):
                 yield base64.b64decode(token).decode().partition(":")[2], True
     elif not _PUBLIC_HEADER.fullmatch(name):
-        yield value, bool(_CREDENTIAL_HEADER.search(name))
+        yield value, bool(_CREDENTIAL_HEADER.search(_words(name))) and not _DESCRIBES_A_CREDENTIAL.search(_words(name))
+
+
+def _may_be_secret(value: str, is_credential: bool) -> bool:
+    """Whether a header's value that does not look generated is masked on the site that it is sent to."""
+    if is_credential:
+        return len(value) >= _SHORTEST_CREDENTIAL and not _SWITCH.fullmatch(value)
+    return _is_distinctive(value) and not (len(value) <= _LONGEST_LABEL and _LABEL.fullmatch(value))
 
 
 def _secrets_in(url: str) -> list[str]:
@@ -246,6 +259,7 @@ def _spellings(value: str) -> set[str]:
 
 
 def _is_distinctive(value: str) -> bool:
+    """Whether a value is unlikely to stand in a page by chance."""
     return len(value) >= _SHORTEST_DISTINCTIVE and not _PLAIN_WORD.fullmatch(value)
 
 
