@@ -1,7 +1,9 @@
 """What stays off the disk, and the guard on what is already there."""
 
+import json
 import time
 
+import httpx
 import pytest
 
 from tests.reader.web import Web, article, disk_bytes
@@ -9,7 +11,7 @@ from tests.site import Response
 from websum.convert import markdown_document
 from websum.core.document import View
 from websum.core.download import Download
-from websum.core.errors import RefusedError, StoreError
+from websum.core.errors import DownloadError, RefusedError, StoreError
 from websum.store import PageKey, SavedSource, Store
 
 SECRET = "s3cr3t-t0ken"
@@ -89,3 +91,65 @@ async def test_the_guard_judges_the_address_that_a_copy_came_from(make_settings,
         assert await open_reader(Web(), offline=True, allow_private="10.0.0.0/8").read(target)
         with pytest.raises(RefusedError, match=r"10\.1\.2\.3"):
             await open_reader(Web(), offline=True).read(target)
+
+
+GITHUB_FILE = "https://github.com/org/gauge/blob/main/tides.txt"
+TOKEN = {"github_token": SECRET}
+
+
+def github(is_private):
+    """GitHub with one file. A private repository answers only to the token."""
+
+    def answer(request):
+        if is_private[0] and "authorization" not in request.headers:
+            return httpx.Response(404, stream=httpx.ByteStream(b""))
+        is_api = request.url.host == "api.github.com"
+        body = json.dumps({"private": is_private[0]}) if is_api else "High at noon."
+        return httpx.Response(200, headers={"content-type": "text/plain"}, stream=httpx.ByteStream(body.encode()))
+
+    return httpx.MockTransport(answer)
+
+
+def redirect_to_intranet():
+    web = Web()
+    web.add("https://example.com/go", status=302, location=web.add("https://example.org/", article("High at noon.")))
+    return web
+
+
+@pytest.mark.parametrize(
+    ("url", "transport", "credentials"),
+    [
+        (GITHUB_FILE, github([True]), TOKEN),
+        ("https://example.com/go", redirect_to_intranet(), {"host_headers": {"example.org": {"X-Key": SECRET}}}),
+    ],
+)
+async def test_a_page_is_found_by_url_only_while_what_opened_it_is_set(open_reader, url, transport, credentials):
+    reader = open_reader(transport, store_authenticated=True, **credentials)
+    saved, reused = await reader.read(url), await reader.read(url)
+    assert saved.on_disk and (reused.document.ref, reused.attempts) == (saved.document.ref, 0)
+    assert (await open_reader(offline=True, **credentials).read(url)).document.ref == saved.document.ref
+
+    with pytest.raises(StoreError, match="is not saved"):
+        await open_reader(offline=True).read(url)
+    with pytest.raises(DownloadError) as caught:
+        await open_reader(Web()).read(url)
+    assert "ws:" not in str(caught.value)
+    assert "High at noon." in (await open_reader().read(saved.document.ref)).document.markdown
+
+
+async def test_a_repository_that_is_made_public_is_found_without_the_token(open_reader):
+    is_private = [True]
+    reader = open_reader(github(is_private), store_authenticated=True, **TOKEN)
+    await reader.read(GITHUB_FILE)
+    is_private[0] = False
+    public = await reader.read(GITHUB_FILE, max_age=0)
+    for credentials in (TOKEN, {}):
+        assert (await open_reader(offline=True, **credentials).read(GITHUB_FILE)).document.ref == public.document.ref
+
+
+async def test_a_sites_file_is_reused_only_while_what_opened_it_is_set(open_reader):
+    url, headers = "https://example.com/go", {"example.org": {"X-Key": SECRET}}
+    await open_reader(redirect_to_intranet(), store_authenticated=True, host_headers=headers).read_file(url, named=True)
+    assert b"High at noon." in (await open_reader(offline=True, host_headers=headers).read_file(url)).body
+    with pytest.raises(StoreError, match="is not saved"):
+        await open_reader(offline=True).read_file(url)

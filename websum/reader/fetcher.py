@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import hashlib
 import logging
 import time
 from collections.abc import Callable, Coroutine, Hashable
@@ -73,6 +74,7 @@ class Fetcher:
         self._echoes = Echoes(settings)
         self._rewrites = Rewrites(settings, downloader)
         self._work = SharedWork()
+        self.settings_identity = _identity_of_settings(settings)
 
     @property
     def can_escalate(self) -> bool:
@@ -115,6 +117,16 @@ class Fetcher:
         key = PageKey(shown, identity, "better" if is_rewritten else "")
         return Target(url, key, named, render, as_html)
 
+    def keys_to_look_under(self, key: PageKey) -> list[PageKey]:
+        """Return the keys that a copy of the page may have. The first is for a copy that took no more than its URL.
+
+        Only a download shows that a URL takes the operator's credentials, as a private repository does, or a redirect
+        to a host that has headers. Its copy has `settings_identity`, so no URL finds it once they are removed.
+        """
+        if not self.settings_identity or key.identity not in ("", self.settings_identity):
+            return [key]
+        return [key._replace(identity=""), key._replace(identity=self.settings_identity)]
+
     async def fetch(self, target: Target, saved: SavedSource | None = None) -> Fetched:
         """Download a page. If the site says that `saved` still holds, the download has status 304 and no body."""
         return await self._work.run((target, saved), lambda: self._fetch(target, saved))
@@ -129,6 +141,7 @@ class Fetcher:
 
     async def describe(self, key: PageKey, download: Download, page_url: str) -> Fetched:
         """Describe a download for the store. `page_url` is the URL that its document goes by."""
+        key = self.keys_to_look_under(key)[-1 if download.authenticated else 0]
         withheld = self._why_withheld(key, download)
         source = await in_thread(SavedSource.of, key, download, page_url, time.time(), withheld)
         return Fetched(key, download, with_caching(source, download, shared=self._shared))
@@ -234,6 +247,12 @@ class Fetcher:
 def is_file(content_type: str) -> bool:
     """Whether a download is anything but a web page."""
     return bool(content_type) and "html" not in content_type.lower()
+
+
+def _identity_of_settings(settings: Settings) -> str:
+    """Return a hash of which credentials the operator has set, or nothing if none. Renewing one does not change it."""
+    names = sorted(settings.host_headers) + (["github_token"] if settings.github_token else [])
+    return hashlib.sha256(" ".join(names).encode()).hexdigest()[:16] if names else ""
 
 
 def _following(first: Download, second: Download) -> Download:

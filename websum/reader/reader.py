@@ -299,7 +299,8 @@ class Reader:
         if converted.view_error:
             raise converted.view_error
         with request.cost.timing("save"):
-            if copy.page and copy.source and copy.source.digest == source.digest and is_converted(copy.page, source):
+            has_same_source = key == request.target.key and copy.source and copy.source.digest == source.digest
+            if copy.page and has_same_source and is_converted(copy.page, source):
                 return await in_thread(self._store.confirm, key, copy.page, source, body)
             return await self._put(key, request.view, document, fetched)
 
@@ -340,7 +341,9 @@ class Reader:
     async def _with_copy(self, request: ReadRequest) -> ReadRequest:
         """Return the request with what the store holds for it."""
         with request.cost.timing("load"):
-            key, copy = await in_thread(self._look_up, request.target.key, request.view)
+            keys = self._fetcher.keys_to_look_under(request.target.key)
+            found = [await in_thread(self._look_up, key, request.view) for key in keys]
+        key, copy = max(found, key=lambda each: each[1].seen)
         try:
             if copy.newest:
                 self._check(copy.newest.origin)
@@ -362,8 +365,9 @@ class Reader:
         """Whether a fragment such as `#/guide` names a page of an app. In a file it names a value instead."""
         if not (ROUTE.match(fragment) and self._browser.available):
             return False
-        source = await in_thread(self._store.source, (await self._fetcher.target(url)).key)
-        return not (source and is_file(source.content_type))
+        keys = self._fetcher.keys_to_look_under((await self._fetcher.target(url)).key)
+        sources = [await in_thread(self._store.source, key) for key in keys]
+        return not any(source and is_file(source.content_type) for source in sources)
 
     async def _read_offline(self, request: ReadRequest) -> Reading:
         if page := await self._best_saved_page(request):
@@ -451,7 +455,7 @@ class Reader:
     def _may_find(self, origin: Origin, identity: str) -> bool:
         """Whether a search may show a saved page."""
         is_private = self._shared and origin.private
-        took_a_callers_login = not self._local_pages and identity not in ("", OPERATOR)
+        took_a_callers_login = not self._local_pages and identity not in ("", OPERATOR, self._fetcher.settings_identity)
         is_outside_domains = self._settings.allowed_domains and origin.asked_url.startswith(LOCAL_SCHEMES)
         if identity.endswith(BLOCKED_PAGE_SUFFIX) or is_private or took_a_callers_login or is_outside_domains:
             return False

@@ -41,8 +41,7 @@ class SiteFiles:
 
     async def read(self, url: str, max_age: float | None, *, named: bool) -> Download:
         """Return a file's saved copy if that is fresh, and otherwise ask the site."""
-        key = await self._key(url)
-        source, saved = await in_thread(self._saved, key)
+        key, source, saved = await self._look_up(url)
         if self._settings.offline and not saved:
             raise notes.not_saved(key.url, is_offline=True)
         if saved and (
@@ -53,7 +52,7 @@ class SiteFiles:
         download = fetched.download
         if saved and download.status == 304:
             download = replace(saved, attempts=download.attempts)
-        await in_thread(self._store.save_file, key, fetched.source, download.body)
+        await in_thread(self._store.save_file, fetched.key, fetched.source, download.body)
         return download
 
     async def linked(self, urls: list[str], request: ReadRequest, *, is_page_saved: bool) -> dict[str, str]:
@@ -64,7 +63,7 @@ class SiteFiles:
         texts = dict.fromkeys(urls, "")
         for url in urls if is_page_saved else ():
             with suppress(WebsumError):  # The page may have given a malformed URL.
-                _, saved = await in_thread(self._saved, await self._key(url))
+                *_, saved = await self._look_up(url)
                 texts[url] = _text_of(saved)
         if not request.offline and (files := {url: self._start(url, request) for url in urls if not texts[url]}):
             deadline = max(file.started for file in files.values()) + _WAIT_SECONDS
@@ -96,17 +95,17 @@ class SiteFiles:
         request.cost.attempts += download.attempts
         return _text_of(download)
 
-    async def _key(self, url: str) -> PageKey:
-        return (await self._fetcher.target(url)).key._replace(variant="file")
-
-    def _saved(self, key: PageKey) -> tuple[SavedSource, Download] | tuple[None, None]:
-        """Return the saved copy of a file, if there is one that today's rules allow."""
-        if source := self._store.source(key):
+    async def _look_up(self, url: str) -> tuple[PageKey, SavedSource | None, Download | None]:
+        """Return a file's key, and its newest saved copy if there is one that today's rules allow."""
+        keys = self._fetcher.keys_to_look_under((await self._fetcher.target(url)).key._replace(variant="file"))
+        copies = {key: Copy(source=await in_thread(self._store.source, key)) for key in keys}
+        key = max(keys, key=lambda key: copies[key].seen)
+        if source := copies[key].source:
             with suppress(RefusedError):
                 self._fetcher.check_origin(source.origin)
-                if download := self._store.download(key, source):
-                    return source, download
-        return None, None
+                if download := await in_thread(self._store.download, key, source):
+                    return key, source, download
+        return key, None, None
 
 
 def _text_of(file: Download | None) -> str:

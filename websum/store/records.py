@@ -116,6 +116,11 @@ class Copy:
             return source
         return page or source
 
+    @property
+    def seen(self) -> float:
+        """When the site last sent or confirmed it. An empty Copy is older than any other."""
+        return self.newest.seen if self.newest else float("-inf")
+
 
 class MatchingChunk(NamedTuple):
     """Blocks `first` to `last` hold words of a query."""

@@ -63,8 +63,8 @@ class Store:
             on_disk = self.disk.look_up(key, view) if self.disk else Copy()
         except StoreError as error:
             on_disk = Copy(problem=error)
-        copy = max(on_disk, copy, key=lambda copy: copy.newest.seen if copy.newest else float("-inf"))
-        return replace(copy, gone=self._gone_since(key, copy.newest.seen)) if copy.newest else copy
+        copy = max(on_disk, copy, key=lambda copy: copy.seen)
+        return replace(copy, gone=self._gone_since(key, copy.seen)) if copy.newest else copy
 
     def mark_gone(self, key: PageKey, answer: str) -> None:
         """Record that the site now gives `answer` in place of a saved page. Its next success outdates the record."""
