@@ -36,7 +36,7 @@ _ELLIPSIS = re.compile(r"\[?(?:\.\.\.|…)\]?")
 _ELLIPSIS_LINE = re.compile(rf"\n\s*+{_ELLIPSIS.pattern}[ \t]*+\n\s*+")
 # The ways to step over a slip, shortest first: so many words of the quote, and so many of the page.
 _SKIPS = sorted(((ours, theirs) for ours in range(7) for theirs in range(13) if ours or theirs), key=sum)
-_MOST_ALIKE = 4  # Passages with the same first and last words, such as overloads, are all meant, up to so many.
+_MOST_ALIKE = 12  # Passages with the same first and last words, such as overloads, are all meant, up to so many.
 _LEAST_SHARE = 0.7
 _LEAST_WITH_SLIPS = 5  # Fewer words must match exactly, and in one place only.
 _SURE_RUN = 14  # So many words in a row are a quote, whatever the model wrote around them.
