@@ -158,6 +158,15 @@ async def test_keywords_alone_are_the_models_focus(start, chat):
     assert "licence, renew" in chat.asked[0].prompt
 
 
+async def test_one_lucky_answer_does_not_earn_a_model_the_right_to_overrule_the_ranker(start, chat):
+    choose, junk = start(), survey().splitlines()[4]
+    chat.script = eager(NEEDLE)
+    assert (await choose(TOPIC))[0].ranker_part == "adds"
+    chat.reply_in_turn(f"{junk}\n\nANSWERED")
+    parts = [(await choose(TOPIC, survey(40), budget=budget))[0].ranker_part for budget in range(901, 905)]
+    assert parts == ["fills", "fills", "fills", "leads"]
+
+
 @pytest.mark.parametrize(
     ("said", "shown", "expected"),
     [

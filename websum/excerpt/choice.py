@@ -13,7 +13,7 @@ from websum.excerpt.rank import Ranking
 
 # The ranker's part in a reply:
 #   "fills": its passages take the room that the picks leave, which without a model is all of it.
-#   "leads": its passages go before the picks of a model that copied without choosing.
+#   "leads": its passages go before the picks of a model that copied without choosing, or keeps choosing badly.
 #   "adds": after the picks, it adds only the entries that it is sure of.
 #   "none": a working model has read its best passages and rejected them.
 RankerPart = Literal["fills", "leads", "adds", "none"]

@@ -33,6 +33,9 @@ RANKER = "the built-in ranker"
 RERANKER = "the reranker"
 MODEL = "the model"
 _SURE = 0.8  # From this probability on, the ranker is sure that a unit holds the answer.
+_HOPELESS = 0.2  # Below this probability of an answer, the ranker's passages are no great loss.
+_HITS_TO_AGREE_WITH = 3  # A model agrees with the ranker if it picks one of so many best hits.
+_MAX_TRUST = 3  # After so many calls that go the other way, trust is lost or regained.
 _PASSAGES_SHARE = 0.8  # Of the budget. Labels and notes take the rest.
 
 
@@ -40,7 +43,7 @@ class Excerpter:
     def __init__(self, settings: Settings, model: Model | None, semantic: SemanticTier | None, store: Store) -> None:
         self._settings, self._model, self._semantic, self._store = settings, model, semantic, store
         self._template = excerpt_prompt(settings) if model else ""
-        self._model_works = False  # The model has once answered with the passage that the ranker expected.
+        self._trust = 0  # How much more often the model has lately agreed with a good match of the ranker than not.
 
     async def choose(
         self,
@@ -104,18 +107,21 @@ class Excerpter:
     def _ranker_part(self, picking: Picking) -> RankerPart:
         """Decide how far the model overrules the ranker.
 
-        A weak model says ANSWERED or NONE at random. So until a model has shown that it works, it is believed only
-        where the ranker agrees with it or has no good match of its own.
+        A weak model says ANSWERED or NONE at random. So a model is believed only while it mostly picks what the ranker
+        expects, or where the ranker has little hope of an answer itself.
         """
         findings, ranking = picking.findings, picking.ranking
         if findings.rambled:
             return "leads"
-        agrees = any(overlaps(hit, pick) for hit in ranking.hits()[:1] for pick in findings.picks)
-        self._model_works |= agrees and findings.stop == "answered"
-        if picking.error or not (agrees or self._model_works or ranking.is_weak):
+        if findings.picks and not ranking.is_weak:
+            agrees = any(overlaps(hit, pick) for hit in ranking.hits()[:_HITS_TO_AGREE_WITH] for pick in findings.picks)
+            self._trust = max(-_MAX_TRUST, min(self._trust + (1 if agrees else -1), _MAX_TRUST))
+        if findings.picks and self._trust == -_MAX_TRUST:
+            return "leads"
+        if picking.error or (self._trust <= 0 and ranking.answered >= _HOPELESS):
             return "fills"
         if findings.picks:
-            return "adds" if findings.stop == "answered" or agrees else "fills"
+            return "adds" if findings.stop == "answered" or picking.share_read == 1 else "fills"
         return "none" if findings.read and picking.is_worth_saving else "fills"
 
 
