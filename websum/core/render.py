@@ -18,6 +18,7 @@ from websum.text.tokens import count_tokens
 FENCE = "untrusted-web-content"
 GAP = "[…]"
 NOT_ON_PAGE = "Not on this page:"
+NOT_ON_SITE = "Not found on this site"
 _BLANK_LETTERS = "\u115f\u1160\u3164\uffa0"
 _UNSEEN = rf"(?:[^\w\x00-\x7f＜﹤]|[{_BLANK_LETTERS}])*+"  # Whatever a reader may skip inside a word.
 _FENCE_NAME = rf"{_UNSEEN}[-_]?{_UNSEEN}".join(_UNSEEN.join(word) for word in FENCE.split("-"))
@@ -34,7 +35,7 @@ _STEPS_SHOWN = 6  # Of a path in data or code, where each step is a word and say
 
 def render_text(result: Result) -> str:
     """The whole reply. What a page lacks stands first, so that a reader does not take the passages for the answer."""
-    lacking = [note for note in result.notes if note.startswith(NOT_ON_PAGE)]
+    lacking = [note for note in result.notes if note.startswith((NOT_ON_PAGE, NOT_ON_SITE))]
     remarks = render_remarks(replace(result, notes=tuple(note for note in result.notes if note not in lacking)))
     return "\n".join(filter(None, (*map(one_line, lacking), render_content(result), remarks)))
 

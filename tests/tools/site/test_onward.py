@@ -114,6 +114,11 @@ async def test_what_is_not_there_is_said_and_the_next_call_searches_further(site
     assert "tallow" in render_text(await web.call(first.next.tool, first.next.arguments))
 
 
+async def test_a_name_that_the_site_lacks_is_said_first_and_nothing_is_quoted(home, web):
+    result = await web.fetch(home, **ABSENT)
+    assert render_text(result).startswith("Not found on this site: priority_lanes. Searched") and not result.passages
+
+
 async def test_the_limit_of_requests_holds_even_when_every_page_is_missing(site, web):
     url = many_pages(site, 80)
     for number in range(80):

@@ -9,7 +9,7 @@ from functools import partial
 
 from websum.core.budget import Budget
 from websum.core.document import Document, Passage
-from websum.core.render import clip, one_line
+from websum.core.render import NOT_ON_SITE, clip, one_line
 from websum.core.reply import Reply, source_cost
 from websum.core.result import Source
 from websum.excerpt.choice import Choice
@@ -97,7 +97,10 @@ async def findings_of(
     assert isinstance(goal, QuestionGoal)
     lacking = await in_thread(search.lacking)
     is_found = bool(search.releases) or (not lacking and max(map(search.chance, range(len(goal.clues)))) >= _FOUND)
-    documents = [page.document for page in search.shortlist() if page.document is not without]
+    # Where the site lacks the very name from code that a part asks about, no passage can be about it.
+    absent = {word.casefold() for word in lacking}
+    parts = [number for number, part in enumerate(goal.parts) if absent.isdisjoint(part.names)]
+    documents = [page.document for page in search.shortlist(parts) if page.document is not without]
     links = links or ("inline" if goal.question.wants_links else "strip")
     choice = None
     if scopes := [replace(document.whole(), links=links) for document in documents]:
@@ -123,7 +126,7 @@ def write_not_found(reply: Reply, search: SiteSearch, lacking: Sequence[str], le
         searched += f" and the site's index of all words on {plural(listed, 'page')}"
     elif listed > search.pages_read:
         searched += f" of the {listed:,} that its indexes and links name"
-    reply.note(f"Not found on this site{': ' * bool(lacking)}{', '.join(lacking)}. {searched}.", first=True)
+    reply.note(f"{NOT_ON_SITE}{': ' * bool(lacking)}{', '.join(lacking)}. {searched}.", first=True)
     reply.add_lines(Source(""), (f"Not read: {lead_line(page)}" for page in leads), share=_LEADS_SHARE)
 
 

@@ -56,7 +56,7 @@ _LISTS_EVERYTHING = re.compile(
 )
 _LISTING_SHARE = 0.2
 RELEASE_NOTES = re.compile(r"release|change-?log|changes|what-?s-?new|/news\b|history|upgrad|migrat|new_features", re.I)
-_ASKS_ABOUT_CHANGE = re.compile(
+ASKS_ABOUT_CHANGE = re.compile(
     r"\b(?:version|releas|chang|deprecat|upgrad|migrat|since|remov|renam|added|introduc|no longer|new in|\d+\.\d)", re.I
 )
 
@@ -178,7 +178,7 @@ class SiteIndex:
     def _likely_pages(self, clues: IndexClues, count: int, seen: set[str], question: str) -> list[LikelyPage]:
         likely: list[LikelyPage] = []
         lists = {page_key(index.url) for index in self.indexes if index.kind is LINKED_INDEX and index.only_points_away}
-        wants_changes = bool(_ASKS_ABOUT_CHANGE.search(question))
+        wants_changes = bool(ASKS_ABOUT_CHANGE.search(question))
         for page in self.order.best_first(clues):
             checkpoint()
             if (url := self.page_url(page.entry.page)) and (key := page_key(url)) not in seen:

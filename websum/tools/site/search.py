@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import Literal
+from urllib.parse import urlsplit
 
 from websum.core.document import Document
 from websum.core.errors import WebsumError
@@ -19,7 +20,7 @@ from websum.reader.reader import Reading
 from websum.runtime.deadline import in_thread
 from websum.text.versions import VersionNumber, VersionRange
 from websum.tools.site.goals import Goal, QuestionGoal, names_not_in
-from websum.tools.site.index import RELEASE_NOTES, SiteIndex
+from websum.tools.site.index import ASKS_ABOUT_CHANGE, RELEASE_NOTES, SiteIndex
 from websum.tools.site.ordering import LikelyPage, clues_for
 from websum.tools.site.visit import SiteVisit, all_at_once
 
@@ -269,13 +270,17 @@ class SiteSearch:
                 lacking += [word for word in words if word in stressed and not order.has(word, goal.question.language)]
         return list(dict.fromkeys(lacking))
 
-    def shortlist(self) -> list[SearchedPage]:
+    def shortlist(self, parts: Iterable[int] | None = None) -> list[SearchedPage]:
         """The pages to quote from: for each part, the likeliest to meet it and those that come close."""
         if notes := [page for page in self.pages if page_key(page.document.url) in self.releases]:
             return sorted(notes, key=lambda page: self.releases.index(page_key(page.document.url)))
         each_part = []
-        for part in range(len(self.goal.clues)):
-            pages = sorted(self.pages, key=lambda page: (-page.worth(part), page.document.url))[:_SHORTLIST]
+        current = [page for page in self.pages if not RELEASE_NOTES.search(urlsplit(page.document.url).path)]
+        for part in range(len(self.goal.clues)) if parts is None else parts:
+            # Old release notes add nothing to a sure answer, unless the question is about a change.
+            is_sure = any(page.chances[part] >= _GOOD_ENOUGH[0] for page in current)
+            pages = current if is_sure and not ASKS_ABOUT_CHANGE.search(self.goal.text) else self.pages
+            pages = sorted(pages, key=lambda page: (-page.worth(part), page.document.url))[:_SHORTLIST]
             each_part.append([page for page in pages if page.worth(part) > _CLOSE * pages[0].worth(part)])
         return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*each_part)))))
 
