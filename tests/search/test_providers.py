@@ -277,6 +277,23 @@ async def test_a_silent_provider_times_out_once():
     assert "not asked again" in (await scripted.failure()).hint and len(scripted.requests) == 1
 
 
+@pytest.mark.parametrize(("hang_seconds", "code"), [(0, "left_alone"), (600, "quota_exceeded")])
+async def test_a_provider_rests_if_its_caller_gave_up_late(monkeypatch, hang_seconds, code):
+    monkeypatch.setattr("websum.net.allowance.HANG_SECONDS", hang_seconds)
+    asked = asyncio.Event()
+
+    async def hang(request):
+        asked.set()
+        await asyncio.Event().wait()
+
+    scripted = Scripted(hang, httpx.Response(432), **TAVILY)
+    searching = asyncio.create_task(scripted.search())
+    await asked.wait()
+    searching.cancel()
+    await asyncio.gather(searching, return_exceptions=True)
+    assert (await scripted.failure()).code == code
+
+
 async def test_results_are_held_to_the_filters():
     rows = [
         *results(1, host="docs.site.test"),

@@ -24,12 +24,17 @@ if TYPE_CHECKING:
 MAX_REPLY_BYTES = 5_000_000
 
 
+def other_keys(provider: str) -> str:
+    """The settings that would add a provider other than this one."""
+    return " or ".join(f"WEBSUM_{name.upper()}_API_KEY" for name in ("brave", "tavily") if name != provider)
+
+
 def rate_limit(provider: str, retry_after: float | None, cause: str = "") -> SearchError:
     """The error for a provider's rate limit, with when to retry and what else to set up."""
     when = "a minute or so" if retry_after is None else wait_in_words(retry_after)
-    keys = " or ".join(f"WEBSUM_{name.upper()}_API_KEY" for name in ("brave", "tavily") if name != provider)
+    hint = f"Retry in {when}, or set {other_keys(provider)}."
     message = f"{provider} hit a rate limit{f' ({cause})' if cause else ''}."
-    return SearchError("rate_limited", message, f"Retry in {when}, or set {keys}.", True, 429, retry_after=retry_after)
+    return SearchError("rate_limited", message, hint, True, 429, retry_after=retry_after)
 
 
 def _spent_quota(provider: str, status: int) -> SearchError:
@@ -114,7 +119,7 @@ class JsonApi:
 
 
 def timed_out(provider: str, seconds: float) -> SearchError:
-    hint = "Try again, or raise WEBSUM_REQUEST_TIMEOUT."
+    hint = "Try again in a few minutes, or raise WEBSUM_REQUEST_TIMEOUT."
     return SearchError("search_timeout", f"{provider} did not answer in {seconds:g} s.", hint, True)
 
 

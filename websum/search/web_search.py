@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from websum.core.errors import RefusedError, SearchError, SettingsError
+from websum.net.allowance import BRIEF_LIMIT, Allowance
 from websum.net.retries import Retries
 from websum.net.throttle import Throttle
 from websum.net.urls import host_in, page_key
 from websum.runtime.deadline import in_thread
-from websum.search.providers import Brave, JsonApi, Searxng, Tavily, rate_limit
+from websum.search.providers import Brave, JsonApi, Searxng, Tavily, other_keys
 from websum.search.query import Hit, Locale, Provider, SearchAnswer, SearchQuery
 from websum.settings import Settings
-from websum.text.plural import wait_in_words
 
 if TYPE_CHECKING:
     from httpx import AsyncBaseTransport
@@ -23,11 +22,8 @@ if TYPE_CHECKING:
     from websum.search.keyless import Keyless, KeylessSearch
 
 _SETTING = {"searxng": "searxng_url", "brave": "brave_api_key", "tavily": "tavily_api_key"}
-_LONGEST_WAIT = 2.0  # A rate limit that ends sooner is waited out.
-_LONGEST_QUEUE = 8.0  # Seconds that a search waits for its turn while searches are being paced.
-_LONGEST_REST = 600.0  # Ask again after this, in case the plan was raised.
-_PACING_LASTS = 60.0  # Seconds for which searches are paced after a brief rate limit.
-_REST_AFTER_TIMEOUT = 120.0  # Seconds for which a provider that hung is not asked, so that it slows one search only.
+_LONGEST_QUEUE = 8.0  # Seconds that a search waits for its turn while searches are being spaced out.
+_REST_AFTER_HANG = 120.0  # Seconds. It is short, since there is often no other provider.
 
 
 def provider_names(settings: Settings) -> tuple[str, ...]:
@@ -49,9 +45,10 @@ class WebSearch:
         self._keyless_search = keyless
         self._keyless: Keyless | None = None
         self._refuses_locale: set[str] = set()
-        # Each of these holds, for a provider, until the `time.monotonic()` beside it.
-        self._paced: dict[str, tuple[Throttle, float]] = {}
-        self._resting: dict[str, tuple[SearchError, float]] = {}
+        self._allowances = {
+            name: Allowance(name, Throttle(), _LONGEST_QUEUE, _REST_AFTER_HANG, f"Set {other_keys(name)}", SearchError)
+            for name in self.providers
+        }
 
     async def search(self, query: SearchQuery) -> SearchAnswer:
         """The first provider's results that has any. Raises SearchError when none answers at all."""
@@ -140,44 +137,25 @@ class WebSearch:
     async def _with_retries(
         self, name: str, provider: Provider, query: SearchQuery, locale: Locale, number: int
     ) -> SearchAnswer:
-        retries = Retries()
+        allowance, retries = self._allowances[name], Retries()
         while True:
-            await self._take_turn(name)
-            try:
-                return await provider.page(query, locale, number)
-            except SearchError as error:
-                self._learn_from(name, error)
-                if error.code == "rate_limited":
-                    is_retried = error.retry_after is not None and await retries.pause(
-                        error.retry_after, within=_LONGEST_WAIT
-                    )
-                else:  # A timeout has had its share of the caller's time, and ddgs has already tried several engines.
-                    is_retried = (
-                        error.retryable and error.code != "search_timeout" and name != "ddgs" and await retries.pause()
-                    )
-                if not is_retried:
-                    raise
-
-    async def _take_turn(self, name: str) -> None:
-        """Wait for the provider's pace. While it is being left alone, repeat the error that led to that."""
-        if (resting := self._resting.get(name)) and time.monotonic() < resting[1]:
-            raise replace(resting[0])
-        throttle, until = self._paced.get(name, (Throttle(), 0))
-        if time.monotonic() < until and not await throttle.take_turn(_LONGEST_QUEUE):
-            raise rate_limit(name, throttle.wait())
-
-    def _learn_from(self, name: str, error: SearchError) -> None:
-        """Leave a provider alone after a timeout or a long rate limit, and pace its searches after a brief one."""
-        if error.code == "search_timeout":
-            hint = f"It is not asked again for {wait_in_words(_REST_AFTER_TIMEOUT)}."
-            self._resting[name] = replace(error, hint=hint), time.monotonic() + _REST_AFTER_TIMEOUT
-        elif error.retry_after and error.retry_after > _LONGEST_WAIT:
-            self._resting[name] = error, time.monotonic() + min(error.retry_after, _LONGEST_REST)
-        elif error.retry_after:
-            throttle, _ = self._paced.get(name, (Throttle(1, error.retry_after), 0))
-            throttle.pause(error.retry_after)
-            self._paced[name] = throttle, time.monotonic() + _PACING_LASTS
+            async with allowance.turn():
+                try:
+                    return await provider.page(query, locale, number)
+                except SearchError as error:
+                    if error.retry_after:
+                        allowance.note_limit(error.retry_after)
+                    if not await _wait_to_retry(name, error, retries):
+                        raise
 
     def _safe(self, text: str) -> str:
         """Mask and shorten a provider's words, since its error can echo the key, at any length."""
         return self._settings.redact(text)[:300]
+
+
+async def _wait_to_retry(name: str, error: SearchError, retries: Retries) -> bool:
+    """Wait before a provider is asked again. False, at once, if that is not worth it."""
+    if error.code == "rate_limited":
+        return error.retry_after is not None and await retries.pause(error.retry_after, within=BRIEF_LIMIT)
+    # A timeout has had its share of the caller's time, and ddgs has already tried several engines.
+    return error.retryable and error.code != "search_timeout" and name != "ddgs" and await retries.pause()

@@ -117,6 +117,12 @@ async def test_a_source_at_its_rate_limit_is_left_alone(web, page, source, statu
     assert web.asked() == [source, page, page]
 
 
+async def test_a_check_for_bots_is_not_taken_for_a_rate_limit(web):
+    web.add("https://crates.io/api/v1/crates/gauge", "", status=429, headers={"x-vercel-mitigated": "challenge"})
+    error = await web.failure("crate:gauge")
+    assert "check for bots" in error.message and not error.retryable
+
+
 async def test_a_paper_comes_as_html_or_as_pdf_or_else_says_that_it_is_the_abstract(web):
     page = "https://arxiv.org/abs/2601.01234"
     web.add(page, "<p>The abstract.</p>", "text/html")

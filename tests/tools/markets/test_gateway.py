@@ -121,6 +121,20 @@ async def test_a_source_that_hangs_is_left_alone_by_later_runs_too(wednesday, se
     assert (await gateway.get(SOURCE, URL, Parsed, 60)).parsed.value == b"awake"
 
 
+async def test_a_source_that_hangs_past_the_deadline_is_left_alone_before_it_times_out(wednesday, monkeypatch):
+    monkeypatch.setattr("websum.net.allowance.HANG_SECONDS", 0)
+    asked, loop = asyncio.Event(), asyncio.get_running_loop()
+    wednesday.serve(URL, lambda query: loop.call_soon_threadsafe(asked.set) and "", delay=5)
+    async with aclosing(Services(wednesday.settings(request_timeout=60), wednesday.transport)) as services:
+        asking = asyncio.create_task(services.shared(Gateway).get(SOURCE, URL, Parsed, 60))
+        await asked.wait()
+        asking.cancel()
+        await asyncio.gather(asking, return_exceptions=True)
+    async with aclosing(Services(wednesday.settings(), wednesday.transport)) as services:
+        with pytest.raises(DownloadError, match="not asked again"):
+            await services.shared(Gateway).get(SOURCE, URL, Parsed, 60)
+
+
 async def test_edgars_passing_500_is_tried_again(wednesday, get):
     answers = iter([Response(status=500), "found"])
     wednesday.serve(URL, lambda query: next(answers))

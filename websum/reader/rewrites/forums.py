@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from websum.core.download import Download
 from websum.core.errors import DownloadError
 from websum.reader.rewrites.pages import Post, thread_page
-from websum.reader.rewrites.session import NoBetterSource, Session, limit_error
+from websum.reader.rewrites.session import NoBetterSource, Session
 from websum.runtime.deadline import in_thread
 
 _STACK_EXCHANGE_API = "api.stackexchange.com"
@@ -76,18 +76,18 @@ async def _items(session: Session, site: str, method: str, ids: list[Any], order
 
 async def _ask(session: Session, method: str, url: str) -> Any:
     """An answer with `backoff` forbids its method for so many seconds, and callers that go on are blocked."""
-    backoff = session.allowance(_STACK_EXCHANGE_API, method).throttle
-    if not await backoff.take_turn(within=1):
-        raise limit_error(_STACK_EXCHANGE_API, backoff.wait(), has_secret=True)  # A key would not shorten it.
+    backoff = session.allowance(_STACK_EXCHANGE_API, method)
     secret = session.settings.stack_exchange_key
     try:
-        answer = await session.get_json(url, key=secret.get_secret_value() if secret else "")
+        async with backoff.turn():
+            answer = await session.get_json(url, key=secret.get_secret_value() if secret else "")
     except DownloadError as error:
         if secret and error.http_status == 400 and "key" in error.body:
             hint = "Check WEBSUM_STACK_EXCHANGE_KEY, or unset it."
             raise DownloadError("bad_key", "Stack Exchange refused the key.", hint) from None
         raise
-    backoff.pause(answer.get("backoff", 0))
+    if answer.get("backoff"):
+        backoff.note_limit(answer["backoff"])
     return answer
 
 

@@ -6,23 +6,21 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from websum.core.download import Download
 from websum.core.errors import DownloadError, WebsumError
+from websum.net.allowance import Allowance
 from websum.net.throttle import Throttle
 from websum.net.urls import host_in
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import in_thread
 from websum.settings import Settings
-from websum.text.plural import wait_in_words
 
 if TYPE_CHECKING:
     from websum.net.downloader import Downloader
 
-_FIRST_PAUSE = 60  # Seconds for which a host is left alone when it names no time. Each further refusal doubles them.
-_LONGEST_PAUSE = 3600
 _LONGEST_QUEUE = 3  # Seconds that a request may wait for its turn.
 _SMALL_JSON_BYTES = 200_000  # Parsing this much does not hold up the event loop.
 _SECONDS_IN_TEXT = re.compile(r"available in (\d{1,6}) seconds")  # Stack Exchange names the time in no header.
@@ -35,10 +33,15 @@ class NoBetterSource(Exception):
 class _Limit(NamedTuple):
     """How often a host may be asked, and how it says that it was asked too often."""
 
-    status: int = 429  # It may use this status besides 429.
+    status: int = 0  # It may use this status besides 429.
     words: str = ""  # What tells a limit from the other errors that have that status.
     per_second: int = 25  # Stack Exchange bans an address that makes over 30.
     remedy: str = ""  # How to get a higher limit.
+
+    def is_named_by(self, error: DownloadError) -> bool:
+        if error.http_status == 429:
+            return error.retryable  # A check for bots may have this status too, and no wait ends that.
+        return error.http_status == self.status and self.words in error.body.lower()
 
 
 _GITHUB_REMEDY = "Set WEBSUM_GITHUB_TOKEN for a higher limit"
@@ -53,14 +56,6 @@ _LIMITS = {
 }
 
 
-@dataclass(slots=True)
-class Allowance:
-    """What is known of one rate limit."""
-
-    throttle: Throttle
-    last_pause: float = 0  # Seconds. It is 0 once the host answers again.
-
-
 Allowances = BoundedCache[tuple[str, object], Allowance]
 
 
@@ -72,10 +67,10 @@ class Session:
         self.settings = settings
         self.is_private = False  # Whether it took the operator's token to open the page.
         self.shortfalls: list[str] = []  # Sentences that say what the page lacks.
-        self.attempts = 0
         self._downloader = downloader
         self._allowances = allowances
         self._responses: list[Download] = []
+        self._failed_requests = 0
         self._sent_secret = False
 
     async def get(self, url: str, accept: str = "", *, token: str = "", key: str = "") -> Download:
@@ -84,22 +79,21 @@ class Session:
         A host that says it was asked too often is left alone, since GitHub and arXiv ban those who go on.
         """
         host, has_secret = host_in(url), bool(token or key)
-        allowance = self.allowance(host, has_secret)
-        if not await allowance.throttle.take_turn(_LONGEST_QUEUE):
-            raise limit_error(host, allowance.throttle.wait(), has_secret)
+        limit = _LIMITS.get(host, _Limit())
+        allowance = self.allowance(host, has_secret, "" if has_secret else limit.remedy)
         headers = {"Accept": accept} if accept else {}
         if token:
             headers["Authorization"] = f"Bearer {token}"
-        self.attempts += 1
-        try:
-            response = await self._downloader.get(f"{url}&key={key}" if key else url, headers=headers)
-        except DownloadError as error:
-            if not _is_limit(host, error):
-                raise
-            _pause(allowance, error)
-            raise limit_error(host, allowance.throttle.wait(), has_secret) from None
-        allowance.last_pause = 0
-        self.attempts += response.attempts - 1
+        async with allowance.turn():
+            try:
+                response = await self._downloader.get(f"{url}&key={key}" if key else url, headers=headers)
+            except DownloadError as error:
+                self._failed_requests += 1
+                if not limit.is_named_by(error):
+                    raise
+                written = _SECONDS_IN_TEXT.search(error.body)
+                allowance.note_limit(int(written[1]) if written else error.retry_after)
+                raise allowance.limit_error() from None
         # A token or key only lifts a limit, unless the rewrite finds otherwise and sets `is_private`.
         is_authenticated = self._downloader.sends_credentials(url) if has_secret else response.authenticated
         self._responses.append(replace(response, authenticated=is_authenticated))
@@ -113,10 +107,13 @@ class Session:
         # A hook written in Python lets the event loop run during a long parse, which json's own C code never does.
         return await in_thread(json.loads, body, object_hook=lambda fields: fields)
 
-    def allowance(self, host: str, scope: object) -> Allowance:
-        """One of a host's limits. It has one for requests with a secret, one for the others, and perhaps more."""
-        fresh = Allowance(Throttle(_LIMITS.get(host, _Limit()).per_second, 1))
-        return self._allowances.setdefault((host, scope), fresh)
+    def allowance(self, host: str, scope: object, remedy: str = "") -> Allowance:
+        """One of a host's limits. It has one for requests with a secret, one for the others, and perhaps more.
+
+        A timeout does not make a host rest, since here it mostly means that one file is large.
+        """
+        throttle = Throttle(_LIMITS.get(host, _Limit()).per_second, 1)
+        return self._allowances.setdefault((host, scope), Allowance(host, throttle, _LONGEST_QUEUE, remedy=remedy))
 
     @contextmanager
     def optional(self, part: str) -> Iterator[None]:
@@ -143,7 +140,7 @@ class Session:
             last_modified="",
             no_store=any(response.no_store for response in self._responses),
             authenticated=self.is_private or any(response.authenticated for response in self._responses),
-            attempts=self.attempts,
+            attempts=self._failed_requests + sum(response.attempts for response in self._responses),
             cache_headers=tuple(cache_headers),
             shortfall=" ".join(dict.fromkeys(sentences)),  # Parts that failed for one cause name it once.
         )
@@ -162,25 +159,3 @@ def unless_missing(*statuses: int) -> Iterator[None]:
 def cause_of(error: WebsumError) -> str:
     """The error's message, with its hint only where that names a setting, since notes must be short."""
     return str(error) if re.search("WEBSUM_(?!HOST_HEADERS)|MAX_PAYLOAD_SIZE", error.hint) else error.message
-
-
-def limit_error(host: str, seconds: float, has_secret: bool) -> DownloadError:
-    wait = wait_in_words(seconds)
-    remedy = "" if has_secret else _LIMITS.get(host, _Limit()).remedy
-    hint = f"{remedy}, or try again in {wait}." if remedy else f"Try again in {wait}."
-    return DownloadError("rate_limited", f"The rate limit of {host} is spent.", hint, True, 429, retry_after=seconds)
-
-
-def _is_limit(host: str, error: DownloadError) -> bool:
-    limit = _LIMITS.get(host, _Limit())
-    return error.code == "http_429" or (error.http_status == limit.status != 429 and limit.words in error.body.lower())
-
-
-def _pause(allowance: Allowance, error: DownloadError) -> None:
-    """Leave a host alone for as long as it asks. The refusals of one burst of requests count as one."""
-    if allowance.throttle.wait() <= 1:
-        allowance.last_pause = min(2 * allowance.last_pause or _FIRST_PAUSE, _LONGEST_PAUSE)
-        written = _SECONDS_IN_TEXT.search(error.body)
-        allowance.throttle.pause(
-            int(written[1]) if written else min(error.retry_after or allowance.last_pause, _LONGEST_PAUSE)
-        )

@@ -42,6 +42,13 @@ _REASONS = {
 _SUBJECTS_NAMED = 3  # A source that failed on more than so many gets a count.
 
 
+def reason_for(error: WebsumError) -> str:
+    """A few words on a failure. Its own message is not used, as that can hold text from the web."""
+    return _REASONS.get(error.code) or (
+        f"HTTP {error.http_status}" if error.http_status else error.code.replace("_", " ")
+    )
+
+
 def symbol_synonyms(name: str) -> dict[str, str]:
     """Synonyms for a tool whose tickers go in `name`. Models mix up the tools that take one and several."""
     return {other: name for other in ("symbol", "symbols", "ticker", "tickers") if other != name} | {
@@ -232,10 +239,8 @@ class MarketCall:
         return await in_thread(build_reply, self.budget, write, base)
 
     def _fail(self, name: str, about: str, error: WebsumError, remark: str = "") -> None:
-        # The downloader's message can hold text from the web, such as a redirect's target.
-        reason = f"HTTP {error.http_status}" if error.http_status else _REASONS.get(error.code, error.code)
         self._errors.append(error)
-        sources = self._failures.setdefault(reason.replace("_", " ") + remark, {})
+        sources = self._failures.setdefault(reason_for(error) + remark, {})
         sources.setdefault(SOURCES[name].title, []).append(about)
 
     def _naming(self, title: str, about: list[str]) -> str:

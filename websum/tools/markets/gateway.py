@@ -14,13 +14,13 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from websum.core.errors import DownloadError, WebsumError
+from websum.net.allowance import Allowance
 from websum.net.retries import Retries
 from websum.net.throttle import Throttle
 from websum.reader.fetcher import SharedWork
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import in_thread
 from websum.services import Services
-from websum.text.plural import wait_in_words
 from websum.tools.markets.parsing import MALFORMED, Parsed
 from websum.tools.markets.sources import HOUR, MINUTE, MarketSource
 from websum.version import VERSION
@@ -34,7 +34,7 @@ Parser = Callable[[bytes], Parsed[Value]]
 MAX_CACHED_ANSWERS = 256
 MAX_CACHED_BYTES = 16_000_000  # As downloaded.
 LONGEST_WAIT = 12  # Seconds that a request may queue for its source's rate limit.
-PAUSE_AFTER_429 = 5 * MINUTE
+PAUSE_AFTER_429 = 5 * MINUTE  # At the least.
 PAUSE_AFTER_TIMEOUT = 10 * MINUTE
 OLDEST_FALLBACK = 24 * HOUR  # How long an expired answer may stand in for a source that fails.
 _AT_ONCE = 4  # The downloader's limit per host. Waiting here does not use up a download's timeout.
@@ -66,7 +66,7 @@ class Gateway:
             MAX_CACHED_BYTES, lambda a: max(a.size, least)
         )
         self._work = SharedWork()
-        self._throttles: dict[str, Throttle] = {}
+        self._allowances: dict[str, Allowance] = {}
         self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
 
     async def get(self, source: MarketSource, url: str, parse: Parser[Value], lifetime: float) -> SourceAnswer[Value]:
@@ -86,8 +86,8 @@ class Gateway:
 
     async def search(self, source: MarketSource, query: SearchQuery) -> SourceAnswer[SearchAnswer]:
         async def ask() -> SourceAnswer[SearchAnswer]:
-            await self._take_turn(source)
-            return SourceAnswer(Parsed(await self._services.search.search(query)), self._clock(), 0)
+            async with self._allowance(source).turn():
+                return SourceAnswer(Parsed(await self._services.search.search(query)), self._clock(), 0)
 
         key = repr(query)
         return await self._cached_or_asked(key, self._answers.get(key), source.cache_seconds, ask)
@@ -121,31 +121,35 @@ class Gateway:
             return None
 
     async def _download(self, source: MarketSource, url: str) -> bytes:
-        store, retries = self._services.store, Retries()
+        """A hang is noted in the store, so that it holds up one run of the CLI and not each."""
+        store, allowance = self._services.store, self._allowance(source)
         async with self._slots[source.name]:
-            # A timeout is noted in the store, so that a source which hangs holds up one run of the CLI and not each.
-            timed_out_at = await in_thread(store.recall, "market_timeout", source.name)
-            if timed_out_at and 0 <= (age := self._clock() - float(timed_out_at)) < PAUSE_AFTER_TIMEOUT:
-                hint = f"Try again in {wait_in_words(PAUSE_AFTER_TIMEOUT - age)}."
-                raise DownloadError("left_alone", "It did not answer a short while ago.", hint, retryable=True)
-            while True:
-                await self._take_turn(source)
+            noted = float(await in_thread(store.recall, "market_timeout", source.name) or -math.inf)
+            allowance.hung_at = max(allowance.hung_at, noted)
+            try:
+                return await self._with_retries(source, url)
+            finally:
+                if allowance.hung_at > noted:
+                    await in_thread(store.remember, "market_timeout", source.name, str(allowance.hung_at))
+
+    async def _with_retries(self, source: MarketSource, url: str) -> bytes:
+        allowance, retries = self._allowance(source), Retries()
+        while True:
+            async with allowance.turn():
                 try:
                     return (await self._services.downloader.get(url, headers=self._headers(source))).body
                 except DownloadError as error:
-                    if error.http_status == 429:
-                        self._throttles[source.name].pause(PAUSE_AFTER_429)
-                    elif error.code == "timeout":
-                        await in_thread(store.remember, "market_timeout", source.name, str(self._clock()))
-                    elif error.http_status == 500 and source.retries_500 and await retries.pause():
-                        continue
-                    raise
+                    if error.http_status == 429 and error.retryable:  # A check for bots is not retryable.
+                        allowance.note_limit(max(error.retry_after or 0, PAUSE_AFTER_429))
+                    if not (error.http_status == 500 and source.retries_500 and await retries.pause()):
+                        raise
 
-    async def _take_turn(self, source: MarketSource) -> None:
-        throttle = self._throttles.setdefault(source.name, Throttle(source.requests, source.per_seconds))
-        if not (self._services.settings.offline or await throttle.take_turn(LONGEST_WAIT)):
-            hint = f"Try again in {wait_in_words(throttle.wait())}."
-            raise DownloadError("rate_limited", "Its rate limit is used up.", hint, retryable=True)
+    def _allowance(self, source: MarketSource) -> Allowance:
+        # Offline, each request is refused at once, with a cause that no rate limit should hide.
+        throttle = Throttle() if self._services.settings.offline else Throttle(source.requests, source.per_seconds)
+        rest = 0 if source.kind == "search" else PAUSE_AFTER_TIMEOUT  # WebSearch rests each provider by itself.
+        fresh = Allowance(source.title, throttle, LONGEST_WAIT, rest, clock=self._clock)
+        return self._allowances.setdefault(source.name, fresh)
 
     def _headers(self, source: MarketSource) -> dict[str, str]:
         """The contact address is not among these headers: the downloader adds it for the SEC's hosts."""

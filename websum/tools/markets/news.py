@@ -26,6 +26,7 @@ from websum.tools.markets.call import (
     MarketCall,
     Row,
     Section,
+    reason_for,
     symbol_synonyms,
 )
 from websum.tools.markets.feeds import Headline
@@ -224,8 +225,7 @@ async def _read_stories(market: MarketCall, stories: list[Headline], args: NewsA
             market.note_gap(f"Story {number} was not read (timeout).")
             return None
         except WebsumError as error:
-            reason = f"HTTP {error.http_status}" if error.http_status else error.code.replace("_", " ")
-            market.note_gap(f"Story {number} was not read ({reason}).")
+            market.note_gap(f"Story {number} was not read ({reason_for(error)}).")
             return None
         if not reading.document.blocks:
             market.note_gap(f"Story {number} was not read (it has no text).")
