@@ -197,6 +197,19 @@ async def test_a_gitlab_project_and_merge_request(web):
     ]
 
 
+async def test_a_sign_in_page_in_place_of_one_part_costs_that_part_alone(web):
+    api, project = "https://gitlab.com/api/v4/projects/org%2Fgauge", "https://gitlab.com/org/gauge"
+    about = {"path_with_namespace": "org/gauge", "last_activity_at": "2026-03-04T10:00:00Z"}
+    web.add(api, about | {"readme_url": f"{project}/-/blob/main/README.md"})
+    web.add(f"{api}/issues/3", {"title": "A leak", "state": "opened", "created_at": "2026-03-04T10:00:00Z"})
+    for part in ("raw/main/README.md", "issues/3/discussions.json"):
+        web.add(f"{project}/-/{part}", "<h1>Sign in</h1>", "text/html")
+    for url, title in ((project, "# org/gauge"), (f"{project}/-/issues/3", "# A leak")):
+        reading = await web.read(url)
+        assert reading.document.markdown.startswith(title) and "Sign in" not in reading.document.markdown
+        assert reading.partial and "could not be read" in reading.notes[0]
+
+
 async def test_what_a_site_leaves_out_is_said(web):
     def note(url, html):
         found = omission(convert(Download(url, f"<h1>Gauge</h1><p>It reads depth.</p>{html}".encode(), "text/html")))

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from websum.core.download import Download
 from websum.core.errors import DownloadError
-from websum.reader.rewrites.pages import MARKDOWN, built
+from websum.reader.rewrites.pages import MARKDOWN, as_download
 from websum.reader.rewrites.session import NoBetterSource, Session
 
 _GOOGLE_EXPORTS = {
@@ -73,7 +73,7 @@ async def read_apple_docs(session: Session, path: str) -> Download:
         text = f"{title}\n\nAvailability: {availability}\n{rest}" if availability else f"{title}\n{rest}"
     if "language=objc" in session.url:
         session.shortfalls.append("This is the page in its default language, which may be Swift.")
-    return built(session.url, text, MARKDOWN)
+    return as_download(session.url, text, MARKDOWN)
 
 
 async def read_microsoft_learn(session: Session) -> Download:

@@ -69,6 +69,7 @@ class _Repository:
         self._token = secret.get_secret_value() if secret else ""
 
     async def ask(self, path: str, accept: str = _RENDERED) -> Any:
+        """The API's answer at `path` under the repository. An empty `path` gives the repository's own facts."""
         try:
             return await self.session.get_json(f"{_API}/{self.name}{path}", accept, token=self._token)
         except DownloadError as error:
@@ -92,7 +93,10 @@ class _Repository:
         return items
 
     async def note_visibility(self) -> None:
-        """Find out whether the token is what opens this repository. Most of the API's answers do not say."""
+        """Find out whether the token is what opens this repository. Most of the API's answers do not say.
+
+        Each reader must call this or set `is_private` itself, or a private page would be saved as a public one.
+        """
         if self._token:
             self.session.is_private = (await self.ask(""))["private"]
 
@@ -169,7 +173,7 @@ async def read_repository(session: Session, repository: str, ref: str | None) ->
 async def read_folder(session: Session, repository: str, place: str) -> Download:
     """A folder's entries and README, in one API request."""
     github = _Repository(session, repository)
-    ref, folder, entries = await _ask_at(place, lambda ref, folder: github.ask(f"/contents/{folder}?ref={ref}"))
+    ref, folder, entries = await _ask_at_ref(place, lambda ref, folder: github.ask(f"/contents/{folder}?ref={ref}"))
     if isinstance(entries, dict):  # It is a file, to which the site would redirect.
         return await github.raw_file(place)
     await github.note_visibility()
@@ -189,7 +193,7 @@ async def read_folder(session: Session, repository: str, place: str) -> Download
 async def read_file_list(session: Session, repository: str, place: str) -> Download:
     """A link to each text file under `place`, docs first, in one API request. A site search takes it as its index."""
     github = _Repository(session, repository)
-    ref, folder, tree = await _ask_at(place, lambda ref, _: github.ask(f"/git/trees/{ref}?recursive=1"))
+    ref, folder, tree = await _ask_at_ref(place, lambda ref, _: github.ask(f"/git/trees/{ref}?recursive=1"))
     await github.note_visibility()
     paths = [
         entry["path"]
@@ -206,7 +210,7 @@ async def read_file_list(session: Session, repository: str, place: str) -> Downl
     return html_page(session.url, f"Files of {repository}", (), bullets(links))
 
 
-async def _ask_at(place: str, ask: Callable[[str, str], Awaitable[Any]]) -> tuple[str, str, Any]:
+async def _ask_at_ref(place: str, ask: Callable[[str, str], Awaitable[Any]]) -> tuple[str, str, Any]:
     """Split `REF/PATH`, and ask about it. A branch such as `stable/4.2` has a slash, which only a 404 reveals."""
     ref, _, path = place.partition("/")
     with unless_missing() if path else nullcontext():
@@ -258,10 +262,8 @@ async def read_issue(session: Session, repository: str, number: str) -> Download
         events = await github.ask_list(f"/issues/{number}/timeline", "comments and events", _MAX_POSTS)
         comments = [event for event in events if event.get("event") == "commented"]
     else:  # No fix closed it, and the comments alone take fewer requests.
-        events, comments = (
-            [],
-            await github.ask_list(f"/issues/{number}/comments", "comments", _MAX_POSTS, issue["comments"]),
-        )
+        events = []
+        comments = await github.ask_list(f"/issues/{number}/comments", "comments", _MAX_POSTS, issue["comments"])
     reason = (issue.get("state_reason") or "").replace("_", " ")
     facts = (f"Issue #{number}", f"{issue['state']} ({reason})" if reason else issue["state"], _labels(issue))
     posts = [_post("Opened", issue), *(_post("Comment", comment) for comment in comments)]
@@ -284,12 +286,12 @@ async def read_pull_request(session: Session, repository: str, number: str, file
         with session.optional("The comments on code"):
             found = await github.ask_list(f"/pulls/{number}/comments", "comments", _MAX_POSTS, pull["review_comments"])
             replies += [_post("Code comment", comment) for comment in found]
-    is_merged = bool(pull.get("merged_at"))
+    state = pull["state"]
+    if pull.get("merged_at"):
+        state = f"merged on {pull['merged_at'][:10]} as {(pull.get('merge_commit_sha') or '')[:10]}"
     facts = (
         f"Pull request #{number}",
-        f"merged on {pull['merged_at'][:10]} as {(pull.get('merge_commit_sha') or '')[:10]}"
-        if is_merged
-        else pull["state"],
+        state,
         "draft" if pull.get("draft") else "",
         f"{pull['head']['label']} into {pull['base']['ref']}",
         _labels(pull),
@@ -314,10 +316,8 @@ def _what_closed(github: _Repository, events: list[Json]) -> str:
     merged = [found for found in mentions if (found.get("pull_request") or {}).get("merged_at")]
     closed_at = datetime.fromisoformat(closing["created_at"])
     for pull in merged:
-        if (
-            abs(closed_at - datetime.fromisoformat(pull["pull_request"]["merged_at"])).total_seconds()
-            <= _CLOSING_SECONDS
-        ):
+        merged_at = datetime.fromisoformat(pull["pull_request"]["merged_at"])
+        if abs(closed_at - merged_at).total_seconds() <= _CLOSING_SECONDS:
             return f"<p>Closed on the merge of {_pull_link(pull)}.</p>"
     if sha := closing.get("commit_id"):
         place = re.search(r"/repos/(.+)/commits/", closing.get("commit_url") or "")
@@ -370,7 +370,7 @@ async def read_commit(session: Session, repository: str, sha: str) -> Download:
     await github.note_visibility()
     subject, _, message = found["commit"]["message"].partition("\n")
     author, date = found["commit"]["author"]["name"], found["commit"]["author"]["date"]
-    body = (code_block(message.strip()) if message.strip() else "") + _changes_of(session, found)
+    body = (code_block(message.strip()) if message.strip() else "") + _changes_in_answer(session, found)
     return html_page(session.url, subject, (f"Commit {found['sha']}", author, date[:10]), body, author, date)
 
 
@@ -379,7 +379,7 @@ async def read_history(session: Session, repository: str, place: str | None) -> 
     if urlsplit(session.url).query:  # The site's filters and cursors are not the API's.
         raise NoBetterSource
     github = _Repository(session, repository)
-    _, path, commits = await _ask_at(
+    _, path, commits = await _ask_at_ref(
         place or "HEAD", lambda ref, path: github.ask(f"/commits?sha={ref}&path={path}&per_page={_PAGE_SIZE}")
     )
     await github.note_visibility()
@@ -395,7 +395,7 @@ async def read_comparison(session: Session, repository: str, span: str) -> Downl
     if len(commits) < found["total_commits"]:
         session.shortfalls.append(f"Only {len(commits)} of {found['total_commits']:,} commits are listed.")
     facts = (f"{plural(found['ahead_by'], 'commit')} ahead", f"{found['behind_by']} behind")
-    body = section("Commits", _commit_list(commits)) + _changes_of(session, found)
+    body = section("Commits", _commit_list(commits)) + _changes_in_answer(session, found)
     return html_page(session.url, f"{repository}: {span}", facts, body)
 
 
@@ -407,7 +407,8 @@ def _commit_list(commits: list[Json]) -> str:
     return bullets(lines)
 
 
-def _changes_of(session: Session, found: Json) -> str:
+def _changes_in_answer(session: Session, found: Json) -> str:
+    """The changed files of a commit or a comparison, which come in the same answer."""
     changed = found.get("files") or []
     if len(changed) >= _MAX_CHANGED_FILES:
         session.shortfalls.append(f"Only the first {_MAX_CHANGED_FILES} changed files were read.")

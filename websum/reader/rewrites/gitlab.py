@@ -23,7 +23,8 @@ async def read_project(session: Session, project: str) -> Download:
     readme = Readme()
     if path := (about.get("readme_url") or "").partition("/-/blob/")[2]:
         with session.optional("The README"):
-            readme = readme_named(path, (await session.get(urljoin(session.url, f"/{project}/-/raw/{path}"))).body)
+            file = await read_file(session, urljoin(session.url, f"/{project}/-/raw/{path}"))
+            readme = readme_named(path, file.body)
     facts = {
         "Archived": about.get("archived") and "yes",
         "Last activity": about["last_activity_at"][:10],

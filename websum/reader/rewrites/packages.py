@@ -18,6 +18,7 @@ _RECENT_RELEASES = 10
 _NO_README = ("", "UNKNOWN", "ERROR: No README data found!")  # setuptools and npm put these in its place.
 _NPM_README_CHARACTERS = 64 * 1024  # The registry cuts it there.
 _NPM_ABBREVIATED = "application/vnd.npm.install-v1+json"  # It lists the versions in a fraction of the bytes.
+_ONE_VERSION = re.compile(r"\d[\w.!+-]*(?<!\.x)")  # As against a range.
 _MARKDOWN_MARKS = re.compile(r"^(?:```|#{1,6} \S)", re.MULTILINE)
 _RST_MARKS = re.compile(r"^\.\. [\w|_]|::\r?$|^(?:~{3,}|\^{3,})\r?$", re.MULTILINE)
 
@@ -110,9 +111,9 @@ def declared_docs(document: Document) -> PackageDocs | None:
 
 async def read_python_package(session: Session, name: str, version: str | None) -> Download:
     api, wanted, answer = f"https://pypi.org/pypi/{name}", unquote(version or ""), None
-    if re.fullmatch(r"\d[\w.!+-]*(?<!\.x)", wanted):
+    if _ONE_VERSION.fullmatch(wanted):  # One release is a smaller answer than the list of all.
         with unless_missing():
-            answer = {**await session.get_json(f"{api}/{wanted}/json")}
+            answer = dict(await session.get_json(f"{api}/{wanted}/json"))  # A null must not pass for a 404.
     dates = {}
     if answer is None:
         answer = await _package_json(session, f"{api}/json", _PYPI, name)
@@ -128,7 +129,7 @@ async def read_python_package(session: Session, name: str, version: str | None) 
     info = answer["info"]
     if wanted:
         session.url = _PYPI.page(name, info["version"])
-    readme = _present(info.get("description"))
+    readme = _real_readme(info.get("description"))
     facts = {
         "Released": (answer.get("urls") or [{}])[0].get("upload_time", "")[:10],
         "Yanked": info.get("yanked") and (info.get("yanked_reason") or "yes"),
@@ -137,7 +138,7 @@ async def read_python_package(session: Session, name: str, version: str | None) 
         "Requires Python": info.get("requires_python"),
         "Dependencies": code_list(info.get("requires_dist") or ()),
         "Vulnerabilities": ", ".join(v["id"] for v in answer.get("vulnerabilities", ()) if not v.get("withdrawn")),
-        "Recent releases": _recent(dates),
+        "Recent releases": _recent_releases(dates),
         "Homepage": info.get("home_page"),
     }
     facts |= {label: link for label, link in (info.get("project_urls") or {}).items() if not facts.get(label)}
@@ -188,14 +189,14 @@ async def read_node_package(session: Session, name: str, version: str | None) ->
         "Engines": _ranges(release.get("engines")),
         "Dependencies": _ranges(release.get("dependencies")),
         "Peer dependencies": _ranges(release.get("peerDependencies")),
-        "Recent releases": _recent(
+        "Recent releases": _recent_releases(
             {number: times[number] for number in package.get("versions", ()) if number in times}
         ),
         "Homepage": release.get("homepage"),
         "Repository": _repository_page(_field(release.get("repository"), "url") or ""),
     }
-    own_readme = _present(release.get("readme"))
-    readme = own_readme or _present(package.get("readme"))
+    own_readme = _real_readme(release.get("readme"))
+    readme = own_readme or _real_readme(package.get("readme"))
     is_latest = release["version"] == package.get("dist-tags", {}).get("latest")
     elsewhere = facts["Repository"] or facts["Homepage"]
     remarks = (
@@ -259,7 +260,7 @@ async def read_crate(session: Session, name: str, version: str | None) -> Downlo
         "Requires Rust": release.get("rust_version"),
         "Features": code_list(feature for feature in release.get("features") or () if feature != "default"),
         "Default features": code_list((release.get("features") or {}).get("default", ())),
-        "Recent releases": _recent({number: releases[number]["created_at"] for number in usable}),
+        "Recent releases": _recent_releases({number: releases[number]["created_at"] for number in usable}),
         "API reference": f"https://docs.rs/{name}/{number}/",
         "Documentation": "//docs.rs/" not in (crate.get("documentation") or "") and crate.get("documentation"),
         "Homepage": crate.get("homepage"),
@@ -292,10 +293,10 @@ def _no_such_version(name: str, wanted: str, versions: Iterable[str]) -> Downloa
     return DownloadError("no_such_version", f"{name} has no release that matches {wanted[:60]}.", hint, http_status=404)
 
 
-def _present(readme: str | None) -> str:
+def _real_readme(readme: str | None) -> str:
     return "" if readme is None or readme.strip() in _NO_README else readme
 
 
-def _recent(dates: dict[str, str]) -> str:
+def _recent_releases(dates: dict[str, str]) -> str:
     newest = sorted(dates, key=dates.__getitem__, reverse=True)[:_RECENT_RELEASES]
     return ", ".join(f"{version} ({dates[version][:10]})" for version in newest)

@@ -34,7 +34,7 @@ class Readme(NamedTuple):
     content_type: str = MARKDOWN
 
 
-def built(url: str, text: str, content_type: str) -> Download:
+def as_download(url: str, text: str, content_type: str) -> Download:
     """Text that a rewrite put together, as if it had been downloaded from `url`."""
     return Download(url, text.encode(errors="replace"), f"{content_type}; charset=utf-8")
 
@@ -46,7 +46,7 @@ def html_page(url: str, title: str, facts: Iterable[str], body: str, author: str
         f'<meta property="article:published_time" content="{escape(date)}">'
     )
     opening = f"<h1>{escape(title)}</h1><p>{escape(' · '.join(filter(None, facts)))}</p>"
-    return built(url, f"<!DOCTYPE html><html><head>{head}</head><body>{opening}{body}", HTML)
+    return as_download(url, f"<!DOCTYPE html><html><head>{head}</head><body>{opening}{body}", HTML)
 
 
 def thread_page(
@@ -90,7 +90,7 @@ def facts_page(url: str, title: str, summary: str | None, facts: Mapping[str, ob
         return html_page(url, title, [summary], bullets(items) + readme.text)
     heading = f"# {title}" if readme.content_type == MARKDOWN else f"{title}\n{'=' * len(title)}"
     parts = (heading, summary, "\n".join(f"- {line}" for line in lines), readme.text)
-    return built(url, "\n\n".join(filter(None, parts)), readme.content_type)
+    return as_download(url, "\n\n".join(filter(None, parts)), readme.content_type)
 
 
 def readme_named(name: str, body: bytes) -> Readme:

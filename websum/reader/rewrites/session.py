@@ -102,10 +102,13 @@ class Session:
 
     async def get_json(self, url: str, accept: str = "application/json", *, token: str = "", key: str = "") -> Any:
         body = (await self.get(url, accept, token=token, key=key)).body
-        if len(body) < _SMALL_JSON_BYTES:
-            return json.loads(body)
-        # A hook written in Python lets the event loop run during a long parse, which json's own C code never does.
-        return await in_thread(json.loads, body, object_hook=lambda fields: fields)
+        try:
+            if len(body) < _SMALL_JSON_BYTES:
+                return json.loads(body)
+            # A hook written in Python lets the event loop run during a long parse, which json's C code never does.
+            return await in_thread(json.loads, body, object_hook=lambda fields: fields)
+        except ValueError:  # It is most often a sign-in page, under status 200.
+            raise NoBetterSource from None
 
     def allowance(self, host: str, scope: object, remedy: str = "") -> Allowance:
         """One of a host's limits. It has one for requests with a secret, one for the others, and perhaps more.
