@@ -113,8 +113,8 @@ def test_short_volume(shorts):
     file = sentiment.parse_short_volume(
         encoded(samples.short_volume(TODAY, *((s, f"{v:f}", 100) for s, v in shorts.items())))
     ).value
-    assert {symbol: file.volume(symbol).short for symbol in shorts} == shorts
-    assert file.volume("ABBA") is None
+    assert {symbol: sentiment.volume_in(file, symbol).short for symbol in shorts} == shorts
+    assert sentiment.volume_in(file, "ABBA") is None
 
 
 @given(st.dictionaries(days, amounts | st.sampled_from(["", "."]) | not_numbers), amounts)

@@ -21,7 +21,7 @@ from websum.tools.base import Call, Tool
 from websum.tools.markets import feeds
 from websum.tools.markets.call import MarketArguments, MarketCall, Row, Section, symbol_synonyms
 from websum.tools.markets.parsing import Parsed, matching, moment, optional_text, read_rows, text
-from websum.tools.markets.symbols import Symbols, at_most, listing_key
+from websum.tools.markets.symbols import Symbols, at_most, listing_key, split_items
 from websum.tools.markets.trading_days import (
     DAY,
     EASTERN,
@@ -61,7 +61,7 @@ _CURRENCIES = {name.upper(): code for code, names in _COUNTRY_NAMES.items() for 
 def _parse_countries(typed: list[str]) -> list[str]:
     """The currencies of countries as people name them."""
     currencies = []
-    for piece in (piece for item in typed for piece in re.split("[,;]", item)):
+    for piece in split_items(typed):
         words = re.sub("[.\ufeff]", "", piece).upper().split()
         names = [" ".join(words)] if " ".join(words) in _CURRENCIES else words
         if not all(name in _CURRENCIES for name in names):

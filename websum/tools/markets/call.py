@@ -20,7 +20,7 @@ from websum.runtime.deadline import in_thread
 from websum.tools.arguments import Arguments
 from websum.tools.base import Call
 from websum.tools.markets.gateway import Gateway, Parser, SourceAnswer
-from websum.tools.markets.sources import SOURCES, disabled_sources, refusal
+from websum.tools.markets.sources import SOURCES, refusal
 from websum.tools.markets.trading_days import iso_time, short_time
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ Value = TypeVar("Value")
 Excerpts = Callable[[int], list[Passage]]  # It is given the room that the rows leave.
 
 _SECONDS = 20  # For all sources of one call. The least patient MCP client gives up after 30.
+# The failures that are named in words, and whose hints are websum's own and so may be shown.
 _REASONS = {
     "blocked_page": "a block or error page instead of data",
     "unexpected_format": "unexpected format",
@@ -89,7 +90,6 @@ class MarketCall:
     """
 
     def __init__(self, call: Call, args: MarketArguments, now: datetime | None) -> None:
-        disabled_sources(call.settings)
         self.call = call
         self.now = now or datetime.now(UTC)
         self.budget = call.budget(args.max_tokens)
@@ -104,9 +104,6 @@ class MarketCall:
     @property
     def partial(self) -> bool:
         return bool(self._failures or self._unreadable or self._gaps)
-
-    def is_on(self, name: str) -> bool:
-        return refusal(SOURCES[name], self.call.settings) is None
 
     def require_any(self, *names: str) -> None:
         """Raise, with the reason, unless one of these sources is on."""
@@ -157,7 +154,8 @@ class MarketCall:
     async def _ask(
         self, name: str, about: str, ask: Callable[[Gateway], Awaitable[SourceAnswer[Value]]]
     ) -> Value | None:
-        if not self.is_on(name):
+        """Ask one source within the call's deadline, and take note of what its answer lacks."""
+        if refusal(SOURCES[name], self.call.settings):
             return None
         try:
             async with asyncio.timeout(self._deadline - time.monotonic()):
@@ -181,10 +179,11 @@ class MarketCall:
 
     def problems(self) -> str:
         """All that went wrong, on one line. Failures come first, since a tight budget keeps only its start."""
-        failed = "; ".join(
-            f"{', '.join(self._naming(title, about) for title, about in sorted(sources.items()))} ({reason})"
-            for reason, sources in sorted(self._failures.items())
-        )
+        causes = []
+        for reason, sources in sorted(self._failures.items()):
+            titles = (self._title_with_subjects(title, about) for title, about in sorted(sources.items()))
+            causes.append(f"{', '.join(titles)} ({reason})")
+        failed = "; ".join(causes)
         unreadable = ", ".join(f"{rows} from {title}" for title, rows in sorted(self._unreadable.items()))
         parts = (failed and f"Failed: {failed}.", unreadable and f"Unreadable rows left out: {unreadable}.")
         return " ".join(filter(None, (*parts, *dict.fromkeys(self._gaps))))
@@ -243,7 +242,7 @@ class MarketCall:
         sources = self._failures.setdefault(reason_for(error) + remark, {})
         sources.setdefault(SOURCES[name].title, []).append(about)
 
-    def _naming(self, title: str, about: list[str]) -> str:
+    def _title_with_subjects(self, title: str, about: list[str]) -> str:
         """A source's title, with what it failed on if it answered something else."""
         subjects = sorted(set(filter(None, about))) if title in self._answered else []
         if len(subjects) > _SUBJECTS_NAMED:

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from websum.tools.markets.parsing import Parsed, matching, number, optional_text, read_rows, text
-from websum.tools.markets.symbols import listing_key
+from websum.tools.markets.symbols import listing_key, split_items
 
 TICKERS_URL = "https://www.sec.gov/files/company_tickers.json"
 _SUBMISSIONS = "https://data.sec.gov/submissions/"
@@ -272,7 +272,7 @@ def base_form(form: str) -> str:
 def parse_forms(typed: list[str]) -> list[str]:
     """Names hold spaces (DEF 14A), so a space separates only forms that are each known."""
     forms = []
-    for piece in (piece for item in typed for piece in re.split("[,;]", item) if piece.strip()):
+    for piece in split_items(typed):
         one_name = is_known(piece) or not all(map(is_known, piece.split()))
         for word in [piece] if one_name else piece.split():
             form = base_form(word) + ("/A" if word.strip().upper().endswith("/A") else "")

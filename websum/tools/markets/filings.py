@@ -19,19 +19,7 @@ from websum.tools.arguments import Deadline, MaxTokens, Phrases
 from websum.tools.base import Call, Tool
 from websum.tools.markets import edgar
 from websum.tools.markets.call import MarketArguments, MarketCall, Row, Section, symbol_synonyms
-from websum.tools.markets.edgar import (
-    Filing,
-    ListedCompany,
-    Submissions,
-    base_form,
-    form_meaning,
-    is_among,
-    is_known,
-    is_routine,
-    item_meaning,
-    parse_forms,
-    search_names,
-)
+from websum.tools.markets.edgar import Filing, ListedCompany, Submissions
 from websum.tools.markets.sources import HOUR
 from websum.tools.markets.symbols import Symbol, at_most, listing_key, ticker_in, with_separator
 from websum.tools.markets.trading_days import eastern_date
@@ -61,7 +49,7 @@ class FilingsArguments(MarketArguments):
     symbol: Symbol | None = Field(None, description="The company's ticker.")
     cik: Cik | None = Field(None, description="Or its SEC number.")
     query: str = Field("", max_length=300, description="Search the filings' text. Quote an exact phrase.")
-    forms: Annotated[Phrases, AfterValidator(parse_forms), at_most(20)] = Field(
+    forms: Annotated[Phrases, AfterValidator(edgar.parse_forms), at_most(20)] = Field(
         [], description="Only these, such as 8-K, 10-Q, 4."
     )
     days: int | None = Field(None, ge=1, le=MAX_DAYS, description="How far back (90; with forms, 400).")
@@ -92,18 +80,19 @@ async def run(call: Call, args: FilingsArguments, now: datetime | None = None) -
     market.require_any("edgar")
     days = args.days or (400 if args.forms else 90)  # Whoever asks for the 10-K wants the latest, up to a year old.
     since = eastern_date(market.now) - timedelta(days=days)
-    cik = await _filer(market, args)
-    found = await (_search(market, args, cik, since) if args.query else _company(market, args, cik, since))
+    cik = await _filer_cik(market, args)
+    found = await (_search(market, args, cik, since) if args.query else _company_filings(market, args, cik, since))
 
     filings, notes = found.filings, [found.note] if found.note else []
-    routine = [filing for filing in filings if is_routine(filing.form)]
-    if not (args.forms or args.query) and args.limit < len(filings) > len(routine) > 0:
-        filings = [filing for filing in filings if not is_routine(filing.form)]
-        kinds = Counter(base_form(filing.form) for filing in routine).most_common()
-        listed = ", ".join(f"{count} of form {form} ({form_meaning(form)})" for form, count in kinds)
+    routine = [filing for filing in filings if edgar.is_routine(filing.form)]
+    is_crowded = len(filings) > args.limit and 0 < len(routine) < len(filings)
+    if is_crowded and not (args.forms or args.query):
+        filings = [filing for filing in filings if not edgar.is_routine(filing.form)]
+        kinds = Counter(edgar.base_form(filing.form) for filing in routine).most_common()
+        listed = ", ".join(f"{count} of form {form} ({edgar.form_meaning(form)})" for form, count in kinds)
         notes.append(f"Routine filings left out: {listed}. Name them in forms to see them.")
-    if not filings and (strange := [form for form in args.forms if not is_known(form) and form != "424B"]):
-        notes.append(f"Check the spelling of {', '.join(strange)}: it is not a common form type.")
+    if not filings and (unknown := [form for form in args.forms if not edgar.is_known(form) and form != "424B"]):
+        notes.append(f"Check the spelling of {', '.join(unknown)}: it is not a common form type.")
     if not cik and (ticker := ticker_in(args.query)):
         notes.append(f"If {ticker} is a ticker, pass it as symbol to list the company's own filings.")
 
@@ -123,7 +112,7 @@ async def run(call: Call, args: FilingsArguments, now: datetime | None = None) -
     return await market.reply(base, [Section("filings", found.title, found.url, [_row(f, cik) for f in shown])])
 
 
-async def _filer(market: MarketCall, args: FilingsArguments) -> int:
+async def _filer_cik(market: MarketCall, args: FilingsArguments) -> int:
     """The CIK, or 0 for a search of all filers."""
     if not args.symbol:
         return int(args.cik or 0)
@@ -152,7 +141,7 @@ def _close_tickers(typed: str, listings: dict[str, ListedCompany]) -> list[str]:
     return close[:2] or difflib.get_close_matches(typed, listings, 2, 0.75)
 
 
-async def _company(market: MarketCall, args: FilingsArguments, cik: int, since: date) -> _Found:
+async def _company_filings(market: MarketCall, args: FilingsArguments, cik: int, since: date) -> _Found:
     """A company's filings, with those under its earlier CIK if it was reorganised in the period."""
     url = edgar.submissions_url(cik)
     submissions = await market.get("edgar", url, edgar.parse_submissions, absent=(404,))
@@ -163,7 +152,7 @@ async def _company(market: MarketCall, args: FilingsArguments, cik: int, since: 
     filings, has_more = await _history(market, args, submissions, since)
     note = ""
     if args.symbol and (day := submissions.succession) and day >= since and len(filings) < args.limit:
-        earlier, note = await _before_succession(market, args, cik, submissions, since)
+        earlier, note = await _predecessor_filings(market, args, cik, submissions, since)
         known = {filing.accession for filing in filings}  # Both may file the same report.
         filings += [filing for filing in earlier if filing.accession not in known]
     filings.sort(key=lambda filing: filing.filed, reverse=True)
@@ -189,7 +178,7 @@ async def _history(
     return filings, bool(pages)
 
 
-async def _before_succession(
+async def _predecessor_filings(
     market: MarketCall, args: FilingsArguments, cik: int, successor: Submissions, since: date
 ) -> tuple[list[Filing], str]:
     """The filings of the company that `successor` took the place of, and a note on them.
@@ -224,7 +213,7 @@ async def _search(market: MarketCall, args: FilingsArguments, cik: int, since: d
     # A filing accepted in the evening is dated the next business day.
     until = eastern_date(market.now) + timedelta(days=4)
     query = re.sub("[“”„]", '"', args.query)
-    url = edgar.search_url(query, search_names(args.forms), cik, since, until)
+    url = edgar.search_url(query, edgar.search_names(args.forms), cik, since, until)
     hits = await market.get("edgar", url, edgar.parse_search)
     if hits is None:
         raise market.error()
@@ -234,7 +223,7 @@ async def _search(market: MarketCall, args: FilingsArguments, cik: int, since: d
 
 def _wanted(filings: list[Filing], wanted: list[str], since: date) -> list[Filing]:
     """Those of `filings` that are of the wanted forms and in the period."""
-    return [f for f in filings if f.filed >= since and (not wanted or is_among(f.form, wanted))]
+    return [f for f in filings if f.filed >= since and (not wanted or edgar.is_among(f.form, wanted))]
 
 
 def _summary(args: FilingsArguments, shown: int, total: int, more: bool, since: date, partial: bool) -> str:
@@ -249,16 +238,16 @@ def _summary(args: FilingsArguments, shown: int, total: int, more: bool, since: 
 
 
 def _row(filing: Filing, cik: int) -> Row:
-    meaning, url = form_meaning(filing.form), filing.url(cik)
+    meaning, url = edgar.form_meaning(filing.form), filing.url(cik)
     # Nearly every 8-K has exhibits, so they are named only where they are all it has.
     telling = [item for item in filing.items if item != "9.01"] or filing.items
-    items = "; ".join(f"{item} {item_meaning(item)}".strip() for item in telling)
+    items = "; ".join(f"{item} {edgar.item_meaning(item)}".strip() for item in telling)
     pieces = (str(filing.filed), filing.company, f"form {filing.form}", meaning and f"({meaning})", items, url)
     data = {
         "filed": filing.filed.isoformat(),
         "form": filing.form,
         "meaning": meaning or None,
-        "items": {item: item_meaning(item) or None for item in filing.items},
+        "items": {item: edgar.item_meaning(item) or None for item in filing.items},
         "accession": filing.accession,
         "url": url,
     }

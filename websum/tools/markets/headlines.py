@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _SEARCHES = ("web_search", "bing_news", "google_news")
 _ROUGH_TIMES = ("web_search", "bing_news")
 _SEARCH_RESULTS = 20  # One request's worth.
-_PER_SYMBOL = {"yahoo_news": feeds.yahoo_url, "seeking_alpha": feeds.seeking_alpha_url}
+_SYMBOL_FEEDS = {"yahoo_news": feeds.yahoo_url, "seeking_alpha": feeds.seeking_alpha_url}
 _CLOCK_SKEW = timedelta(minutes=15)
 _ABANDONED_AFTER = timedelta(days=7)  # A retired feed goes on serving its last entries.
 _COMPANY_SUFFIX = re.compile(
@@ -63,9 +63,9 @@ async def collect_headlines(
     market: MarketCall, symbols: list[str], query: str, since: datetime, with_market: bool
 ) -> Headlines:
     """Ask every feed that may have news on the symbols, the query or the market."""
-    requests = _plan(symbols, query, math.ceil((market.now - since) / timedelta(days=1)), with_market)
+    requests = _requests_for(symbols, query, math.ceil((market.now - since) / timedelta(days=1)), with_market)
     market.require_any(*dict.fromkeys(request.source for request in requests))
-    asking = (_search(market, r, since) if r.source == "web_search" else _ask(market, r) for r in requests)
+    asking = (_search(market, r, since) if r.source == "web_search" else _read_feed(market, r) for r in requests)
     answers = dict(zip(requests, await asyncio.gather(*asking), strict=True))
     market.require_answer()
     found = {request: feed for request, feed in answers.items() if feed}
@@ -74,22 +74,22 @@ async def collect_headlines(
     def is_unknown(symbol: str) -> bool:
         denied = feeds.seeking_alpha_url(symbol) in market.absent_urls
         yahoo_answered = _FeedRequest("yahoo_news", feeds.yahoo_url(symbol), symbol) in found
-        return denied and yahoo_answered and not any(symbol in seen.symbols for seen in copies)
+        return denied and yahoo_answered and not any(symbol in copy.symbols for copy in copies)
 
     titles = dict.fromkeys(SOURCES[request.source].title for request in found)
-    refused = await in_thread(_refused, market.call.services.downloader, copies)
+    refused = await in_thread(_refused_links, market.call.services.downloader, copies)
     return Headlines(
-        [seen for seen in copies if seen.entry.url not in refused],
+        [copy for copy in copies if copy.entry.url not in refused],
         list(titles),
         list(filter(is_unknown, symbols)),
-        len({seen.entry.url for seen in copies if seen.entry.published >= since} & refused),
+        len({copy.entry.url for copy in copies if copy.entry.published >= since} & refused),
     )
 
 
-def _refused(downloader: Downloader, copies: list[Copy]) -> set[str]:
+def _refused_links(downloader: Downloader, copies: list[Copy]) -> set[str]:
     """As in a search, the domain lists hold for what a source links to as well as for the source."""
     refused = set()
-    for url in {seen.entry.url for seen in copies}:
+    for url in {copy.entry.url for copy in copies}:
         try:
             downloader.check(url)
         except WebsumError as error:
@@ -98,9 +98,9 @@ def _refused(downloader: Downloader, copies: list[Copy]) -> set[str]:
     return refused
 
 
-def _plan(symbols: list[str], query: str, days: int, with_market: bool) -> list[_FeedRequest]:
+def _requests_for(symbols: list[str], query: str, days: int, with_market: bool) -> list[_FeedRequest]:
     """Which feeds to ask, and for what."""
-    requests = [_FeedRequest(name, url(symbol), symbol) for name, url in _PER_SYMBOL.items() for symbol in symbols]
+    requests = [_FeedRequest(name, url(symbol), symbol) for name, url in _SYMBOL_FEEDS.items() for symbol in symbols]
     searches = {symbol: f"{with_separator(symbol, '.').lstrip('^')} {query or 'stock'}" for symbol in symbols}
     for symbol, words in (searches or ({"": query} if query else {})).items():
         requests += [_FeedRequest("web_search", words, symbol)] if query else []
@@ -113,7 +113,8 @@ def _plan(symbols: list[str], query: str, days: int, with_market: bool) -> list[
     return requests
 
 
-async def _ask(market: MarketCall, request: _FeedRequest) -> Feed | None:
+async def _read_feed(market: MarketCall, request: _FeedRequest) -> Feed | None:
+    """One feed, without the entries that are dated in the future. A standing feed is one that answers no query."""
     name = request.source
     standing = name in feeds.MARKET_FEEDS or name in feeds.WIRE_FEEDS
     parse = feeds.parse_standing_feed if standing else feeds.parse_feed
@@ -131,6 +132,7 @@ async def _ask(market: MarketCall, request: _FeedRequest) -> Feed | None:
 
 
 async def _search(market: MarketCall, request: _FeedRequest, since: datetime) -> Feed | None:
+    """The search provider's news, in the form of a feed."""
     from websum.search import SearchQuery
 
     query = SearchQuery(request.url, _SEARCH_RESULTS, start_date=since.date(), category="news", max_requests=1)
@@ -138,13 +140,13 @@ async def _search(market: MarketCall, request: _FeedRequest, since: datetime) ->
         return None
     if answer.partial:
         market.note_gap("Some search engines or providers failed.")
-    entries = [entry for hit in answer.hits if (entry := _as_entry(hit, market.now))]
+    entries = [entry for hit in answer.hits if (entry := _as_headline(hit, market.now))]
     if answer.hits and not entries:
         market.note_gap("The search results had no dates, so they are left out; `search` lists them.")
     return Feed("", entries)
 
 
-def _as_entry(hit: Hit, now: datetime) -> Headline | None:
+def _as_headline(hit: Hit, now: datetime) -> Headline | None:
     """A headline without a date cannot be placed before or after a move. One with only a day is put at its noon."""
     noon = min(datetime.fromisoformat(f"{hit.published}T12:00").replace(tzinfo=EASTERN), now) if hit.published else None
     published, title = hit.published_at or noon, optional_text(hit.title)
@@ -166,7 +168,11 @@ def _on_subject(found: dict[_FeedRequest, Feed], symbols: list[str], query: str,
 
     tagged = {symbol: mention_pattern(symbol, tagged_only=True) for symbol in symbols}
     loose = {symbol: mention_pattern(symbol, tagged_only=False) for symbol in symbols}
-    companies = {request.symbol: _company(feed) for request, feed in found.items() if request.source == "seeking_alpha"}
+    companies = {
+        request.symbol: _company_name_pattern(feed)
+        for request, feed in found.items()
+        if request.source == "seeking_alpha"
+    }
     wanted = set(terms(query))
 
     def mentions(symbol: str, source: str, words: str) -> bool:
@@ -181,7 +187,7 @@ def _on_subject(found: dict[_FeedRequest, Feed], symbols: list[str], query: str,
         for entry in feed.entries:
             words = f"{entry.title} {entry.summary}"
             about = [
-                s for s in symbols if (s == request.symbol and source in _PER_SYMBOL) or mentions(s, source, words)
+                s for s in symbols if (s == request.symbol and source in _SYMBOL_FEEDS) or mentions(s, source, words)
             ]
             matches = bool(about) if symbols else source in _SEARCHES or bool(wanted and wanted <= set(terms(words)))
             if matches or (with_market and source in feeds.MARKET_FEEDS):
@@ -189,7 +195,7 @@ def _on_subject(found: dict[_FeedRequest, Feed], symbols: list[str], query: str,
     return copies
 
 
-def _company(feed: Feed) -> re.Pattern[str] | None:
+def _company_name_pattern(feed: Feed) -> re.Pattern[str] | None:
     """Headlines name the company and not its ticker. Seeking Alpha's feed is titled with that name."""
     name, found, _ = feed.title.partition(" - News and Analysis")
     name = _COMPANY_SUFFIX.sub("", name)
@@ -229,33 +235,33 @@ class Story:
     copies: list[Copy] = field(default_factory=list)
 
     @property
-    def lead(self) -> Copy:
+    def shown_copy(self) -> Copy:
         """The copy to show: with a direct link, an exact time and a whole headline, and then the earliest."""
         return min(
             self.copies,
-            key=lambda seen: (is_opaque(seen.entry.url), seen.rough_time, _is_cut(seen.entry), seen.entry.published),
+            key=lambda copy: (is_opaque(copy.entry.url), copy.rough_time, _is_cut(copy.entry), copy.entry.published),
         )
 
     @property
-    def dated(self) -> Copy:
+    def timed_copy(self) -> Copy:
         """The copy whose time is shown: the earliest of those with an exact time."""
-        return min(self.copies, key=lambda seen: (seen.rough_time, seen.entry.published))
+        return min(self.copies, key=lambda copy: (copy.rough_time, copy.entry.published))
 
     @property
     def published(self) -> datetime:
-        return self.dated.entry.published
+        return self.timed_copy.entry.published
 
     @property
     def symbols(self) -> list[str]:
-        return sorted({symbol for seen in self.copies for symbol in seen.symbols})
+        return sorted({symbol for copy in self.copies for symbol in copy.symbols})
 
     @property
     def feeds(self) -> list[str]:
-        return list(dict.fromkeys(seen.feed for seen in self.copies))
+        return list(dict.fromkeys(copy.feed for copy in self.copies))
 
     @property
     def general(self) -> bool:
-        return all(seen.general for seen in self.copies)
+        return all(copy.general for copy in self.copies)
 
 
 def is_opaque(url: str) -> bool:
@@ -271,19 +277,19 @@ def merge_copies(copies: Iterable[Copy]) -> list[Story]:
     stories: list[Story] = []
     by_url: dict[str, Story] = {}
     by_words: dict[tuple[str, ...], list[Story]] = {}
-    for seen in sorted(copies, key=lambda seen: (_is_cut(seen.entry), seen.entry.published)):
-        address, words = page_key(seen.entry.url), _words(seen)
-        if _is_cut(seen.entry) and len(words) > _SHORTEST_CUT_TITLE:  # Its last word may be cut too.
+    for copy in sorted(copies, key=lambda copy: (_is_cut(copy.entry), copy.entry.published)):
+        address, words = page_key(copy.entry.url), _words(copy)
+        if _is_cut(copy.entry) and len(words) > _SHORTEST_CUT_TITLE:  # Its last word may be cut too.
             alike = [
-                story for whole, told in by_words.items() if whole[: len(words) - 1] == words[:-1] for story in told
+                story for whole, group in by_words.items() if whole[: len(words) - 1] == words[:-1] for story in group
             ]
         else:
             alike = by_words.get(words, []) if words else []
-        recent = (story for story in alike if abs(story.published - seen.entry.published) < _SAME_NEWS_CYCLE)
+        recent = (story for story in alike if abs(story.published - copy.entry.published) < _SAME_NEWS_CYCLE)
         story = by_url.get(address) or next(recent, None)
         if story is None:
             stories.append(story := Story())
-        story.copies.append(seen)
+        story.copies.append(copy)
         by_url.setdefault(address, story)
         by_words.setdefault(words, []).append(story)
     return sorted(stories, key=lambda story: story.published, reverse=True)
@@ -301,11 +307,11 @@ def _is_cut(entry: Headline) -> bool:
     return entry.title.endswith(("...", "…"))
 
 
-def _words(seen: Copy) -> tuple[str, ...]:
+def _words(copy: Copy) -> tuple[str, ...]:
     """The words by which two outlets' copies of a headline are compared."""
-    title = re.sub(r" \(\w+: ?[A-Z.-]{1,7}\)", "", seen.entry.title)
+    title = re.sub(r" \(\w+: ?[A-Z.-]{1,7}\)", "", copy.entry.title)
     title = _SITE_SUFFIX.sub("", title)
-    for symbol in seen.symbols:
+    for symbol in copy.symbols:
         title = title.replace(f" ({symbol})", "")
     pieces = _FIGURE.split(title.casefold())
     found = (word for at, piece in enumerate(pieces) for word in ([piece] if at % 2 else words_in(piece)))

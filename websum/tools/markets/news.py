@@ -55,7 +55,7 @@ MAX_HOURS = 720
 MAX_LIMIT = 50
 _MARKET_STORIES = 3  # Beside those on the subject.
 # "Why is the stock falling today?" asks for the cause, which is the story least likely to use these words.
-_EMPTY_WORDS = "why reason happened stock shares price news latest recent today move up down rise fall drop jump surge"
+_VAGUE_WORDS = "why reason happened stock shares price news latest recent today move up down rise fall drop jump surge"
 _READING_SECONDS = 60  # For the stories that `read` asks for.
 _EXCERPT_TOKENS = 200  # For each story, unless the caller sets max_tokens.
 
@@ -127,7 +127,7 @@ async def run(call: Call, args: NewsArguments, now: datetime | None = None) -> R
         recent = matching or recent
     shown = newest_by_turns(recent, args.symbols, args.limit)
     general = [story for story in stories if focused and story.general and story.published >= since][:_MARKET_STORIES]
-    if any(story.dated.rough_time for story in shown):
+    if any(story.timed_copy.rough_time for story in shown):
         notes.append("A time with ~ is a search engine's, and may be hours off.")
     rows = [_row(number, story, len(args.symbols) > 1) for number, story in enumerate([*shown, *general], 1)]
     sections = [
@@ -142,7 +142,7 @@ async def run(call: Call, args: NewsArguments, now: datetime | None = None) -> R
         next=_next_call(args, len(recent), subject, market.now),
     )
     excerpts = None
-    if top := [story.lead.entry for story in shown[: args.read]]:
+    if top := [story.shown_copy.entry for story in shown[: args.read]]:
         excerpts = await _read_stories(market, top, args)
     return await market.reply(base, sections, excerpts)
 
@@ -152,10 +152,10 @@ def _with_query_words(stories: list[Story], query: str, symbols: list[str]) -> l
     from websum.text.words import terms
 
     def words(story: Story) -> str:
-        entries = [seen.entry for seen in story.copies]
+        entries = [copy.entry for copy in story.copies]
         return " ".join(f"{entry.title} {entry.summary} {' '.join(event_tags(entry.title))}" for entry in entries)
 
-    wanted = set(terms(query)) - set(terms(f"{_EMPTY_WORDS} {' '.join(symbols)}"))
+    wanted = set(terms(query)) - set(terms(f"{_VAGUE_WORDS} {' '.join(symbols)}"))
     return [story for story in stories if not wanted or wanted & set(terms(words(story)))]
 
 
@@ -181,8 +181,8 @@ def _next_call(args: NewsArguments, total: int, stories: list[Story], now: datet
 
 
 def _row(number: int, story: Story, with_symbols: bool) -> Row:
-    lead, rough = story.lead, story.dated.rough_time
-    entry, tags = lead.entry, event_tags(lead.entry.title)
+    copy, rough = story.shown_copy, story.timed_copy.rough_time
+    entry, tags = copy.entry, event_tags(copy.entry.title)
     link = without_credentials(entry.url)
     url = "" if is_opaque(link) else link
     pieces = (
@@ -190,14 +190,14 @@ def _row(number: int, story: Story, with_symbols: bool) -> Row:
         ",".join(story.symbols) if with_symbols else "",
         f"[{', '.join(tags)}]" if tags else "",
         entry.title,
-        url or f"({entry.publisher or lead.feed})",  # A link names its publisher.
+        url or f"({entry.publisher or copy.feed})",  # A link names its publisher.
     )
     data: dict[str, Any] = {
         "published": iso_time(story.published),
         "rough_time": rough,
         "title": entry.title,
         "url": link,
-        "publisher": entry.publisher or lead.feed,
+        "publisher": entry.publisher or copy.feed,
         "feeds": story.feeds,
         "symbols": story.symbols,
         "events": tags,

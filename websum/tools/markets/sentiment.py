@@ -136,26 +136,23 @@ async def _short_volume(market: MarketCall, symbol: str, wanted: bool) -> tuple[
     while len(days) < _SESSIONS:
         days.append(session_before(days[-1]))
 
-    async def volume(day: date) -> ShortVolume | bool:
-        """True when the day's file was read and has no such symbol."""
-        url = short_volume_url(day)
-        file = await market.get("finra", url, parse_short_volume, about=str(day), absent=_NOT_PUBLISHED)
-        if file is None:
-            return False
-        try:
-            row = await in_thread(file.volume, symbol)
-        except MALFORMED:
-            market.note_unreadable("finra", 1)
-            return False
-        return row or True
-
-    found = await asyncio.gather(*map(volume, days))
+    files = await asyncio.gather(
+        *(
+            market.get("finra", short_volume_url(day), parse_short_volume, about=str(day), absent=_NOT_PUBLISHED)
+            for day in days
+        )
+    )
     if missing := [str(day) for day in days if short_volume_url(day) in market.absent_urls]:
         late_today = missing == [str(eastern_date(market.now))]
         market.note_gap(f"FINRA {'has not yet published' if late_today else 'gave no file for'} {', '.join(missing)}.")
-    volumes = [day for day in found if isinstance(day, ShortVolume)]
-    if not volumes:
-        return [], any(found)
+    looked_up: list[ShortVolume | None] = []  # None for a file that lacks the symbol.
+    for file in filter(None, files):
+        try:
+            looked_up.append(await in_thread(volume_in, file, symbol))
+        except MALFORMED:
+            market.note_unreadable("finra", 1)
+    if not (volumes := list(filter(None, looked_up))):
+        return [], bool(looked_up)
 
     latest, earlier = volumes[0], volumes[1:]
     percent = round(float(100 * latest.short / latest.total), 1)
@@ -228,33 +225,28 @@ class ShortVolume:
     total: Decimal
 
 
-@dataclass(frozen=True, slots=True)
-class ShortVolumeFile:
-    """One day's file. It is kept as text, since 12,000 rows are cheaper to search than to parse and hold."""
-
-    rows: str
-
-    def volume(self, symbol: str) -> ShortVolume | None:
-        """Raises one of MALFORMED when the symbol's row is unreadable."""
-        spelled = re.escape(with_separator(listing_key(symbol), "/"))
-        lines = re.findall(rf"^[^|\n]*\|{spelled}\|.*", self.rows, re.MULTILINE)
-        if not lines:
-            return None
-        (line,) = lines
-        return _read_volume(line)
+def volume_in(rows: str, symbol: str) -> ShortVolume | None:
+    """A symbol's row in one day's file. Raises one of MALFORMED when that row is unreadable."""
+    spelled = re.escape(with_separator(listing_key(symbol), "/"))
+    lines = re.findall(rf"^[^|\n]*\|{spelled}\|.*", rows, re.MULTILINE)
+    if not lines:
+        return None
+    (line,) = lines
+    return _read_volume(line)
 
 
 def short_volume_url(day: date) -> str:
     return f"https://cdn.finra.org/equity/regsho/daily/CNMSshvol{day:%Y%m%d}.txt"
 
 
-def parse_short_volume(body: bytes) -> Parsed[ShortVolumeFile]:
+def parse_short_volume(body: bytes) -> Parsed[str]:
+    """The rows of one day's file. They stay text, since 12,000 rows are cheaper to search than to parse and hold."""
     header, *rows, count = body.decode("utf-8-sig").strip().splitlines()
     # The last line counts the rows, which shows whether the file is whole.
     if header != _FINRA_HEADER or not rows or int(count) != len(rows):
         raise ValueError("not a whole file")
     read_rows(rows[:20], _read_volume)
-    return Parsed(ShortVolumeFile("\n".join(rows)))
+    return Parsed("\n".join(rows))
 
 
 def _read_volume(line: str) -> ShortVolume:

@@ -32,9 +32,13 @@ def _split_symbols(value: object) -> object:
     return split_list(_US_EXCHANGE.sub("", value)) if isinstance(value, str) else value
 
 
+def split_items(typed: list[str]) -> list[str]:
+    """The items of a list, each of which may itself hold several, as in `["AAPL, MSFT"]`."""
+    return [piece for item in typed for piece in re.split("[,;]", item) if piece.strip()]
+
+
 def _parse_all(typed: list[str]) -> list[str]:
-    pieces = (piece for item in typed for piece in re.split("[,;]", item) if piece.strip())
-    return list(dict.fromkeys(map(parse_symbol, pieces)))
+    return list(dict.fromkeys(map(parse_symbol, split_items(typed))))
 
 
 def at_most(count: int) -> AfterValidator:
