@@ -354,6 +354,22 @@ def test_a_formula_without_a_result_is_shown_as_the_formula():
 
 
 @pytest.mark.parametrize(
+    ("stand_in", "count", "expected"),
+    [
+        (b"\3\0\0\0\0\0\xff\xff\0\0", 2, ["=1/0", "=2\\*3"]),
+        (b"\0\0\0\0\0\0\0\0\2\0", 2, ["=1/0", "=2\\*3"]),
+        (b"\0\0\0\0\0\0\0\0\0\0", 2, ["0", "0"]),
+        (b"\3\0\0\0\0\0\xff\xff\0\0", 1, ["", "6"]),
+    ],
+    ids=["empty", "0, to be calculated", "a true 0", "a true empty text"],
+)
+def test_an_xls_formula_without_a_result_is_shown_as_the_formula(stand_in, count, expected):
+    formula = rb"(?s)(\x06\0.\0[\x11\x12]\0\x01\0..).{10}"  # The result and flags of the records for B18 and B19.
+    body = re.sub(formula, lambda found: found[1] + stand_in, (SAVED / "fees.xls").read_bytes(), count=count)
+    assert re.findall(r"(?:Broken|Sum) \| (.*) \|", read(body).markdown) == expected
+
+
+@pytest.mark.parametrize(
     ("rows", "headers"),
     [
         ([["Sales", 2030, 2031], ["Fish", 1, 2], [], ["Crew", 2030, 2031], ["Deck", 3, 4]], ["Sales", "Crew"]),

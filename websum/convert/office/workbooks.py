@@ -9,10 +9,12 @@ from __future__ import annotations
 import html
 import io
 import re
+import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby
+from typing import Any, NamedTuple
 
 from lxml import etree
 from python_calamine import CalamineError, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
@@ -51,6 +53,10 @@ _INLINE_TEXT = re.compile(rb"<((?:\w+:)?is)>.*?</\1>", re.DOTALL)
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?v>(\d{1,9})<")
 _ON = ("", "1", "true")
 _BOLD_WEIGHT = 700
+_XLS_FORMULA = 0x06  # This and the next are types of record.
+_XLS_END = 0x0A
+_XLS_FORMULA_HEAD = struct.Struct("<HH2x8sH4xH")  # Row, column, result, flags, and the length of the tokens.
+_XLS_CALCULATE_ON_OPENING = 0x02
 _MAX_COLUMNS = 16_384  # No spreadsheet has more.
 
 
@@ -185,8 +191,7 @@ class _XlsxReader:
                     details.texts[place] = text
             elif formula := _FORMULA.match(source, content):
                 if (formula[2] == b"0" and self._awaits_results) or (not formula[2] and b't="str"' not in attributes):
-                    text = html.unescape((formula[1] or b"").decode(errors="replace"))
-                    details.texts[place] = _markdown([(f"={text}" if text else "[formula, not calculated]", "")])
+                    details.texts[place] = _uncalculated(html.unescape((formula[1] or b"").decode(errors="replace")))
             elif number := _LONG_INTEGER.match(source, content):  # calamine would round it to a float.
                 details.texts[place] = number[1].decode()
             elif has_inline_marks and (inline := _INLINE_TEXT.match(source, content)) and b"vertAlign" in inline[0]:
@@ -231,14 +236,22 @@ def _xls_details(body: bytes) -> Iterator[tuple[str, _Details]]:
     import xlrd
 
     try:
-        book = xlrd.open_workbook(file_contents=body, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
+        book = xlrd.open_workbook(  # With `on_demand`, xlrd keeps the file's records, in which the formulas are.
+            file_contents=body, formatting_info=True, ragged_rows=True, on_demand=True, logfile=io.StringIO()
+        )
+        sheets = book.sheets()
     except Exception as error:  # xlrd also refuses a file with assertions and plain errors.
         raise unreadable("workbook") from error
     codes = {key: entry.format_str for key, entry in book.format_map.items() if entry.format_str != "General"}
     tags = dict(enumerate({1: "sup", 2: "sub"}.get(font.escapement, "") for font in book.font_list))
     bold_fonts = {at for at, font in enumerate(book.font_list) if font.weight >= _BOLD_WEIGHT}
-    for sheet in book.sheets():
+    formulas = [list(_xls_formulas(book, sheet.number)) for sheet in sheets]
+    # A true result may be empty or 0 too. So a file counts as never calculated only if no formula has another.
+    awaits_results = not any(formula.has_result for own in formulas for formula in own)
+    for sheet, own in zip(sheets, formulas, strict=True):
         details = _Details()
+        if awaits_results:
+            details.texts = {formula.place: _uncalculated(_decompiled(book, formula)) for formula in own}
         for place in ((row, column) for row in range(sheet.nrows) for column in range(sheet.row_len(row))):
             if sheet.cell_type(*place) in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
                 continue
@@ -255,6 +268,45 @@ def _xls_details(body: bytes) -> Iterator[tuple[str, _Details]]:
         details.links = {place: link.url_or_path for place, link in sheet.hyperlink_map.items() if link.type == "url"}
         details.notes = {_name(place): " ".join(note.text.split()) for place, note in sheet.cell_note_map.items()}
         yield sheet.name, details
+
+
+class _XlsFormula(NamedTuple):
+    place: Place
+    has_result: bool
+    tokens: bytes
+
+
+def _xls_formulas(book: Any, sheet_number: int) -> Iterator[_XlsFormula]:
+    """Yield the formulas among a sheet's records. xlrd and calamine give only their results."""
+    records, position = book.mem, book._sh_abs_posn[sheet_number]
+    while position + 4 <= len(records):
+        kind, length = struct.unpack_from("<HH", records, position)
+        if kind == _XLS_END:
+            return
+        if kind == _XLS_FORMULA and length >= _XLS_FORMULA_HEAD.size:
+            row, column, result, flags, size = _XLS_FORMULA_HEAD.unpack_from(records, position + 4)
+            # A library that cannot calculate writes an empty text, or 0 and a request to calculate on opening.
+            is_empty = result[0] == 3 and result[6:] == b"\xff\xff"
+            is_stand_in = is_empty or (not any(result) and flags & _XLS_CALCULATE_ON_OPENING)
+            tokens = position + 4 + _XLS_FORMULA_HEAD.size
+            yield _XlsFormula((row, column), not is_stand_in, records[tokens : tokens + size])
+        position += 4 + length
+
+
+def _decompiled(book: Any, formula: _XlsFormula) -> str:
+    """Return the text of an XLS formula, or "" if xlrd cannot tell it."""
+    from xlrd.formula import FMLA_TYPE_CELL, decompile_formula
+
+    try:
+        text = decompile_formula(book, formula.tokens, len(formula.tokens), FMLA_TYPE_CELL, *formula.place)
+    except Exception:  # xlrd meets a token that it does not know with assertions and plain errors.
+        return ""
+    return re.sub(r"""("[^"]*"|'[^']*')|(?<=\d)\.0\b""", r"\1", text or "")  # xlrd writes 2 as 2.0.
+
+
+def _uncalculated(formula: str) -> str:
+    """Write a cell whose formula has no result."""
+    return _markdown([(f"={formula}" if formula else "[formula, not calculated]", "")])
 
 
 class _OdsReader:
