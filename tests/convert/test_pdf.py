@@ -116,6 +116,12 @@ def test_a_number_after_a_label_stays_even_if_it_rises_with_the_page():
     assert re.findall(r"Order no. (\d+)", pdf(*pages).markdown) == ["7", "8", "9", "10"]
 
 
+def test_a_running_header_that_copies_a_title_of_two_lines_goes():
+    first = [*lines("Chapter 6. Herons of the", "Upper Weir", size=20, font="bold"), *lines(*LEFT, y=300)]
+    later = [[text("Herons of the Upper Weir", y=40), *lines(*RIGHT)]] * 3
+    assert pdf(first, *later).markdown.count("Herons of the Upper Weir") == 1
+
+
 def test_a_footer_stays_once_and_parts_no_paragraph():
     pages = [[*lines(*rows), text(f"Prices exclude VAT - Page {n}", y=760)] for n, rows in ((1, LEFT), (2, RIGHT))]
     assert pdf(*pages).markdown == " ".join(LEFT + RIGHT) + "\n\nPrices exclude VAT"

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from websum.convert.pdf.layout import PdfPage, Table, TextLine, Word
@@ -152,7 +153,9 @@ def _remove_copied_titles(pages: list[PdfPage]) -> None:
     if not running:
         return
     titles = {key(bookmark.title) for page in pages for bookmark in page.bookmarks}
-    titles.update(key(line.text) for page in pages for line in page.lines if line.bold and not line.is_running)
+    bold = [line.text if line.bold and not line.is_running else "" for page in pages for line in page.lines]
+    titles.update(key(text) for text in bold if text)
+    titles.update(key(f"{first} {second}") for first, second in pairwise(bold) if first and second)  # A title may wrap.
     copied = titles & running
     for page in pages:
         page.lines = [line for line in page.lines if not (line.is_running and key(line.text) in copied)]
