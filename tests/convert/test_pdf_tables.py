@@ -1,3 +1,4 @@
+import itertools
 import random
 import re
 
@@ -133,6 +134,36 @@ def test_right_aligned_figures_stay_under_left_aligned_headers():
 @pytest.mark.parametrize("rows", [ACCOUNT, [("Boat", "Use", "Port"), *[("Auk", "Tug", "Hull")] * 25]])
 def test_a_sparse_or_long_table_that_is_drawn_by_columns_is_read_by_rows(rows):
     assert pdf(placed(rows, (72, 150, 250), is_by_columns=True)).markdown == written(rows)
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))), ids=str)
+def test_it_does_not_matter_which_column_is_drawn_first(order):
+    before, after = "Launch log", "This sentence comes after the table, and runs on under every one of the columns."
+    notes = [("Item", "Note", "Fee"), ("Rent", "", "5"), ("Pay", "Late", "9"), ("Tea", "", "4"), ("Gift", "Kind", "")]
+    for rows in (ACCOUNT, notes, [("Boat", "Use", "Port"), *[("Auk", "Tug", "Hull")] * 25]):
+        cells = [text(row[at], XS[at], 200 + 14 * n) for at in order for n, row in enumerate(rows) if row[at]]
+        page = [text(before, y=180), *cells, text(after, y=216 + 14 * len(rows))]
+        assert texts(pdf(page)) == [before, written(rows), after]
+    assert pdf([cell for at in order for cell in drawn(PARTS)[at::3]]).markdown == written(PARTS)
+
+
+@pytest.mark.parametrize("is_by_columns", [False, True])
+@pytest.mark.parametrize("is_ruled", [False, True])
+@pytest.mark.parametrize("x", [150, 165, 175, 182, 184, 188])  # The long cell ends at 183.
+def test_text_that_overflows_its_cell_stays_apart_from_the_next(x, is_ruled, is_by_columns):
+    for value in ("42", "Hull"):
+        rows = [*COUNTS[:2], ("Kittiwake of the Isles 2031", value, "8"), *COUNTS[3:]]
+        page = placed(rows, (66, x, 250), is_by_columns=is_by_columns)
+        assert pdf(page + [rules((62, x - 3, 246, 300), range(190, 261, 14))] * is_ruled).markdown == written(rows)
+
+
+def test_kerned_pieces_of_a_word_and_a_grouped_figure_stay_whole():
+    assert pdf([text("T", 72), text("own", 77), text("1", 110), text("1", 114.8)]).markdown == "Town 11"
+    rows = [("Boat", "Tons"), *((f"Boat {n}", f"{n}00" if n % 2 else f"12 345 {n}00") for n in range(1, 8))]
+    cells = [
+        (text(a, y=200 + 14 * n), text(b, 164 if " " in b else 200, 200 + 14 * n)) for n, (a, b) in enumerate(rows)
+    ]
+    assert pdf([cell for row in cells for cell in row]).markdown == written(rows)
 
 
 def test_a_continued_table_keeps_a_column_that_is_empty_on_its_page():

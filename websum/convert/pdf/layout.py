@@ -34,6 +34,13 @@ class Rectangle(NamedTuple):
     high: float
 
 
+class Seam(NamedTuple):
+    """A Seam is where the last piece begins of a word that was drawn in pieces. It may belong to the next cell."""
+
+    offset: int  # In the word's text.
+    left: float
+
+
 class Word(NamedTuple):
     """A Word is text without spaces, with its place and its type."""
 
@@ -45,6 +52,7 @@ class Word(NamedTuple):
     bold: bool
     monospaced: bool
     glyphs: tuple[Glyph, ...] = ()  # Only on a page that has right-to-left text.
+    seam: Seam | None = None
     link: str = ""
     is_mirrored: bool = False
     is_typed: bool = False  # A form's value or a note.

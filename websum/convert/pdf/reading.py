@@ -19,7 +19,8 @@ import pypdfium2.raw as raw
 from websum.convert.html.characters import visible
 from websum.convert.pdf.bidi import RIGHT_TO_LEFT, Glyph, is_mostly_right_to_left, words_as_seen
 from websum.convert.pdf.graphics import add_entry, read_annotations, read_drawings, with_links
-from websum.convert.pdf.layout import Bookmark, PdfPage, Rectangle, TextLine, Word
+from websum.convert.pdf.layout import Bookmark, PdfPage, Rectangle, Seam, TextLine, Word
+from websum.convert.pdf.overflow import OVERLAP, without_overflow
 from websum.convert.pdf.raised import shift, with_raised_text
 from websum.core.document import Metadata
 from websum.core.errors import ConversionError
@@ -52,6 +53,7 @@ _ACCENT_REACH = 150  # In characters. PDFium may put a capital's accent at the e
 _MAX_ACCENTS = 1000  # On one page.
 _GONE = "\u200b"  # This holds the place of a character that was removed, since positions are asked for by index.
 _SMALLEST_READABLE = 1.5  # In points.
+_MAX_KERNING = 0.2  # In ems. Letters such as "To" are set closer than figures ever are.
 _MAX_WORD_LENGTH = 200  # No more of a word's characters are looked at one by one.
 
 
@@ -146,7 +148,7 @@ def _is_stamp(lines: list[TextLine], height: float) -> bool:
 def _lines(words: list[Word], page: int, is_mirrored: bool) -> list[TextLine]:
     """Gather words into lines, in the order in which they were drawn."""
     rows: list[list[Word]] = []
-    for word in _without_overprint(words):
+    for word in without_overflow(list(_without_overprint(words))):
         if not rows or not _is_on_line(word, rows[-1]):
             rows.append([word])
         elif _is_next_letter(before := rows[-1][-1], word):
@@ -257,7 +259,10 @@ class _WordReader:
         while pending:
             found = pending.pop()
             start, end = found.span()
-            style = self._style((start + end) // 2)  # A quote at either end may be in another font.
+            style = self._style(start)
+            is_pieced = end - start > 1 and self._style(end - 1) is not style  # Several text objects draw it.
+            if is_pieced:  # A quote at either end may be in another font.
+                style = self._style((start + end) // 2)
             if not style or not (word := _cleaned(found[0])):
                 continue
             raw.FPDFText_GetLooseCharBox(handle, start, first)
@@ -266,11 +271,15 @@ class _WordReader:
                 continue
             is_alphabetic = word.isascii() or max(word) < "\u2e80"  # CJK type is all of fixed pitch.
             if not style.turn and is_alphabetic and not (has_right_to_left and RIGHT_TO_LEFT.search(word)):
-                unevenness = abs(first.bottom - last.bottom)
-                may_jump = (unevenness > style.size or word[: len(word) // 2] * 2 == word) and max(word) < "\u0590"
-                cut = self._first_jump(start, end, style.size) if may_jump else 0
-                if not cut and (unevenness > 0.1 * style.size or not word.isalpha()):
-                    cut = self._first_shift(start, end, style)
+                is_doubled = word[: len(word) // 2] * 2 == word
+                is_uneven = is_pieced and abs(first.bottom - last.bottom) > 0.1 * style.size
+                cut = (
+                    self._first_jump(start, end, style.size)
+                    if (is_uneven or is_doubled) and max(word) < "\u0590"
+                    else 0
+                )
+                if is_pieced and not cut:
+                    cut = self._first_break(start, end, is_plain=word.isalpha() and not is_uneven)
                 if cut:
                     pending += filter(None, (_WORD.match(text, cut, end), _WORD.match(text, start, cut)))
                     continue
@@ -287,8 +296,11 @@ class _WordReader:
             monospaced = style.monospaced and is_alphabetic
             places = range(start, end) if has_right_to_left else ()
             glyphs = tuple(Glyph(_cleaned(text[at]), *self._extent(at, style.turn)) for at in places) if places else ()
+            seam = self._last_seam(start, end, style.turn) if is_pieced and len(word) == end - start else None
             words = invisible if style.invisible else seen
-            words[style.turn].append(Word(word, left, right, style.baseline, size, style.bold, monospaced, glyphs))
+            words[style.turn].append(
+                Word(word, left, right, style.baseline, size, style.bold, monospaced, glyphs, seam)
+            )
         return seen, invisible
 
     def _first_jump(self, start: int, end: int, size: float) -> int:
@@ -304,17 +316,39 @@ class _WordReader:
                 return index
         return 0
 
-    def _first_shift(self, start: int, end: int, middle: _Style) -> int:
-        """Return where raised or lowered text begins or ends within a word, or else 0."""
-        if end - start < 2 or (self._style(start) is middle and (end - start < 3 or self._style(end - 1) is middle)):
-            return 0
-        before = None
+    def _first_break(self, start: int, end: int, is_plain: bool) -> int:
+        """Return where raised or lowered text begins or ends in a word, or where other text is drawn over it, or 0.
+
+        Some programs draw each letter alone, so in a word that `is_plain` only the first seam is looked at.
+        """
+        before, before_at = None, start
         for at in range(start, min(end, start + _MAX_WORD_LENGTH)):
-            if (style := self._style(at)) and style.size and self._text[at] != _GONE:
-                if before and before.size != style.size and (shift(style, before) or shift(before, style)):
+            if not ((style := self._style(at)) and style.size and self._text[at] != _GONE):
+                continue
+            if before and before is not style:
+                if shift(style, before) or shift(before, style):
                     return at
-                before = style
+                if before.baseline == style.baseline and self._collide(before_at, at, style.size):
+                    return at
+                if is_plain:
+                    break
+            before, before_at = style, at
         return 0
+
+    def _last_seam(self, start: int, end: int, turn: int) -> Seam:
+        """Return where the last of the text objects that draw a word begins."""
+        last, at = self._style(end - 1), end - 1
+        while self._style(at - 1) is last:
+            at -= 1
+        return Seam(at - start, self._extent(at, turn)[0])
+
+    def _collide(self, first: int, second: int, size: float) -> bool:
+        """Return whether a character begins further within the one before it than kerning would put it."""
+        pair = self._text[first] + self._text[second]
+        if not (pair[1].isalnum() and (pair[0].isalnum() or pair[0] in ")%.")) or size < _SMALLEST_READABLE:
+            return False
+        raw.FPDFText_GetCharOrigin(self._handle, second, x := ctypes.c_double(), ctypes.c_double())
+        return self._extent(first)[1] - x.value > (_MAX_KERNING if pair.isalpha() else OVERLAP) * size
 
     def _with_accents_on_letters(self, text: str) -> str:
         """Put each accent that is drawn over or under a letter on that letter. The text keeps its length."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections import Counter, defaultdict
 from itertools import pairwise
 
 from websum.convert.pdf.figures import is_row_of_figures, whole_table
@@ -155,27 +156,62 @@ def _unscrambled(lines: list[TextLine], page: int) -> list[TextLine]:
 
 
 def _columns_as_rows(lines: list[TextLine], page: int) -> list[TextLine]:
-    """Turn columns of short cells that were drawn one after the other, on the same baselines, into rows."""
-    stacks = [lines[:1]] if lines else []
+    """Put in order the cells of tables that were drawn column by column, whichever column came first."""
+    stacks = [lines[:1]] if lines else []  # A stack is lines that were drawn one under the other.
     for before, line in pairwise(lines):
-        if line.baseline > before.baseline and line.overlaps(before) and all(map(_is_cell, (before, line))):
+        if line.baseline > before.baseline and (line.overlaps(before) or (_is_cell(before) and _is_cell(line))):
             stacks[-1].append(line)
         else:
             stacks.append([line])
     groups: list[list[list[TextLine]]] = []
+    by_height: dict[int, list[TextLine]] = defaultdict(list)  # The lines of the last group.
     for stack in stacks:
-        if groups and _stands_beside(stack, groups[-1]):
-            groups[-1].append(stack)
-        else:
-            groups.append([stack])
-    ordered: list[TextLine] = []
-    for group in groups:
-        cells = [line for stack in group for line in stack]
-        has_figures = any(all(is_value(line.text) for line in stack[1:]) for stack in group if len(stack) > 1)
-        is_full = len({len(stack) for stack in group}) == 1 and len(group[0]) > 1
-        is_table = len(group) > 1 and (has_figures or is_full)
-        ordered += by_baseline([word for line in cells for word in line.words], page) if is_table else cells
-    return ordered
+        level = [(line, other) for line in stack for height in _heights(line) for other in by_height.get(height, ())]
+        if not level or any(line.overlaps(other) for line, other in level):
+            groups.append([])
+            by_height.clear()
+        groups[-1].append(stack)
+        for line in stack:
+            by_height[round(line.baseline)].append(line)
+    return [line for group in groups for line in _in_table_order(group, page)]
+
+
+def _in_table_order(stacks: list[list[TextLine]], page: int) -> list[TextLine]:
+    """Order stacks that stand side by side: by rows if they are plainly a table, from the left if they may be one."""
+    lines = [line for stack in stacks for line in stack]
+    if len(stacks) < 2:
+        return lines
+    top = sorted(stack[0].baseline for stack in stacks)[1] - 1  # Where one stack stands alone, it is other text.
+    bottom = sorted(stack[-1].baseline for stack in stacks)[-2] + 1
+    above, below = [line for line in lines if line.baseline < top], [line for line in lines if line.baseline > bottom]
+    columns = [column for stack in stacks if (column := [line for line in stack if top <= line.baseline <= bottom])]
+    short = [column for column in columns if len(column) > 1 and all(map(_is_cell, column))]
+    if not short or not _share_baselines(columns):
+        return lines
+    cells = [line for column in columns for line in column]
+    has_figures = any(all(is_value(line.text) for line in column[1:]) for column in short)
+    are_two_lists = len(columns) == 2 and any(map(_is_cell, below[:1]))  # One of them goes on alone.
+    is_full = len(set(map(len, columns))) == 1 and not are_two_lists
+    if all(map(_is_cell, cells)) and (has_figures or is_full):
+        return above + by_baseline([word for line in cells for word in line.words], page) + below
+    from_the_left = sorted(columns, key=lambda column: column[0].left)
+    if from_the_left == columns or len(short) < len(columns) / 2:
+        return lines
+    return above + [line for column in from_the_left for line in column] + below
+
+
+def _share_baselines(columns: list[list[TextLine]]) -> bool:
+    """Return whether most lines of each column are level with a line of another. The longest may have wrapped cells."""
+    counts = Counter(round(line.baseline) for column in columns for line in column)
+    return all(
+        sum(sum(counts[height] for height in _heights(line)) > 1 for line in column) >= 0.8 * len(column)
+        for column in sorted(columns, key=len)[:-1]
+    )
+
+
+def _heights(line: TextLine) -> range:
+    """Return the baselines, in whole points, that count as level with a line's."""
+    return range(round(line.baseline) - 1, round(line.baseline) + 2)
 
 
 def _is_cell(line: TextLine) -> bool:
@@ -183,16 +219,6 @@ def _is_cell(line: TextLine) -> bool:
     if len(line.words) > _MAX_CELL_WORDS or line.monospaced or isinstance(line, Table) or len(line.cells()) > 1:
         return False
     return not (_MARKER.match(line.text) or _INDEX_ENTRY.search(line.text) or LEADERS.search(line.text))
-
-
-def _stands_beside(stack: list[TextLine], group: list[list[TextLine]]) -> bool:
-    """Return whether each cell of a column is level with cells of the columns that were drawn just before it."""
-    if len(group[0]) < 2 or not _is_cell(stack[0]):
-        return False
-    others = [line for column in group for line in column]
-    level = [[other for other in others if abs(other.baseline - line.baseline) < 1] for line in stack]
-    is_clear = not any(line.overlaps(other) for line, beside in zip(stack, level, strict=True) for other in beside)
-    return is_clear and sum(map(bool, level)) >= 0.8 * len(stack)
 
 
 def _start_at(lines: list[TextLine], index: int, earliest: int) -> int | None:
