@@ -124,7 +124,8 @@ class Gateway:
         """A hang is noted in the store, so that it holds up one run of the CLI and not each."""
         store, allowance = self._services.store, self._allowance(source)
         async with self._slots[source.name]:
-            noted = float(await in_thread(store.recall, "market_timeout", source.name) or -math.inf)
+            record = await in_thread(store.recall, "market_timeout", source.name)
+            noted = float(record) if record else -math.inf
             allowance.hung_at = max(allowance.hung_at, noted)
             try:
                 return await self._with_retries(source, url)
