@@ -14,6 +14,7 @@ WALLS = [
     ("bot_check", f"<title>Just a moment...</title>{SCRIPT}<h1>example.com</h1><p>Review of your connection.</p>"),
     ("bot_check", f"{SCRIPT}<h1>Making sure you’re not a bot!</h1>{PROSE * 15}"),
     ("bot_check", '<head><script id="anubis_challenge" type="application/json">{}</script></head><h1>Hold on</h1>'),
+    ("bot_check", "<title>Forum - Please wait for verification</title><p>Please wait for verification</p>"),
     ("bot_check", "<title>Access Denied</title><h1>Access Denied</h1><p>Reference 18.4f</p>"),
     ("bot_check", "<p>Our systems have detected unusual traffic from your network. Try again later.</p>"),
     ("bot_check", '<iframe src="/_Incapsula_Resource?x=1"></iframe>'),

@@ -48,6 +48,7 @@ _SIGNS = (
         "bot_check",
         _any_of(
             r"just a moment|one moment(?: please)?|one more step|attention required|pardon our interruption",
+            r"please wait for verification",
             r"(?:bot|robot|human|browser|security) (?:check(?:point)?|verification|challenge|detection)|captcha",
             r"(?:access|request) (?:to this page )?(?:is |has been )?(?:denied|blocked|rejected)|ddos.guard",
             rf"(?:\w+ ){{0,4}}(?:{_ROBOT.pattern})(?: \w+){{0,3}}|(?:client )?challenge|verification required|安全验证",
