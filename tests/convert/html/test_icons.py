@@ -22,6 +22,9 @@ def cell(path):
         (f"{RING}M7 12.5l3.5 3.5L17 8", "✓"),
         ("M0 0h24v24H0zM5 5l14 14m0-14L5 19", "✗"),
         (f"{RING}M8 8l8 8M16 8l-8 8", "✗"),
+        ("M12 12L4 4M12 12l8-8M12 12l8 8M12 12l-8 8", "✗"),
+        ("M4 20L20 4M4 6a2 2 0 104 0 2 2 0 10-4 0M16 18a2 2 0 104 0 2 2 0 10-4 0", "[icon 1]"),  # A percent sign.
+        (f"{RING}M8 16l8-8M9 9h.01M15 15h.01", "[icon 1]"),  # The same with dots, in a ring.
         ("M12 4v16M4 12h16", "[icon 1]"),
         ("M4 8l8 8 8-8", "[icon 1]"),
         ("M4 20L20 4", "[icon 1]"),

@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import math
 import re
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from websum.convert.html.characters import one_line
 from websum.convert.html.dom import Dom, Node, Rules, ancestors, empty
@@ -35,6 +35,7 @@ _SHAPES = {
     "✓": (((0.0, 0.55), (0.35, 0.95)), ((0.35, 0.95), (1.0, 0.0))),
     "✗": (((0.0, 0.0), (1.0, 1.0)), ((1.0, 0.0), (0.0, 1.0))),
 }
+_JOINTS = {"✓": (0.35, 0.95), "✗": (0.5, 0.5)}  # Where the two strokes of each shape meet.
 _STROKE_WIDTH = 0.21  # How far from a stroke an outline may run, as a share of that box.
 _COMMAND = re.compile(r"([MLHVCSQTAZ])([^MLHVCSQTAZ]*)", re.IGNORECASE)
 _NUMBER = r"[\s,]*+([-+]?(?:\d{1,9}\.?\d*+|\.\d++))"
@@ -164,16 +165,21 @@ def _extent(points: list[Point]) -> float:
 
 
 def _matching_shape(figures: list[list[Point]]) -> str:
-    """Return the shape whose strokes the outline follows, and reaches the ends of, or ""."""
-    points = [point for figure in figures for edge in pairwise(figure) for point in _along(*edge)]
-    xs, ys = zip(*points, strict=True)
+    """Return the shape whose strokes the outline follows, and reaches the ends of, or "".
+
+    Every figure has to reach the place where the strokes meet. The rings of a percent sign lie on a cross, but do not.
+    """
+    outlines = [[point for edge in pairwise(figure) for point in _along(*edge)] for figure in figures]
+    xs, ys = zip(*chain(*outlines), strict=True)
     left, top, width, height = min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
     if not (width > height / 2 and height > width / 2):
         return ""
-    points = [((x - left) / width, (y - top) / height) for x, y in points]
+    outlines = [[((x - left) / width, (y - top) / height) for x, y in outline] for outline in outlines]
+    points = list(chain(*outlines))
     for mark, strokes in _SHAPES.items():
         shape = [point for stroke in strokes for point in _along(*stroke, steps=10)]
-        if _is_near(points, shape) and _is_near(shape, points):
+        is_joined = all(_is_near([_JOINTS[mark]], outline) for outline in outlines)
+        if is_joined and _is_near(points, shape) and _is_near(shape, points):
             return mark
     return ""
 
