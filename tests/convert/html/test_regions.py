@@ -33,6 +33,12 @@ def test_nested_tabs_end_where_their_panels_do():
     ]
 
 
+def test_a_pdoc_entry_runs_from_its_signature_to_the_end_of_its_docstring():
+    found = {label: text for _, label, text in regions(sample("pages/pdoc"))}
+    assert found["class Shelf:"] == "### class Shelf:\n\nA shelf of goods."
+    assert found["def add(self, item: Item) -> int:"].endswith("> The new count.")
+
+
 def test_an_entry_is_its_terms_and_all_of_their_definition():
     html = """<dl><dt><code>-f</code><dt><code>--force</code><dd><p>Overwrites.
     <table><tr><th>A<th>B<tr><td>1<td>2</table><dt>Weir<dd>A dam.<dt>No definition</dl><p>After."""

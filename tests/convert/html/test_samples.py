@@ -1,10 +1,17 @@
-"""Each conversion bug leaves one small HTML file beside its expected Markdown."""
+"""Each conversion bug leaves one small HTML file beside its expected Markdown.
 
+A sample in `structure` is converted whole, and one in `pages` also has its main content chosen. To write a sample's
+Markdown, run `python -m tests.convert.html.test_samples tests/convert/html/pages/NAME.html`, and check what it prints.
+"""
+
+import sys
 from pathlib import Path
 
 import pytest
 
 from websum.convert.html import convert_html, fragment_to_markdown
+from websum.convert.html.dom import Dom
+from websum.convert.html.known_markup import KNOWN_MARKUP
 from websum.core.document import View
 
 HERE = Path(__file__).parent
@@ -42,3 +49,21 @@ def test_hidden_text_stays_out_of_every_format(name, form):
     assert "unseen" in html
     assert text
     assert "unseen" not in text
+
+
+def test_every_known_selector_is_valid():
+    """A selector is only tried on a page that has its names, so a mistake in one would otherwise wait for that page."""
+    page = Dom("<p>").body
+    for row in KNOWN_MARKUP.values():
+        for kind in row.keys() - {"known_by"}:
+            for selector in row[kind].split(", "):
+                assert selector.count("(") == selector.count(")"), selector
+                page.css(selector)
+
+
+if __name__ == "__main__":
+    for path in map(Path, sys.argv[1:]):
+        is_a_page = path.resolve().parent.name == "pages"
+        markdown = convert_html(read(path), URL, View()).text if is_a_page else fragment_to_markdown(read(path), URL)
+        path.with_suffix(".md").write_text(markdown + "\n", encoding="utf-8")
+        print(markdown)

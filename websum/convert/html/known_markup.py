@@ -1,10 +1,12 @@
 """All that websum knows of particular generators, libraries and sites, as one table.
 
-To teach websum a new kind of markup, add a CSS selector to a row of `KNOWN_MARKUP`, or add a row. Then put a small HTML
-file beside its expected Markdown in `tests/convert/html/structure` (or in `pages`, if it is about the main content).
+To teach websum new markup, add a CSS selector to a row of `KNOWN_MARKUP`, or add a row. `Kind` says what can be done to
+an element, and one element may be of several kinds. `tests/convert/html/test_samples.py` says how to add a sample.
 
-Every row applies to every page, since sites mix tools freely, so a selector has to be specific enough for that. The
-code that acts on a kind asks for it with `dom.marked(kind)`. What standard HTML and ARIA mean is in that code.
+Every row applies to every page, since sites mix tools freely, so a selector has to be specific enough for that. Most
+kinds are looked for once hidden elements, form fields and those under `drop` have gone, so a selector cannot rely on
+such a neighbour. To find the code that acts on a kind, search this package for its name in quotes. What standard HTML
+and ARIA mean is in that code.
 """
 
 from __future__ import annotations
@@ -16,14 +18,14 @@ Kind = Literal[
     # Which part of the page is the content.
     "content",  # It is the main content, so the classifier is not asked.
     "headline",  # It is the title of that content, and stands outside it.
-    "beside_content",  # It stands within that content, and is left out unless a selector is given.
+    "beside_content",  # It stands within that content, and is left out unless the caller gives a selector.
     "menu",  # It is left out like a <nav>.
     "drop",  # It is a control or an ornament, and is always left out.
     "permalink",  # It is a link to its own heading. Its text goes, and its id stays.
     "hidden",  # Its class hides it, by a stylesheet that websum may not have.
-    "screen_reader_only",
+    "screen_reader_only",  # It is left out, and an `aria-hidden` twin beside it stays.
     # Structure that the tags do not show.
-    "paragraph",
+    "paragraph",  # It is a block of its own, whatever its tag.
     "one_line",  # All that it holds is one line, such as a signature that a table lines up.
     "callout",  # It is written as a quotation.
     "title",  # It is written as a bold line.
@@ -43,16 +45,17 @@ Kind = Literal[
     "tab_panel",
     "opener",  # A click on it shows the hidden element whose id it names.
     "reply_indent",  # Its `indent` attribute says how deep in a thread the cell beside it stands.
-    # The entries of a reference.
-    "entry",  # It holds a whole entry, whose first heading is its term.
-    "term",  # The element after it is its definition, as after a <dt>.
-    "term_as_heading",
-    "signature",  # It is a term whose links are noise.
+    # The entries of a reference. A <dt> with its <dd> is one already. The first two kinds only record an entry's
+    # bounds, so that an excerpt can give it whole, and change no text.
+    "entry",  # It holds a whole entry, whose first <h1> to <h6> is its term.
+    "term",  # It is a term, and the one element after it is its definition.
+    "term_as_heading",  # It is written as a heading, one level below the last.
+    "signature",  # It is a heading or a term whose links are written as plain text.
     "field_name",  # It is a <dt> such as "Parameters", which opens no entry.
     # Code.
     "code_block",  # It is code that is laid out without <pre>.
     "diagram",  # It holds a diagram's source, in the language that its first class names.
-    "code_line",
+    "code_line",  # It is one line of a code block, whether or not a newline ends it.
     "line_number",  # It is left out if it holds only numbers.
     "code_message",  # It is a compiler's message among the lines, and is written after the block.
     "removed_code",
@@ -74,8 +77,9 @@ Kind = Literal[
     "captcha",
 ]
 
-# Selectors are separated by a comma and a space. `known_by` holds no selectors: it makes its row a documentation
-# generator, and lists texts in lower case that give one away near the start of a page. See `generator_of`.
+# Selectors are split at each comma and space, so write a comma within one, as in `:is(a,b)`, without the space.
+# `known_by` holds no selectors: it lists texts in lower case that give a documentation generator away near the start of
+# a page. It only names the page's generator (see `generator_of`), and the rest of its row applies with or without it.
 KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
     # Documentation generators.
     "sphinx": {
@@ -191,6 +195,17 @@ KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
         "field_name": ".memdoc dt, dl.section > dt",
         "code_block": "div.fragment:has(> div.line)",
         "version": "#projectnumber",
+    },
+    "pdoc": {
+        "known_by": "generator=pdoc",
+        "content": "main.pdoc",
+        # "View Source" repeats each docstring, up to three times, and stands between a signature and its text.
+        "beside_content": ".pdoc .attr + div.pdoc-code, .pdoc .module-info > div.pdoc-code",
+        "drop": ".pdoc .view-source-button, .pdoc .git-button, .pdoc .attr + a.headerlink",
+        "callout": ".pdoc .docstring .alert",
+        "subheading": ".pdoc div.attr",
+        "term": ".pdoc div.attr",
+        "signature": ".pdoc div.attr",
     },
     "docbook": {
         "known_by": "generator=docbook",
@@ -357,7 +372,7 @@ KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
     },
 }
 
-OPENING = 30_000  # The characters at the start of a page in which its generator is looked for.
+_OPENING = 30_000  # The characters at the start of a page in which its generator is looked for.
 _GENERATOR_TAG = re.compile(r"""<meta\s(?=[^<>]{0,200}name=["']?generator)[^<>]{0,200}?content=["']?\s*([\w-]+)""")
 
 
@@ -371,9 +386,10 @@ def generator_of(html: str) -> str:
 
     A tag such as `<meta name="generator" content="Doxygen 1.9">` counts as the text `generator=doxygen`.
     """
-    opening = html[:OPENING].lower()
-    opening += "".join(f" generator={name}" for name in _GENERATOR_TAG.findall(opening))
+    opening = html[:_OPENING].lower()
+    declared = " ".join(f"generator={name}" for name in _GENERATOR_TAG.findall(opening))
     for name, row in KNOWN_MARKUP.items():
-        if "known_by" in row and any(sign in opening for sign in row["known_by"].split(", ")):
+        signs = row["known_by"].split(", ") if "known_by" in row else []
+        if any(sign in (declared if sign.startswith("generator=") else opening) for sign in signs):
             return name
     return ""
