@@ -7,8 +7,6 @@ import functools
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
-from operator import attrgetter
 from typing import Any, Literal
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
@@ -33,7 +31,8 @@ BLOCKS = HEADINGS | {
 _XHTML = re.compile(r"<\?xml|xmlns=.http://www\.w3\.org/1999/xhtml")
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a|span|div|p|i|b|em|strong|code)(\s[^<>]*)?/>")
 _NESTING_TAG = re.compile(r"(?i)<(/?)(?:div|span|section|blockquote|ul|table|font)[\s>]")
-_NAMED_IN_SELECTOR = re.compile(r"(\[role=[\w-]+\]|[.#][\w-]+|(?<!\S)[a-z][\w-]*)|\[[^\]]*\]|\([^)]*\)")
+# It finds a role, a class, an id or a tag, or else an attribute's name. What stands in parentheses is passed over.
+_NAMED_IN_SELECTOR = re.compile(r"(\[role=[\w-]+\]|[.#][\w-]+|(?<!\S)[a-z][\w-]*)|\[([\w-]+)[^\]]*\]|\([^)]*\)")
 _MAX_CLASSES = 50  # The distinct class names that one search by pattern may match.
 _PLAIN_CLASS = re.compile(r"\.[A-Za-z_][\w-]*", re.ASCII)
 
@@ -42,7 +41,10 @@ Closer = Callable[[], object]  # A walk calls it where an element ends.
 
 
 class Rules:
-    """Rules are CSS selectors, each with the tags, classes, ids and roles it needs, so that most are never tried."""
+    """Rules are CSS selectors, each with the names that it needs a page to have. See `Dom.names`.
+
+    Every search walks the whole tree, at about a hundredth of a conversion's time, so most must never be tried.
+    """
 
     def __init__(self, *groups: str) -> None:
         self.needs = {selector: _needs(selector) for group in groups for selector in group.split(", ")}
@@ -50,7 +52,7 @@ class Rules:
 
 @functools.lru_cache(maxsize=1024)
 def _needs(selector: str) -> frozenset[str]:
-    return frozenset(filter(None, _NAMED_IN_SELECTOR.findall(selector)))
+    return frozenset(name or f"[{key}]" for name, key in _NAMED_IN_SELECTOR.findall(selector) if name or key)
 
 
 @functools.cache
@@ -75,13 +77,10 @@ class Dom:
         own = (_css_of(style, style.text()) for style in self.tree.tags("style"))
         links = [link for link in self.tree.tags("link") if "stylesheet" in link.attrs.sget("rel").lower()]
         self.styles = Styles("\n".join(own), [_css_of(link, self.linked_text(link, "href")) for link in links])
-        self.ids = {node.id or "": node for node in reversed(self.tree.css("[id]"))}
-        class_lists = dict.fromkeys([node.attrs["class"] or "" for node in self.tree.css("[class]")])
-        self._classes = " ." + " .".join(dict.fromkeys(" ".join(class_lists).split())) + " "
-        # Every tag, `.class`, `#id` and `[role=…]` on the page, so that a selector that needs another is not tried.
-        self.names = {*self._classes.split(), *map("#".__add__, self.ids)}
-        self.names.update(f"[role={node.attrs.get('role')}]" for node in self.body.css("[role]"))
-        self.names.update(map(attrgetter("tag"), chain(self.tree.css("head *"), self.body.traverse())))
+        self.ids: dict[str, Node] = {}  # The first element with each id.
+        self.names: set[str] = set()  # Every tag, `.class`, `#id`, `[attribute]` and `[role=…]` that the page came with.
+        self._classes = ""  # Each class once, in page order, after a full stop and before a space.
+        self._collect_names()
 
         # The cleaning steps leave their findings here for the steps after them. An element's key is its `mem_id`.
         self.roles: dict[int, str] = {}  # What an element stands for, where its tag does not say.
@@ -91,6 +90,24 @@ class Dom:
         self.banner: Node | None = None  # It says that these docs are not for the current version.
         self.notes: list[tuple[Node, Node]] = []  # Each footnote's mark and note. A tab's label is both at once.
         self.stand_ins: dict[int, Node] = {}  # What replaced an element, which a caller's selector may have matched.
+
+    def _collect_names(self) -> None:
+        """Fill `ids`, `names` and `_classes` in one walk over the page."""
+        class_lists: dict[str, None] = {}
+        attribute_names: set[str] = set()
+        for node in (self.tree.root or self.body).traverse():
+            self.names.add(node.tag or "")
+            if attributes := node.attributes:
+                attribute_names.update(attributes)
+                if "class" in attributes:
+                    class_lists[attributes["class"] or ""] = None
+                if "id" in attributes:
+                    self.ids.setdefault(attributes["id"] or "", node)
+                if "role" in attributes:
+                    self.names.add(f"[role={attributes['role']}]")
+        classes = [f".{name}" for name in dict.fromkeys(" ".join(class_lists).split())]
+        self._classes = f" {' '.join(classes)} "
+        self.names.update(classes, (f"#{name}" for name in self.ids), (f"[{name}]" for name in attribute_names))
 
     @functools.cached_property
     def meta(self) -> dict[str, list[str]]:
@@ -131,6 +148,7 @@ class Dom:
         return self._linked.get(linked_url(linked_url(self._url, self.base), address), "")
 
     def select(self, rules: Rules, within: Node | None = None) -> list[Node]:
+        """Return the elements that match any of `rules`, in page order, from the body or from `within`."""
         possible = [selector for selector, needs in rules.needs.items() if needs <= self.names]
         return _matching(within or self.body, possible)
 
@@ -292,6 +310,8 @@ def _list_frames(tree: LexborHTMLParser) -> Node:
         inline = tree.create_node("iframe")
         inline.attrs["src"], inline.attrs["title"] = frame.attrs.sget("src"), frame.attrs.sget("name")
         body.insert_child(inline, move=True)
+    if tree.root:
+        tree.root.insert_child(body, move=True)
     return body
 
 

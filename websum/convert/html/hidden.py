@@ -51,7 +51,10 @@ class _PageSizes:
     def __init__(self, dom: Dom) -> None:
         self._dom = dom
         self.has_scripts = bool(dom.scripts)
-        self.headlines = len(dom.body.css("h1"))
+
+    @functools.cached_property
+    def headlines(self) -> int:
+        return len(self._dom.body.css("h1"))
 
     @functools.cached_property
     def body(self) -> int:
@@ -80,7 +83,7 @@ def remove_unshown_elements(dom: Dom) -> None:
 
 def remove_hidden_text(dom: Dom) -> None:
     """Remove what styles and attributes hide, unless it is a panel, a pop-up note or the whole page."""
-    controls = dom.body.css("[aria-controls]") + dom.marked("opener")
+    controls = dom.select(Rules("[aria-controls]")) + dom.marked("opener")
     controlled = {name for node in controls for name in targets_of(node)}
     panels = ids_of(dom.marked("tab_panel"))
     page = _PageSizes(dom)
@@ -147,7 +150,7 @@ def _hidden(dom: Dom) -> list[tuple[Node, Hiding]]:
         twin.mem_id for node in spoken for twin in (element_beside(node, "prev"), element_beside(node, "next")) if twin
     }
     canvas = "" if dom.styles.may_set_a_background else "white"
-    for node in dom.body.css("[style],[hidden],[aria-hidden=true i]"):
+    for node in dom.select(Rules("[style], [hidden], [aria-hidden=true i]")):
         attributes = node.attributes
         if "hidden" in attributes and (attributes["hidden"] or "").lower() != "until-found":
             found.append((node, "all"))

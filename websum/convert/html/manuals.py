@@ -15,6 +15,7 @@ from websum.core.document import Manual
 MAX_BANNER = 600  # Characters.
 _MAX_CANDIDATES = 100  # The elements that are read as possible banners.
 
+_NEXT_LINKS = Rules("link[rel~=next i], a[rel~=next i], a[accesskey=n i]")
 _VERSION_TAGS = ("docsearch:version", "docusaurus_version", "readthedocs-version-slug", "version")
 _VERSION = r"\d{1,4}(?:\.(?:\d{1,4}|x)){0,3}(?:[-.]?(?:a|b|rc|alpha|beta|dev|nightly)\.?\d{0,4})?"
 _A_VERSION = re.compile(rf"(?<![\w.])v?({_VERSION})(?![\w])")
@@ -45,7 +46,7 @@ def read_manual(html: str, dom: Dom, resolver: Resolver) -> Manual | None:
     """Return None for a page that shows no sign of being part of a manual."""
     generator = generator_of(html)
     versions = filter(None, map(_A_VERSION.search, _version_texts(dom, generator)))
-    following = dom.marked("next_chapter") + dom.tree.css("link[rel~=next i],a[rel~=next i],a[accesskey=n i]")
+    following = dom.marked("next_chapter") + dom.select(_NEXT_LINKS, dom.tree.root)
     urls = (resolver.elsewhere(link.attrs.sget("href")) for link in following)
     manual = Manual(generator, next((found[1] for found in versions), ""), next(filter(None, urls), ""))
     return manual if any(manual) else None

@@ -12,11 +12,10 @@ from websum.convert.html.dom import Dom, Node, Rules, ancestors, children, ids_o
 
 MAX_DEPTH = 60  # What is nested deeper in a formula is written as its plain text.
 
-_SOURCES = Rules('math, script[type^="math/tex"]')
 _ATTRIBUTES = ("data-math", "data-latex", "data-tex", "data-formula")
 _IN_ATTRIBUTES = Rules("[data-math], [data-latex], [data-tex], [data-formula]")
 # Services that draw the formula in their URL.
-_DRAWN = Rules('img:is([src*="tex"][src*="?"],[src*="%5C"],[src*="math?"],[src*="cht=tx"])')
+_DRAWN = Rules('img[src*="tex"][src*="?"], img[src*="%5C"], img[src*="math?"], img[src*="cht=tx"]')
 _TEX_PARAMETER = re.compile(r"[?&](?:latex|tex|math|formula|chl)=([^&]+)")
 _TEX_SERVICE = re.compile(r"\b(?:la|mime|math)?tex\b|\bmath|equation")
 _DRAWING_OPTIONS = re.compile(r"\\(?:dpi\{\d+\}|bg[_{]\w+\}?|inline\b|fn_\w+)|&space;")
@@ -78,10 +77,12 @@ def write_maths_as_tex(dom: Dom) -> None:
 
 def _replace_sources(dom: Dom) -> None:
     """Write the formulas that come as MathML, a script or an image's alt text, in place of all their other forms."""
-    if any(node.tag == "script" for node in dom.select(_SOURCES)):
+    has_scripts = any(script.attrs.sget("type").lower().startswith("math/tex") for script in dom.scripts)
+    if has_scripts:
         remove(dom.marked("formula_preview"))
+    sources = dom.select(Rules('math, script[type^="math/tex"]' if has_scripts else "math"))
     wrappers = ids_of(dom.marked("formula_wrapper"))
-    for node in dom.select(_SOURCES) + dom.marked("formula_image"):
+    for node in sources + dom.marked("formula_image"):
         outer = [node, *(parent for parent in ancestors(node, 5) if parent.mem_id in wrappers)][-1]
         marks = f"{node.attrs.sget('display')} {node.attrs.sget('type')} {outer.attrs.sget('class')}"
         _replace(dom, outer, _tex(node), display=bool(re.search(r"\bblock|[-=_][dD]isplay", marks)))

@@ -122,12 +122,13 @@ def _definition_entries(dom: Dom) -> Iterator[RegionNodes]:
 def _raised(dom: Dom) -> list[Node]:
     """Return the short runs of text that a style raises, as it does footnotes' marks and cents."""
     by_sheet = dom.select(Rules(*dom.styles.selectors_setting(RAISED, dom.names)))
-    raised = by_sheet + _with_inline_style(dom, "span[style*=super i],span[style*=relative i]", RAISED)
+    raised = by_sheet + _with_inline_style(dom, "span[style*=super i], span[style*=relative i]", RAISED)
     return [node for node in raised if node.tag == "span" and size_of(node) < 10]
 
 
 def _with_inline_style(dom: Dom, candidates: str, declaration: re.Pattern[str]) -> list[Node]:
-    return [node for node in dom.body.css(candidates) if declaration.search(node.attrs.sget("style").lower())]
+    styled = dom.select(Rules(candidates))
+    return [node for node in styled if declaration.search(node.attrs.sget("style").lower())]
 
 
 def _nest_replies(dom: Dom) -> None:

@@ -37,7 +37,7 @@ _MAY_MATTER = re.compile(f"{_SHOWS.pattern}|{_HIDES.pattern}|line-through|super|
 _UNTIL_SCRIPTS_RUN = re.compile(r"(?i)no[-_]?(?:js|script)|load|pending|(?:not|un)[-_]?(?:ready|resolved)|async-hide")
 
 STRUCK = re.compile(r"text-decoration(?:-line)?\s*:[^;]*line-through")
-RAISED = re.compile(r"vertical-align\s*:\s*super|(?<![\w-])top\s*:\s*-0?\.[3-6]\d*em")
+RAISED = re.compile(r"vertical-align\s*:\s*super|top(?<![\w-]top)\s*:\s*-0?\.[3-6]\d*em")
 _NOT_STRUCK = re.compile(r"text-decoration(?:-line)?\s*:\s*none")
 
 _DISPLAY = re.compile(r"display\s*:\s*(block|(?:inline-)?(?:flex|grid)|table|list-item)")
