@@ -11,7 +11,7 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from websum.convert.html.characters import visible
-from websum.convert.html.dom import BLOCKS, Closer, Dom, Node, Rules, ancestors, empty, ids_of, remove, walk
+from websum.convert.html.dom import BLOCKS, Closer, Dom, Node, ancestors, empty, ids_of, remove, walk
 from websum.convert.html.known_markup import Kind
 
 # What is said of an example after its language, where every excerpt of the block shows it.
@@ -36,13 +36,13 @@ def mark_code(dom: Dom) -> None:
     """Give code that is laid out without <pre> that role, and take out of all code what a reader would not copy."""
     # The same names are also put on the code that the numbers belong to, so look at what they hold.
     _remove_numbers([node for node in dom.marked("line_number") if _is_gutter(node)])
-    for block in dom.select(Rules("pre")):
+    for block in dom.select("pre"):
         _remove_numbers(_unnamed_line_numbers(block))
     for message in reversed(dom.marked("code_message")):
         if holder := next((parent for parent in ancestors(message, 8) if parent.tag == "pre"), None):
             holder.insert_after(message, move=True)
             dom.roles[message.mem_id] = "blockquote"
-    blocks = dom.marked("code_block") + dom.select(Rules("xmp, listing"))
+    blocks = dom.marked("code_block")
     dom.assign("pre", (node for node in blocks if node.tag != "code" or "\n" in node.text().strip()))
     dom.assign("pre", (node for node in dom.marked("diagram") if not node.css_first("pre,p,img,svg")))
 
@@ -53,9 +53,8 @@ class CodeReader:
     def __init__(self, dom: Dom) -> None:
         self._lines = ids_of(dom.marked("code_line"))
         self._diagrams = ids_of(dom.marked("diagram"))
-        struck = dom.select(Rules("pre del, pre s, pre strike"))
-        self._removed = ids_of(dom.marked("removed_code") + struck) | dom.struck
-        self._added = ids_of(dom.marked("added_code") + dom.select(Rules("pre ins")))
+        self._removed = ids_of(dom.marked("removed_code")) | dom.struck
+        self._added = ids_of(dom.marked("added_code"))
         self._caveats = {node.mem_id: caveat for kind, caveat in _CAVEATS.items() for node in dom.marked(kind)}
 
     def read(self, block: Node) -> Code:

@@ -16,7 +16,6 @@ from websum.convert.html.dom import (
     HEADINGS,
     Dom,
     Node,
-    Rules,
     ancestors,
     element_beside,
     empty,
@@ -30,14 +29,12 @@ MAX_OPTIONS = 50  # Those of a drop-down that are written out. The rest are coun
 _MAX_TAB_LABEL = 100  # Characters.
 _MAX_TAB_DEPTH = 60  # How far above a tab or a panel the panel that holds it is looked for.
 
-_ARIA_TABS = Rules("[role=tab]")
-_ARIA_PANELS = Rules("[role=tabpanel]")
 # A drop-down's values are content where it stands for a parameter. Elsewhere it sorts a list or picks a country.
 _OF_A_PARAMETER = re.compile(r"(?i)param|argument|schema|propert(?:y|ies)\b|\benum|playground|endpoint|\bapi\b")
 _NAMES_A_TYPE = re.compile(r"\b(?:string|integer|boolean|enum)\b")
 _BUTTON_INPUTS = ("button", "submit", "reset")
 _COPIES = re.compile(r"(?i)copy|clipboard")
-_FIELDS = Rules("button, input, select, textarea")
+_FIELDS = "button, input, select, textarea"
 _PHRASES = ("a", "b", "code", "em", "i", "mark", "span", "strong", "sup")
 _PERMALINK_MARKS = frozenset({"#", "¶", "§", "🔗", "∞", "⚓", "↩", "↩︎", "↑", "^"})
 _PERMALINK_WORDS = frozenset({"permalink", "link", "anchor", "link to this heading", "link to this section"})
@@ -85,10 +82,10 @@ def targets_of(control: Node) -> list[str]:
 
 def _tab_rows(dom: Dom) -> list[_TabRow]:
     """Group the page's tabs into rows. A panel goes to the last row before it that is nested as deeply as it is."""
-    tabs = ids_of(dom.select(_ARIA_TABS) + dom.marked("tab"))
+    tabs = ids_of(dom.marked("tab"))
     if not tabs:
         return []
-    panels = ids_of(dom.select(_ARIA_PANELS) + dom.marked("tab_panel"))
+    panels = ids_of(dom.marked("tab_panel"))
     rows: dict[int, _TabRow] = {}
     latest: dict[int, _TabRow] = {}  # By the panel that holds the row, or 0.
     for node in dom.body.traverse():
@@ -161,7 +158,6 @@ def _put_label(dom: Dom, panel: Node, label: str) -> Node:
 def remove_known_controls(dom: Dom, asked_for: Container[int]) -> None:
     """Remove what the table of known markup drops, apart from the elements that the caller's selector asks for."""
     remove(node for node in dom.marked("drop") if node.mem_id not in asked_for)
-    remove(node for node in dom.select(Rules("[role=doc-backlink]:not(.toc-backref)")) if node.mem_id not in asked_for)
     _empty_permalinks(dom)
 
 

@@ -40,26 +40,6 @@ Node = LexborNode
 Closer = Callable[[], object]  # A walk calls it where an element ends.
 
 
-class Rules:
-    """Rules are CSS selectors, each with the names that it needs a page to have. See `Dom.names`.
-
-    Every search walks the whole tree, at about a hundredth of a conversion's time, so most must never be tried.
-    """
-
-    def __init__(self, *groups: str) -> None:
-        self.needs = {selector: _needs(selector) for group in groups for selector in group.split(", ")}
-
-
-@functools.lru_cache(maxsize=1024)
-def _needs(selector: str) -> frozenset[str]:
-    return frozenset(name or f"[{key}]" for name, key in _NAMED_IN_SELECTOR.findall(selector) if name or key)
-
-
-@functools.cache
-def _known_rules(kind: Kind) -> Rules:
-    return Rules(*selectors_for(kind))
-
-
 class Dom:
     """A Dom is a page's tree, with what the steps of a conversion have found out about it."""
 
@@ -78,7 +58,9 @@ class Dom:
         links = [link for link in self.tree.tags("link") if "stylesheet" in link.attrs.sget("rel").lower()]
         self.styles = Styles("\n".join(own), [_css_of(link, self.linked_text(link, "href")) for link in links])
         self.ids: dict[str, Node] = {}  # The first element with each id.
-        self.names: set[str] = set()  # Every tag, `.class`, `#id`, `[attribute]` and `[role=…]` that the page came with.
+        self.names: set[str] = (
+            set()
+        )  # Every tag, `.class`, `#id`, `[attribute]` and `[role=…]` that the page came with.
         self._classes = ""  # Each class once, in page order, after a full stop and before a space.
         self._collect_names()
 
@@ -88,7 +70,9 @@ class Dom:
         self.struck: set[int] = set()  # The elements that a style strikes out.
         self.panels: list[Node] = []  # Those of tabs, each with its label in `labels`.
         self.banner: Node | None = None  # It says that these docs are not for the current version.
-        self.notes: list[tuple[Node, Node]] = []  # Each footnote's mark and note. A tab's label is both at once.
+        # The second of each pair stays in the main content if the text around the first does. They are a footnote's
+        # mark and its note, or a tab's label twice over.
+        self.notes: list[tuple[Node, Node]] = []
         self.stand_ins: dict[int, Node] = {}  # What replaced an element, which a caller's selector may have matched.
 
     def _collect_names(self) -> None:
@@ -147,14 +131,18 @@ class Dom:
             return ""
         return self._linked.get(linked_url(linked_url(self._url, self.base), address), "")
 
-    def select(self, rules: Rules, within: Node | None = None) -> list[Node]:
-        """Return the elements that match any of `rules`, in page order, from the body or from `within`."""
-        possible = [selector for selector, needs in rules.needs.items() if needs <= self.names]
+    def select(self, *selectors: str, within: Node | None = None) -> list[Node]:
+        """Return the elements in the body, or `within` another, that match any of `selectors`, in page order.
+
+        A search walks the whole tree, so a selector is tried only if the page has all the `names` that it needs. For
+        that, each string is split at every comma that a space follows.
+        """
+        possible = [selector for group in selectors for selector, needs in _needs(group) if needs <= self.names]
         return _matching(within or self.body, possible)
 
     def marked(self, kind: Kind, within: Node | None = None) -> list[Node]:
         """Return the elements that the table of known markup lists under `kind`, in page order."""
-        return self.select(_known_rules(kind), within)
+        return self.select(selectors_for(kind), within=within)
 
     def with_class(self, pattern: re.Pattern[str], within: str = "") -> list[Node]:
         """Return the elements with a class in which `pattern` is found, or those that match `within` inside them.
@@ -193,6 +181,15 @@ class Dom:
         self.names.add(tag)
         self.roles[node.mem_id] = role
         return node
+
+
+@functools.lru_cache(maxsize=1024)
+def _needs(selectors: str) -> list[tuple[str, frozenset[str]]]:
+    """Split a list of selectors, and give each with the names that a page must have for it to match."""
+    return [
+        (selector, frozenset(name or f"[{key}]" for name, key in _NAMED_IN_SELECTOR.findall(selector) if name or key))
+        for selector in selectors.split(", ")
+    ]
 
 
 def _matching(root: Node, selectors: list[str]) -> list[Node]:
@@ -297,8 +294,8 @@ def isolate(dom: Dom, chosen: list[Node]) -> None:
 def _parse(html: str) -> LexborHTMLParser:
     """Parse as a browser does, with <noscript> left unparsed, unless one holds enough text to be the page."""
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS, scripting=True)
-    fallbacks = (node.text() for node in tree.tags("noscript"))
-    if any(len(text) > MIN_FALLBACK_LENGTH < len(re.sub(r"<[^<>]*>|\s", "", text)) for text in fallbacks):
+    fallbacks = (re.sub(r"<[^<>]*>|\s", "", node.text()) for node in tree.tags("noscript"))
+    if any(len(text) > MIN_FALLBACK_LENGTH for text in fallbacks):
         return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
     return tree
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from html import escape, unescape
 from typing import Any, NamedTuple
 
-from websum.convert.html.dom import Dom, Rules
+from websum.convert.html.dom import Dom
 from websum.convert.html.metadata import as_list
 
 MIN_ARTICLE = 200  # Bytes of text.
@@ -141,7 +141,7 @@ def _states(source: Dom) -> Iterator[object]:
         else:
             for value in values(code, [found.end() for found in _ASSIGNED.finditer(code)][:_MAX_ASSIGNMENTS]):
                 yield from values(value, [0]) if isinstance(value, str) else [value]
-    for node in source.select(Rules("div[data-page], div[data-props], div[data-react-props]"))[:_MAX_ASSIGNMENTS]:
+    for node in source.select("div[data-page], div[data-props], div[data-react-props]")[:_MAX_ASSIGNMENTS]:
         yield from (
             value for text in node.attributes.values() if text and text[0] == "{" for value in values(text, [0])
         )

@@ -13,7 +13,6 @@ from websum.convert.html.dom import (
     MIN_FALLBACK_LENGTH,
     Dom,
     Node,
-    Rules,
     ancestors,
     element_beside,
     ids_of,
@@ -22,12 +21,12 @@ from websum.convert.html.dom import (
 )
 from websum.convert.html.styles import Hiding, hiding
 
-_A_FEW_LINES = 300  # Characters. A hidden notice or an old price is shorter, and a section is longer.
-_A_LABEL = 80  # Characters, as in "Sold out" or "Show the answer".
+_SECTION_SIZE = 300  # Characters. A hidden notice or an old price is shorter, and a section is longer.
+_LABEL_SIZE = 80  # Characters, as in "Sold out" or "Show the answer".
 
-_NEVER_SHOWN = Rules(
-    "script, style, template, canvas, object, embed, audio, video, map, noembed, noframes",
-    "title:not(svg > title), meta, link, datalist, rp, dialog:not([open])",
+_NEVER_SHOWN = (
+    "script, style, template, canvas, object, embed, audio, video, map, noembed, noframes, "
+    "title:not(svg > title), meta, link, datalist, rp, dialog:not([open])"
 )
 _SHOWN_AT_SOME_WIDTH = re.compile(r":!?(?:block|flex|grid|inline|table|visible|contents|not-sr)|\bd-\w\w\w?-(?!none)")
 _PANEL = re.compile(
@@ -66,14 +65,14 @@ class _PageSizes:
 
     @functools.cached_property
     def outside_menus(self) -> int:
-        with self._dom.without(self._dom.select(Rules("nav, footer"))):
+        with self._dom.without(self._dom.select("nav, footer")):
             return size_of(self._dom.body)
 
 
 def remove_unshown_elements(dom: Dom) -> None:
     """Remove the elements that never show text of their own, such as scripts and media."""
     remove(dom.select(_NEVER_SHOWN))
-    fallbacks = dom.select(Rules("noscript"))
+    fallbacks = dom.select("noscript")
     # Some forums send the whole page in <noscript>. Elsewhere it holds only a plea to turn scripts on.
     remove(node for node in fallbacks if not any(node.iter()) or size_of(node) < MIN_FALLBACK_LENGTH)
     if fallbacks := [node for node in fallbacks if node.parent is not None]:
@@ -83,8 +82,7 @@ def remove_unshown_elements(dom: Dom) -> None:
 
 def remove_hidden_text(dom: Dom) -> None:
     """Remove what styles and attributes hide, unless it is a panel, a pop-up note or the whole page."""
-    controls = dom.select(Rules("[aria-controls]")) + dom.marked("opener")
-    controlled = {name for node in controls for name in targets_of(node)}
+    controlled = {name for node in dom.marked("opener") for name in targets_of(node)}
     panels = ids_of(dom.marked("tab_panel"))
     page = _PageSizes(dom)
     unseen = []
@@ -150,7 +148,7 @@ def _hidden(dom: Dom) -> list[tuple[Node, Hiding]]:
         twin.mem_id for node in spoken for twin in (element_beside(node, "prev"), element_beside(node, "next")) if twin
     }
     canvas = "" if dom.styles.may_set_a_background else "white"
-    for node in dom.select(Rules("[style], [hidden], [aria-hidden=true i]")):
+    for node in dom.select("[style], [hidden], [aria-hidden=true i]"):
         attributes = node.attributes
         if "hidden" in attributes and (attributes["hidden"] or "").lower() != "until-found":
             found.append((node, "all"))
@@ -182,8 +180,8 @@ def _hidden_by_linked_sheets(dom: Dom) -> list[tuple[Node, Hiding]]:
             return True
         if not scripts:
             return False
-        is_a_section = size > _A_FEW_LINES or bool(node.css_first("pre,table,h1,h2,h3,h4") or node.css("p,li")[1:])
-        is_named = size > _A_LABEL and not named.isdisjoint([node.id, *classes.split()])
+        is_a_section = size > _SECTION_SIZE or bool(node.css_first("pre,table,h1,h2,h3,h4") or node.css("p,li")[1:])
+        is_named = size > _LABEL_SIZE and not named.isdisjoint([node.id, *classes.split()])
         return is_a_section or is_named or bool(_ANIMATED_CLASS.search(classes)) or _has_an_opener_beside_it(node)
 
     return [(node, how) for node, how in hidden if not may_be_shown(node)]
@@ -194,7 +192,7 @@ def _has_an_opener_beside_it(node: Node) -> bool:
     places = [node, *(parent for parent in ancestors(node, 1) if parent.tag == "p")]
     neighbours = (element_beside(place, side) for place in places for side in ("prev", "next"))
     controls = (control for neighbour in neighbours if neighbour for control in neighbour.css(_OPENERS)[:5])
-    return any(_OFFERS_MORE.search(f"{each.text()[:_A_LABEL]} {each.attrs.sget('onclick')}") for each in controls)
+    return any(_OFFERS_MORE.search(f"{each.text()[:_LABEL_SIZE]} {each.attrs.sget('onclick')}") for each in controls)
 
 
 def _backdrop(node: Node, canvas: str) -> str:
@@ -218,7 +216,7 @@ def _is_shown_again(node: Node) -> bool:
 def _is_panel(node: Node, controlled: set[str]) -> bool:
     """Tell whether a click opens `node`. `controlled` holds the ids that the page's controls point at."""
     name = node.id or ""
-    if node.attrs.sget("role") == "tabpanel" or name in controlled or _STREAMED.fullmatch(name):
+    if name in controlled or _STREAMED.fullmatch(name):
         return True
     if node.tag not in ("div", "section", "dd", "ul", "li", "article", "pre"):
         return False
@@ -251,8 +249,8 @@ def _is_page(node: Node, page: _PageSizes) -> bool:
         return True
     # All that shows is menus and a line or two, and a script or the eye alone can get past what hides the rest.
     can_show = page.has_scripts or not (hiding(node.attrs.sget("style")) or "aria-hidden" not in node.attrs)
-    is_a_text = len(node.css("p")) >= 3 or (is_named and size > _A_LABEL)
-    if can_show and is_a_text and 0 <= page.outside_menus - size < min(size / 3, _A_FEW_LINES):
+    is_a_text = len(node.css("p")) >= 3 or (is_named and size > _LABEL_SIZE)
+    if can_show and is_a_text and 0 <= page.outside_menus - size < min(size / 3, _SECTION_SIZE):
         return True
     return size > max(page.main * 0.8, page.body / 4) and len(node.css("h2,h3,p,li")) >= 12
 

@@ -11,16 +11,16 @@ import re
 from itertools import chain, pairwise
 
 from websum.convert.html.characters import one_line
-from websum.convert.html.dom import Dom, Node, Rules, ancestors, empty
+from websum.convert.html.dom import Dom, Node, ancestors, empty
 
 Point = tuple[float, float]
 
 MAX_ICON_LABEL = 60  # Characters.
 _MAX_PATH = 2000  # Characters. A tick or a cross takes far fewer to draw.
 
-_ICONS_IN_CELLS = Rules(
-    "td svg, td i, td span[class], td [role=img], td img:not([alt]), td img[alt=''], td input[type=checkbox]",
-    "[role=cell] svg, [role=cell] i, [role=gridcell] svg, [role=gridcell] i",
+_ICONS_IN_CELLS = (
+    "td svg, td i, td span[class], td [role=img], td img:not([alt]), td img[alt=''], td input[type=checkbox], "
+    "[role=cell] svg, [role=cell] i, [role=gridcell] svg, [role=gridcell] i"
 )
 _UNSEEN_LABEL = re.compile(r"sr-only|visually-?hidden|screen-?reader|material-(?:icons|symbols)")
 _ICON_MEANINGS = {
@@ -28,7 +28,7 @@ _ICON_MEANINGS = {
     "✓": re.compile(r"(?<![a-z])(?:check|checkmark|checked|tick|done|yes|true|ok)(?![a-z])"),
     "–": re.compile(r"(?<![a-z])(?:minus|dash)(?![a-z])"),
 }
-_ICONS_IN_LINES = Rules("li svg, li i:empty, td svg, td i:empty")
+_ICONS_IN_LINES = "li svg, li i:empty, td svg, td i:empty"
 
 # Each shape as its strokes, from the top left (0, 0) to the bottom right (1, 1) of the box around it.
 _SHAPES = {

@@ -5,12 +5,12 @@ an element, and one element may be of several kinds. `tests/convert/html/test_sa
 
 Every row applies to every page, since sites mix tools freely, so a selector has to be specific enough for that. Most
 kinds are looked for once hidden elements, form fields and those under `drop` have gone, so a selector cannot rely on
-such a neighbour. To find the code that acts on a kind, search this package for its name in quotes. What standard HTML
-and ARIA mean is in that code.
+such a neighbour. To find the code that acts on a kind, search this package for its name in quotes.
 """
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import Literal
 
@@ -19,7 +19,7 @@ Kind = Literal[
     "content",  # It is the main content, so the classifier is not asked.
     "headline",  # It is the title of that content, and stands outside it.
     "beside_content",  # It stands within that content, and is left out unless the caller gives a selector.
-    "menu",  # It is left out like a <nav>.
+    "menu",  # It stands around the content, and is left out before that is chosen.
     "drop",  # It is a control or an ornament, and is always left out.
     "permalink",  # It is a link to its own heading. Its text goes, and its id stays.
     "hidden",  # Its class hides it, by a stylesheet that websum may not have.
@@ -81,6 +81,21 @@ Kind = Literal[
 # `known_by` holds no selectors: it lists texts in lower case that give a documentation generator away near the start of
 # a page. It only names the page's generator (see `generator_of`), and the rest of its row applies with or without it.
 KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
+    "html and aria": {
+        "menu": "nav, [role=navigation], [role=menu], [role=menubar], [role=search], search, [role=contentinfo], "
+        "footer, [role=dialog], [role=alertdialog]",
+        "drop": "[role=doc-backlink]:not(.toc-backref)",
+        "paragraph": "[role=paragraph]",
+        "footnote_mark": 'sup a[href^="#"], a[href^="#"] > sup, a[role=doc-noteref]',
+        "table_row": "[role=row]",
+        "table_header": "div > [role=columnheader]",
+        "tab": "[role=tab]",
+        "tab_panel": "[role=tabpanel]",
+        "opener": "[aria-controls]",
+        "code_block": "xmp, listing",
+        "removed_code": "pre del, pre s, pre strike",
+        "added_code": "pre ins",
+    },
     # Documentation generators.
     "sphinx": {
         "known_by": "_static/pygments.css, _static/doctools.js, _static/documentation_options.js",
@@ -376,9 +391,10 @@ _OPENING = 30_000  # The characters at the start of a page in which its generato
 _GENERATOR_TAG = re.compile(r"""<meta\s(?=[^<>]{0,200}name=["']?generator)[^<>]{0,200}?content=["']?\s*([\w-]+)""")
 
 
-def selectors_for(kind: Kind) -> list[str]:
-    """Return what each row lists under `kind`, for the rows that list anything."""
-    return [row[kind] for row in KNOWN_MARKUP.values() if kind in row]
+@functools.cache
+def selectors_for(kind: Kind) -> str:
+    """Return what all rows list under `kind`."""
+    return ", ".join(row[kind] for row in KNOWN_MARKUP.values() if kind in row)
 
 
 def generator_of(html: str) -> str:

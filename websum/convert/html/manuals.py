@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from websum.convert.html.characters import one_line
-from websum.convert.html.dom import Dom, Node, Rules, ancestors, size_of
+from websum.convert.html.dom import Dom, Node, ancestors, size_of
 from websum.convert.html.known_markup import generator_of
 from websum.convert.html.links import Resolver
 from websum.core.document import Manual
@@ -15,7 +15,7 @@ from websum.core.document import Manual
 MAX_BANNER = 600  # Characters.
 _MAX_CANDIDATES = 100  # The elements that are read as possible banners.
 
-_NEXT_LINKS = Rules("link[rel~=next i], a[rel~=next i], a[accesskey=n i]")
+_NEXT_LINKS = "link[rel~=next i], a[rel~=next i], a[accesskey=n i]"
 _VERSION_TAGS = ("docsearch:version", "docusaurus_version", "readthedocs-version-slug", "version")
 _VERSION = r"\d{1,4}(?:\.(?:\d{1,4}|x)){0,3}(?:[-.]?(?:a|b|rc|alpha|beta|dev|nightly)\.?\d{0,4})?"
 _A_VERSION = re.compile(rf"(?<![\w.])v?({_VERSION})(?![\w])")
@@ -27,8 +27,8 @@ _VERSION_IN_TITLE = re.compile(
 
 # Each word lacks its first letter, which may be in either case. That searches several times faster than ignoring case.
 _BANNER_NAMES = re.compile(r"anner|lert|arning|otice|utdated|ersion|nnounce|eprecat|dmonition|allout")
-_BANNER_ROLES = Rules("[role=alert], [role=note], [role=status]")
-_FIRST_IN = Rules("body, main, article, [role=main]")
+_BANNER_ROLES = "[role=alert], [role=note], [role=status]"
+_FIRST_IN = "body, main, article, [role=main]"
 # A banner speaks of the page itself. "Deprecated since an older version" speaks of a function.
 _SAYS_OUTDATED = re.compile(
     r"(?i)(?:you(?:.re| are) (?:\w+ )?(?:viewing|reading|looking|browsing)|\bthis is\b"
@@ -46,7 +46,7 @@ def read_manual(html: str, dom: Dom, resolver: Resolver) -> Manual | None:
     """Return None for a page that shows no sign of being part of a manual."""
     generator = generator_of(html)
     versions = filter(None, map(_A_VERSION.search, _version_texts(dom, generator)))
-    following = dom.marked("next_chapter") + dom.select(_NEXT_LINKS, dom.tree.root)
+    following = dom.marked("next_chapter") + dom.select(_NEXT_LINKS, within=dom.tree.root)
     urls = (resolver.elsewhere(link.attrs.sget("href")) for link in following)
     manual = Manual(generator, next((found[1] for found in versions), ""), next(filter(None, urls), ""))
     return manual if any(manual) else None

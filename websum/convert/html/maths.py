@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from urllib.parse import unquote, unquote_plus
 
 from websum.convert.html.characters import one_line
-from websum.convert.html.dom import Dom, Node, Rules, ancestors, children, ids_of, remove
+from websum.convert.html.dom import Dom, Node, ancestors, children, ids_of, remove
 
 MAX_DEPTH = 60  # What is nested deeper in a formula is written as its plain text.
 
 _ATTRIBUTES = ("data-math", "data-latex", "data-tex", "data-formula")
-_IN_ATTRIBUTES = Rules("[data-math], [data-latex], [data-tex], [data-formula]")
+_IN_ATTRIBUTES = "[data-math], [data-latex], [data-tex], [data-formula]"
 # Services that draw the formula in their URL.
-_DRAWN = Rules('img[src*="tex"][src*="?"], img[src*="%5C"], img[src*="math?"], img[src*="cht=tx"]')
+_DRAWN = 'img[src*="tex"][src*="?"], img[src*="%5C"], img[src*="math?"], img[src*="cht=tx"]'
 _TEX_PARAMETER = re.compile(r"[?&](?:latex|tex|math|formula|chl)=([^&]+)")
 _TEX_SERVICE = re.compile(r"\b(?:la|mime|math)?tex\b|\bmath|equation")
 _DRAWING_OPTIONS = re.compile(r"\\(?:dpi\{\d+\}|bg[_{]\w+\}?|inline\b|fn_\w+)|&space;")
@@ -63,11 +63,11 @@ def write_maths_as_tex(dom: Dom) -> None:
         remove(node.css(".eqno"))
         if not any(node.iter()) and (found := _DELIMITED.fullmatch(one_line(node.text()))):
             _replace(dom, node, found[found.lastindex or 0], display=found.lastindex in (2, 3, 5))
-    for node in dom.select(Rules(".katex-html")):
+    for node in dom.select(".katex-html"):
         is_display = any("katex-display" in parent.attrs.sget("class") for parent in ancestors(node, 2))
         _replace(dom, node, _from_katex(node, MAX_DEPTH), display=is_display)
     inner: set[int] = set()  # The parts of the last formula, which may have the same names.
-    for node in dom.select(Rules("mjx-container, .MathJax, .mjx-chtml")):
+    for node in dom.select("mjx-container, .MathJax, .mjx-chtml"):
         if node.mem_id in inner:
             continue
         inner = ids_of(node.traverse())
@@ -80,7 +80,7 @@ def _replace_sources(dom: Dom) -> None:
     has_scripts = any(script.attrs.sget("type").lower().startswith("math/tex") for script in dom.scripts)
     if has_scripts:
         remove(dom.marked("formula_preview"))
-    sources = dom.select(Rules('math, script[type^="math/tex"]' if has_scripts else "math"))
+    sources = dom.select('math, script[type^="math/tex"]' if has_scripts else "math")
     wrappers = ids_of(dom.marked("formula_wrapper"))
     for node in sources + dom.marked("formula_image"):
         outer = [node, *(parent for parent in ancestors(node, 5) if parent.mem_id in wrappers)][-1]

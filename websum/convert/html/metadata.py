@@ -16,7 +16,7 @@ from typing import Any
 
 from websum.convert.html.characters import one_line
 from websum.convert.html.content.units import Declared
-from websum.convert.html.dom import Dom, Node, Rules, ancestors
+from websum.convert.html.dom import Dom, Node, ancestors
 from websum.convert.html.links import Resolver
 from websum.core.document import Metadata
 from websum.text.dates import iso_date
@@ -29,8 +29,8 @@ _DATES = (
     *("article:published_time", "citation_publication_date", "citation_date", "datepublished", "dc.date.issued"),
     *("dcterms.issued", "dcterms.created", "dc.date", "parsely-pub-date", "pubdate", "publish-date", "date"),
 )
-_BYLINES = Rules("[itemprop=author] [itemprop=name], a[rel=author], .byline .author, .p-author")
-_DATELINES = Rules("[itemprop=datePublished], time[pubdate], time.published, time.entry-date, .dt-published")
+_BYLINES = "[itemprop=author] [itemprop=name], a[rel=author], .byline .author, .p-author"
+_DATELINES = "[itemprop=datePublished], time[pubdate], time.published, time.entry-date, .dt-published"
 _WORKS = re.compile(r"Article|Posting|Report|Recipe|Review|Question|HowTo|Book|VideoObject")
 _TITLE_SEPARATOR = r"\s+[-|–—·•»:]+\s+"
 
@@ -41,7 +41,7 @@ _NESTED = {
     "offers": ("price", "lowPrice", "highPrice", "priceCurrency", "availability"),
     "aggregateRating": ("ratingValue", "bestRating", "reviewCount", "ratingCount"),
 }
-_MICRODATA = Rules('[itemtype$="schema.org/Product"]')
+_MICRODATA = '[itemtype$="schema.org/Product"]'
 _SPEAKS_OF_STOCK = re.compile(r"(?i)\bstock\b|sold out|unavailable|available|order")
 
 

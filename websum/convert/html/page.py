@@ -26,7 +26,7 @@ from websum.convert.html.maths import write_maths_as_tex
 from websum.convert.html.metadata import add_product_facts, read_declared, read_metadata, read_product
 from websum.convert.html.pictures import describe_drawings, mark_frames, write_drawn_text
 from websum.convert.html.sections import SectionBuilder
-from websum.convert.html.shells import A_NOTICE, ScriptSigns, Shown, awaits_a_part, stand_in_leads
+from websum.convert.html.shells import NOTICE_SIZE, ScriptSigns, Shown, awaits_a_part, stand_in_leads
 from websum.convert.html.structure import assign_roles, find_regions, mark_struck_text
 from websum.convert.html.walls import MAX_WALL_SIZE, find_wall, has_a_walls_title
 from websum.core.document import Format, Lead, Link, Manual, Metadata, Region, View, Wall
@@ -77,45 +77,51 @@ def convert_html(
     resolver = Resolver(dom, url)
     # These are read first, since cleaning removes the tags and menus that they are read from.
     metadata, manual = read_metadata(dom, resolver), read_manual(html, dom, resolver)
-    declared, product, further = read_declared(dom, metadata.title), read_product(dom), next_page(dom, resolver)
+    declared, product = read_declared(dom, metadata.title), read_product(dom)
+    continuation = next_page(dom, resolver)
     chosen = _matches(dom, view.selector, "selector")
-    remove(excluded := _matches(dom, view.exclude, "exclude"))
+    excluded = _matches(dom, view.exclude, "exclude")
+    remove(excluded)
     clean(dom, ids_of(chosen))
 
     has_selector = bool(view.selector.strip())
     menus = find_menus(dom)
     with dom.without(menus):
         content = dom.visible_text()
-        found = _Examination(unrendered=awaits_a_part(dom, content))
+        examined = _Examination(unrendered=awaits_a_part(dom, content))
         if not (has_selector or excluded or view.format == "html") and (description := _api_description(dom, content)):
             return HtmlPage(description, metadata, False, {}, is_api_description=True)
-    if len(content[: MAX_WALL_SIZE + 1].encode()) <= MAX_WALL_SIZE or has_a_walls_title(metadata.title):
+    shows_little = len(content[: MAX_WALL_SIZE + 1].encode()) <= MAX_WALL_SIZE
+    if shows_little or has_a_walls_title(metadata.title):
         # Few pages show so little, so parsing these again costs less than reading every page's forms and scripts.
         whole = dom
-        if excluded:
-            clean(whole := Dom(html, url, linked))
-        found = _examine(Dom(html, url, linked), Shown.read(whole), resolver, metadata, found.unrendered)
+        if excluded:  # What the caller excludes must not make a page look empty.
+            whole = Dom(html, url, linked)
+            clean(whole)
+        examined = _examine(Dom(html, url, linked), Shown.read(whole), resolver, metadata, examined.unrendered)
 
     if has_selector:
         chosen = [dom.stand_ins.get(node.mem_id, node) for node in chosen]
         isolate(dom, chosen)
-    elif found.article:
-        dom = Dom(found.article)
+    elif examined.article:
+        dom = Dom(examined.article)
         remove(_matches(dom, view.exclude, "exclude"))
         clean(dom)
     else:
         with _banner_first(dom):
             remove_menus(dom, menus, content)
             keep_main_content(dom, declared, model)
-        if product and not found.wall:
+        if product and not examined.wall:
             add_product_facts(dom, product)
 
     text, anchors, regions = _write(dom, resolver, view.format, ids_of(chosen))
-    unrendered = found.unrendered or bool(found.article and has_selector)  # A browser may yet find what it selects.
+    unrendered = examined.unrendered or bool(
+        examined.article and has_selector
+    )  # A browser may yet find what it selects.
     if has_selector and not text.strip() and not unrendered:
         raise _nothing_selected(view.selector, matched=bool(chosen))
-    leads = found.leads + (() if found.wall else further)
-    return HtmlPage(text, metadata, unrendered, anchors, found.wall, leads, regions, manual)
+    leads = examined.leads + (() if examined.wall else continuation)
+    return HtmlPage(text, metadata, unrendered, anchors, examined.wall, leads, regions, manual)
 
 
 def fragment_to_markdown(html: str, url: str) -> str:
@@ -158,20 +164,25 @@ def _api_description(dom: Dom, content: str) -> str:
     if viewers := dom.marked("api_viewer"):
         with dom.without(viewers):
             content = dom.visible_text()
-    return description_in_page(dom) if len(content) <= A_NOTICE else ""
+    return description_in_page(dom) if len(content) <= NOTICE_SIZE else ""
 
 
-def _examine(source: Dom, shown: Shown, resolver: Resolver, metadata: Metadata, awaits: bool) -> _Examination:
-    """Tell whether a page that shows little is a wall or a shell. `source` is the page as it was sent."""
+def _examine(source: Dom, shown: Shown, resolver: Resolver, metadata: Metadata, is_waiting: bool) -> _Examination:
+    """Tell whether a page that shows little is a wall or a shell.
+
+    `source` is the page as it was sent. `is_waiting` says that a part of it is already known to await a script.
+    """
     wall = find_wall(source, shown, metadata)
     signs = ScriptSigns.read(source)
-    unrendered = awaits or signs.unrendered("" if shown.is_only_menus else shown.text)
+    unrendered = is_waiting or signs.unrendered("" if shown.is_only_menus else shown.text)
     if wall not in (None, "menus_only", "consent"):
-        return _Examination(signs.has_scripts and (wall == "bot_check" or (unrendered and wall != "captcha")), wall)
+        # A browser may pass a bot check, but solves no puzzle.
+        browser_may_help = signs.has_scripts and (wall == "bot_check" or (unrendered and wall != "captcha"))
+        return _Examination(browser_may_help, wall)
     if article := find_article(source, metadata.title, "" if wall else shown.text):
         return _Examination(unrendered and not article.is_whole, article=article.html)
     if shown.frames and not shown.text and not signs.has_empty_mount_point:
-        unrendered = False
+        unrendered = False  # The content is in a frame, which needs no browser.
     leads = stand_in_leads(source, shown, resolver, unrendered=unrendered)
     return _Examination(unrendered and wall != "consent", wall, leads)
 
@@ -192,11 +203,11 @@ def _write(dom: Dom, resolver: Resolver, form: Format, selected: set[int]) -> _W
     if form == "html":
         is_everything = dom.body.parent is not None and dom.body.parent.mem_id in selected
         return _Written(*HtmlWriter(dom, resolver, set() if is_everything else selected - {dom.body.mem_id}).write())
-    found = find_regions(dom)
+    bounds = find_regions(dom)
     renderer = TextRenderer() if form == "text" else MarkdownRenderer()
-    SectionBuilder(dom, resolver, found, renderer.add, is_markdown=form == "markdown").build()
+    SectionBuilder(dom, resolver, bounds, renderer.add, is_markdown=form == "markdown").build()
     text, anchors, spans = renderer.finish()
-    regions = [Region(found[number].kind, found[number].label, *span) for number, span in spans.items()]
+    regions = [Region(bounds[number].kind, bounds[number].label, *span) for number, span in spans.items()]
     return _Written(text, anchors, tuple(sorted(regions, key=lambda region: (region.start, -region.end))))
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 
 from websum.convert.html.characters import one_line
-from websum.convert.html.dom import Dom, Node, Rules, ancestors, remove
+from websum.convert.html.dom import Dom, Node, ancestors, remove
 from websum.convert.html.styles import copy_looks
 
 _SMALL_PICTURE = 150  # Pixels. A picture with a shorter side is an ornament.
-_A_DESCRIPTION = 30  # Characters. An icon's label is shorter than a chart's.
+_MAX_ICON_LABEL = 30  # Characters. An icon's label is shorter than a chart's.
 
-_EMBEDS = Rules('iframe, object[data], embed[src], video[controls], audio[controls], script[src*="gist.git"]')
+_EMBEDS = 'iframe, object[data], embed[src], video[controls], audio[controls], script[src*="gist.git"]'
 _GIST = re.compile(r"((?:https?:)?//gist\.github\.com/[\w./-]+)\.js(?:\?.*)?")
 _NOT_CONTENT = re.compile(
     r"(?i)^about:|^javascript:|^data:|^blob:|captcha|tagmanager|doubleclick|syndication|adsystem|\bads?\b|analytics"
@@ -20,7 +20,7 @@ _NOT_CONTENT = re.compile(
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset", "data")
 _DECORATION = re.compile(r"(?i)icon|logo|avatar|spacer|sprite|badge|emoji|pixel|placeholder|blank|spinner|loading")
 
-_DRAWN_TEXT = Rules("svg text, svg foreignObject")
+_DRAWN_TEXT = "svg text, svg foreignObject"
 _UNDRAWN = "defs,symbol,clipPath,mask,pattern,title,desc,metadata," + ",".join(
     f'[{attribute}="{value}"]'
     for attribute, value in (("display", "none"), ("visibility", "hidden"), ("opacity", 0), ("font-size", 0))
@@ -67,9 +67,11 @@ def mark_frames(dom: Dom) -> None:
 def describe_drawings(dom: Dom) -> None:
     """Remove the drawings that have no words in them. A chart leaves an image with its title."""
     worded = {up.mem_id for node in dom.select(_DRAWN_TEXT) for up in ancestors(node, 30) if up.tag == "svg"}
-    for drawing in dom.select(Rules("svg, canvas")):
+    for drawing in dom.select("svg, canvas"):
         if drawing.mem_id not in worded:
-            is_described = drawing.attrs.get("role") == "img" and len(drawing.attrs.sget("aria-label")) > _A_DESCRIPTION
+            is_described = (
+                drawing.attrs.get("role") == "img" and len(drawing.attrs.sget("aria-label")) > _MAX_ICON_LABEL
+            )
             if (title := _title_of(drawing)) and (is_described or _is_large(drawing)):
                 _put_title_before(dom, drawing, title)
             drawing.decompose(recursive=False)
@@ -106,7 +108,7 @@ def _is_large(drawing: Node) -> bool:
 
 def write_drawn_text(dom: Dom) -> None:
     """Replace each diagram by its labels, in the order they are drawn. What is hidden must have gone by now."""
-    for drawing in dom.select(Rules("svg")):
+    for drawing in dom.select("svg"):
         title = _title_of(drawing)
         remove(drawing.css(_UNDRAWN))
         texts = (one_line(node.text(separator=" ")) for node in drawing.css("text,foreignObject") if _is_drawn(node))

@@ -11,21 +11,21 @@ from typing import NamedTuple
 
 from websum.convert.html.api_viewers import QUOTED_URL, description_urls
 from websum.convert.html.content.choice import find_menus
-from websum.convert.html.dom import Dom, Node, Rules, ancestors, size_of, words_of
+from websum.convert.html.dom import Dom, Node, ancestors, size_of, words_of
 from websum.convert.html.links import Resolver
 from websum.core.document import Lead
 
 MAX_LEADS = 5
 
 # These are bytes of text. The less a page shows, the weaker the sign that is believed.
-_A_TITLE = 60  # Or a site's name and motto.
-_SHORT = 200  # Up to here, one sign is enough to call a page unrendered.
-A_NOTICE = 400  # Up to here, a page may only be pointing to its content.
-_SCANT = 1000  # Above this, a page is not waiting for scripts as a whole.
-_AN_INTRODUCTION = 5000  # Above this, a page is not waiting for one of its parts either.
+_TITLE_SIZE = 60  # Or a site's name and motto.
+_ONE_SIGN_SIZE = 200  # Up to here, one sign is enough to call a page unrendered.
+NOTICE_SIZE = 400  # Up to here, a page may only be pointing to its content.
+_MAX_SHELL_SIZE = 1000  # Above this, a page is not waiting for scripts as a whole.
+_MAX_WAITING_SIZE = 5000  # Above this, a page is not waiting for one of its parts either.
 
-_FRAME_OF_THE_SITE = Rules("header, aside, [role=banner], #header, #footer, #sidebar, #menu, #nav")
-_PLACE_OF_THE_CONTENT = Rules("main, [role=main], #content, #main")
+_FRAME_OF_THE_SITE = "header, aside, [role=banner], #header, #footer, #sidebar, #menu, #nav"
+_PLACE_OF_THE_CONTENT = "main, [role=main], #content, #main"
 _FRAME_CLASSES = re.compile(
     r"(?i)\.(?:(?:site-|top-|main-)?(?:header|sidebar|topbar)|(?:\w+-)?(?:footer|menu|nav|navbar|navigation)(?:-\w+)?) "
 )
@@ -47,7 +47,7 @@ _REDIRECT = re.compile(
 )
 _CONDITIONAL = re.compile(r"\bif\s*\(|click|submit|change|\?|&&|function\s+\w")
 _SAYS_MOVED = re.compile(r"(?i)redirect|moved|forward|taken to|weitergeleitet|redirig|リダイレクト|跳转")
-_TWINS = 'link[rel~=alternate i][type="text/markdown" i],link[rel~=alternate i][type="text/x-markdown" i]'
+_MARKDOWN_LINKS = 'link[rel~=alternate i][type="text/markdown" i],link[rel~=alternate i][type="text/x-markdown" i]'
 
 
 class Shown(NamedTuple):
@@ -74,7 +74,7 @@ class Shown(NamedTuple):
             frames = [frame.attrs.sget("src") for frame in dom.body.css("iframe")]
             around = dom.select(_FRAME_OF_THE_SITE) + dom.with_class(_FRAME_CLASSES)
             around = list({node.mem_id: node for node in around if node.tag != "body"}.values())
-            is_brief = all(size_of(line) < _A_TITLE for node in around for line in node.css("p"))
+            is_brief = all(size_of(line) < _TITLE_SIZE for node in around for line in node.css("p"))
             with dom.without(around):
                 is_bare = not (dom.visible_text() or dom.body.css_first("img,iframe"))
             places = dom.select(_PLACE_OF_THE_CONTENT)
@@ -82,7 +82,7 @@ class Shown(NamedTuple):
         has_menus = any(node.css_first("a[href]") for node in menus + around)
         # Menus that no name gives away are still only menus where the place for the content is empty.
         is_empty = (has_menus and is_bare and is_brief) or (has_an_empty_place and 2 * unlinked < len(text.encode()))
-        is_only_menus = is_empty and unlinked <= 3 * _A_TITLE and not is_an_index
+        is_only_menus = is_empty and unlinked <= 3 * _TITLE_SIZE and not is_an_index
         return cls(text, unlinked, words_of(heading) if heading else "", has_code, frames, is_only_menus)
 
 
@@ -121,23 +121,23 @@ class ScriptSigns(NamedTuple):
     def unrendered(self, content: str) -> bool:
         """Tell whether the page needs its scripts. `content` is its visible text, without menus and footer."""
         size = len(content.encode())
-        if not self.has_scripts or size > _SCANT:
+        if not self.has_scripts or size > _MAX_SHELL_SIZE:
             return False
         says_so = bool(_WAITING.search(content) or _ASKS_FOR_SCRIPTS.search(content))
-        if size > _SHORT:
+        if size > _ONE_SIGN_SIZE:
             return self.has_empty_mount_point and (says_so or self.asks_for_scripts or self.makes_content)
         if says_so or self.has_empty_mount_point:
             return True
-        if size <= _A_TITLE and (self.has_empty_box or self.makes_content):
+        if size <= _TITLE_SIZE and (self.has_empty_box or self.makes_content):
             return True
         return not self.has_filled_mount_point and (size == 0 or self.asks_for_scripts or self.makes_content)
 
 
 def awaits_a_part(dom: Dom, content: str) -> bool:
     """Tell whether the main content has a box that only says "Loading…", and a script in the page fills that box."""
-    if len(content) > _AN_INTRODUCTION or not _PLACEHOLDER.search(content):
+    if len(content) > _MAX_WAITING_SIZE or not _PLACEHOLDER.search(content):
         return False
-    boxes = dom.select(Rules("main [id], article [id], [role=main] [id]"))[:500]
+    boxes = dom.select("main [id], article [id], [role=main] [id]")[:500]
     names = [box.id or "" for box in boxes if _PLACEHOLDER.fullmatch(box.text().strip())]
     patterns = [
         rf"""["'#]{re.escape(name)}["']|\b{re.escape(name)}\.(?:inner|text)"""
@@ -156,14 +156,14 @@ def stand_in_leads(source: Dom, shown: Shown, resolver: Resolver, *, unrendered:
     """List where the content is, for a page that has none of its own. `source` is the page as it was sent."""
     size = len(shown.text.encode())
     leads: list[Lead] = []
-    if size <= A_NOTICE:
+    if size <= NOTICE_SIZE:
         says_moved = bool(_SAYS_MOVED.search(shown.text))
-        leads += [Lead("redirect", url) for url in _redirects(source) if says_moved or size <= _A_TITLE][:1]
-    if unrendered or shown.unlinked <= _A_TITLE:
-        leads += [Lead("markdown", link.attrs.sget("href")) for link in source.tree.css(_TWINS)]
-    if unrendered or shown.unlinked <= A_NOTICE:
+        leads += [Lead("redirect", url) for url in _redirects(source) if says_moved or size <= _TITLE_SIZE][:1]
+    if unrendered or shown.unlinked <= _TITLE_SIZE:
+        leads += [Lead("markdown", link.attrs.sget("href")) for link in source.tree.css(_MARKDOWN_LINKS)]
+    if unrendered or shown.unlinked <= NOTICE_SIZE:
         leads += [Lead("spec", url) for url in description_urls(source)]
-    if shown.unlinked <= _A_TITLE and not unrendered:
+    if shown.unlinked <= _TITLE_SIZE and not unrendered:
         leads += [Lead("frame", url) for url in shown.frames]
     absolute = (Lead(lead.kind, resolver.elsewhere(lead.url)) for lead in leads if lead.url)
     return tuple(dict.fromkeys(lead for lead in absolute if lead.url.startswith(("http://", "https://"))))[:MAX_LEADS]

@@ -14,7 +14,6 @@ from websum.convert.html.dom import (
     HEADINGS,
     Dom,
     Node,
-    Rules,
     ancestors,
     children,
     element_beside,
@@ -43,7 +42,6 @@ _ROLES: dict[Kind, str] = {
     "side_note": "aside-note",
     "term_as_heading": "entry",
 }
-_NOTE_MARKS = Rules('sup a[href^="#"], a[href^="#"] > sup, a[role=doc-noteref]')
 _NOTE_LABEL = re.compile(r"[\[(]?((?:\w+ )?\d{1,4}|[a-z]{1,2}|[*†‡]+)[\])]?")
 _NOTE_TAGS = ("li", "aside", "div", "p")
 
@@ -69,9 +67,8 @@ def assign_roles(dom: Dom) -> None:
     """Record in `dom.roles` what each element stands for, where its tag does not say."""
     for kind, role in _ROLES.items():
         dom.assign(role, (node for node in dom.marked(kind) if node.mem_id not in dom.roles))
-    dom.assign("div", dom.select(Rules("[role=paragraph]")))
     dom.assign("sup", (node for node in _raised(dom) if node.mem_id not in dom.roles))
-    for node in dom.select(Rules("[role=heading][aria-level]")):
+    for node in dom.select("[role=heading][aria-level]"):
         if (level := node.attrs.sget("aria-level")) in ("1", "2", "3", "4", "5", "6"):
             dom.roles[node.mem_id] = f"h{level}"
     _nest_replies(dom)
@@ -83,7 +80,7 @@ def assign_roles(dom: Dom) -> None:
 def mark_struck_text(dom: Dom) -> None:
     """Record in `dom.struck` the elements that a style draws a line through."""
     striking, undoing = dom.styles.striking_selectors(dom.names)
-    by_sheet = ids_of(dom.select(Rules(*striking))) - ids_of(dom.select(Rules(*undoing)))
+    by_sheet = ids_of(dom.select(*striking)) - ids_of(dom.select(*undoing))
     dom.struck = by_sheet | ids_of(dom.marked("struck") + _with_inline_style(dom, "[style*=line-through i]", STRUCK))
 
 
@@ -108,7 +105,7 @@ def find_regions(dom: Dom) -> list[RegionNodes]:
 def _definition_entries(dom: Dom) -> Iterator[RegionNodes]:
     """Yield each run of <dt> with the run of <dd> after it."""
     field_names = ids_of(dom.marked("field_name"))
-    for term in dom.select(Rules("dt")):
+    for term in dom.select("dt"):
         if term.mem_id in field_names or ((before := element_beside(term, "prev")) and before.tag == "dt"):
             continue
         terms, last = [term], term
@@ -121,14 +118,13 @@ def _definition_entries(dom: Dom) -> Iterator[RegionNodes]:
 
 def _raised(dom: Dom) -> list[Node]:
     """Return the short runs of text that a style raises, as it does footnotes' marks and cents."""
-    by_sheet = dom.select(Rules(*dom.styles.selectors_setting(RAISED, dom.names)))
+    by_sheet = dom.select(*dom.styles.selectors_setting(RAISED, dom.names))
     raised = by_sheet + _with_inline_style(dom, "span[style*=super i], span[style*=relative i]", RAISED)
     return [node for node in raised if node.tag == "span" and size_of(node) < 10]
 
 
 def _with_inline_style(dom: Dom, candidates: str, declaration: re.Pattern[str]) -> list[Node]:
-    styled = dom.select(Rules(candidates))
-    return [node for node in styled if declaration.search(node.attrs.sget("style").lower())]
+    return [node for node in dom.select(candidates) if declaration.search(node.attrs.sget("style").lower())]
 
 
 def _nest_replies(dom: Dom) -> None:
@@ -146,7 +142,7 @@ def _nest_replies(dom: Dom) -> None:
 
 def _mark_cards(dom: Dom) -> None:
     """A list of posts or products is not a list to indent, and a link around a whole card belongs on its title."""
-    for node in dom.select(Rules("h1, h2, h3, h4, article")):
+    for node in dom.select("h1, h2, h3, h4, article"):
         for parent in ancestors(node, 6):
             tag = parent.tag
             if tag == "a" and node.tag != "article":
@@ -161,9 +157,8 @@ def _mark_cards(dom: Dom) -> None:
 
 def _mark_footnotes(dom: Dom) -> None:
     """Pair each footnote's mark with its note, and give both the label by which Markdown ties them."""
-    found = dom.select(_NOTE_MARKS) + dom.marked("footnote_mark")
-    links = [(node.parent or node) if node.tag == "sup" else node for node in found]
-    named = {node.attrs.sget("name"): node for node in dom.body.css("a[name]")} if links else {}
+    links = [(node.parent or node) if node.tag == "sup" else node for node in dom.marked("footnote_mark")]
+    named = {node.attrs.sget("name"): node for node in dom.select("a[name]")} if links else {}
     marks: set[int] = set()  # A note often links back to its mark, in the same style.
     for link in links:
         label = _NOTE_LABEL.fullmatch(one_line(link.text()))
@@ -212,9 +207,9 @@ def _whole_mark(link: Node) -> Node:
 def _mark_tables(dom: Dom) -> None:
     """Give tables of data the role "grid", and make such tables of what only looks like one."""
     built = _tables_from_rows(dom) + _tables_from_cells(dom)
-    tables = [table for table in dom.select(Rules("table")) if table.mem_id not in dom.roles and _holds_data(table)]
+    tables = [table for table in dom.select("table") if table.mem_id not in dom.roles and _holds_data(table)]
     dom.assign("grid", built + tables)
-    for footer in dom.select(Rules("tfoot")):  # Older HTML puts it before the body, and browsers show it last.
+    for footer in dom.select("tfoot"):  # Older HTML puts it before the body, and browsers show it last.
         if footer.parent is not None:
             footer.parent.insert_child(footer, move=True)
 
@@ -247,7 +242,7 @@ def _holds_data(table: Node) -> bool:
 def _tables_from_rows(dom: Dom) -> list[Node]:
     """Build a table from each run of elements that are marked as rows."""
     rows: dict[int, list[tuple[Node, list[Node]]]] = {}
-    for row in {row.mem_id: row for row in dom.select(Rules("[role=row]")) + dom.marked("table_row")}.values():
+    for row in dom.marked("table_row"):
         if row.tag == "tr" or row.parent is None or row.css_first("h1,h2,table,pre"):
             continue
         cells = row.css(_CELL_ROLES) or children(row)
@@ -264,8 +259,7 @@ def _tables_from_rows(dom: Dom) -> list[Node]:
 def _tables_from_cells(dom: Dom) -> list[Node]:
     """Build a table from each CSS grid whose cells are all siblings, as in Javadoc's summaries."""
     tables = []
-    headers = dom.marked("table_header") + dom.select(Rules("div > [role=columnheader]"))
-    for box in {cell.parent.mem_id: cell.parent for cell in headers if cell.parent}.values():
+    for box in {cell.parent.mem_id: cell.parent for cell in dom.marked("table_header") if cell.parent}.values():
         cells = children(box)
         width = len(list(takewhile(_is_header, cells)))
         if 1 < width < len(cells) and len(cells) % width == 0:

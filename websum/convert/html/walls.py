@@ -8,13 +8,13 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from websum.convert.html.dom import Dom, Node, Rules, ancestors, words_of
+from websum.convert.html.dom import Dom, Node, ancestors, words_of
 from websum.convert.html.shells import Shown
 from websum.core.document import Metadata, Wall
 
 MAX_WALL_SIZE = 3000  # Bytes of text outside links and menus.
-_A_NOTICE = 450  # Up to this size, a wall's headline or its sentence is believed alone.
-_A_LINE = 150  # Up to this size, a puzzle or a password field is believed alone.
+_ONE_SIGN_SIZE = 450  # Up to this size, a wall's headline or its sentence is believed alone.
+_LINE_SIZE = 150  # Up to this size, a puzzle or a password field is believed alone.
 
 
 def _any_of(*phrases: str) -> re.Pattern[str]:
@@ -27,7 +27,7 @@ class _Signs(NamedTuple):
     wall: Wall
     headline: re.Pattern[str]  # All of the title or first heading, or of a part of it.
     sentence: re.Pattern[str]  # Addressed to the visitor.
-    most: int  # The size up to which a headline is believed.
+    max_size: int  # The size up to which a headline and a sentence together are believed.
 
 
 _ROBOT = _any_of(
@@ -107,13 +107,13 @@ _SIGNS = (
 )
 _HEADLINE_PARTS = re.compile(r"\s+[-|–—·•»]+\s+|[:|!?.…]+(?:\s+|$)")
 _QUOTES = re.compile(r'["“„«].{3,80}["”“»]')  # Words that are quoted are talked about, and not said to the visitor.
-_OTHER_FIELDS = Rules("textarea:not([name*=captcha]), input[type=email], input[type=password]")
-_WAYS_IN = Rules("form, input, button, a[href*=login i], a[href*=sign i], a[href*=auth i]")
+_OTHER_FIELDS = "textarea:not([name*=captcha]), input[type=email], input[type=password]"
+_WAYS_IN = "form, input, button, a[href*=login i], a[href*=sign i], a[href*=auth i]"
 _CONSENT = re.compile(
     r"cookie|consent|personal (?:data|information)|personali[sz]ed|partner|privacy|tracking|advertis|einwillig|куки"
     r"|(?:accept|reject) all|datenschutz|werbung"
 )
-_A_SENTENCE = 500  # The characters that one sentence about consent can count for.
+_MAX_SENTENCE = 500  # The characters that one sentence about consent can count for.
 _NEEDS_CONSENT = re.compile("cookie|consent|einwillig|personal data|куки")
 _AGREES = re.compile(
     r"(?i)\W*(?:yes\W+)?(?:i |alle?s? |tout |j')?(?:accept|agree|allow|consent|akzeptier|zustimm|einverstanden|acept"
@@ -134,27 +134,27 @@ def find_wall(source: Dom, shown: Shown, metadata: Metadata) -> Wall | None:
     text = _plain(shown.text)
     # An article's title may begin as a wall's does, so a heading that says more outweighs it.
     headlines = _parts(shown.heading) + (_parts(metadata.title) if len(shown.heading) < 30 else [])
-    is_a_work = bool(metadata.published) and shown.unlinked > _A_LINE
+    is_dated_text = bool(metadata.published) and shown.unlinked > _LINE_SIZE
     for signs in _SIGNS:
-        is_named = any(map(signs.headline.fullmatch, headlines)) and _is_all_notice(shown.heading, signs)
-        is_told = signs.sentence.search(text) is not None
-        most = (signs.most if is_told else min(signs.most, _A_NOTICE)) if is_named else _A_NOTICE * is_told
-        if signs.wall == "not_found" and is_named:
-            most = signs.most
-        if not is_named and _QUOTES.search(text):
-            most = 0
+        has_its_headline = any(map(signs.headline.fullmatch, headlines)) and _is_all_notice(shown.heading, signs)
+        has_its_sentence = signs.sentence.search(text) is not None
+        if has_its_headline:
+            believed_up_to = signs.max_size if has_its_sentence or signs.wall == "not_found" else _ONE_SIGN_SIZE
+        else:
+            believed_up_to = _ONE_SIGN_SIZE if has_its_sentence and not _QUOTES.search(text) else -1
+        is_believed = shown.unlinked <= believed_up_to and not is_dated_text
         is_marked = signs.wall == "bot_check" and bool(source.marked("bot_check", source.tree.root))
-        if is_marked or (0 < most >= shown.unlinked and not is_a_work and _has_its_form(signs.wall, source, is_told)):
+        if is_marked or (is_believed and _offers_a_way_in(signs.wall, source, has_its_sentence)):
             return "captcha" if signs.wall == "bot_check" and source.marked("captcha") else signs.wall
-    if is_a_work:
+    if is_dated_text:
         return None
-    if shown.unlinked <= _A_LINE and source.marked("captcha") and not source.select(_OTHER_FIELDS):
+    if shown.unlinked <= _LINE_SIZE and source.marked("captcha") and not source.select(_OTHER_FIELDS):
         return "captcha"
     if _is_only_a_password_form(source, shown):
         return "sign_in"
-    if _asks_for_consent(
-        source, text if shown.unlinked or source.scripts else _plain(words_of(source.body)), headlines
-    ):
+    if not (shown.unlinked or source.scripts):  # No script will draw more, so a dialog may be all that there is.
+        text = _plain(words_of(source.body))
+    if _asks_for_consent(source, text, headlines):
         return "consent"
     return "menus_only" if shown.is_only_menus else None
 
@@ -174,22 +174,22 @@ def _is_all_notice(heading: str, signs: _Signs) -> bool:
     return not any(re.search(r"\b(?:how|what|why|fix|explained|guide|means?|causes?)\b", part) for part in others)
 
 
-def _has_its_form(wall: Wall, source: Dom, is_told: bool) -> bool:
+def _offers_a_way_in(wall: Wall, source: Dom, has_its_sentence: bool) -> bool:
     """Tell whether a page titled "Sign in" offers a way to do so. Other walls need none."""
-    return wall != "sign_in" or is_told or bool(source.select(_WAYS_IN))
+    return wall != "sign_in" or has_its_sentence or bool(source.select(_WAYS_IN))
 
 
 def _is_only_a_password_form(source: Dom, shown: Shown) -> bool:
-    for field in source.select(Rules("input[type=password i]"))[:5]:
+    for field in source.select("input[type=password i]")[:5]:
         around = list(ancestors(field, 40))
-        if not any(_is_set_aside(node) for node in around):
+        if not any(_is_beside_the_page(node) for node in around):
             form = next((node for node in around if node.tag == "form"), None)
-            labels = min(len(words_of(form).encode()), _A_NOTICE) if form else 0
-            return shown.unlinked - labels <= _A_LINE and len(shown.text) < 2 * _A_NOTICE
+            labels = min(len(words_of(form).encode()), _ONE_SIGN_SIZE) if form else 0
+            return shown.unlinked - labels <= _LINE_SIZE and len(shown.text) < 2 * _ONE_SIGN_SIZE
     return False
 
 
-def _is_set_aside(node: Node) -> bool:
+def _is_beside_the_page(node: Node) -> bool:
     """Tell whether an element is a menu, a dialog or hidden, so that a password field in it is not the page."""
     names = f"{node.tag} {node.id} {node.attrs.sget('class')} {node.attrs.sget('style')}"
     is_aside = re.search(r"\b(?:nav|navbar|header|footer|aside|sidebar|dropdown|modal|dialog|none)\b", names)
@@ -206,8 +206,8 @@ def _asks_for_consent(source: Dom, text: str, headlines: list[str]) -> bool:
         return False
     sentences = re.split(r"(?<=[.!?。])\s", text)
     # Cards and labels have no full stops, so a whole listing may be one "sentence" that says "personalised" once.
-    if sum(min(len(sentence), _A_SENTENCE) for sentence in sentences if _CONSENT.search(sentence)) * 2 < len(text):
+    if sum(min(len(sentence), _MAX_SENTENCE) for sentence in sentences if _CONSENT.search(sentence)) * 2 < len(text):
         return False
-    buttons = source.select(Rules("button, input[type=submit], [role=button], a[href*=consent i], a[href*=accept i]"))
+    buttons = source.select("button, input[type=submit], [role=button], a[href*=consent i], a[href*=accept i]")
     labels = (words_of(button) or button.attrs.sget("value") for button in buttons[:200])
     return any(len(label) < 50 and _AGREES.match(label) for label in labels)

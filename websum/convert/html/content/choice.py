@@ -5,17 +5,11 @@ from __future__ import annotations
 from websum.convert.html.content.model import Classifier, shipped_model
 from websum.convert.html.content.units import Declared, Layout, PageUnits, Totals, split_into_units
 from websum.convert.html.content.verdicts import decide
-from websum.convert.html.dom import Dom, Node, Rules, ancestors, isolate, remove, size_of
-from websum.convert.html.known_markup import selectors_for
+from websum.convert.html.dom import Dom, Node, ancestors, isolate, remove, size_of
 
 SMALL_PAGE = 700  # Bytes of text. Such a page costs little whole, and gives the classifier little to go by.
 _BARE_PAGE = 200  # Characters outside the menus. With fewer, a menu within <main> is the content.
 
-_AROUND_THE_CONTENT = Rules(
-    "nav, [role=navigation], [role=menu], [role=menubar], [role=search], search, [role=contentinfo], footer",
-    "[role=dialog], [role=alertdialog]",
-    *selectors_for("menu"),
-)
 _OWNS_ITS_FOOTER = ("article", "blockquote", "figure", "li")
 
 
@@ -72,7 +66,7 @@ def find_menus(dom: Dom) -> list[Node]:
     }
     return [
         node
-        for node in dom.select(_AROUND_THE_CONTENT)
+        for node in dom.marked("menu")
         if node.tag != "body"
         and node.mem_id not in holds_notes
         and not (node.tag == "footer" and any(parent.tag in _OWNS_ITS_FOOTER for parent in ancestors(node, 5)))

@@ -62,14 +62,14 @@ def decide(page: Layout, chances: Sequence[float]) -> list[bool]:
         _keep_technical_content,
         _keep_posts,
         _keep_authors,
-        _match_headings,
+        _keep_headings,
         _keep_captions_and_facts,
         _drop_teasers,
         _drop_comments,
         _keep_notes,
+        _keep_headline,
     ):
         rule(page, chances, kept)
-    _keep_headline(page, page.declared.title, kept)
     return kept
 
 
@@ -86,8 +86,8 @@ def _threshold(page: Layout, chances: Sequence[float]) -> float:
 
 
 def _fill_gaps(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
-    """Text with a sentence or a step missing from its middle misleads more than text with an advert in it."""
-    content = _content(page, kept)
+    """Keep a line between kept ones. A missing sentence or step misleads more than an advert does."""
+    content = _kept_sizes(page, kept)
     for number, (unit, group) in enumerate(zip(page.units, page.groups, strict=True)):
         if kept[number] or unit.box.tag not in _RUNNING_TEXT:
             continue
@@ -105,7 +105,7 @@ def _keep_technical_content(page: Layout, chances: Sequence[float], kept: list[b
     code = Totals(unit.box.tag == "pre" for unit in page.units)
     if not code.all:
         return
-    content = _content(page, kept)
+    content = _kept_sizes(page, kept)
 
     unlinked = Totals(unit.size - unit.linked for unit in page.units)
 
@@ -144,7 +144,7 @@ def _keep_posts(page: Layout, chances: Sequence[float], kept: list[bool]) -> Non
         if post := post_of[unit.box]:
             named = unit.box if unit.box is post or len(unit.box.names) > 1 else unit.box.parent or post
             styles[(*post.names[:2], *named.names[:3])].append(number)
-    content = _content(page, kept)
+    content = _kept_sizes(page, kept)
     for numbers in styles.values():
         shown = [page.units[number] for number in numbers if kept[number]]
         size = sum(unit.size for unit in shown)
@@ -156,7 +156,7 @@ def _keep_posts(page: Layout, chances: Sequence[float], kept: list[bool]) -> Non
 
 def _keep_authors(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
     """Keep the first name in each post that stays."""
-    content = _content(page, kept)
+    content = _kept_sizes(page, kept)
     names: dict[Box, int] = {}
     for number, unit in enumerate(page.units):
         # A single letter is an initial that stands in for a portrait.
@@ -172,9 +172,9 @@ def _keep_authors(page: Layout, chances: Sequence[float], kept: list[bool]) -> N
         kept[number] = kept[number] or styles[page.units[number].box.names[:3]] > 1
 
 
-def _match_headings(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+def _keep_headings(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
     """Keep each heading whose section stays."""
-    content = _content(page, kept)
+    content = _kept_sizes(page, kept)
     ends = [len(kept)] * 7  # By level: where the next heading at that level or above is.
     for number, _ in reversed(page.sections):
         if level := page.levels[number]:
@@ -184,10 +184,11 @@ def _match_headings(page: Layout, chances: Sequence[float], kept: list[bool]) ->
             ends[level:] = [number] * (7 - level)
 
 
-def _keep_headline(page: Layout, title: str, kept: list[bool]) -> None:
+def _keep_headline(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
     """Keep the page's headline, and the price beside a product's."""
     headings = [number for number, level in enumerate(page.levels) if level == 1]
-    in_title = [number for number in headings if page.units[number].text.casefold()[:40] in title.casefold()]
+    title = page.declared.title.casefold()
+    in_title = [number for number in headings if page.units[number].text.casefold()[:40] in title]
     if not (candidates := in_title or headings):
         return
     headline = next((number for number in candidates if kept[number]), None)
@@ -205,7 +206,8 @@ def _is_a_link(unit: Unit) -> bool:
     return unit.linked > 0.7 * unit.size
 
 
-def _content(page: Layout, kept: list[bool]) -> Totals:
+def _kept_sizes(page: Layout, kept: list[bool]) -> Totals:
+    """Return the sizes of the units that are kept so far."""
     return Totals(map(mul, page.sizes, kept))
 
 
@@ -236,6 +238,7 @@ def _find_text(page: Layout, chances: Sequence[float], kept: list[bool]) -> _Run
 
 
 def _keep_captions_and_facts(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+    """Keep the captions within an article, and the key facts between its headline and its text."""
     if text := _find_text(page, chances, kept):
         for number in range(text.headline, min(text.last + 3, text.box.end)):
             if not (kept[number] or page.in_card[number]):
@@ -249,7 +252,7 @@ def _drop_teasers(page: Layout, chances: Sequence[float], kept: list[bool]) -> N
         return
     if not (page.declared.is_article or any(box.tag == "article" for box in _around(text.box))):
         return
-    content = Totals(map(mul, page.sizes, kept))
+    content = _kept_sizes(page, kept)
     cards = [card for card in page.cards if card.start > text.last or card.end <= text.headline]
     rails = [
         box
