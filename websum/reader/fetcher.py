@@ -58,7 +58,7 @@ class Fetched:
     rewrite_error: WebsumError | None = None  # Why the page's better source failed, if this is the page itself.
 
     def without_body(self) -> Fetched:
-        """Return it with nothing to save. The digest changes too, so that a later download is not taken for it."""
+        """Return it with nothing to save. The digest is reversed, so that a later download is not taken for it."""
         source = replace(self.source, digest=self.source.digest[::-1])
         return Fetched(self.key, replace(self.download, body=b""), source)
 
@@ -73,11 +73,11 @@ class Fetcher:
         self._shared = shared
         self._echoes = Echoes(settings)
         self._rewrites = Rewrites(settings, downloader)
-        self._work = SharedWork()
+        self._downloads = SharedWork()
         self.settings_identity = _identity_of_settings(settings)
 
     @property
-    def can_escalate(self) -> bool:
+    def renders_when_needed(self) -> bool:
         """Whether a page that turns out to need a browser gets one."""
         return self._settings.browser == "auto" and self._browser.available
 
@@ -99,8 +99,8 @@ class Fetcher:
         starts = [entry.partition("/")[0] for entry in exempt]
         has_private_range = any(as_address(start) and not is_loopback(start) for start in starts)
         is_private = has_private_range or is_within(host, exempt) or as_address(host) or not is_public_name(host)
-        is_needless = not target.named or is_within(host, ["archive.org"]) or len(url) > _ARCHIVED_URL_CHARACTERS
-        if is_private or target.key.identity or without_credentials(url) != url or is_needless:
+        is_of_no_use = not target.named or is_within(host, ["archive.org"]) or len(url) > _ARCHIVED_URL_CHARACTERS
+        if is_private or target.key.identity or without_credentials(url) != url or is_of_no_use:
             return ""
         try:
             self._downloader.check(_ARCHIVE)
@@ -108,7 +108,7 @@ class Fetcher:
             return ""
         return _ARCHIVE + url
 
-    async def target(self, url: str, *, named: bool = True, render: bool = False, as_html: bool = False) -> Target:
+    async def target_for(self, url: str, *, named: bool = True, render: bool = False, as_html: bool = False) -> Target:
         """Work out the key under which `url` is saved."""
         shown, identity = self._echoes.mask(without_credentials(url)), ""
         if shown != without_credentials(url) or self._downloader.sends_credentials(url):
@@ -129,12 +129,12 @@ class Fetcher:
 
     async def fetch(self, target: Target, saved: SavedSource | None = None) -> Fetched:
         """Download a page. If the site says that `saved` still holds, the download has status 304 and no body."""
-        return await self._work.run((target, saved), lambda: self._fetch(target, saved))
+        return await self._downloads.run((target, saved), lambda: self._fetch(target, saved))
 
     async def render(self, url: str) -> Download | None:
         """Return a page after its scripts have run, or None if the browser fails."""
         try:
-            return await self._work.run(url, lambda: self._browser.render(url))
+            return await self._downloads.run(url, lambda: self._browser.render(url))
         except WebsumError as error:
             log.warning("The browser did not render a page: %s", self._settings.redact(str(error)))
             return None
@@ -148,15 +148,15 @@ class Fetcher:
 
     async def in_place_of(self, first: Fetched, download: Download, page_url: str) -> Fetched:
         """Describe a download that holds the content which `first` lacked, and so is saved under its key."""
-        fetched = await self.describe(first.key, _following(first.download, download), page_url)
+        fetched = await self.describe(first.key, _as_one_download(first.download, download), page_url)
         return replace(fetched, rewrite_error=first.rewrite_error)
 
     async def aclose(self) -> None:
-        await self._work.aclose()
+        await self._downloads.aclose()
 
     async def _fetch(self, target: Target, saved: SavedSource | None) -> Fetched:
         """Try the page's better source if it has one, and otherwise its site."""
-        if permit := self._permit(target):
+        if permit := self._robots_check(target):
             await permit(target.url)
         if target.key.variant != "better":
             return await self._describe_page(target, saved, await self._from_site(target, saved))
@@ -186,7 +186,7 @@ class Fetcher:
             return Fetched(key, download, self._renewed(key, saved, download))
         if "#" in target.url and is_file(download.content_type):
             # The fragment was taken for an app's route, but a file has none, so one copy serves for every fragment.
-            key = (await self.target(target.url.partition("#")[0])).key
+            key = (await self.target_for(target.url.partition("#")[0])).key
             return await self.describe(key, download, download.url.partition("#")[0])
         return await self.describe(key, download, download.url)
 
@@ -197,28 +197,26 @@ class Fetcher:
         try:
             return await self._get_if_changed(target, saved)
         except DownloadError as error:
-            may_escalate = self.can_escalate and target.key.variant != "file"
-            if (
-                may_escalate
-                and await self._browser.may_help(target.url, error)
-                and (rendered := await self.render(target.url))
-            ):
+            may_render = self.renders_when_needed and target.key.variant != "file"
+            may_help = may_render and await self._browser.may_help(target.url, error)
+            if may_help and (rendered := await self.render(target.url)):
                 return replace(rendered, attempts=rendered.attempts + 2)  # With the refusal and the probe.
             raise
 
     async def _get_if_changed(self, target: Target, saved: SavedSource | None) -> Download:
+        """Make a plain download, which is conditional if `saved` could serve after a 304."""
         # Left to itself, the downloader prefers Markdown.
         accept = "*/*" if target.key.variant == "file" else _ACCEPT_HTML if target.as_html else ""
         headers = {"Accept": accept} if accept else None
-        get = partial(self._downloader.get, target.url, headers=headers, permit=self._permit(target))
+        get = partial(self._downloader.get, target.url, headers=headers, permit=self._robots_check(target))
         if saved is None or saved.rendered or not saved.has_body:
             return await get()
         download = await get(etag=saved.etag, last_modified=saved.last_modified)
         if download.status == 304 and download.url != saved.origin.served_from:  # It now redirects to another page.
-            return _following(download, await get())
+            return _as_one_download(download, await get())
         return download
 
-    def _permit(self, target: Target) -> Callable[[str], Coroutine[Any, Any, None]] | None:
+    def _robots_check(self, target: Target) -> Callable[[str], Coroutine[Any, Any, None]] | None:
         """Return the check against robots.txt, if the target has to obey it."""
         return None if target.named and self._settings.robots != "all" else self._robots.require
 
@@ -255,7 +253,7 @@ def _identity_of_settings(settings: Settings) -> str:
     return hashlib.sha256(" ".join(names).encode()).hexdigest()[:16] if names else ""
 
 
-def _following(first: Download, second: Download) -> Download:
+def _as_one_download(first: Download, second: Download) -> Download:
     """Return `second` as the outcome of both requests. What keeps the first off the disk holds for it too."""
     return replace(
         second,
@@ -270,6 +268,8 @@ def _following(first: Download, second: Download) -> Download:
 
 @dataclass(eq=False)
 class _Job:
+    """Work under way, and the number of callers who wait for it."""
+
     task: asyncio.Task[Any]
     callers: int = 0
 

@@ -49,6 +49,7 @@ class WallKind(NamedTuple):
     may_be_archived: bool = False  # The page was public, so the Internet Archive may have it.
 
 
+# A document that lacks content but has no wall is a shell, so that is the row for None.
 WALLS: dict[Wall | None, WallKind] = {
     "bot_check": WallKind("a bot check", "Use another source.", yields_to_browser=True, may_be_archived=True),
     "captcha": WallKind("a CAPTCHA", "Use another source.", may_be_archived=True),

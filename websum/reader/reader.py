@@ -22,6 +22,7 @@ from websum.reader.freshness import converter_stamp, is_converted, is_fresh, may
 from websum.reader.reading import (
     BLOCKED_PAGE_SUFFIX,
     LOCAL_SCHEMES,
+    Cost,
     Reading,
     ReadRequest,
     content_leads,
@@ -88,7 +89,7 @@ class Reader:
         self._fetcher = Fetcher(settings, downloader, robots, browser, shared=shared)
         self._site_files = SiteFiles(settings, self._fetcher, store, shared=shared)
         self._echoes = Echoes(settings)
-        self._work = SharedWork()
+        self._reads = SharedWork()  # The Fetcher also shares one download among different views of a page.
 
     async def read(
         self,
@@ -111,12 +112,13 @@ class Reader:
             return replace(reading, notes=(*reading.notes, notes.RENDER_OF_REF)) if render else reading
         url, _, fragment = page_url(target).partition("#")
         self._downloader.check(url)
-        is_route = await self._is_route(url, fragment)
-        page = await self._fetcher.target(
+        is_route = await self._is_route(url, fragment)  # Any other fragment is no part of the request.
+        wanted = await self._fetcher.target_for(
             f"{url}#{fragment}" if is_route else url, named=named, render=render, as_html=_needs_html(view)
         )
-        request = await self._with_copy(ReadRequest(page, view, max_age, offline or self._settings.offline, show_wall))
-        reading = await self._work.run(request, lambda: self._read_url(request))
+        request = ReadRequest(wanted, view, max_age, offline or self._settings.offline, show_wall)
+        request = await self._with_saved_copy(request)
+        reading = await self._reads.run(request, lambda: self._read_url(request))
         if is_route and not is_file(reading.content_type):
             return reading
         return replace(reading, fragment=reading.fragment or fragment)  # RFC 9110, 10.2.2: a redirect's own wins.
@@ -124,7 +126,7 @@ class Reader:
     async def read_bytes(self, download: Download, view: View = _WHOLE_PAGE) -> Reading:
         """Read a local file or standard input. It is saved like a page, so that its ref can be read on from."""
         key = PageKey(download.url)
-        request = await self._with_copy(ReadRequest(Target(download.url, key), view))
+        request = await self._with_saved_copy(ReadRequest(Target(download.url, key), view))
         fetched = await self._fetcher.describe(key, download, download.url)
         page = await self._save(request, await self._convert(request, fetched))
         return reading_of(request, page, fetched.source, "serve it over HTTP for the browser.")
@@ -135,7 +137,7 @@ class Reader:
 
     async def source(self, reading: Reading) -> Download:
         """Return the bytes that a reading was made from. If they were dropped to make room, the site is asked."""
-        page, found = await in_thread(self._load, Ref(reading.document.id, reading.document.version))
+        page, found = await in_thread(self._load_ref, Ref(reading.document.id, reading.document.version))
         if found:
             key, source = found
             if download := await in_thread(self._store.download, key, source):
@@ -169,7 +171,7 @@ class Reader:
         return await in_thread(search)
 
     async def aclose(self) -> None:
-        await self._work.aclose()
+        await self._reads.aclose()
         await self._site_files.aclose()
         await self._fetcher.aclose()
 
@@ -195,7 +197,8 @@ class Reader:
         """Return the saved page if it is young enough, and asking the site would not bring a better one."""
         copy, target = request.copy, request.target
         wants_browser = target.key.variant != "better" and self._fetcher.renders_at_once(target)
-        if (wants_browser and not request.has_rendered_copy) or (target.key.variant == "html" and not copy.source):
+        lacks_html = target.key.variant == "html" and not copy.source
+        if lacks_html or (wants_browser and not request.has_rendered_copy):
             return None
         if not is_fresh(copy, request.max_age, self._settings, shared=self._shared):
             return None
@@ -213,10 +216,19 @@ class Reader:
             self._converter.warm()
             saved = await in_thread(self._store.download, request.target.key, source) if source else None
             source = source if saved else None  # Without a body to convert, a 304 would be of no use.
-        with request.cost.of_download():
-            fetched = await self._fetcher.fetch(request.target, source)
-        request.cost.attempts += fetched.download.attempts
+        fetched = await self._fetch(request.target, request.cost, source)
         return replace(fetched, download=saved) if saved and fetched.download.status == 304 else fetched
+
+    async def _fetch(self, target: Target, cost: Cost, saved: SavedSource | None = None) -> Fetched:
+        """Fetch a target, and add its time and its requests to `cost`."""
+        try:
+            with cost.timing("download"):
+                fetched = await self._fetcher.fetch(target, saved)
+        except WebsumError:
+            cost.attempts += 1  # An error does not say how many requests were made.
+            raise
+        cost.attempts += fetched.download.attempts
+        return fetched
 
     async def _convert(self, request: ReadRequest, fetched: Fetched) -> Converted:
         """Make the view's document from a download, unless the saved page already is that."""
@@ -259,12 +271,11 @@ class Reader:
         return converted
 
     async def _download_lead(self, request: ReadRequest, first: Fetched, lead: Lead) -> Fetched:
+        """Download what a lead names, to be saved in place of the `first` download."""
         url, _, fragment = lead.url.partition("#")
         asked = request.target
-        target = await self._fetcher.target(url, named=asked.named, render=asked.render, as_html=asked.as_html)
-        with request.cost.of_download():
-            led_to = await self._fetcher.fetch(target)
-        request.cost.attempts += led_to.download.attempts
+        target = await self._fetcher.target_for(url, named=asked.named, render=asked.render, as_html=asked.as_html)
+        led_to = await self._fetch(target, request.cost)
         # Its validators would be sent to the page that leads to it, whose 304 proves nothing.
         download = replace(led_to.download, etag="", last_modified="", fragment=led_to.download.fragment or fragment)
         return await self._fetcher.in_place_of(first, download, led_to.source.origin.page_url)
@@ -292,6 +303,7 @@ class Reader:
         """Save the page and give it its ref. A wall, or a page without content, never replaces a good copy."""
         copy, fetched, document = request.copy, converted.fetched, converted.document
         key, source, body = fetched.key, fetched.source, fetched.download.body
+        # When the page itself is of no use either, the failure of its better source is the one to report.
         if fetched.rewrite_error and (is_blocked(document) or (document.unrendered and not source.shortfall)):
             raise fetched.rewrite_error
         if not request.is_local and (is_blocked(document) or _would_lose_content(copy, converted)):
@@ -302,14 +314,16 @@ class Reader:
             has_same_source = key == request.target.key and copy.source and copy.source.digest == source.digest
             if copy.page and has_same_source and is_converted(copy.page, source):
                 return await in_thread(self._store.confirm, key, copy.page, source, body)
-            return await self._put(key, request.view, document, fetched)
+            return await self._store_page(key, request.view, document, fetched)
 
     async def _keep_blocked_page(self, request: ReadRequest, converted: Converted) -> SavedPage:
         """Keep a wall in memory with a ref, where neither its URL nor a search finds it. Raise unless it is shown."""
         fetched = converted.fetched
         key = fetched.key._replace(identity=fetched.key.identity + BLOCKED_PAGE_SUFFIX)
         fetched = replace(fetched, source=replace(fetched.source, withheld="it is not the page"))
-        page = await self._put(key, _WHOLE_PAGE if converted.view_error else request.view, converted.document, fetched)
+        page = await self._store_page(
+            key, _WHOLE_PAGE if converted.view_error else request.view, converted.document, fetched
+        )
         has_better_copy = _would_lose_content(request.copy, converted)
         if request.show_wall and not (has_better_copy or converted.view_error):
             return page
@@ -332,21 +346,22 @@ class Reader:
 
     def _with_archive_note(self, request: ReadRequest, reading: Reading) -> Reading:
         """Offer the Internet Archive's copy beside a wall that is shown, as an error does."""
-        if notes.WALLS[reading.document.wall].may_be_archived and (url := self._fetcher.archive_url(request.target)):
+        wall = reading.document.wall
+        if wall and notes.WALLS[wall].may_be_archived and (url := self._fetcher.archive_url(request.target)):
             return replace(reading, notes=(*reading.notes, notes.try_archive(url)))
         return reading
 
     # Saved copies and refs.
 
-    async def _with_copy(self, request: ReadRequest) -> ReadRequest:
-        """Return the request with what the store holds for it."""
+    async def _with_saved_copy(self, request: ReadRequest) -> ReadRequest:
+        """Return the request with the newest copy that the store holds for it, and with that copy's key."""
         with request.cost.timing("load"):
             keys = self._fetcher.keys_to_look_under(request.target.key)
             found = [await in_thread(self._look_up, key, request.view) for key in keys]
         key, copy = max(found, key=lambda each: each[1].seen)
         try:
             if copy.newest:
-                self._check(copy.newest.origin)
+                self._check_may_show(copy.newest.origin)
         except RefusedError:
             if request.offline:
                 raise
@@ -359,23 +374,24 @@ class Reader:
         if _needs_html(view) and not key.variant and copy.source and "markdown" in copy.source.content_type.lower():
             key = key._replace(variant="html")
             copy = self._store.look_up(key, view)
-        return key, replace(copy, page=copy.page and self._masked(copy.page))
+        return key, replace(copy, page=copy.page and self._with_secrets_masked(copy.page))
 
     async def _is_route(self, url: str, fragment: str) -> bool:
         """Whether a fragment such as `#/guide` names a page of an app. In a file it names a value instead."""
         if not (ROUTE.match(fragment) and self._browser.available):
             return False
-        keys = self._fetcher.keys_to_look_under((await self._fetcher.target(url)).key)
+        keys = self._fetcher.keys_to_look_under((await self._fetcher.target_for(url)).key)
         sources = [await in_thread(self._store.source, key) for key in keys]
         return not any(source and is_file(source.content_type) for source in sources)
 
     async def _read_offline(self, request: ReadRequest) -> Reading:
+        """Serve the saved copy however old it is, or say that there is none."""
         if page := await self._best_saved_page(request):
             return reading_of(request, page, request.copy.source, self._browser.remedy, is_reused=True)
         key = request.target.key
         if key.variant == "better":  # The page may have been saved as itself, before its site had a better source.
             as_itself = replace(request.target, key=key._replace(variant=""))
-            return await self._read_offline(await self._with_copy(replace(request, target=as_itself)))
+            return await self._read_offline(await self._with_saved_copy(replace(request, target=as_itself)))
         raise request.copy.problem or notes.not_saved(key.url, self._settings.offline)
 
     async def _best_saved_page(self, request: ReadRequest) -> SavedPage | None:
@@ -400,10 +416,11 @@ class Reader:
         return await self._convert(request, Fetched(key, download, source)) if download else None
 
     async def _read_ref(self, ref: Ref, view: View) -> Reading:
-        request = ReadRequest(Target("", PageKey("")), view, offline=True)
-        with request.cost.timing("load"):
-            page, found = await in_thread(self._load, ref)
-        request = replace(request, target=Target(page.key.url, page.key))
+        """Return the text that a ref names, or another view of its source. The site is never asked."""
+        cost = Cost()
+        with cost.timing("load"):
+            page, found = await in_thread(self._load_ref, ref)
+        request = ReadRequest(Target(page.key.url, page.key), view, offline=True, cost=cost)
         is_own_view = _asks_nothing_new(view, page.view)
         if not is_own_view:
             page = await self._other_view(request, ref, page, found)
@@ -430,21 +447,21 @@ class Reader:
         message = f"The source of {page.document.ref} is not saved, so no selector or format can be applied to it."
         raise StoreError("no_source", message, "Pass the page's URL, or leave out selector and format.")
 
-    def _load(self, ref: Ref) -> tuple[SavedPage, KeyedSource | None]:
+    def _load_ref(self, ref: Ref) -> tuple[SavedPage, KeyedSource | None]:
         """Return a ref's page, and the source that it was made from if that is still saved."""
         page = self._store.load(ref)
-        self._check(page.origin)
-        return self._masked(page), self._store.source_of(page)
+        self._check_may_show(page.origin)
+        return self._with_secrets_masked(page), self._store.source_of(page)
 
-    def _masked(self, page: SavedPage) -> SavedPage:
+    def _with_secrets_masked(self, page: SavedPage) -> SavedPage:
         """Mask the configured secrets in a page that was saved before websum knew them."""
         return replace(page, document=without_echoes(page.document, self._echoes))
 
-    async def _put(self, key: PageKey, view: View, document: Document, fetched: Fetched) -> SavedPage:
+    async def _store_page(self, key: PageKey, view: View, document: Document, fetched: Fetched) -> SavedPage:
         body = fetched.download.body
         return await in_thread(lambda: self._store.save(key, view, document, fetched.source, body, converter_stamp()))
 
-    def _check(self, origin: Origin) -> None:
+    def _check_may_show(self, origin: Origin) -> None:
         """Refuse a saved page that this process would not be allowed to read today."""
         if not origin.asked_url.startswith(LOCAL_SCHEMES):
             self._fetcher.check_origin(origin)
@@ -460,7 +477,7 @@ class Reader:
         if identity.endswith(BLOCKED_PAGE_SUFFIX) or is_private or took_a_callers_login or is_outside_domains:
             return False
         with suppress(WebsumError):
-            self._check(origin)
+            self._check_may_show(origin)
             return True
         return False
 
@@ -482,7 +499,7 @@ class Reader:
         return is_blocked(saved) or has_lead or (self._may_render(request, saved) and not request.has_rendered_copy)
 
     def _may_render(self, request: ReadRequest, document: Document) -> bool:
-        return document.unrendered and self._fetcher.can_escalate and not request.target.render
+        return document.unrendered and self._fetcher.renders_when_needed and not request.target.render
 
 
 def _needs_html(view: View) -> bool:

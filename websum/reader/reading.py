@@ -36,16 +36,6 @@ class Cost:
         finally:
             self.timings[stage] += time.perf_counter() - started
 
-    @contextmanager
-    def of_download(self) -> Iterator[None]:
-        """Time a download. One that fails does not say how many requests it made, so it counts as one."""
-        try:
-            with self.timing("download"):
-                yield
-        except WebsumError:
-            self.attempts += 1
-            raise
-
 
 @dataclass(frozen=True, slots=True)
 class ReadRequest:
@@ -102,8 +92,8 @@ def reading_of(
     """
     document, age = page.document, max(time.time() - page.seen, 0)
     lacks = _what_it_lacks(request, document, source, remedy)
-    flaws: list[str] = []
-    asides: list[str] = []
+    flaws: list[str] = []  # Every reply passes these on.
+    asides: list[str] = []  # A reply on many pages leaves these out.
     if left_out := omission(document):
         (lacks if left_out.is_partial else asides).append(left_out.note)
     if failure:

@@ -97,7 +97,7 @@ class SiteFiles:
 
     async def _look_up(self, url: str) -> tuple[PageKey, SavedSource | None, Download | None]:
         """Return a file's key, and its newest saved copy if there is one that today's rules allow."""
-        keys = self._fetcher.keys_to_look_under((await self._fetcher.target(url)).key._replace(variant="file"))
+        keys = self._fetcher.keys_to_look_under((await self._fetcher.target_for(url)).key._replace(variant="file"))
         copies = {key: Copy(source=await in_thread(self._store.source, key)) for key in keys}
         key = max(keys, key=lambda key: copies[key].seen)
         if source := copies[key].source:

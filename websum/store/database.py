@@ -99,17 +99,17 @@ class Database:
     def shrink_some(self, spare: int) -> bool:
         """Hand back some of the free pages, if there are more than `spare`. Return whether any went."""
         with self.reading() as connection:
-            if (free := number(connection, "PRAGMA freelist_count")) <= spare:
+            if (free := query_int(connection, "PRAGMA freelist_count")) <= spare:
                 return False
         with self._lock, self._as_store_errors():
             connection = self._open(create=True)
             connection.executescript("PRAGMA incremental_vacuum(2000)")
-            return number(connection, "PRAGMA freelist_count") < free
+            return query_int(connection, "PRAGMA freelist_count") < free
 
     def used_bytes(self) -> int:
         with self.reading() as connection:
-            pages = number(connection, "PRAGMA page_count") - number(connection, "PRAGMA freelist_count")
-            return pages * number(connection, "PRAGMA page_size")
+            pages = query_int(connection, "PRAGMA page_count") - query_int(connection, "PRAGMA freelist_count")
+            return pages * query_int(connection, "PRAGMA page_size")
 
     def file_bytes(self) -> int:
         return _size(self.path) + _size(Path(f"{self.path}-wal")) if self.path else 0
@@ -183,12 +183,12 @@ class Database:
         """Refuse a foreign or damaged file, then configure the connection and bring the format up to date."""
         assert self.path
         with self._transaction(connection, "BEGIN"):
-            version = number(connection, "PRAGMA user_version")
-            is_blank = version == 0 and not number(connection, "SELECT count(*) FROM sqlite_master")
-            if not is_blank and number(connection, "PRAGMA application_id") != APPLICATION_ID:
+            version = query_int(connection, "PRAGMA user_version")
+            is_blank = version == 0 and not query_int(connection, "SELECT count(*) FROM sqlite_master")
+            if not is_blank and query_int(connection, "PRAGMA application_id") != APPLICATION_ID:
                 raise _failure("store_foreign", self.path)
             # SQLite pads a last page that was cut short with zeros, and reads a file of one byte as an empty database.
-            is_cut = _size(self.path) % number(connection, "PRAGMA page_size")
+            is_cut = _size(self.path) % query_int(connection, "PRAGMA page_size")
             if is_cut and not _size(Path(f"{self.path}-wal")):  # A log may still hold the whole page.
                 raise self.found_damage()
             if _size(self.path) <= _CHECKED_BYTES and not _is_whole(connection):
@@ -215,7 +215,7 @@ class Database:
             connection = _connect(f"{self.path.as_uri()}?{options}")
             with suppress(sqlite3.Error):
                 connection.execute("PRAGMA writable_schema = ON")  # Or a file that was cut short is refused whole.
-                if number(connection, "PRAGMA application_id") == APPLICATION_ID:
+                if query_int(connection, "PRAGMA application_id") == APPLICATION_ID:
                     return connection
             connection.close()
         raise cause
@@ -237,7 +237,7 @@ class Database:
         connection.execute(begin)
         try:
             # Each time, because a newer websum may migrate the store while this one runs.
-            if number(connection, "PRAGMA user_version") > len(MIGRATIONS):
+            if query_int(connection, "PRAGMA user_version") > len(MIGRATIONS):
                 raise _failure("store_too_new", self.path)
             yield
             connection.rollback() if begin == "BEGIN" else connection.commit()  # After damage, only the first works.
@@ -258,7 +258,7 @@ class Database:
             raise (self.found_damage() if code == "store_damaged" else _failure(code, self.path)) from error
 
 
-def number(connection: sqlite3.Connection, query: str, *parameters: object) -> int:
+def query_int(connection: sqlite3.Connection, query: str, *parameters: object) -> int:
     """Return the first value of the first row, or 0."""
     row = connection.execute(query, parameters).fetchone()
     return int(row[0] or 0) if row else 0
@@ -288,7 +288,7 @@ def _empty_store() -> sqlite3.Connection:
 
 
 def _migrate(connection: sqlite3.Connection) -> None:
-    for migration in MIGRATIONS[number(connection, "PRAGMA user_version") :]:
+    for migration in MIGRATIONS[query_int(connection, "PRAGMA user_version") :]:
         for step in migration:
             connection.execute(step) if isinstance(step, str) else step(connection)
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")

@@ -19,10 +19,10 @@ from websum.core.errors import StoreError
 from websum.core.refs import Ref, parse_ref
 from websum.net.secrets import without_credentials
 from websum.store import rows
-from websum.store.database import Database, number
+from websum.store.database import Database, query_int
 from websum.store.encoding import METADATA_FIELDS, Packed, decompress, digest_of, document_from, layout_of, pack, unpack
 from websum.store.pages import PageDatabase
-from websum.store.records import Origin, PageKey, identity_of, masked_document
+from websum.store.records import Origin, PageKey, identity_of, with_masked_urls
 from websum.store.upkeep import Version, version_of
 
 EXPORT_FORMAT = 3
@@ -110,7 +110,7 @@ def intact_versions(database: Database, damage: Damage) -> Iterator[tuple[Versio
             if not (ref := ref or refs_by_digest.get(digest)):
                 damage.in_file = True
             elif document := unpack(Packed(digest, layout, text), *ref):
-                document = masked_document(document)
+                document = with_masked_urls(document)
                 yield _recovered_version(document, row, tables.row("documents WHERE id = ?", ref[0])), document
             else:
                 damage.lost.append(str(Ref(*ref)))
@@ -279,7 +279,7 @@ def _parse_line(text: str) -> tuple[_ExportedVersion, Document, Packed]:
     packed = pack(document)
     if packed.digest.hex() != line.sha256.lower():
         raise ValueError("changed since it was exported (its sha256 does not match)")
-    clean = masked_document(document)  # An earlier websum recognised fewer secrets.
+    clean = with_masked_urls(document)  # An earlier websum recognised fewer secrets.
     return line, clean, packed if vars(clean) == vars(document) else pack(clean)
 
 
@@ -289,7 +289,7 @@ def _add_version(pages: PageDatabase, line: _ExportedVersion, document: Document
     view = View(**dict(line.view))
     numbers = document.id, document.version
     with pages.database.writing() as connection:
-        if number(
+        if query_int(
             connection,
             "SELECT 1 FROM issued WHERE document = ? AND number = ? AND digest != ?",
             *numbers,

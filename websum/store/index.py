@@ -14,7 +14,7 @@ from typing import NamedTuple
 from unicodedata import ucd_3_2_0
 
 from websum.core.document import Document
-from websum.store.database import number
+from websum.store.database import query_int
 
 _CHUNK_CHARACTERS = 1500  # A chunk ends with the block that brings it to this size.
 _SECTION_CHARACTERS = 500  # From this size on, a heading starts a new chunk.
@@ -65,7 +65,7 @@ def next_chunks(document: Document, done: int, most: int) -> list[Chunk]:
 
 def add_chunks(connection: sqlite3.Connection, document: Document, chunks: list[Chunk]) -> None:
     """Add chunks to the index, unless another process has meanwhile added them or deleted the version."""
-    version = number(
+    version = query_int(
         connection,
         "SELECT id FROM versions WHERE document = ? AND number = ? AND indexed_blocks = ?",
         document.id,
@@ -75,7 +75,7 @@ def add_chunks(connection: sqlite3.Connection, document: Document, chunks: list[
     if not version:
         return
     # One statement for all rows: after each, this thread waits for the interpreter, and holds the store meanwhile.
-    newest = number(connection, "SELECT seq FROM sqlite_sequence WHERE name = 'chunks'")
+    newest = query_int(connection, "SELECT seq FROM sqlite_sequence WHERE name = 'chunks'")
     numbered = list(enumerate(chunks, newest + 1))
     connection.execute(
         f"INSERT INTO chunks (id, version, first, last) VALUES {', '.join(['(?, ?, ?, ?)'] * len(chunks))}",

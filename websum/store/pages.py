@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sqlite3
 import sys
 import threading
@@ -15,7 +16,7 @@ from websum.core.refs import Ref
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import checkpoint
 from websum.store import index, rows
-from websum.store.database import Database, number, storable
+from websum.store.database import Database, query_int, storable
 from websum.store.encoding import Packed, compress, decompress, unpack
 from websum.store.records import (
     Copy,
@@ -24,11 +25,11 @@ from websum.store.records import (
     Permits,
     SavedPage,
     SavedSource,
-    masked_document,
     newer_column,
     origin_of,
+    with_masked_urls,
 )
-from websum.store.search import find_matches
+from websum.store.search import Match, find_matches
 
 # One transaction adds at most so much to the search index. It takes about 30 ms, for which other writers wait.
 _CHUNKS_AT_ONCE = 200
@@ -118,7 +119,7 @@ class PageDatabase:
             ref = Ref(document_id, version)
             hint = f"Fetch the page by its URL again, or remove this version with `websum delete {ref}`."
             raise DamagedVersionError("version_damaged", f"The saved text of {ref} is damaged.", hint)
-        return masked_document(document)
+        return with_masked_urls(document)
 
     def body(self, key: PageKey, digest: bytes) -> bytes | None:
         """Return the body of a source, or None if it was dropped or is damaged."""
@@ -174,6 +175,7 @@ class PageDatabase:
         return True
 
     def remove(self, document_id: str, version: int) -> None:
+        """Remove a version and its words in the search index."""
         document = self._intact(document_id, version, keep=False)
         with self.database.writing() as connection:
             if row := rows.version_row(connection, document_id, version):
@@ -226,14 +228,18 @@ class PageDatabase:
             with self.database.reading() as connection:
                 unindexed = connection.execute(f"{_UNINDEXED} DESC LIMIT {_UNINDEXED_SEARCHED}").fetchall()
         with self.database.reading() as connection:
-            matches: list[tuple[str, int, int, int, float]] = list(find_matches(connection, query, limit, permits))
+            matches = find_matches(connection, query, limit, permits)
         matches += [
-            (row["document"], row["number"], row["indexed_blocks"] + 1, row["blocks"], 0.0)
+            Match(row["document"], row["number"], row["indexed_blocks"] + 1, row["blocks"], 0.0)
             for row in unindexed
             if permits(origin_of(row), row["identity"])
         ]
-        documents = {version: self._intact(*version) for version in {match[:2] for match in matches}}
-        return [MatchingChunk(document, *match[2:]) for match in matches if (document := documents[match[:2]])]
+        intact = functools.cache(self._intact)
+        return [
+            MatchingChunk(document, match.first, match.last, match.score)
+            for match in matches
+            if (document := intact(match.document, match.number))
+        ]
 
     def recall(self, kind: str, key: str) -> str | None:
         with self.database.reading() as connection:
@@ -249,7 +255,7 @@ class PageDatabase:
         """Save a memo, unless it belongs to a document that has been deleted."""
         with self.database.writing() as connection:
             query = "SELECT id FROM versions WHERE document = ? AND number = ?"
-            version = number(connection, query, document.id, document.version) if document and document.id else None
+            version = query_int(connection, query, document.id, document.version) if document and document.id else None
             if version != 0:
                 connection.execute(
                     "INSERT OR REPLACE INTO memos (kind, key, version, saved, value) VALUES (?, ?, ?, ?, ?)",
@@ -262,8 +268,9 @@ class PageDatabase:
                 connection.execute("DELETE FROM memos WHERE kind = ? AND key = ?", (kind, storable(key)))
 
     def count(self, query: str, *parameters: object) -> int:
+        """Run a query whose answer is one number."""
         with self.database.reading() as connection:
-            return number(connection, query, *parameters)
+            return query_int(connection, query, *parameters)
 
     def _intact(self, document_id: str, version: int, *, keep: bool = True) -> Document | None:
         """Return a version, or None if it is missing or damaged."""
@@ -276,13 +283,14 @@ class PageDatabase:
     ) -> SavedSource:
         """Add or renew a source, and drop older bodies to make room. `body` is compressed, or empty."""
         held = rows.saved_source(connection, key)
-        is_held = held is not None and held.digest == source.digest
-        if held and is_held:
+        if held and held.digest != source.digest:
+            held = None
+        if held:
             source = replace(source, seen=max(source.seen, held.seen))
             rows.confirm_source(connection, key, source)
         else:
             rows.put_source(connection, key, source)
-        if 0 < len(body) <= self._max_source_bytes and not (held and is_held and held.has_body):
+        if 0 < len(body) <= self._max_source_bytes and not (held and held.has_body):
             rows.put_body(connection, key, body)
         rows.drop_oldest_bodies(connection, self._max_source_bytes, len(body) + _DROPPED_AT_ONCE)
         return source

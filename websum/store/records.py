@@ -22,7 +22,7 @@ from websum.store.encoding import digest_of
 Variant = Literal["", "better", "html", "file"]
 Row = sqlite3.Row | dict[str, Any]
 
-OPERATOR = "0"  # The identity of pages read with WEBSUM_HOST_HEADERS, which are the same for every caller.
+OPERATOR = "0"  # The identity of pages whose own host gets WEBSUM_HOST_HEADERS, which are the same for every caller.
 
 
 class PageKey(NamedTuple):
@@ -142,7 +142,7 @@ def newer_column(row: Row, name: str) -> Any:
     return dict(row).get(name)
 
 
-def masked_document(document: Document) -> Document:
+def with_masked_urls(document: Document) -> Document:
     """Mask the secrets in the URLs that describe a document. Its text stays as it is."""
     manual = document.manual
     return replace(

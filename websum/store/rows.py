@@ -7,7 +7,7 @@ import sqlite3
 
 from websum.core.document import Document, View
 from websum.net.secrets import without_credentials
-from websum.store.database import number, storable
+from websum.store.database import query_int, storable
 from websum.store.encoding import Packed
 from websum.store.records import Origin, PageKey, SavedSource, newer_column
 
@@ -45,15 +45,9 @@ def saved_source(connection: sqlite3.Connection, key: PageKey) -> SavedSource | 
     row = connection.execute(f"SELECT * FROM sources WHERE {_OF_SOURCE}", key).fetchone()
     if row is None:
         return None
-    is_private = bool(newer_column(row, "private"))
+    page_url, served_from = without_credentials(row["page_url"]), without_credentials(row["served_from"])
     return SavedSource(
-        Origin(
-            key.url,
-            without_credentials(row["page_url"]),
-            without_credentials(row["served_from"]),
-            row["address"],
-            is_private,
-        ),
+        Origin(key.url, page_url, served_from, row["address"], bool(newer_column(row, "private"))),
         row["digest"],
         row["content_type"],
         row["etag"],
@@ -111,7 +105,7 @@ def drop_body(connection: sqlite3.Connection, key: PageKey) -> None:
 
 
 def source_bytes(connection: sqlite3.Connection) -> int:
-    return number(connection, "SELECT sum(bytes) FROM sources WHERE bytes > 0")
+    return query_int(connection, "SELECT sum(bytes) FROM sources WHERE bytes > 0")
 
 
 def drop_oldest_bodies(connection: sqlite3.Connection, bound: int, most_bytes: int) -> None:
@@ -155,7 +149,7 @@ def put_page(
 def restore_contents(connection: sqlite3.Connection, version: sqlite3.Row, packed: Packed) -> bool:
     """Mend a damaged version with the very text that its ref was given for. Return whether any byte differed."""
     contents = version["id"], packed.layout, packed.text
-    if number(connection, "SELECT 1 FROM contents WHERE version = ? AND layout = ? AND text = ?", *contents):
+    if query_int(connection, "SELECT 1 FROM contents WHERE version = ? AND layout = ? AND text = ?", *contents):
         return False
     connection.execute("INSERT OR REPLACE INTO contents VALUES (?, ?, ?)", contents)
     connection.execute(
@@ -215,7 +209,7 @@ def remove_version(connection: sqlite3.Connection, version: sqlite3.Row) -> None
 def choose_current(connection: sqlite3.Connection, document_id: str) -> int:
     """Make the version that was seen last the current one, and return its number, or 0."""
     query = "SELECT number FROM versions WHERE document = ? ORDER BY seen DESC, number DESC"
-    latest = number(connection, query, document_id)
+    latest = query_int(connection, query, document_id)
     connection.execute(
         "UPDATE documents SET current = :latest, source_digest = NULL WHERE id = :id AND current != :latest",
         {"latest": latest, "id": document_id},
@@ -251,7 +245,7 @@ def _ref_for(connection: sqlite3.Connection, key: PageKey, view: View, digest: b
     if known:
         return known["id"], known["number"]
     if own := connection.execute(f"SELECT id FROM documents d WHERE {_OF_VIEW} AND NOT imported", of_view).fetchone():
-        return own["id"], number(connection, "SELECT max(number) FROM issued WHERE document = ?", own["id"]) + 1
+        return own["id"], query_int(connection, "SELECT max(number) FROM issued WHERE document = ?", own["id"]) + 1
     document_id = _new_id(connection)
     add_document(connection, document_id, key, view, imported=False)
     return document_id, 1
@@ -261,7 +255,7 @@ def _new_id(connection: sqlite3.Connection) -> str:
     """Return an unused random id. With a hash of the URL, two stores would give one ref to different texts."""
     while True:
         document_id = secrets.token_hex(5)
-        if not number(connection, "SELECT count(*) FROM issued WHERE document = ?", document_id):
+        if not query_int(connection, "SELECT count(*) FROM issued WHERE document = ?", document_id):
             return document_id
 
 

@@ -102,7 +102,7 @@ _FORMAT_1 = (
 def _mask_saved_urls(connection: sqlite3.Connection) -> None:
     """Take out of the saved URLs the secrets that an earlier websum did not recognise. Every ref keeps its text."""
     connection.create_function("masked", 1, functools.cache(without_credentials))
-    connection.create_function("masked_text", 1, _with_masked_urls)
+    connection.create_function("masked_text", 1, _mask_urls_in)
     connection.create_function("identity_of", 2, functools.cache(identity_of))
     for table in ("documents", "sources"):
         connection.execute(
@@ -125,7 +125,7 @@ def _mask_saved_urls(connection: sqlite3.Connection) -> None:
 def _mask_layout(connection: sqlite3.Connection, version: int, document_id: str, number: int) -> None:
     """Mask the URLs that describe one version, and bring the digest that vouches for it up to date."""
     row = connection.execute("SELECT layout FROM contents WHERE version = ?", (version,)).fetchone()
-    if not (layout := row and decompress(row[0])) or _with_masked_urls(layout.decode()) == layout.decode():
+    if not (layout := row and decompress(row[0])) or _mask_urls_in(layout.decode()) == layout.decode():
         return
     fields = json.loads(layout)
     fields["url"] = without_credentials(fields["url"])
@@ -142,7 +142,7 @@ def _mask_layout(connection: sqlite3.Connection, version: int, document_id: str,
     )
 
 
-def _with_masked_urls(text: str) -> str:
+def _mask_urls_in(text: str) -> str:
     return _URL.sub(lambda url: without_credentials(url[0]), text)
 
 

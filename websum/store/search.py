@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from websum.store.database import number
+from websum.store.database import query_int
 from websum.store.index import HEADING_MARK, UNSPACED, split_words
 from websum.store.records import Permits, origin_of
 
@@ -74,7 +74,7 @@ def _scores(connection: sqlite3.Connection, words: list[str], limit: int) -> dic
     """Return the BM25 score of each chunk that is worth scoring, by its id."""
     plain = [_term(word) for word in words]
     extra = [_term(word, HEADING_MARK) for word in words] + [stem for word in words if (stem := _stem_term(word))]
-    newest = number(connection, "SELECT max(id) FROM chunks")
+    newest = query_int(connection, "SELECT max(id) FROM chunks")
     counts = {term: count for term in plain + extra if (count := _count(connection, term, newest))}
     rarest_first = sorted(counts, key=counts.__getitem__)
     rare = _affordable([term for term in rarest_first if term in plain], counts, _SCORED_CHUNKS)

@@ -6,7 +6,7 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar, get_args
@@ -20,9 +20,18 @@ from websum.settings import Settings
 from websum.store.database import Database, short_cause
 from websum.store.encoding import pack
 from websum.store.pages import PageDatabase, RecentDocuments
-from websum.store.records import Copy, MatchingChunk, PageKey, Permits, SavedPage, SavedSource, Variant, masked_document
+from websum.store.records import (
+    Copy,
+    MatchingChunk,
+    PageKey,
+    Permits,
+    SavedPage,
+    SavedSource,
+    Variant,
+    with_masked_urls,
+)
 
-Written = TypeVar("Written")
+Answer = TypeVar("Answer")
 
 PRUNE_HINT_BYTES = 1_000_000_000  # A larger store gets a hint to prune it.
 _MEMORY_BYTES = 64_000_000  # The bound on the compressed pages that are not on disk.
@@ -68,11 +77,8 @@ class Store:
 
     def mark_gone(self, key: PageKey, answer: str) -> None:
         """Record that the site now gives `answer` in place of a saved page. Its next success outdates the record."""
-        for pages in self._databases:
-            with suppress(StoreError):
-                if document := pages.any_document(key):
-                    self.remember(_GONE, f"{key.url} {key.identity}", json.dumps([time.time(), answer]), document)
-                    return
+        if document := next(self._ask_each(lambda pages: pages.any_document(key)), None):
+            self.remember(_GONE, f"{key.url} {key.identity}", json.dumps([time.time(), answer]), document)
 
     def _gone_since(self, key: PageKey, seen: float) -> str:
         """Return the answer that `mark_gone` recorded after the time `seen`, or nothing."""
@@ -81,11 +87,7 @@ class Store:
 
     def source(self, key: PageKey) -> SavedSource | None:
         """Return the source that was seen last, on disk or in memory."""
-        found = []
-        for pages in self._databases:
-            with suppress(StoreError):
-                found.append(pages.source(key))
-        return max(filter(None, found), key=lambda source: source.seen, default=None)
+        return max(self._ask_each(lambda pages: pages.source(key)), key=lambda source: source.seen, default=None)
 
     def source_of(self, page: SavedPage) -> tuple[PageKey, SavedSource] | None:
         """Return the source that `page` was made from, unless a newer download has replaced it."""
@@ -96,11 +98,7 @@ class Store:
         return None
 
     def body(self, key: PageKey, source: SavedSource) -> bytes | None:
-        for pages in self._databases:
-            with suppress(StoreError):
-                if (body := pages.body(key, source.digest)) is not None:
-                    return body
-        return None
+        return next(self._ask_each(lambda pages: pages.body(key, source.digest)), None)
 
     def download(self, key: PageKey, source: SavedSource) -> Download | None:
         """Return a saved source as a Download, or None once its body has been dropped to make room."""
@@ -112,7 +110,7 @@ class Store:
         self, key: PageKey, view: View, document: Document, source: SavedSource, body: bytes, converter: str = ""
     ) -> SavedPage:
         """Save a page and give its document a ref. `converter` is the stamp of the code that made it from `body`."""
-        document = masked_document(document)
+        document = with_masked_urls(document)
         packed = pack(document)
         saved, on_disk = self._write(
             source, lambda pages: pages.save(key, view, document, packed, source, body, converter)
@@ -161,11 +159,7 @@ class Store:
 
     def recall(self, kind: str, key: str) -> str | None:
         """Return the value of a memo, or None."""
-        for pages in self._databases:
-            with suppress(StoreError):
-                if (value := pages.recall(kind, key)) is not None:
-                    return value
-        return None
+        return next(self._ask_each(lambda pages: pages.recall(kind, key)), None)
 
     def remember(self, kind: str, key: str, value: str, document: Document | None = None) -> None:
         """Save a memo. With `document`, it is deleted with that version, and stays off the disk if that does."""
@@ -236,7 +230,14 @@ class Store:
     async def aclose(self) -> None:
         await in_thread(self.close)
 
-    def _write(self, source: SavedSource, write: Callable[[PageDatabase], Written]) -> tuple[Written, bool]:
+    def _ask_each(self, ask: Callable[[PageDatabase], Answer | None]) -> Iterator[Answer]:
+        """Yield what memory and then the disk have. One that fails counts as having nothing."""
+        for pages in self._databases:
+            with suppress(StoreError):
+                if (answer := ask(pages)) is not None:
+                    yield answer
+
+    def _write(self, source: SavedSource, write: Callable[[PageDatabase], Answer]) -> tuple[Answer, bool]:
         """Write to the disk, or to memory if the disk fails or `source` may not go there. True means the disk."""
         if self.disk and not source.withheld:
             try:

@@ -13,7 +13,7 @@ from websum.core.document import View
 from websum.core.errors import StoreError
 from websum.core.refs import Ref
 from websum.store import rows
-from websum.store.database import number
+from websum.store.database import query_int
 from websum.store.pages import PageDatabase
 from websum.store.records import Origin, Row, origin_of
 
@@ -112,7 +112,7 @@ def _to_prune(pages: PageDatabase, older_than: float | None, max_bytes: int | No
                 WHERE variant != 'file' GROUP BY url"""
             )
         )
-        files = number(connection, "SELECT sum(bytes) FROM sources WHERE variant = 'file'")
+        files = query_int(connection, "SELECT sum(bytes) FROM sources WHERE variant = 'file'")
     used = pages.database.used_bytes() - files  # Sites' files go before any page does.
     last_of_url = {version.origin.asked_url: version for version in oldest_first}
     scale = (used - sum(sources.values())) / max(sum(version.bytes + _ROW_BYTES for version in oldest_first), 1)
