@@ -321,9 +321,8 @@ class Reader:
         fetched = converted.fetched
         key = fetched.key._replace(identity=fetched.key.identity + BLOCKED_PAGE_SUFFIX)
         fetched = replace(fetched, source=replace(fetched.source, withheld="it is not the page"))
-        page = await self._store_page(
-            key, _WHOLE_PAGE if converted.view_error else request.view, converted.document, fetched
-        )
+        view = _WHOLE_PAGE if converted.view_error else request.view
+        page = await self._store_page(key, view, converted.document, fetched)
         has_better_copy = _would_lose_content(request.copy, converted)
         if request.show_wall and not (has_better_copy or converted.view_error):
             return page
