@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -88,7 +88,7 @@ def code_blocks(text: str) -> list[Block]:
     """Make a block of each top-level definition or group of lines, so that a function stays with its body."""
     blocks: list[Block] = []
     opened = closed = 0
-    for start, end in _paragraphs(text):
+    for start, end in (paragraph.span() for paragraph in _PARAGRAPH.finditer(text)):
         if closed and not text[start].isspace():
             add_block(blocks, text, "code", opened, closed)
             closed = 0
@@ -126,7 +126,3 @@ def csv_blocks(text: str) -> list[Block]:
         add_block(blocks, text, "table", start, end, frame=frame)
         start = end
     return blocks
-
-
-def _paragraphs(text: str) -> Iterator[tuple[int, int]]:
-    return (paragraph.span() for paragraph in _PARAGRAPH.finditer(text))

@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from websum.convert.pdf.figures import is_row_of_figures, whole_table
 from websum.convert.pdf.layout import (
     CAPTION,
     PdfPage,
@@ -20,6 +19,7 @@ from websum.convert.pdf.layout import (
     by_baseline,
     merged_spans,
 )
+from websum.convert.pdf.numeric_tables import is_row_of_figures, whole_table
 from websum.convert.pdf.rows import header_length, is_chart, is_value, segments, split_rows, with_table
 
 _SLACK = 3.0  # Rules this near each other are one, or meet.
@@ -39,15 +39,15 @@ def find_grids(page: PdfPage) -> None:
     upright = [_flipped(rule) for rule in _merged(turned)]
     page.rules = level = _merged([rule for rule in page.rules if rule.right - rule.left > rule.high - rule.low])
     for across, down in sorted(_connected(level, upright), key=lambda rules: len(rules[0]) * len(rules[1])):
-        _take(page, _Grid(across, down))
+        _replace_with_table(page, _Grid(across, down))
 
 
 class _Grid:
     """A _Grid is a set of rules that meet. `xs` and `ys` are the borders of its columns and rows."""
 
     def __init__(self, across: list[Rectangle], down: list[Rectangle]) -> None:
-        self.xs = _places([rule.left for rule in down], min(r.left for r in across), max(r.right for r in across))
-        self.ys = _places([rule.low for rule in across], min(r.low for r in down), max(r.high for r in down))
+        self.xs = _borders([rule.left for rule in down], min(r.left for r in across), max(r.right for r in across))
+        self.ys = _borders([rule.low for rule in across], min(r.low for r in down), max(r.high for r in down))
         self._across, self._down = defaultdict(list), defaultdict(list)
         for rule in across:
             self._across[bisect_right(self.ys, rule.low + 0.01) - 1].append((rule.left, rule.right))
@@ -75,7 +75,7 @@ class _Grid:
         return origins
 
 
-def _take(page: PdfPage, grid: _Grid) -> None:
+def _replace_with_table(page: PdfPage, grid: _Grid) -> None:
     """Put a Table in place of the words inside a grid, if they make one."""
     if len(grid.xs) < 3 or len(grid.ys) < 3 or len(grid.xs) * len(grid.ys) > _MAX_CELLS:
         return
@@ -86,7 +86,9 @@ def _take(page: PdfPage, grid: _Grid) -> None:
         if place := grid.place(word):
             words[origins[place]].append(word)
     cell_count = len(set(origins.values()))
-    cells = _unfused({place: by_baseline(found, page.number) for place, found in words.items()}, origins, grid)
+    cells = _split_fused_cells(
+        {place: by_baseline(found, page.number) for place, found in words.items()}, origins, grid
+    )
     rows = _without_captions(_rows(cells, origins, page.number))
     if _is_table(rows, cell_count) and not _is_only_a_header(table := Table(rows), page):
         if _has_fused_columns(rows):
@@ -105,7 +107,7 @@ def _has_fused_columns(rows: list[TableRow]) -> bool:
     return False
 
 
-def _unfused(cells: Cells, origins: dict[Place, Place], grid: _Grid) -> Cells:
+def _split_fused_cells(cells: Cells, origins: dict[Place, Place], grid: _Grid) -> Cells:
     """Split each cell that spans borders only because rules were left out, and correct `origins` to match."""
     spanned: dict[Place, list[Place]] = defaultdict(list)
     for place, origin in origins.items():
@@ -241,7 +243,7 @@ def _connected(level: list[Rectangle], upright: list[Rectangle]) -> Iterator[tup
     yield from ((sorted(across), down) for across, down in groups)
 
 
-def _places(ruled: list[float], first: float, last: float) -> list[float]:
+def _borders(ruled: list[float], first: float, last: float) -> list[float]:
     """Return the borders of the rows or columns, with the outer ones, which often have no rule."""
     places = sorted(set(ruled))
     return [first] * (first < places[0] - 2 * _SLACK) + places + [last] * (last > places[-1] + 2 * _SLACK)

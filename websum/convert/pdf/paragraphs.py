@@ -21,7 +21,7 @@ from websum.convert.pdf.layout import (
     Table,
     TextLine,
 )
-from websum.convert.pdf.tables import continues
+from websum.convert.pdf.tables import join_if_continued
 
 _MAX_STACKS = 300  # More is a chart or a map, which has no reading order.
 
@@ -157,14 +157,14 @@ def line_spacings(lines: list[TextLine]) -> dict[float, float]:
     return {size: counts.most_common(1)[0][0] for size, counts in distances.items() if counts.total() > 1}
 
 
-def gather(lines: list[TextLine], spacings: dict[float, float]) -> list[Paragraph]:
+def gather_paragraphs(lines: list[TextLine], spacings: dict[float, float]) -> list[Paragraph]:
     """Gather the lines of one page into paragraphs."""
     paragraphs: list[Paragraph] = []
     for index, line in enumerate(lines):
         last = paragraphs[-1] if paragraphs else None
         if isinstance(line, Table):
             paragraphs.append(Paragraph("table", [line]))
-        elif not (last and _takes(last, lines, index, spacings.get(line.size, 1.3 * line.size))):
+        elif not (last and _add_if_it_belongs(last, lines, index, spacings.get(line.size, 1.3 * line.size))):
             is_item = BULLET.match(line.text) and len(line.text) > 2
             paragraphs.append(Paragraph("code" if line.monospaced else "list" if is_item else "paragraph", [line]))
     for paragraph in paragraphs:  # A running header or a lone word in monospaced type is no listing.
@@ -182,7 +182,7 @@ def rejoin(paragraphs: list[Paragraph]) -> list[Paragraph]:
         if first.is_running:
             running.append(paragraph)
             continue
-        if isinstance(before, Table) and isinstance(first, Table) and continues(before, first):
+        if isinstance(before, Table) and isinstance(first, Table) and join_if_continued(before, first):
             continue
         distance = _distance_to_first_half(joined, paragraph) if paragraph.kind == "paragraph" else 0
         if not distance:
@@ -201,7 +201,7 @@ def rejoin(paragraphs: list[Paragraph]) -> list[Paragraph]:
     return joined + running
 
 
-def _takes(paragraph: Paragraph, lines: list[TextLine], index: int, spacing: float) -> bool:
+def _add_if_it_belongs(paragraph: Paragraph, lines: list[TextLine], index: int, spacing: float) -> bool:
     """Add line `index` to the paragraph before it if it belongs there, and return whether it did."""
     before, line = lines[index - 1], lines[index]
     em, distance = line.size, line.baseline - before.baseline

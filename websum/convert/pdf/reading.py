@@ -8,7 +8,7 @@ import re
 import threading
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
@@ -255,12 +255,12 @@ class _WordReader:
         invisible: dict[int, list[Word]] = defaultdict(list)
         first, last = raw.FS_RECTF(), raw.FS_RECTF()
         has_right_to_left = bool(RIGHT_TO_LEFT.search(text))
-        pending = list(_WORD.finditer(text))[::-1]
+        pending = self._with_styles(_WORD.finditer(text))
         while pending:
-            found = pending.pop()
+            found, style = pending.pop()
             start, end = found.span()
-            style = self._style(start)
-            is_pieced = end - start > 1 and self._style(end - 1) is not style  # Several text objects draw it.
+            # A word is pieced if several text objects draw it. It is not if its first object draws the next word too.
+            is_pieced = not (pending and pending[-1][1] is style) and self._style(end - 1) is not style
             if is_pieced:  # A quote at either end may be in another font.
                 style = self._style((start + end) // 2)
             if not style or not (word := _cleaned(found[0])):
@@ -270,18 +270,14 @@ class _WordReader:
             if first.right < page.left or first.left > page.right or first.top < page.low or first.bottom > page.high:
                 continue
             is_alphabetic = word.isascii() or max(word) < "\u2e80"  # CJK type is all of fixed pitch.
-            if not style.turn and is_alphabetic and not (has_right_to_left and RIGHT_TO_LEFT.search(word)):
-                is_doubled = word[: len(word) // 2] * 2 == word
-                is_uneven = is_pieced and abs(first.bottom - last.bottom) > 0.1 * style.size
-                cut = (
-                    self._first_jump(start, end, style.size)
-                    if (is_uneven or is_doubled) and max(word) < "\u0590"
-                    else 0
-                )
-                if is_pieced and not cut:
-                    cut = self._first_break(start, end, is_plain=word.isalpha() and not is_uneven)
-                if cut:
-                    pending += filter(None, (_WORD.match(text, cut, end), _WORD.match(text, start, cut)))
+            is_doubled = word[: len(word) // 2] * 2 == word
+            may_be_two_words = (is_pieced or is_doubled) and is_alphabetic and not style.turn
+            if may_be_two_words and not (has_right_to_left and RIGHT_TO_LEFT.search(word)):
+                is_uneven = abs(first.bottom - last.bottom) > 0.1 * style.size
+                may_jump = (is_uneven or is_doubled) and max(word) < "\u0590"
+                cut = self._first_jump(start, end, style.size) if may_jump else 0
+                if cut := cut or self._first_break(start, end, is_plain=word.isalpha() and not is_uneven):
+                    pending += self._with_styles((_WORD.match(text, start, cut), _WORD.match(text, cut, end)))
                     continue
             if style.turn in (1, 3):
                 low, high = min(first.bottom, last.bottom), max(first.top, last.top)
@@ -302,6 +298,10 @@ class _WordReader:
                 Word(word, left, right, style.baseline, size, style.bold, monospaced, glyphs, seam)
             )
         return seen, invisible
+
+    def _with_styles(self, words: Iterable[re.Match[str] | None]) -> list[tuple[re.Match[str], _Style | None]]:
+        """Pair each word with the style of its first character. The last word comes first, as on a stack."""
+        return [(word, self._style(word.start())) for word in words if word][::-1]
 
     def _first_jump(self, start: int, end: int, size: float) -> int:
         """Return where PDFium ran on into another word that stands above this one or over it, or else 0."""

@@ -9,6 +9,7 @@ from websum.convert.pdf.layout import CELL_GAP, Rectangle, Table, TableRow, Text
 
 FIGURE = re.compile(r"[^\w]*\d[\d\W]*\w{0,3}\W*|0x[\da-f]+", re.IGNORECASE)
 SAME_LINE = 0.8  # In ems. Baselines that are nearer than this belong to one row.
+MAX_ROW_GAP = 3.2  # In ems, between the baselines of two rows of one table.
 TIGHT_GAP = 0.55  # In ems. This is wider than a space, and parts the cells of a tightly set table.
 
 _NO_FIGURE = re.compile(r"[-–—−†‡*#.…:]{1,3}|n[./]?a\.?|\([A-Z]{1,2}\)", re.IGNORECASE)  # It holds a figure's place.
@@ -43,7 +44,8 @@ def segments(line: TextLine) -> list[TextLine]:
 def split_rows(columns: list[list[TextLine]], rules: list[Rectangle], page: int) -> list[TableRow]:
     """Gather the lines of each column into cells. Rules and spacing part the rows, or else what the lines say."""
     levels: list[dict[int, TextLine]] = []
-    for line, at in sorted(((line, at) for at, lines in enumerate(columns) for line in lines), key=_downwards):
+    placed = [(line, at) for at, lines in enumerate(columns) for line in lines]
+    for line, at in sorted(placed, key=lambda pair: pair[0].baseline):
         if not levels or at in levels[-1] or line.baseline - _baseline(levels[-1]) > 0.3 * line.size:
             levels.append({})
         levels[-1][at] = line
@@ -89,10 +91,6 @@ def _goes_on(row: TableRow, level: dict[int, TextLine], margins: list[float], is
 
 def _baseline(level: dict[int, TextLine]) -> float:
     return next(iter(level.values())).baseline
-
-
-def _downwards(placed: tuple[TextLine, int]) -> float:
-    return placed[0].baseline
 
 
 def tidied_columns(rows: list[TableRow], header_rows: int = 1) -> list[TableRow]:

@@ -7,7 +7,6 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from websum.convert.pdf.figures import is_row_of_figures, whole_table
 from websum.convert.pdf.layout import (
     BULLET,
     LEADERS,
@@ -23,8 +22,10 @@ from websum.convert.pdf.layout import (
     by_baseline,
     merged_spans,
 )
+from websum.convert.pdf.numeric_tables import is_row_of_figures, whole_table
 from websum.convert.pdf.rows import (
     FIGURE,
+    MAX_ROW_GAP,
     SAME_LINE,
     is_chart,
     is_value,
@@ -36,7 +37,6 @@ from websum.convert.pdf.rows import (
 
 _MARKER = re.compile(rf"{BULLET.pattern}|{NUMBERED.pattern}|[A-Z\d]{{1,2}}(?:\.\d{{1,2}})+\.? ")
 _EQUATION_NUMBER = re.compile(r"\([A-Z\d]{1,2}(?:\.\d+)?[a-z]?\)")
-_WIDEST_ROW_GAP = 3.2  # In ems, between baselines.
 _MAX_CELL_WORDS = 4  # Longer lines that stand side by side may be columns of prose.
 _INDEX_ENTRY = re.compile(r"[^\W\d].*, \d+$")
 _MAX_PASSES = 8  # A page is searched for tables at most this many times.
@@ -49,7 +49,7 @@ def find_tables(page: PdfPage, is_typewritten: bool = False) -> None:
 
     Monospaced figures are a program's output, and stay code, unless the whole document `is_typewritten`.
     """
-    lines = _unscrambled([_as_table_row(line, is_typewritten) for line in page.lines], page.number)
+    lines = _rows_if_scrambled([_as_table_row(line, is_typewritten) for line in page.lines], page.number)
     page.lines = _columns_as_rows(lines, page.number)
     if is_typewritten:
         typed = [line for line in page.lines if _TYPED_RULE.fullmatch(line.text)]
@@ -91,10 +91,10 @@ def _with_tables(page: PdfPage) -> list[TextLine]:
     kept: list[TextLine] = []
     index = taken = 0
     while index < len(lines):
-        start = _start_at(lines, index, taken)
-        end, columns = (index, []) if start is None else _extent(lines, start)
+        start = _table_start(lines, index, taken)
+        end, columns = (index, []) if start is None else _table_extent(lines, start)
         if start is not None and len(columns) > 1 and end > start + 1:
-            later_end, more = _extent(lines, start + 1) if len(lines[start].cells()) > 1 else (end, columns)
+            later_end, more = _table_extent(lines, start + 1) if len(lines[start].cells()) > 1 else (end, columns)
             if len(more) > len(columns) and later_end > start + 2 and _is_header(lines[start], lines[start + 1], more):
                 end, columns = later_end, more  # A tight header hid a gap.
             elif start > taken and _is_header(lines[start - 1], lines[start], columns):
@@ -110,7 +110,7 @@ def _with_tables(page: PdfPage) -> list[TextLine]:
     return kept + lines[taken:]
 
 
-def continues(first: Table, second: Table) -> bool:
+def join_if_continued(first: Table, second: Table) -> bool:
     """Add the rows of `second` to `first` if a page break parted them, less a header that it repeats."""
     opening = second.rows[0]
     if second.page != first.rows[-1].page + 1:
@@ -146,7 +146,7 @@ def _columns_above(first: Table, second: Table, shift: float) -> list[int]:
     return places if len(set(places)) == len(second.spans) else []
 
 
-def _unscrambled(lines: list[TextLine], page: int) -> list[TextLine]:
+def _rows_if_scrambled(lines: list[TextLine], page: int) -> list[TextLine]:
     """Put cells in rows if they were drawn upwards, or in no order at all."""
     short = [line for line in lines if max(cell[-1].right - cell[0].left for cell in line.cells()) < 20 * line.size]
     climbs = sum(b.baseline < a.baseline - a.size and b.left < a.right for a, b in pairwise(lines))
@@ -221,7 +221,7 @@ def _is_cell(line: TextLine) -> bool:
     return not (_MARKER.match(line.text) or _INDEX_ENTRY.search(line.text) or LEADERS.search(line.text))
 
 
-def _start_at(lines: list[TextLine], index: int, earliest: int) -> int | None:
+def _table_start(lines: list[TextLine], index: int, earliest: int) -> int | None:
     """Return where a table would begin, if this line has several cells or the next stands beside it."""
     line = lines[index]
     if isinstance(line, Table) or line.monospaced:
@@ -239,7 +239,7 @@ def _start_at(lines: list[TextLine], index: int, earliest: int) -> int | None:
     return start if start <= index else None
 
 
-def _extent(lines: list[TextLine], start: int) -> tuple[int, list[Span]]:
+def _table_extent(lines: list[TextLine], start: int) -> tuple[int, list[Span]]:
     """Return how far the lines from `start` keep to their columns, and those columns."""
     columns: list[Span] = []
     top = bottom = lines[start].baseline
@@ -250,7 +250,7 @@ def _extent(lines: list[TextLine], start: int) -> tuple[int, list[Span]]:
         # A short cell that stands low in its row is drawn before the tall one beside it.
         beside = (other.baseline for other in lines[index : index + _RETRIED_LINES] if other.left > line.right)
         reached = min([line.baseline, *(baseline for baseline in beside if baseline > bottom)])
-        is_near = top - 2 * em < reached < bottom + _WIDEST_ROW_GAP * max(em, line.size)
+        is_near = top - 2 * em < reached < bottom + MAX_ROW_GAP * max(em, line.size)
         if isinstance(line, Table) or not is_near or line.size > 1.15 * em or LEADERS.search(line.text):
             return index, columns
         if any(sum(left < b and a < right for a, b in columns) > 1 for left, right in spans):
@@ -273,7 +273,7 @@ def _spans(line: TextLine) -> list[Span]:
 def _is_header(line: TextLine, first: TextLine, columns: list[Span]) -> bool:
     """Return whether a line stands just above a table, with a cell over each column, however tight."""
     spans = _spans(line)
-    if isinstance(line, Table) or not 0 < first.baseline - line.baseline < _WIDEST_ROW_GAP * line.size:
+    if isinstance(line, Table) or not 0 < first.baseline - line.baseline < MAX_ROW_GAP * line.size:
         return False
     return len(spans) == len(columns) and all(a < d and c < b for (a, b), (c, d) in zip(spans, columns, strict=True))
 

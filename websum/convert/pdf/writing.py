@@ -14,7 +14,7 @@ from websum.convert.pdf.bidi import RIGHT_TO_LEFT
 from websum.convert.pdf.grids import find_grids
 from websum.convert.pdf.layout import BULLET, LEADERS, Paragraph, PdfPage, Table, TextLine, Word
 from websum.convert.pdf.margins import remove_line_numbers, remove_running_lines
-from websum.convert.pdf.paragraphs import gather, in_reading_order, line_spacings, mark_headings, rejoin
+from websum.convert.pdf.paragraphs import gather_paragraphs, in_reading_order, line_spacings, mark_headings, rejoin
 from websum.convert.pdf.reading import read_pdf
 from websum.convert.pdf.rows import header_length
 from websum.convert.pdf.tables import find_tables
@@ -104,7 +104,7 @@ def _paragraphs(pages: list[PdfPage]) -> list[Paragraph]:
     for page in pages:
         page.lines = in_reading_order(page)
     spacings = line_spacings([line for page in pages for line in page.lines])
-    upright = [gather(page.lines, spacings) for page in pages]
+    upright = [gather_paragraphs(page.lines, spacings) for page in pages]
     mark_headings([paragraph for found in upright for paragraph in found], pages, _body_size(pages))
     paragraphs: list[Paragraph] = []
     for page, found in zip(pages, upright, strict=True):
@@ -113,7 +113,7 @@ def _paragraphs(pages: list[PdfPage]) -> list[Paragraph]:
             found = [Paragraph("paragraph", [TextLine([placeholder], page.number)]), *found]
         turned = PdfPage(page.number, page.height, page.sideways, [])
         find_tables(turned)
-        paragraphs += [*found, *gather(turned.lines, spacings)]
+        paragraphs += [*found, *gather_paragraphs(turned.lines, spacings)]
     return rejoin(paragraphs)
 
 

@@ -11,11 +11,10 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from websum.convert.pdf.layout import CAPTION, PdfPage, Rectangle, Span, Table, TableRow, TextLine, Word, by_baseline
-from websum.convert.pdf.rows import SAME_LINE, TIGHT_GAP, is_value, segments, split_rows, tidied_columns
+from websum.convert.pdf.rows import MAX_ROW_GAP, SAME_LINE, TIGHT_GAP, is_value, segments, split_rows, tidied_columns
 
 _MAX_LABEL_LINES = 3  # At most this many lines without figures stand between two rows.
 _MAX_HEADER_LINES = 8
-_MAX_ROW_GAP = 3.2  # In ems, between baselines.
 _MAX_HEADER_GAP = 2.6  # In ems, between baselines.
 _YEAR = re.compile(r"(?:19|20)\d\d(?:[-–/]\d{2,4})?(?:\[?\^.*|\*+)?")
 _NOTE = re.compile(r"(?:notes?|sources?)\b ?[:.]|\[\^|.{40,}[a-z)]\.$", re.IGNORECASE)
@@ -83,7 +82,7 @@ class _Layout:
         for index in range(start - 1, -1, -1):
             level, below = levels[index], levels[index + 1]
             gap = (below.baseline - level.baseline) / self.em
-            if gap > (_MAX_HEADER_GAP if header_lines else _MAX_ROW_GAP) or self._is_outside(level):
+            if gap > (_MAX_HEADER_GAP if header_lines else MAX_ROW_GAP) or self._is_outside(level):
                 break
             is_single = len(list(self._parts(level))) == 1
             if header_lines:
@@ -107,7 +106,7 @@ class _Layout:
         for index in range(end + 1, len(levels)):
             level, is_next = levels[index], index == end + 1
             gap = (level.baseline - levels[index - 1].baseline) / self.em
-            if gap > _MAX_ROW_GAP or self._is_outside(level) or index - end > _MAX_LABEL_LINES + 1:
+            if gap > MAX_ROW_GAP or self._is_outside(level) or index - end > _MAX_LABEL_LINES + 1:
                 break
             if level.is_data and self._fits(level) and (is_next or level.segments[0].text not in headings):
                 end = index
