@@ -19,10 +19,15 @@ from websum.tools.base import Call
 from websum.tools.fetch.answer import answer_question
 from websum.tools.fetch.arguments import FetchArguments
 from websum.tools.fetch.find import find_matches, show_no_match
-from websum.tools.fetch.onward import answer_from_site, find_on_site, recover_from_wrong_url, with_next_chapter
 from websum.tools.fetch.page import Composer, Page, open_page
 from websum.tools.fetch.paging import show_in_order, show_opening
 from websum.tools.fetch.pictures import note_pictures, show_image
+from websum.tools.fetch.rest_of_site import (
+    answer_from_rest_of_site,
+    find_on_rest_of_site,
+    recover_from_wrong_url,
+    with_next_chapter,
+)
 
 _GRACE_SECONDS = 0.4  # The model and the ranker watch the deadline themselves, and come back with what they have.
 _URL_NUMBER_TOKENS = 12  # With several URLs, each page's notes end in a number such as "(URL 2)".
@@ -35,7 +40,8 @@ async def fetch(call: Call, arguments: FetchArguments) -> Result:
     call.progress("reading the page")
     each = [arguments.model_copy(update={"url": target}) for target in arguments.targets]
     if len(each) == 1:
-        result = await in_thread(await _prepare(call, each[0], budget), budget)
+        compose = await _prepare(call, each[0], budget)
+        result = await in_thread(compose, budget)
     else:
         result = await _fetch_several(call, each, budget)
     if result.truncated:
@@ -90,7 +96,7 @@ async def _choose_what_to_show(call: Call, page: Page) -> Composer:
     """`find` comes first, then `start`, then the question."""
     arguments = page.arguments
     if arguments.find:
-        if matches := await find_on_site(call, page) or await find_matches(call, page):
+        if matches := await find_on_rest_of_site(call, page) or await find_matches(call, page):
             return matches
         if not arguments.context or page.reads_in_order:
             return await in_thread(show_no_match, page)
@@ -99,7 +105,9 @@ async def _choose_what_to_show(call: Call, page: Page) -> Composer:
         if arguments.context and arguments.start == 1:
             page = page.with_note("Leave out start to search by context.")
         return page.shown_by(show_in_order)
-    return await answer_from_site(call, page) or await answer_question(call, page)
+    if from_other_pages := await answer_from_rest_of_site(call, page):  # Only if this page does not answer.
+        return from_other_pages
+    return await answer_question(call, page)
 
 
 async def _fetch_several(call: Call, each: Sequence[FetchArguments], budget: Budget) -> Result:

@@ -50,64 +50,56 @@ _LEAST_ROOM_BESIDE_PAGE = 300  # Tokens that a page which is shown whole must le
 _PLAIN_VERSION = re.compile(r"v?(\d{1,9}(?:\.(?:\d{1,9}|x)){0,3})(?:[\w.+-]{0,12})")
 
 
-def may_go_on(call: Call, arguments: FetchArguments) -> bool:
+def _may_read_other_pages(call: Call, arguments: FetchArguments) -> bool:
     """Whether a call may read other pages than the one it names. One that asks for a part of a page may not."""
     is_for_one_page = arguments.selector or arguments.exclude or arguments.start or arguments.format == "image"
     return call.settings.follow and arguments.follow is not False and not is_for_one_page
 
 
-async def answer_from_site(call: Call, page: Page) -> Composer | None:
-    """The site's answer to a question that its page does not answer. None leaves the reply to the page."""
+async def answer_from_rest_of_site(call: Call, page: Page) -> Composer | None:
+    """Search the site if the page does not answer the question. None means that the page's own reply is the one."""
     arguments, document = page.arguments, page.document
     question = parse_question(arguments.context, arguments.keywords)
     if not (question.text and _is_whole_web_page(call, page)) or question.wants_overview:
-        return None
-    package = declared_docs(document)
-    leads_on = package or file_list_url(document.url) or arguments.follow or await in_thread(is_entry_page, document)
+        return None  # There is nothing to search for, or the call is about this one page.
+    is_starting_point = await _is_starting_point(page)
+    # The page's index is cached, so ranking it again for its own reply costs little.
     ranking = await in_thread(rank, [page.scope], arguments.context, arguments.keywords)
-    lacks = [word for word in ranking.missing.words if ranking.missing.is_decisive or word in question.names]
+    missing_names = [word for word in ranking.missing.words if ranking.missing.is_decisive or word in question.names]
+    if not (is_starting_point or missing_names):
+        return None  # An ordinary page that has all that is asked about.
     goal = QuestionGoal(arguments.context, arguments.keywords)
-    if not (leads_on or lacks):
-        return None
-    if (
-        not arguments.follow
-        and min(await in_thread(goal.chances, document)) >= _ANSWERED
-        and not ranking.missing.is_decisive
-    ):
+    is_answered = min(await in_thread(goal.chances, document)) >= _ANSWERED and not ranking.missing.is_decisive
+    if is_answered and not arguments.follow:
         return None
     if (question.wants_links or question.shape == "every") and not ranking.is_weak and is_list_of_links(document):
-        return None  # The links are what is asked for.
+        return None  # Its links are what is asked for.
 
     visit = _visit(call, arguments, document.url, page.reading.attempts)
-    search = SiteSearch(visit, goal, follows_docs_host=bool(leads_on))
+    search, package = SiteSearch(visit, goal, follows_docs_host=is_starting_point), declared_docs(document)
     start = await _open_docs(visit, package) if package else page.reading
-    if not start or not (leads_on or await search.has_entry_for(start, lacks)):
-        return None
+    if not start or not (is_starting_point or await search.has_entry_for(start, missing_names)):
+        return None  # The package's docs cannot be read, or the site's index lacks the names too.
     await search.run(start, is_thorough=bool(arguments.follow))
     if len(search.pages) <= 1 and not package:
         return None  # No other page could be read.
     note = _docs_version_note(search, package) if package else ""
-    return await _answer(search, arguments, page.budget, note, page, is_ordinary=not leads_on)
+    return await _answer(search, arguments, page.budget, note, page, keeps_page=not is_starting_point)
 
 
-async def find_on_site(call: Call, page: Page) -> Composer | None:
-    """The matches for `find` on other pages, if the page is a home or contents page that does not have them all."""
+async def find_on_rest_of_site(call: Call, page: Page) -> Composer | None:
+    """Look through the site for `find`, from a home or contents page that lacks some text. None stays on the page."""
     document, arguments = page.document, page.arguments
-    package = declared_docs(document)
-    if not _is_whole_web_page(call, page):
-        return None
-    if not (package or file_list_url(document.url) or arguments.follow or await in_thread(is_entry_page, document)):
+    if not (_is_whole_web_page(call, page) and await _is_starting_point(page)):
         return None
     goal = TextsGoal(texts_in(arguments.find))
     if all(await in_thread(goal.chances, document)) and not arguments.follow:
         return None
     visit = _visit(call, arguments, document.url, page.reading.attempts)
-    search = SiteSearch(visit, goal, follows_docs_host=True)
+    search, package = SiteSearch(visit, goal, follows_docs_host=True), declared_docs(document)
     if start := await _open_docs(visit, package) if package else page.reading:
         await search.run(start, is_thorough=bool(arguments.follow))
-    if len(search.pages) <= 1:
-        return None
-    return await _matches(search, goal.texts, page)
+    return await _matches(search, goal.texts, page) if len(search.pages) > 1 else None
 
 
 async def recover_from_wrong_url(
@@ -118,7 +110,7 @@ async def recover_from_wrong_url(
     None if the error is of another kind, or the site has no page to start from.
     """
     is_api = error.body.lstrip().startswith(("{", "["))
-    if not (is_not_found(error) and may_go_on(call, arguments)) or is_api or is_ref(arguments.url):
+    if not (is_not_found(error) and _may_read_other_pages(call, arguments)) or is_api or is_ref(arguments.url):
         return None
     url = page_url(arguments.url).partition("#")[0]
     visit = _visit(call, arguments, url, 2)  # The missing page was asked for with Markdown offered, and without.
@@ -130,7 +122,7 @@ async def recover_from_wrong_url(
         search = SiteSearch(visit, QuestionGoal(arguments.context, arguments.keywords, last_words))
         await search.run(start, is_thorough=bool(arguments.follow))
         status = f" (HTTP {error.http_status})" if error.http_status else ""
-        return await _answer(search, arguments, budget, f"That URL does not exist{status}.", None, is_ordinary=False)
+        return await _answer(search, arguments, budget, f"That URL does not exist{status}.", None, keeps_page=False)
     search = SiteSearch(visit, TextsGoal([last_words]))
     nearest = await search.likely_pages(start, _NEAREST_URLS)
     lines = [*map(lead_line, nearest), one_line(f"{start.document.url} {start.document.metadata.title[:100]}")]
@@ -156,13 +148,20 @@ def with_next_chapter(compose: Composer, page: Page) -> Composer:
     return compose_with_link
 
 
+async def _is_starting_point(page: Page) -> bool:
+    """Whether the page stands for its site, as a home page, a package or a repository does, or the caller says so."""
+    document = page.document
+    is_project = declared_docs(document) or file_list_url(document.url)
+    return bool(page.arguments.follow or is_project) or await in_thread(is_entry_page, document)
+
+
 def _is_whole_web_page(call: Call, page: Page) -> bool:
     """A ref stands for one saved version of one page, so a call on it stays there."""
     document = page.document
     is_readable = document.is_markdown and document.wall in (None, "menus_only") and not document.picture
     is_web = document.url.startswith(("http://", "https://")) and not (document.blocks and document.blocks[0].page)
     is_whole = not (page.is_narrowed or is_ref(page.arguments.url.partition("#")[0]))
-    return may_go_on(call, page.arguments) and is_readable and is_web and is_whole
+    return _may_read_other_pages(call, page.arguments) and is_readable and is_web and is_whole
 
 
 def _visit(call: Call, arguments: FetchArguments, url: str, spent: int) -> SiteVisit:
@@ -246,14 +245,14 @@ def _is_of(release: str, edition: str) -> bool:
 
 
 async def _answer(
-    search: SiteSearch, arguments: FetchArguments, budget: Budget, note: str, page: Page | None, *, is_ordinary: bool
+    search: SiteSearch, arguments: FetchArguments, budget: Budget, note: str, page: Page | None, *, keeps_page: bool
 ) -> Composer | None:
     """The reply from a finished search. None if the named `page` makes a better one.
 
-    An ordinary page that fits the budget is still shown whole, and passages from elsewhere get the room it leaves.
+    With `keeps_page`, the named page is shown whole if it fits, and passages from elsewhere get the room it leaves.
     """
     call, named = search.visit.call, page.document if page else None
-    whole = await in_thread(page.show_whole, arguments.links or "strip") if page and is_ordinary else None
+    whole = await in_thread(page.show_whole, arguments.links or "strip") if page and keeps_page else None
     if whole and -budget.excess(whole) < _LEAST_ROOM_BESIDE_PAGE:
         return None
     deadline = call.model_deadline(arguments.timeout)
@@ -261,8 +260,8 @@ async def _answer(
         search, budget, deadline, with_model=True, links=arguments.links, without=named if whole else None
     )
     is_all_on_page = [found.document for found in search.shortlist()] == [named]
-    if is_all_on_page if findings.is_found else is_ordinary:
-        return None
+    if (findings.is_found and is_all_on_page) or (keeps_page and not findings.is_found):
+        return None  # The rest of the site adds nothing.
 
     def write(reply: Reply) -> None:
         passages = findings.write(reply)
