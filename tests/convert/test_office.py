@@ -467,6 +467,12 @@ def test_slides_have_their_titles_lists_tables_charts_and_notes():
     ]
 
 
+def test_a_book_keeps_what_its_stylesheet_raises_or_lowers():
+    css = '@charset "utf-8"; span.Mark-1 {vertical-align: super} /* Low. */ .other, .low {vertical-align:sub}'
+    chapter = '<p>10<span class="Mark-1">6</span> litres of H<span class="small low">2</span>O</p>'
+    assert read(epub({"one": chapter}, **{"b/a.css": css})).markdown == "10<sup>6</sup> litres of H<sub>2</sub>O"
+
+
 def test_a_book_is_read_in_the_order_of_its_spine_with_titles_and_notes():
     contents = (
         '<ncx><navPoint><navLabel><text>The weir</text></navLabel><content src="text/z%20.xhtml#top"/></navPoint></ncx>'

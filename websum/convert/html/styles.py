@@ -32,7 +32,7 @@ _OFFSETS = ("left", "top", "right", "margin-left", "margin-top", "text-indent")
 _ANIMATED = ("transform", "transition", "animation", "animation-name", "will-change", "filter")
 _SHOWS = re.compile(r"display\s*:(?!\s*none)|visibility\s*:\s*visible|opacity\s*:\s*1|max-height\s*:(?!\s*0)|animation")
 _HIDES = re.compile(r":\s*(?:none|hidden|transparent|0|1px|-\d{3})|background")
-_MAY_MATTER = re.compile(f"{_SHOWS.pattern}|{_HIDES.pattern}|line-through|super|:\\s*-0?\\.|list-style")
+_MAY_MATTER = re.compile(f"{_SHOWS.pattern}|{_HIDES.pattern}|line-through|super|sub|:\\s*-0?\\.|list-style")
 # A script takes these classes off the page as it starts, so a rule that needs one does not apply for long.
 _UNTIL_SCRIPTS_RUN = re.compile(r"(?i)no[-_]?(?:js|script)|load|pending|(?:not|un)[-_]?(?:ready|resolved)|async-hide")
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from urllib.parse import unquote
 
-from websum.convert.html.dom import Dom
+from websum.convert.html.dom import Dom, Rules
+from websum.convert.html.styles import RAISED, Styles
 from websum.convert.office.package import Package, attribute, damaged, element, locked, path_from, text_of
 from websum.convert.sniff import decode
 from websum.core.document import Metadata
 from websum.core.download import Download
 
-_SHIFT = re.compile(r"vertical-align:\s*(?:(?P<super>super)|(?P<sub>sub))|(?<![\w-])top:\s*(?P<up>-0?\.[2-6]\d*em)")
+_LOWERED = re.compile(r"vertical-align\s*:\s*sub")
 _OUTSIDE = re.compile(r"[a-z][a-z\d+.-]*:|//", re.IGNORECASE)
 
 
@@ -31,24 +32,14 @@ def book_html(package: Package) -> tuple[str, Metadata]:
     for name, item in items.items():
         if "nav" in item.get("properties", "").split() or item.get("media-type") == "application/x-dtbncx+xml":
             titles = _titles(package, paths[name]) | titles
-    shifted = _shifted_classes(package)
-    pages = (_chapter(package, path, chapters, titles.get(path, ""), shifted) for path in chapters)
+    sheets = (part.decode(errors="replace") for path, part in package.parts.items() if path.endswith(".css"))
+    styles = Styles("\n".join(sheets))
+    pages = (_chapter(package, path, chapters, titles.get(path, ""), styles) for path in chapters)
     return "".join(pages), package.metadata(manifest_path)
 
 
 def _parsed(package: Package, path: str) -> Dom:
     return Dom(decode(Download("", package.parts.get(path, b""), "application/xhtml+xml")))
-
-
-def _shifted_classes(package: Package) -> dict[str, str]:
-    """Return "sup" or "sub" for each class that the book's stylesheets raise or lower. Many books use no such tags."""
-    tags: dict[str, str] = {}
-    for css in (part.decode(errors="replace") for path, part in package.parts.items() if path.endswith(".css")):
-        for selectors, _, declarations in (rule.rpartition("{") for rule in css.split("}")):
-            if found := _SHIFT.search(declarations):
-                tag = "sup" if found["super"] or (found["up"] and "relative" in declarations) else found["sub"]
-                tags |= dict.fromkeys(re.findall(r"\.([\w-]+)\s*(?:,|$)", selectors) if tag else (), tag)
-    return tags
 
 
 def _titles(package: Package, path: str) -> dict[str, str]:
@@ -66,7 +57,7 @@ def _titles(package: Package, path: str) -> dict[str, str]:
     return {path_from(path, target.partition("#")[0]): title for target, title in reversed(entries)}
 
 
-def _chapter(package: Package, path: str, chapters: dict[str, int], title: str, shifted: dict[str, str]) -> str:
+def _chapter(package: Package, path: str, chapters: dict[str, int], title: str, styles: Styles) -> str:
     """Write one chapter, with ids that are unique in the book, so that links to its notes still work."""
     dom = _parsed(package, path)
     for node in dom.body.css("[id]"):
@@ -79,8 +70,9 @@ def _chapter(package: Package, path: str, chapters: dict[str, int], title: str, 
                 link.attrs["href"] = f"#{chapter}-{unquote(fragment)}"
             else:
                 del link.attrs["href"]
-    for span in reversed(dom.body.css("span[class]") if shifted else ()):
-        if tag := next(filter(None, map(shifted.get, span.attrs.sget("class").split())), ""):
+    for tag, declaration in (("sup", RAISED), ("sub", _LOWERED)):  # Many books have a class in place of these tags.
+        shifted = dom.select(Rules(*styles.selectors_setting(declaration, dom.names)))
+        for span in (node for node in reversed(shifted) if node.tag == "span"):
             span.inner_html = f"<{tag}>{span.inner_html}</{tag}>"
     for image in dom.body.css("img[src]"):  # It has no address outside the book.
         del image.attrs["src"]
