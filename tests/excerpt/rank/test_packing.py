@@ -111,6 +111,13 @@ def test_a_strong_hit_comes_whole_and_weak_ones_are_pointed_to():
     assert not {'"zebra"', '"drain_after"'} & set(pointed)
 
 
+def test_a_function_comes_whole_though_a_section_of_its_length_would_not():
+    body = f"It deletes a folder.\n\n{prose(30)}\n\n{prose(29)}\n\nThe last word."
+    for title, is_whole in (("rmtree(path)", True), ("On rmtree", False)):
+        text = "".join(excerpts("rmtree deletes a folder", page(filler(), f"## {title}", body, filler(start=10)), 1500))
+        assert (body in text) == is_whole
+
+
 def test_every_definition_of_a_name_comes():
     document = page(
         "## lock(path)", "It waits for the file.", filler(40), "## lock(fd)", "On Windows it fails at once."

@@ -22,11 +22,12 @@ from websum.text.sentences import sentence_ends
 
 # The one exchange rate between finding and brevity: a sure answer is worth so many tokens, so a unit of 100 tokens is
 # shown if its probability is at least 100 / ANSWER_TOKENS.
-ANSWER_TOKENS = 20_000
+ANSWER_TOKENS = 15_000
 _LABEL_TOKENS = 15  # What a passage's label and the gap before it take.
 LEAST_CHANCE = _LABEL_TOKENS / ANSWER_TOKENS  # Below it, a hit is not even worth its label.
 _BYTES_A_TOKEN = 4
-_GROWTH = 0.25  # The share of what a hit is worth that may go to the rest of its entry.
+_GROWTH = 0.12  # The share of what a hit is worth that may go to the rest of its entry.
+_LONGEST_DEFINITION = 2800  # Characters of a function or an option that come whole if the best hit lies in it.
 _UNFINISHED_SHARE = 0.75  # Of the room, for a whole that does not fit. The best units elsewhere have the rest.
 _MOST_MISFITS = 6  # Units passed over for lack of room before the search for a smaller one ends.
 _MOST_NAMESAKES = 4  # Other definitions of the name that was asked about.
@@ -130,13 +131,14 @@ class Packer:
         for hit in list(self._shown):
             checkpoint()
             if selection.room > _LABEL_TOKENS and hit.worth * _GROWTH > hit.tokens:
-                self._add(hit, selection.room, hit.worth * _GROWTH * _BYTES_A_TOKEN)
+                most = _LONGEST_DEFINITION if hit is self._shown[0] and _is_in_definition(hit) else ENTRY_SIZE
+                self._add(hit, selection.room, min(hit.worth * _GROWTH * _BYTES_A_TOKEN, most))
         if self._shown:
             self._add_namesakes(self._shown[0])
 
     def _first_size(self, hit: Hit) -> float:
         """The characters of its entry that a hit may take before less likely hits have had their turn."""
-        return hit.chance * self._selection.room * _BYTES_A_TOKEN
+        return min(hit.chance * self._selection.room, ENTRY_SIZE)
 
     def _add(self, hit: Hit, share: int, longest: float) -> bool:
         """Add as much of a hit's entry as fits in `share`, with its qualifiers if at all possible."""
@@ -147,7 +149,7 @@ class Packer:
             and _is_about_links(hit, self._link_weights)
         ):
             own = replace(own, links="inline")
-        for size in dict.fromkeys((int(min(longest, ENTRY_SIZE, share * _BYTES_A_TOKEN)), 0)):
+        for size in dict.fromkeys((int(min(longest, share * _BYTES_A_TOKEN)), 0)):
             entry = entry_around(own, size, hit.scope)
             if selection.add(entry.passages, share):
                 break
@@ -186,6 +188,11 @@ class Packer:
             for other in entries_named(best.scope.document, name, best.scope)[: _MOST_NAMESAKES + 1]:
                 first = layout.units_in(other.start, other.end)[:1]
                 self._add(best._replace(units=first), self._selection.room, ENTRY_SIZE / _MOST_NAMESAKES)
+
+
+def _is_in_definition(hit: Hit) -> bool:
+    owner = hit.page.layout.owner(hit.units.start)
+    return bool(owner and (owner.kind == "entry" or re.search(r"\w\(|^`", owner.name)))
 
 
 def _shortenings(whole: Hit, passage: Passage) -> Iterator[list[Passage]]:

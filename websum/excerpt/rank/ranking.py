@@ -23,9 +23,11 @@ from websum.runtime.deadline import checkpoint
 UnitId = tuple[int, int]  # The place of a scope among the scopes, and the number of a unit in it.
 Shares = dict[UnitId, float]
 
+_SURE = 0.8  # From this probability of an answer on, no links are offered.
 _WEAK = 0.5  # Below this probability of an answer, a match is weak.
 # The model is trained on even odds that a page answers. Pages that a caller chose do so this many times as often.
 _CALLERS_ODDS = 4
+_WITHOUT_KEYWORDS = 2.5  # How many times more a hit counts for without them, as the answer then often ranks low.
 _PART_SHARE = 0.3  # What a part's hits count for, beside those of the whole question, which has the parts' words too.
 _SURE_PART = 0.15  # From this probability on, the best hit for a part has a place in any reply.
 _AFTER_A_LOOKUP = 0.05  # The probability that more is wanted once a lookup has given a part of the answer.
@@ -179,12 +181,13 @@ class Ranking:
 
     @cached_property
     def _chances(self) -> Shares:
-        """The probability that a unit is wanted, for the question or for any part of it."""
+        """How likely each unit is to be wanted, for the question or for any part of it."""
         whole, *parts = self.verdicts
         odds = _CALLERS_ODDS * whole.answered
         belief = _AFTER_A_LOOKUP if self.lookups else odds / (odds + 1 - whole.answered)
         if self.missing.is_decisive:
             belief = min(whole.answered, _WITHOUT_A_NAME if self.missing.has_name else _WITHOUT_A_SUBJECT)
+        belief *= 1 if self.question.keywords else _WITHOUT_KEYWORDS
         chances = {unit: belief * share for unit, share in whole.shares.items()}
         for part in parts:
             for unit, share in part.shares.items():
@@ -202,7 +205,7 @@ class Ranking:
         whole, *parts = self.verdicts
         sure = (part for part in parts if part.order and part.answered * part.shares[part.order[0]] >= _SURE_PART)
         units = dict.fromkeys(unit for verdict in (whole, *sure) for unit in verdict.order[:1])
-        return [self.hit(unit, self._chances[unit]) for unit in units]
+        return [self.hit(unit, min(self._chances[unit], 1)) for unit in units]
 
     @cached_property
     def _term_weights(self) -> Weights:
@@ -260,8 +263,8 @@ class Ranking:
 
     @property
     def links_can_be_better(self) -> bool:
-        """This spares reading a page's links when its text holds all of the question."""
-        return not self.lookups and (self.missing.is_decisive or self._share_held < 1)
+        """This spares reading a page's links when its text is sure to answer, or holds all of the question."""
+        return not self.lookups and (self.missing.is_decisive or (self.answered < _SURE and self._share_held < 1))
 
     def better_links(self, links: Sequence[Link], url: str) -> list[Link]:
         """The links that hold more of the question than the text does, or hold what it lacks. The best comes first."""
