@@ -83,7 +83,7 @@ def _is_spelled_out(name: str, text: str) -> bool:
     """Whether the text has "Transport Layer Security" for TLS. Plain words count only for four letters or more."""
     if not (acronym := _ACRONYM.fullmatch(name)):
         return False
-    first, *others = acronym[1]
+    first, others = acronym[1][0], acronym[1][1:]
     initials = "".join(rf"[a-z]{{2,}}[ -](?:(?:of|and) )?{letter}" for letter in others)
     pattern = rf"{first}(?<!\w{first}){initials}[a-z]{{2,}}"
     return bool(re.search(pattern, text) or (len(others) > 2 and re.search(pattern.lower(), text.lower())))

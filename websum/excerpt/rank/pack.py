@@ -138,7 +138,7 @@ class Packer:
 
     def _first_size(self, hit: Hit) -> float:
         """The characters of its entry that a hit may take before less likely hits have had their turn."""
-        return min(hit.chance * self._selection.room, ENTRY_SIZE)
+        return min(hit.chance * self._selection.room * _BYTES_A_TOKEN, ENTRY_SIZE)
 
     def _add(self, hit: Hit, share: int, longest: float) -> bool:
         """Add as much of a hit's entry as fits in `share`, with its qualifiers if at all possible."""
