@@ -62,8 +62,14 @@ class Hit(NamedTuple):
 class Packer:
     """Adds to a Selection, in the order in which its methods are called."""
 
-    def __init__(self, selection: Selection, question: Question, link_weights: Weights | None) -> None:
-        """With `link_weights`, a hit that matches those terms only by its links keeps their targets."""
+    def __init__(
+        self, selection: Selection, question: Question, link_weights: Weights | None, section_size: int
+    ) -> None:
+        """With `link_weights`, a hit that matches those terms only by its links keeps their targets.
+
+        A hit in prose that defines nothing grows to at most `section_size` characters.
+        """
+        self._section_size = section_size
         self._selection, self._question, self._link_weights = selection, question, link_weights
         self._repeats = _Repeats()
         self._shown: list[Hit] = []
@@ -112,7 +118,8 @@ class Packer:
         """Hits that must each have a place, such as the best for each part of a question. They are cut if need be."""
         for place, hit in enumerate(hits):
             share = self._selection.room // (len(hits) - place)
-            if not self._selection.holds(hit.passage) and not self._add(hit, share, self._first_size(hit)):
+            is_new = not (self._selection.holds(hit.passage) or self._repeats.has(hit))
+            if is_new and not self._add(hit, share, self._first_size(hit)):
                 self._add_best_part(hit, share)
 
     def add_likeliest(self, hits: Sequence[Hit]) -> None:
@@ -149,6 +156,8 @@ class Packer:
             and _is_about_links(hit, self._link_weights)
         ):
             own = replace(own, links="inline")
+        if hit.page.layout.units[hit.units.start].kind == "paragraph" and not _is_in_definition(hit):
+            longest = min(longest, self._section_size)
         for size in dict.fromkeys((int(min(longest, share * _BYTES_A_TOKEN)), 0)):
             entry = entry_around(own, size, hit.scope)
             if selection.add(entry.passages, share):

@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import islice
 
 from websum.core.document import Link, Passage
+from websum.excerpt.entries import ENTRY_SIZE
 from websum.excerpt.lookup import Lookup, look_up
 from websum.excerpt.question import Question, Weights, parse_question
 from websum.excerpt.rank.features import Candidates, pages_columns
@@ -27,7 +28,7 @@ _SURE = 0.8  # From this probability of an answer on, no links are offered.
 _WEAK = 0.5  # Below this probability of an answer, a match is weak.
 # The model is trained on even odds that a page answers. Pages that a caller chose do so this many times as often.
 _CALLERS_ODDS = 4
-_WITHOUT_KEYWORDS = 2.5  # How many times more a hit counts for without them, as the answer then often ranks low.
+_WITHOUT_KEYWORDS = 2.5  # How many times more a hit on one page counts for then, as the answer often ranks low.
 _PART_SHARE = 0.3  # What a part's hits count for, beside those of the whole question, which has the parts' words too.
 _SURE_PART = 0.15  # From this probability on, the best hit for a part has a place in any reply.
 _AFTER_A_LOOKUP = 0.05  # The probability that more is wanted once a lookup has given a part of the answer.
@@ -36,6 +37,7 @@ _WITHOUT_A_NAME = 0.01  # The same if that is a name.
 _FULL_REPLY = 20  # How many times more every hit counts for where the reply need not be brief.
 _MOST_UNJUDGED = 2000  # Matching units beyond the model's candidates that keep their BM25 order.
 _NAMES_A_SECTION = 0.8  # The share of a question and of a heading that must be the same for the one to name the other.
+_SECTION_AMONG_PAGES = 600  # Characters of a section that come whole where several pages share a reply.
 _MOST_WHOLES = 3
 _MOST_NEXT_BEST = 3
 _NEXT_BEST = 0.002  # The least probability of a hit that is pointed to.
@@ -167,7 +169,9 @@ class Ranking:
                 selection.add_start(passage)
         if not (fill and room > 0 and self.matched):
             return selection.passages()
-        packer = Packer(selection, self.question, self._term_weights if keep_links else None)
+        # Whole sections would join their neighbours, and a limit would then count several hits as one passage.
+        section_size = 0 if limit else ENTRY_SIZE if len(self.pages) == 1 else _SECTION_AMONG_PAGES
+        packer = Packer(selection, self.question, self._term_weights if keep_links else None, section_size)
         packer.add_lookups(self.lookups, are_all=self.is_looked_up)
         if not self.is_looked_up:
             hits = self._worth_showing(brief)
@@ -187,7 +191,7 @@ class Ranking:
         belief = _AFTER_A_LOOKUP if self.lookups else odds / (odds + 1 - whole.answered)
         if self.missing.is_decisive:
             belief = min(whole.answered, _WITHOUT_A_NAME if self.missing.has_name else _WITHOUT_A_SUBJECT)
-        belief *= 1 if self.question.keywords else _WITHOUT_KEYWORDS
+        belief *= 1 if self.question.keywords or len(self.pages) > 1 else _WITHOUT_KEYWORDS
         chances = {unit: belief * share for unit, share in whole.shares.items()}
         for part in parts:
             for unit, share in part.shares.items():
