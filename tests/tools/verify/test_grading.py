@@ -119,6 +119,7 @@ def test_paraphrase(claim, source):
         ("The default of read_timeout is 60 seconds.", SETTINGS),
         ("The Pro plan has 5 seats.", PLANS),
         ("The main span is 227 m.", BRIDGE),
+        ("send(port, data, size, flags=1)", "## send(port, data, size, flags=0)\n\nThe first byte goes out at once."),
         ("Building work began in January 1934.", BRIDGE),
         ("Revenue was 12%.", "Revenue was $5 million, and the margin was 12%."),
         ("The Pro plan has 25 seats.", PLANS),

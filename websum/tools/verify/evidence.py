@@ -179,6 +179,8 @@ def _origin(claim: Wording, candidates: list[Statement]) -> tuple[Statement, ...
     def closeness(statements: tuple[Statement, ...]) -> tuple[int, ...]:
         last = statements[-1]
         shared, in_itself = claim.keys & covered_by(statements), claim.keys & last.wording.keys
+        if 3 * len(in_itself) < len(shared):  # Then it is the long heading that matches, which is a candidate too.
+            shared = in_itself
         in_order = neighbours.intersection(pairwise(token.key for token in last.wording.spoken))
         is_copy = claim.spelling == last.spelling
         return is_copy, sum(weights.get(key, 0) for key in shared), len(shared), len(in_itself), len(in_order)
