@@ -49,7 +49,7 @@ from websum.tools.site.visit import SiteVisit
 _RETRY_PAGES = 4
 _UNMATCHED_PER_LIST = 3  # The first links of a list are followed even if their labels do not match.
 _TOKENS_PER_PASSAGE = 350  # Without it, a small top_k would only make the passages longer.
-_RELEVANT = 0.35  # A passage that is not shown counts as left out if it has this share of the best score.
+_RELEVANT = 0.1  # A passage that is not shown counts as left out if it has this share of the best probability.
 _EXTRAS_SHARE = {"concise": 0.05, "detailed": 0.25}  # Of the room, for the lines after the passages.
 _SOURCE_LIST_SHARE = 0.1  # Added to that for a report.
 _FOLLOW_UPS = {"concise": 2, "detailed": 5}
