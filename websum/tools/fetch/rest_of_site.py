@@ -135,6 +135,8 @@ def with_next_chapter(compose: Composer, page: Page) -> Composer:
     document = page.document
     if not (url := safe_url(document.manual.next_url) if document.manual and document.manual.next_url else ""):
         return compose
+    if any(lead.kind == "next_page" and lead.url == url for lead in document.leads):
+        return compose  # The reader's notes name it already.
 
     def compose_with_link(budget: Budget) -> Result:
         result = compose(budget)
