@@ -65,7 +65,7 @@ async def test_a_page_that_repeats_the_request_headers_gives_none_away(site, ope
             shown += (await reader.read(url, view=view)).document.markdown
         except DownloadError as error:
             shown += error.body
-    assert "Bearer" in shown and "theme=dark" in shown and ("en-GB" in shown or how in ("error", "refusal"))
+    assert "Bearer" in shown and "theme=dark" in shown and "en-GB" in shown
     for secret in (TOKEN, "sesame", "hunter2"):
         assert secret in as_json(site.requests[-1]) and secret not in shown and secret not in stored(tmp_path)
 

@@ -97,9 +97,6 @@ _CREDENTIAL_HEADER = re.compile(
     re.VERBOSE,
 )
 _DESCRIBES_A_CREDENTIAL = re.compile(r"\b(?:type|mode|method|scheme|provider|realm|user|name|username|email|cache)$")
-_PUBLIC_HEADER = re.compile(
-    r"(?i)accept.*|user-agent|referer|origin|host|content-.*|cache-control|sec-.*|x-requested-with|.*version"
-)
 # Local model servers take any key, and their docs print these, so a page that has one reveals nothing.
 _PLACEHOLDER = re.compile(r"(?i)no.?key|not.?needed|required|your.?(?:api|key|token)|placeholder|^token-abc123$")
 _PLAIN_WORD = re.compile(r"[A-Z]?[a-z]*")
@@ -199,13 +196,12 @@ def _configured_secrets(settings: Settings, hosts: set[str]) -> Iterator[str]:
     """Yield the values of the settings that are masked in an answer from `hosts`."""
     credentials = [value.get_secret_value() for _, value in settings if hasattr(value, "get_secret_value")]
     credentials += [each for name, url in settings if name.endswith("_url") and url for each in _secrets_in(url)]
-    for host, headers in settings.host_headers.items():
-        for name, header in headers.items():
-            for value, is_credential in _header_values(name.strip(), header.get_secret_value().strip()):
-                if _looks_random(value) or (host in hosts and _may_be_secret(value, is_credential)):
-                    yield value
-                elif is_credential:
-                    credentials.append(value)
+    for host, name, header in settings.private_headers():
+        for value, is_credential in _header_values(name, header.get_secret_value().strip()):
+            if _looks_random(value) or (host in hosts and _may_be_secret(value, is_credential)):
+                yield value
+            elif is_credential:
+                credentials.append(value)
     for value in credentials:
         if (len(value) >= _LONG_CREDENTIAL or _looks_random(value)) and not _PLACEHOLDER.search(value):
             yield value
@@ -222,8 +218,9 @@ def _header_values(name: str, value: str) -> Iterator[tuple[str, bool]]:
         if scheme.lower() == "basic":
             with suppress(ValueError):
                 yield base64.b64decode(token).decode().partition(":")[2], True
-    elif not _PUBLIC_HEADER.fullmatch(name):
-        yield value, bool(_CREDENTIAL_HEADER.search(_words(name))) and not _DESCRIBES_A_CREDENTIAL.search(_words(name))
+    else:
+        words = _words(name)
+        yield value, bool(_CREDENTIAL_HEADER.search(words)) and not _DESCRIBES_A_CREDENTIAL.search(words)
 
 
 def _may_be_secret(value: str, is_credential: bool) -> bool:

@@ -66,6 +66,10 @@ __all__ = [
 
 MIN_TOKENS = 100  # Below this, a fence and the next call leave no room for the page.
 NO_KEY = "no-key-required"
+# The headers that never hold a secret.
+_PUBLIC_HEADER = re.compile(
+    r"(?i)accept.*|user-agent|referer|origin|host|content-.*|cache-control|sec-.*|x-requested-with|.*version"
+)
 
 
 def _about(description: str, default: Any = None, **limits: Any) -> Any:
@@ -244,10 +248,19 @@ class Settings(BaseModel):
 
         return self.data_dir or user_data_path("websum", appauthor=False)
 
+    def private_headers(self) -> list[tuple[str, str, SecretStr]]:
+        """Return the host, name and value of each of `host_headers` that may hold a secret."""
+        return [
+            (host, name.strip(), value)
+            for host, headers in self.host_headers.items()
+            for name, value in headers.items()
+            if not _PUBLIC_HEADER.fullmatch(name.strip())
+        ]
+
     def redact(self, text: str) -> str:
         """Remove every configured secret, for text that another program wrote."""
         held = [value for _, value in self if isinstance(value, SecretStr)]
-        held += [value for headers in self.host_headers.values() for value in headers.values()]
+        held += [value for _, _, value in self.private_headers()]
         secrets = {secret.get_secret_value() for secret in held} - {NO_KEY}
         secrets |= {secret.split()[-1] for secret in secrets if secret.strip()}  # The token in "Bearer token".
         endpoints = [value for name, value in self if name.endswith("_url") and value]
