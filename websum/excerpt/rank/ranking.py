@@ -28,7 +28,7 @@ _SURE = 0.8  # From this probability of an answer on, no links are offered.
 _WEAK = 0.5  # Below this probability of an answer, a match is weak.
 # The model is trained on even odds that a page answers. Pages that a caller chose do so this many times as often.
 _CALLERS_ODDS = 4
-_WITHOUT_KEYWORDS = 2.5  # How many times more a hit on one page counts for then, as the answer often ranks low.
+_WITHOUT_KEYWORDS = 1.4  # How many times more a hit on one page counts for then, as the answer often ranks low.
 _PART_SHARE = 0.3  # What a part's hits count for, beside those of the whole question, which has the parts' words too.
 _SURE_PART = 0.15  # From this probability on, the best hit for a part has a place in any reply.
 _AFTER_A_LOOKUP = 0.05  # The probability that more is wanted once a lookup has given a part of the answer.
