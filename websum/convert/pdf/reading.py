@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice, pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
@@ -174,7 +175,16 @@ def _is_on_line(word: Word, row: list[Word]) -> bool:
 def _without_overprint(words: list[Word]) -> Iterator[Word]:
     """Skip a word that is drawn again just beside itself, as bold type or a shadow."""
     seen: dict[tuple[str, int], list[Word]] = defaultdict(list)  # By text, and by the band that the word is in.
+    repeated = {  # Only the few words that recur on their own line need a closer look.
+        id(word)
+        for first, second in pairwise(sorted(words, key=attrgetter("text", "baseline")))
+        if first.text == second.text and second.baseline - first.baseline < first.size
+        for word in (first, second)
+    }
     for word in words:
+        if id(word) not in repeated:
+            yield word
+            continue
         near = 0.2 * word.size
         band = round(word.baseline / (2 * near))
         twins = seen[word.text, band]
