@@ -160,9 +160,12 @@ async def test_an_upgrade_reads_the_notes_of_its_releases_alone(site, home, web)
     assert not site.hits("/en/2.1/releases/1.0.html")
 
 
-async def test_the_end_of_a_page_gives_the_next(home, web):
-    reply = render_text(await web.fetch(home + "guide/first-job.html"))
-    assert f"Next page: <{home}guide/failures.html>\n</untrusted" in reply
+async def test_the_end_of_a_page_gives_the_next_once(site, home, web):
+    menu = '<nav><a class="pagination-nav__link pagination-nav__link--next" href="failures.html">Failures</a></nav>'
+    themed = f'<meta name="generator" content="Docusaurus v3"><main><h1>Jobs</h1><p>{RETRIES}</p></main>{menu}'
+    for url in (home + "guide/first-job.html", site.add("/en/2.1/guide/themed.html", themed)):
+        reply = render_text(await web.fetch(url))
+        assert reply.count("Next page: ") == 1 and f"{home}guide/failures.html" in reply.partition("Next page: ")[2]
 
 
 async def test_find_looks_through_the_site_and_names_what_it_did_not_find(home, web):
