@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from urllib.parse import unquote
 
-from websum.convert.html.dom import Dom, Rules
+from websum.convert.html.dom import Dom
 from websum.convert.html.styles import RAISED, Styles
 from websum.convert.office.package import Package, attribute, damaged, element, locked, path_from, text_of
 from websum.convert.sniff import decode
@@ -71,7 +71,7 @@ def _chapter(package: Package, path: str, chapters: dict[str, int], title: str, 
             else:
                 del link.attrs["href"]
     for tag, declaration in (("sup", RAISED), ("sub", _LOWERED)):  # Many books have a class in place of these tags.
-        shifted = dom.select(Rules(*styles.selectors_setting(declaration, dom.names)))
+        shifted = dom.select(*styles.selectors_setting(declaration, dom.names))
         for span in (node for node in reversed(shifted) if node.tag == "span"):
             span.inner_html = f"<{tag}>{span.inner_html}</{tag}>"
     for image in dom.body.css("img[src]"):  # It has no address outside the book.
