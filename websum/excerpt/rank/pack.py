@@ -22,11 +22,11 @@ from websum.text.sentences import sentence_ends
 
 # The one exchange rate between finding and brevity: a sure answer is worth so many tokens, so a unit of 100 tokens is
 # shown if its probability is at least 100 / ANSWER_TOKENS.
-ANSWER_TOKENS = 15_000
+ANSWER_TOKENS = 20_000
 _LABEL_TOKENS = 15  # What a passage's label and the gap before it take.
 LEAST_CHANCE = _LABEL_TOKENS / ANSWER_TOKENS  # Below it, a hit is not even worth its label.
 _BYTES_A_TOKEN = 4
-_GROWTH = 0.12  # The share of what a hit is worth that may go to the rest of its entry.
+_GROWTH = 0.2  # The share of what a hit is worth that may go to the rest of its entry.
 _LONGEST_DEFINITION = 2800  # Characters of a function or an option that come whole if the best hit lies in it.
 _UNFINISHED_SHARE = 0.75  # Of the room, for a whole that does not fit. The best units elsewhere have the rest.
 _MOST_MISFITS = 6  # Units passed over for lack of room before the search for a smaller one ends.

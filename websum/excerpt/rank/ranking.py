@@ -28,7 +28,6 @@ _SURE = 0.8  # From this probability of an answer on, no links are offered.
 _WEAK = 0.5  # Below this probability of an answer, a match is weak.
 # The model is trained on even odds that a page answers. Pages that a caller chose do so this many times as often.
 _CALLERS_ODDS = 4
-_WITHOUT_KEYWORDS = 1.4  # How many times more a hit on one page counts for then, as the answer often ranks low.
 _PART_SHARE = 0.3  # What a part's hits count for, beside those of the whole question, which has the parts' words too.
 _SURE_PART = 0.15  # From this probability on, the best hit for a part has a place in any reply.
 _AFTER_A_LOOKUP = 0.05  # The probability that more is wanted once a lookup has given a part of the answer.
@@ -191,7 +190,6 @@ class Ranking:
         belief = _AFTER_A_LOOKUP if self.lookups else odds / (odds + 1 - whole.answered)
         if self.missing.is_decisive:
             belief = min(whole.answered, _WITHOUT_A_NAME if self.missing.has_name else _WITHOUT_A_SUBJECT)
-        belief *= 1 if self.question.keywords or len(self.pages) > 1 else _WITHOUT_KEYWORDS
         chances = {unit: belief * share for unit, share in whole.shares.items()}
         for part in parts:
             for unit, share in part.shares.items():
