@@ -30,6 +30,7 @@ _RELATED_WORD = 0.3  # Of like meaning to a word of the question. They stand in 
 _IN_ABOUT = 0.8
 _IN_URL = 0.8
 _ANYWHERE_IN_PAGE = 0.7
+_NAME_IN_PAGE = 2.0  # Times that, for a name from code in the question, which says more than the words that make it up.
 _IN_ENTRY_AND_URL = 0.3  # A word that the URL has already says little more in an entry.
 # An entry whose whole name is sought scores so many times its words again.
 _ASKED_NAME = 2.0  # A name from code in the question.
@@ -214,10 +215,11 @@ class PageOrder:
             urls = {page: strength for found in matches for page, strength in found.urls.items()}
             share = (len(pages) + 0.5) / (len(sizes) + _SMALLEST_SITE)
             rarity = -math.log(share)
+            in_page = weight * (_NAME_IN_PAGE if clues.names.get(_bare(term.text), 0) >= _ASKED_NAME else 1)
             for page, strength in pages.items():
                 # A long page has many words by chance, so having this one says less of it.
                 by_chance = 1 - (1 - share) ** (0.5 + 0.5 * sizes[page] / usual_size)
-                anywhere[page] -= weight * strength * math.log(by_chance)
+                anywhere[page] -= in_page * strength * math.log(by_chance)
             for page, strength in urls.items():
                 in_url[page] += weight * rarity * strength
             for index, found in zip(indexes, matches, strict=True):
