@@ -13,7 +13,7 @@ import numpy as np
 from training.labels import label_units, words
 from websum.convert.html.content.choice import find_menus, remove_menus
 from websum.convert.html.content.features import Columns, Cues, Features, page_features, read_cues
-from websum.convert.html.content.units import Layout, split_into_units
+from websum.convert.html.content.units import Groupings, split_into_units
 from websum.convert.html.dom import Dom
 from websum.convert.html.links import Resolver
 from websum.convert.html.metadata import read_declared, read_metadata
@@ -26,7 +26,7 @@ _HOST = r"https?://([\w.-]+)"
 class Example:
     row: dict[str, Any]
     site: str
-    layout: Layout | None = None  # None for a page with no units or too many, which is scored but not learned from.
+    layout: Groupings | None = None  # None for a page with no units or too many, which is scored but not learned from.
     features: Columns = field(default_factory=dict)
     cues: Cues = field(default_factory=dict)
     labels: Any = None
@@ -43,7 +43,7 @@ def read_example(row: dict[str, Any], html: str) -> Example:
     page = split_into_units(dom)
     if page is None or not page.units:
         return Example(row, site)
-    layout = Layout(page, declared)
+    layout = Groupings(page, declared)
     labels = np.array(label_units([unit.text for unit in page.units], row["text"]))
     # The score is a mean over pages of a measure over words, so each page weighs about the same, shared out by length.
     lengths = np.array([len(words(unit.text)) + 2 for unit in page.units]) ** 0.85
@@ -56,7 +56,7 @@ def read_example(row: dict[str, Any], html: str) -> Example:
     return Example(row, site, layout, features, read_cues(layout), labels, importance)
 
 
-def by_unit(page: Layout, features: Features) -> Columns:
+def by_unit(page: Groupings, features: Features) -> Columns:
     """Every feature, with a value for each unit."""
     tables = ((columns, np.array(rows)) for columns, rows in features.with_rows(page))
     return {name: np.array(column, np.float32)[rows] for columns, rows in tables for name, column in columns.items()}

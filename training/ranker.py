@@ -38,7 +38,7 @@ from websum.excerpt.question import parse_question
 from websum.excerpt.rank import rank
 from websum.excerpt.rank.features import Candidates, pages_columns
 from websum.excerpt.rank.matches import Matches
-from websum.excerpt.rank.model import WEIGHTS_FILE, Model, Network
+from websum.excerpt.rank.model import WEIGHTS_FILE, Network, RankerModel
 from websum.excerpt.units import layout_of
 
 FOLDS = 5
@@ -266,11 +266,11 @@ def train(rows: Sequence[Row]) -> list[dict[str, Any]]:
         logits = [model.logits(dict(zip(one.features, one.rows.T, strict=True)))[0] for one in verdicts]
         example.rows[:, example.features.index("own_verdict")] = logits
     weights["pages"] = fitted("pages", examples["pages"])
-    return [{name: weights[name][fold] for name in Model._fields} for fold in range(FOLDS + 1)]
+    return [{name: weights[name][fold] for name in RankerModel._fields} for fold in range(FOLDS + 1)]
 
 
 def cross_validate(
-    rows: Sequence[Row], models: Sequence[Model], budgets: Sequence[int] = (1000, 4096)
+    rows: Sequence[Row], models: Sequence[RankerModel], budgets: Sequence[int] = (1000, 4096)
 ) -> Iterator[str]:
     """A line of figures for each set, kind of keywords and budget. No question meets a model that saw its page."""
     figures: dict[tuple[str, str, int], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -307,7 +307,7 @@ def main() -> None:
     *held_out, final = train(rows)
     if options.write:
         write(final)
-    print("\n".join(cross_validate(rows, list(map(Model.of, held_out)))))
+    print("\n".join(cross_validate(rows, list(map(RankerModel.of, held_out)))))
 
 
 if __name__ == "__main__":

@@ -150,7 +150,10 @@ class Websum:
         files: tuple[Download, ...] = (),
         flags: tuple[str, ...] = (),
     ) -> Result:
-        """Run a tool by its MCP name. The arguments after `progress` are for websum's own server and CLI."""
+        """Run a tool by its MCP name. Every method above ends here.
+
+        The arguments after `progress` are for websum's own server and CLI.
+        """
         call = Call(self._services, progress, face, patience, files, flags)
         budget = call.budget(asked_tokens(arguments))  # Before parsing, since a refusal must fit too.
         tokens.start_loading(self._services.download_file)

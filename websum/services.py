@@ -28,6 +28,8 @@ Part = TypeVar("Part")
 
 
 class Services:
+    """Holds the parts that a client's calls share, and opens each when it is first needed."""
+
     def __init__(
         self,
         settings: Settings,

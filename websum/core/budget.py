@@ -82,6 +82,7 @@ class Budget:
                         fuller = reply(min(room - excess, self.limit), terse)
                         return fuller if self.excess(fuller) <= 0 else result
                     return result
+                # Each retry cuts at least twice as much as the last, but never over half, so few are needed.
                 room -= min(max(excess, 2**attempt), max(room // 2, 1))
                 attempt += 1
             return self.enforce(reply(0, terse))

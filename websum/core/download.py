@@ -11,6 +11,8 @@ CACHE_HEADERS = ("cache-control", "expires", "date", "age", "pragma", "vary")
 
 @dataclass(frozen=True, slots=True)
 class Download:
+    """A response's body, and what must be known of it to convert, save and reuse it."""
+
     url: str  # After redirects, without credentials.
     body: bytes = field(repr=False)  # Decompressed.
     content_type: str = ""  # The whole header, charset included.

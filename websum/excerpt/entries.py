@@ -69,7 +69,7 @@ def entry_around(span: Passage, longest: int | None = ENTRY_SIZE, within: Passag
     layout = layout_of(within)
     if not layout.units:
         return Entry(span, ())
-    page = _Page(document, layout)
+    page = _EntryFinder(document, layout)
     hit = layout.units_in(span.start, span.end)
     start, end = page.whole_sentences(span, hit)
     for units in page.extents(hit):
@@ -148,7 +148,7 @@ def _plain(term: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class _Page:
+class _EntryFinder:
     document: Document
     layout: Layout
 

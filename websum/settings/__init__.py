@@ -139,7 +139,9 @@ class Settings(BaseModel):
     rewrites: bool = _about("Read a better source where one is known, such as a raw file for a GitHub page.", True)
     github_token: Secret | None = _about("Lifts GitHub's limit of 60 requests an hour, and opens private repositories.")
     stack_exchange_key: Secret | None = _about("Lifts Stack Exchange's limit from 300 requests a day to 10,000.")
-    follow: bool = _about("Let `fetch_url` search a page's site when the page does not answer, or does not exist.", True)
+    follow: bool = _about(
+        "Let `fetch_url` search a page's site when the page does not answer, or does not exist.", True
+    )
     follow_requests: int = _about("Requests at most for one such search.", 30, ge=1)
     follow_seconds: Seconds = _about("Seconds at most for one such search.", 8)
     convert_timeout: Seconds = _about("Seconds for converting one page.", 60)

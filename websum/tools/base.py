@@ -24,6 +24,8 @@ A = TypeVar("A", bound=Arguments)
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """One call of a tool: the services that it may use, who made it, and its budget and deadlines."""
+
     services: Services
     progress: Progress = no_progress
     face: Literal["python", "cli", "stdio", "http"] = "python"  # Over "http", callers must not see each other's state.

@@ -10,7 +10,7 @@ import pytest
 
 from tests.excerpt.rank.pages import cost, page
 from websum.excerpt.rank import rank
-from websum.excerpt.rank.model import WEIGHTS_FILE, Model
+from websum.excerpt.rank.model import WEIGHTS_FILE, RankerModel
 
 NOUNS = """sluice
 hopper spindle bellows crank gasket ladle mallet nozzle pulley rudder shackle trowel winch anvil bobbin
@@ -96,7 +96,7 @@ def chance_of_answer(kind, model=None):
 def without(features):
     weights = json.loads(files("websum.excerpt.rank").joinpath(WEIGHTS_FILE).read_text(encoding="utf-8"))
     zeroed = {name: [0] * len(row) for name, row in weights["unit"].items() if re.search(features, name)}
-    return Model.of(weights | {"unit": weights["unit"] | zeroed})
+    return RankerModel.of(weights | {"unit": weights["unit"] | zeroed})
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 
 from tests.tools.markets.world import HOUR, WEDNESDAY
 from websum.tools.markets.feeds import Headline
-from websum.tools.markets.headlines import Copy, event_tags, merge_copies, newest_by_turns
+from websum.tools.markets.headlines import FeedHeadline, event_tags, merge_copies, newest_by_turns
 
 LONG = "Acme Widgets beats third-quarter estimates as demand for large widgets grows"
 
 
 def seen(title, url, hours_ago=0, symbol="ACME"):
-    return Copy(Headline(title, url, WEDNESDAY - hours_ago * HOUR), "A feed", (symbol,))
+    return FeedHeadline(Headline(title, url, WEDNESDAY - hours_ago * HOUR), "A feed", (symbol,))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from websum.tools.verify.claims import Paragraph, claims_in, paragraphs_in
+from websum.tools.verify.claims import Stretch, claims_in, paragraphs_in
 
 REF = "ws:3f9a1c2b7d@2#b7-9"
 
@@ -64,11 +64,11 @@ def test_a_draft_that_is_indented_as_a_whole_is_not_code():
 
 
 WRITTEN = {
-    "High water\ncomes at noon.": [Paragraph("prose", "High water\ncomes at noon.")],
-    "> 1. Cast\n>    off\n> 2. Row": [Paragraph("item", "Cast\noff"), Paragraph("item", "Row")],
-    "ebb\n: Water leaves.": [Paragraph("prose", "ebb"), Paragraph("prose", "Water leaves.", ("ebb",))],
-    "| Pier |\n|:--|\n| North |": [Paragraph("row", "| Pier |"), Paragraph("row", "| North |", header="| Pier |")],
-    "```py\n# depth\n  | x\n```": [Paragraph("code", "# depth"), Paragraph("code", "  | x")],
+    "High water\ncomes at noon.": [Stretch("prose", "High water\ncomes at noon.")],
+    "> 1. Cast\n>    off\n> 2. Row": [Stretch("item", "Cast\noff"), Stretch("item", "Row")],
+    "ebb\n: Water leaves.": [Stretch("prose", "ebb"), Stretch("prose", "Water leaves.", ("ebb",))],
+    "| Pier |\n|:--|\n| North |": [Stretch("row", "| Pier |"), Stretch("row", "| North |", header="| Pier |")],
+    "```py\n# depth\n  | x\n```": [Stretch("code", "# depth"), Stretch("code", "  | x")],
 }
 
 

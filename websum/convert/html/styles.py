@@ -59,8 +59,8 @@ class _Rule(NamedTuple):
     is_conditional: bool  # It stands within a condition such as `@media`.
 
 
-class _Sheet:
-    """A _Sheet is one stylesheet. What it is asked is worked out once, and holds for every page that uses it."""
+class _Stylesheet:
+    """A _Stylesheet is one stylesheet. What it is asked is worked out once, and holds for every page that uses it."""
 
     def __init__(self, css: str) -> None:
         self._rules = list(_rules(css))
@@ -98,7 +98,7 @@ class _Sheet:
         return {name: declaration.findall(body)[0] for selector, _, body in rules for name in _subject(selector)[-1:]}
 
 
-_linked_sheet = functools.lru_cache(maxsize=_REMEMBERED_SHEETS)(_Sheet)
+_linked_sheet = functools.lru_cache(maxsize=_REMEMBERED_SHEETS)(_Stylesheet)
 
 
 class Styles:
@@ -106,7 +106,7 @@ class Styles:
 
     def __init__(self, own: str, linked: Sequence[str] = ()) -> None:
         """`linked` has the text of each linked stylesheet, which is empty where it is not at hand."""
-        self._own = _Sheet(own)
+        self._own = _Stylesheet(own)
         self._linked = [_linked_sheet(css) for css in linked if css]
         self._sheets = [*self._linked, self._own]
         self.may_set_a_background = bool(linked) or "background" in own
@@ -198,7 +198,7 @@ def copy_looks(original: Node, stand_in: Node) -> None:
             stand_in.attrs[name] = original.attrs.sget(name)
 
 
-def _applying(sheets: list[_Sheet], declaration: re.Pattern[str], names: set[str]) -> Iterator[tuple[str, str]]:
+def _applying(sheets: list[_Stylesheet], declaration: re.Pattern[str], names: set[str]) -> Iterator[tuple[str, str]]:
     """Yield each simple selector that sets `declaration` and needs only classes and ids in `names`, with its body."""
     for sheet in sheets:
         for selector, needs, declarations in sheet.setting(declaration):

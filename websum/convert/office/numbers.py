@@ -39,8 +39,8 @@ _MAX_EXPONENT = 20  # A number with more zeros than this keeps its exponent.
 _MAX_EXACT_INTEGER = 2**53
 
 
-class _Section(NamedTuple):
-    """A _Section is the part of a format for positive numbers, negative ones, zero, or a condition of its own."""
+class _FormatSection(NamedTuple):
+    """A _FormatSection is the part of a format for positive numbers, negative ones, zero, or a condition of its own."""
 
     literals: list[str]  # These are the texts before, between and after the groups of digits.
     groups: list[str]  # Each is a run of placeholders, such as "#,##0.00".
@@ -133,7 +133,7 @@ def _in_groups(digits: str, groups: list[str], between: list[str]) -> str:
     return digits.zfill(groups[0].count("0")) + "".join(reversed(pieces))
 
 
-def _section_for(value: float, sections: list[_Section]) -> _Section:
+def _section_for(value: float, sections: list[_FormatSection]) -> _FormatSection:
     if any(section.condition for section in sections):
         fitting = (s for s in sections if not s.condition or _COMPARISONS[s.condition[0]](value, s.condition[1]))
         return next(fitting, sections[0])
@@ -142,12 +142,12 @@ def _section_for(value: float, sections: list[_Section]) -> _Section:
 
 
 @lru_cache(maxsize=1024)
-def _sections(number_format: str) -> list[_Section]:
-    sections = [_Section([""], [], None, 0, False)]
+def _sections(number_format: str) -> list[_FormatSection]:
+    sections = [_FormatSection([""], [], None, 0, False)]
     for token in _TOKEN.finditer(number_format[:_MAX_FORMAT_LENGTH]):
         section, plain = sections[-1], token["plain"]
         if plain == ";":
-            sections.append(_Section([""], [], None, 0, False))
+            sections.append(_FormatSection([""], [], None, 0, False))
         elif token["digits"]:
             section.groups.append(token["digits"])
             section.literals.append("")

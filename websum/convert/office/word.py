@@ -77,7 +77,7 @@ def word_html(package: Package) -> tuple[str, Metadata]:
 
     if main not in package.parts:
         raise damaged()
-    styles, numbering = _Styles(package.xml(related("styles")[0])), package.xml(related("numbering")[0])
+    styles, numbering = _WordStyles(package.xml(related("styles")[0])), package.xml(related("numbering")[0])
     drawings: list[str] = []
     for path in filter(package.parts.__contains__, (main, *related("footnotes"), *related("endnotes"))):
         root = package.xml(path)
@@ -114,7 +114,7 @@ def _mammoth_html(package: Package) -> str:
     return str(result.value)
 
 
-class _Styles:
+class _WordStyles:
     """_Styles looks up properties through a document's styles."""
 
     def __init__(self, root: Xml) -> None:
@@ -147,8 +147,8 @@ class _Styles:
             name = _value(style, "basedOn")
 
 
-class _Level(NamedTuple):
-    """A _Level says how one depth of a list is numbered."""
+class _ListLevel(NamedTuple):
+    """A _ListLevel says how one depth of a list is numbered."""
 
     start: int
     form: str
@@ -161,7 +161,7 @@ class _Numbering:
 
     def __init__(self, root: Xml) -> None:
         schemes = {attribute(scheme, "abstractNumId"): scheme for scheme in root.iterfind("{*}abstractNum")}
-        self._lists: dict[str, tuple[str, dict[int, _Level]]] = {}
+        self._lists: dict[str, tuple[str, dict[int, _ListLevel]]] = {}
         self._restarts: dict[tuple[str, int], int] = {}
         self._counts: dict[str, dict[int, int]] = defaultdict(dict)  # The lists of one scheme count on together.
         for entry in root.iterfind("{*}num"):
@@ -189,7 +189,7 @@ class _Numbering:
         return "" if levels[depth].form == "bullet" else re.sub(r"%(\d)", shown, levels[depth].pattern[:100]).strip()
 
 
-def _keep_what_is_shown(root: Xml, styles: _Styles) -> None:
+def _keep_what_is_shown(root: Xml, styles: _WordStyles) -> None:
     """Accept tracked changes, drop what is hidden or stands twice, and keep what mammoth would pass over."""
     for choices in list(root.iter("{*}AlternateContent")):  # A text box stands once for new programs, once for old.
         fallback = choices.find("{*}Fallback")
@@ -217,7 +217,7 @@ def _keep_what_is_shown(root: Xml, styles: _Styles) -> None:
     )
 
 
-def _shift(properties: Xml, styles: _Styles) -> str:
+def _shift(properties: Xml, styles: _WordStyles) -> str:
     """Return "superscript" or "subscript" for a run that its style or its height makes one. mammoth sees neither."""
     run = next(properties.iterancestors())
     if not 0 < len(run.findtext("{*}t") or "") <= _MAX_RAISED_LENGTH:
@@ -273,7 +273,7 @@ def _square_tables(root: Xml) -> None:
             next(skipped.iterancestors()).addnext(root.makeelement(_named(root, "tc")))
 
 
-def _mark_code(root: Xml, styles: _Styles) -> None:
+def _mark_code(root: Xml, styles: _WordStyles) -> None:
     """Make a listing of paragraphs in monospaced type that follow each other, so that they keep their indentation."""
 
     def is_code(node: Xml) -> bool:
@@ -321,7 +321,7 @@ def _text(paragraph: Xml) -> str:
     return "".join({"t": node.text or "", "tab": "\t", "br": "\n"}.get(name_of(node), "") for node in nodes)
 
 
-def _mark_paragraphs(root: Xml, styles: _Styles, definitions: Xml) -> None:
+def _mark_paragraphs(root: Xml, styles: _WordStyles, definitions: Xml) -> None:
     """Make a heading of whatever Word's outline shows, in any language or style, and write out the numbers."""
     in_the_text, in_boxes = _Numbering(definitions), _Numbering(definitions)  # Word counts the two apart.
     boxed = set(root.iterfind(".//{*}txbxContent//{*}p"))
@@ -347,7 +347,7 @@ def _mark_paragraphs(root: Xml, styles: _Styles, definitions: Xml) -> None:
         properties.addnext(_run(root, label))
 
 
-def _margin_lines(root: Xml, styles: _Styles) -> Iterator[str]:
+def _margin_lines(root: Xml, styles: _WordStyles) -> Iterator[str]:
     """Yield the lines of a header or a footer, but for its page number."""
     _keep_what_is_shown(root, styles)
     _lift_text_boxes(root)
@@ -360,9 +360,9 @@ def _margin_lines(root: Xml, styles: _Styles) -> Iterator[str]:
             yield line
 
 
-def _level(level: Xml) -> _Level:
+def _level(level: Xml) -> _ListLevel:
     start, form, pattern, style = (_value(level, name) for name in ("start", "numFmt", "lvlText", "pStyle"))
-    return _Level(integer(start), form, pattern, style)
+    return _ListLevel(integer(start), form, pattern, style)
 
 
 def _spelled(count: int, form: str) -> str:

@@ -49,7 +49,7 @@ def whole_table(part: Table, page: PdfPage, is_ruled: bool = False) -> Table | N
     words = dict.fromkeys([*part.words, *(word for line in near for word in line.words)])
     levels = [_Level(line) for line in by_baseline(list(words), page.number)]
     first, last = (min(levels, key=lambda level: abs(level.baseline - y)) for y in (data[0].baseline, own[-1].baseline))
-    layout = _Layout(data, page.rules, part.size)
+    layout = _TableColumns(data, page.rules, part.size)
     start, end = layout.top(levels, levels.index(first)), levels.index(last)
     header = levels[start : start + layout.header_length(levels[start : end + 1])]
     end = layout.bottom(levels, end, {level.segments[0].text for level in header})
@@ -67,8 +67,8 @@ def _first_table(levels: list[_Level]) -> list[_Level]:
     return levels
 
 
-class _Layout:
-    """A _Layout holds the columns of one table, and judges the text around the table against them."""
+class _TableColumns:
+    """A _TableColumns holds the columns of one table, and judges the text around the table against them."""
 
     def __init__(self, data: list[_Level], rules: list[Rectangle], em: float) -> None:
         self.columns, self.em = _find_columns([level.segments for level in data]), em

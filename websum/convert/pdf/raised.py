@@ -31,7 +31,7 @@ class _Type(Protocol):
     def size(self) -> float: ...
 
 
-class _Place(NamedTuple):
+class _RaisedPlace(NamedTuple):
     row: int
     word: int
 
@@ -80,7 +80,7 @@ def _footnote_marks(rows: list[list[Word]], mixed: set[int]) -> dict[int, set[in
 
     `mixed` holds the rows that have type of more than one size, as only those can have raised marks.
     """
-    raised: dict[str, list[_Place]] = defaultdict(list)
+    raised: dict[str, list[_RaisedPlace]] = defaultdict(list)
     found: dict[int, set[int]] = defaultdict(set)
     for number, row in enumerate(rows):
         opening = row[0].text.removesuffix(".")
@@ -90,13 +90,13 @@ def _footnote_marks(rows: list[list[Word]], mixed: set[int]) -> dict[int, set[in
             if shift(row[0], row[1]) > 0 or (is_small_print and len(row) > 2):
                 # Where x² shares its page with note 2, the mark after a whole word is the note's.
                 after_prose = [place for place, base in bases.items() if _ENDS_LIKE_PROSE.search(base.text)]
-                for place in (_Place(number, 0), *(after_prose or bases)):
+                for place in (_RaisedPlace(number, 0), *(after_prose or bases)):
                     found[place.row].add(place.word)
                 del raised[opening]
         for index, word in enumerate(row[1:] if number in mixed else (), 1):
             if word.size < row[index - 1].size and shift(word, row[index - 1]) > 0:
                 for mark in filter(_NOTE_MARK.fullmatch, word.text.split(",")):
-                    raised[mark].append(_Place(number, index))
+                    raised[mark].append(_RaisedPlace(number, index))
     return found
 
 

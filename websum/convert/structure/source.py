@@ -92,13 +92,13 @@ _MODIFIERS = (
 _FUNCTION_VALUE = rf"(?:async *)?(?:function\b|lambda\b|{_GENERICS}?(?:{_PARENTHESES}|\w++)(?::[^=;\n]++)? *=>)"
 
 
-class _Rule(NamedTuple):
+class _DefinitionRule(NamedTuple):
     pattern: re.Pattern[str]
     kind: str  # A "type" holds definitions of its own. Those in a "function" count only if it is long.
 
 
-def _rule(kind: str, pattern: str) -> _Rule:
-    return _Rule(re.compile(rf"{_MODIFIERS}{{0,6}}(?:{pattern})"), kind)
+def _rule(kind: str, pattern: str) -> _DefinitionRule:
+    return _DefinitionRule(re.compile(rf"{_MODIFIERS}{{0,6}}(?:{pattern})"), kind)
 
 
 _KEYWORD_RULES = (

@@ -68,7 +68,7 @@ class Matcher(Phrase):
         return self.searchable(text, is_markdown=self.document.is_markdown and not is_code)
 
 
-class Matches(NamedTuple):
+class TextMatches(NamedTuple):
     """Where one text stands."""
 
     matcher: Matcher
@@ -76,7 +76,7 @@ class Matches(NamedTuple):
     total: int  # A place may hold several matches.
 
 
-def find_texts(document: Document, find: str, first: int, last: int) -> dict[str, Matches | None]:
+def find_texts(document: Document, find: str, first: int, last: int) -> dict[str, TextMatches | None]:
     """Look in blocks `first` to `last` for what a `find` argument asks, and return each text with its matches.
 
     `a | b`, lines and a JSON list are several texts, unless the page has them just so, as one.
@@ -96,11 +96,11 @@ def texts_in(find: str) -> list[str]:
     return texts if 1 < len(texts) <= MOST_TEXTS else [find]
 
 
-def _first_way_that_matches(ways: list[Matcher], first: int, last: int) -> Matches | None:
+def _first_way_that_matches(ways: list[Matcher], first: int, last: int) -> TextMatches | None:
     for matcher in ways if first <= last else ():
         spans, total = matcher.blocks(first, last)
         if spans:
-            return Matches(matcher, spans, total)
+            return TextMatches(matcher, spans, total)
     return None
 
 

@@ -46,20 +46,20 @@ class Network:
         return [value / total for value in odds]
 
 
-class Model(NamedTuple):
+class RankerModel(NamedTuple):
     unit: Network
     page: Network
     pages: Network
     whole: Network
 
     @classmethod
-    def of(cls, weights: Mapping[str, Any]) -> Model:
+    def of(cls, weights: Mapping[str, Any]) -> RankerModel:
         return cls(*(Network(weights[name]) for name in cls._fields))
 
 
 @cache
-def trained_model() -> Model:
-    return Model.of(json.loads(files("websum.excerpt.rank").joinpath(WEIGHTS_FILE).read_text(encoding="utf-8")))
+def trained_model() -> RankerModel:
+    return RankerModel.of(json.loads(files("websum.excerpt.rank").joinpath(WEIGHTS_FILE).read_text(encoding="utf-8")))
 
 
 def probability(logit: float) -> float:

@@ -35,7 +35,7 @@ _LINKED_HITS = 3  # So many of the best hits keep their link targets, if those a
 _LONGEST_SHORTENED = 200  # Units of a list that is shown by the openings of its items.
 
 
-class Hit(NamedTuple):
+class RankedHit(NamedTuple):
     """Some units of a scope, with the probability that they hold the answer."""
 
     scope: Passage
@@ -72,7 +72,7 @@ class Packer:
         self._section_size = section_size
         self._selection, self._question, self._link_weights = selection, question, link_weights
         self._repeats = _Repeats()
-        self._shown: list[Hit] = []
+        self._shown: list[RankedHit] = []
 
     def add_lookups(self, lookups: Sequence[Lookup], *, are_all: bool) -> None:
         """What the pages' structure gives. Several pages share the room, and leave some unless this is all."""
@@ -88,7 +88,7 @@ class Packer:
                     if (misfits := misfits + 1) == _MOST_MISFITS:
                         break
 
-    def add_wholes(self, wholes: Sequence[Hit], *, is_sure: bool) -> None:
+    def add_wholes(self, wholes: Sequence[RankedHit], *, is_sure: bool) -> None:
         """Lists and sections that are worth their tokens. One that is sure to be wanted goes in even in part."""
         selection, shape = self._selection, self._question.shape
         for turn, whole in enumerate(wholes):
@@ -108,13 +108,13 @@ class Packer:
             if not self._selection.add([row]):
                 return
 
-    def add_best_per_document(self, hits: Sequence[Hit]) -> None:
-        best: dict[Document, Hit] = {}
+    def add_best_per_document(self, hits: Sequence[RankedHit]) -> None:
+        best: dict[Document, RankedHit] = {}
         for hit in hits:
             best.setdefault(hit.scope.document, hit)
         self.add_leading([hit for document, hit in best.items() if not self._selection.has_source(document)])
 
-    def add_leading(self, hits: Sequence[Hit]) -> None:
+    def add_leading(self, hits: Sequence[RankedHit]) -> None:
         """Hits that must each have a place, such as the best for each part of a question. They are cut if need be."""
         for place, hit in enumerate(hits):
             share = self._selection.room // (len(hits) - place)
@@ -122,7 +122,7 @@ class Packer:
             if is_new and not self._add(hit, share, self._first_size(hit)):
                 self._add_best_part(hit, share)
 
-    def add_likeliest(self, hits: Sequence[Hit]) -> None:
+    def add_likeliest(self, hits: Sequence[RankedHit]) -> None:
         """First each hit with what it needs to make sense, and then, as room is left, the rest of its entry."""
         selection, misfits = self._selection, 0
         for hit in hits:
@@ -143,11 +143,11 @@ class Packer:
         if self._shown:
             self._add_namesakes(self._shown[0])
 
-    def _first_size(self, hit: Hit) -> float:
+    def _first_size(self, hit: RankedHit) -> float:
         """The characters of its entry that a hit may take before less likely hits have had their turn."""
         return min(hit.chance * self._selection.room * _BYTES_A_TOKEN, ENTRY_SIZE)
 
-    def _add(self, hit: Hit, share: int, longest: float) -> bool:
+    def _add(self, hit: RankedHit, share: int, longest: float) -> bool:
         """Add as much of a hit's entry as fits in `share`, with its qualifiers if at all possible."""
         selection, own = self._selection, hit.passage
         if (
@@ -175,7 +175,7 @@ class Packer:
                 selection.add([companion], min(int(hit.worth), selection.room // 2))
         return True
 
-    def _add_best_part(self, hit: Hit, share: int) -> None:
+    def _add_best_part(self, hit: RankedHit, share: int) -> None:
         """Add a unit that is too long from its best sentence, row or words on."""
         selection, own = self._selection, with_owner(hit.passage, hit.scope)
         wanted = " ".join((self._question.text, *self._question.keywords))
@@ -188,7 +188,7 @@ class Packer:
         if not selection.add_start(own, share, focus):
             selection.add_start(own, selection.room, focus)
 
-    def _add_namesakes(self, best: Hit) -> None:
+    def _add_namesakes(self, best: RankedHit) -> None:
         """If the best hit defines a name that was asked about, add the other definitions of that name."""
         asked = {word.strip("`\"'?,.:;").partition("(")[0] for word in self._question.text.split()}
         layout, owner = best.page.layout, best.page.layout.owner(best.units.start)
@@ -199,12 +199,12 @@ class Packer:
                 self._add(best._replace(units=first), self._selection.room, ENTRY_SIZE / _MOST_NAMESAKES)
 
 
-def _is_in_definition(hit: Hit) -> bool:
+def _is_in_definition(hit: RankedHit) -> bool:
     owner = hit.page.layout.owner(hit.units.start)
     return bool(owner and (owner.kind == "entry" or re.search(r"\w\(|^`", owner.name)))
 
 
-def _shortenings(whole: Hit, passage: Passage) -> Iterator[list[Passage]]:
+def _shortenings(whole: RankedHit, passage: Passage) -> Iterator[list[Passage]]:
     """Ways to show every item of a list that is too long: without its code, by its items alone, by their openings."""
     layout, markdown = whole.page.layout, passage.document.markdown
     units = layout.units[whole.units.start : whole.units.stop]
@@ -227,7 +227,7 @@ _LABEL_COVERS = 0.6  # The share of the question that a link's label holds if th
 _OPENS_ITEM = re.compile(r"[ >]*(?:[-*+|]|\d+[.)]) [*`]*\Z")
 
 
-def _is_about_links(hit: Hit, weights: Weights) -> bool:
+def _is_about_links(hit: RankedHit, weights: Weights) -> bool:
     """Whether a hit is part of an index, or matches by the label of a link, and so is of no use without the targets."""
     document, unit = hit.scope.document, hit.page.layout.units[hit.units.start]
     if not document.is_markdown or unit.kind == "code":
@@ -257,16 +257,16 @@ class _Repeats:
     def __init__(self) -> None:
         self._seen: dict[tuple[bytes, ...], deque[set[tuple[bytes, bytes]]]] = {}
 
-    def has(self, hit: Hit) -> bool:
+    def has(self, hit: RankedHit) -> bool:
         facts, pairs = self._fingerprint(hit)
         return bool(pairs) and any(len(pairs & old) >= _SAME * len(pairs | old) for old in self._seen.get(facts, ()))
 
-    def add(self, hit: Hit) -> None:
+    def add(self, hit: RankedHit) -> None:
         facts, pairs = self._fingerprint(hit)
         self._seen.setdefault(facts, deque(maxlen=_MOST_COMPARED)).append(pairs)
 
     @staticmethod
-    def _fingerprint(hit: Hit) -> tuple[tuple[bytes, ...], set[tuple[bytes, bytes]]]:
+    def _fingerprint(hit: RankedHit) -> tuple[tuple[bytes, ...], set[tuple[bytes, bytes]]]:
         """Its numbers and denials, in which a repeat may not differ at all, and its pairs of words."""
         text = hit.page.bodies.text(hit.units.start)
         spaced = text if text.isascii() else _CLAUSE_END.sub(b" ", text)

@@ -16,8 +16,8 @@ from websum.excerpt.question import Question, Weights, parse_question
 from websum.excerpt.rank.features import Candidates, pages_columns
 from websum.excerpt.rank.matches import Matches, rows_like
 from websum.excerpt.rank.missing import Missing, better_links, find_missing
-from websum.excerpt.rank.model import Model, probability, trained_model
-from websum.excerpt.rank.pack import LEAST_CHANCE, Hit, Packer
+from websum.excerpt.rank.model import RankerModel, probability, trained_model
+from websum.excerpt.rank.pack import LEAST_CHANCE, Packer, RankedHit
 from websum.excerpt.rank.selection import Cost, Selection
 from websum.runtime.deadline import checkpoint
 
@@ -46,7 +46,7 @@ _WORD = re.compile(r"\w")
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Judgement:
     """What the model makes of a question, or of one part of it."""
 
     text: str
@@ -69,9 +69,11 @@ class Ranking:
 
     question: Question
     pages: tuple[Matches, ...] = field(repr=False)
-    verdicts: tuple[Verdict, ...] = field(repr=False)  # For the whole question, and then for each of several parts.
+    verdicts: tuple[Judgement, ...] = field(repr=False)  # For the whole question, and then for each of several parts.
     lookups: tuple[Lookup, ...] = field(default=(), repr=False)  # What the pages' structure answers.
-    whole_hits: tuple[Hit, ...] = field(default=(), repr=False)  # The list or section that is asked for, and rivals.
+    whole_hits: tuple[RankedHit, ...] = field(
+        default=(), repr=False
+    )  # The list or section that is asked for, and rivals.
 
     @property
     def matched(self) -> bool:
@@ -120,9 +122,9 @@ class Ranking:
             return self._matching_rows
         return [whole.passage for whole in self.whole_hits[:1] if self.question.shape in ("every", "section", "")]
 
-    def hit(self, unit: UnitId, chance: float = 0.0) -> Hit:
+    def hit(self, unit: UnitId, chance: float = 0.0) -> RankedHit:
         page, number = self.pages[unit[0]], unit[1]
-        return Hit(page.scope, page.page, range(number, number + 1), chance)
+        return RankedHit(page.scope, page.page, range(number, number + 1), chance)
 
     def units(self) -> Iterator[UnitId]:
         """Every unit, in page order."""
@@ -196,13 +198,13 @@ class Ranking:
                 chances[unit] = max(chances.get(unit, 0), belief * _PART_SHARE * part.answered * share)
         return chances
 
-    def _worth_showing(self, brief: bool) -> list[Hit]:
+    def _worth_showing(self, brief: bool) -> list[RankedHit]:
         factor = 1 if brief else _FULL_REPLY
         likely = sorted(item for item in self._chances.items() if factor * item[1] >= LEAST_CHANCE)
         hits = (self.hit(unit, min(factor * chance, 1)) for unit, chance in likely)
         return sorted((hit for hit in hits if hit.worth >= hit.tokens), key=lambda hit: -hit.chance)
 
-    def _leading_hits(self) -> list[Hit]:
+    def _leading_hits(self) -> list[RankedHit]:
         """The best unit for the question, and for each part that the pages are likely to answer."""
         whole, *parts = self.verdicts
         sure = (part for part in parts if part.order and part.answered * part.shares[part.order[0]] >= _SURE_PART)
@@ -279,7 +281,7 @@ class Ranking:
         return max((self.pages[place].share_held(number) for place, number in units), default=0) + _LINK_MARGIN
 
 
-def rank(scopes: Sequence[Passage], question: str, keywords: str = "", model: Model | None = None) -> Ranking:
+def rank(scopes: Sequence[Passage], question: str, keywords: str = "", model: RankerModel | None = None) -> Ranking:
     """Judge every unit of `scopes` for `question`. Passages keep the link style of their scope.
 
     `keywords` are guesses at the words that the page uses, with commas between. `model` is for cross-validation.
@@ -298,7 +300,7 @@ def rank(scopes: Sequence[Passage], question: str, keywords: str = "", model: Mo
     return Ranking(asked, pages, tuple(verdicts), lookups, wholes)
 
 
-def _judge(text: str, pages: Sequence[Candidates], lookups: Sequence[Lookup | None], model: Model) -> Verdict:
+def _judge(text: str, pages: Sequence[Candidates], lookups: Sequence[Lookup | None], model: RankerModel) -> Judgement:
     """Each page's units are compared with each other, each page is judged by its best, and then they share."""
     matching = {place: page for place, page in enumerate(pages) if page.numbers}
     within = {place: model.unit.shares(page.columns) for place, page in matching.items()}
@@ -315,10 +317,10 @@ def _judge(text: str, pages: Sequence[Candidates], lookups: Sequence[Lookup | No
         shares |= {(place, number): weight * share for number, share in zip(page.numbers, within[place], strict=True)}
     answered = [probability(logits[place]) if place in logits else 0.0 for place in range(len(pages))]
     is_looked_up = (bool(lookup and lookup.is_complete) for lookup in lookups)
-    return Verdict(text, shares, tuple(map(max, answered, map(float, is_looked_up))))
+    return Judgement(text, shares, tuple(map(max, answered, map(float, is_looked_up))))
 
 
-def _find_wholes(pages: Sequence[Candidates], verdict: Verdict, model: Model) -> tuple[Hit, ...]:
+def _find_wholes(pages: Sequence[Candidates], verdict: Judgement, model: RankerModel) -> tuple[RankedHit, ...]:
     """What is asked for whole, on the best page, and then its rivals. A bare heading asks for its section."""
     if not verdict.order:
         return ()
@@ -326,10 +328,12 @@ def _find_wholes(pages: Sequence[Candidates], verdict: Verdict, model: Model) ->
     page, matches = pages[place], pages[place].matches
     if not page.question.shape:
         named = (at for at in matches.layout.groups_around(best) if page.is_named_by_question(at, _NAMES_A_SECTION))
-        return tuple(Hit(matches.scope, matches.page, matches.layout.groups[at].units, 1) for at in islice(named, 1))
+        return tuple(
+            RankedHit(matches.scope, matches.page, matches.layout.groups[at].units, 1) for at in islice(named, 1)
+        )
     spans, columns = page.wholes({number: verdict.shares[place, number] for number in page.numbers})
     chances: dict[range, float] = {}
     for units, chance in zip(spans, model.whole.shares(columns), strict=True):
         chances[units] = chances.get(units, 0) + chance
     likeliest = heapq.nlargest(_MOST_WHOLES, chances, key=chances.__getitem__)
-    return tuple(Hit(matches.scope, matches.page, units, chances[units]) for units in likeliest)
+    return tuple(RankedHit(matches.scope, matches.page, units, chances[units]) for units in likeliest)

@@ -19,7 +19,7 @@ from websum.core.errors import ModelError
 from websum.core.prompt_files import load_prompt
 from websum.excerpt.entries import with_owner
 from websum.excerpt.rank.index import PageIndex
-from websum.excerpt.rank.ranking import Ranking, Shares, UnitId, Verdict
+from websum.excerpt.rank.ranking import Judgement, Ranking, Shares, UnitId
 from websum.excerpt.semantic.models import EmbeddingsEndpoint, LocalEmbedder, LocalModel, LocalReranker, RerankEndpoint
 from websum.runtime.deadline import checkpoint, in_thread
 from websum.settings import Settings
@@ -122,7 +122,7 @@ class SemanticTier:
                     kept[place][number] = vector
         vectors = {(place, number): kept[place][number] for place, number in wanted if number in kept[place]}
 
-        def fused(verdict: Verdict, question: array[float]) -> Verdict:
+        def fused(verdict: Judgement, question: array[float]) -> Judgement:
             checkpoint()
             return _fused(verdict, {unit: _cosine(question, vector) for unit, vector in vectors.items()})
 
@@ -144,7 +144,7 @@ class SemanticTier:
                 fused.append(await in_thread(_fused, verdict, await self._judge(ranking, verdict, stop_by)))
         return replace(ranking, verdicts=tuple(fused))
 
-    async def _judge(self, ranking: Ranking, verdict: Verdict, stop_by: float) -> Shares:
+    async def _judge(self, ranking: Ranking, verdict: Judgement, stop_by: float) -> Shares:
         """The reranker's scores for the best units, or for more of them if the words found few."""
         assert self._reranker
         size = _RERANKED if verdict is ranking.verdicts[0] else _RERANKED_FOR_A_PART
@@ -172,7 +172,7 @@ def _cosine(one: array[float], other: array[float]) -> float:
     return float(sum(map(mul, one, other)))
 
 
-def _reading_order(ranking: Ranking, verdict: Verdict, count: int) -> list[UnitId]:
+def _reading_order(ranking: Ranking, verdict: Judgement, count: int) -> list[UnitId]:
     """The best units, and then units that match nothing, spread evenly over the pages."""
     best = verdict.order[:count]
     rest = [unit for unit in ranking.units() if unit not in verdict.shares] if len(best) < count else []
@@ -206,7 +206,7 @@ _WEAKEST = 0.003  # Of the best unit's probability. What the words say of weaker
 _LEAST_SHARE = 0.3  # Divided by the square of its place, it is the least that a unit gets.
 
 
-def _fused(verdict: Verdict, opinions: Shares) -> Verdict:
+def _fused(verdict: Judgement, opinions: Shares) -> Judgement:
     """The verdict with its units in a new order.
 
     Models score on any scale, so both sides are measured in standard deviations. The units take over the old

@@ -10,7 +10,7 @@ from dataclasses import replace
 from websum.core.download import Download
 from websum.core.errors import DownloadError
 from websum.reader.rewrites.pages import MARKDOWN, as_download
-from websum.reader.rewrites.session import NoBetterSource, Session
+from websum.reader.rewrites.session import NoBetterSource, RewriteSession
 
 _GOOGLE_EXPORTS = {
     "document": ("md", MARKDOWN),
@@ -26,7 +26,7 @@ _YAML_FIELD = re.compile(r"^([\w.-]+):(.*\n(?:[ -].*\n)*)", re.MULTILINE)
 _LEARN_FIELDS = {"title": "title", "ms.date": "date", "locale": "lang", "defaultMoniker": "version"}
 
 
-async def read_file(session: Session, url: str, token: str = "") -> Download:
+async def read_file(session: RewriteSession, url: str, token: str = "") -> Download:
     """The file at `url`. Raises NoBetterSource if something else came in its place."""
     download = await session.get(url, "*/*", token=token)
     # A private file redirects to a sign-in page, under status 200. Raw HTML files come as text/plain.
@@ -36,12 +36,12 @@ async def read_file(session: Session, url: str, token: str = "") -> Download:
     return download
 
 
-async def read_hugging_face(session: Session, repository: str, file: str | None) -> Download:
+async def read_hugging_face(session: RewriteSession, repository: str, file: str | None) -> Download:
     """A file of a model or data set, or else its card."""
     return await read_file(session, f"https://huggingface.co/{repository}/raw/{file or 'main/README.md'}")
 
 
-async def read_paper(session: Session, identifier: str) -> Download:
+async def read_paper(session: RewriteSession, identifier: str) -> Download:
     """The whole of an arXiv paper, as HTML if there is any."""
     identifier = re.sub(r"\.[A-Za-z-]+/", "/", identifier)  # `math.CA/0611800` is cited as `math/0611800`.
     with suppress(DownloadError):  # Older papers have no HTML.
@@ -51,7 +51,7 @@ async def read_paper(session: Session, identifier: str) -> Download:
     return await read_file(session, f"https://arxiv.org/pdf/{identifier}")
 
 
-async def read_google_file(session: Session, kind: str, identifier: str) -> Download:
+async def read_google_file(session: RewriteSession, kind: str, identifier: str) -> Download:
     """A shared document, spreadsheet or presentation. The link's tab, sheet and access key are passed on."""
     file_format, content_type = _GOOGLE_EXPORTS[kind.lower()]
     kept = dict(re.findall(r"[?&](tab|gid|resourcekey)=([\w.-]+)", session.url))
@@ -64,7 +64,7 @@ async def read_google_file(session: Session, kind: str, identifier: str) -> Down
     return replace(download, url=session.url, body=body, content_type=f"{content_type}; charset=utf-8")
 
 
-async def read_apple_docs(session: Session, path: str) -> Download:
+async def read_apple_docs(session: RewriteSession, path: str) -> Download:
     """The Markdown twin of a page. It opens with a comment of JSON, of which only the availability is content."""
     text = (await read_file(session, f"https://developer.apple.com/{path}.md")).body.decode(errors="replace")
     if comment := _APPLE_METADATA.match(text):
@@ -76,7 +76,7 @@ async def read_apple_docs(session: Session, path: str) -> Download:
     return as_download(session.url, text, MARKDOWN)
 
 
-async def read_microsoft_learn(session: Session) -> Download:
+async def read_microsoft_learn(session: RewriteSession) -> Download:
     """The page's own Markdown, without the dozens of lines of build settings in its front matter."""
     download = await session.get(session.url)
     session.url, text = download.url, download.body.decode("utf-8-sig", "replace")

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from websum.core.download import Download
 from websum.core.errors import DownloadError
 from websum.reader.rewrites.pages import Post, thread_page
-from websum.reader.rewrites.session import NoBetterSource, Session
+from websum.reader.rewrites.session import NoBetterSource, RewriteSession
 from websum.runtime.deadline import in_thread
 
 _STACK_EXCHANGE_API = "api.stackexchange.com"
@@ -21,7 +21,7 @@ _MAX_PAGES = 5
 _MAX_REDDIT_COMMENTS = 500  # Reddit gives no more in one answer.
 
 
-async def read_question(session: Session, site: str, post_id: str, is_answer: str | None) -> Download:
+async def read_question(session: RewriteSession, site: str, post_id: str, is_answer: str | None) -> Download:
     """A Stack Exchange question with its answers and comments, in three requests for most."""
     fragment = post_id if is_answer else ""  # The site itself redirects an answer's short link there.
     if is_answer:
@@ -51,14 +51,16 @@ async def read_question(session: Session, site: str, post_id: str, is_answer: st
     return replace(thread_page(session.url, unescape(question["title"]), facts, posts), fragment=fragment)
 
 
-async def _one_post(session: Session, site: str, kind: str, post_id: str) -> dict[str, Any]:
+async def _one_post(session: RewriteSession, site: str, kind: str, post_id: str) -> dict[str, Any]:
     if found := await _items(session, site, f"{kind}s/{{}}", [post_id]):  # A deleted post is an empty list, not a 404.
         return found[0]
     message = f"{site} has no {kind} {post_id}: it was deleted, or never existed."
     raise DownloadError("http_404", message, "Check the URL, or search for its title.", http_status=404)
 
 
-async def _items(session: Session, site: str, method: str, ids: list[Any], order: str = "") -> list[dict[str, Any]]:
+async def _items(
+    session: RewriteSession, site: str, method: str, ids: list[Any], order: str = ""
+) -> list[dict[str, Any]]:
     """All that a method of the API lists. The pages that were read before a failure are kept."""
     url = f"https://{_STACK_EXCHANGE_API}/2.3/{method.format(';'.join(map(str, ids)))}"
     url += f"?site={site}&filter=withbody{order}&pagesize={_PAGE_SIZE}"
@@ -74,7 +76,7 @@ async def _items(session: Session, site: str, method: str, ids: list[Any], order
     return items
 
 
-async def _ask(session: Session, method: str, url: str) -> Any:
+async def _ask(session: RewriteSession, method: str, url: str) -> Any:
     """An answer with `backoff` forbids its method for so many seconds, and callers that go on are blocked."""
     backoff = session.allowance(_STACK_EXCHANGE_API, method)
     secret = session.settings.stack_exchange_key
@@ -98,7 +100,7 @@ def _post(role: str, item: dict[str, Any]) -> Post:
     return Post(role, author, date, item["body"], facts=(f"score {score}",) if score or role != "Comment" else ())
 
 
-async def read_reddit_thread(session: Session, post_id: str, comment_id: str | None = None) -> Download:
+async def read_reddit_thread(session: RewriteSession, post_id: str, comment_id: str | None = None) -> Download:
     """A thread from its Atom feed, whose first entry is the post. Reddit offers nothing else without a login."""
     from websum.convert.feeds import read_feed
 
@@ -117,12 +119,12 @@ async def read_reddit_thread(session: Session, post_id: str, comment_id: str | N
     return thread_page(session.url, entries[0].title, (f"r/{tag}" for tag in entries[0].tags[:1]), posts)
 
 
-async def read_subreddit(session: Session, listing: str) -> Download:
+async def read_subreddit(session: RewriteSession, listing: str) -> Download:
     query = urlsplit(session.url).query  # Such as `t=week`.
     return await _reddit_feed(session, f"{listing}/.rss{query and '?'}{query}")
 
 
-async def _reddit_feed(session: Session, path: str) -> Download:
+async def _reddit_feed(session: RewriteSession, path: str) -> Download:
     feed = await session.get(f"https://www.reddit.com/{path}", "application/atom+xml")
     if b"<feed" not in feed.body[:1000]:  # Reddit sends its check for bots under status 200.
         raise NoBetterSource

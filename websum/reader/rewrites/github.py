@@ -33,7 +33,7 @@ from websum.reader.rewrites.pages import (
     section,
     thread_page,
 )
-from websum.reader.rewrites.session import NoBetterSource, Session, cause_of, unless_missing
+from websum.reader.rewrites.session import NoBetterSource, RewriteSession, cause_of, unless_missing
 from websum.text.plural import plural
 
 Json = dict[str, Any]
@@ -62,7 +62,7 @@ _UNREADABLE_FILE = re.compile(
 class _Repository:
     """Asks about one repository, with the operator's token if there is one."""
 
-    def __init__(self, session: Session, name: str) -> None:
+    def __init__(self, session: RewriteSession, name: str) -> None:
         self.session = session
         self.name = name
         secret = session.settings.github_token
@@ -130,11 +130,11 @@ class _Repository:
 # Repositories, folders and files
 
 
-async def read_blob(session: Session, repository: str, file: str) -> Download:
+async def read_blob(session: RewriteSession, repository: str, file: str) -> Download:
     return await _Repository(session, repository).raw_file(file)
 
 
-async def read_repository(session: Session, repository: str, ref: str | None) -> Download:
+async def read_repository(session: RewriteSession, repository: str, ref: str | None) -> Download:
     """A repository's description, state, files and README, in three API requests."""
     github = _Repository(session, repository.removesuffix(".git"))
     try:
@@ -170,7 +170,7 @@ async def read_repository(session: Session, repository: str, ref: str | None) ->
     return replace(page, url=f"https://github.com/{github.name}/blob/{ref}/")  # The README's links start from there.
 
 
-async def read_folder(session: Session, repository: str, place: str) -> Download:
+async def read_folder(session: RewriteSession, repository: str, place: str) -> Download:
     """A folder's entries and README, in one API request."""
     github = _Repository(session, repository)
     ref, folder, entries = await _ask_at_ref(place, lambda ref, folder: github.ask(f"/contents/{folder}?ref={ref}"))
@@ -190,7 +190,7 @@ async def read_folder(session: Session, repository: str, place: str) -> Download
     return replace(page, url=f"https://github.com/{repository}/blob/{place}/")
 
 
-async def read_file_list(session: Session, repository: str, place: str) -> Download:
+async def read_file_list(session: RewriteSession, repository: str, place: str) -> Download:
     """A link to each text file under `place`, docs first, in one API request. A site search takes it as its index."""
     github = _Repository(session, repository)
     ref, folder, tree = await _ask_at_ref(place, lambda ref, _: github.ask(f"/git/trees/{ref}?recursive=1"))
@@ -248,7 +248,7 @@ def _root_files(entries: list[Json]) -> str:
 # Issues and pull requests
 
 
-async def read_issue(session: Session, repository: str, number: str) -> Download:
+async def read_issue(session: RewriteSession, repository: str, number: str) -> Download:
     """An issue with its comments and what closed it, in two API requests for most."""
     github = _Repository(session, repository)
     issue = await github.ask(f"/issues/{number}")
@@ -270,7 +270,9 @@ async def read_issue(session: Session, repository: str, number: str) -> Download
     return thread_page(session.url, issue["title"], facts, posts, before=_what_closed(github, events))
 
 
-async def read_pull_request(session: Session, repository: str, number: str, files_tab: str | None = None) -> Download:
+async def read_pull_request(
+    session: RewriteSession, repository: str, number: str, files_tab: str | None = None
+) -> Download:
     """A pull request with its discussion and its diff, in three or four API requests. Its files tab takes two."""
     github = _Repository(session, repository)
     pull = await github.ask(f"/pulls/{number}")
@@ -364,7 +366,7 @@ def _labels(item: Json) -> str:
 # Commits and comparisons
 
 
-async def read_commit(session: Session, repository: str, sha: str) -> Download:
+async def read_commit(session: RewriteSession, repository: str, sha: str) -> Download:
     github = _Repository(session, repository)
     found = await github.ask(f"/commits/{sha}")
     await github.note_visibility()
@@ -374,7 +376,7 @@ async def read_commit(session: Session, repository: str, sha: str) -> Download:
     return html_page(session.url, subject, (f"Commit {found['sha']}", author, date[:10]), body, author, date)
 
 
-async def read_history(session: Session, repository: str, place: str | None) -> Download:
+async def read_history(session: RewriteSession, repository: str, place: str | None) -> Download:
     """The newest commits of a branch, or of one file on it."""
     if urlsplit(session.url).query:  # The site's filters and cursors are not the API's.
         raise NoBetterSource
@@ -387,7 +389,7 @@ async def read_history(session: Session, repository: str, place: str | None) -> 
     return html_page(session.url, f"Commits of {repository}", facts, _commit_list(commits))
 
 
-async def read_comparison(session: Session, repository: str, span: str) -> Download:
+async def read_comparison(session: RewriteSession, repository: str, span: str) -> Download:
     github = _Repository(session, repository)
     found = await github.ask(f"/compare/{span}")
     await github.note_visibility()
@@ -407,7 +409,7 @@ def _commit_list(commits: list[Json]) -> str:
     return bullets(lines)
 
 
-def _changes_in_answer(session: Session, found: Json) -> str:
+def _changes_in_answer(session: RewriteSession, found: Json) -> str:
     """The changed files of a commit or a comparison, which come in the same answer."""
     changed = found.get("files") or []
     if len(changed) >= _MAX_CHANGED_FILES:
@@ -431,7 +433,7 @@ def _changes(changed: list[Json]) -> str:
 # Releases
 
 
-async def read_releases(session: Session, repository: str) -> Download:
+async def read_releases(session: RewriteSession, repository: str) -> Download:
     """The releases as a changelog, newest first, in one API request for each hundred."""
     query = parse_qs(urlsplit(session.url).query)
     if "q" in query:  # The API has no search for releases.
@@ -449,7 +451,7 @@ async def read_releases(session: Session, repository: str) -> Download:
     return html_page(session.url, f"Releases of {repository}", () if releases else ("None is published.",), body)
 
 
-async def read_release(session: Session, repository: str, tag: str | None) -> Download:
+async def read_release(session: RewriteSession, repository: str, tag: str | None) -> Download:
     """One release with its files: that of `tag`, or else the latest."""
     github = _Repository(session, repository)
     release = await github.ask(f"/releases/tags/{tag}" if tag else "/releases/latest")

@@ -11,14 +11,14 @@ from urllib.parse import quote, urljoin
 from websum.core.download import Download
 from websum.reader.rewrites.files import read_file
 from websum.reader.rewrites.pages import Post, Readme, code_block, facts_page, readme_named, section, thread_page
-from websum.reader.rewrites.session import Session
+from websum.reader.rewrites.session import RewriteSession
 
 
-async def read_blob(session: Session) -> Download:
+async def read_blob(session: RewriteSession) -> Download:
     return await read_file(session, session.url.replace("/-/blob/", "/-/raw/", 1))
 
 
-async def read_project(session: Session, project: str) -> Download:
+async def read_project(session: RewriteSession, project: str) -> Download:
     about = await session.get_json(_api(session, project))
     readme = Readme()
     if path := (about.get("readme_url") or "").partition("/-/blob/")[2]:
@@ -34,7 +34,7 @@ async def read_project(session: Session, project: str) -> Download:
     return facts_page(session.url, about["path_with_namespace"], about.get("description"), facts, readme)
 
 
-async def read_thread(session: Session, project: str, kind: str, number: str) -> Download:
+async def read_thread(session: RewriteSession, project: str, kind: str, number: str) -> Download:
     """An issue with its comments, or a merge request with its diff as well."""
     is_merge = kind.lower() == "merge_requests"
     path = f"{'merge_requests' if is_merge else 'issues'}/{number}"
@@ -62,7 +62,7 @@ async def read_thread(session: Session, project: str, kind: str, number: str) ->
     return thread_page(session.url, about["title"], facts, posts, after=diff)
 
 
-def _api(session: Session, project: str) -> str:
+def _api(session: RewriteSession, project: str) -> str:
     return urljoin(session.url, f"/api/v4/projects/{quote(project, safe='')}")
 
 

@@ -11,7 +11,7 @@ from websum.core.document import Document
 from websum.core.download import Download
 from websum.core.errors import DownloadError, UsageError
 from websum.reader.rewrites.pages import HTML, MARKDOWN, PLAIN_TEXT, Readme, code_list, facts_page
-from websum.reader.rewrites.session import Session, cause_of, unless_missing
+from websum.reader.rewrites.session import RewriteSession, cause_of, unless_missing
 from websum.reader.rewrites.versions import is_range, is_stable, newest_in
 
 _RECENT_RELEASES = 10
@@ -109,7 +109,7 @@ def declared_docs(document: Document) -> PackageDocs | None:
 # PyPI
 
 
-async def read_python_package(session: Session, name: str, version: str | None) -> Download:
+async def read_python_package(session: RewriteSession, name: str, version: str | None) -> Download:
     api, wanted, answer = f"https://pypi.org/pypi/{name}", unquote(version or ""), None
     if _ONE_VERSION.fullmatch(wanted):  # One release is a smaller answer than the list of all.
         with unless_missing():
@@ -159,7 +159,7 @@ def _markup_of(readme: str, declared: str) -> str:
 # npm
 
 
-async def read_node_package(session: Session, name: str, version: str | None) -> Download:
+async def read_node_package(session: RewriteSession, name: str, version: str | None) -> Download:
     name, wanted = unquote(name), unquote(version or "latest")
     api = f"https://registry.npmjs.org/{name.replace('/', '%2F')}"
     try:
@@ -240,7 +240,7 @@ def _ranges(ranges: Any) -> str:
 # crates.io
 
 
-async def read_crate(session: Session, name: str, version: str | None) -> Download:
+async def read_crate(session: RewriteSession, name: str, version: str | None) -> Download:
     answer = await _package_json(session, f"https://crates.io/api/v1/crates/{name}", _CRATES, name)
     crate, name = answer["crate"], answer["crate"]["name"]  # The registry takes `-` for `_`, and any letter case.
     releases = {release["num"]: release for release in answer["versions"]}
@@ -273,7 +273,7 @@ async def read_crate(session: Session, name: str, version: str | None) -> Downlo
 # What the registries share
 
 
-async def _package_json(session: Session, url: str, registry: _Registry, name: str) -> Any:
+async def _package_json(session: RewriteSession, url: str, registry: _Registry, name: str) -> Any:
     with unless_missing():
         return await session.get_json(url)
     raise _no_such_package(registry, name)

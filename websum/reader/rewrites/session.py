@@ -59,7 +59,7 @@ _LIMITS = {
 Allowances = BoundedCache[tuple[str, object], Allowance]
 
 
-class Session:
+class RewriteSession:
     """Makes the requests for one page, and collects what they tell about that page."""
 
     def __init__(self, url: str, settings: Settings, downloader: Downloader, allowances: Allowances) -> None:

@@ -14,7 +14,7 @@ from websum.core.errors import DownloadError, WebsumError
 from websum.net.secrets import without_credentials
 from websum.net.urls import normalize_url
 from websum.reader.rewrites import files, forums, github, gitlab, packages
-from websum.reader.rewrites.session import Allowances, NoBetterSource, Session, cause_of
+from websum.reader.rewrites.session import Allowances, NoBetterSource, RewriteSession, cause_of
 from websum.settings import Settings
 
 if TYPE_CHECKING:
@@ -255,7 +255,7 @@ class Rewrites:
         """
         rewrite, groups = _look_up(url) or (None, {})
         assert rewrite, url
-        session = Session(url.partition("#")[0], self._settings, self._downloader, self._allowances)
+        session = RewriteSession(url.partition("#")[0], self._settings, self._downloader, self._allowances)
         try:
             page = await rewrite.read(session, **groups)
         # All but the first are what an answer of another shape than the documented one raises.

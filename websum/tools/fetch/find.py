@@ -14,14 +14,14 @@ from websum.core.reply import Reply
 from websum.core.result import Result
 from websum.excerpt.entries import entry_around, with_owner
 from websum.excerpt.lookup.answer import inside
-from websum.excerpt.lookup.exact_text import Matches, find_texts
+from websum.excerpt.lookup.exact_text import TextMatches, find_texts
 from websum.runtime.deadline import in_thread
 from websum.text.links import LinkStyle
 from websum.tools.base import Call
 from websum.tools.fetch.page import Composer, Page, open_page
 from websum.tools.fetch.paging import read_on, unless_empty
 
-Found = dict[str, Matches | None]  # Each text that was asked for.
+Found = dict[str, TextMatches | None]  # Each text that was asked for.
 
 _TEXT_TOKENS = 12  # A note repeats so much of a text.
 _MOST_ENTRIES = 3  # So many matches are shown with their whole entries. More are shown as blocks alone.
@@ -108,7 +108,7 @@ def _show_matches(page: Page, found: Found) -> Result:
     return unless_empty(page, page.reply(write))
 
 
-def _places_in_turn(page: Page, each_text: list[Matches], links: LinkStyle) -> list[Passage]:
+def _places_in_turn(page: Page, each_text: list[TextMatches], links: LinkStyle) -> list[Passage]:
     """The blocks to show, without repeats. At first the texts take turns, so that a common one cannot hide a rare one.
 
     A call with `start` goes in the page's order, so that following the next calls always comes to an end.
@@ -129,7 +129,7 @@ def _as_entries(places: list[Passage], scope: Passage) -> tuple[Passage, ...]:
     return kept if all(any(k.start <= p.start and p.end <= k.end for k in kept) for p in places) else ()
 
 
-def _count(matches: Matches) -> str:
+def _count(matches: TextMatches) -> str:
     return f"{matches.total} {'near ' * matches.matcher.loose}{'match' if matches.total == 1 else 'matches'}"
 
 

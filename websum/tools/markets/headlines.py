@@ -53,7 +53,7 @@ class _FeedRequest:
 class Headlines:
     """What the feeds have on a subject."""
 
-    copies: list[Copy] = field(default_factory=list)
+    copies: list[FeedHeadline] = field(default_factory=list)
     answered: list[str] = field(default_factory=list)  # Source titles.
     unknown: list[str] = field(default_factory=list)  # Symbols.
     blocked: int = 0  # Recent entries that link to a domain which the operator rules out.
@@ -86,7 +86,7 @@ async def collect_headlines(
     )
 
 
-def _refused_links(downloader: Downloader, copies: list[Copy]) -> set[str]:
+def _refused_links(downloader: Downloader, copies: list[FeedHeadline]) -> set[str]:
     """As in a search, the domain lists hold for what a source links to as well as for the source."""
     refused = set()
     for url in {copy.entry.url for copy in copies}:
@@ -162,7 +162,9 @@ def _from_pacific(entry: Headline, latest: datetime) -> Headline:
     return replace(entry, published=corrected) if corrected <= latest else entry
 
 
-def _on_subject(found: dict[_FeedRequest, Feed], symbols: list[str], query: str, with_market: bool) -> list[Copy]:
+def _on_subject(
+    found: dict[_FeedRequest, Feed], symbols: list[str], query: str, with_market: bool
+) -> list[FeedHeadline]:
     """The entries that are about the symbols or the query, and the market's headlines if those were asked for."""
     from websum.text.words import terms
 
@@ -191,7 +193,9 @@ def _on_subject(found: dict[_FeedRequest, Feed], symbols: list[str], query: str,
             ]
             matches = bool(about) if symbols else source in _SEARCHES or bool(wanted and wanted <= set(terms(words)))
             if matches or (with_market and source in feeds.MARKET_FEEDS):
-                copies.append(Copy(entry, SOURCES[source].title, tuple(about), not matches, source in _ROUGH_TIMES))
+                copies.append(
+                    FeedHeadline(entry, SOURCES[source].title, tuple(about), not matches, source in _ROUGH_TIMES)
+                )
     return copies
 
 
@@ -218,7 +222,7 @@ _SHORTEST_CUT_TITLE = 6
 
 
 @dataclass(frozen=True, slots=True)
-class Copy:
+class FeedHeadline:
     """A headline as one feed carries it."""
 
     entry: Headline
@@ -232,10 +236,10 @@ class Copy:
 class Story:
     """The copies of one piece of news."""
 
-    copies: list[Copy] = field(default_factory=list)
+    copies: list[FeedHeadline] = field(default_factory=list)
 
     @property
-    def shown_copy(self) -> Copy:
+    def shown_copy(self) -> FeedHeadline:
         """The copy to show: with a direct link, an exact time and a whole headline, and then the earliest."""
         return min(
             self.copies,
@@ -243,7 +247,7 @@ class Story:
         )
 
     @property
-    def timed_copy(self) -> Copy:
+    def timed_copy(self) -> FeedHeadline:
         """The copy whose time is shown: the earliest of those with an exact time."""
         return min(self.copies, key=lambda copy: (copy.rough_time, copy.entry.published))
 
@@ -269,7 +273,7 @@ def is_opaque(url: str) -> bool:
     return url.startswith("https://news.google.com/")
 
 
-def merge_copies(copies: Iterable[Copy]) -> list[Story]:
+def merge_copies(copies: Iterable[FeedHeadline]) -> list[Story]:
     """The stories, newest first. Copies share a URL, or the same words in the same order at about the same time.
 
     In doubt they stay apart, since a repeat costs less than a loss.
@@ -307,7 +311,7 @@ def _is_cut(entry: Headline) -> bool:
     return entry.title.endswith(("...", "…"))
 
 
-def _words(copy: Copy) -> tuple[str, ...]:
+def _words(copy: FeedHeadline) -> tuple[str, ...]:
     """The words by which two outlets' copies of a headline are compared."""
     title = re.sub(r" \(\w+: ?[A-Z.-]{1,7}\)", "", copy.entry.title)
     title = _SITE_SUFFIX.sub("", title)

@@ -34,7 +34,7 @@ _LINE_MARKUP = re.compile(r"^[ \t>]++", re.MULTILINE)
 _BULLET = re.compile(r"^([-*+:•]|\d{1,3}[.)])[ \t]+", re.MULTILINE)
 
 
-class Paragraph(NamedTuple):
+class Stretch(NamedTuple):
     """A piece of Markdown that no sentence runs out of, without its markers."""
 
     kind: Literal["prose", "item", "heading", "row", "code"]
@@ -50,7 +50,7 @@ class Claim:
     is_code: bool = False
 
 
-def paragraphs_in(markdown: str) -> Iterator[Paragraph]:
+def paragraphs_in(markdown: str) -> Iterator[Stretch]:
     """Cut a draft or a source into its blocks, and those into items, table rows and lines of code."""
     document = markdown_document("", "\n".join(markdown.lstrip("\ufeff").splitlines()))
     term = ""  # The last prose, which a definition may follow.
@@ -58,23 +58,23 @@ def paragraphs_in(markdown: str) -> Iterator[Paragraph]:
         checkpoint()
         headings, frame = document.heading_path(number), block.frame
         if block.kind == "heading":
-            yield Paragraph("heading", document.heading_text(block), headings)
+            yield Stretch("heading", document.heading_text(block), headings)
         elif frame:
             header = document.markdown[frame.start : frame.body_start].partition("\n")[0].strip(" >")
             lines = document.markdown[max(block.start, frame.body_start) : min(block.end, frame.body_end)].split("\n")
             if block.kind == "code":
-                yield from (Paragraph("code", line, headings) for line in lines)
+                yield from (Stretch("code", line, headings) for line in lines)
                 continue
             if block.start == frame.start:
-                yield Paragraph("row", header, headings)
-            yield from (Paragraph("row", line.strip(" >"), headings, header) for line in lines)
+                yield Stretch("row", header, headings)
+            yield from (Stretch("row", line.strip(" >"), headings, header) for line in lines)
         else:  # Indented text counts as prose, since a draft is more often indented as a whole than as code.
             pieces = ["", *_BULLET.split(_LINE_MARKUP.sub("", document.block_text(block)))]
             for bullet, piece in zip(pieces[::2], pieces[1::2], strict=True):
                 first, *rest = piece.strip().split("\n\n")
                 above = (*headings, term) if bullet == ":" else headings
-                yield Paragraph("item" if bullet not in ("", ":") else "prose", first, above)
-                yield from (Paragraph("prose", text, above) for text in rest)
+                yield Stretch("item" if bullet not in ("", ":") else "prose", first, above)
+                yield from (Stretch("prose", text, above) for text in rest)
                 term = term if bullet or not first else piece.strip().rpartition("\n")[2]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from websum.convert.html.content.model import Classifier, shipped_model
-from websum.convert.html.content.units import Declared, Layout, PageUnits, Totals, split_into_units
+from websum.convert.html.content.units import Declared, Groupings, PageUnits, Totals, split_into_units
 from websum.convert.html.content.verdicts import decide
 from websum.convert.html.dom import Dom, Node, ancestors, isolate, remove, size_of
 
@@ -26,7 +26,7 @@ def keep_main_content(dom: Dom, declared: Declared, model: Classifier | None = N
         remove(dom.marked("beside_content"))
         isolate(dom, roots)
     elif (page := split_into_units(dom)) and sum(unit.size for unit in page.units) > SMALL_PAGE:
-        layout = Layout(page, declared)
+        layout = Groupings(page, declared)
         _prune(page, decide(layout, (model or shipped_model()).chances(layout)))
     else:  # Too small or too long to classify. Around the content of a very long page there is little, by comparison.
         mains = dom.body.css("main,[role=main]")

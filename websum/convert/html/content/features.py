@@ -15,7 +15,7 @@ from itertools import accumulate
 from operator import mul, truediv
 from typing import NamedTuple
 
-from websum.convert.html.content.units import LEVELS, Box, Layout, Totals, first_words
+from websum.convert.html.content.units import LEVELS, Box, Groupings, Totals, first_words
 
 Columns = dict[str, Sequence[float]]
 
@@ -48,14 +48,14 @@ class Features(NamedTuple):
     sections: Columns
     units: Columns
 
-    def with_rows(self, page: Layout) -> list[tuple[Columns, Sequence[int]]]:
+    def with_rows(self, page: Groupings) -> list[tuple[Columns, Sequence[int]]]:
         """Return each table, with the row that each unit has in it."""
         count = len(page.units)
         rows = ([0] * count, page.group_numbers, page.path_numbers, page.section_numbers, range(count))
         return list(zip(self, rows, strict=True))
 
 
-def page_features(page: Layout) -> Features:
+def page_features(page: Groupings) -> Features:
     """Return the features that the layout alone gives."""
     prose = [max(unit.size - 2 * unit.linked, 0) if unit.size >= PROSE_SIZE else 0 for unit in page.units]
     found = Features({}, {}, _alike(page), {}, _own(page))
@@ -64,7 +64,7 @@ def page_features(page: Layout) -> Features:
     return found
 
 
-def context_features(page: Layout, chances: Sequence[float]) -> Features:
+def context_features(page: Groupings, chances: Sequence[float]) -> Features:
     """Return the features that sum up a first guess at each unit over the units around it."""
     count = len(chances)
     weights = [size + 20 if size < 500 else 520 for size in page.sizes]
@@ -90,7 +90,7 @@ def context_features(page: Layout, chances: Sequence[float]) -> Features:
     return found
 
 
-def _own(page: Layout) -> Columns:
+def _own(page: Groupings) -> Columns:
     """Return the features of each unit by itself."""
     units, count = page.units, len(page.units)
     texts = [unit.text[:150] for unit in units]
@@ -112,7 +112,7 @@ def _own(page: Layout) -> Columns:
     }
 
 
-def _alike(page: Layout) -> Columns:
+def _alike(page: Groupings) -> Columns:
     """Return the features of each set of units that are styled alike."""
     members = defaultdict(list)
     for unit in page.units:
@@ -127,7 +127,7 @@ def _alike(page: Layout) -> Columns:
     return dict(zip((*names, *(f"is_{tag}" for tag in _OWN_TAGS)), zip(*rows, strict=True), strict=True))
 
 
-def _add_enclosing_tags(page: Layout, prose: list[int], found: Features) -> None:
+def _add_enclosing_tags(page: Groupings, prose: list[int], found: Features) -> None:
     """Add the share of the page that the nearest enclosing element of each kind holds, or 0."""
     shares = {tag: [0.0] * len(prose) for tag in _ENCLOSING_TAGS}
     for box in page.boxes:
@@ -139,7 +139,7 @@ def _add_enclosing_tags(page: Layout, prose: list[int], found: Features) -> None
     found.page.update({f"declares_{kind}": [bool(re.search(names, kinds))] for kind, names in _DECLARED_KINDS.items()})
 
 
-def _add_groups(page: Layout, prose: list[int], found: Features) -> None:
+def _add_groups(page: Groupings, prose: list[int], found: Features) -> None:
     """Add how much prose, linked text and cards each group, each section and the page hold."""
     size, linked, in_prose = page.size, page.linked, Totals(prose)
     in_cards = Totals(map(mul, page.sizes, page.in_card))
@@ -159,7 +159,7 @@ def _add_groups(page: Layout, prose: list[int], found: Features) -> None:
     found.page.update(page_prose=[in_prose.all], page_units=[len(prose)])
 
 
-def _by_group(page: Layout, names: tuple[str, ...], measure: Callable[[Box], tuple[float, ...]]) -> Columns:
+def _by_group(page: Groupings, names: tuple[str, ...], measure: Callable[[Box], tuple[float, ...]]) -> Columns:
     """Take the same measures of a unit's group, of the group around that, and so on."""
     measures = {box: measure(box) for box in set().union(*page.nests)}
     columns: Columns = {}
@@ -169,12 +169,12 @@ def _by_group(page: Layout, names: tuple[str, ...], measure: Callable[[Box], tup
     return columns
 
 
-def _per_group(page: Layout, column: Sequence[float]) -> list[float]:
+def _per_group(page: Groupings, column: Sequence[float]) -> list[float]:
     """Reduce a column that is much the same throughout a group to its value at the group's last own unit."""
     return list(dict(zip(page.group_numbers, column, strict=True)).values())
 
 
-def _add_landmarks(page: Layout, prose: list[int], found: Features) -> None:
+def _add_landmarks(page: Groupings, prose: list[int], found: Features) -> None:
     """Add where each unit stands from the page's headline, and from the text that its description quotes."""
     title, summary = map(first_words, page.declared[:2])
     like_title, like_summary = (
@@ -193,7 +193,7 @@ def _add_landmarks(page: Layout, prose: list[int], found: Features) -> None:
         found.groups[f"box_with_{name}"] = _common_shares(page, at)
 
 
-def _add_topic(page: Layout, prose: list[int], found: Features) -> None:
+def _add_topic(page: Groupings, prose: list[int], found: Features) -> None:
     """Add how much of each group begins with words of the page's title."""
     title = frozenset(word for word in first_words(page.declared.title) if len(word) > 3)
     on_topic = Totals([0 if title.isdisjoint(own) else size for own, size in zip(page.words, page.sizes, strict=True)])
@@ -201,13 +201,13 @@ def _add_topic(page: Layout, prose: list[int], found: Features) -> None:
         found.groups[f"group_{level}_on_topic"] = [on_topic.within(box) / page.size.within(box) for box in boxes]
 
 
-def _common_shares(page: Layout, number: int) -> list[float]:
+def _common_shares(page: Groupings, number: int) -> list[float]:
     """For each group, return the share of the page in the smallest box that also holds unit `number`."""
     boxes = dict(zip(page.group_numbers, page.common_boxes(number), strict=True)).values()
     return [page.size.within(box) / page.size.all for box in boxes]
 
 
-def _add_densest_prose(page: Layout, prose: list[int], found: Features) -> None:
+def _add_densest_prose(page: Groupings, prose: list[int], found: Features) -> None:
     """Add where each unit stands from the box with the most prose directly in it, which is often the article."""
     scores: dict[Box, float] = dict.fromkeys(page.distinct_groups, 0.0)
     for group, size in zip(page.groups, prose, strict=True):
@@ -235,7 +235,7 @@ def _distances(box: Box, count: int) -> list[int]:
     return [*range(-box.start, 0), *[0] * (box.end - box.start), *range(1, count - box.end + 1)]
 
 
-def read_cues(page: Layout, known: frozenset[str] | None = None) -> Cues:
+def read_cues(page: Groupings, known: frozenset[str] | None = None) -> Cues:
     """Gather the words that hint at each unit's part, such as "sidebar" in a class or "subscribe" in its text.
 
     Of the words around a unit, only those that are `known` are gathered.
@@ -264,7 +264,7 @@ def read_cues(page: Layout, known: frozenset[str] | None = None) -> Cues:
     }
 
 
-def cue_features(page: Layout, cues: Cues, weights: Weights) -> Features:
+def cue_features(page: Groupings, cues: Cues, weights: Weights) -> Features:
     """Return the features that add up the learned `weights` of the cues."""
     sums = {kind: _scores(cues[kind], weights[kind], math.fsum) for kind in KINDS}
     units: Columns = {f"cues_{kind}": sums[kind] for kind in KINDS[:3]}
@@ -297,7 +297,7 @@ def _scores(
     return list(map(scores.__getitem__, column))
 
 
-def _outer(page: Layout, scores: list[float]) -> list[float]:
+def _outer(page: Groupings, scores: list[float]) -> list[float]:
     """For each section, return the worst score among the headings that it stands under."""
     above: list[tuple[int, float]] = [(-1, 0.0)]
     outer = []

@@ -24,7 +24,7 @@ from websum.convert.html.content.features import (
     page_features,
     read_cues,
 )
-from websum.convert.html.content.units import Layout
+from websum.convert.html.content.units import Groupings
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
@@ -41,7 +41,7 @@ class Classifier:
         self._known = frozenset(self._cues["around"])
         self._forest = Forest(weights["first"], weights["second"])
 
-    def chances(self, page: Layout) -> list[float]:
+    def chances(self, page: Groupings) -> list[float]:
         """Return for each unit the chance that it is main content."""
         features = page_features(page)
         for table, more in zip(features, cue_features(page, read_cues(page, self._known), self._cues), strict=True):
@@ -51,7 +51,7 @@ class Classifier:
         possible = self._narrow(possible, page, context_features(page, as_chances(guesses)))
         return as_chances(map(add, guesses, self._forest.scores(possible, 1)))
 
-    def _narrow(self, possible: list[int], page: Layout, features: Features) -> list[int]:
+    def _narrow(self, possible: list[int], page: Groupings, features: Features) -> list[int]:
         for columns, rows in features.with_rows(page):
             possible = self._forest.narrow(possible, columns, rows)
         return possible

@@ -46,8 +46,8 @@ class Box:
 
 
 @dataclass(slots=True, eq=False)
-class Unit:
-    """A Unit is a run of text between block boundaries, or a whole code block, data table or list of links."""
+class TextRun:
+    """A TextRun is a run of text between block boundaries, or a whole code block, data table or list of links."""
 
     box: Box
     nodes: list[Node]
@@ -63,7 +63,7 @@ class Unit:
 class PageUnits:
     """PageUnits are a page's units, with the boxes, pictures and footnotes that go with them."""
 
-    units: list[Unit] = field(default_factory=list)
+    units: list[TextRun] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)  # In page order, from the body on, and only those that hold a unit.
     # Those that stand alone, each with the number of units before it.
     images: list[tuple[Node, Box, int]] = field(default_factory=list)
@@ -177,7 +177,7 @@ class _Splitter:
 
     def _add_whole(self, box: Box, links: list[Node]) -> None:
         text = " ".join(box.node.text(separator="" if box.tag == "pre" else " ").split())
-        unit = Unit(box, [], text, len(text.encode()) or 1, links=len(links))
+        unit = TextRun(box, [], text, len(text.encode()) or 1, links=len(links))
         if links:
             unit.href = links[0].attrs.sget("href")
             in_links = unit.size if box.tag == "ul" else len("".join(link.text(strip=True) for link in links).encode())
@@ -191,7 +191,7 @@ class _Splitter:
             self._images.clear()
             return
         text = " ".join(" ".join(self._texts).split())
-        unit = Unit(box, self._nodes + self._images, text, len(text.encode()))
+        unit = TextRun(box, self._nodes + self._images, text, len(text.encode()))
         if self._hrefs:
             unit.linked = min(len("".join(self._linked).encode()), unit.size)
             unit.links, unit.href = len(self._hrefs), self._hrefs[0]
@@ -256,8 +256,8 @@ def numbered(keys: Iterable[Key]) -> tuple[list[Key], list[int]]:
     return list(places), numbers
 
 
-class Layout:
-    """A Layout holds the groupings of a page's units that the features and the verdicts both use."""
+class Groupings:
+    """A Groupings holds the groupings of a page's units that the features and the verdicts both use."""
 
     def __init__(self, page: PageUnits, declared: Declared) -> None:
         self.units, self.boxes, self.body, self.declared = page.units, page.boxes, page.boxes[0], declared

@@ -15,7 +15,7 @@ from operator import mul
 from typing import NamedTuple
 
 from websum.convert.html.content.features import PROSE_SIZE, SURE
-from websum.convert.html.content.units import Box, Layout, Totals, Unit
+from websum.convert.html.content.units import Box, Groupings, TextRun, Totals
 
 THRESHOLD = 0.4  # The chance from which a unit stays.
 EXPECTED_RECALL = 0.85  # The threshold falls until this share of the expected content stays.
@@ -47,7 +47,7 @@ _RAIL_WORDS = frozenset(
 )
 
 
-def decide(page: Layout, chances: Sequence[float]) -> list[bool]:
+def decide(page: Groupings, chances: Sequence[float]) -> list[bool]:
     """Return for each unit whether it stays."""
     threshold = _threshold(page, chances)
     # A long page is excerpted, so stray prose in it costs the caller nothing, and the classifier has seen few like it.
@@ -73,7 +73,7 @@ def decide(page: Layout, chances: Sequence[float]) -> list[bool]:
     return kept
 
 
-def _threshold(page: Layout, chances: Sequence[float]) -> float:
+def _threshold(page: Groupings, chances: Sequence[float]) -> float:
     """Return the chance from which a unit stays. It is lower on a page where the classifier is unsure."""
     expected = sorted(((chance, chance * unit.size) for chance, unit in zip(chances, page.units, strict=True)))
     recall = EXPECTED_RECALL_OF_AN_ARTICLE if page.declared.is_article else EXPECTED_RECALL
@@ -85,7 +85,7 @@ def _threshold(page: Layout, chances: Sequence[float]) -> float:
     return 0.0
 
 
-def _fill_gaps(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+def _fill_gaps(page: Groupings, chances: Sequence[float], kept: list[bool]) -> None:
     """Keep a line between kept ones. A missing sentence or step misleads more than an advert does."""
     content = _kept_sizes(page, kept)
     for number, (unit, group) in enumerate(zip(page.units, page.groups, strict=True)):
@@ -100,7 +100,7 @@ def _fill_gaps(page: Layout, chances: Sequence[float], kept: list[bool]) -> None
             kept[number] = bool(is_between) and content.within(outer) > 0.7 * page.size.within(outer)
 
 
-def _keep_technical_content(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+def _keep_technical_content(page: Groupings, chances: Sequence[float], kept: list[bool]) -> None:
     """Keep terse lines and lists of links among code, where they are reference material too."""
     code = Totals(unit.box.tag == "pre" for unit in page.units)
     if not code.all:
@@ -133,7 +133,7 @@ def _keep_technical_content(page: Layout, chances: Sequence[float], kept: list[b
                 kept[number] |= is_text or chances[number] >= FAINT / 2
 
 
-def _keep_posts(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+def _keep_posts(page: Groupings, chances: Sequence[float], kept: list[bool]) -> None:
     """Keep every post of a thread, however short or deeply nested."""
     post_of: dict[Box | None, Box | None] = {None: None}
     for box in page.boxes:
@@ -154,7 +154,7 @@ def _keep_posts(page: Layout, chances: Sequence[float], kept: list[bool]) -> Non
                 kept[number] = True
 
 
-def _keep_authors(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+def _keep_authors(page: Groupings, chances: Sequence[float], kept: list[bool]) -> None:
     """Keep the first name in each post that stays."""
     content = _kept_sizes(page, kept)
     names: dict[Box, int] = {}
@@ -172,7 +172,7 @@ def _keep_authors(page: Layout, chances: Sequence[float], kept: list[bool]) -> N
         kept[number] = kept[number] or styles[page.units[number].box.names[:3]] > 1
 
 
-def _keep_headings(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+def _keep_headings(page: Groupings, chances: Sequence[float], kept: list[bool]) -> None:
     """Keep each heading whose section stays."""
     content = _kept_sizes(page, kept)
     ends = [len(kept)] * 7  # By level: where the next heading at that level or above is.
@@ -184,7 +184,7 @@ def _keep_headings(page: Layout, chances: Sequence[float], kept: list[bool]) -> 
             ends[level:] = [number] * (7 - level)
 
 
-def _keep_headline(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+def _keep_headline(page: Groupings, chances: Sequence[float], kept: list[bool]) -> None:
     """Keep the page's headline, and the price beside a product's."""
     headings = [number for number, level in enumerate(page.levels) if level == 1]
     title = page.declared.title.casefold()
@@ -202,11 +202,11 @@ def _keep_headline(page: Layout, chances: Sequence[float], kept: list[bool]) -> 
             break
 
 
-def _is_a_link(unit: Unit) -> bool:
+def _is_a_link(unit: TextRun) -> bool:
     return unit.linked > 0.7 * unit.size
 
 
-def _kept_sizes(page: Layout, kept: list[bool]) -> Totals:
+def _kept_sizes(page: Groupings, kept: list[bool]) -> Totals:
     """Return the sizes of the units that are kept so far."""
     return Totals(map(mul, page.sizes, kept))
 
@@ -221,7 +221,7 @@ class _RunningText(NamedTuple):
     size: float
 
 
-def _find_text(page: Layout, chances: Sequence[float], kept: list[bool]) -> _RunningText | None:
+def _find_text(page: Groupings, chances: Sequence[float], kept: list[bool]) -> _RunningText | None:
     """Find the running text of a page that is mostly that."""
     prose = [
         unit.size * chance if keep and not carded and unit.size >= PROSE_SIZE and unit.linked * 2 < unit.size else 0
@@ -237,7 +237,7 @@ def _find_text(page: Layout, chances: Sequence[float], kept: list[bool]) -> _Run
     return _RunningText(box, headline, lines[0], lines[-1], totals.within(box))
 
 
-def _keep_captions_and_facts(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+def _keep_captions_and_facts(page: Groupings, chances: Sequence[float], kept: list[bool]) -> None:
     """Keep the captions within an article, and the key facts between its headline and its text."""
     if text := _find_text(page, chances, kept):
         for number in range(text.headline, min(text.last + 3, text.box.end)):
@@ -245,7 +245,7 @@ def _keep_captions_and_facts(page: Layout, chances: Sequence[float], kept: list[
                 kept[number] = _is_a_caption(page, number) or (number < text.first and _is_a_fact(page, number))
 
 
-def _drop_teasers(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+def _drop_teasers(page: Groupings, chances: Sequence[float], kept: list[bool]) -> None:
     """Drop cards, rails and lists that lead to other pages, if they stand outside an article's text."""
     text = _find_text(page, chances, kept)
     if text is None or any(unit.box.tag == "pre" for unit in page.units[text.box.start : text.box.end]):
@@ -275,7 +275,7 @@ def _drop_teasers(page: Layout, chances: Sequence[float], kept: list[bool]) -> N
             kept[start] = False
 
 
-def _drop_comments(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+def _drop_comments(page: Groupings, chances: Sequence[float], kept: list[bool]) -> None:
     """Drop the comments under an article. In a thread they are the content."""
     if not page.declared.is_article or any("forum" in box.names for box in page.boxes):
         return
@@ -292,12 +292,12 @@ def _around(box: Box | None) -> Iterator[Box]:
         box = box.parent
 
 
-def _is_a_caption(page: Layout, number: int) -> bool:
+def _is_a_caption(page: Groupings, number: int) -> bool:
     unit = page.units[number]
     return unit.size > 30 and unit.linked * 2 < unit.size and not _CAPTION_WORDS.isdisjoint(unit.box.names)
 
 
-def _is_a_fact(page: Layout, number: int) -> bool:
+def _is_a_fact(page: Groupings, number: int) -> bool:
     """Tell whether a unit between the headline and the text is one of several key facts, or their title."""
     unit, group = page.units[number], page.groups[number]
     if unit.box.tag == "grid":
@@ -317,13 +317,13 @@ def _is_a_fact(page: Layout, number: int) -> bool:
     return _is_labelled(unit) and sum(map(_is_labelled, near)) > 1
 
 
-def _is_labelled(unit: Unit) -> bool:
+def _is_labelled(unit: TextRun) -> bool:
     """Tell a line such as "Region: North", or an item whose label is in bold."""
     is_a_bold_item = unit.box.tag == "li" and "strong" in unit.names and not unit.linked
     return is_a_bold_item or bool(_LABELLED.fullmatch(unit.text))
 
 
-def _keep_notes(page: Layout, chances: Sequence[float], kept: list[bool]) -> None:
+def _keep_notes(page: Groupings, chances: Sequence[float], kept: list[bool]) -> None:
     """Keep a footnote with its mark, and a tab's label with its panel."""
     count = Totals(kept)
     for marked, note in page.notes:
