@@ -21,9 +21,10 @@ from selectolax.lexbor import LexborHTMLParser
 from benchmarks.corpus import Corpus, key, tokenizer
 from benchmarks.driver import WEBSUM, Product
 from benchmarks.quality import excerpt
-from benchmarks.run import Run
+from benchmarks.run import Run, printed
 
 QUESTIONS = Path(__file__).parent / "questions/manuals.jsonl"
+FOLDER = Path(tempfile.gettempdir(), "websum-manuals")
 HINT = 3  # Letters of a quote that its fingerprint keeps, so that few places need hashing.
 
 
@@ -75,7 +76,7 @@ def build_set(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir(), "websum-manuals"))
+    parser.add_argument("--folder", type=Path, default=FOLDER)
     parser.add_argument("--budget", type=int, default=4096, help="tokens")
     parser.add_argument("--only", default="", help="pages or styles of question whose name contains this")
     parser.add_argument("server", nargs="*", default=WEBSUM, help="another server's command")
@@ -84,9 +85,7 @@ def main():
     corpus = build_set(options.folder.resolve())
     for keywords in ("own", "none"):
         figures = excerpt(Run(Product(options.server, {}), corpus, options.budget, 0, options.only, keywords))
-        print(
-            f"keywords={keywords}", *(f"{name}={value:.{3 if value < 10 else 0}f}" for name, value in figures.items())
-        )
+        print(f"keywords={keywords}", printed(figures))
 
 
 if __name__ == "__main__":

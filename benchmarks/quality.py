@@ -11,7 +11,8 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from benchmarks.corpus import clip, encode, key, plain, precision_recall
+from benchmarks import roughllm
+from benchmarks.corpus import clip, encode, key, listening, plain, precision_recall
 from benchmarks.driver import FENCED, Reply
 from benchmarks.run import NO_BUDGET, Figures, Run, log, timing
 
@@ -81,15 +82,30 @@ def structure(run: Run) -> Figures:
     return {**{name: mean(shares) for name, shares in sorted(kept.items())}, **timing(replies)}
 
 
-def evidence(run: Run, rows: list[dict[str, Any]], replies: list[Reply]) -> Figures:
+def pdf(run: Run) -> Figures:
+    """Real PDFs: competition files with truth for their tables, and manuals with their HTML as truth."""
+    from benchmarks import fidelity  # It needs the benchmark extra.
+
+    scores, replies = defaultdict(list), []
+    with run.corpus.served() as origin, run.servers(**NO_BUDGET) as live:
+        for row in run.rows("truth"):
+            replies.append(run.whole_page(live(), f"{origin}/{row['page']}"))
+            for name, value in fidelity.score(row["markdown"], replies[-1].content, row["scope"]).items():
+                scores[f"{row['type']}_{name}"].append(value)
+    return {**{name: mean(values) for name, values in sorted(scores.items())}, **timing(replies)}
+
+
+def evidence(
+    budget: int, rows: list[dict[str, Any]], replies: list[Reply], absent: str = "Not on this page"
+) -> Figures:
     """Only what fits the budget counts. Without an answer on the page, the cost counts, and whether that is said."""
     hits, sizes = defaultdict(list), defaultdict(list)
     for row, reply in zip(rows, replies, strict=True):
         sizes["mean_tokens" if row["needs"] else "absent_tokens"].append(len(encode(reply.text)))
-        hits["others_told" if row["needs"] else "absent_told"].append("Not on this page" in FENCED.sub("", reply.text))
+        hits["others_told" if row["needs"] else "absent_told"].append(absent in FENCED.sub("", reply.text))
         if not row["needs"]:
             continue
-        shown = key(plain(clip(reply.text, run.budget)))
+        shown = key(plain(clip(reply.text, budget)))
         hit = all(any(key(quote) in shown or key(plain(quote)) in shown for quote in need) for need in row["needs"])
         hits["found"].append(hit)
         if "style" in row:
@@ -98,7 +114,7 @@ def evidence(run: Run, rows: list[dict[str, Any]], replies: list[Reply]) -> Figu
             log.info("%s: %s", row.get("page"), row["question"])
     return {
         **{name: mean(values) for name, values in (*sorted(hits.items()), *sizes.items())},
-        "over_budget": sum(size > run.budget for group in sizes.values() for size in group),
+        "over_budget": sum(size > budget for group in sizes.values() for size in group),
         **timing(replies),
     }
 
@@ -110,7 +126,24 @@ def excerpt(run: Run) -> Figures:
         for row, question, arguments in run.questions():
             server = live()
             replies.append(server.wait(server.send_fetch(f"{origin}/{row['page']}", question, **arguments), 120))
-    return evidence(run, rows, replies)
+    return evidence(run.budget, rows, replies)
+
+
+def model(run: Run) -> Figures:
+    """The same with a perfect model. `read` is the tokens that it is sent, which is most of what its user waits for."""
+    rows, replies, read = run.rows("questions"), [], defaultdict(list)
+    scenario = roughllm.Scenario("knowing")
+    with (
+        run.corpus.served() as origin,
+        listening(roughllm.handler_for(scenario)) as endpoint,
+        run.servers(MAX_TOKENS=str(run.budget), WEBSUM_BASE_URL=f"{endpoint}/v1") as live,
+    ):
+        for row, question, arguments in run.questions():
+            scenario.say, server = roughllm.knowing(row), live()
+            scenario.prompts.clear()
+            replies.append(server.wait(server.send_fetch(f"{origin}/{row['page']}", question, True, **arguments), 120))
+            read["read" if row["needs"] else "absent_read"].append(sum(map(len, map(encode, scenario.prompts))))
+    return evidence(run.budget, rows, replies) | {name: mean(tokens) for name, tokens in read.items()}
 
 
 def research(run: Run) -> Figures:
@@ -128,7 +161,7 @@ def research(run: Run) -> Figures:
             replies.append(
                 server.wait(server.send("tools/call", {"name": run.product.research_tool, "arguments": arguments}))
             )
-    return evidence(run, rows, replies)
+    return evidence(run.budget, rows, replies)
 
 
 def cases(run: Run) -> Figures:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from benchmarks.corpus import QuietHandler, clip, encode, key, tokenizer
+from benchmarks.corpus import QuietHandler, clip, encode, key, plain, tokenizer
 
 NEEDLE = "Permit holders must renew the sluice licence every 47 days, or the keeper revokes it without notice."
 NEEDLE_TOPIC = "sluice licence renewal"
@@ -67,6 +67,25 @@ def helpful(prompt: str) -> str:
 
 def document_of(prompt: str) -> str:
     return max(re.findall(r"(?s)<DOCUMENT_START>(.*?)<DOCUMENT_END>", prompt), key=len, default="")
+
+
+def knowing(row: Mapping[str, Any]) -> Callable[[str], str]:
+    """A perfect reader for a labelled question: it copies the evidence, and says when it has all of it."""
+    wanted = [{spelling for quote in need for spelling in (key(quote), key(plain(quote)))} for need in row["needs"]]
+
+    def say(prompt: str) -> str:
+        if not (document := document_of(prompt)):
+            return str(row["keywords"])
+        paragraphs, copied = document.split("\n\n"), []
+        for length in (1, 2, 3):
+            for run in ("\n\n".join(paragraphs[at : at + length]) for at in range(len(paragraphs))):
+                text = key(plain(run))
+                if met := [need for need in wanted if any(quote in text for quote in need)]:
+                    wanted[:] = [need for need in wanted if need not in met]
+                    copied.append(run)
+        return "\n\n".join(copied + ["ANSWERED"] * bool(row["needs"] and not wanted)) or "NONE"
+
+    return say
 
 
 @dataclass

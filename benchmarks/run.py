@@ -65,6 +65,12 @@ class Run:
         return server.wait(server.send_fetch(url, **self.product.whole_page_arguments))
 
 
+def printed(figures: Figures) -> str:
+    return " ".join(
+        f"{name}={value:.{3 if value < 10 else 0}f}".removesuffix(".000") for name, value in figures.items()
+    )
+
+
 def timing(replies: list[Reply]) -> Figures:
     ms = [reply.seconds * 1000 for reply in replies]
     return {"errors": sum(r.is_error for r in replies), "median_ms": median(ms), "p95_ms": quantiles(ms * 2, n=20)[-1]}

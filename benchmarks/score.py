@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks import faults, quality, stress
 from benchmarks.corpus import Corpus, tokenizer
 from benchmarks.driver import WEBSUM, Product
-from benchmarks.run import Run
+from benchmarks.run import Run, printed
 
 # Each with its default set.
 SUITES = {
@@ -21,6 +21,8 @@ SUITES = {
     "extract": (quality.extract, "web"),
     "structure": (quality.structure, "docs"),
     "excerpt": (quality.excerpt, "docs"),
+    "model": (quality.model, "agent"),
+    "pdf": (quality.pdf, "pdf"),
     "research": (quality.research, "docs"),
     "cases": (quality.cases, "cases"),
     "verify": (quality.verify, "claims"),
@@ -54,7 +56,7 @@ suite, default_set = SUITES[options.suite]
 product = Product(sys.argv[split + 1 :] or WEBSUM, dict(pair.split("=", 1) for pair in options.env), **options.names)
 corpus = Corpus(options.data / (options.set or default_set))
 figures = suite(Run(product, corpus, options.budget, options.limit, options.only, options.keywords))
-print(" ".join(f"{name}={value:.{3 if value < 10 else 0}f}".removesuffix(".000") for name, value in figures.items()))
+print(printed(figures))
 
 unmet = []
 for need in options.need:
