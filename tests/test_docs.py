@@ -6,7 +6,6 @@ import sys
 import pytest
 
 from tests.cli.running import websum
-from tests.mcp_client import fenced
 from tests.readme import ROOT, code_blocks
 from tests.reference import PAGES, regenerated
 from tests.searchable import add_search
@@ -20,14 +19,20 @@ def test_the_reference_has_not_drifted(page):
     assert (ROOT / page).read_text(encoding="utf-8") == regenerated(page), "run python -m tests.reference"
 
 
-def test_the_readmes_output_is_real():
-    arguments = shlex.split(code_blocks("README.md", "sh")[0].rpartition("/websum ")[2])
-    done, shown = websum(*arguments, cwd=ROOT), code_blocks("README.md", "text")[0]
-    assert "retried up to 5 times" in done.stdout
-    assert re.sub(r"ws:\w+|\d+", "", shown).endswith(re.sub(r"ws:\w+|\d+", "", done.stderr))
-    # How many blocks fit depends on the length of this checkout's path, so the README's own are looked up.
-    blocks = re.search(r"\[(b[\d-]+)\]", shown)[1]
-    assert fenced(shown) == fenced(websum("fetch", f"{arguments[1]}#{blocks}", cwd=ROOT).stdout)
+@pytest.mark.parametrize("has_vocabulary", [True, False])
+def test_the_readmes_first_command_prints_what_it_shows(has_vocabulary, site, tmp_path):
+    for page in (ROOT / "examples/site").rglob("*.html"):
+        site.add(f"/{page.relative_to(ROOT / 'examples/site').as_posix()}", page.read_text(encoding="utf-8"))
+    site.routes["/"] = site.routes["/index.html"]
+    port = site.origin.rpartition(":")[2]
+    command = code_blocks("README.md", "sh")[0].rpartition("/websum ")[2].replace("8123", port)
+    # The site is no proxy, so the vocabulary cannot be downloaded through it.
+    without = {"TIKTOKEN_CACHE_DIR": str(tmp_path), "HTTPS_PROXY": site.origin}
+    done = websum(*shlex.split(command), **({} if has_vocabulary else without))
+    printed = (done.stdout + done.stderr).replace(port, "8123")
+    shown = code_blocks("README.md", "text")[0]
+    assert "retried 5 times" in shown
+    assert re.sub(r"ws:\w+", "", printed) == re.sub(r"ws:\w+", "", shown)  # A ref depends on the port.
 
 
 @pytest.mark.parametrize(
