@@ -233,3 +233,10 @@ async def test_a_home_page_leads_to_the_docs_on_its_owners_other_host(site, make
     async with ToLoopback(site) as transport, Websum(make_settings(follow_seconds=120), transport=transport) as web:
         assert RETRIES in render_text(await web.fetch("penstock.com", **ASKING))
     assert not any(path.startswith("/other.com") for path in asked(site))
+
+
+async def test_a_dated_post_does_not_offer_the_next_post_as_its_next_page(site, web):
+    post = '<nav><a accesskey="n" href="/otters">Otters</a></nav><main><h1>Herons</h1><p>Herons nest here.</p></main>'
+    dated = f'<meta property="article:published_time" content="2025-03-01">{post}'
+    assert "Next page" in render_text(await web.fetch(site.add("/guide/herons", post)))
+    assert "Next page" not in render_text(await web.fetch(site.add("/blog/herons", dated)))

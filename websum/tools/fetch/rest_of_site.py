@@ -137,6 +137,8 @@ def with_next_chapter(compose: Composer, page: Page) -> Composer:
         return compose
     if any(lead.kind == "next_page" and lead.url == url for lead in document.leads):
         return compose  # The reader's notes name it already.
+    if document.metadata.published and not (document.manual and document.manual.generator):
+        return compose  # What follows a dated post is another post, on another subject.
 
     def compose_with_link(budget: Budget) -> Result:
         result = compose(budget)
