@@ -90,7 +90,7 @@ def place():
             if key not in clients:
                 clients[key] = Websum(Settings(allow_private="127.0.0.1", store=False, browser="never", **changes))
             url = site.add(f"/{seed}", GeneratedPage(seed, site.origin).html)
-            return runner.run(clients[key].call("fetch_url", {"url": url, **arguments}, face="stdio"))
+            return runner.run(clients[key].call("fetch_url", {"url": url, **arguments}, interface="stdio"))
 
         fetch.site = site
         yield fetch

@@ -145,8 +145,8 @@ class Websum:
         arguments: Mapping[str, Any],
         *,
         progress: Progress = no_progress,
-        face: Literal["python", "cli", "stdio", "http"] = "python",
-        patience: float | None = None,
+        interface: Literal["python", "cli", "stdio", "http"] = "python",
+        client_timeout: float | None = None,
         files: tuple[Download, ...] = (),
         flags: tuple[str, ...] = (),
     ) -> Result:
@@ -154,7 +154,7 @@ class Websum:
 
         The arguments after `progress` are for websum's own server and CLI.
         """
-        call = Call(self._services, progress, face, patience, files, flags)
+        call = Call(self._services, progress, interface, client_timeout, files, flags)
         budget = call.budget(asked_tokens(arguments))  # Before parsing, since a refusal must fit too.
         tokens.start_loading(self._services.download_file)
         try:

@@ -115,7 +115,7 @@ class Services:
 
         return download_file(self.settings, url)
 
-    def shared(self, factory: Callable[[Services], Part]) -> Part:
+    def state_of(self, factory: Callable[[Services], Part]) -> Part:
         """A tool's own state, such as its sessions: made once by `factory`, and closed with the rest."""
         if factory not in self._parts:
             self._parts[factory] = self._own(factory(self))

@@ -164,8 +164,8 @@ async def test_progress_comes_while_the_caller_waits(make_settings, site):
 async def test_a_call_ends_before_its_client_gives_up(make_settings, monkeypatch):
     seen = []
 
-    async def call(self, tool, arguments, *, patience, **options):
-        seen.append(patience)
+    async def call(self, tool, arguments, *, client_timeout, **options):
+        seen.append(client_timeout)
         return Result()
 
     async def on_progress(*news):

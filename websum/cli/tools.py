@@ -128,7 +128,7 @@ async def _call(settings: Settings, tool: str, arguments: dict[str, Any], files:
         async with Websum(settings) as web:
             with progress_line() as progress:
                 result = await web.call(
-                    tool, arguments, progress=progress, face="cli", files=files, flags=repeated_flags()
+                    tool, arguments, progress=progress, interface="cli", files=files, flags=repeated_flags()
                 )
         if advice := Store(settings).size_hint():
             click.echo(advice, err=True)

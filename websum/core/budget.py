@@ -25,7 +25,7 @@ class Budget:
     limit: int
     structured: Literal["off", "slim", "full"] = "off"  # Some clients show the envelope instead, so it must fit too.
     deep_links: bool = False
-    spell: Callable[[NextCall], NextCall] | None = None  # Words the next call as this caller must make it.
+    reword_call: Callable[[NextCall], NextCall] | None = None  # Words the next call as this caller must make it.
     # A reply is composed more than once, mostly from the same passages.
     _costs: dict[Passage, int] = field(default_factory=dict, init=False, repr=False, compare=False)
     _text_costs: dict[Passage, int] = field(default_factory=dict, init=False, repr=False, compare=False)
@@ -52,12 +52,12 @@ class Budget:
 
     def excess(self, result: Result) -> int:
         """Tokens over the limit; 0 or less when the reply fits."""
-        return max(map(self._count, self._forms(result))) - self._text_limit(result)
+        return max(map(self._count, self._renderings(result))) - self._text_limit(result)
 
     def fits(self, result: Result) -> bool:
         # No token is shorter than a byte, which spares counting most replies.
         limit = self._text_limit(result)
-        return all(len(form.encode()) <= limit or self._count(form) <= limit for form in self._forms(result))
+        return all(len(form.encode()) <= limit or self._count(form) <= limit for form in self._renderings(result))
 
     def fit(self, compose: Callable[[int], Result]) -> Result:
         """Return `compose(room)` for about the largest room that fits.
@@ -69,7 +69,7 @@ class Budget:
         empty = compose(0)
 
         def reply(room: int, terse: bool) -> Result:
-            result = self._addressed(compose(room) if room else empty)
+            result = self._as_delivered(compose(room) if room else empty)
             return self._terse(result) if terse else result
 
         def largest(terse: bool) -> Result:
@@ -97,7 +97,7 @@ class Budget:
 
     def enforce(self, result: Result) -> Result:
         """The last line of defence, for errors and for a reply that is too large even when empty."""
-        result = self._addressed(result)
+        result = self._as_delivered(result)
         if self.fits(result):
             return result
         result = self._terse(result)
@@ -124,15 +124,17 @@ class Budget:
             self._counts[form] = count_tokens(form, 2 * self.limit)
         return self._counts[form]
 
-    def _addressed(self, result: Result) -> Result:
+    def _as_delivered(self, result: Result) -> Result:
         """The reply with its next calls and links as this caller gets them."""
-        if self.spell and result.next:
-            result = replace(result, next=self.spell(result.next), further=tuple(map(self.spell, result.further)))
+        if self.reword_call and result.next:
+            result = replace(
+                result, next=self.reword_call(result.next), further=tuple(map(self.reword_call, result.further))
+            )
         return replace(result, deep_links=self.deep_links)
 
-    def _forms(self, result: Result) -> list[str]:
+    def _renderings(self, result: Result) -> list[str]:
         """Each text that the caller may be shown."""
-        result = self._addressed(result)
+        result = self._as_delivered(result)
         untimed = replace(result, timings={})
         # The reply that was found to fit is checked once more as it leaves.
         text = next((text for known, text in self._rendered if known == untimed), None) or render_text(result)

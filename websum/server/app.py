@@ -78,8 +78,8 @@ def create_server(
                     name,
                     params.arguments or {},
                     progress=progress,
-                    face="http" if shared else "stdio",
-                    patience=_patience(context),
+                    interface="http" if shared else "stdio",
+                    client_timeout=_patience(context),
                 )
         except Exception as error:
             log.exception("%s crashed", name)

@@ -28,8 +28,10 @@ class Call:
 
     services: Services
     progress: Progress = no_progress
-    face: Literal["python", "cli", "stdio", "http"] = "python"  # Over "http", callers must not see each other's state.
-    patience: float | None = None  # Seconds after which the client gives up; set when it takes no progress.
+    interface: Literal["python", "cli", "stdio", "http"] = (
+        "python"  # Over "http", callers must not see each other's state.
+    )
+    client_timeout: float | None = None  # Seconds after which the client gives up; set when it takes no progress.
     files: tuple[Download, ...] = ()  # Those that the CLI or a program read itself. No MCP call has any.
     flags: tuple[str, ...] = ()  # Those of the command line, which the next command needs too.
     pages: int = 1  # The URLs of this call, which share the model's input limit.
@@ -42,18 +44,20 @@ class Call:
 
     @property
     def over_mcp(self) -> bool:
-        return self.face in ("stdio", "http")
+        return self.interface in ("stdio", "http")
 
     def budget(self, max_tokens: int | None) -> Budget:
         settings = self.settings
         limit = min(max_tokens, settings.max_tokens_ceiling or max_tokens) if max_tokens else settings.max_tokens
-        spell = partial(_spelled, self.face, self.flags, settings.tool_alias if self.over_mcp else None)
-        budget = Budget(limit, settings.structured if self.over_mcp else "off", settings.deep_links, spell)
+        reword_call = partial(
+            _as_caller_writes_it, self.interface, self.flags, settings.tool_alias if self.over_mcp else None
+        )
+        budget = Budget(limit, settings.structured if self.over_mcp else "off", settings.deep_links, reword_call)
         return self._budgets.setdefault(limit, budget)
 
     def deadline(self, seconds: float | None, default: float) -> float:
         """The `time.monotonic()` by which to reply, for a `deadline` argument of `seconds`."""
-        allowed = seconds or min(default, self.patience or default)
+        allowed = seconds or min(default, self.client_timeout or default)
         return self.started + min(allowed, self.settings.deadline_ceiling or allowed)
 
     def model_deadline(self, seconds: float | None = None) -> float:
@@ -65,8 +69,8 @@ class Call:
     def seconds_left(self, seconds: float | None) -> float | None:
         """Until the whole call must end, or None. An operator who allows longer waits knows the client's patience."""
         settings = self.settings
-        waits_longer = settings.summarizer_timeout or settings.request_timeout > (self.patience or 0)
-        end = (replace(self, patience=None) if waits_longer else self).deadline(seconds, math.inf)
+        waits_longer = settings.summarizer_timeout or settings.request_timeout > (self.client_timeout or 0)
+        end = (replace(self, client_timeout=None) if waits_longer else self).deadline(seconds, math.inf)
         return end - time.monotonic() if end < math.inf else None
 
     def out_of_time(self, seconds: float | None, doing: str, argument: str) -> WebsumError:
@@ -76,8 +80,8 @@ class Call:
         return DownloadError("timeout", f"{doing} timed out after {allowed:g} s.", hint, retryable=True)
 
 
-def _spelled(face: str, flags: tuple[str, ...], alias: str | None, following: NextCall) -> NextCall:
-    if face == "cli":
+def _as_caller_writes_it(interface: str, flags: tuple[str, ...], alias: str | None, following: NextCall) -> NextCall:
+    if interface == "cli":
         return replace(following, command=shell_command(following, flags))
     return replace(following, tool=alias) if alias and following.tool == "fetch_url" else following
 

@@ -34,8 +34,8 @@ def clock():
 @pytest.fixture
 async def services(wednesday, clock):
     class Clocked(Services):
-        def shared(self, factory):
-            return super().shared(with_clock if factory is Gateway else factory)
+        def state_of(self, factory):
+            return super().state_of(with_clock if factory is Gateway else factory)
 
     def with_clock(services):
         return Gateway(services, clock)
@@ -48,7 +48,7 @@ async def services(wednesday, clock):
 
 @pytest.fixture
 def get(services):
-    return lambda url=URL, source=SOURCE: services.shared(Gateway).get(source, url, Parsed, 60)
+    return lambda url=URL, source=SOURCE: services.state_of(Gateway).get(source, url, Parsed, 60)
 
 
 async def test_an_answer_is_shared_and_serves_for_its_lifetime(wednesday, get, clock):
@@ -114,7 +114,7 @@ async def test_a_source_that_hangs_is_left_alone_by_later_runs_too(wednesday, se
         await Gateway(hasty, clock).get(SOURCE, URL, Parsed, 60)
     await hasty.aclose()
     wednesday.serve(URL, "awake")
-    gateway = services.shared(Gateway)
+    gateway = services.state_of(Gateway)
     with pytest.raises(DownloadError, match="Try again in 10 minutes"):
         await gateway.get(SOURCE, URL, Parsed, 60)
     clock.now += PAUSE_AFTER_TIMEOUT
@@ -126,13 +126,13 @@ async def test_a_source_that_hangs_past_the_deadline_is_left_alone_before_it_tim
     asked, loop = asyncio.Event(), asyncio.get_running_loop()
     wednesday.serve(URL, lambda query: loop.call_soon_threadsafe(asked.set) and "", delay=5)
     async with aclosing(Services(wednesday.settings(request_timeout=60), wednesday.transport)) as services:
-        asking = asyncio.create_task(services.shared(Gateway).get(SOURCE, URL, Parsed, 60))
+        asking = asyncio.create_task(services.state_of(Gateway).get(SOURCE, URL, Parsed, 60))
         await asked.wait()
         asking.cancel()
         await asyncio.gather(asking, return_exceptions=True)
     async with aclosing(Services(wednesday.settings(), wednesday.transport)) as services:
         with pytest.raises(DownloadError, match="not asked again"):
-            await services.shared(Gateway).get(SOURCE, URL, Parsed, 60)
+            await services.state_of(Gateway).get(SOURCE, URL, Parsed, 60)
 
 
 async def test_edgars_passing_500_is_tried_again(wednesday, get):

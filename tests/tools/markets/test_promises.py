@@ -87,7 +87,7 @@ async def test_all_sources_failing_is_an_error(world, tool):
 async def test_a_slow_source_does_not_hold_up_the_reply(wednesday):
     wednesday.serve(pulse.VIX_URL, "", delay=5)
     with pytest.raises(DownloadError, match=r"Cboe \(timeout\)"):
-        await wednesday.ask_at(WEDNESDAY, "pulse", patience=0.2, market_disabled="fred")
+        await wednesday.ask_at(WEDNESDAY, "pulse", client_timeout=0.2, market_disabled="fred")
 
 
 @pytest.mark.parametrize("structured", ["off", "full"])

@@ -86,11 +86,11 @@ class World:
             assert result.is_error == (envelope["status"] == "error")
         return text_of(result), envelope
 
-    async def ask_at(self, now, tool, arguments=None, patience=None, **settings):
+    async def ask_at(self, now, tool, arguments=None, client_timeout=None, **settings):
         """At a chosen time. Gives the text and the Result."""
         services, definition = Services(self.settings(**settings), self.transport), load_tool(f"market_{tool}")
         try:
-            call = Call(services, patience=patience)
+            call = Call(services, client_timeout=client_timeout)
             result = await definition.run(call, definition.arguments.parse(arguments or {}), now)
         finally:
             await services.aclose()

@@ -52,7 +52,7 @@ def ask(tmp_path_factory):
         def ask(form, tool, question, **arguments):
             subject = {"find_similar": {"url": original}, "verify": {"answer": f"{question} [1]. {TIDES} [2] " * 9}}
             arguments |= subject.get(tool, {"query": question})
-            return runner.run(clients[form].call(tool, arguments, face="http"))
+            return runner.run(clients[form].call(tool, arguments, interface="http"))
 
         yield ask
         for client in clients.values():

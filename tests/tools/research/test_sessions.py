@@ -60,7 +60,7 @@ async def test_a_session_of_the_command_line_outlives_its_process(web):
 
     async def run(tool, **arguments):
         async with Websum(web.settings()) as client:
-            return await client.call(tool, arguments, face="cli")
+            return await client.call(tool, arguments, interface="cli")
 
     session_id = (await run("answer", query="harbour tide")).data["session_id"]
     assert (await run("answer", query="island ferry", session_id=session_id)).passages[0].citation == 2
@@ -79,7 +79,7 @@ async def test_sessions_can_be_turned_off(web):
 
 
 async def test_sessions_and_their_numbers_are_bounded(make_settings):
-    call = Call(Services(make_settings()), face="http")
+    call = Call(Services(make_settings()), interface="http")
     sessions, made = Sessions(call.services), [Session() for _ in range(MAX_SESSIONS + 1)]
     for session in made:
         await sessions.keep(call, session)

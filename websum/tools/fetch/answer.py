@@ -87,7 +87,7 @@ def _show_passages(page: Page, choice: Choice) -> Result:
         if sections := take(names, reply.room - line_cost("Next best:"), line_cost):
             reply.add_lines(page.source, [f"Next best: {'; '.join(sections)}"], after_passages=True)
         note, reply.next = _what_next(page, choice, passages)
-        reply.note(f"Excerpts by {choice.chooser}: {page.share(passages)}.{note}")
+        reply.note(f"Excerpts by {choice.chooser}: {page.describe_share(passages)}.{note}")
 
     return page.reply(write)
 
@@ -113,7 +113,7 @@ def _what_next(page: Page, choice: Choice, shown: Sequence[Passage]) -> tuple[st
     ranking = choice.ranking
     if shown and not choice.is_complete and (rest := ranking.left_out(shown)):
         return _call_for_rest(page, rest, "Not all of the answer fits" if ranking.wholes else "More rows match as well")
-    if choice.can_read_on and page.ref_lasts and (choice.picks or not shown):
+    if choice.can_read_on and page.ref_stays_valid and (choice.picks or not shown):
         asked = page.arguments.model_dump(include={"context", "keywords"}, exclude_defaults=True)
         return "", page.next_call("Have the model read the rest", **asked)
     if ranking.is_weak and not (ranking.question.keywords or ranking.missing.is_decisive or choice.picks):

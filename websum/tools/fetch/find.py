@@ -69,7 +69,7 @@ async def _with_dropped_parts(call: Call, page: Page) -> Page | None:
         return None
     reading = replace(page.reading, document=everything.document, on_disk=everything.on_disk, fragment="")
     wider = await in_thread(open_page, reading, arguments.model_copy(update={"selector": "body"}), page.budget)
-    return replace(wider, ref_lasts=page.ref_lasts)
+    return replace(wider, ref_stays_valid=page.ref_stays_valid)
 
 
 def _show_matches(page: Page, found: Found) -> Result:

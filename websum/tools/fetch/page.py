@@ -48,7 +48,7 @@ class Page:
     tokens: int  # The size of the whole page.
     scope: Passage  # The whole page, or the part that a fragment or a ref selects.
     notes: tuple[str, ...] = ()
-    ref_lasts: bool = True  # False when the next call will come from a process that does not have this page.
+    ref_stays_valid: bool = True  # False when the next call will come from a process that does not have this page.
     resumes: bool = False  # The scope begins inside a block, where the last reply ended.
     links: tuple[Link, ...] = ()  # The page's links that match the question better than its text does.
 
@@ -151,7 +151,7 @@ class Page:
         elif scope.last < len(document.blocks) or (scope.first > 1 and "start" not in arguments):
             part = f"#{block_label(scope.first, scope.last)}"
         target, asked = document.ref, {"max_tokens", "links"}
-        if not self.ref_lasts:
+        if not self.ref_stays_valid:
             target, asked = "-" if document.url == "stdin:" else document.url, asked | {"selector", "exclude", "format"}
             purpose += ", with your credentials in the URL" * _had_credentials(self.arguments.url)
         options = self.arguments.model_dump(include=asked, exclude_defaults=True)
@@ -160,7 +160,7 @@ class Page:
     def trim(self, passage: Passage, room: int) -> Passage | None:
         return trim(passage, room, self.budget.cost)
 
-    def share(self, passages: Sequence[Passage]) -> str:
+    def describe_share(self, passages: Sequence[Passage]) -> str:
         return f"{sum(map(self.budget.text_cost, passages))} of {self.tokens} tokens"
 
 

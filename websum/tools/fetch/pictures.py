@@ -35,7 +35,9 @@ def note_pictures(page: Page) -> Page:
     """Say what is a picture, and name the call that shows it."""
     document, blocks = page.document, page.document.blocks
     if document.picture:
-        return page.with_note(_spelled(page, _image_call(page, "This is an image. A model that can see gets it with")))
+        return page.with_note(
+            _as_caller_writes_it(page, _image_call(page, "This is an image. A model that can see gets it with"))
+        )
     if not (document.scanned_pages and blocks):
         return page
     in_scope = range(blocks[page.scope.first - 1].page or 1, (blocks[page.scope.last - 1].page or 0) + 1)
@@ -46,7 +48,7 @@ def note_pictures(page: Page) -> Page:
     said = f"Page {listed} is a scan" if len(scans) == 1 else f"Pages {listed} are scans"
     said += ", whose text is not here. Run OCR, or if you can see images"
     page = replace(page, reading=replace(page.reading, partial=page.reading.partial or len(scans) == len(in_scope)))
-    return page.with_note(_spelled(page, _image_call(page, said, scans[0])))
+    return page.with_note(_as_caller_writes_it(page, _image_call(page, said, scans[0])))
 
 
 def _image_call(page: Page, purpose: str, number: int | None = None) -> NextCall:
@@ -55,5 +57,5 @@ def _image_call(page: Page, purpose: str, number: int | None = None) -> NextCall
     return replace(following, arguments=following.arguments | {"url": url, "format": "image"})
 
 
-def _spelled(page: Page, following: NextCall) -> str:
-    return render_call(page.budget.spell(following) if page.budget.spell else following)
+def _as_caller_writes_it(page: Page, following: NextCall) -> str:
+    return render_call(page.budget.reword_call(following) if page.budget.reword_call else following)

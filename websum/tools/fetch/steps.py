@@ -66,7 +66,7 @@ async def _prepare(call: Call, arguments: FetchArguments, budget: Budget) -> Com
         if recovered := await recover_from_wrong_url(call, arguments, missing, budget):
             return recovered
     page = await in_thread(open_page, reading, arguments, budget)
-    page = replace(page, ref_lasts=reading.on_disk or call.face != "cli")
+    page = replace(page, ref_stays_valid=reading.on_disk or call.interface != "cli")
     if arguments.format == "image":
         image = await show_image(call, page)
         return lambda budget: image

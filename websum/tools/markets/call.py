@@ -159,7 +159,7 @@ class MarketCall:
             return None
         try:
             async with asyncio.timeout(self._deadline - time.monotonic()):
-                answer = await ask(self.call.services.shared(Gateway))
+                answer = await ask(self.call.services.state_of(Gateway))
         except TimeoutError:
             raise DownloadError("timeout", "", "Try again.", retryable=True) from None
         if answer.failure:

@@ -82,23 +82,23 @@ class Sessions:
         session_id = session_id.strip("\"'`.").lower()
         if not call.settings.sessions:
             return None
-        if call.face == "http":
+        if call.interface == "http":
             return self._by_id.get(session_id)
         if session_id in ("", self._own.id):
             return self._own
-        if call.face == "cli" and (saved := await in_thread(self._services.store.recall, _MEMO, session_id)):
+        if call.interface == "cli" and (saved := await in_thread(self._services.store.recall, _MEMO, session_id)):
             return Session(session_id, OrderedDict((CitedSpan(*place), number) for place, number in json.loads(saved)))
         return None
 
     async def open(self, call: Call, session_id: str) -> Session:
         if not call.settings.sessions:
             return Session("")
-        return await self.find(call, session_id) or (Session() if call.face == "http" else self._own)
+        return await self.find(call, session_id) or (Session() if call.interface == "http" else self._own)
 
     async def keep(self, call: Call, session: Session) -> None:
-        if session.id and call.face == "http":
+        if session.id and call.interface == "http":
             self._by_id.put(session.id, session)
-        elif session.id and session.numbers and call.face == "cli":
+        elif session.id and session.numbers and call.interface == "cli":
             await in_thread(self._save, session)
 
     def _save(self, session: Session) -> None:
@@ -112,7 +112,7 @@ async def cited_reply(
     call: Call, session_id: str, budget: Budget, write: Callable[[Reply, Session], None], base: Result
 ) -> Result:
     """Build a reply, and record the numbers of that reply alone: a draft that did not fit was never seen."""
-    sessions = call.services.shared(Sessions)
+    sessions = call.services.state_of(Sessions)
     session = await sessions.open(call, session_id)
     is_small = budget.limit < SMALL_BUDGET
 
@@ -126,9 +126,9 @@ async def cited_reply(
         reply.data["session_id"] = session.id
         if session_id and session.id not in session_id.lower():
             reply.note("That session_id is unknown, so its numbers no longer hold.", first=True)
-        if call.face == "http":  # In the summary, which outlasts the notes in a small budget.
+        if call.interface == "http":  # In the summary, which outlasts the notes in a small budget.
             reply.summary = f"{reply.summary} session_id={session.id}".strip()
-        elif call.face == "cli" and call.settings.store and not is_small and (reply.passages or is_measuring):
+        elif call.interface == "cli" and call.settings.store and not is_small and (reply.passages or is_measuring):
             reply.note(f"To keep or verify these numbers: --session-id {session.id}")
 
     async with session.lock:

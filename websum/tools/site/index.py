@@ -84,7 +84,7 @@ class SiteIndex:
     def __init__(self, visit: SiteVisit, *, follows_docs_host: bool = False) -> None:
         """With `follows_docs_host`, a link such as "Docs" may lead to another host of the same owner."""
         self._visit, self._follows_docs_host = visit, follows_docs_host
-        self._kept = visit.call.services.shared(KeptIndexes)
+        self._kept = visit.call.services.state_of(KeptIndexes)
         self._waiting: dict[str, IndexLink] = {}
         self._asked: dict[str, IndexLink] = {}
         self._guessed: set[str] = set()

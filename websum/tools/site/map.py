@@ -73,7 +73,7 @@ class RecentMaps:
 
 
 async def map_site(call: Call, args: MapArguments) -> Result:
-    return await in_thread(_reply, call, args, await call.services.shared(RecentMaps).get(call, args))
+    return await in_thread(_reply, call, args, await call.services.state_of(RecentMaps).get(call, args))
 
 
 class Mapper:
@@ -171,7 +171,7 @@ def _reply(call: Call, args: MapArguments, site: SiteMap) -> Result:
         raise UsageError("bad_argument", f"start is {args.start}, but the map has {total} URLs.", "Leave out start.")
     rest, shown_url = site.links[skipped:], without_credentials(site.url)
     again = {"url": shown_url, **args.model_dump(exclude_defaults=True, exclude={"url"})}
-    if call.face == "cli":  # A terminal has room for all the rest.
+    if call.interface == "cli":  # A terminal has room for all the rest.
         again["max_tokens"] = sum(line_cost(_line(link)) for link in rest) + _AROUND_THE_LIST
 
     # With a context the budget is a ceiling: the matches come first, and the rest only when it is asked for.

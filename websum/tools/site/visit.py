@@ -88,7 +88,7 @@ class SiteVisit:
         url = with_login_of(self.start_url, url)
         if not delay:
             return await self._counted(fetch(url), tries)
-        lock, throttle = self.call.services.shared(CrawlDelays).of(url)
+        lock, throttle = self.call.services.state_of(CrawlDelays).of(url)
         async with lock:
             if not await throttle.take_turn(self.deadline - time.monotonic()):
                 raise OutOfTime

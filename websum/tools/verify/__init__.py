@@ -126,7 +126,7 @@ class _Sources:
 
     async def add_session(self, session_id: str, cited: set[str]) -> bool:
         """Add the session's cited and recent quotes. Return whether there is such a session."""
-        session = await self.call.services.shared(Sessions).find(self.call, session_id)
+        session = await self.call.services.state_of(Sessions).find(self.call, session_id)
         shown = list(session.numbers.items()) if session else []
         for age, (place, number) in enumerate(reversed(shown)):
             if str(number) in self.known or not (str(number) in cited or age < _RECENT_CITATIONS):
@@ -161,7 +161,7 @@ def _nothing_to_check(call: Call, args: VerifyArguments, has_session: bool) -> U
         cause, first = "Sessions are off, so [n] names no passage.", "Give each number's text"
     elif args.session_id and not has_session:
         cause, first = "That session_id is unknown or has expired.", "Call research again"
-    elif call.face in ("http", "cli"):
+    elif call.interface in ("http", "cli"):
         first = "Pass the session_id that research or answer gave"
     return UsageError("no_passages", cause, f"{first}, or pass passages, or cite refs such as ws:3f9a1c2b7d@2#b7.")
 
