@@ -26,6 +26,17 @@ def short_pauses(monkeypatch):
     monkeypatch.setattr("websum.net.retries.FIRST_PAUSE", 0.001)
 
 
+@pytest.fixture(autouse=True)
+def ddgs_answers(monkeypatch):
+    """Puts a function in place of the library's search. Until a test gives one, asking ddgs fails the test."""
+
+    def use(search):
+        monkeypatch.setattr(keyless.DdgsClient, "_search_sync", lambda client, *given, **more: search(*given, **more))
+
+    use(lambda *arguments, **options: pytest.fail("ddgs was asked"))
+    return use
+
+
 def results(*numbers, host="site.test"):
     return [{"url": f"https://{host}/{number}", "title": f"Title {number}"} for number in numbers]
 
@@ -38,9 +49,9 @@ def ok(*numbers):
 class Scripted:
     """Answers in turn, and repeats the last."""
 
-    def __init__(self, *replies, ddgs=None, **settings):
+    def __init__(self, *replies, **settings):
         self.replies, self.requests = replies, []
-        self.web = WebSearch(Settings(**settings), httpx.MockTransport(self._answer), ddgs or self._never)
+        self.web = WebSearch(Settings(**settings), httpx.MockTransport(self._answer))
 
     def _answer(self, request):
         self.requests.append(request)
@@ -48,10 +59,6 @@ class Scripted:
         if isinstance(reply, Exception):
             raise reply
         return reply(request) if callable(reply) else reply
-
-    def _never(self, *arguments, **options):
-        self.requests.append("ddgs")
-        return []
 
     def sent(self, index=0):
         request = self.requests[index]
@@ -236,7 +243,7 @@ async def test_tavily_request():
             "Bad ***",
             1,
         ),
-        (TAVILY, httpx.Response(429, headers={"Retry-After": "60"}), "rate_limited", "Retry in 60 s", 1),
+        (TAVILY, httpx.Response(429, headers={"Retry-After": "60"}), "rate_limited", "try again in 60 s", 1),
         (TAVILY, httpx.Response(429, headers={"Retry-After": "0"}), "rate_limited", "WEBSUM_BRAVE_API_KEY", 3),
     ],
 )
@@ -252,10 +259,12 @@ def brave_limit(remaining, limit="1, 2000"):
     return httpx.Response(429, headers=headers)
 
 
-async def test_a_spent_month_is_not_asked_again():
-    scripted = Scripted(brave_limit("1, 0"), **BRAVE)
-    assert ["10 days" in (await scripted.failure()).hint for _ in range(2)] == [True, True]
-    assert len(scripted.requests) == 1
+@pytest.mark.parametrize(("reply", "wait"), [(brave_limit("1, 0"), "10 days"), (httpx.Response(429), "60 s")])
+async def test_a_spent_limit_is_not_asked_again_and_is_told_in_the_same_words(reply, wait):
+    scripted = Scripted(reply, **BRAVE)
+    first, later = await scripted.failure(), await scripted.failure()
+    assert (first.message, len(scripted.requests)) == (later.message, 1)
+    assert first.hint == f"Set WEBSUM_TAVILY_API_KEY, or try again in {wait}." and later.hint[:40] == first.hint[:40]
 
 
 async def test_searches_at_once_take_turns_after_a_limit_per_second():
@@ -327,7 +336,7 @@ async def test_a_result_is_shown_without_its_secrets_and_read_with_them():
     assert "k3Zq8v" not in repr(hit)
 
 
-async def test_ddgs_is_asked_for_what_the_library_has():
+async def test_ddgs_is_asked_for_what_the_library_has(ddgs_answers):
     from ddgs.ddgs import DDGS
     from ddgs.engines import ENGINES
 
@@ -337,7 +346,8 @@ async def test_ddgs_is_asked_for_what_the_library_has():
         calls.append((kind, text, options))
         return [{"href" if kind == "text" else "url": "https://site.test/1", "title": "Tides", "body": "Twice a day"}]
 
-    scripted = Scripted(ddgs=ddgs, user_location="GB", search_language="en-gb")
+    ddgs_answers(ddgs)
+    scripted = Scripted(user_location="GB", search_language="en-gb")
     for category in ("general", "news"):
         assert (await scripted.search(limit=1, category=category, freshness="month")).hits[0].snippet == "Twice a day"
     for kind, _, options in calls:
@@ -347,14 +357,15 @@ async def test_ddgs_is_asked_for_what_the_library_has():
     assert set(keyless.TEXT_ENGINES) <= ENGINES["text"].keys()
 
 
-async def test_ddgs_failures():
+async def test_ddgs_failures(ddgs_answers):
     from ddgs.exceptions import DDGSException, RatelimitException, TimeoutException
 
     def raising(error):
         def ddgs(*arguments, **options):
             raise error
 
-        return Scripted(ddgs=ddgs)
+        ddgs_answers(ddgs)
+        return Scripted()
 
     empty = await raising(DDGSException("No results found.")).search()
     assert (empty.hits, "rate limit" in empty.notes[0]) == ((), True)

@@ -10,11 +10,9 @@ included. The mending is done in subclasses, since the program around websum may
 from __future__ import annotations
 
 import asyncio
-import functools
 import json
 import math
 import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -28,12 +26,9 @@ from ddgs.results import BaseResult, NewsResult, TextResult
 
 from websum.core.errors import SearchError, SettingsError
 from websum.net.transport import Proxies, tls_context
-from websum.search.providers import rate_limit, timed_out
-from websum.search.query import Category, Hit, Locale, SearchAnswer, SearchQuery
+from websum.search.providers import RateLimited, timed_out
+from websum.search.query import Hit, SearchAnswer, SearchQuery
 from websum.settings import Settings
-
-# Takes "text" or "news", the query, and the options of `DDGS.text`. It blocks.
-KeylessSearch = Callable[..., list[dict[str, Any]]]
 
 # The engines are named because "auto" asks two encyclopedias first, and stops once it has enough results. Releases of
 # ddgs add and drop engines, so only those that the installed one has are kept.
@@ -49,56 +44,43 @@ _EMPTY = (
 )
 
 
-class Keyless:
-    """The provider `ddgs`. The library blocks, so its searches run in threads of their own."""
+_threads = ThreadPoolExecutor(_SEARCHES_AT_ONCE, "websum-ddgs")  # The library blocks.
 
-    categories: tuple[Category, ...] = ("general", "news")
 
-    def __init__(self, settings: Settings, search: KeylessSearch | None = None) -> None:
-        self._settings = settings
-        self._search = search or self._through_ddgs
-        self._threads = ThreadPoolExecutor(_SEARCHES_AT_ONCE, "websum-ddgs")
+async def ddgs(settings: Settings, query: SearchQuery, number: int) -> SearchAnswer:
+    """Return one page of results, as the functions of `providers` do."""
+    seconds = 2 * settings.request_timeout  # It asks its engines in rounds.
+    try:
+        rows = await asyncio.wait_for(asyncio.wrap_future(_threads.submit(_search, settings, query, number)), seconds)
+    except SettingsError:
+        raise
+    except (TimeoutError, TimeoutException):
+        raise timed_out("ddgs", seconds) from None
+    except RatelimitException:
+        raise RateLimited from None
+    except Exception as error:  # The library passes on whatever an engine's parser raised.
+        if "No results found" not in str(error):
+            hint = "Check the connection, or set WEBSUM_SEARXNG_URL, WEBSUM_BRAVE_API_KEY or WEBSUM_TAVILY_API_KEY."
+            raise SearchError("search_unreachable", "ddgs reached no search engine.", hint, True) from None
+        rows = []  # An engine's 202, 403 or 429 also comes to this.
+    hits = tuple(
+        Hit.of(row.get("href") or row.get("url"), row.get("title"), row.get("body"), row.get("date")) for row in rows
+    )
+    return SearchAnswer(hits, notes=() if hits or number > 1 else (_EMPTY,), more=bool(hits))
 
-    async def page(self, query: SearchQuery, locale: Locale, number: int) -> SearchAnswer:
-        news = query.category == "news"
-        engines = NEWS_ENGINES if news else TEXT_ENGINES
-        country = _REGION_SPELLINGS.get(locale.country, locale.country.lower())
-        search = functools.partial(
-            self._search,
-            "news" if news else "text",
-            query.words(),
-            region=f"{country or 'us'}-{locale.base_language or 'en'}",
-            timelimit=query.window and query.window[0],
-            max_results=max(query.limit, 10),
-            page=number,
-            backend=",".join(name for name in engines if not (query.window and name in _ENGINES_WITHOUT_DATE_FILTER)),
-        )
-        seconds = 2 * self._settings.request_timeout  # It asks its engines in rounds.
-        try:
-            rows = await asyncio.wait_for(asyncio.get_running_loop().run_in_executor(self._threads, search), seconds)
-        except SettingsError:
-            raise
-        except (TimeoutError, TimeoutException):
-            raise timed_out("ddgs", seconds) from None
-        except RatelimitException:
-            raise rate_limit("ddgs", None) from None
-        except Exception as error:  # The library passes on whatever an engine's parser raised.
-            if "No results found" not in str(error):
-                hint = "Check the connection, or set WEBSUM_SEARXNG_URL, WEBSUM_BRAVE_API_KEY or WEBSUM_TAVILY_API_KEY."
-                raise SearchError("search_unreachable", "ddgs reached no search engine.", hint, True) from None
-            rows = []  # Also what an engine's 202, 403 or 429 comes to.
-        hits = tuple(
-            Hit.of(row.get("href") or row.get("url"), row.get("title"), row.get("body"), row.get("date"))
-            for row in rows
-        )
-        return SearchAnswer(hits, notes=() if hits or number > 1 else (_EMPTY,), more=bool(hits))
 
-    def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-
-    def _through_ddgs(self, kind: str, text: str, **options: Any) -> list[dict[str, Any]]:
-        client = DdgsClient(self._settings)
-        return client.news(text, **options) if kind == "news" else client.text(text, **options)
+def _search(settings: Settings, query: SearchQuery, number: int) -> list[dict[str, Any]]:
+    client = DdgsClient(settings)
+    search, engines = (client.news, NEWS_ENGINES) if query.category == "news" else (client.text, TEXT_ENGINES)
+    country = _REGION_SPELLINGS.get(query.country, query.country.lower())
+    return search(
+        query.words(),
+        region=f"{country or 'us'}-{query.base_language or 'en'}",
+        timelimit=query.window and query.window[0],
+        max_results=max(query.limit, 10),
+        page=number,
+        backend=",".join(name for name in engines if not (query.window and name in _ENGINES_WITHOUT_DATE_FILTER)),
+    )
 
 
 class _KeepsUrl(BaseResult):

@@ -1,4 +1,7 @@
-"""The providers that have a JSON API, which are SearXNG, Brave and Tavily, and the failures that they share."""
+"""The providers that have a JSON API, which are SearXNG, Brave and Tavily.
+
+Each is a function that returns one page of results, counted from 1, and raises a SearchError or RateLimited.
+"""
 
 from __future__ import annotations
 
@@ -14,9 +17,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 from websum.core.errors import DownloadError, SearchError
 from websum.net.retries import RETRIED_API_STATUSES, retry_after
-from websum.search.query import Category, Hit, Locale, SearchAnswer, SearchQuery, today
+from websum.search.query import Category, Hit, SearchAnswer, SearchQuery, today
 from websum.settings import Settings
-from websum.text.plural import wait_in_words
 
 if TYPE_CHECKING:
     import httpx
@@ -24,17 +26,21 @@ if TYPE_CHECKING:
 MAX_REPLY_BYTES = 5_000_000
 
 
+@dataclass(eq=False)
+class RateLimited(Exception):
+    """A provider was asked too often. WebSearch words the error, as it does while the provider is then left alone."""
+
+    seconds: float | None = None  # The wait that the provider names.
+
+
 def other_keys(provider: str) -> str:
-    """The settings that would add a provider other than this one."""
+    """Name the settings that would add a provider other than this one."""
     return " or ".join(f"WEBSUM_{name.upper()}_API_KEY" for name in ("brave", "tavily") if name != provider)
 
 
-def rate_limit(provider: str, retry_after: float | None, cause: str = "") -> SearchError:
-    """The error for a provider's rate limit, with when to retry and what else to set up."""
-    when = "a minute or so" if retry_after is None else wait_in_words(retry_after)
-    hint = f"Retry in {when}, or set {other_keys(provider)}."
-    message = f"{provider} hit a rate limit{f' ({cause})' if cause else ''}."
-    return SearchError("rate_limited", message, hint, True, 429, retry_after=retry_after)
+def timed_out(provider: str, seconds: float) -> SearchError:
+    hint = "Try again in a few minutes, or raise WEBSUM_REQUEST_TIMEOUT."
+    return SearchError("search_timeout", f"{provider} did not answer in {seconds:g} s.", hint, True)
 
 
 def _spent_quota(provider: str, status: int) -> SearchError:
@@ -56,25 +62,25 @@ class ProviderReply:
     headers: httpx.Headers
     body: dict[str, Any]  # Empty unless a JSON object came.
 
-    def failure(self, detail: object = None) -> SearchError:
-        """The error for a reply without results that the provider's own rules did not explain."""
+    def failure(self, detail: object = None) -> SearchError | RateLimited:
+        """Return the error for a reply without results that the provider's own rules did not explain."""
         if self.status == 429:
-            return rate_limit(self.provider, retry_after(self.headers))
+            return RateLimited(retry_after(self.headers))
         what = "without a list of results" if self.status == 200 else f"HTTP {self.status}"
         said = f": {detail.rstrip('.')}" if isinstance(detail, str) and detail else ""
-        code = "bad_search_request" if self.status in (400, 422) else "search_failed"
-        hint = "Try again later, or list another provider in WEBSUM_SEARCH_PROVIDERS."
-        if code == "bad_search_request":
+        message = f"{self.provider} answered {what}{said}."
+        if self.status in (400, 422):
             hint = "Try a simpler query with fewer filters."
-        retryable = self.status in RETRIED_API_STATUSES
-        return SearchError(code, f"{self.provider} answered {what}{said}.", hint, retryable, self.status)
+            return SearchError("bad_search_request", message, hint, http_status=self.status)
+        hint = "Try again later, or list another provider in WEBSUM_SEARCH_PROVIDERS."
+        return SearchError("search_failed", message, hint, self.status in RETRIED_API_STATUSES, self.status)
 
 
 class JsonApi:
     """Makes the providers' requests, with no address guard: the operator chose them, and they are often local."""
 
     def __init__(self, settings: Settings, transport: httpx.AsyncBaseTransport | None) -> None:
-        self._settings = settings
+        self.settings = settings
         self._transport = transport
         self._client: httpx.AsyncClient | None = None
 
@@ -86,9 +92,10 @@ class JsonApi:
         from websum.net.responses import read_body
         from websum.net.transport import endpoint_client
 
-        headers = {"Accept": "application/json", "User-Agent": self._settings.user_agent}
-        self._client = self._client or endpoint_client(self._settings, headers, self._transport)
-        seconds = self._settings.request_timeout
+        headers = {"Accept": "application/json", "User-Agent": self.settings.user_agent}
+        self._client = self._client or endpoint_client(self.settings, headers, self._transport)
+        seconds = self.settings.request_timeout
+        hint = "Check WEBSUM_SEARXNG_URL and that it is running." if provider == "searxng" else "Check the connection."
         try:
             async with (
                 asyncio.timeout(seconds),
@@ -99,28 +106,22 @@ class JsonApi:
             raise timed_out(provider, seconds) from None
         except DownloadError as error:
             problem = "over 5 MB" if error.code == "too_large" else "a reply that cannot be decompressed"
-            raise SearchError("search_failed", f"{provider} sent {problem}.", _connection_hint(provider)) from None
+            raise SearchError("search_failed", f"{provider} sent {problem}.", hint) from None
         except httpx.HTTPError as error:
             cause = connection_error(provider, error) if isinstance(error, httpx.TransportError) else None
             if cause and cause.code in ("certificate", "tls", "proxy"):
                 raise SearchError("search_unreachable", cause.message, cause.hint, cause.retryable) from None
             message = f"{provider} could not be reached ({type(error).__name__})."
-            raise SearchError("search_unreachable", message, _connection_hint(provider), True) from None
+            raise SearchError("search_unreachable", message, hint, True) from None
         try:
             body = json.loads(received)
         except (ValueError, RecursionError):
             body = {}
-        body = body if isinstance(body, dict) else {}
-        return ProviderReply(provider, response.status_code, response.headers, body)
+        return ProviderReply(provider, response.status_code, response.headers, body if isinstance(body, dict) else {})
 
     async def aclose(self) -> None:
         if self._client:
             await self._client.aclose()
-
-
-def timed_out(provider: str, seconds: float) -> SearchError:
-    hint = "Try again in a few minutes, or raise WEBSUM_REQUEST_TIMEOUT."
-    return SearchError("search_timeout", f"{provider} did not answer in {seconds:g} s.", hint, True)
 
 
 def _field(value: object, *path: str) -> Any:
@@ -135,8 +136,22 @@ def _items(value: object, kind: type) -> list[Any]:
     return [item for item in value if isinstance(item, kind)] if isinstance(value, list) else []
 
 
-def _connection_hint(provider: str) -> str:
-    return "Check WEBSUM_SEARXNG_URL and that it is running." if provider == "searxng" else "Check the connection."
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}
+
+
+def _hits(results: object, date_field: str) -> tuple[Hit, ...]:
+    """Read the results of SearXNG or Tavily, which differ only in the name of the date."""
+    fields = ("url", "title", "content", date_field, "author", "score")
+    return tuple(Hit.of(*map(result.get, fields)) for result in _items(results, dict))
+
+
+def categories_of(provider: str, settings: Settings) -> tuple[Category, ...]:
+    if provider != "searxng":
+        return "general", "news"
+    # SearXNG adds a category's engines to those that its URL names, which would widen the operator's choice.
+    names_engines = "engines" in dict(parse_qsl(urlsplit(settings.searxng_url or "").query))
+    return ("general",) if names_engines else ("general", "news", "science", "code")
 
 
 # A word such as `!wp`, `!!g`, `:fr` or `<3` would choose an engine, a redirect, a language or a timeout.
@@ -144,128 +159,92 @@ _COMMAND = re.compile(r"(?<!\S)(?:[!:]\S*|<\d+)(?!\S)")
 _THROTTLED = re.compile(r"too many requests|captcha", re.IGNORECASE)
 
 
-class Searxng:
-    """SearXNG's search API: https://docs.searxng.org/dev/search_api.html"""
-
-    def __init__(self, api: JsonApi, url: str) -> None:
-        self._api = api
-        parts = urlsplit(url)
-        path = parts.path.rstrip("/").removesuffix("/search")
-        self._url = parts._replace(path=f"{path}/search", query="", fragment="").geturl()
-        self._own_parameters = dict(parse_qsl(parts.query))  # Such as `engines` or `tokens`.
-        # SearXNG adds a category's engines to those that are named, which would widen the operator's choice.
-        has_engines = "engines" in self._own_parameters
-        self.categories: tuple[Category, ...] = ("general",) if has_engines else ("general", "news", "science", "code")
-
-    async def page(self, query: SearchQuery, locale: Locale, number: int) -> SearchAnswer:
-        category = query.category if query.category in self.categories else "general"
-        # SearXNG skips the engines that have no date filter, which for code and science is nearly all of them.
-        window = query.window if category in ("general", "news") else None
-        parameters = {
-            "q": _COMMAND.sub(r'"\g<0>"', query.words()),
-            "format": "json",
-            "pageno": str(number),
-            "categories": {"general": "", "code": "it"}.get(category, category),
-            "time_range": window,
-            "language": _searxng_language(locale),
-        }
-        sent = self._own_parameters | {name: value for name, value in parameters.items() if value}
-        reply = await self._api.ask("searxng", "GET", self._url, follow=True, params=sent)
-        if reply.status == 403:
-            hint = "Add json to search.formats in its settings.yml."
-            raise SearchError("search_failed", "searxng refused to answer in JSON (HTTP 403).", hint, http_status=403)
-        if reply.status == 429 and "retry-after" not in reply.headers:
-            # Its limiter takes any client that is no browser for a bot, so waiting would not help.
-            hint = "Set server.limiter: false in its settings.yml, or add this machine to pass_ip in its limiter.toml."
-            raise SearchError("rate_limited", "searxng's limiter refuses websum (HTTP 429).", hint, http_status=429)
-        if reply.status in (401, 404) or (reply.status == 200 and not isinstance(reply.body.get("results"), list)):
-            hint = "Check that WEBSUM_SEARXNG_URL is a SearXNG instance, with user:password@ if it needs a login."
-            raise SearchError("search_failed", reply.failure().message, hint, http_status=reply.status)
-        if reply.status != 200:
-            raise reply.failure(reply.body.get("error"))
-        hits = tuple(
-            Hit.of(*map(result.get, ("url", "title", "content", "publishedDate", "author", "score")))
-            for result in _items(reply.body["results"], dict)
-        )
-        # Some engine is nearly always down, so the list matters only when it explains an empty answer.
-        silent = [pair for pair in _items(reply.body.get("unresponsive_engines"), list) if len(pair) >= 2]
-        if hits or number > 1 or not silent:
-            suggestions = tuple(_items(reply.body.get("suggestions"), str))
-            is_undated = query.window and not window and not all(hit.published for hit in hits)
-            notes = ("Results without a date may be older than asked.",) if is_undated else ()
-            return SearchAnswer(hits, suggestions=suggestions, notes=notes, more=bool(hits))
-        reasons = ", ".join(f"{engine}: {reason}"[:60] for engine, reason, *_ in silent[:4])
-        if _THROTTLED.search(reasons):
-            raise rate_limit("searxng", None, reasons)
-        return SearchAnswer(notes=(f"Some of searxng's engines failed ({reasons}).",), partial=True)
+async def searxng(api: JsonApi, url: str, query: SearchQuery, number: int) -> SearchAnswer:
+    """Ask SearXNG's search API: https://docs.searxng.org/dev/search_api.html"""
+    # SearXNG skips the engines that have no date filter, which for code and science is nearly all of them.
+    window = query.window if query.category in ("general", "news") else None
+    # It has no country parameter, so a country counts only as the region of a language.
+    language, _, region = query.language.partition("-")
+    region = region.upper() if len(region) == 2 else query.country
+    parameters = {
+        "q": _COMMAND.sub(r'"\g<0>"', query.words()),
+        "format": "json",
+        "pageno": str(number),
+        "categories": {"general": "", "code": "it"}.get(query.category, query.category),
+        "time_range": window,
+        "language": f"{language}-{region}" if language and region else language,
+    }
+    parts = urlsplit(url)  # Its query may hold the operator's own parameters, such as `engines` or `tokens`.
+    url = parts._replace(
+        path=f"{parts.path.rstrip('/').removesuffix('/search')}/search", query="", fragment=""
+    ).geturl()
+    reply = await api.ask("searxng", "GET", url, follow=True, params=dict(parse_qsl(parts.query)) | _given(parameters))
+    if reply.status != 200 or not isinstance(reply.body.get("results"), list):
+        raise _searxng_failure(reply)
+    hits = _hits(reply.body["results"], "publishedDate")
+    # Some engine is nearly always down, so the list matters only when it explains an empty answer.
+    silent = [pair for pair in _items(reply.body.get("unresponsive_engines"), list) if len(pair) >= 2]
+    if hits or number > 1 or not silent:
+        suggestions = tuple(_items(reply.body.get("suggestions"), str))
+        is_undated = query.window and not window and not all(hit.published for hit in hits)
+        notes = ("Results without a date may be older than asked.",) if is_undated else ()
+        return SearchAnswer(hits, suggestions=suggestions, notes=notes, more=bool(hits))
+    reasons = ", ".join(f"{engine}: {reason}"[:60] for engine, reason, *_ in silent[:4])
+    message = f"Some of searxng's engines failed ({reasons})."
+    if _THROTTLED.search(reasons):  # The limit is an engine's, so SearXNG itself need not be left alone.
+        raise SearchError("rate_limited", message, f"Set {other_keys('searxng')}, or try again in a minute.", True, 429)
+    return SearchAnswer(notes=(message,), partial=True)
 
 
-def _searxng_language(locale: Locale) -> str:
-    """SearXNG has no country parameter: a country counts only as the region of a language."""
-    language, _, region = locale.language.partition("-")
-    region = region.upper() if len(region) == 2 else locale.country
-    return f"{language}-{region}" if language and region else language
+def _searxng_failure(reply: ProviderReply) -> SearchError | RateLimited:
+    if reply.status == 403:
+        hint = "Add json to search.formats in its settings.yml."
+        return SearchError("search_failed", "searxng refused to answer in JSON (HTTP 403).", hint, http_status=403)
+    if reply.status == 429 and "retry-after" not in reply.headers:
+        # Its limiter takes any client that is no browser for a bot, so waiting would not help.
+        hint = "Set server.limiter: false in its settings.yml, or add this machine to pass_ip in its limiter.toml."
+        return SearchError("rate_limited", "searxng's limiter refuses websum (HTTP 429).", hint, http_status=429)
+    error = reply.failure(reply.body.get("error"))
+    if isinstance(error, SearchError) and reply.status in (200, 401, 404):
+        error.hint = "Check that WEBSUM_SEARXNG_URL is a SearXNG instance, with user:password@ if it needs a login."
+    return error
 
 
 _BRAVE_PAGE_SIZE = 20  # The most that web search gives. A request costs the same whatever its count.
-_BRAVE_LANGUAGES = {"ja": "jp", "no": "nb", "pt": "pt-pt", "zh": "zh-hans", "zh-tw": "zh-hant", "zh-hk": "zh-hant"}
-_BRAVE_REGIONAL_LANGUAGES = ("en-gb", "pt-br", "zh-hant")
+# Brave spells these languages in its own way, or knows their region. Any other goes by its base language.
+_BRAVE_LANGUAGES = {"ja": "jp", "no": "nb", "pt": "pt-pt", "zh": "zh-hans", "en-gb": "en-gb", "pt-br": "pt-br"}
+_BRAVE_LANGUAGES |= dict.fromkeys(("zh-tw", "zh-hk", "zh-hant"), "zh-hant")
 
 
-class Brave:
-    """Brave's web and news search: https://api-dashboard.search.brave.com/documentation"""
-
-    categories: tuple[Category, ...] = ("general", "news")
-
-    def __init__(self, api: JsonApi, key: str) -> None:
-        self._api = api
-        self._key = key
-
-    async def page(self, query: SearchQuery, locale: Locale, number: int) -> SearchAnswer:
-        news = query.category == "news"
-        parameters = {
-            "q": query.words(exclude="NOT ", group="{}"),  # Its operators have no `-site:` and no parentheses.
-            "count": _BRAVE_PAGE_SIZE,
-            "offset": number - 1,  # In pages, not results.
-            "country": locale.country,
-            "search_lang": _brave_language(locale),
-            "freshness": f"{query.since}to{today()}" if query.start_date else query.window and f"p{query.window[0]}",
-            "text_decorations": None if news else "false",
-        }
-        reply = await self._api.ask(
-            "brave",
-            "GET",
-            f"https://api.search.brave.com/res/v1/{'news' if news else 'web'}/search",
-            params={name: value for name, value in parameters.items() if value},
-            headers={"X-Subscription-Token": self._key},
-        )
-        if reply.status != 200 or not reply.body or "error" in reply.body:
-            raise _brave_failure(reply)
-        results = _items(reply.body.get("results") if news else _field(reply.body, "web", "results"), dict)
-        hits = tuple(
-            Hit.of(
-                result.get("url"),
-                _without_emphasis(result.get("title")),
-                _without_emphasis(result.get("description")),
-                result.get("page_age"),
-            )
-            for result in results
-        )
-        more = len(hits) == _BRAVE_PAGE_SIZE if news else _field(reply.body, "query", "more_results_available") is True
-        return SearchAnswer(hits, more=more)
+async def brave(api: JsonApi, key: str, query: SearchQuery, number: int) -> SearchAnswer:
+    """Ask Brave's web or news search: https://api-dashboard.search.brave.com/documentation"""
+    news, base = query.category == "news", query.base_language
+    parameters = {
+        "q": query.words(exclude="NOT ", group="{}"),  # Its operators have no `-site:` and no parentheses.
+        "count": _BRAVE_PAGE_SIZE,
+        "offset": number - 1,  # It counts pages, not results.
+        "country": query.country,
+        "search_lang": _BRAVE_LANGUAGES.get(query.language) or _BRAVE_LANGUAGES.get(base, base),
+        "freshness": f"{query.since}to{today()}" if query.start_date else query.window and f"p{query.window[0]}",
+        "text_decorations": None if news else "false",
+    }
+    url = f"https://api.search.brave.com/res/v1/{'news' if news else 'web'}/search"
+    reply = await api.ask("brave", "GET", url, params=_given(parameters), headers={"X-Subscription-Token": key})
+    if reply.status != 200 or not reply.body or "error" in reply.body:
+        raise _brave_failure(reply)
+    hits = tuple(
+        Hit.of(row.get("url"), _plain(row.get("title")), _plain(row.get("description")), row.get("page_age"))
+        for row in _items(reply.body.get("results") if news else _field(reply.body, "web", "results"), dict)
+    )
+    more = len(hits) == _BRAVE_PAGE_SIZE if news else _field(reply.body, "query", "more_results_available") is True
+    return SearchAnswer(hits, more=more)
 
 
-def _brave_language(locale: Locale) -> str:
-    if locale.language in _BRAVE_REGIONAL_LANGUAGES:
-        return locale.language
-    return _BRAVE_LANGUAGES.get(locale.language) or _BRAVE_LANGUAGES.get(locale.base_language, locale.base_language)
-
-
-def _without_emphasis(text: object) -> str:
+def _plain(text: object) -> str:
     return html.unescape(re.sub(r"</?strong>", "", text)) if isinstance(text, str) else ""
 
 
-def _brave_failure(reply: ProviderReply) -> SearchError:
+def _brave_failure(reply: ProviderReply) -> SearchError | RateLimited:
     """The error that Brave's status, body and headers amount to."""
     is_invalid = _field(reply.body, "error", "code") == "SUBSCRIPTION_TOKEN_INVALID"  # It comes under status 422.
     if is_invalid or reply.status in (401, 403):
@@ -279,9 +258,7 @@ def _brave_failure(reply: ProviderReply) -> SearchError:
     )
     if reply.status == 429 and resets:
         windows = zip(limits or [1] * len(resets), remaining, resets, strict=False)
-        return rate_limit(
-            "brave", max((reset for limit, left, reset in windows if limit and not left), default=resets[0])
-        )
+        return RateLimited(max((reset for limit, left, reset in windows if limit and not left), default=resets[0]))
     return reply.failure(_field(reply.body, "error", "detail"))
 
 
@@ -291,49 +268,29 @@ _TAVILY_MAX_EXCLUDED_DOMAINS = 150
 _TAVILY_COUNTRY_NAMES = {"GB": "united kingdom", "KR": "south korea", "MM": "myanmar"}
 
 
-class Tavily:
-    """Tavily's search: https://docs.tavily.com/documentation/api-reference/endpoint/search"""
-
-    categories: tuple[Category, ...] = ("general", "news")
-
-    def __init__(self, api: JsonApi, key: str) -> None:
-        self._api = api
-        self._key = key
-
-    async def page(self, query: SearchQuery, locale: Locale, number: int) -> SearchAnswer:
-        """Tavily has one page."""
-        news = query.category == "news"
-        body = {
-            "query": query.words(with_sites=False),
-            "max_results": min(query.limit, _TAVILY_MAX_RESULTS),
-            "topic": "news" if news else "general",
-            "start_date": query.start_date and str(query.since),
-            "time_range": None if query.start_date else query.freshness,  # The two together are refused.
-            "include_domains": query.allowed_domains[:_TAVILY_MAX_INCLUDED_DOMAINS],
-            "exclude_domains": query.blocked_domains[:_TAVILY_MAX_EXCLUDED_DOMAINS],
-            "country": None if news or not locale.country else _country_names().get(locale.country),
-            "language": locale.language if locale.base_language == "zh" else locale.base_language,
-        }
-        reply = await self._api.ask(
-            "tavily",
-            "POST",
-            "https://api.tavily.com/search",
-            json={name: value for name, value in body.items() if value},
-            headers={"Authorization": f"Bearer {self._key}"},
-        )
-        if reply.status in (401, 403):
-            raise _refused_key("tavily", reply.status)
-        if reply.status in (432, 433):  # The plan's limit, and the pay-as-you-go limit.
-            raise _spent_quota("tavily", reply.status)
-        if reply.status != 200 or not isinstance(reply.body.get("results"), list):
-            raise reply.failure(_field(reply.body, "detail", "error"))
-        hits = tuple(
-            Hit.of(*map(result.get, ("url", "title", "content", "published_date", "author", "score")))
-            for result in _items(reply.body["results"], dict)
-        )
-        return SearchAnswer(
-            hits, notes=("tavily gives 20 results at most.",) if query.limit > _TAVILY_MAX_RESULTS else ()
-        )
+async def tavily(api: JsonApi, key: str, query: SearchQuery, number: int) -> SearchAnswer:
+    """Ask Tavily, which has one page: https://docs.tavily.com/documentation/api-reference/endpoint/search"""
+    body = {
+        "query": query.words(with_sites=False),
+        "max_results": min(query.limit, _TAVILY_MAX_RESULTS),
+        "topic": query.category,
+        "start_date": query.start_date and str(query.since),
+        "time_range": None if query.start_date else query.freshness,  # The two together are refused.
+        "include_domains": query.allowed_domains[:_TAVILY_MAX_INCLUDED_DOMAINS],
+        "exclude_domains": query.blocked_domains[:_TAVILY_MAX_EXCLUDED_DOMAINS],
+        "country": query.category != "news" and query.country and _country_names().get(query.country),
+        "language": query.language if query.base_language == "zh" else query.base_language,
+    }
+    headers = {"Authorization": f"Bearer {key}"}
+    reply = await api.ask("tavily", "POST", "https://api.tavily.com/search", json=_given(body), headers=headers)
+    if reply.status in (401, 403):
+        raise _refused_key("tavily", reply.status)
+    if reply.status in (432, 433):  # These are the plan's limit and the pay-as-you-go limit.
+        raise _spent_quota("tavily", reply.status)
+    if reply.status != 200 or not isinstance(reply.body.get("results"), list):
+        raise reply.failure(_field(reply.body, "detail", "error"))
+    notes = ("tavily gives 20 results at most.",) if query.limit > _TAVILY_MAX_RESULTS else ()
+    return SearchAnswer(_hits(reply.body["results"], "published_date"), notes=notes)
 
 
 @functools.cache

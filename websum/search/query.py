@@ -6,7 +6,7 @@ import contextlib
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from email.utils import parsedate_to_datetime
-from typing import Literal, Protocol
+from typing import Literal
 
 from websum.core.errors import RefusedError
 from websum.net.addresses import is_within
@@ -73,7 +73,13 @@ class SearchQuery:
     category: Category = "general"
     allowed_domains: tuple[str, ...] = ()
     blocked_domains: tuple[str, ...] = ()
-    max_requests: int = 3  # Pages of results to ask one provider for.
+    max_requests: int = 3  # The most pages of results to ask one provider for.
+    country: str = ""  # This is in upper case.
+    language: str = ""  # This is in lower case, perhaps with a region, as in `pt-br`.
+
+    @property
+    def base_language(self) -> str:
+        return self.language.partition("-")[0]
 
     @property
     def since(self) -> date | None:
@@ -96,7 +102,7 @@ class SearchQuery:
         return not (since and day and day < since.isoformat())
 
     def under(self, settings: Settings) -> SearchQuery:
-        """This query, narrowed to the operator's domain lists, which a caller cannot widen."""
+        """Return this query with the operator's locale and domain lists, which a caller cannot widen."""
         asked, granted = self.allowed_domains, settings.allowed_domains
         allowed = asked or granted
         if asked and granted:
@@ -109,7 +115,8 @@ class SearchQuery:
                 "No domain is left to search: each allowed one is blocked, or outside the operator's list.",
                 "Change allowed_domains or blocked_domains, or ask the operator to change WEBSUM_ALLOWED_DOMAINS.",
             )
-        return replace(self, allowed_domains=allowed, blocked_domains=blocked)
+        country, language = settings.user_location or "", (settings.search_language or "").replace("_", "-")
+        return replace(self, allowed_domains=allowed, blocked_domains=blocked, country=country, language=language)
 
     def words(self, *, with_sites: bool = True, exclude: str = "-", group: str = "({})") -> str:
         """The text to send, cut to what every provider takes, with `site:` operators for short domain lists.
@@ -139,31 +146,6 @@ class SearchAnswer:
     notes: tuple[str, ...] = ()
     partial: bool = False  # Something failed that could have added results.
     more: bool = False  # The provider may have another page.
-
-
-@dataclass(frozen=True, slots=True)
-class Locale:
-    """The country and language that the operator wants results for."""
-
-    country: str = ""  # Upper case.
-    language: str = ""  # Lower case, perhaps with a region: `pt-br`.
-
-    @classmethod
-    def of(cls, settings: Settings) -> Locale:
-        return cls(settings.user_location or "", (settings.search_language or "").replace("_", "-"))
-
-    @property
-    def base_language(self) -> str:
-        return self.language.partition("-")[0]
-
-
-class Provider(Protocol):
-    """A search engine, or a service that stands in front of several."""
-
-    categories: tuple[Category, ...]
-
-    async def page(self, query: SearchQuery, locale: Locale, number: int) -> SearchAnswer:
-        """One page of results, counted from 1. Raises SearchError."""
 
 
 def _time(written: str) -> datetime | None:

@@ -12,14 +12,12 @@ from websum.net.retries import Retries
 from websum.net.throttle import Throttle
 from websum.net.urls import host_in, page_key
 from websum.runtime.deadline import in_thread
-from websum.search.providers import Brave, JsonApi, Searxng, Tavily, other_keys
-from websum.search.query import Hit, Locale, Provider, SearchAnswer, SearchQuery
+from websum.search.providers import JsonApi, RateLimited, brave, categories_of, other_keys, searxng, tavily
+from websum.search.query import Hit, SearchAnswer, SearchQuery
 from websum.settings import Settings
 
 if TYPE_CHECKING:
     from httpx import AsyncBaseTransport
-
-    from websum.search.keyless import Keyless, KeylessSearch
 
 _SETTING = {"searxng": "searxng_url", "brave": "brave_api_key", "tavily": "tavily_api_key"}
 _LONGEST_QUEUE = 8.0  # Seconds that a search waits for its turn while searches are being spaced out.
@@ -35,15 +33,10 @@ def provider_names(settings: Settings) -> tuple[str, ...]:
 class WebSearch:
     """Searches the web through the operator's providers, and remembers their rate limits between searches."""
 
-    def __init__(
-        self, settings: Settings, transport: AsyncBaseTransport | None = None, keyless: KeylessSearch | None = None
-    ) -> None:
-        """`transport` and `keyless` are the seams for tests: ddgs has an HTTP client of its own."""
+    def __init__(self, settings: Settings, transport: AsyncBaseTransport | None = None) -> None:
         self.providers = provider_names(settings)
         self._settings = settings
         self._api = JsonApi(settings, transport)
-        self._keyless_search = keyless
-        self._keyless: Keyless | None = None
         self._refuses_locale: set[str] = set()
         self._allowances = {
             name: Allowance(name, Throttle(), _LONGEST_QUEUE, _REST_AFTER_HANG, f"Set {other_keys(name)}", SearchError)
@@ -55,12 +48,15 @@ class WebSearch:
         if self._settings.offline:
             raise RefusedError("offline", "websum is offline.", "Search the saved pages, or unset WEBSUM_OFFLINE.")
         query = query.under(self._settings)
-        providers = {name: await self._provider(name) for name in self.providers}
+        for name in self.providers:
+            if name in _SETTING and not getattr(self._settings, _SETTING[name]):
+                message = f"WEBSUM_SEARCH_PROVIDERS lists {name}, but WEBSUM_{_SETTING[name].upper()} is not set."
+                raise SettingsError("bad_setting", message, "Set it, or take the provider off the list.")
         failures: list[SearchError] = []
         answer = None
-        for name, provider in providers.items():
+        for name in self.providers:
             try:
-                answer = await self._collect(name, provider, query)
+                answer = await self._collect(name, query)
             except SearchError as error:
                 failures.append(replace(error, message=self._safe(error.message)))
             if answer and answer.hits:
@@ -73,31 +69,17 @@ class WebSearch:
         )
 
     async def aclose(self) -> None:
-        if self._keyless:
-            self._keyless.close()
         await self._api.aclose()
 
-    async def _provider(self, name: str) -> Provider:
-        if name == "ddgs":
-            module = await in_thread(import_module, "websum.search.keyless")  # The import is slow.
-            self._keyless = self._keyless or module.Keyless(self._settings, self._keyless_search)
-            return self._keyless
-        if not (value := getattr(self._settings, _SETTING[name])):
-            variable = f"WEBSUM_{_SETTING[name].upper()}"
-            message = f"WEBSUM_SEARCH_PROVIDERS lists {name}, but {variable} is not set."
-            raise SettingsError("bad_setting", message, "Set it, or take the provider off the list.")
-        if name == "searxng":
-            return Searxng(self._api, value)
-        return (Brave if name == "brave" else Tavily)(self._api, value.get_secret_value())
-
-    async def _collect(self, name: str, provider: Provider, query: SearchQuery) -> SearchAnswer:
+    async def _collect(self, name: str, query: SearchQuery) -> SearchAnswer:
         """Ask one provider for pages of results until enough pass the filters, or a page brings nothing new."""
+        asked = query if query.category in categories_of(name, self._settings) else replace(query, category="general")
         seen: dict[str, Hit] = {}
         hits: list[Hit] = []
         pages: list[SearchAnswer] = []
         for number in range(1, query.max_requests + 1):
             try:
-                pages.append(await self._page(name, provider, query, number))
+                pages.append(await self._page(name, asked, number))
             except SearchError as error:
                 if not hits:
                     raise
@@ -110,7 +92,7 @@ class WebSearch:
             if len(hits) >= query.limit or len(seen) == known or not pages[-1].more:
                 break
         notes = list(dict.fromkeys(note for page in pages for note in page.notes))
-        if query.category not in provider.categories:
+        if asked.category != query.category:
             notes.append(f"{name} has no {query.category} category, so it made a general search.")
         if name in self._refuses_locale:
             notes.append(f"{name} refused the operator's country or language, so it searched without them.")
@@ -121,41 +103,48 @@ class WebSearch:
             tuple(hits[: query.limit]), name, pages[0].suggestions, tuple(map(self._safe, notes)), partial
         )
 
-    async def _page(self, name: str, provider: Provider, query: SearchQuery, number: int) -> SearchAnswer:
-        """One page of results, without the operator's locale if the provider refuses that."""
-        locale = Locale() if name in self._refuses_locale else Locale.of(self._settings)
-        try:
-            return await self._with_retries(name, provider, query, locale, number)
-        except SearchError as error:
-            if error.code != "bad_search_request" or locale == Locale():
-                raise
-        # Each provider takes only some countries and languages, and the lists change.
-        page = await self._with_retries(name, provider, query, Locale(), number)
-        self._refuses_locale.add(name)
+    async def _page(self, name: str, query: SearchQuery, number: int) -> SearchAnswer:
+        """Return one page of results, without the operator's locale if the provider refuses that."""
+        without_locale = replace(query, country="", language="")
+        if name not in self._refuses_locale and query != without_locale:
+            try:
+                return await self._with_retries(name, query, number)
+            except SearchError as error:  # Each provider takes only some countries and languages, and the lists change.
+                if error.code != "bad_search_request":
+                    raise
+        page = await self._with_retries(name, without_locale, number)
+        if query != without_locale:
+            self._refuses_locale.add(name)
         return page
 
-    async def _with_retries(
-        self, name: str, provider: Provider, query: SearchQuery, locale: Locale, number: int
-    ) -> SearchAnswer:
+    async def _with_retries(self, name: str, query: SearchQuery, number: int) -> SearchAnswer:
         allowance, retries = self._allowances[name], Retries()
         while True:
             async with allowance.turn():
                 try:
-                    return await provider.page(query, locale, number)
+                    return await self._ask(name, query, number)
+                except RateLimited as limit:
+                    if limit.seconds != 0:
+                        allowance.note_limit(limit.seconds)
+                    if limit.seconds is None or not await retries.pause(limit.seconds, within=BRIEF_LIMIT):
+                        raise allowance.limit_error() from None
                 except SearchError as error:
-                    if error.retry_after:
-                        allowance.note_limit(error.retry_after)
-                    if not await _wait_to_retry(name, error, retries):
+                    # A timeout has had its share of the caller's time, and ddgs has already tried several engines.
+                    is_worth_it = error.retryable and error.code not in ("search_timeout", "rate_limited")
+                    if not (is_worth_it and name != "ddgs" and await retries.pause()):
                         raise
+
+    async def _ask(self, name: str, query: SearchQuery, number: int) -> SearchAnswer:
+        if name == "ddgs":
+            await in_thread(import_module, "websum.search.keyless")  # The import is slow.
+            from websum.search.keyless import ddgs
+
+            return await ddgs(self._settings, query, number)
+        setting = getattr(self._settings, _SETTING[name])
+        if name == "searxng":
+            return await searxng(self._api, setting, query, number)
+        return await (brave if name == "brave" else tavily)(self._api, setting.get_secret_value(), query, number)
 
     def _safe(self, text: str) -> str:
         """Mask and shorten a provider's words, since its error can echo the key, at any length."""
         return self._settings.redact(text)[:300]
-
-
-async def _wait_to_retry(name: str, error: SearchError, retries: Retries) -> bool:
-    """Wait before a provider is asked again. False, at once, if that is not worth it."""
-    if error.code == "rate_limited":
-        return error.retry_after is not None and await retries.pause(error.retry_after, within=BRIEF_LIMIT)
-    # A timeout has had its share of the caller's time, and ddgs has already tried several engines.
-    return error.retryable and error.code != "search_timeout" and name != "ddgs" and await retries.pause()

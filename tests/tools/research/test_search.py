@@ -63,7 +63,7 @@ async def test_no_results_is_not_an_error_but_a_rate_limit_is(web):
                 tool, query="x", freshness="Day"
             )
         web.site.add("/search", lambda request: Response(status=429, headers={"Retry-After": 10_000}))
-        assert "rate limit. Retry in 3 hours" in await call("search", query="tides", fails=True)
+        assert "try again in 3 hours" in await call("search", query="tides", fails=True)
         for tool in ("research", "answer"):  # The provider is now left alone.
             refusal = await call(tool, query="tides", fails=True)
             assert "rate limit of searxng is spent" in refusal and "try again in 3 hours" in refusal
