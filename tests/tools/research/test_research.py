@@ -7,7 +7,7 @@ from tests.mcp_client import fenced
 from tests.site import Response
 from tests.tools.research.searchable_web import FERRY, LIGHT, TIDES, filler, number_of, outside_fences
 from websum import Websum
-from websum.tools.research.searches import derived_queries
+from websum.tools.research.queries import derived_queries
 
 
 @pytest.mark.parametrize(

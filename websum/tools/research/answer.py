@@ -28,8 +28,7 @@ from websum.tools.arguments import Deadline, MaxAge, MaxTokens, Question
 from websum.tools.base import Call, Tool
 from websum.tools.research.arguments import MAX_PAGES, SearchArguments, SessionId
 from websum.tools.research.inquiry import Inquiry
-from websum.tools.research.pages import reading_deadline
-from websum.tools.research.searches import topics_of
+from websum.tools.research.queries import topics_of
 from websum.tools.research.sessions import SMALL_BUDGET, Session, cited_reply
 from websum.tools.verify.claims import claims_in
 from websum.tools.verify.evidence import Evidence
@@ -72,7 +71,7 @@ async def answer(call: Call, args: AnswerArguments) -> Result:
     budget, deadline = call.budget(args.max_tokens), call.deadline(args.deadline, _SECONDS)
     model_deadline = deadline if args.deadline else call.model_deadline()
     question = f"{args.query}\n{args.context}".strip()
-    inquiry = Inquiry(call, args, question, topics_of(args.query, ()), max_age=args.max_age, deadline=deadline)
+    inquiry = Inquiry(call, args, question, topics_of(args.query, ()), deadline)
     await inquiry.gather([args.query], args.max_pages)
     await inquiry.choose(budget)
     draft, problem = None, ""
@@ -113,7 +112,7 @@ def _write_quotes(reply: Reply, session: Session, inquiry: Inquiry, top_k: int) 
 
 async def _draft_and_search_on(inquiry: Inquiry, budget: Budget, deadline: float) -> tuple[Draft | None, str]:
     """The last draft, and what went wrong. A failing model costs neither the quotes nor an earlier draft."""
-    inquiry.pages.until = reading_deadline(inquiry.call, deadline)
+    inquiry.deadline = deadline  # Further searches may take as long as the model may.
     draft, searches_left = None, _FURTHER_SEARCHES
     if not inquiry.found:
         searches_left -= await inquiry.retry_if_weak(budget, _FURTHER_PAGES)

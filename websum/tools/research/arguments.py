@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from datetime import date, datetime
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field
 
+from websum.core.budget import Budget
 from websum.core.result import NextCall
 from websum.search import Category, Freshness, SearchQuery
 from websum.settings import Lowered
 from websum.text.dates import first_day
 from websum.tools.arguments import Arguments, Domains, Keywords, Question
+from websum.tools.base import Call
 
 MAX_RESULTS = 25  # Of one search.
 MAX_PAGES = 30  # Read in one call.
@@ -54,7 +56,10 @@ class SearchArguments(Arguments):
     blocked_domains: BlockedDomains = Field(default_factory=list)
     saved: bool = Field(False, description="Use only pages fetched before, not the web.")
 
-    def search_query(self, limit: int) -> SearchQuery:
+    if TYPE_CHECKING:  # Each tool declares this itself, so that it comes late in its schema.
+        max_age: float | None
+
+    def search_query(self, limit: int = MAX_RESULTS) -> SearchQuery:
         domains = tuple(self.allowed_domains), tuple(self.blocked_domains)
         return SearchQuery(
             self.query, min(limit, MAX_RESULTS), self.freshness, self.start_date, self.category, *domains
@@ -71,3 +76,9 @@ def same_call(tool: str, args: Arguments, purpose: str, **changes: Any) -> NextC
     arguments = args.model_dump(mode="json", exclude_defaults=True) | changes
     arguments = {name: value for name, value in arguments.items() if value is not None}
     return NextCall(tool, arguments, purpose) if len(str(arguments)) <= _LONGEST_NEXT_CALL else None
+
+
+def with_more_tokens(call: Call, tool: str, args: Arguments, budget: Budget, **changes: Any) -> NextCall | None:
+    """Return the same call with twice the budget, or as much more as the operator allows."""
+    larger = call.budget(2 * budget.limit).limit
+    return same_call(tool, args, "More", max_tokens=larger, **changes) if larger > budget.limit else None

@@ -22,18 +22,10 @@ from websum.text.links import strip_links
 from websum.text.words import terms, words
 from websum.tools.arguments import Arguments, Deadline, Keywords, MaxAge, MaxTokens, Question, Url
 from websum.tools.base import Call, Tool
-from websum.tools.research.arguments import MAX_RESULTS, AllowedDomains, BlockedDomains, lowered_note, same_call
-from websum.tools.research.pages import (
-    OFFLINE_NOTE,
-    ListedResult,
-    Pages,
-    ResultPage,
-    hit_source,
-    list_results,
-    page_entry,
-    reading_deadline,
-)
-from websum.tools.research.searches import SearchOutcome, distinct, search_saved, search_web, search_words
+from websum.tools.research.arguments import MAX_RESULTS, AllowedDomains, BlockedDomains, lowered_note, with_more_tokens
+from websum.tools.research.findings import Findings, ResultPage
+from websum.tools.research.listing import ListedResult, hit_source, list_results, page_entry
+from websum.tools.research.queries import distinct, search_words
 
 _SECONDS = 30
 _SAMPLE = 30_000  # Characters from a page's start, which say what it is about.
@@ -41,6 +33,7 @@ _KEYWORDS = 6  # The words of a page that are searched for.
 _SPARE_PAGES = 2  # Read beyond the limit, since some turn out to be unlike the original.
 _KEYWORD_LENGTHS = range(3, 26)
 _LEAST_SIMILARITY = 0.05  # The cosine of two pages' word counts.
+_NONE_FOUND = "No similar page was found on another site. Say in context what matters, or search for the subject."
 _TITLE_SEPARATOR = re.compile(r" [|·•–—-] | :: ")
 
 
@@ -61,55 +54,27 @@ class FindSimilarArguments(Arguments):
 
 async def find_similar(call: Call, args: FindSimilarArguments) -> Result:
     budget, deadline = call.budget(args.max_tokens), call.deadline(args.deadline, _SECONDS)
-    until, limit = reading_deadline(call, deadline), min(args.limit, MAX_RESULTS)
+    found = Findings(call, SearchQuery("", allowed_domains=tuple(args.allowed_domains)), args.max_age, deadline)
     call.progress("reading the page")
     try:
-        async with asyncio.timeout(until - time.monotonic()):
+        async with asyncio.timeout(found.until - time.monotonic()):
             original = (await call.services.reader.read(args.url, max_age=args.max_age)).document
     except TimeoutError:
         return Result("partial", notes=("The deadline passed while the page was read. Call again with a longer one.",))
     queries = await in_thread(_queries, original, args.context)
     if not queries:
         raise ConversionError("empty", "The page has no words to search for.", "Search for its subject instead.")
-    blocked = (*filter(None, [owner_domain(original.url)]), *args.blocked_domains)
-    filters = SearchQuery(
-        "", MAX_RESULTS, allowed_domains=tuple(args.allowed_domains), blocked_domains=blocked, max_requests=1
-    )
-    pages = Pages(call, filters, args.max_age, until)
-    found = await _read_candidates(call, pages, queries, limit + _SPARE_PAGES)
-    alike = await in_thread(_most_alike, original, pages.read)
+    blocked, limit = (*filter(None, [owner_domain(original.url)]), *args.blocked_domains), min(args.limit, MAX_RESULTS)
+    found.filters = replace(found.filters, blocked_domains=blocked)
+    alike = await in_thread(_most_alike, original, await found.gather(queries, limit + _SPARE_PAGES))
     question = args.context or " ".join(queries)
-    entries = await asyncio.gather(
-        *(page_entry(call, page, question, args.keywords, budget, deadline, whole=False) for page in alike[:limit])
-    )
+    entries = await asyncio.gather(*(page_entry(found, one, question, args.keywords, budget) for one in alike[:limit]))
     if not entries:  # What could not be read is still a lead.
-        entries = [ListedResult(hit_source(hit)) for hit in (*pages.late, *pages.failed)][:limit]
-    notes = [*pages.notes(), *found.notes, *lowered_note("limit", args.limit, MAX_RESULTS)]
-    if not entries:
-        notes.append(
-            "No similar page was found on another site. Say in context what matters, or search for the subject."
-        )
-    base = Result(
-        "partial" if found.partial or pages.partial else "success",
-        data={"queries": queries} if budget.structured == "off" else {},
-        notes=tuple(notes),
-        attempts=pages.attempts,
-    )
-    larger = call.budget(2 * budget.limit).limit
-    following = (
-        same_call("find_similar", args, "More", url=original.ref, max_tokens=larger) if larger > budget.limit else None
-    )
-    return await list_results(entries, budget, base, following)
-
-
-async def _read_candidates(call: Call, pages: Pages, queries: list[str], wanted: int) -> SearchOutcome:
-    if not call.settings.offline:
-        found = await search_web(call, [replace(pages.filters, text=query) for query in queries], pages.until)
-        await pages.add(found.hits, wanted)
-        return found
-    saved = await search_saved(call, replace(pages.filters, text=" ".join(queries), limit=wanted))
-    pages.add_saved(saved)
-    return SearchOutcome(notes=[OFFLINE_NOTE])
+        entries = [ListedResult(hit_source(hit)) for hit in (*found.late, *found.failed)][:limit]
+    notes = (*found.notes(), *lowered_note("limit", args.limit, MAX_RESULTS), *([] if entries else [_NONE_FOUND]))
+    base = replace(found.base_result(), data={"queries": queries} if budget.structured == "off" else {}, notes=notes)
+    more = with_more_tokens(call, "find_similar", args, budget, url=original.ref)
+    return await list_results(entries, budget, base, more)
 
 
 def _queries(document: Document, context: str) -> list[str]:
@@ -134,15 +99,12 @@ def _queries(document: Document, context: str) -> list[str]:
 
 def _most_alike(original: Document, pages: list[ResultPage]) -> list[ResultPage]:
     """Order pages by the cosine of their word counts with the original's, which becomes their score."""
-    own = _profile(original)
-    scored = [
-        replace(page, hit=replace(page.hit, score=sum(own.get(t, 0) * w for t, w in _profile(page.document).items())))
-        for page in pages
-        if page.document.ref != original.ref
-    ]
-    return sorted(
-        (page for page in scored if (page.hit.score or 0) >= _LEAST_SIMILARITY), key=lambda p: -(p.hit.score or 0)
-    )
+    own, alike = _profile(original), []
+    for page in pages:
+        score = sum(own.get(term, 0) * weight for term, weight in _profile(page.document).items())
+        if score >= _LEAST_SIMILARITY and page.document.ref != original.ref:
+            alike.append(replace(page, hit=replace(page.hit, score=score)))
+    return sorted(alike, key=lambda page: -(page.hit.score or 0))
 
 
 def _profile(document: Document) -> dict[str, float]:

@@ -1,27 +1,23 @@
-"""One question's searches and pages, and the passages chosen from them."""
+"""The passages that `research` and `answer` choose for one question from what they find."""
 
 from __future__ import annotations
 
 import re
-import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from websum.core.budget import Budget, take
 from websum.core.document import Passage
-from websum.core.errors import SearchError
 from websum.core.reply import Reply, source_cost
 from websum.core.result import Result, Source
 from websum.runtime.deadline import in_thread
-from websum.search import Hit, SearchQuery
 from websum.tools.base import Call
-from websum.tools.research.arguments import MAX_RESULTS, SearchArguments
+from websum.tools.research.arguments import SearchArguments
+from websum.tools.research.findings import Findings
 from websum.tools.research.grade import Grade
-from websum.tools.research.pages import OFFLINE_NOTE, Pages, ResultPage, hit_source, reading_deadline
-from websum.tools.research.searches import SearchOutcome, distinct, retry_queries, search_saved, search_web
+from websum.tools.research.listing import hit_source
+from websum.tools.research.queries import retry_queries
 from websum.tools.research.sessions import SMALL_BUDGET
 
 if TYPE_CHECKING:
@@ -35,62 +31,19 @@ _MOST_LEADS = 5
 _WHAT_THE_MODEL_READ = re.compile(r"(?<= of )(?:the pages?|that part)\b")
 
 
-def nothing_found(args: SearchArguments, *, saved: bool) -> str:
-    """The note for a search without results, which names the filters that may be the cause."""
-    if saved:
-        return "No saved page matches. Try other words, or fetch or crawl the pages first."
-    narrowing = ("freshness", "start_date", "allowed_domains", "blocked_domains")
-    used = [name for name in narrowing if getattr(args, name)] + ["category"] * (args.category != "general")
-    return f"No results. Try fewer or more common words{''.join(f', or no {name}' for name in used)}."
+class Inquiry(Findings):
+    """The findings of one `research` or `answer` call, and the passages that it has chosen from them."""
 
-
-class Inquiry:
-    """The state of one `research` or `answer` call: what it has searched for, read and chosen."""
-
-    def __init__(
-        self,
-        call: Call,
-        args: SearchArguments,
-        question: str,
-        topics: list[str],
-        *,
-        max_age: float | None,
-        deadline: float,
-    ) -> None:
-        self.call, self.args, self.question, self.topics, self.deadline = call, args, question, topics, deadline
-        self.saved = args.saved or call.settings.offline
-        self.pages = Pages(call, args.search_query(0), max_age, reading_deadline(call, deadline))
-        self.asked: list[str] = []
-        self.searches: list[SearchOutcome] = []
+    def __init__(self, call: Call, args: SearchArguments, question: str, topics: list[str], deadline: float) -> None:
+        """`topics` are what the evidence has to cover."""
+        super().__init__(call, args.search_query(), args.max_age, deadline, saved=args.saved)
+        self.args, self.question, self.topics = args, question, topics
         self.choice: Choice | None = None
-        self.timings: defaultdict[str, float] = defaultdict(float)
-
-    async def gather(self, queries: Sequence[str], wanted: int) -> list[ResultPage]:
-        """Search, and read up to `wanted` pages that are new to this call."""
-        limit = min(max(2 * wanted + len(self.pages.read), 10), MAX_RESULTS)
-        # Long queries that differ only in their last word are the same search once they are cut.
-        texts = distinct([SearchQuery(text).words() for text in queries])
-        searches = [replace(self.pages.filters, text=text, limit=limit, max_requests=1) for text in texts]
-        is_first, self.asked = not self.asked, self.asked + texts
-        if self.saved:
-            with self.timed("search"):
-                together = replace(self.pages.filters, text=" ".join(queries), limit=wanted + len(self.pages.read))
-                return self.pages.add_saved(await search_saved(self.call, together))
-        self.call.services.converter.warm()
-        with self.timed("search"):
-            try:
-                self.searches.append(await search_web(self.call, searches, self.pages.until))
-            except SearchError as error:
-                if is_first:
-                    raise
-                self.searches.append(SearchOutcome(notes=[f"A further search failed: {error}"], partial=True))
-        with self.timed("read"):
-            return await self.pages.add([*self.searches[-1].hits, *self.unread], wanted)
 
     async def choose(self, budget: Budget) -> None:
         """Rank everything read so far, without the model."""
-        if self.pages.read:
-            self.choice = await self._choose([page.scope for page in self.pages.read], budget, self.deadline, False)
+        if self.pages:
+            self.choice = await self._choose([page.scope for page in self.pages], budget, self.deadline, False)
 
     async def let_the_model_choose(self, budget: Budget, deadline: float) -> None:
         """Have the model choose from a shortlist. All the pages would take a local model minutes."""
@@ -114,16 +67,19 @@ class Inquiry:
     def pack(
         self, room: int, budget: Budget, limit: int | None = None, *, each_source: bool = True, brief: bool = True
     ) -> list[Passage]:
-        if not (self.choice and self.choice.found):
-            return []
-        cost = budget.cost
-        return self.choice.pack(
-            room, lambda p: cost(replace(p, citation=1)), each_source=each_source, limit=limit, brief=brief
+        def cost(passage: Passage) -> int:
+            return budget.cost(replace(passage, citation=1))
+
+        choice = self.choice
+        return (
+            choice.pack(room, cost, each_source=each_source, limit=limit, brief=brief)
+            if choice and choice.found
+            else []
         )
 
     def shortlist(self, room: int) -> list[Passage]:
         """The best passages in reading order, to choose from again."""
-        order = {page.document: position for position, page in enumerate(self.pages.read)}
+        order = {page.document: position for position, page in enumerate(self.pages)}
         return sorted(
             self.pack(room, Budget(room), brief=False), key=lambda passage: (order[passage.document], passage.start)
         )
@@ -133,61 +89,46 @@ class Inquiry:
         return Grade.of(self.topics, shown or self.pack(_GRADED_TOKENS, Budget(_GRADED_TOKENS)), self.args.keywords)
 
     @property
-    def has_time(self) -> bool:
-        return time.monotonic() < self.pages.until
-
-    @property
-    def unread(self) -> list[Hit]:
-        return self.pages.untried(hit for found in self.searches for hit in found.hits)
-
-    @property
     def found(self) -> bool:
         """Whether any passage of the pages matches the question."""
         return bool(self.choice and self.choice.found)
 
+    @property
+    def partial(self) -> bool:
+        return super().partial or bool(self.choice and self.choice.partial)
+
     def base_result(self) -> Result:
-        failed = self.pages.partial or any(part.partial for part in (*self.searches, self.choice) if part)
-        return Result("partial" if failed else "success", attempts=self.pages.attempts, timings=dict(self.timings))
+        return replace(super().base_result(), timings=dict(self.timings))
 
     def quote(self, reply: Reply, passages: Sequence[Passage]) -> None:
         """Add the passages in their pages' fences, and notes on all that went wrong on the way."""
         is_small = reply.budget.limit < SMALL_BUDGET
-        sources = {page.document: page.source for page in self.pages.read}
+        sources = {page.document: page.source for page in self.pages}
         for passage in passages:
             reply.add_source(Source("", ref=passage.document.ref) if is_small else sources[passage.document])
         reply.quote(passages)
-        notes = self._notes()
+        notes = self.notes()
         if self.found and not passages:
             reply.status, notes = "partial", ["No quote fits. Raise max_tokens.", *notes]
         reply.note(*notes[: reply.status == "partial" or not passages] if is_small else notes)
 
     def add_leads(self, reply: Reply) -> None:
         """List the results that were not read, with their snippets, in a reply that has no passage to show."""
-        ruled_out = {page.hit for page in self.pages.read} | self.pages.dropped
-        hits = {hit.url: hit for found in self.searches for hit in found.hits if hit not in ruled_out}
+        ruled_out = {page.hit for page in self.pages} | self.dropped
+        hits = {hit.url: hit for hit in self.hits if hit not in ruled_out}
         for source in take(map(hit_source, list(hits.values())[:_MOST_LEADS]), reply.room, source_cost):
             reply.add_source(source)
 
-    def _notes(self) -> list[str]:
-        notes = [*self.pages.notes(), *(note for found in self.searches for note in found.notes)]
+    def notes(self) -> list[str]:
+        notes = super().notes()
         notes += [_WHAT_THE_MODEL_READ.sub("a shortlist", note) for note in self.choice.notes] if self.choice else ()
-        if not (self.pages.read or self.pages.partial or any(found.partial for found in self.searches)):
-            notes.insert(0, nothing_found(self.args, saved=self.saved))
-        elif self.pages.read and not self.found:
+        if not (self.pages or self.partial):
+            notes.insert(0, self.nothing_found())
+        elif self.pages and not self.found:
             notes.append("No passage matches. Try the words that a page on this would use.")
-        elif not self.pages.read and not self.has_time:
+        elif not (self.pages or self.has_time):
             notes.append("Call again with a longer deadline.")
-        if self.saved and not self.args.saved:
-            notes.append(OFFLINE_NOTE)
         return list(dict.fromkeys(notes))
-
-    @contextmanager
-    def timed(self, stage: str) -> Iterator[None]:
-        started = time.monotonic()
-        try:
-            yield
-        finally:
-            self.timings[stage] += time.monotonic() - started
 
     async def _choose(self, scopes: list[Passage], budget: Budget, deadline: float, use_model: bool) -> Choice:
         with self.timed("choose"):

@@ -26,12 +26,18 @@ from websum.text.words import terms
 from websum.tools import enabled_tools
 from websum.tools.arguments import Deadline, MaxAge, MaxTokens, Phrases, Question
 from websum.tools.base import Call, Tool
-from websum.tools.research.arguments import MAX_PAGES, SearchArguments, SessionId, lowered_note, same_call
+from websum.tools.research.arguments import (
+    MAX_PAGES,
+    SearchArguments,
+    SessionId,
+    lowered_note,
+    same_call,
+    with_more_tokens,
+)
+from websum.tools.research.findings import ResultPage
 from websum.tools.research.grade import Grade
 from websum.tools.research.inquiry import Inquiry
-from websum.tools.research.pages import ResultPage
-from websum.tools.research.report import Report
-from websum.tools.research.searches import (
+from websum.tools.research.queries import (
     MAX_SUB_QUERIES,
     derived_queries,
     distinct,
@@ -39,6 +45,7 @@ from websum.tools.research.searches import (
     search_words,
     topics_of,
 )
+from websum.tools.research.report import Report
 from websum.tools.research.sessions import SMALL_BUDGET, Session, cited_reply
 from websum.tools.site.formats import PAGE, read_index
 from websum.tools.site.goals import QuestionGoal, is_list_of_links
@@ -97,14 +104,8 @@ async def research(call: Call, args: ResearchArguments) -> Result:
     budget, depth = call.budget(args.max_tokens), DEPTHS[args.depth]
     own = distinct(args.sub_queries)[:MAX_SUB_QUERIES]
     sub_queries = own or (derived_queries(args.query) if args.depth != "fast" else [])
-    inquiry = Inquiry(
-        call,
-        args,
-        question="\n".join(distinct([args.query, args.objective, *own])),
-        topics=topics_of(args.query, own),
-        max_age=args.max_age,
-        deadline=call.deadline(args.deadline, depth.seconds),
-    )
+    question = "\n".join(distinct([args.query, args.objective, *own]))
+    inquiry = Inquiry(call, args, question, topics_of(args.query, own), call.deadline(args.deadline, depth.seconds))
     retries = not inquiry.saved and (depth.retries if args.auto_retry is None else args.auto_retry)
     later = (0 if inquiry.saved else depth.linked_pages) + _RETRY_PAGES * retries
     total = min(args.max_pages or depth.pages + later, MAX_PAGES)
@@ -113,9 +114,9 @@ async def research(call: Call, args: ResearchArguments) -> Result:
     if depth.linked_pages and not inquiry.saved:
         with inquiry.timed("read"):
             links = await _pages_behind_lists(inquiry, depth.linked_pages)
-            await inquiry.pages.add(links, min(depth.linked_pages, total - len(inquiry.pages.read)))
+            await inquiry.read(links, min(depth.linked_pages, total - len(inquiry.pages)))
     await inquiry.choose(budget)
-    retried = retries and await inquiry.retry_if_weak(budget, min(_RETRY_PAGES, total - len(inquiry.pages.read)))
+    retried = retries and await inquiry.retry_if_weak(budget, min(_RETRY_PAGES, total - len(inquiry.pages)))
     if args.depth != "fast":
         await inquiry.let_the_model_choose(budget, inquiry.deadline if args.deadline else call.model_deadline())
     report = None
@@ -134,7 +135,7 @@ async def _pages_behind_lists(inquiry: Inquiry, count: int) -> list[Hit]:
             return []
         scope = SiteScope(page.document.url, one_edition=True, any_host=True)
         visit = SiteVisit(
-            inquiry.call, page.hit.address, scope, deadline=until, max_age=inquiry.pages.max_age, most_requests=count
+            inquiry.call, page.hit.address, scope, deadline=until, max_age=inquiry.max_age, most_requests=count
         )
         search = SiteSearch(visit, QuestionGoal(inquiry.question, inquiry.args.keywords))
         likely = [found.entry.page for found in await search.likely_pages(page.reading, count)]
@@ -143,9 +144,9 @@ async def _pages_behind_lists(inquiry: Inquiry, count: int) -> list[Hit]:
         listed = (scope.page_url(entry.page) for entry in (await in_thread(read_index, PAGE, text)).entries)
         return [Hit(url) for url in (*likely, *islice(filter(None, listed), _UNMATCHED_PER_LIST))]
 
-    until = (time.monotonic() + inquiry.pages.until) / 2  # The other half is for reading them.
-    each_list = await asyncio.gather(*map(behind, inquiry.pages.read))
-    admits = inquiry.pages.filters.under(inquiry.call.settings).admits
+    until = (time.monotonic() + inquiry.until) / 2  # The other half is for reading them.
+    each_list = await asyncio.gather(*map(behind, inquiry.pages))
+    admits = inquiry.filters.under(inquiry.call.settings).admits
     return [hit for hit in chain.from_iterable(zip_longest(*each_list)) if hit and admits(hit.url)]
 
 
@@ -181,8 +182,8 @@ class ResearchReply:
             reply.data |= {
                 "queries": inquiry.asked,
                 "follow_ups": follow_ups,
-                "failed": [{"url": hit.url, "code": code} for hit, code in inquiry.pages.failed.items()],
-                "left_out": {"passages": len(left_out), "results": len(inquiry.unread) + len(inquiry.pages.late)},
+                "failed": [{"url": hit.url, "code": code} for hit, code in inquiry.failed.items()],
+                "left_out": {"passages": len(left_out), "results": len(inquiry.unread) + len(inquiry.late)},
             }
         if self.budget.limit >= SMALL_BUDGET:
             reply.note(*self._notes(left_out))
@@ -214,28 +215,26 @@ class ResearchReply:
         if inquiry.choice:
             counts = ((len(left_out), "matching passage"), (len(inquiry.unread), "unread result"))
             missing = " and ".join(plural(count, noun) for count, noun in counts if count)
-            read = f"Chosen from {plural(len(inquiry.pages.read), 'page')} by {inquiry.choice.chooser}"
+            read = f"Chosen from {plural(len(inquiry.pages), 'page')} by {inquiry.choice.chooser}"
             notes.append(f"{read}; left out {missing}." if missing else f"{read}.")
         return notes
 
     def _next(self, shown: Sequence[Passage], left_out: list[Passage]) -> NextCall | None:
         """The call that is most likely to get what this reply lacks."""
         inquiry, args, call = self.inquiry, self.args, self.inquiry.call
-        if inquiry.pages.late:
-            return same_call(
-                "research", args, "The rest", deadline=max(round(3 * (inquiry.deadline - call.started)), 10)
-            )
+        if inquiry.late:
+            seconds = max(round(3 * (inquiry.deadline - call.started)), 10)
+            return same_call("research", args, "The rest", deadline=seconds)
         if left_out and len(shown) == args.top_k:
             return same_call("research", args, "More", top_k=min(2 * len(shown), 200))
         if left_out and (not call.over_mcp or "fetch_url" in enabled_tools(call.settings.tools)):
             best, is_short = left_out[0], len(args.query + args.keywords) <= _LONGEST_CONTEXT
-            asking = {"url": best.document.ref, "context": args.query} | args.model_dump(
-                include={"keywords"}, exclude_defaults=True
-            )
+            keywords = {"keywords": args.keywords} if args.keywords else {}
+            asking = {"url": best.document.ref, "context": args.query, **keywords}
             return NextCall("fetch_url", asking if is_short else {"url": best.ref})
-        if left_out and (larger := call.budget(2 * self.budget.limit).limit) > self.budget.limit:
-            return same_call("research", args, "More", max_tokens=larger)
-        if inquiry.unread and (read := len(inquiry.pages.read)) < MAX_PAGES:
+        if left_out and (more := with_more_tokens(call, "research", args, self.budget)):
+            return more
+        if inquiry.unread and (read := len(inquiry.pages)) < MAX_PAGES:
             return same_call(
                 "research", args, "More", max_pages=min(read + len(inquiry.unread), 2 * read + 2, MAX_PAGES)
             )
@@ -249,7 +248,7 @@ class ResearchReply:
         headings = (passage.headings[-1] for passage in rest if passage.headings)
         plain = (search_words(re.sub(r"\(.*|[`*\\]", "", heading)) for heading in headings)
         nearby = (" ".join(distinct([*subject, *words.split()[:4]])) for words in plain if set(terms(words)) - asked)
-        suggested = (suggestion for found in inquiry.searches for suggestion in found.suggestions[:5])
+        suggested = (suggestion for found in inquiry.answers for suggestion in found.suggestions[:5])
         ideas = [*retry_queries(grade.weak_topics, inquiry.asked), *suggested, *nearby]
         known = {query.casefold() for query in inquiry.asked}
         fresh = [clip(one_line(idea), 20) for idea in distinct(ideas) if idea.casefold() not in known]
@@ -257,10 +256,10 @@ class ResearchReply:
 
     def _extras_wanted(self) -> int:
         """About what the lines after the passages take, so that a large budget does not hold back more."""
-        pages = self.inquiry.pages
-        listed = len(pages.read) if self.report else 0
+        inquiry = self.inquiry
+        listed = len(inquiry.pages) if self.report else 0
         if self.detail == "detailed":
-            listed += len(self.inquiry.asked) + len(pages.read) + len(pages.failed) + min(len(self.inquiry.unread), 10)
+            listed += len(inquiry.asked) + len(inquiry.pages) + len(inquiry.failed) + min(len(inquiry.unread), 10)
         return 20 * (_FOLLOW_UPS[self.detail] + 1) + 25 * listed
 
     def _extra_lines(self, passages: Sequence[Passage], follow_ups: list[str]) -> list[str]:
@@ -270,7 +269,7 @@ class ResearchReply:
         return lines + (self._trail(passages) if self.detail == "detailed" else [])
 
     def _source_list(self, passages: Sequence[Passage]) -> list[str]:
-        lines, sources = ["## Sources"], {page.document: page.source for page in self.inquiry.pages.read}
+        lines, sources = ["## Sources"], {page.document: page.source for page in self.inquiry.pages}
         for document in dict.fromkeys(passage.document for passage in passages):
             numbers = sorted(passage.citation or 0 for passage in passages if passage.document is document)
             source = sources[document]
@@ -280,11 +279,11 @@ class ResearchReply:
     def _trail(self, passages: Sequence[Passage]) -> list[str]:
         """What was searched for, and what became of each result."""
         inquiry, quoted = self.inquiry, {passage.document for passage in passages}
-        unquoted = (page.document for page in inquiry.pages.read if page.document not in quoted)
+        unquoted = (page.document for page in inquiry.pages if page.document not in quoted)
         lines = [
             *(f"Searched: {clip(query, 30)}" for query in inquiry.asked),
-            *(f"Failed ({code}): {hit.url}" for hit, code in inquiry.pages.failed.items()),
-            *(f"Cut off: {hit.url}" for hit in inquiry.pages.late),
+            *(f"Failed ({code}): {hit.url}" for hit, code in inquiry.failed.items()),
+            *(f"Cut off: {hit.url}" for hit in inquiry.late),
             *(f"Read, not quoted: {document.ref} {document.url}" for document in unquoted),
             *(f"Not read: {hit.url} {clip(hit.title, 12)}" for hit in inquiry.unread[:10]),
         ]

@@ -17,19 +17,9 @@ from websum.settings import lowered
 from websum.text.plural import plural
 from websum.tools.arguments import Deadline, MaxAge, MaxTokens, Question
 from websum.tools.base import Call, Tool
-from websum.tools.research.arguments import MAX_RESULTS, SearchArguments, lowered_note, same_call
-from websum.tools.research.inquiry import nothing_found
-from websum.tools.research.pages import (
-    OFFLINE_NOTE,
-    PASSAGES_PER_PAGE,
-    ListedResult,
-    Pages,
-    hit_source,
-    list_results,
-    page_entry,
-    reading_deadline,
-)
-from websum.tools.research.searches import search_saved, search_web
+from websum.tools.research.arguments import MAX_RESULTS, SearchArguments, lowered_note, with_more_tokens
+from websum.tools.research.findings import Findings, search_saved
+from websum.tools.research.listing import PASSAGES_PER_PAGE, ListedResult, hit_source, list_results, page_entry
 
 _SECONDS = 30
 _CONTENT_SPELLINGS = {"true": "passages", "false": "none", "snippets": "none", "pages": "page", "full": "page"}
@@ -54,53 +44,47 @@ class Search(SearchArguments):
 
 
 async def search(call: Call, args: Search) -> Result:
-    budget, is_saved = call.budget(args.max_tokens), args.saved or call.settings.offline
-    entries, base = await (_from_store if is_saved else _from_web)(call, args, budget)
-    if not entries and base.status == "success":
-        base = replace(base, notes=(nothing_found(args, saved=is_saved), *base.notes))
-    base = replace(base, notes=(*base.notes, *lowered_note("limit", args.limit, MAX_RESULTS)))
-    larger = call.budget(2 * budget.limit).limit
-    following = same_call("search", args, "More", max_tokens=larger) if larger > budget.limit else None
-    return await list_results(entries, budget, base, following)
+    budget, deadline = call.budget(args.max_tokens), call.deadline(args.deadline, _SECONDS)
+    found = Findings(call, args.search_query(args.limit), args.max_age, deadline, saved=args.saved)
+    entries = await (_from_store if found.saved else _from_web)(found, args, budget)
+    notes = found.notes()
+    if not entries and found.partial:
+        notes.append("Try again, with a longer deadline if one was given.")
+    elif not entries:
+        notes.insert(0, found.nothing_found())
+    if args.start_date and (undated := sum(not entry.source.published for entry in entries)):
+        notes.append(f"No date is known for {plural(undated, 'result')}, which may be older than start_date.")
+    notes += lowered_note("limit", args.limit, MAX_RESULTS)
+    provider = "saved" if found.saved else found.answers[0].provider
+    base = replace(found.base_result(), data={"provider": provider}, notes=tuple(notes))
+    return await list_results(entries, budget, base, with_more_tokens(call, "search", args, budget))
 
 
-async def _from_web(call: Call, args: Search, budget: Budget) -> tuple[list[ListedResult], Result]:
-    query, deadline = args.search_query(args.limit), call.deadline(args.deadline, _SECONDS)
-    pages = Pages(call, query, args.max_age, reading_deadline(call, deadline))
+async def _from_web(found: Findings, args: Search, budget: Budget) -> list[ListedResult]:
     if args.content != "none":
-        call.services.converter.warm()
-    found = await search_web(call, [query], pages.until)
-    read = await pages.add(found.hits, len(found.hits)) if args.content != "none" else []
-    entries = await in_thread(lambda: {hit: ListedResult(hit_source(hit), hit.score) for hit in found.hits})
+        found.call.services.converter.warm()
+    hits = (await found.search([found.filters])).hits
+    pages = await found.read(hits, len(hits)) if args.content != "none" else []
+    entries = await in_thread(lambda: {hit: ListedResult(hit_source(hit), hit.score) for hit in hits})
     question, whole = f"{args.query}\n{args.context}".strip(), args.content == "page"
     filled = await asyncio.gather(
-        *(page_entry(call, page, question, args.keywords, budget, deadline, whole=whole) for page in read)
+        *(page_entry(found, one, question, args.keywords, budget, whole=whole) for one in pages)
     )
-    for page, entry in zip(read, filled, strict=True):
+    for page, entry in zip(pages, filled, strict=True):
         entries[page.hit] = replace(entry, source=replace(entry.source, lines=entries[page.hit].source.lines))
-    kept = [entry for hit, entry in entries.items() if hit not in pages.dropped]
-    notes = [*pages.notes(), *found.notes]
-    if args.start_date and (undated := sum(not entry.source.published for entry in kept)):
-        notes.append(f"No date is known for {plural(undated, 'result')}, which may be older than start_date.")
-    if not kept and found.partial:
-        notes.append("Try again, with a longer deadline if one was given.")
-    status: Literal["partial", "success"] = "partial" if found.partial or pages.partial else "success"
-    return kept, Result(status, data={"provider": found.provider}, notes=tuple(notes), attempts=pages.attempts)
+    return [entry for hit, entry in entries.items() if hit not in found.dropped]
 
 
-async def _from_store(call: Call, args: Search, budget: Budget) -> tuple[list[ListedResult], Result]:
-    def entry(document: Document, found: list[Passage]) -> ListedResult:
+async def _from_store(found: Findings, args: Search, budget: Budget) -> list[ListedResult]:
+    def entry(document: Document, matches: list[Passage]) -> ListedResult:
         def pack(room: int) -> list[Passage]:
-            fitting = take(found[:PASSAGES_PER_PAGE], room, budget.cost)
-            return fitting or list(filter(None, [trim(found[0], room, budget.cost)]))
+            fitting = take(matches[:PASSAGES_PER_PAGE], room, budget.cost)
+            return fitting or list(filter(None, [trim(matches[0], room, budget.cost)]))
 
-        return ListedResult(
-            Source.of(document), found[0].score, pack, document.whole() if args.content == "page" else None
-        )
+        whole = document.whole() if args.content == "page" else None
+        return ListedResult(Source.of(document), matches[0].score, pack, whole)
 
-    pages = await search_saved(call, args.search_query(args.limit))
-    notes = () if args.saved else (OFFLINE_NOTE,)
-    return [entry(*page) for page in pages.items()], Result(data={"provider": "saved"}, notes=notes)
+    return [entry(*page) for page in (await search_saved(found.call, found.filters)).items()]
 
 
 TOOL = Tool("search", "Search the web: titles, URLs, dates and snippets.", Search, search, positional="query")
