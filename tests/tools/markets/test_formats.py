@@ -167,7 +167,7 @@ def test_a_cut_off_answer_is_refused(case, share):
         (calendar.parse_earnings, {"data": None, "status": {"rCode": 400, "bCodeMessage": [{"code": 1011}]}}),
         (sentiment.parse_stream, samples.stream(samples.post("Hi", WEDNESDAY) | {"entities": None})),
         (sentiment.parse_stream, "[" * 100_000),
-        (feeds.parse_standing_feed, samples.rss()),
+        (partial(feeds.parse_feed, standing=True), samples.rss()),
         (feeds.parse_feed, samples.rss(title="x" * 1_000_000)),
     ],
     ids=lambda value: getattr(value, "__name__", "-"),

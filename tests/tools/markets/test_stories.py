@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 
 from tests.tools.markets.world import HOUR, WEDNESDAY
 from websum.tools.markets.feeds import Headline
-from websum.tools.markets.headlines import FeedHeadline, event_tags, merge_copies, newest_by_turns
+from websum.tools.markets.stories import event_tags, merge_copies, newest_by_turns
 
 LONG = "Acme Widgets beats third-quarter estimates as demand for large widgets grows"
 
 
 def seen(title, url, hours_ago=0, symbol="ACME"):
-    return FeedHeadline(Headline(title, url, WEDNESDAY - hours_ago * HOUR), "A feed", (symbol,))
+    return Headline(title, url, WEDNESDAY - hours_ago * HOUR, feed="A feed", symbols=(symbol,))
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def seen(title, url, hours_ago=0, symbol="ACME"):
 def test_copies_merge_and_different_news_does_not(other, same):
     stories = merge_copies([seen(other, "https://b.example/2", 1), seen(LONG, "https://a.example/1")])
     assert len(stories) == (1 if same else 2)
-    assert not same or not stories[0].shown_copy.entry.title.endswith("...")
+    assert not same or not stories[0].shown_copy.title.endswith("...")
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_one_link_is_one_story_and_a_daily_column_is_not():
 def test_a_busy_symbol_does_not_hide_a_quiet_one():
     busy = [seen(f"Story {n}", f"https://a.example/{n}", n) for n in range(9)]
     stories = merge_copies([*busy, seen("Quiet", "https://b.example/", 12, "GLX")])
-    assert [story.shown_copy.entry.title for story in newest_by_turns(stories, ["ACME", "GLX"], 3)] == [
+    assert [story.shown_copy.title for story in newest_by_turns(stories, ["ACME", "GLX"], 3)] == [
         "Story 0",
         "Story 1",
         "Quiet",
@@ -76,7 +76,7 @@ def test_merging_loses_nothing_and_sorts(rows):
     stories = merge_copies(seen(title, f"https://a.example/{page}", hours) for title, page, hours in rows)
     assert sum(len(story.copies) for story in stories) == len(rows)
     assert [story.published for story in stories] == sorted((story.published for story in stories), reverse=True)
-    assert len({story.shown_copy.entry.url for story in stories}) == len(stories)
+    assert len({story.shown_copy.url for story in stories}) == len(stories)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from __future__ import annotations
 import asyncio
 import json
 import re
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import partial
 from statistics import median_low
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
@@ -30,7 +30,6 @@ from websum.tools.markets.trading_days import (
     full_time,
     holiday,
     is_session,
-    iso_time,
     short_date,
     short_time,
 )
@@ -160,24 +159,16 @@ def _release_row(release: EconomicRelease, now: datetime) -> Row:
     else:
         when = f"{short_date(release.day)} all day" if release.precision == "day" else f"~{short_time(release.time)}"
         past = release.day < eastern_date(now)
-    pieces = (
+    return Row.of(
         f"{when} {_country_label(release.currency)} [{release.impact}] {release.title}",
         "time not fixed" if release.precision == "tentative" else "",
         release.forecast and f"forecast {release.forecast}",
         release.previous and f"previous {release.previous}",
         "past, result not listed here" if past else "",
+        separator="; ",
+        **vars(release) | {"time": release.day if release.precision == "day" else release.time},
+        past=past,
     )
-    data = {
-        "time": release.day.isoformat() if release.precision == "day" else iso_time(release.time),
-        "precision": release.precision,
-        "currency": release.currency,
-        "impact": release.impact,
-        "title": release.title,
-        "forecast": release.forecast or None,
-        "previous": release.previous or None,
-        "past": past,
-    }
-    return Row("; ".join(filter(None, pieces)), data)
 
 
 async def _earnings(market: MarketCall, symbols: list[str], days: list[date]) -> tuple[list[Row], list[str]]:
@@ -203,7 +194,7 @@ async def _earnings(market: MarketCall, symbols: list[str], days: list[date]) ->
         notes.append(
             f"Earnings: the largest {_LARGEST_REPORTERS} of {len(reports)} companies to {short_date(asked[-1])}."
         )
-        reports = sorted(reports, key=lambda found: found[1].market_cap or 0, reverse=True)[:_LARGEST_REPORTERS]
+        reports = sorted(reports, key=lambda found: found[1].market_cap, reverse=True)[:_LARGEST_REPORTERS]
     return [_earnings_row(day, report) for day, report in sorted(reports, key=lambda found: found[0])], notes
 
 
@@ -211,15 +202,9 @@ def _earnings_row(day: date, report: Earnings) -> Row:
     """Nasdaq also lists dates that it estimates from earlier quarters. Those have no time of day."""
     line = f"{short_date(day)} {report.symbol} ({report.company})"
     line = f"{line}, {report.timing}" if report.timing else f"~{line}, date may be an estimate"
-    data = {
-        "date": day.isoformat(),
-        "symbol": report.symbol,
-        "company": report.company,
-        "timing": report.timing or None,
-        "may_be_estimate": not report.timing,
-        "eps_forecast": report.eps_forecast or None,
-    }
-    return Row(line + (f"; EPS forecast {report.eps_forecast}" if report.eps_forecast else ""), data)
+    line += f"; EPS forecast {report.eps_forecast}" if report.eps_forecast else ""
+    data = {name: value for name, value in vars(report).items() if name != "market_cap"}
+    return Row.of(line, date=day, **data, may_be_estimate=not report.timing)
 
 
 async def _fed(market: MarketCall, args: CalendarArguments) -> list[Row]:
@@ -227,21 +212,20 @@ async def _fed(market: MarketCall, args: CalendarArguments) -> list[Row]:
     if not (args.include_fed and market.can_give("federal_reserve", "Fed releases", asked=asked)):
         return []
 
-    async def latest(url: str, kind: str, days: int, count: int) -> list[tuple[feeds.Headline, str]]:
-        feed = await market.get("federal_reserve", url, feeds.parse_standing_feed, about=f"its {kind} feed")
-        recent = [e for e in (feed.entries if feed else ()) if market.now - e.published <= timedelta(days=days)]
-        return [(entry, kind) for entry in sorted(recent, key=lambda entry: entry.published, reverse=True)[:count]]
-
-    found = await asyncio.gather(*(latest(*feed) for feed in _FED_FEEDS))
-    return [
-        Row(
-            f"{short_time(entry.published)} [{kind}] {entry.title} {link}",
-            {"published": iso_time(entry.published), "kind": kind, "title": entry.title, "url": link},
+    async def latest(url: str, kind: str, days: int, count: int) -> list[Row]:
+        feed = await market.get(
+            "federal_reserve", url, partial(feeds.parse_feed, standing=True), about=f"its {kind} feed"
         )
-        for entries in found
-        for entry, kind in entries
-        for link in [without_credentials(entry.url)]
-    ]
+        recent = [e for e in (feed.entries if feed else ()) if market.now - e.published <= timedelta(days=days)]
+        return [_fed_row(entry, kind) for entry in sorted(recent, key=lambda e: e.published, reverse=True)[:count]]
+
+    return [row for rows in await asyncio.gather(*(latest(*feed) for feed in _FED_FEEDS)) for row in rows]
+
+
+def _fed_row(entry: feeds.Headline, kind: str) -> Row:
+    url = without_credentials(entry.url)
+    line = f"{short_time(entry.published)} [{kind}] {entry.title} {url}"
+    return Row.of(line, published=entry.published, kind=kind, title=entry.title, url=url)
 
 
 # The formats of Forex Factory's and Nasdaq's calendars
@@ -261,19 +245,19 @@ _ZONES_A_DAY_AHEAD = {"JPY": "Asia/Tokyo", "CNY": "Asia/Shanghai", "AUD": "Austr
 _TIMINGS = {"time-pre-market": "before the open", "time-after-hours": "after the close"}
 
 
-@dataclass(frozen=True, slots=True)
 class EconomicRelease:
-    """One event of the economic calendar."""
+    """One event of the economic calendar. Its figures are as displayed, such as 0.3% or 227K, and none is a result."""
 
-    time: datetime
-    currency: str  # ALL for an event of no one country.
-    impact: str
-    title: str
-    forecast: str  # As displayed, such as 0.3% or 227K. The feed has no actual values.
-    previous: str
+    def __init__(self, row: Any) -> None:
+        self.time = moment(row["date"])
+        self.currency = matching("[A-Z]{3}", row["country"].upper())  # An event of no one country has ALL.
+        self.impact = matching("|".join(_IMPACTS), row["impact"].lower())
+        self.title = text(row["title"], 100)
+        self.forecast = optional_text(row.get("forecast"), 30)
+        self.previous = optional_text(row.get("previous"), 30)
+        self.precision = self._precision()
 
-    @property
-    def precision(self) -> Literal["exact", "tentative", "day"]:
+    def _precision(self) -> Literal["exact", "tentative", "day"]:
         """How far its time holds. The feed gives every event a time, and does not mark those that are placeholders."""
         if self.impact == "holiday" or _ALL_DAY.search(self.title):
             return "day"
@@ -288,15 +272,17 @@ class EconomicRelease:
         return self.time.astimezone(ZoneInfo(_ZONES_A_DAY_AHEAD[self.currency]) if is_local else EASTERN).date()
 
 
-@dataclass(frozen=True, slots=True)
 class Earnings:
     """One company's report in Nasdaq's list for a day."""
 
-    symbol: str
-    company: str
-    timing: str
-    eps_forecast: str
-    market_cap: int | None
+    def __init__(self, row: Any) -> None:
+        cap = re.fullmatch(r"\$(\d[\d,]{0,24})", optional_text(row.get("marketCap")), re.ASCII)
+        forecast = optional_text(row.get("epsForecast"), 30)
+        self.symbol = listing_key(text(row["symbol"], 15))
+        self.company = text(row["name"], 60)
+        self.timing = _TIMINGS.get(row.get("time"), "")
+        self.eps_forecast = "" if forecast == "N/A" else re.sub(r"^\((.+)\)$", r"-\1", forecast)  # A loss is (0.12).
+        self.market_cap = int(cap[1].replace(",", "")) if cap else 0
 
 
 def earnings_url(day: date) -> str:
@@ -304,40 +290,16 @@ def earnings_url(day: date) -> str:
 
 
 def parse_releases(body: bytes) -> Parsed[list[EconomicRelease]]:
-    def release(row: Any) -> EconomicRelease:
-        return EconomicRelease(
-            moment(row["date"]),
-            matching("[A-Z]{3}", row["country"].upper()),
-            matching("low|medium|high|holiday|non-economic", row["impact"].lower()),
-            text(row["title"], 100),
-            optional_text(row.get("forecast"), 30),
-            optional_text(row.get("previous"), 30),
-        )
-
-    releases = read_rows(json.loads(body), release)
-    if not releases.value:
-        raise ValueError("no week is empty")
-    return releases
+    return read_rows(json.loads(body), EconomicRelease, at_least_one=True)
 
 
 def parse_earnings(body: bytes) -> Parsed[list[Earnings]]:
-    def earnings(row: Any) -> Earnings:
-        cap = re.fullmatch(r"\$(\d[\d,]{0,24})", optional_text(row.get("marketCap")), re.ASCII)
-        forecast = optional_text(row.get("epsForecast"), 30)
-        return Earnings(
-            listing_key(text(row["symbol"], 15)),
-            text(row["name"], 60),
-            _TIMINGS.get(row.get("time"), ""),
-            "" if forecast == "N/A" else re.sub(r"^\((.+)\)$", r"-\1", forecast),  # A loss comes in parentheses.
-            int(cap[1].replace(",", "")) if cap else None,
-        )
-
     answer = json.loads(body)
     # Errors come under HTTP 200 with no data, and so does a day without reports.
     if answer["data"] is None and [message["code"] for message in answer["status"]["bCodeMessage"]] == [_NO_RECORD]:
         return Parsed([])
     rows = answer["data"]["rows"]
-    return read_rows([] if rows is None else rows, earnings)
+    return read_rows([] if rows is None else rows, Earnings)
 
 
 TOOL = Tool(

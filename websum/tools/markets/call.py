@@ -5,8 +5,10 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Collection, Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Collection, Sequence
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from functools import partial
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
@@ -17,9 +19,10 @@ from websum.core.render import as_json
 from websum.core.reply import Reply, build_reply
 from websum.core.result import Result, Source
 from websum.runtime.deadline import in_thread
+from websum.text.plural import plural
 from websum.tools.arguments import Arguments
 from websum.tools.base import Call
-from websum.tools.markets.gateway import Gateway, Parser, SourceAnswer
+from websum.tools.markets.gateway import AskSource, Gateway, Parser
 from websum.tools.markets.sources import SOURCES, refusal
 from websum.tools.markets.trading_days import iso_time, short_time
 
@@ -52,9 +55,8 @@ def reason_for(error: WebsumError) -> str:
 
 def symbol_synonyms(name: str) -> dict[str, str]:
     """Synonyms for a tool whose tickers go in `name`. Models mix up the tools that take one and several."""
-    return {other: name for other in ("symbol", "symbols", "ticker", "tickers") if other != name} | {
-        "timeout": "deadline"
-    }
+    others = (other for other in ("symbol", "symbols", "ticker", "tickers") if other != name)
+    return dict.fromkeys(others, name) | {"timeout": "deadline"}
 
 
 class MarketArguments(Arguments):
@@ -72,6 +74,17 @@ class Row(NamedTuple):
 
     line: str
     data: dict[str, Any]
+
+    @classmethod
+    def of(cls, *pieces: str, separator: str = " ", **data: Any) -> Row:
+        """Join the pieces that are not empty, and give the data JSON's types. An empty text becomes null."""
+        return cls(separator.join(filter(None, pieces)), {name: _for_json(value) for name, value in data.items()})
+
+
+def _for_json(value: object) -> object:
+    if isinstance(value, date):
+        return iso_time(value) if isinstance(value, datetime) else value.isoformat()
+    return float(value) if isinstance(value, Decimal) else None if value == "" else value
 
 
 class Section(NamedTuple):
@@ -94,6 +107,7 @@ class MarketCall:
         self.now = now or datetime.now(UTC)
         self.budget = call.budget(args.max_tokens)
         self.absent_urls: set[str] = set()  # URLs for which the source said that there is no such thing.
+        self._gateway = call.services.state_of(Gateway)
         self._deadline = call.deadline(args.deadline, _SECONDS)
         self._answered: set[str] = set()  # Source titles.
         self._errors: list[WebsumError] = []
@@ -102,16 +116,14 @@ class MarketCall:
         self._gaps: list[str] = []
 
     @property
-    def partial(self) -> bool:
+    def is_partial(self) -> bool:
         return bool(self._failures or self._unreadable or self._gaps)
 
     def require_any(self, *names: str) -> None:
         """Raise, with the reason, unless one of these sources is on."""
-        refusals = [refusal(SOURCES[name], self.call.settings) for name in names]
-        if all(refusals):
-            messages = " ".join(refused.message for refused in refusals if refused)
-            first = next(filter(None, refusals))
-            raise RefusedError(first.code, messages, first.hint)
+        refusals = [refused for name in names if (refused := refusal(SOURCES[name], self.call.settings))]
+        if len(refusals) == len(names):
+            raise RefusedError(refusals[0].code, " ".join(refused.message for refused in refusals), refusals[0].hint)
 
     def can_give(self, name: str, part: str, *, asked: bool = True) -> bool:
         """Whether a source is on. If it is off and its `part` was asked for, the reply says why that is missing."""
@@ -128,40 +140,36 @@ class MarketCall:
         *,
         about: str = "",
         absent: Collection[int] = (),
-        lifetime: float | None = None,
+        lifetime: float = 0,
     ) -> Value | None:
-        """The parsed answer. None when the source is off, failed, or answered with a status in `absent`."""
+        """Return the parsed answer, or None if the source is off, fails, or answers with a status in `absent`."""
         source = SOURCES[name]
-        try:
-            seconds = lifetime or source.cache_seconds
-            return await self._ask(name, about, lambda gateway: gateway.get(source, url, parse, seconds))
-        except WebsumError as error:
-            if error.http_status in absent:
-                self._answered.add(source.title)
-                self.absent_urls.add(url)
-            else:
-                self._fail(name, about, error)
-            return None
+        ask = partial(self._gateway.get, source, url, parse, lifetime or source.cache_seconds)
+        return await self._ask(name, about, ask, url, absent)
 
     async def search(self, query: SearchQuery, about: str = "") -> SearchAnswer | None:
-        """The search provider's answer. None when that source is off, or failed."""
-        try:
-            return await self._ask("web_search", about, lambda gateway: gateway.search(SOURCES["web_search"], query))
-        except WebsumError as error:
-            self._fail("web_search", about, error)
-            return None
+        """Return the search provider's answer, or None if that source is off or fails."""
+        return await self._ask("web_search", about, partial(self._gateway.search, SOURCES["web_search"], query))
 
     async def _ask(
-        self, name: str, about: str, ask: Callable[[Gateway], Awaitable[SourceAnswer[Value]]]
+        self, name: str, about: str, ask: AskSource[Value], url: str = "", absent: Collection[int] = ()
     ) -> Value | None:
         """Ask one source within the call's deadline, and take note of what its answer lacks."""
         if refusal(SOURCES[name], self.call.settings):
             return None
         try:
             async with asyncio.timeout(self._deadline - time.monotonic()):
-                answer = await ask(self.call.services.state_of(Gateway))
+                answer = await ask()
         except TimeoutError:
-            raise DownloadError("timeout", "", "Try again.", retryable=True) from None
+            self._fail(name, about, DownloadError("timeout", "", "Try again.", retryable=True))
+            return None
+        except WebsumError as error:
+            if error.http_status in absent:
+                self._answered.add(SOURCES[name].title)
+                self.absent_urls.add(url)
+            else:
+                self._fail(name, about, error)
+            return None
         if answer.failure:
             fetched = short_time(datetime.fromtimestamp(answer.fetched, UTC))
             self._fail(name, about, answer.failure, f", so its answer of {fetched} ET is used")
@@ -203,6 +211,14 @@ class MarketCall:
         hint = next(own_hints, hint)
         return DownloadError("sources_failed", f"No data could be had. {self.problems()}", hint, retryable)
 
+    def count(self, shown: int, total: int, nouns: tuple[str, str], scope: str, order: str, more: bool = False) -> str:
+        """Sum up a list, as in "6 of 9 stories on ACME, newest first." `more` means that `total` may be too low."""
+        if not total:
+            return f"{'Incomplete: what could be read has no' if self.is_partial else 'No'} {nouns[1]} {scope}."
+        is_all = shown == total and not more
+        counted = plural(total, *nouns) if is_all else f"{shown} of {total}{' or more' if more else ''} {nouns[1]}"
+        return f"{counted} {scope}, {order} first."
+
     async def reply(self, base: Result, sections: list[Section], excerpts: Excerpts | None = None) -> Result:
         """`base` with as many rows as fit, and then with excerpts. The text and `data` always hold the same rows."""
         # Sections take turns, so that a tight budget keeps the first rows of each.
@@ -231,7 +247,7 @@ class MarketCall:
                 reply.quote(excerpts(room_for_excerpts))
                 if not reply.passages:
                     reply.cut_short("No excerpt fits; raise max_tokens.")
-            if self.partial or len(shown) < len(turns) or (excerpts and not reply.passages):
+            if self.is_partial or len(shown) < len(turns) or (excerpts and not reply.passages):
                 reply.status = "partial"
             reply.note(self.problems(), first=True)
 

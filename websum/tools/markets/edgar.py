@@ -16,19 +16,20 @@ TICKERS_URL = "https://www.sec.gov/files/company_tickers.json"
 _SUBMISSIONS = "https://data.sec.gov/submissions/"
 
 
-@dataclass(frozen=True, slots=True)
 class ListedCompany:
     """An entry in the SEC's list of tickers. The CIK is its number for a filer."""
 
-    cik: int
-    name: str
+    def __init__(self, row: Any) -> None:
+        self.ticker = matching(r"[A-Z0-9-]{1,12}", listing_key(row["ticker"]))
+        self.cik = int(number(row["cik_str"]))
+        self.name = text(row["title"])
 
 
 @dataclass(frozen=True, slots=True)
 class Filing:
     """One filing, with the main document that it links to."""
 
-    # No time of day: `acceptanceDateTime` ends in Z for every filer, but is Eastern Time for many.
+    # No time of day is kept: `acceptanceDateTime` ends in Z for every filer, but is Eastern Time for many.
     filed: date
     form: str
     accession: str
@@ -42,12 +43,12 @@ class Filing:
         return f"{folder}/{quote(self.document) or f'{self.accession}-index.htm'}"
 
 
-@dataclass(frozen=True, slots=True)
 class OlderPage:
     """A further page of a filer's history."""
 
-    url: str
-    newest: date
+    def __init__(self, row: Any) -> None:
+        self.url = _SUBMISSIONS + matching(r"CIK\d{10}-submissions-\d+\.json", row["name"])
+        self.newest = date.fromisoformat(row["filingTo"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,23 +88,14 @@ def search_url(query: str, forms: list[str], cik: int | None, first: date, last:
 
 
 def parse_tickers(body: bytes) -> Parsed[dict[str, ListedCompany]]:
-    def listing(row: Any) -> tuple[str, ListedCompany]:
-        ticker = matching(r"[A-Z0-9-]{1,12}", listing_key(row["ticker"]))
-        return ticker, ListedCompany(int(number(row["cik_str"])), text(row["title"]))
-
-    rows = read_rows(list(json.loads(body).values()), listing)
-    if not rows.value:
-        raise ValueError("no tickers")
-    return Parsed(dict(rows.value), rows.unreadable)
+    rows = read_rows(list(json.loads(body).values()), ListedCompany, at_least_one=True)
+    return Parsed({company.ticker: company for company in rows.value}, rows.unreadable)
 
 
 def parse_submissions(body: bytes) -> Parsed[Submissions]:
-    def page(row: Any) -> OlderPage:
-        name = matching(r"CIK\d{10}-submissions-\d+\.json", row["name"])
-        return OlderPage(_SUBMISSIONS + name, date.fromisoformat(row["filingTo"]))
-
     filer = json.loads(body)
-    filings, pages = _from_columns(filer["filings"]["recent"]), read_rows(filer["filings"].get("files", []), page)
+    filings = _from_columns(filer["filings"]["recent"])
+    pages = read_rows(filer["filings"].get("files", []), OlderPage)
     older = sorted(pages.value, key=lambda page: page.newest, reverse=True)
     return Parsed(Submissions(text(filer["name"], 100), filings.value, older), filings.unreadable + pages.unreadable)
 
@@ -210,7 +202,7 @@ _FORMS = {
     "N-PX": "proxy voting record",
     "NPORT-P": "fund's portfolio holdings",
 }
-_ITEMS = {
+ITEM_MEANINGS = {
     "1.01": "material agreement",
     "1.02": "material agreement ended",
     "1.03": "bankruptcy or receivership",
@@ -306,7 +298,3 @@ def search_names(wanted: list[str]) -> list[str]:
 def form_meaning(form: str) -> str:
     meaning = _FORMS.get(base_form(form), "")
     return f"amended {meaning}" if meaning and form.endswith("/A") else meaning
-
-
-def item_meaning(item: str) -> str:
-    return _ITEMS.get(item, "")

@@ -7,14 +7,13 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from websum.core.errors import UsageError
 from websum.core.result import NextCall, Result
 from websum.runtime.deadline import in_thread
-from websum.text.plural import plural
 from websum.tools.arguments import Deadline, MaxTokens, Phrases
 from websum.tools.base import Call, Tool
 from websum.tools.markets import edgar
@@ -102,9 +101,12 @@ async def run(call: Call, args: FilingsArguments, now: datetime | None = None) -
         more = NextCall("market_filings", given | {"limit": min(len(filings), 3 * args.limit, MAX_LIMIT)})
     elif not filings and days < MAX_DAYS:
         more = NextCall("market_filings", given | {"days": min(days * 4, MAX_DAYS)}, "Further back")
+    filer = args.symbol or (args.cik and f"CIK {args.cik}")
+    scope = f"{f'by {filer} ' if filer else ''}{'matching the query ' if args.query else ''}since {since}"
+    order = "best match" if args.query else "newest"
     base = Result(
         data={"since": since.isoformat(), "cik": cik or None},
-        summary=_summary(args, len(shown), len(filings), found.more, since, market.partial),
+        summary=market.count(len(shown), len(filings), ("filing", "filings"), scope, order, found.more),
         truncated=found.more or len(shown) < len(found.filings),
         notes=tuple(notes),
         next=more,
@@ -226,34 +228,16 @@ def _wanted(filings: list[Filing], wanted: list[str], since: date) -> list[Filin
     return [f for f in filings if f.filed >= since and (not wanted or edgar.is_among(f.form, wanted))]
 
 
-def _summary(args: FilingsArguments, shown: int, total: int, more: bool, since: date, partial: bool) -> str:
-    filer = args.symbol or (args.cik and f"CIK {args.cik}")
-    scope = f"{f' by {filer}' if filer else ''}{' matching the query' if args.query else ''} since {since}"
-    if not total:
-        return f"Incomplete: what could be read has no filings{scope}." if partial else f"No filings{scope}."
-    count = (
-        f"{shown} of {total}{' or more' if more else ''} filings" if more or shown < total else plural(total, "filing")
-    )
-    return f"{count}{scope}, {'best match' if args.query else 'newest'} first."
-
-
 def _row(filing: Filing, cik: int) -> Row:
     meaning, url = edgar.form_meaning(filing.form), filing.url(cik)
+    items = {item: edgar.ITEM_MEANINGS.get(item) for item in filing.items}
     # Nearly every 8-K has exhibits, so they are named only where they are all it has.
-    telling = [item for item in filing.items if item != "9.01"] or filing.items
-    items = "; ".join(f"{item} {edgar.item_meaning(item)}".strip() for item in telling)
-    pieces = (str(filing.filed), filing.company, f"form {filing.form}", meaning and f"({meaning})", items, url)
-    data = {
-        "filed": filing.filed.isoformat(),
-        "form": filing.form,
-        "meaning": meaning or None,
-        "items": {item: edgar.item_meaning(item) or None for item in filing.items},
-        "accession": filing.accession,
-        "url": url,
-    }
-    return Row(
-        " ".join(filter(None, pieces)), data | ({"company": filing.company, "cik": filing.cik} if filing.cik else {})
-    )
+    telling = [item for item in items if item != "9.01"] or items
+    listed = "; ".join(f"{item} {items[item] or ''}".strip() for item in telling)
+    pieces = (str(filing.filed), filing.company, f"form {filing.form}", meaning and f"({meaning})", listed, url)
+    data: dict[str, Any] = {"filed": filing.filed, "form": filing.form, "meaning": meaning, "items": items}
+    filer: dict[str, Any] = {"company": filing.company, "cik": filing.cik} if filing.cik else {}
+    return Row.of(*pieces, **data, accession=filing.accession, url=url, **filer)
 
 
 TOOL = Tool(

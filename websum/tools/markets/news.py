@@ -18,26 +18,12 @@ from websum.core.result import NextCall, Result
 from websum.net.secrets import without_credentials
 from websum.runtime.deadline import in_thread
 from websum.text.plural import plural
+from websum.text.words import terms
 from websum.tools.arguments import Deadline, Keywords, MaxTokens
 from websum.tools.base import Call, Tool
-from websum.tools.markets.call import (
-    Excerpts,
-    MarketArguments,
-    MarketCall,
-    Row,
-    Section,
-    reason_for,
-    symbol_synonyms,
-)
-from websum.tools.markets.feeds import Headline
-from websum.tools.markets.headlines import (
-    Story,
-    collect_headlines,
-    event_tags,
-    is_opaque,
-    merge_copies,
-    newest_by_turns,
-)
+from websum.tools.markets.call import Excerpts, MarketArguments, MarketCall, Row, Section, reason_for, symbol_synonyms
+from websum.tools.markets.feeds import Headline, collect_headlines
+from websum.tools.markets.stories import Story, event_tags, merge_copies, newest_by_turns
 from websum.tools.markets.symbols import Symbols, at_most, ticker_in
 from websum.tools.markets.trading_days import (
     closing_bell,
@@ -103,7 +89,7 @@ async def run(call: Call, args: NewsArguments, now: datetime | None = None) -> R
     headlines = await collect_headlines(market, args.symbols, args.query, since, args.include_market or not focused)
     if headlines.unknown:
         message, hint = f"No feed knows {', '.join(headlines.unknown)}.", "Check the ticker, or pass a name as query."
-        if headlines.unknown == args.symbols and not (market.partial or args.include_market):
+        if headlines.unknown == args.symbols and not (market.is_partial or args.include_market):
             raise UsageError("unknown_symbol", message, hint)
         market.note_gap(f"{message} {hint}")
 
@@ -117,7 +103,7 @@ async def run(call: Call, args: NewsArguments, now: datetime | None = None) -> R
         notes.append(f"If {ticker} is a ticker, pass it in symbols to get its own feeds.")
     quiet = [s for s in args.symbols if s not in headlines.unknown and not any(s in story.symbols for story in recent)]
     if recent and quiet:
-        notes.append(f"Nothing on {', '.join(quiet)}{' from the feeds that answered' if market.partial else ''}.")
+        notes.append(f"Nothing on {', '.join(quiet)}{' from the feeds that answered' if market.is_partial else ''}.")
     if args.symbols and args.query and recent:
         matching = await in_thread(_with_query_words, recent, args.query, args.symbols)
         if not matching:
@@ -134,38 +120,26 @@ async def run(call: Call, args: NewsArguments, now: datetime | None = None) -> R
         Section("stories", f"Headlines via {', '.join(headlines.answered)}", rows=rows[: len(shown)]),
         Section("market_stories", "Market headlines", rows=rows[len(shown) :]),
     ]
+    scope = f"on {', '.join(args.symbols) or ('the query' if args.query else 'the market')} since {full_time(since)}"
     base = Result(
         data={"since": iso_time(since), "total": len(recent)},
-        summary=_summary(args, len(shown), len(recent), since, market.partial),
+        summary=market.count(len(shown), len(recent), ("story", "stories"), scope, "newest"),
         truncated=len(shown) < len(recent),
         notes=tuple(notes),
         next=_next_call(args, len(recent), subject, market.now),
     )
-    excerpts = None
-    if top := [story.shown_copy.entry for story in shown[: args.read]]:
-        excerpts = await _read_stories(market, top, args)
-    return await market.reply(base, sections, excerpts)
+    top = [story.shown_copy for story in shown[: args.read]]
+    return await market.reply(base, sections, await _read_stories(market, top, args) if top else None)
 
 
 def _with_query_words(stories: list[Story], query: str, symbols: list[str]) -> list[Story]:
     """The stories that have a telling word of the query in a headline, a summary or a tag."""
-    from websum.text.words import terms
 
     def words(story: Story) -> str:
-        entries = [copy.entry for copy in story.copies]
-        return " ".join(f"{entry.title} {entry.summary} {' '.join(event_tags(entry.title))}" for entry in entries)
+        return " ".join(f"{copy.title} {copy.summary} {' '.join(event_tags(copy.title))}" for copy in story.copies)
 
     wanted = set(terms(query)) - set(terms(f"{_VAGUE_WORDS} {' '.join(symbols)}"))
     return [story for story in stories if not wanted or wanted & set(terms(words(story)))]
-
-
-def _summary(args: NewsArguments, shown: int, total: int, since: datetime, partial: bool) -> str:
-    subject = ", ".join(args.symbols) or ("the query" if args.query else "the market")
-    scope = f"on {subject} since {full_time(since)}"
-    if not total:
-        return f"Incomplete: what could be read has no story {scope}." if partial else f"No stories {scope}."
-    count = f"{shown} of {total} stories" if shown < total else plural(total, "story", "stories")
-    return f"{count} {scope}, newest first."
 
 
 def _next_call(args: NewsArguments, total: int, stories: list[Story], now: datetime) -> NextCall | None:
@@ -182,27 +156,22 @@ def _next_call(args: NewsArguments, total: int, stories: list[Story], now: datet
 
 def _row(number: int, story: Story, with_symbols: bool) -> Row:
     copy, rough = story.shown_copy, story.timed_copy.rough_time
-    entry, tags = copy.entry, event_tags(copy.entry.title)
-    link = without_credentials(entry.url)
-    url = "" if is_opaque(link) else link
-    pieces = (
+    url, tags, publisher = without_credentials(copy.url), event_tags(copy.title), copy.publisher or copy.feed
+    return Row.of(
         f"{number}. {'~' if rough else ''}{short_time(story.published)}",
         ",".join(story.symbols) if with_symbols else "",
         f"[{', '.join(tags)}]" if tags else "",
-        entry.title,
-        url or f"({entry.publisher or copy.feed})",  # A link names its publisher.
+        copy.title,
+        f"({publisher})" if copy.is_opaque else url,  # A link names its publisher.
+        published=story.published,
+        rough_time=rough,
+        title=copy.title,
+        url=url,
+        publisher=publisher,
+        feeds=story.feeds,
+        symbols=story.symbols,
+        events=tags,
     )
-    data: dict[str, Any] = {
-        "published": iso_time(story.published),
-        "rough_time": rough,
-        "title": entry.title,
-        "url": link,
-        "publisher": entry.publisher or copy.feed,
-        "feeds": story.feeds,
-        "symbols": story.symbols,
-        "events": tags,
-    }
-    return Row(" ".join(filter(None, pieces)), data)
 
 
 async def _read_stories(market: MarketCall, stories: list[Headline], args: NewsArguments) -> Excerpts | None:
@@ -214,18 +183,16 @@ async def _read_stories(market: MarketCall, stories: list[Headline], args: NewsA
     tokens_each = budget.limit // len(stories) if args.max_tokens else _EXCERPT_TOKENS
 
     async def read(number: int, entry: Headline) -> tuple[Passage, Choice | None] | None:
-        if is_opaque(entry.url):
+        if entry.is_opaque:
             market.note_gap(f"Story {number} was not read: Google News gives no direct link.")
             return None
         call.progress(f"Reading story {number}", number - 1, len(stories))
         try:
             async with asyncio.timeout(deadline - time.monotonic()):
                 reading = await call.services.reader.read(entry.url, named=False)
-        except TimeoutError:
-            market.note_gap(f"Story {number} was not read (timeout).")
-            return None
-        except WebsumError as error:
-            market.note_gap(f"Story {number} was not read ({reason_for(error)}).")
+        except (TimeoutError, WebsumError) as error:
+            reason = reason_for(error) if isinstance(error, WebsumError) else "timeout"
+            market.note_gap(f"Story {number} was not read ({reason}).")
             return None
         if not reading.document.blocks:
             market.note_gap(f"Story {number} was not read (it has no text).")

@@ -25,8 +25,11 @@ class Parsed(Generic[Value]):
     unreadable: int = 0
 
 
-def read_rows(rows: object, read: Callable[[Any], Value]) -> Parsed[list[Value]]:
-    """Read each row, and count those that cannot be read. It raises if that is all of them."""
+def read_rows(rows: object, read: Callable[[Any], Value], *, at_least_one: bool = False) -> Parsed[list[Value]]:
+    """Read each row, and count those that cannot be read. It raises if that is all of them.
+
+    `at_least_one` is for a list that is never rightly empty.
+    """
     if not isinstance(rows, list):
         raise TypeError("not a list of rows")
     values, unreadable = [], 0
@@ -35,7 +38,7 @@ def read_rows(rows: object, read: Callable[[Any], Value]) -> Parsed[list[Value]]
             values.append(read(row))
         except MALFORMED:
             unreadable += 1
-    if unreadable and not values:
+    if (unreadable or at_least_one) and not values:
         raise ValueError("no row is readable")
     return Parsed(values, unreadable)
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 import asyncio
 import json
 import re
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import quote
 
 from pydantic import AfterValidator, Field
@@ -21,7 +20,7 @@ from websum.tools.base import Call, Tool
 from websum.tools.markets.call import MarketArguments, MarketCall, Row, Section, symbol_synonyms
 from websum.tools.markets.parsing import Parsed, matching, number, optional_text, read_rows
 from websum.tools.markets.symbols import Symbols, at_most, for_yahoo
-from websum.tools.markets.trading_days import eastern_date, full_time, iso_time, market_state
+from websum.tools.markets.trading_days import eastern_date, full_time, market_state
 
 _RATES = {"DGS2": "2-year Treasury", "DGS10": "10-year Treasury", "DGS30": "30-year Treasury", "DFF": "Fed funds rate"}
 _BASKETS = {
@@ -88,7 +87,7 @@ async def run(call: Call, args: PulseArguments, now: datetime | None = None) -> 
 async def _vix(market: MarketCall) -> Section:
     if closes := await market.get("cboe", VIX_URL, parse_vix):
         return Section("series", "Cboe", "https://www.cboe.com", [_series_row(market, "VIX", "VIX close", closes)])
-    row = await _fred(market, "VIXCLS")  # The same closes, a day later.
+    row = await _fred(market, "VIXCLS")  # FRED has the same closes, a day later.
     return Section("series", "FRED", "https://fred.stlouisfed.org", [row] if row else [])
 
 
@@ -116,15 +115,16 @@ def _series_row(market: MarketCall, name: str, label: str, values: list[Observat
     stale = bool(label) and eastern_date(market.now) - latest.day > _STALE_AFTER
     if stale:
         market.note_gap(f"{label} is out of date.")
-    data = {
-        "id": name,
-        "value": float(latest.value),
-        "date": latest.day.isoformat(),
-        "change": _optional(change),
-        "previous_date": previous and previous.day.isoformat(),
-        "stale": stale,
-    }
-    return Row(line + (" (stale)" if stale else ""), data)
+    return Row.of(
+        line,
+        "(stale)" if stale else "",
+        id=name,
+        value=latest.value,
+        date=latest.day,
+        change=change,
+        previous_date=previous and previous.day,
+        stale=stale,
+    )
 
 
 async def _quote(market: MarketCall, symbol: str) -> Row | None:
@@ -140,7 +140,7 @@ async def _quote(market: MarketCall, symbol: str) -> Row | None:
     stale = market.now - quote.time > _STALE_AFTER
     if stale:
         market.note_gap(f"The quote for {symbol} is out of date.")
-    pieces = (
+    return Row.of(
         symbol,
         quote.name and f"({quote.name})",
         f"{quote.price:.2f}" if abs(quote.price) >= 10 else f"{quote.price:f}",
@@ -148,22 +148,15 @@ async def _quote(market: MarketCall, symbol: str) -> Row | None:
         "change unknown" if percent is None else f"{percent:+.2f}%",
         f"at {full_time(quote.time)}",
         "(stale)" if stale else "",
+        symbol=symbol,
+        name=quote.name,
+        price=quote.price,
+        currency=quote.currency,
+        change=change,
+        change_percent=None if percent is None else round(float(percent), 2),
+        time=quote.time,
+        stale=stale,
     )
-    data = {
-        "symbol": symbol,
-        "name": quote.name or None,
-        "price": float(quote.price),
-        "currency": quote.currency or None,
-        "change": _optional(change),
-        "change_percent": None if percent is None else round(float(percent), 2),
-        "time": iso_time(quote.time),
-        "stale": stale,
-    }
-    return Row(" ".join(filter(None, pieces)), data)
-
-
-def _optional(value: Decimal | None) -> float | None:
-    return None if value is None else float(value)
 
 
 # The formats of FRED, Cboe and Yahoo
@@ -171,23 +164,25 @@ def _optional(value: Decimal | None) -> float | None:
 VIX_URL = "https://cdn.cboe.com/api/global/us_indices/daily_prices/VIX_History.csv"
 
 
-@dataclass(frozen=True, slots=True)
-class Observation:
+class Observation(NamedTuple):
     """A series' value on one day."""
 
     day: date
     value: Decimal
 
 
-@dataclass(frozen=True, slots=True)
 class PriceQuote:
-    """A symbol's latest price."""
+    """A symbol's latest price, from the `meta` of Yahoo's chart."""
 
-    name: str
-    price: Decimal
-    previous_close: Decimal | None
-    currency: str
-    time: datetime
+    def __init__(self, meta: Any) -> None:
+        seconds, previous = number(meta["regularMarketTime"]), meta.get("chartPreviousClose")
+        if not 10**8 < seconds < 10**10:
+            raise ValueError("not a time in seconds")
+        self.time = datetime.fromtimestamp(int(seconds), UTC)
+        self.name = optional_text(meta.get("shortName"), 40)
+        self.price = number(meta["regularMarketPrice"])
+        self.previous_close = number(previous) if previous else None
+        self.currency = "" if meta.get("instrumentType") == "INDEX" else optional_text(meta.get("currency"), 5)
 
 
 def fred_url(series: str, since: date | None) -> str:
@@ -224,19 +219,7 @@ def parse_vix(body: bytes) -> Parsed[list[Observation]]:
 
 
 def parse_quote(body: bytes) -> Parsed[PriceQuote]:
-    meta = json.loads(body)["chart"]["result"][0]["meta"]
-    seconds, previous = number(meta["regularMarketTime"]), meta.get("chartPreviousClose")
-    if not 10**8 < seconds < 10**10:
-        raise ValueError("not a time in seconds")
-    return Parsed(
-        PriceQuote(
-            optional_text(meta.get("shortName"), 40),
-            number(meta["regularMarketPrice"]),
-            number(previous) if previous else None,
-            "" if meta.get("instrumentType") == "INDEX" else optional_text(meta.get("currency"), 5),
-            datetime.fromtimestamp(int(seconds), UTC),
-        )
-    )
+    return Parsed(PriceQuote(json.loads(body)["chart"]["result"][0]["meta"]))
 
 
 def _table(body: bytes) -> tuple[list[str], list[str]]:

@@ -6,9 +6,7 @@ import asyncio
 import json
 import re
 from collections import Counter
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
@@ -27,7 +25,6 @@ from websum.tools.markets.symbols import Symbol, for_stocktwits, listing_key, wi
 from websum.tools.markets.trading_days import (
     eastern_date,
     full_time,
-    iso_time,
     latest_session,
     session_before,
     short_time,
@@ -62,7 +59,7 @@ async def run(call: Call, args: SentimentArguments, now: datetime | None = None)
         _short_volume(market, symbol, with_short_volume),
     )
     if url in market.absent_urls:
-        if not short and not market.partial:
+        if not short and not market.is_partial:
             known_to = "Neither StockTwits nor FINRA knows" if unlisted else "StockTwits does not know"
             raise UsageError("unknown_symbol", f"{known_to} {symbol}.", "Check the ticker.")
         market.note_gap(f"StockTwits does not know {symbol}.")
@@ -103,29 +100,22 @@ def _shares_row(posts: list[StockTwitsPost], now: datetime) -> Row:
         sample = f"{plural(tagged, 'tagged post')} by {plural(authors, 'author')}"
         doubt = ", too few to rely on" if authors < _SMALL_SAMPLE else ""
         line = f"{bullish}% bullish, {bearish}% bearish of {sample}{doubt} (among {latest}, {period})."
-    data = {
-        "bullish_percent": bullish,
-        "bearish_percent": bearish,
-        "bullish": stances["bullish"],
-        "bearish": stances["bearish"],
-        "posts": len(posts),
-        "tagging_authors": authors,
-        "first": iso_time(first),
-        "last": iso_time(last),
-    }
-    return Row(line, data)
+    return Row.of(
+        line,
+        bullish_percent=bullish,
+        bearish_percent=bearish,
+        bullish=stances["bullish"],
+        bearish=stances["bearish"],
+        posts=len(posts),
+        tagging_authors=authors,
+        first=first,
+        last=last,
+    )
 
 
 def _post_row(post: StockTwitsPost, now: datetime) -> Row:
     about = ", ".join(filter(None, (post.stance, plural(post.likes, "like"))))
-    data = {
-        "time": iso_time(post.time),
-        "author": post.author,
-        "stance": post.stance or None,
-        "likes": post.likes,
-        "text": post.text,
-    }
-    return Row(f"{short_time(post.time, now)} @{post.author} ({about}): {post.text}", data)
+    return Row.of(f"{short_time(post.time, now)} @{post.author} ({about}): {post.text}", **vars(post))
 
 
 async def _short_volume(market: MarketCall, symbol: str, wanted: bool) -> tuple[list[Row], bool]:
@@ -157,22 +147,21 @@ async def _short_volume(market: MarketCall, symbol: str, wanted: bool) -> tuple[
     latest, earlier = volumes[0], volumes[1:]
     percent = round(float(100 * latest.short / latest.total), 1)
     usual = round(float(100 * sum(v.short for v in earlier) / sum(v.total for v in earlier)), 1) if earlier else None
-    # The caveat is part of the row, so that no budget can show the number without it.
-    line = (
-        f"{latest.day}: short sales were {percent}% of {latest.total:,.0f} shares traded off-exchange"
-        + (f" ({usual}% over the {plural(len(earlier), 'session')} before)" if earlier else "")
-        + ". This is not short interest: it counts trades, market makers' included, not open positions."
+    row = Row.of(
+        f"{latest.day}: short sales were {percent}% of {latest.total:,.0f} shares traded off-exchange",
+        f" ({usual}% over the {plural(len(earlier), 'session')} before)" if earlier else "",
+        # The caveat is part of the row, so that no budget can show the number without it.
+        ". This is not short interest: it counts trades, market makers' included, not open positions.",
+        separator="",
+        date=latest.day,
+        short_percent=percent,
+        short_volume=latest.short,
+        total_volume=latest.total,
+        earlier_short_percent=usual,
+        earlier_sessions=len(earlier),
+        is_short_interest=False,
     )
-    data = {
-        "date": latest.day.isoformat(),
-        "short_percent": percent,
-        "short_volume": float(latest.short),
-        "total_volume": float(latest.total),
-        "earlier_short_percent": usual,
-        "earlier_sessions": len(earlier),
-        "is_short_interest": False,
-    }
-    return [Row(line, data)], False
+    return [row], False
 
 
 # StockTwits' stream, which has a symbol's latest 30 posts
@@ -180,15 +169,16 @@ async def _short_volume(market: MarketCall, symbol: str, wanted: bool) -> tuple[
 _POST_CHARACTERS = 200
 
 
-@dataclass(frozen=True, slots=True)
 class StockTwitsPost:
-    """One post of a stream."""
+    """One post of a stream. Its stance is as its author tagged it: bullish, bearish or empty."""
 
-    time: datetime
-    author: str
-    stance: str  # As its author tagged it: bullish, bearish or empty.
-    likes: int
-    text: str
+    def __init__(self, row: Any) -> None:
+        sentiment = row["entities"].get("sentiment")
+        self.time = moment(row["created_at"])
+        self.author = text(row["user"]["username"], 40)
+        self.stance = matching("bullish|bearish", sentiment["basic"].lower()) if sentiment else ""
+        self.likes = int(number(row["likes"]["total"])) if row.get("likes") else 0
+        self.text = optional_text(unescaped(row["body"]), _POST_CHARACTERS)
 
 
 def stream_url(symbol: str) -> str:
@@ -196,17 +186,7 @@ def stream_url(symbol: str) -> str:
 
 
 def parse_stream(body: bytes) -> Parsed[list[StockTwitsPost]]:
-    def post(row: Any) -> StockTwitsPost:
-        sentiment = row["entities"].get("sentiment")
-        return StockTwitsPost(
-            moment(row["created_at"]),
-            text(row["user"]["username"], 40),
-            matching("bullish|bearish", sentiment["basic"].lower()) if sentiment else "",
-            int(number(row["likes"]["total"])) if row.get("likes") else 0,
-            optional_text(unescaped(row["body"]), _POST_CHARACTERS),
-        )
-
-    return read_rows(json.loads(body)["messages"], post)
+    return read_rows(json.loads(body)["messages"], StockTwitsPost)
 
 
 # FINRA's daily files, which cover exchange-listed stocks traded off the exchanges
@@ -216,13 +196,14 @@ _NOT_PUBLISHED = (403, 404)  # Its CDN answers 403 for a file that does not exis
 _FINRA_HEADER = "Date|Symbol|ShortVolume|ShortExemptVolume|TotalVolume|Market"
 
 
-@dataclass(frozen=True, slots=True)
 class ShortVolume:
-    """One symbol's short and total volume on one day."""
+    """One symbol's short and total volume on one day. Fractional shares are reported too."""
 
-    day: date
-    short: Decimal  # Fractional shares are reported too.
-    total: Decimal
+    def __init__(self, line: str) -> None:
+        day, _, short, _, total, _ = line.split("|")
+        self.day, self.short, self.total = date.fromisoformat(day), number(short), number(total)
+        if not (0 <= self.short <= self.total and self.total):
+            raise ValueError("not a share of a volume")
 
 
 def volume_in(rows: str, symbol: str) -> ShortVolume | None:
@@ -232,7 +213,7 @@ def volume_in(rows: str, symbol: str) -> ShortVolume | None:
     if not lines:
         return None
     (line,) = lines
-    return _read_volume(line)
+    return ShortVolume(line)
 
 
 def short_volume_url(day: date) -> str:
@@ -245,16 +226,8 @@ def parse_short_volume(body: bytes) -> Parsed[str]:
     # The last line counts the rows, which shows whether the file is whole.
     if header != _FINRA_HEADER or not rows or int(count) != len(rows):
         raise ValueError("not a whole file")
-    read_rows(rows[:20], _read_volume)
+    read_rows(rows[:20], ShortVolume)
     return Parsed("\n".join(rows))
-
-
-def _read_volume(line: str) -> ShortVolume:
-    day, _, short, _, total, _ = line.split("|")
-    volume = ShortVolume(date.fromisoformat(day), number(short), number(total))
-    if not (0 <= volume.short <= volume.total and volume.total):
-        raise ValueError("not a share of a volume")
-    return volume
 
 
 TOOL = Tool(
