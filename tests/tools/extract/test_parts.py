@@ -9,7 +9,7 @@ from websum.convert import markdown_document
 from websum.tools.extract.extraction import read_json
 from websum.tools.extract.facts import Fact, facts, merge, values
 from websum.tools.extract.grounding import Grounder, ValuePlace, ValuePlaces
-from websum.tools.extract.schema import Schema, shape_of
+from websum.tools.extract.schema import Schema
 
 
 class Part(BaseModel):
@@ -49,7 +49,7 @@ def test_dates_in_any_spelling(text):
 
 
 def test_a_pydantic_schema_with_recursion_and_unions_has_a_finite_shape():
-    form = shape_of(Schema(Product.model_json_schema())).form()
+    form = Schema(Product.model_json_schema()).shape.form()
     assert form.startswith('{"main": {"name": <string>, "weight": {"quote": <string>, "value": <number>}, "parts": [{')
     assert form.count('"name"') == 3
     assert '"code": <any>' in form
@@ -68,7 +68,7 @@ JSON = st.recursive(
     ),
 )
 DOCUMENT = markdown_document("https://example.com", "# Tern\n\nThe steel lid has a weight of 1,250 g.")
-SHAPE = shape_of(Schema(Product.model_json_schema()))
+SHAPE = Schema(Product.model_json_schema()).shape
 
 
 @given(st.fixed_dictionaries(dict.fromkeys(["main", "code", "notes"], JSON)))

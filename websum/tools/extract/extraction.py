@@ -6,13 +6,16 @@ import json
 import re
 import time
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import reduce
 from itertools import chain
+from operator import getitem
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json
 
-from websum.core.document import Passage, View
+from websum.core.document import View
 from websum.core.errors import ModelError
 from websum.core.progress import Progress
 from websum.core.prompt_files import load_prompt
@@ -26,9 +29,20 @@ from websum.runtime.deadline import in_thread
 from websum.text.links import LinkStyle
 from websum.text.tokens import count_tokens
 from websum.tools.base import Call
-from websum.tools.extract.facts import Tree, facts, keep, leaves, merge, most_needed_first, ref_lines, refs, values
+from websum.tools.extract.facts import (
+    Fact,
+    Tree,
+    facts,
+    keep,
+    leaves,
+    merge,
+    most_needed_first,
+    ref_lines,
+    refs,
+    values,
+)
 from websum.tools.extract.grounding import Grounder, ValuePlaces, blank, metadata_text
-from websum.tools.extract.schema import Schema, Shape, shape_of
+from websum.tools.extract.schema import Schema, Shape
 from websum.tools.fetch.arguments import FetchArguments
 from websum.tools.fetch.page import Page, open_page
 
@@ -45,7 +59,7 @@ _JSON_START = re.compile(r'\{\s*["}]|\[\s*["{\[\]\d-]')
 
 async def run_extraction(call: Call, arguments: ExtractArguments, model: Model) -> Result:
     schema = await in_thread(Schema, arguments.json_schema)
-    shape, budget = await in_thread(shape_of, schema), call.budget(arguments.max_tokens)
+    shape, budget = schema.shape, call.budget(arguments.max_tokens)
     call.progress("reading the page")
     reading = await call.services.reader.read(arguments.url, view=View(arguments.selector), max_age=arguments.max_age)
     page = await in_thread(open_page, reading, FetchArguments.parse({"url": arguments.url}), budget)
@@ -55,8 +69,8 @@ async def run_extraction(call: Call, arguments: ExtractArguments, model: Model) 
     scope = replace(page.scope, links=links)
     ranking = await in_thread(rank, [scope], _question(shape, arguments.context), arguments.keywords)
     unread = await in_thread(Unread, ranking, [scope], links)
-    form = Form(schema, shape, scope, arguments.context, budget.limit)
-    filling = Filling(model, form, unread, with_margin(call.model_deadline(arguments.deadline)), call.progress)
+    deadline = with_margin(call.model_deadline(arguments.deadline))
+    filling = Filling(model, schema, page, arguments.context, unread, deadline, call.progress)
     await filling.run()
     page = page.after_choice((), False, time.monotonic() - started)
     if not filling.answers and (filling.error or filling.unreadable):
@@ -68,27 +82,26 @@ def _question(shape: Shape, context: str) -> str:
     return " ".join(dict.fromkeys((context, *(part.words for part in shape.walk())))).strip()[:_QUESTION_CHARACTERS]
 
 
-@dataclass(frozen=True, slots=True)
-class Form:
-    """What is to be filled in, and from where."""
-
-    schema: Schema
-    shape: Shape
-    scope: Passage
-    context: str
-    budget: int
-
-
 class Filling(ChunkLoop):
     """The reading for one form. It ends when every field has a value, or when the lists fill the reply."""
 
-    def __init__(self, model: Model, form: Form, unread: Unread, deadline: float, progress: Progress) -> None:
-        shape = form.shape
+    def __init__(
+        self,
+        model: Model,
+        schema: Schema,
+        page: Page,
+        context: str,
+        unread: Unread,
+        deadline: float,
+        progress: Progress,
+    ) -> None:
+        shape = schema.shape
         # Quotes and indentation make the answer longer than the reply, which is cut to the budget afterwards.
-        answer_tokens = 2 * form.budget + _TOKENS_PER_FIELD * sum(1 for _ in shape.walk())
+        answer_tokens = 2 * page.budget.limit + _TOKENS_PER_FIELD * sum(1 for _ in shape.walk())
         super().__init__(model, unread, answer_tokens, deadline, progress)
         self.stretches = 1 if shape.has_lists else 6  # A list is read in one piece where it can be.
-        self.form = form
+        self.schema, self.shape, self._context = schema, shape, context
+        self._document, self._budget = page.scope.document, page.budget.limit
         self.tree = blank(shape)
         self.answers = self.unreadable = self.unsupported = self.invalid = 0
         self.was_cut = False
@@ -97,13 +110,13 @@ class Filling(ChunkLoop):
 
     @property
     def has_enough(self) -> bool:
-        if self.form.shape.has_lists:
-            return self._tokens_found > self.form.budget
+        if self.shape.has_lists:
+            return self._tokens_found > self._budget
         return all(fact for _, fact in leaves(self.tree))
 
     def prompt(self, document: str) -> str:
-        wanted = self.form.context or self.form.shape.description or "Every field of the form."
-        document = f"{metadata_text(self.form.scope.document)}\n\n{document}".strip()
+        wanted = self._context or self.shape.description or "Every field of the form."
+        document = f"{metadata_text(self._document)}\n\n{document}".strip()
         return fill_prompt(load_prompt("extract"), form=self._asked.form(), context=wanted, document=document)
 
     async def ask(self, chunk: PromptChunk) -> Answer:
@@ -127,21 +140,21 @@ class Filling(ChunkLoop):
         self.answers += 1
         found = await in_thread(self._ground, chunk, said, answer.finish == "loop")
         self.tree = merge(self.tree, found)
-        self._tokens_found = count_tokens(as_json(values(self.tree)), self.form.budget)
+        self._tokens_found = count_tokens(as_json(values(self.tree)), self._budget)
         return True
 
     def _ground(self, chunk: PromptChunk, said: Any, looped: bool) -> Tree:
         """Return the values of one answer that are on the page and meet the schema."""
-        if self._asked is not self.form.shape and isinstance(said, dict):
+        if self._asked is not self.shape and isinstance(said, dict):
             said = said.get(_WRAPPER, said)
-        elif self._asked is self.form.shape and isinstance(said, list):
+        elif self._asked is self.shape and isinstance(said, list):
             said = next(iter(said), None)
-        grounder = Grounder(ValuePlaces(self.form.scope.document, chunk.passages))
-        tree = grounder.ground(self.form.shape, _without_repeats(said) if looped else said)
+        grounder = Grounder(ValuePlaces(self._document, chunk.passages))
+        tree = grounder.ground(self.shape, _without_repeats(said) if looped else said)
         self.unsupported += grounder.unsupported
-        rejected = {
-            fact for error in self.form.schema.violations(values(tree)) for fact in _at(tree, error.absolute_path)
-        }
+        # The faults of a list or an object are settled at the end, by `_fit_lists`.
+        at_fault = (_at(tree, error.absolute_path) for error in self.schema.violations(values(tree)))
+        rejected = {part for part in at_fault if isinstance(part, Fact)}
         self.invalid += len(rejected)
         return keep(tree, set(facts(tree)) - rejected)
 
@@ -166,11 +179,8 @@ def read_json(said: str) -> Any:
             return None
 
 
-def _at(tree: Any, path: Any) -> list[Any]:
-    """Return the fact at a path, if one stands there. Faults of a list or an object are settled at the end."""
-    for step in path:
-        tree = tree[step]
-    return [] if isinstance(tree, dict | list) else [tree]
+def _at(tree: Any, path: Iterable[str | int]) -> Any:
+    return reduce(getitem, path, tree)
 
 
 def _without_repeats(said: Any) -> Any:
@@ -184,9 +194,7 @@ def _fit_lists(tree: Any, schema: Schema) -> list[str]:
     for keyword in ("uniqueItems", "maxItems"):
         errors = [error for error in schema.violations(values(tree)) if error.validator == keyword]
         for error in sorted(errors, key=lambda error: -len(error.absolute_path)):  # Inner lists first.
-            items = tree
-            for step in error.absolute_path:
-                items = items[step]
+            items = _at(tree, error.absolute_path)
             if keyword == "maxItems":
                 del items[error.validator_value :]
             else:
@@ -197,11 +205,11 @@ def _fit_lists(tree: Any, schema: Schema) -> list[str]:
 
 def _reply(page: Page, filling: Filling) -> Result:
     """Show as many of the values as fit, and note what was read and what was dropped."""
-    broken = _fit_lists(filling.tree, filling.form.schema)
+    broken = _fit_lists(filling.tree, filling.schema)
     share = filling.describe_share([page.scope])
-    if filling.share_read < 1 and filling.has_enough and not filling.form.shape.has_lists:
+    if filling.share_read < 1 and filling.has_enough and not filling.shape.has_lists:
         share += ", which had every value"
-    has_more = filling.share_read < 1 and filling.form.shape.has_lists
+    has_more = filling.share_read < 1 and filling.shape.has_lists
     problems = {
         str(filling.error): filling.error,
         "Some of its answers were not JSON.": filling.unreadable,

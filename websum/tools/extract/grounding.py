@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import functools
-import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from websum.core.document import Document, Passage
@@ -33,11 +31,8 @@ _MOMENT = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)|$)")
 
 def metadata_text(document: Document) -> str:
     """Return what the page says of itself outside its text."""
-    about = {
-        "Title": document.metadata.title,
-        "Author": document.metadata.author,
-        "Published": document.metadata.published,
-    }
+    own = document.metadata
+    about = {"Title": own.title, "Author": own.author, "Published": own.published}
     return "\n".join(f"{name}: {value[:200]}" for name, value in about.items() if value)
 
 
@@ -269,7 +264,7 @@ def _as_number(value: Any) -> float | None:
         if len(readings) != 1:
             return None
         value = int(readings[0]) if readings[0] == int(readings[0]) else float(readings[0])
-    return value if type(value) in (int, float) and abs(value) < 1e300 and math.isfinite(value) else None
+    return value if type(value) in (int, float) and abs(value) < 1e300 else None
 
 
 def _nearness(place: ValuePlace, near: ValuePlace | None) -> float:
@@ -291,6 +286,6 @@ def _is_named_in(place: ValuePlace, shape: Shape) -> bool:
     return bool(name) and name <= set(terms(place.plain.text))
 
 
-@functools.lru_cache(maxsize=1024)
+@lru_cache(maxsize=1024)
 def _terms(words: str) -> frozenset[str]:
     return frozenset(terms(words))

@@ -39,7 +39,7 @@ def bad_schema(cause: str, hint: str = "") -> UsageError:
 
 
 class Schema:
-    """A schema that was checked. It accepts null for any value, since that stands for what the page lacks."""
+    """A checked schema, with its `shape`. It accepts null for any value, since that stands for what the page lacks."""
 
     def __init__(self, written: dict[str, Any]) -> None:
         if len(json.dumps(written, default=str)) > MOST_CHARACTERS:
@@ -55,6 +55,10 @@ class Schema:
         lenient = validators.extend(draft, {name: _allowing_null(check) for name, check in keywords.items()})  # type: ignore[no-untyped-call]
         # An empty registry has no way to retrieve, so no `$ref` leads to a download.
         self._validator = lenient(self.root, registry=Registry(), format_checker=FormatChecker(("date", "email")))
+        shape = _ShapeReader(self).read(self.root, "", (), 0, in_list=False)
+        if shape is None or shape.kind == "any":
+            raise bad_schema("it has no type or properties")
+        self.shape = shape
 
     def violations(self, value: Any) -> list[ValidationError]:
         try:
@@ -156,35 +160,24 @@ class Shape:
         if self.item:
             more = f", <more{about}>"
             return f"[{self.item.form()}{more}]" if self.kind == "array" else f"{{<name>: {self.item.form()}{more}}}"
-        kind = " or ".join(map(_json, self.choices)) or {"date": "YYYY-MM-DD"}.get(
-            self.format, self.format or self.kind
-        )
+        kind = " or ".join(map(_json, self.choices)) or ("YYYY-MM-DD" if self.format == "date" else self.format)
+        kind = kind or self.kind
         return f'{{"quote": <string>, "value": <{kind}{about}>}}' if self.is_quoted else f"<{kind}{about}>"
 
     def grammar(self) -> dict[str, Any]:
         """Return a schema in the subset that llama.cpp, Ollama, vLLM and OpenAI's strict mode all take."""
         if self.kind == "object":
             return _closed({name: shape.grammar() for name, shape in self.fields.items()})
+        if self.item and self.kind == "array":
+            return {"type": "array", "items": self.item.grammar()}
         if self.item:
-            inner = self.item.grammar()
-            return (
-                {"type": "array", "items": inner}
-                if self.kind == "array"
-                else {"type": "object", "additionalProperties": inner}
-            )
+            return {"type": "object", "additionalProperties": self.item.grammar()}
         if self.choices:
             types = sorted({_SCALARS[type(choice)] for choice in self.choices})
             value: dict[str, Any] = {"type": [*types, "null"], "enum": [*self.choices, None]}
         else:
             value = {"type": ["string", "number", "boolean", "null"] if self.kind == "any" else [self.kind, "null"]}
         return _closed({"quote": {"type": ["string", "null"]}, "value": value}) if self.is_quoted else value
-
-
-def shape_of(schema: Schema) -> Shape:
-    shape = _ShapeReader(schema).read(schema.root, "", (), 0, in_list=False)
-    if shape is None or shape.kind == "any":
-        raise bad_schema("it has no type or properties")
-    return shape
 
 
 class _ShapeReader:
