@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.cli.running import websum
+from tests.cli.running import installed_websum
 from tests.readme import ROOT, code_blocks
 from tests.reference import PAGES, regenerated
 from tests.searchable import add_search
@@ -28,7 +28,7 @@ def test_the_readmes_first_command_prints_what_it_shows(has_vocabulary, site, tm
     command = code_blocks("README.md", "sh")[0].rpartition("/websum ")[2].replace("8123", port)
     # The site is no proxy, so the vocabulary cannot be downloaded through it.
     without = {"TIKTOKEN_CACHE_DIR": str(tmp_path), "HTTPS_PROXY": site.origin}
-    done = websum(*shlex.split(command), **({} if has_vocabulary else without))
+    done = installed_websum(*shlex.split(command), **({} if has_vocabulary else without))
     printed = (done.stdout + done.stderr).replace(port, "8123")
     shown = code_blocks("README.md", "text")[0]
     assert "retried 5 times" in shown

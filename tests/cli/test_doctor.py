@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.cli.running import websum
+from tests.cli.running import installed_websum, websum
 from tests.searchable import add_search
 from tests.site import Response
 from websum.cli.checks import examine
@@ -13,8 +13,8 @@ from websum.llm.diagnosis import SAMPLE_ANSWER
 def doctor(site):
     add_search(site)
 
-    def run(**env):
-        done = websum("doctor", "--json", WEBSUM_SEARXNG_URL=site.origin, **env)
+    def run(command=websum, **env):
+        done = command("doctor", "--json", WEBSUM_SEARXNG_URL=site.origin, **env)
         findings = json.loads(done.stdout)["findings"]
         assert all(finding["fix"] for finding in findings if finding["status"] != "ok")
         assert done.returncode == any(finding["status"] == "fail" for finding in findings)
@@ -39,6 +39,7 @@ def test_each_fault_has_its_fix(doctor, site, tmp_path):
     site.add("/v1/chat/completions", "Wrong key: model-key", status=401)
     (tmp_path / "file").write_text("")
     findings = doctor(
+        installed_websum,
         WEBSUM_BASE_URL=site.origin,
         WEBSUM_API_KEY="model-key",
         WEBSUM_MAX_TOKEN="1",

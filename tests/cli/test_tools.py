@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli.running import websum
+from tests.cli.running import installed_websum, websum
 from tests.mcp_client import SCRIPTS
 
 SAMPLE = Path(__file__).parents[2] / "examples/sample.html"
@@ -49,7 +49,8 @@ def test_output_to_a_full_disk():
 
 
 def test_stdin_and_json():
-    done = websum("fetch", "-", "--json", stdin="<!DOCTYPE html><title>Héron</title><p>苍鹭 waits.</p>", LC_ALL="C")
+    page = "<!DOCTYPE html><title>Héron</title><p>苍鹭 waits.</p>"
+    done = installed_websum("fetch", "-", "--json", stdin=page, LC_ALL="C")
     envelope = json.loads(done.stdout)
     assert (envelope["status"], envelope["sources"][0]["title"]) == ("success", "Héron")
     assert envelope["passages"][0]["text"].strip() == "苍鹭 waits."
@@ -95,5 +96,5 @@ def test_completion_in_a_real_shell():
 
 
 def test_the_list_of_commands_loads_no_server():
-    loaded = websum("--help", PYTHONPROFILEIMPORTTIME="1").stderr.split()
+    loaded = installed_websum("--help", PYTHONPROFILEIMPORTTIME="1").stderr.split()
     assert "click" in loaded and not {"mcp", "openai", "playwright"} & set(loaded)
