@@ -10,11 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
-from websum.core.download import Download
+from websum.core.download import Download, read_local_file
 from websum.core.errors import RefusedError, WebsumError
 from websum.core.progress import Progress, no_progress
 from websum.core.result import Result
-from websum.reader.local_files import read_file
 from websum.runtime.deadline import in_thread
 from websum.services import Services
 from websum.settings import Settings
@@ -78,7 +77,7 @@ class Websum:
     async def fetch_file(self, path: str | Path, **options: Unpack[typed.FetchOptions]) -> Result:
         """The same for a local file. `fetch` never reads one, so it is safe to give a URL from anyone."""
         try:
-            file = await in_thread(read_file, Path(path), self.settings)
+            file = await in_thread(read_local_file, Path(path), self.settings.max_payload_size)
         except WebsumError as error:
             return Result.failure(error)
         return await self.call("fetch_url", {"url": file.url, **options}, files=(file,))

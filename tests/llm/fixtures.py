@@ -9,7 +9,7 @@ from websum.llm import Model
 @pytest.fixture
 def chat(monkeypatch):
     """Its clients hardly pause between tries."""
-    monkeypatch.setattr("websum.net.retries.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("websum.net.pacing.FIRST_PAUSE", 0.001)
     monkeypatch.setattr("websum.llm.server.POLL_SECONDS", 0.01)
     monkeypatch.setattr("websum.llm.capacity.OVERDUE_SECONDS", 0.1)
     with serving_chat() as server:

@@ -8,7 +8,7 @@ from websum.net.downloader import Downloader
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr("websum.net.retries.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("websum.net.pacing.FIRST_PAUSE", 0.001)
 
 
 @pytest.fixture

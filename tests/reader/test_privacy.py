@@ -149,7 +149,7 @@ async def test_a_repository_that_is_made_public_is_found_without_the_token(open_
 
 async def test_a_sites_file_is_reused_only_while_what_opened_it_is_set(open_reader):
     url, headers = "https://example.com/go", {"example.org": {"X-Key": SECRET}}
-    await open_reader(redirect_to_intranet(), store_authenticated=True, host_headers=headers).read_file(url, named=True)
-    assert b"High at noon." in (await open_reader(offline=True, host_headers=headers).read_file(url)).body
+    await open_reader(redirect_to_intranet(), store_authenticated=True, host_headers=headers).site_file(url, named=True)
+    assert b"High at noon." in (await open_reader(offline=True, host_headers=headers).site_file(url)).body
     with pytest.raises(StoreError, match="is not saved"):
-        await open_reader(offline=True).read_file(url)
+        await open_reader(offline=True).site_file(url)

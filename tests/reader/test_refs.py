@@ -48,7 +48,7 @@ async def test_with_the_store_off_refs_work_and_nothing_is_written(site, open_re
 
 async def test_local_bytes_get_a_ref(reader, open_reader):
     download = Download("stdin:", b"# Notes\n\nSlack water at three.", "text/markdown")
-    first, again = await reader.read_bytes(download), await reader.read_bytes(download)
+    first, again = await reader.read_local(download), await reader.read_local(download)
     assert again.document is first.document and "convert" not in again.timings
     assert "Slack water" in (await open_reader().read(first.document.ref)).document.markdown
     assert await reader.search_saved("slack", 5)
@@ -56,7 +56,7 @@ async def test_local_bytes_get_a_ref(reader, open_reader):
 
 
 async def test_a_server_neither_reads_nor_finds_local_pages(reader, make_settings):
-    local = await reader.read_bytes(Download("file:///notes.md", b"Slack water at three.", "text/markdown"))
+    local = await reader.read_local(Download("file:///notes.md", b"Slack water at three.", "text/markdown"))
     parts = Services(make_settings(), local_pages=False)
     server = parts.reader
     with pytest.raises(RefusedError, match="local file"):

@@ -177,14 +177,14 @@ async def test_a_page_known_to_be_gone_is_not_served_again_until_it_is_back(open
 async def test_a_sites_file_is_kept_revalidated_and_obeys_robots_txt(site, reader, open_reader):
     site.add("/robots.txt", "User-agent: *\nDisallow: /closed", "text/plain")
     url = site.add("/index.js", validated("Words."))
-    first, confirmed = await reader.read_file(url), await reader.read_file(url)
-    reused, offline = await open_reader().read_file(url, max_age=60), await open_reader(offline=True).read_file(url)
+    first, confirmed = await reader.site_file(url), await reader.site_file(url)
+    reused, offline = await open_reader().site_file(url, max_age=60), await open_reader(offline=True).site_file(url)
     assert first.body == confirmed.body == reused.body == offline.body == article("Words.").encode()
     assert [file.attempts for file in (first, confirmed, reused, offline)] == [1, 1, 0, 0]
     assert site.requests[-1].headers["If-None-Match"] and await reader.search_saved("words", 5) == []
     for refused in (
-        reader.read_file(site.add("/closed", "No.")),
-        open_reader(allow_private="", offline=True).read_file(url),
+        reader.site_file(site.add("/closed", "No.")),
+        open_reader(allow_private="", offline=True).site_file(url),
     ):
         with pytest.raises((RefusedError, StoreError)):
             await refused

@@ -23,7 +23,7 @@ TAVILY = {"tavily_api_key": "tavily-secret"}
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr("websum.net.retries.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("websum.net.pacing.FIRST_PAUSE", 0.001)
 
 
 @pytest.fixture(autouse=True)
@@ -288,7 +288,7 @@ async def test_a_silent_provider_times_out_once():
 
 @pytest.mark.parametrize(("hang_seconds", "code"), [(0, "left_alone"), (600, "quota_exceeded")])
 async def test_a_provider_rests_if_its_caller_gave_up_late(monkeypatch, hang_seconds, code):
-    monkeypatch.setattr("websum.net.allowance.HANG_SECONDS", hang_seconds)
+    monkeypatch.setattr("websum.net.pacing.HANG_SECONDS", hang_seconds)
     asked = asyncio.Event()
 
     async def hang(request):

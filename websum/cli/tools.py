@@ -19,13 +19,12 @@ import click
 
 from websum.cli.options import exit_code, json_flag, repeated_flags, setting_flag, with_settings
 from websum.client import Websum
-from websum.core.download import Download
+from websum.core.download import Download, read_local_file, read_stream
 from websum.core.errors import UsageError, crash
 from websum.core.progress import Progress, no_progress
 from websum.core.render import as_json as json_text
 from websum.core.render import envelope, one_line, render_content, render_remarks
 from websum.core.result import Result
-from websum.reader.local_files import read_file, read_stream
 from websum.settings import Settings
 from websum.store import Store
 from websum.tools import MARKET_TOOLS, WEB_TOOLS, load_tool
@@ -161,9 +160,9 @@ def local_page(target: str, settings: Settings) -> Download | None:
     if name == "-":
         download = _read_stdin(settings)
     elif address := _FILE_URL.match(name):
-        download = read_file(Path(unquote(address[1]).replace("\0", "%00")), settings)
+        download = read_local_file(Path(unquote(address[1]).replace("\0", "%00")), settings.max_payload_size)
     elif os.path.isfile(name) or _LOOKS_LIKE_A_PATH.match(name):  # noqa: PTH113
-        download = read_file(Path(name), settings)
+        download = read_local_file(Path(name), settings.max_payload_size)
     else:
         return None
     return replace(download, url=download.url + mark + fragment)
@@ -174,7 +173,7 @@ def text_argument(value: str, settings: Settings) -> str:
     if value == "-":
         body = _read_stdin(settings).body
     elif value.startswith("@"):
-        body = read_file(Path(value[1:]), settings).body
+        body = read_local_file(Path(value[1:]), settings.max_payload_size).body
     else:
         return value
     try:
@@ -186,7 +185,7 @@ def text_argument(value: str, settings: Settings) -> str:
 def _read_stdin(settings: Settings) -> Download:
     if sys.stdin is None:
         raise UsageError("bad_file", "Standard input is closed.", "Pipe the text in, or name a file.")
-    return read_stream(sys.stdin.buffer, "stdin:", settings)
+    return read_stream(sys.stdin.buffer, "stdin:", settings.max_payload_size)
 
 
 def show(result: Result, *, as_json: bool) -> None:

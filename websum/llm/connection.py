@@ -16,7 +16,7 @@ import openai
 from websum.core.errors import ModelError, SettingsError
 from websum.llm.answer import dig
 from websum.llm.refusal import HUNG_UP, NOT_CHAT, UNANSWERED, UNREACHABLE, Refusal
-from websum.net.retries import retry_after
+from websum.net.pacing import retry_after
 from websum.net.transport import CONNECT_SECONDS, endpoint_client
 from websum.settings import NO_KEY, Settings
 from websum.version import VERSION

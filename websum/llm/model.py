@@ -20,7 +20,7 @@ from websum.llm.answer import Answer, Transcript, out_of_time
 from websum.llm.capacity import Pace, Speed, Window
 from websum.llm.refusal import HUNG_UP, UNANSWERED, Dialect, Refusal, Schema
 from websum.llm.server import Listing, ModelServer
-from websum.net.retries import LONGEST_PAUSE, MAX_RETRIES, Retries
+from websum.net.pacing import LONGEST_PAUSE, MAX_RETRIES, Retries
 from websum.runtime.deadline import in_thread
 from websum.settings import Settings
 from websum.text.tokens import count_tokens

@@ -13,7 +13,7 @@ from typing import Any
 
 from websum.core.errors import ModelError
 from websum.llm.answer import dig, filtered
-from websum.net.retries import RETRIED_API_STATUSES
+from websum.net.pacing import RETRIED_API_STATUSES
 from websum.settings import Settings
 
 Schema = dict[str, Any]

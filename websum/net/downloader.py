@@ -12,9 +12,9 @@ from websum.core.download import Download
 from websum.core.errors import DownloadError, RefusedError, UsageError, WebsumError
 from websum.net.addresses import as_address, is_within
 from websum.net.failures import WANT_CONTACT, WIKIMEDIA, response_error
+from websum.net.pacing import RETRIED_STATUSES, Retries, retry_after
 from websum.net.requester import Requester, TimeLeft, new_request
 from websum.net.responses import ACCEPT_ENCODING, REDIRECTS, HttpResponse
-from websum.net.retries import RETRIED_STATUSES, Retries, retry_after
 from websum.net.secrets import Echoes, without_credentials
 from websum.net.urls import as_requested, holds_credentials, host_of, login_header, parse_url, port_of
 from websum.settings import Settings

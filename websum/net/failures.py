@@ -15,8 +15,8 @@ import httpx
 from websum.core.errors import DownloadError
 from websum.net.addresses import is_within
 from websum.net.browser.chromium import missing_browser
+from websum.net.pacing import retry_after
 from websum.net.responses import HttpResponse, status_phrase
-from websum.net.retries import retry_after
 from websum.net.secrets import Echoes, without_credentials
 from websum.net.urls import host_of
 from websum.settings import Settings

@@ -8,14 +8,13 @@ import re
 import sys
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
-from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from websum.core.download import Download
 from websum.net.addresses import is_loopback
+from websum.net.pacing import http_date
 from websum.settings import Settings
 from websum.store import Copy, Origin, SavedPage, SavedSource
 
@@ -111,22 +110,16 @@ def _directives(header: str) -> list[tuple[str, str]]:
 def _lifetimes(headers: Mapping[str, str], directives: list[tuple[str, str]], shared: bool) -> list[float]:
     """Return the seconds left of each lifetime that is stated (4.2.1, 4.2.3). One that does not parse has expired."""
     now = time.time()
-    sent = _moment(headers.get("date", "")) or now
+    sent = http_date(headers.get("date", "")) or now
     stated: list[float] = [_seconds(value) for name, value in directives if name in ("max-age", shared and "s-maxage")]
     if not stated and "expires" in headers:
-        stated = [_moment(headers["expires"]) - sent]
+        stated = [(http_date(headers["expires"]) or 0) - sent]
     age = max(_seconds(headers.get("age", "").partition(",")[0]), now - sent)
     return [max(seconds - age, 0) for seconds in stated]
 
 
 def _seconds(value: str) -> int:
     return int(value.strip()[:12]) if re.fullmatch(r"\s*[0-9]+\s*", value) else 0
-
-
-def _moment(date: str) -> float:
-    with suppress(ValueError, OverflowError):
-        return float(mktime_tz(parts)) if (parts := parsedate_tz(date)) else 0
-    return 0
 
 
 def _is_on_loopback(origin: Origin) -> bool:

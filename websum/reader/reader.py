@@ -123,7 +123,7 @@ class Reader:
             return reading
         return replace(reading, fragment=reading.fragment or fragment)  # RFC 9110, 10.2.2: a redirect's own wins.
 
-    async def read_bytes(self, download: Download, view: View = _WHOLE_PAGE) -> Reading:
+    async def read_local(self, download: Download, view: View = _WHOLE_PAGE) -> Reading:
         """Read a local file or standard input. It is saved like a page, so that its ref can be read on from."""
         key = PageKey(download.url)
         request = await self._with_saved_copy(ReadRequest(Target(download.url, key), view))
@@ -131,7 +131,7 @@ class Reader:
         page = await self._save(request, await self._convert(request, fetched))
         return reading_of(request, page, fetched.source, "serve it over HTTP for the browser.")
 
-    async def read_file(self, url: str, *, max_age: float | None = None, named: bool = False) -> Download:
+    async def site_file(self, url: str, *, max_age: float | None = None, named: bool = False) -> Download:
         """Return the unconverted bytes of a file, such as a site's search index. It is reused as a page would be."""
         return await self._site_files.read(normalize_url(url).partition("#")[0], max_age, named=named)
 

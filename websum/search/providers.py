@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
 from websum.core.errors import DownloadError, SearchError
-from websum.net.retries import RETRIED_API_STATUSES, retry_after
+from websum.net.pacing import RETRIED_API_STATUSES, retry_after
 from websum.search.query import Category, Hit, SearchAnswer, SearchQuery, today
 from websum.settings import Settings
 

@@ -7,9 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from websum.core.errors import RefusedError, SearchError, SettingsError
-from websum.net.allowance import BRIEF_LIMIT, Allowance
-from websum.net.retries import Retries
-from websum.net.throttle import Throttle
+from websum.net.pacing import BRIEF_LIMIT, Allowance, Retries, Throttle
 from websum.net.urls import host_in, page_key
 from websum.runtime.deadline import in_thread
 from websum.search.providers import JsonApi, RateLimited, brave, categories_of, other_keys, searxng, tavily

@@ -10,7 +10,7 @@ __all__ = ["converting_in_process"]
 
 @pytest.fixture
 async def empty_world(site, make_settings, monkeypatch):
-    monkeypatch.setattr("websum.net.retries.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("websum.net.pacing.FIRST_PAUSE", 0.001)
     world = World(site, make_settings)
     async with world.transport:
         yield world

@@ -122,7 +122,7 @@ async def test_a_source_that_hangs_is_left_alone_by_later_runs_too(wednesday, se
 
 
 async def test_a_source_that_hangs_past_the_deadline_is_left_alone_before_it_times_out(wednesday, monkeypatch):
-    monkeypatch.setattr("websum.net.allowance.HANG_SECONDS", 0)
+    monkeypatch.setattr("websum.net.pacing.HANG_SECONDS", 0)
     asked, loop = asyncio.Event(), asyncio.get_running_loop()
     wednesday.serve(URL, lambda query: loop.call_soon_threadsafe(asked.set) and "", delay=5)
     async with aclosing(Services(wednesday.settings(request_timeout=60), wednesday.transport)) as services:

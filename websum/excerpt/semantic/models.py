@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
 from websum.core.errors import ModelError, SettingsError
-from websum.net.retries import RETRIED_STATUSES, Retries, retry_after
+from websum.net.pacing import RETRIED_STATUSES, Retries, retry_after
 from websum.runtime.deadline import in_thread
 from websum.runtime.process import JobError, WorkerEndedError, WorkerProcess
 from websum.settings import Settings

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from websum.core.download import Download
 from websum.core.errors import DownloadError, WebsumError
-from websum.net.allowance import Allowance
-from websum.net.throttle import Throttle
+from websum.net.pacing import Allowance, Throttle
 from websum.net.urls import host_in
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import in_thread

@@ -84,7 +84,7 @@ async def _read(call: Call, arguments: FetchArguments) -> Reading:
     reader, view = call.services.reader, arguments.view
     url, _, fragment = arguments.url.partition("#")
     if file := next((file for file in call.files if file.url.partition("#")[0] == url), None):
-        return replace(await reader.read_bytes(replace(file, url=url), view), fragment=fragment)
+        return replace(await reader.read_local(replace(file, url=url), view), fragment=fragment)
     if is_ref(url) and fragment and not _BLOCK_NUMBERS.match(fragment):  # A ref takes the same fragments as a URL.
         return replace(await reader.read(url, view=view), fragment=fragment)
     return await reader.read(

@@ -14,9 +14,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from websum.core.errors import DownloadError, WebsumError
-from websum.net.allowance import Allowance
-from websum.net.retries import Retries
-from websum.net.throttle import Throttle
+from websum.net.pacing import Allowance, Retries, Throttle
 from websum.reader.fetcher import SharedWork
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import in_thread

@@ -11,7 +11,7 @@ from typing import TypeVar
 from websum.core.download import Download
 from websum.core.errors import DownloadError, WebsumError
 from websum.core.refs import is_ref
-from websum.net.throttle import Throttle
+from websum.net.pacing import Throttle
 from websum.net.urls import site_key
 from websum.reader.reader import Reading
 from websum.reader.rewrites import has_better_source, page_url
@@ -80,7 +80,7 @@ class SiteVisit:
         reader = self.call.services.reader
         if not named:
             await self.call.services.robots.require(url)
-        return await self._in_turn(url, lambda url: reader.read_file(url, max_age=self.max_age, named=named), tries=1)
+        return await self._in_turn(url, lambda url: reader.site_file(url, max_age=self.max_age, named=named), tries=1)
 
     async def _in_turn(self, url: str, fetch: Callable[[str], Awaitable[Fetched]], tries: int) -> Fetched:
         """Fetch when the site's Crawl-delay allows it."""

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from websum.net.retries import Retries, retry_after
-from websum.net.throttle import Throttle
+from websum.net.pacing import Retries, Throttle, retry_after
 
 
 @pytest.mark.parametrize(
