@@ -221,7 +221,7 @@ def test_sources_are_bounded_oldest_first_and_text_is_never_dropped(open_store):
 
 
 def test_a_store_far_past_the_bound_comes_down_to_it_and_shrinks(open_store, path, monkeypatch):
-    monkeypatch.setattr("websum.store.pages._DROPPED_AT_ONCE", 20_000)
+    monkeypatch.setattr("websum.store.sources._DROPPED_AT_ONCE", 20_000)
     monkeypatch.setattr("websum.store.store._SPARE_PAGES", 0)
     earlier = open_store()
     for number in range(12):

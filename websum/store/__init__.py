@@ -1,6 +1,6 @@
 """Saved pages in SQLite: versions that never change, the downloads behind them, and a search index.
 
-Start with `store.py`. Beneath it, `pages.py` works on one database, with the statements of `rows.py`.
+Start with `store.py`. Beneath it, `pages.py` keeps the versions of one database, and `sources.py` its downloads.
 """
 
 from websum.store.records import OPERATOR, Copy, MatchingChunk, Origin, PageKey, SavedPage, SavedSource, identity_of

@@ -8,7 +8,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from websum.core.errors import StoreError
@@ -49,7 +49,8 @@ _SQLITE_CODES = {
 class Database:
     """One SQLite file, or a database in memory when `path` is None.
 
-    Threads may share it. Every failure of SQLite or of the disk comes out as a StoreError.
+    A statement joins the transaction that its thread has open, and otherwise has one of its own. Threads may share a
+    Database. Every failure of SQLite or of the disk comes out as a StoreError.
     """
 
     def __init__(self, path: Path | None) -> None:
@@ -58,6 +59,29 @@ class Database:
         self._connection: sqlite3.Connection | None = None
         self._file: tuple[int, int] | None = None  # Device and inode of what the connection has open.
         self._damaged = False
+        self._in_transaction: sqlite3.Connection | None = None  # Only the thread that holds the lock sees it set.
+
+    def rows(self, query: str, *values: object) -> list[sqlite3.Row]:
+        with self._lock, self._joined() or self.reading() as connection:
+            return _execute(connection, query, values).fetchall()
+
+    def row(self, query: str, *values: object) -> sqlite3.Row | None:
+        return next(iter(self.rows(query, *values)), None)
+
+    def number(self, query: str, *values: object) -> int:
+        """Return the first value of the first row, or 0."""
+        return int(row[0] or 0) if (row := self.row(query, *values)) else 0
+
+    def run(self, statement: str, *values: object) -> sqlite3.Cursor:
+        """Run a statement that writes."""
+        with self._lock, self._joined() or self.writing() as connection:
+            return _execute(connection, statement, values)
+
+    def put(self, table: str, **columns: object) -> None:
+        """Add a row. If one with the same unique key is there, set these columns of that one."""
+        names, marks = ", ".join(columns), ", ".join("?" * len(columns))
+        statement = f"INSERT INTO {table} ({names}) VALUES ({marks}) ON CONFLICT DO UPDATE SET ({names}) = ({marks})"
+        self.run(statement, *columns.values(), *columns.values())
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -98,18 +122,16 @@ class Database:
 
     def shrink_some(self, spare: int) -> bool:
         """Hand back some of the free pages, if there are more than `spare`. Return whether any went."""
-        with self.reading() as connection:
-            if (free := query_int(connection, "PRAGMA freelist_count")) <= spare:
-                return False
+        if (free := self.number("PRAGMA freelist_count")) <= spare:
+            return False
         with self._lock, self._as_store_errors():
-            connection = self._open(create=True)
-            connection.executescript("PRAGMA incremental_vacuum(2000)")
-            return query_int(connection, "PRAGMA freelist_count") < free
+            self._open(create=True).executescript("PRAGMA incremental_vacuum(2000)")
+            return self.number("PRAGMA freelist_count") < free
 
     def used_bytes(self) -> int:
-        with self.reading() as connection:
-            pages = query_int(connection, "PRAGMA page_count") - query_int(connection, "PRAGMA freelist_count")
-            return pages * query_int(connection, "PRAGMA page_size")
+        with self.reading():
+            pages = self.number("PRAGMA page_count") - self.number("PRAGMA freelist_count")
+            return pages * self.number("PRAGMA page_size")
 
     def file_bytes(self) -> int:
         return _size(self.path) + _size(Path(f"{self.path}-wal")) if self.path else 0
@@ -131,8 +153,8 @@ class Database:
 
     def check(self) -> None:
         """Read the whole file, and raise if it is damaged."""
-        with self.reading() as connection:
-            is_whole = not self._damaged and _is_whole(connection)
+        with self.reading():
+            is_whole = not self._damaged and self._is_whole()
         if not is_whole:
             raise self.found_damage()
 
@@ -150,6 +172,12 @@ class Database:
             if self._connection:
                 self._connection.close()
                 self._connection = None
+
+    def _joined(self) -> AbstractContextManager[sqlite3.Connection] | None:
+        return nullcontext(self._in_transaction) if self._in_transaction else None
+
+    def _is_whole(self) -> bool:
+        return bool(self.rows("PRAGMA quick_check(1)")[0][0] == "ok")
 
     def _open(self, *, create: bool) -> sqlite3.Connection:
         """Return the connection, opening and migrating the file first if need be."""
@@ -183,15 +211,15 @@ class Database:
         """Refuse a foreign or damaged file, then configure the connection and bring the format up to date."""
         assert self.path
         with self._transaction(connection, "BEGIN"):
-            version = query_int(connection, "PRAGMA user_version")
-            is_blank = version == 0 and not query_int(connection, "SELECT count(*) FROM sqlite_master")
-            if not is_blank and query_int(connection, "PRAGMA application_id") != APPLICATION_ID:
+            version = self.number("PRAGMA user_version")
+            is_blank = version == 0 and not self.number("SELECT count(*) FROM sqlite_master")
+            if not is_blank and self.number("PRAGMA application_id") != APPLICATION_ID:
                 raise _failure("store_foreign", self.path)
             # SQLite pads a last page that was cut short with zeros, and reads a file of one byte as an empty database.
-            is_cut = _size(self.path) % query_int(connection, "PRAGMA page_size")
+            is_cut = _size(self.path) % self.number("PRAGMA page_size")
             if is_cut and not _size(Path(f"{self.path}-wal")):  # A log may still hold the whole page.
                 raise self.found_damage()
-            if _size(self.path) <= _CHECKED_BYTES and not _is_whole(connection):
+            if _size(self.path) <= _CHECKED_BYTES and not self._is_whole():
                 raise self.found_damage()
         if is_blank:
             connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
@@ -215,7 +243,7 @@ class Database:
             connection = _connect(f"{self.path.as_uri()}?{options}")
             with suppress(sqlite3.Error):
                 connection.execute("PRAGMA writable_schema = ON")  # Or a file that was cut short is refused whole.
-                if query_int(connection, "PRAGMA application_id") == APPLICATION_ID:
+                if connection.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID:
                     return connection
             connection.close()
         raise cause
@@ -235,9 +263,10 @@ class Database:
     @contextmanager
     def _transaction(self, connection: sqlite3.Connection, begin: str) -> Iterator[None]:
         connection.execute(begin)
+        self._in_transaction = connection
         try:
             # Each time, because a newer websum may migrate the store while this one runs.
-            if query_int(connection, "PRAGMA user_version") > len(MIGRATIONS):
+            if self.number("PRAGMA user_version") > len(MIGRATIONS):
                 raise _failure("store_too_new", self.path)
             yield
             connection.rollback() if begin == "BEGIN" else connection.commit()  # After damage, only the first works.
@@ -245,6 +274,8 @@ class Database:
             with suppress(sqlite3.Error):
                 connection.rollback()
             raise
+        finally:
+            self._in_transaction = None
 
     @contextmanager
     def _as_store_errors(self) -> Iterator[None]:
@@ -258,15 +289,12 @@ class Database:
             raise (self.found_damage() if code == "store_damaged" else _failure(code, self.path)) from error
 
 
-def query_int(connection: sqlite3.Connection, query: str, *parameters: object) -> int:
-    """Return the first value of the first row, or 0."""
-    row = connection.execute(query, parameters).fetchone()
-    return int(row[0] or 0) if row else 0
-
-
-def storable(text: str) -> str:
-    """Escape the lone surrogates that undecodable headers and arguments leave in a string. SQLite refuses them."""
-    return text.encode(errors="backslashreplace").decode()
+def _execute(connection: sqlite3.Connection, statement: str, values: tuple[object, ...]) -> sqlite3.Cursor:
+    """Run a statement. Undecodable headers and arguments leave lone surrogates, which SQLite takes only escaped."""
+    escaped = [
+        value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value for value in values
+    ]
+    return connection.execute(statement, escaped)
 
 
 def _connect(uri: str) -> sqlite3.Connection:
@@ -277,10 +305,6 @@ def _connect(uri: str) -> sqlite3.Connection:
     return connection
 
 
-def _is_whole(connection: sqlite3.Connection) -> bool:
-    return bool(connection.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok")
-
-
 def _empty_store() -> sqlite3.Connection:
     connection = _connect(":memory:")
     _migrate(connection)
@@ -288,7 +312,7 @@ def _empty_store() -> sqlite3.Connection:
 
 
 def _migrate(connection: sqlite3.Connection) -> None:
-    for migration in MIGRATIONS[query_int(connection, "PRAGMA user_version") :]:
+    for migration in MIGRATIONS[connection.execute("PRAGMA user_version").fetchone()[0] :]:
         for step in migration:
             connection.execute(step) if isinstance(step, str) else step(connection)
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")

@@ -18,10 +18,9 @@ from websum.core.document import BlockKind, Document, Format, Lead, Manual, Regi
 from websum.core.errors import StoreError
 from websum.core.refs import Ref, parse_ref
 from websum.net.secrets import without_credentials
-from websum.store import rows
-from websum.store.database import Database, query_int
+from websum.store.database import Database
 from websum.store.encoding import METADATA_FIELDS, Packed, decompress, digest_of, document_from, layout_of, pack, unpack
-from websum.store.pages import PageDatabase
+from websum.store.pages import DamagedVersionError, PageDatabase
 from websum.store.records import Origin, PageKey, identity_of, with_masked_urls
 from websum.store.upkeep import Version, version_of
 
@@ -286,26 +285,24 @@ def _parse_line(text: str) -> tuple[_ExportedVersion, Document, Packed]:
 def _add_version(pages: PageDatabase, line: _ExportedVersion, document: Document, packed: Packed) -> bool:
     """Add an imported version. Return whether it was new, or mended a damaged one."""
     key = PageKey(without_credentials(line.asked_url), identity_of(line.asked_url, line.identity))
-    view = View(**dict(line.view))
     numbers = document.id, document.version
-    with pages.database.writing() as connection:
-        if query_int(
-            connection,
-            "SELECT 1 FROM issued WHERE document = ? AND number = ? AND digest != ?",
-            *numbers,
-            packed.digest,
-        ):
+    with pages.database.writing():
+        other_text = "SELECT 1 FROM issued WHERE document = ? AND number = ? AND digest != ?"
+        if pages.database.row(other_text, *numbers, packed.digest):
             raise ValueError(f"{line.ref} already stands for other text in this store, which was kept")
-        if same := rows.version_row(connection, *numbers):
-            is_intact = (stored := rows.packed_version(connection, *numbers)) and unpack(stored, *numbers)
-            return not is_intact and rows.restore_contents(connection, same, packed)
-        held = rows.version_row(connection, document.id, None)
+        try:
+            if pages.read(*numbers):
+                return False
+        except DamagedVersionError:
+            pages.put_contents(document, packed)
+            return True
+        held = pages.version_row(document.id, None)
         if held is None:
-            rows.add_document(connection, document.id, key, view, imported=True)
+            pages.add_document(document.id, key, View(**dict(line.view)), imported=True)
         elif (held["asked_url"], held["identity"]) != key[:2]:
             raise ValueError(f"ws:{document.id} already stands for another page in this store, which was kept")
         origin = Origin(key.url, document.url, line.served_from, line.address, line.private)
-        saved, seen = (min(moment.timestamp(), time.time()) for moment in (line.saved, line.seen))
-        rows.add_version(connection, *numbers, document, packed, origin, max(saved, 0), max(seen, 0))
-        rows.choose_current(connection, document.id)
+        saved, seen = (max(min(moment.timestamp(), time.time()), 0) for moment in (line.saved, line.seen))
+        pages.put_version(document, packed, origin, saved, seen)
+        pages.choose_current(document.id)
     return True

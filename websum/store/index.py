@@ -8,16 +8,18 @@ the Unicode 3.2 tables, which are the same in every Python. FTS5 does the rest: 
 from __future__ import annotations
 
 import re
-import sqlite3
+import time
 from collections.abc import Iterable
+from itertools import chain, repeat
 from typing import NamedTuple
 from unicodedata import ucd_3_2_0
 
 from websum.core.document import Document
-from websum.store.database import query_int
+from websum.store.database import Database
 
 _CHUNK_CHARACTERS = 1500  # A chunk ends with the block that brings it to this size.
 _SECTION_CHARACTERS = 500  # From this size on, a heading starts a new chunk.
+_MERGED_PAGES = 1000  # Pages of the index that one transaction merges.
 
 HEADING_MARK = "\ue000"  # Makes a heading's word a word of its own, which is rare even where the plain one is common.
 
@@ -63,56 +65,46 @@ def next_chunks(document: Document, done: int, most: int) -> list[Chunk]:
     return chunks
 
 
-def add_chunks(connection: sqlite3.Connection, document: Document, chunks: list[Chunk]) -> None:
+def add_chunks(database: Database, document: Document, chunks: list[Chunk]) -> None:
     """Add chunks to the index, unless another process has meanwhile added them or deleted the version."""
-    version = query_int(
-        connection,
-        "SELECT id FROM versions WHERE document = ? AND number = ? AND indexed_blocks = ?",
-        document.id,
-        document.version,
-        chunks[0].first - 1,
-    )
-    if not version:
+    query = "SELECT id FROM versions WHERE document = ? AND number = ? AND indexed_blocks = ?"
+    if not (version := database.number(query, document.id, document.version, chunks[0].first - 1)):
         return
     # One statement for all rows: after each, this thread waits for the interpreter, and holds the store meanwhile.
-    newest = query_int(connection, "SELECT seq FROM sqlite_sequence WHERE name = 'chunks'")
-    numbered = list(enumerate(chunks, newest + 1))
-    connection.execute(
+    numbered = list(enumerate(chunks, database.number("SELECT seq FROM sqlite_sequence WHERE name = 'chunks'") + 1))
+    database.run(
         f"INSERT INTO chunks (id, version, first, last) VALUES {', '.join(['(?, ?, ?, ?)'] * len(chunks))}",
-        [value for chunk_id, chunk in numbered for value in (chunk_id, version, chunk.first, chunk.last)],
+        *(value for chunk_id, chunk in numbered for value in (chunk_id, version, chunk.first, chunk.last)),
     )
-    connection.execute(
+    database.run(
         f"INSERT INTO chunk_words (rowid, words) VALUES {', '.join(['(?, ?)'] * len(chunks))}",
-        [value for chunk_id, chunk in numbered for value in (chunk_id, chunk.words)],
+        *(value for chunk_id, chunk in numbered for value in (chunk_id, chunk.words)),
     )
-    connection.execute("UPDATE versions SET indexed_blocks = ? WHERE id = ?", (chunks[-1].last, version))
+    database.run("UPDATE versions SET indexed_blocks = ? WHERE id = ?", chunks[-1].last, version)
 
 
-def skip_versions(connection: sqlite3.Connection, versions: list[tuple[str, int]]) -> None:
-    """Mark damaged versions as indexed, so that they do not hold up the rest."""
-    connection.executemany("UPDATE versions SET indexed_blocks = blocks WHERE document = ? AND number = ?", versions)
-
-
-def remove_chunks(connection: sqlite3.Connection, version: int, document: Document | None) -> None:
+def remove_chunks(database: Database, version: int, document: Document | None) -> None:
     """Remove a version's chunks. FTS5 needs their words for that, so without `document` the index is begun again."""
-    rows = connection.execute("SELECT id, first, last FROM chunks WHERE version = ? ORDER BY id", (version,)).fetchall()
-    if document is None:
-        if rows:
-            connection.execute("INSERT INTO chunk_words (chunk_words) VALUES ('delete-all')")
-            connection.execute("DELETE FROM chunks")
-            connection.execute("UPDATE versions SET indexed_blocks = 0")
-        return
-    connection.executemany(
-        "INSERT INTO chunk_words (chunk_words, rowid, words) VALUES ('delete', ?, ?)",
-        ((chunk, _chunk(document, first, last).words) for chunk, first, last in rows),
-    )
+    rows = database.rows("SELECT id, first, last FROM chunks WHERE version = ? ORDER BY id", version)
+    if document:
+        for chunk, first, last in rows:
+            words = _chunk(document, first, last).words
+            database.run("INSERT INTO chunk_words (chunk_words, rowid, words) VALUES ('delete', ?, ?)", chunk, words)
+    elif rows:
+        database.run("INSERT INTO chunk_words (chunk_words) VALUES ('delete-all')")
+        database.run("DELETE FROM chunks")
+        database.run("UPDATE versions SET indexed_blocks = 0")
 
 
-def merge_some(connection: sqlite3.Connection, *, start: bool) -> bool:
-    """Do one step of merging the index, which drops the words of deleted chunks. Return whether work was left."""
-    before = connection.total_changes
-    connection.execute("INSERT INTO chunk_words (chunk_words, rank) VALUES ('merge', ?)", (-1000 if start else 1000,))
-    return connection.total_changes - before >= 2  # The test that FTS5 documents.
+def merge(database: Database) -> None:
+    """Merge the index step by step, which removes the words of deleted chunks from the file."""
+    for pages in chain([-_MERGED_PAGES], repeat(_MERGED_PAGES)):  # A negative number starts a merge of everything.
+        with database.writing() as connection:
+            before = connection.total_changes
+            database.run("INSERT INTO chunk_words (chunk_words, rank) VALUES ('merge', ?)", pages)
+            if connection.total_changes - before < 2:  # FTS5 documents this as the sign that no work was left.
+                return
+        time.sleep(0.01)  # Other writers poll for the lock, and need a gap to find it free.
 
 
 def _chunk(document: Document, first: int, last: int) -> Chunk:

@@ -132,14 +132,9 @@ class MatchingChunk(NamedTuple):
 
 
 def origin_of(version: Row) -> Origin:
-    """Read the origin from a version's row. Its URLs are masked again, as the store may be unmigrated."""
+    """Read the origin from a version's row. An unmigrated store may lack `private`, and masks fewer secrets."""
     urls = (without_credentials(version[name]) for name in ("asked_url", "url", "served_from"))
-    return Origin._make((*urls, version["address"], bool(newer_column(version, "private"))))
-
-
-def newer_column(row: Row, name: str) -> Any:
-    """Read a column that a store of an earlier format lacks, if it could not be migrated. It is None there."""
-    return dict(row).get(name)
+    return Origin._make((*urls, version["address"], bool(dict(version).get("private"))))
 
 
 def with_masked_urls(document: Document) -> Document:

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from websum.store.database import query_int
+from websum.store.database import Database
 from websum.store.index import HEADING_MARK, UNSPACED, split_words
 from websum.store.records import Permits, origin_of
 
@@ -50,13 +50,13 @@ def query_words(query: str) -> list[str]:
     return list({word.lower(): word for word in words}.values())[:_MAX_QUERY_WORDS]
 
 
-def find_matches(connection: sqlite3.Connection, query: str, limit: int, permits: Permits) -> list[Match]:
+def find_matches(database: Database, query: str, limit: int, permits: Permits) -> list[Match]:
     """Return the best chunks, best first. Each page is represented by one of its versions."""
     pages: dict[tuple[str, str], dict[tuple[str, int], list[Match]]] = {}
     best: dict[tuple[str, int], float] = {}
     fullest: dict[tuple[str, str], int] = {}
     is_permitted = functools.cache(permits)
-    for row, score in _with_pages(connection, _scores(connection, query_words(query), limit)):
+    for row, score in _with_pages(database, _scores(database, query_words(query), limit)):
         if not is_permitted(origin_of(row), row["identity"]):
             continue
         page, version = (row["asked_url"], row["identity"]), (row["document"], row["number"])
@@ -70,12 +70,12 @@ def find_matches(connection: sqlite3.Connection, query: str, limit: int, permits
     return sorted(chosen, key=lambda match: -match.score)[:limit]
 
 
-def _scores(connection: sqlite3.Connection, words: list[str], limit: int) -> dict[int, float]:
+def _scores(database: Database, words: list[str], limit: int) -> dict[int, float]:
     """Return the BM25 score of each chunk that is worth scoring, by its id."""
     plain = [_term(word) for word in words]
     extra = [_term(word, HEADING_MARK) for word in words] + [stem for word in words if (stem := _stem_term(word))]
-    newest = query_int(connection, "SELECT max(id) FROM chunks")
-    counts = {term: count for term in plain + extra if (count := _count(connection, term, newest))}
+    newest = database.number("SELECT max(id) FROM chunks")
+    counts = {term: count for term in plain + extra if (count := _count(database, term, newest))}
     rarest_first = sorted(counts, key=counts.__getitem__)
     rare = _affordable([term for term in rarest_first if term in plain], counts, _SCORED_CHUNKS)
     hints = _affordable([term for term in rarest_first if term not in plain], counts, _HINTED_CHUNKS)
@@ -85,7 +85,7 @@ def _scores(connection: sqlite3.Connection, words: list[str], limit: int) -> dic
     def score(*groups: list[str], most: int = _SCORED_CHUNKS + _HINTED_CHUNKS) -> dict[int, float]:
         """BM25 of the chunks that hold a term of every group."""
         expression = " AND ".join(f"({' OR '.join(group)})" for group in groups)
-        return dict(connection.execute(_SCORE, (expression, most)).fetchall()) if all(groups) else {}
+        return dict(map(tuple, database.rows(_SCORE, expression, most))) if all(groups) else {}
 
     # BM25 is a sum over terms, so the hints' part of a score can be added or taken out.
     scores, hinted = score(rare), score(hints)
@@ -119,19 +119,19 @@ def _stem_term(word: str) -> str:
     return "" if word.isascii() or len(word) < 5 else f'"{word[: max(len(word) - 2, 4)]}"*'
 
 
-def _count(connection: sqlite3.Connection, term: str, newest: int) -> int:
+def _count(database: Database, term: str, newest: int) -> int:
     """Count the chunks that hold `term`: exactly if it is rare, or else from how many of the newest hold it."""
     query = "SELECT count(*), min(rowid) FROM (SELECT rowid FROM chunk_words(?) ORDER BY rowid DESC LIMIT ?)"
-    count, oldest = connection.execute(query, (term, _RARE_CHUNKS + 1)).fetchone()
+    count, oldest = database.rows(query, term, _RARE_CHUNKS + 1)[0]
     return int(count if count <= _RARE_CHUNKS else count * newest / (newest - oldest + 1))
 
 
-def _with_pages(connection: sqlite3.Connection, scores: dict[int, float]) -> Iterator[tuple[sqlite3.Row, float]]:
+def _with_pages(database: Database, scores: dict[int, float]) -> Iterator[tuple[sqlite3.Row, float]]:
     """Yield each chunk with the columns of its version and page, and its score, best first."""
     ranked = sorted(scores, key=lambda chunk: (-scores[chunk], -chunk))
     for start in range(0, len(ranked), _BATCH):
         batch = ranked[start : start + _BATCH]
-        rows = connection.execute(
+        rows = database.rows(
             f"""SELECT c.id AS chunk, c.first, c.last, v.*,
                 d.url AS asked_url, d.identity, d.current = v.number AS is_current,
                 d.selector = '' AND d.exclude = '' AND d.format = 'markdown' AS is_plain

@@ -17,8 +17,8 @@ from websum.core.errors import StoreError
 from websum.core.refs import Ref
 from websum.runtime.deadline import in_thread, is_busy
 from websum.settings import Settings
+from websum.store import index
 from websum.store.database import Database, short_cause
-from websum.store.encoding import pack
 from websum.store.pages import PageDatabase, RecentDocuments
 from websum.store.records import (
     Copy,
@@ -87,7 +87,7 @@ class Store:
 
     def source(self, key: PageKey) -> SavedSource | None:
         """Return the source that was seen last, on disk or in memory."""
-        return max(self._ask_each(lambda pages: pages.source(key)), key=lambda source: source.seen, default=None)
+        return max(self._ask_each(lambda pages: pages.sources.find(key)), key=lambda source: source.seen, default=None)
 
     def source_of(self, page: SavedPage) -> tuple[PageKey, SavedSource] | None:
         """Return the source that `page` was made from, unless a newer download has replaced it."""
@@ -98,7 +98,7 @@ class Store:
         return None
 
     def body(self, key: PageKey, source: SavedSource) -> bytes | None:
-        return next(self._ask_each(lambda pages: pages.body(key, source.digest)), None)
+        return next(self._ask_each(lambda pages: pages.sources.body(key, source.digest)), None)
 
     def download(self, key: PageKey, source: SavedSource) -> Download | None:
         """Return a saved source as a Download, or None once its body has been dropped to make room."""
@@ -111,10 +111,7 @@ class Store:
     ) -> SavedPage:
         """Save a page and give its document a ref. `converter` is the stamp of the code that made it from `body`."""
         document = with_masked_urls(document)
-        packed = pack(document)
-        saved, on_disk = self._write(
-            source, lambda pages: pages.save(key, view, document, packed, source, body, converter)
-        )
+        saved, on_disk = self._write(source, lambda pages: pages.save(key, view, document, source, body, converter))
         if on_disk:
             self._tidy_soon()
         else:
@@ -124,7 +121,7 @@ class Store:
 
     def save_file(self, key: PageKey, source: SavedSource, body: bytes) -> None:
         """Keep a file that is never converted, such as a stylesheet, in the cache of downloads."""
-        _, on_disk = self._write(source, lambda pages: pages.save_file(key, source, body))
+        _, on_disk = self._write(source, lambda pages: pages.sources.save_file(key, source, body))
         if not on_disk:
             self._bound_memory(keep=None)
 
@@ -134,7 +131,7 @@ class Store:
             return self.save(key, page.view, page.document, source, body, page.converter)  # The disk may work again.
         pages = self.disk if self.disk and page.on_disk else self._memory
         with suppress(StoreError):  # It is only revalidated again sooner.
-            pages.confirm(key, source, body)
+            pages.sources.confirm(key, source, body)
         return replace(page, origin=source.origin, seen=source.seen)
 
     def load(self, ref: Ref) -> SavedPage:
@@ -159,39 +156,36 @@ class Store:
 
     def recall(self, kind: str, key: str) -> str | None:
         """Return the value of a memo, or None."""
-        return next(self._ask_each(lambda pages: pages.recall(kind, key)), None)
+        return next(self._ask_each(lambda pages: _recall(pages, kind, key)), None)
 
     def remember(self, kind: str, key: str, value: str, document: Document | None = None) -> None:
         """Save a memo. With `document`, it is deleted with that version, and stays off the disk if that does."""
         if self.disk and (document is None or self.is_on_disk(document)):
             try:
-                self.disk.remember(kind, key, value, document)
+                _remember(self.disk, kind, key, value, document)
             except StoreError:
                 document = None
             else:
-                self._memory.forget(kind, key)
+                _forget(self._memory, kind, key)
                 return
         with suppress(StoreError):
-            self._memory.remember(kind, key, value, document)
+            _remember(self._memory, kind, key, value, document)
             self._bound_memory(keep=document)
 
     def forget(self, kind: str, key: str) -> None:
         for pages in self._databases:
             with suppress(StoreError):
-                pages.forget(kind, key)
+                _forget(pages, kind, key)
 
     def entries(self, kind: str) -> list[tuple[str, str]]:
         """Return the keys and values of all memos of a kind, oldest first."""
-        found: dict[str, str] = {}
-        for pages in reversed(self._databases):
-            with suppress(StoreError):
-                found |= pages.entries(kind)
-        return list(found.items())
+        query = "SELECT key, value FROM memos WHERE kind = ? ORDER BY saved"
+        found = list(self._ask_each(lambda pages: pages.database.rows(query, kind)))
+        return list({key: value for rows in reversed(found) for key, value in rows}.items())
 
     def is_on_disk(self, document: Document) -> bool:
         with suppress(StoreError):
-            query = "SELECT count(*) FROM versions WHERE document = ? AND number = ?"
-            return bool(self.disk and self.disk.count(query, document.id, document.version))
+            return bool(self.disk and self.disk.row_id(document))
         return False
 
     def stats(self) -> dict[str, Any]:
@@ -199,7 +193,7 @@ class Store:
         database, counts = (self.disk or self._memory).database, {"documents": 0, "versions": 0}
         problem = database.problem() or self._failure
         try:
-            counts = {table: (self.disk or self._memory).count(f"SELECT count(*) FROM {table}") for table in counts}
+            counts = {table: database.number(f"SELECT count(*) FROM {table}") for table in counts}
         except StoreError as error:
             problem = error
         return {
@@ -265,7 +259,7 @@ class Store:
             if page := pages.load(ref.document, None):
                 message = f"{name} is not saved, but another version of that page is."
                 return StoreError("ref_not_found", message, f"Read {page.document.ref}, whose text may differ.")
-            if pages.count("SELECT count(*) FROM issued WHERE document = ?", ref.document):
+            if pages.has_issued(ref.document):
                 fate = "was deleted from the store" if pages is self.disk else "was dropped from memory to make room"
                 return StoreError("ref_not_found", f"{name} {fate}.", again)
         where = "it may be in another workspace, or was never saved to disk" if self.disk else "WEBSUM_STORE is off"
@@ -276,20 +270,17 @@ class Store:
         database, kept = self._memory.database, (keep.id, keep.version) if keep else None
         with self._lock:
             if database.used_bytes() > self._memory_bytes:
-                self._memory.drop_files()
+                self._memory.sources.drop_files()
             while database.used_bytes() > self._memory_bytes:
-                with database.writing() as connection:
-                    held = connection.execute("SELECT document, number FROM versions ORDER BY seen").fetchall()
-                    dropped_memos = connection.execute(
-                        """DELETE FROM memos WHERE rowid IN
-                        (SELECT rowid FROM memos ORDER BY saved LIMIT (SELECT count(*) / 2 FROM memos))"""
-                    ).rowcount
+                older_memos = "SELECT rowid FROM memos ORDER BY saved LIMIT (SELECT count(*) / 2 FROM memos)"
+                dropped_memos = database.run(f"DELETE FROM memos WHERE rowid IN ({older_memos})").rowcount
+                held = database.rows("SELECT document, number FROM versions ORDER BY seen")
                 others = [version for version in held if tuple(version) != kept]
                 if not others and not dropped_memos:
                     return
                 for version in others[: (len(others) + 1) // 2]:
                     self._memory.remove(*version)
-                self._memory.merge_index()
+                index.merge(database)
 
     def _tidy_soon(self) -> None:
         """Start tidying in the background. A search first indexes whatever still waits, so it misses no page."""
@@ -303,7 +294,25 @@ class Store:
         """Index new pages, drop surplus sources and shrink the file, in small batches."""
         if disk := self.disk:
             with suppress(StoreError):
-                for step in (disk.index_some, disk.drop_some_sources, lambda: disk.database.shrink_some(_SPARE_PAGES)):
+                for step in (disk.index_some, disk.sources.drop_some, lambda: disk.database.shrink_some(_SPARE_PAGES)):
                     while may_go_on() and step():
                         # Calls go first. Locks are not fair, so other writers too need a gap to find them free.
                         time.sleep(_PAUSE_FOR_CALLS if is_busy() and not self._closing else 0.01)
+
+
+def _recall(pages: PageDatabase, kind: str, key: str) -> str | None:
+    row = pages.database.row("SELECT value FROM memos WHERE kind = ? AND key = ?", kind, key)
+    return row["value"] if row else None
+
+
+def _remember(pages: PageDatabase, kind: str, key: str, value: str, document: Document | None) -> None:
+    """Save a memo, unless it belongs to a document that has been deleted."""
+    with pages.database.writing():
+        version = pages.row_id(document) if document and document.id else None
+        if version != 0:
+            pages.database.put("memos", kind=kind, key=key, version=version, saved=time.time(), value=value)
+
+
+def _forget(pages: PageDatabase, kind: str, key: str) -> None:
+    if _recall(pages, kind, key) is not None:  # Writing would create a store that is not there.
+        pages.database.run("DELETE FROM memos WHERE kind = ? AND key = ?", kind, key)

@@ -12,9 +12,8 @@ from dataclasses import dataclass, field
 from websum.core.document import View
 from websum.core.errors import StoreError
 from websum.core.refs import Ref
-from websum.store import rows
-from websum.store.database import query_int
-from websum.store.pages import PageDatabase
+from websum.store import index
+from websum.store.pages import VERSIONS, PageDatabase
 from websum.store.records import Origin, Row, origin_of
 
 _ROW_BYTES = 1000  # Roughly what the rows around a version's text take.
@@ -55,15 +54,14 @@ class Removal:
 
 def versions(pages: PageDatabase, target: Ref | str | None = None) -> list[Version]:
     """Return the versions of a ref, of a URL in all its views, or of the whole store, the last seen first."""
-    condition, values = "", {}
+    condition, values = "", list[object]()
     if isinstance(target, Ref):
-        condition = "WHERE d.id = :id AND v.number = coalesce(:number, v.number)"
-        values = {"id": target.document, "number": target.version}
+        condition, values = "WHERE d.id = ? AND v.number = coalesce(?, v.number)", [target.document, target.version]
     elif target:  # Listings show the URL after redirects, and people also type the one they asked for.
-        condition, values = "WHERE d.url = :url OR v.url = :url", {"url": target}
-    with pages.database.reading() as connection:
-        found = connection.execute(f"{rows.VERSIONS} {condition} ORDER BY v.seen DESC, v.id DESC", values)
-        return [version_of(row) for row in found]
+        condition, values = "WHERE ? IN (d.url, v.url)", [target]
+    return list(
+        map(version_of, pages.database.rows(f"{VERSIONS} {condition} ORDER BY v.seen DESC, v.id DESC", *values))
+    )
 
 
 def delete(pages: PageDatabase, doomed: Sequence[Version], *, dry_run: bool = False) -> Removal:
@@ -76,7 +74,7 @@ def prune(pages: PageDatabase, *, older_than: float | None, max_bytes: int | Non
     """Delete the versions last seen over `older_than` seconds ago, then the oldest until the store fits `max_bytes`."""
     if max_bytes is not None and not dry_run and pages.database.used_bytes() > max_bytes:
         pages.database.check()
-        pages.drop_files()
+        pages.sources.drop_files()
         pages.database.shrink()
     removal = delete(pages, _to_prune(pages, older_than, max_bytes), dry_run=dry_run)
     try:  # A version's share of the file is an estimate, so it may take another round.
@@ -93,9 +91,9 @@ def _delete(pages: PageDatabase, doomed: Sequence[Version], removal: Removal) ->
             pages.remove(*version.numbers)
             removal.removed.append(version)
         if doomed:
-            pages.drop_files()  # They would tell which sites were read.
+            pages.sources.drop_files()  # They would tell which sites were read.
             pages.index_all()  # Deleting a damaged version begins the index again.
-            pages.merge_index()
+            index.merge(pages.database)
             pages.database.shrink()
     except StoreError as error:
         removal.error = error
@@ -105,14 +103,9 @@ def _delete(pages: PageDatabase, doomed: Sequence[Version], removal: Removal) ->
 def _to_prune(pages: PageDatabase, older_than: float | None, max_bytes: int | None) -> list[Version]:
     """Return the versions that are too old, and then the oldest of the rest until the store would fit."""
     oldest_first = versions(pages)[::-1]
-    with pages.database.reading() as connection:
-        sources = dict(
-            connection.execute(
-                """SELECT url, sum(length(body)) FROM sources JOIN bodies ON source = id
-                WHERE variant != 'file' GROUP BY url"""
-            )
-        )
-        files = query_int(connection, "SELECT sum(bytes) FROM sources WHERE variant = 'file'")
+    bodies = "sum(length(body)) FROM sources JOIN bodies ON source = id"
+    sources = dict(map(tuple, pages.database.rows(f"SELECT url, {bodies} WHERE variant != 'file' GROUP BY url")))
+    files = pages.database.number(f"SELECT {bodies} WHERE variant = 'file'")
     used = pages.database.used_bytes() - files  # Sites' files go before any page does.
     last_of_url = {version.origin.asked_url: version for version in oldest_first}
     scale = (used - sum(sources.values())) / max(sum(version.bytes + _ROW_BYTES for version in oldest_first), 1)
