@@ -3,9 +3,6 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.tools.markets.world import WEDNESDAY, World
-from tests.tools.research.in_process import converting_in_process
-
-__all__ = ["converting_in_process"]
 
 
 @pytest.fixture
