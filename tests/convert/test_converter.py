@@ -165,7 +165,7 @@ async def test_a_worker_is_kept_apart_from_its_parent_and_dies_with_it(tmp_path)
 
 
 def test_a_worker_imports_little():
-    listed = "import sys, websum.runtime.worker, websum.convert.jobs, websum.convert.html.page; print(*sys.modules)"
+    listed = "import sys, websum.runtime.worker, websum.convert.formats, websum.convert.html.page; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", listed], capture_output=True, text=True, check=True).stdout.split()
     assert not {"asyncio", "pydantic", "httpx", "mcp", "feedparser", "markdown_it"} & set(modules)
     assert not {"pypdfium2", "PIL", "mammoth", "pptx", "python_calamine"} & set(modules)

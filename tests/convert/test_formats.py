@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from tests.convert.invariants import check_blocks, pieces
 from websum.convert import convert
 from websum.convert.formats import links
-from websum.convert.html.characters import visible
 from websum.convert.sniff import sniff
+from websum.convert.writing import visible
 from websum.core.document import Link, View
 from websum.core.download import Download
 from websum.core.errors import ConversionError

@@ -13,6 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
+from websum.convert.formats import Job
 from websum.convert.sniff import DEFAULT_MOST_BYTES, is_packed
 from websum.core.document import Block, Document, Link, View
 from websum.core.download import Download
@@ -56,14 +57,16 @@ class Converter:
             self._start_spare()
 
     async def convert(self, download: Download, view: View = View()) -> Document:  # noqa: B008
-        return cast(Document, await self._run("formats.convert", download, view))
+        """Run `formats.convert` in a worker. That function picks the converter for the download's type."""
+        return cast(Document, await self._run("convert", download, view))
 
     async def links(self, download: Download) -> list[Link]:
-        return cast(list[Link], await self._run("formats.links", download))
+        """Run `formats.links` in a worker."""
+        return cast(list[Link], await self._run("links", download))
 
     async def image(self, download: Download, page: int | None, most_pixels: int) -> tuple[bytes, str, int, int]:
         """Scale down an image or a PDF's page, and return its bytes, media type, width and height."""
-        return cast(tuple[bytes, str, int, int], await self._run("images.scaled_image", download, page, most_pixels))
+        return cast(tuple[bytes, str, int, int], await self._run("image", download, page, most_pixels))
 
     async def aclose(self) -> None:
         self._closed = True
@@ -71,7 +74,7 @@ class Converter:
             self._stop(worker)
         await in_thread(self._threads.shutdown)
 
-    async def _run(self, job: str, download: Download, *arguments: object) -> Any:
+    async def _run(self, job: Job, download: Download, *arguments: object) -> Any:
         """Run one job in a worker. The worker is kept if it finished the job and holds little memory."""
         size = len(download.body) * (_PACKING_RATIO if is_packed(download.body) else 1)
         async with self._large_slots if size > _LARGE_BYTES else contextlib.nullcontext():
@@ -96,8 +99,8 @@ class Converter:
                 else:
                     self._stop(worker)
 
-    def _exchange(self, worker: WorkerProcess, job: str, *arguments: object) -> Any:
-        """Send a job to `jobs.answer`, and put its answer together. This blocks, so it runs in a thread."""
+    def _exchange(self, worker: WorkerProcess, job: Job, *arguments: object) -> Any:
+        """Send a job to `formats.answer`, and put its answer together. This blocks, so it runs in a thread."""
         try:
             result, *batches = worker.run("answer", job, *arguments, seconds=self._timeout)
         except WorkerEndedError as error:
@@ -141,7 +144,7 @@ class Converter:
 
     def _start(self) -> WorkerProcess:
         try:
-            worker = WorkerProcess("websum.convert.jobs", most_bytes=_MAX_WORKER_BYTES)
+            worker = WorkerProcess("websum.convert.formats", most_bytes=_MAX_WORKER_BYTES)
         except OSError as error:
             raise ConversionError(
                 "convert_failed",

@@ -13,8 +13,8 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, urljoin
 
-from websum.convert.html.characters import one_line
 from websum.convert.markdown import markdown_document
+from websum.convert.writing import escape_line_starts, escape_target, escape_text, one_line
 from websum.core.document import Document, Link, Metadata
 
 _ENTITY_DECLARATION = re.compile(r"""<!ENTITY\s(?:[^<>"']|"[^"]*+"|'[^']*+')*+>""")
@@ -72,9 +72,8 @@ def read_feed(text: str, url: str = "") -> ParsedFeed:
     is_cut_off = parsed.bozo and not re.search(r"</(?:rss|feed|rdf:RDF)>", text)
     web_ids = {unescaped(found) for found in _WEB_ID.findall(text)}
     entries = [_entry(item, url, web_ids) for item in parsed.entries]
-    return ParsedFeed(
-        metadata, _html(feed.get("subtitle_detail")), entries, bool(parsed.get("version") and not is_cut_off)
-    )
+    is_whole = bool(parsed.get("version") and not is_cut_off)
+    return ParsedFeed(metadata, _html(feed.get("subtitle_detail")), entries, is_whole)
 
 
 def feed_document(text: str, url: str) -> Document | None:
@@ -107,8 +106,6 @@ def unescaped(text: str) -> str:
 
 def _opening(entry: FeedEntry, link: str, feed_url: str) -> str:
     """Write an entry's heading, and under it its date, author and links."""
-    from websum.convert.html.escapes import escape_line_starts, escape_target, escape_text
-
     day = entry.published.date().isoformat() if entry.published else ""
     facts = [escape_text(one_line(fact)) for fact in (day, entry.author) if fact]
     targets = (Link(link, "link"), *entry.files)
@@ -160,9 +157,7 @@ def _html(detail: Any) -> str:
     """Return one of feedparser's texts as HTML, whether the feed gave it as HTML or as plain text."""
     if not detail:
         return ""
-    if "html" in detail["type"]:
-        return str(detail["value"])
-    return _paragraphs(detail["value"])
+    return str(detail["value"]) if "html" in detail["type"] else _paragraphs(detail["value"])
 
 
 def _paragraphs(text: str) -> str:

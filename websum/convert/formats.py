@@ -1,31 +1,38 @@
-"""This module hands a download to the converter for its type. Each converter is imported on first use."""
+"""This module hands a download to the converter for its type. Each converter is imported on first use.
+
+A worker process runs this module: `prepare` as it starts, and then `answer` for each job.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import html
+import importlib
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from urllib.parse import urldefrag, urljoin
+from typing import Literal
 
 from websum.convert.cutting import check_block_count
-from websum.convert.html.characters import visible
+from websum.convert.html.linked import linked_url
 from websum.convert.markdown import markdown_blocks, markdown_document, with_anchors
-from websum.convert.plain import code_blocks, prose_blocks, without_terminal_codes
 from websum.convert.sniff import DEFAULT_MOST_BYTES, KIND_NAMES, Kind, decode, empty, sniff, unzipped
-from websum.convert.structure import plain_document
-from websum.core.document import Block, Document, Format, Link, View
+from websum.convert.structure import code_blocks, plain_document
+from websum.convert.writing import visible, without_terminal_codes
+from websum.core.document import Document, Format, Link, Metadata, View
 from websum.core.download import Download
 from websum.core.errors import ConversionError, WebsumError
 from websum.text.links import inline_links
 
-_BLOCK_FINDERS: dict[Format, Callable[[str], list[Block]]] = {
-    "markdown": markdown_blocks,
-    "text": prose_blocks,
-    "html": code_blocks,
-}
-# A Content-Type parameter for HTML that websum built from an API's answer: all of it is main content.
-_ALL_CONTENT = "content=all"
+Job = Literal["convert", "links", "image"]
+
+_ALL_CONTENT = "content=all"  # This Content-Type parameter marks HTML that websum built from an API's answer.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # A page of half a megabyte is answered before its garbage is collected.
+_BATCH = 500  # Blocks travel as plain tuples, this many at a time, in under half the time of one pickled Document.
+# Beautiful Soup loads these if it can, which adds a third to a worker's start. selectolax does their work.
+_UNUSED_BY_SOUP = ("soupsieve", "charset_normalizer", "chardet", "html5lib", "lxml")
 _BARE_URL = re.compile(r"""https?://[^\s<>"'`()\[\]{}|\\]*[^\s<>"'`()\[\]{}|\\.,;:!?*]""")
 
 
@@ -52,15 +59,12 @@ def convert(download: Download, view: View = View(), most_bytes: int = DEFAULT_M
         from websum.convert.pdf import pdf_document
 
         document = pdf_document(download, with_marks=view.format != "text")
-    elif kind == "workbook":
-        from websum.convert.office.sheets import workbook_markdown
-
-        document = markdown_document(download.url, *workbook_markdown(download.body, most_bytes))
-        document = _without_marks(document) if view.format == "text" and document.blocks else document
     elif kind in ("word", "slides", "book"):
-        document = _office_document(download, kind, view, most_bytes)
+        document = _office_document(download, kind, view.format, most_bytes)
     else:
-        document = _text_document(visible(without_terminal_codes(decode(download)), code=True), download, kind, view)
+        document = _text_document(download, kind, view.format, most_bytes)
+        if view.format == "text" and document.is_markdown and document.blocks:
+            document = _without_marks(document)
     if not (document.blocks or document.wall or document.leads or (document.unrendered and not download.rendered)):
         raise empty(download) if kind != "html" else _no_text(view, download.rendered)
     return document
@@ -82,15 +86,41 @@ def links(download: Download, most_bytes: int = DEFAULT_MOST_BYTES) -> list[Link
         text = document.block_text(block)
         for link in inline_links(text) if document.is_markdown else ():
             if text[link.start] != "!":
-                found.setdefault(_absolute(link.target, download.url), text[link.label_start : link.label_end])
+                found.setdefault(linked_url(download.url, link.target), text[link.label_start : link.label_end])
         for bare in _BARE_URL.finditer(text):
             if not text.endswith(("](", "](<"), 0, bare.start()):
-                found.setdefault(_absolute(html.unescape(bare[0]) if kind == "xml" else bare[0], download.url), "")
+                found.setdefault(linked_url(download.url, html.unescape(bare[0]) if kind == "xml" else bare[0]), "")
     return [Link(url, label) for url, label in found.items() if url.startswith(("http://", "https://"))]
+
+
+def prepare() -> None:
+    """Load the HTML converter while the first page is still downloading, since most jobs need it."""
+    sys.modules.update(dict.fromkeys(_UNUSED_BY_SOUP))  # type: ignore[arg-type]  # None makes an import fail at once.
+    with contextlib.suppress(ImportError):  # The first job that needs the module reports the error.
+        importlib.import_module("websum.convert.html.page")
+    for name in _UNUSED_BY_SOUP:
+        del sys.modules[name]
+
+
+def answer(job: Job, *arguments: object) -> Iterator[object]:
+    """Run a job, and yield its result or its refusal. A Document's blocks follow in batches."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    run: Callable[..., object] = convert if job == "convert" else links
+    if job == "image":
+        from websum.convert.images import scaled_image as run
+    try:
+        result = run(*arguments)
+    except WebsumError as error:
+        result = error
+    blocks = result.blocks if isinstance(result, Document) else ()
+    yield replace(result, blocks=()) if isinstance(result, Document) else result
+    for start in range(0, len(blocks), _BATCH):
+        yield list(map(tuple, blocks[start : start + _BATCH]))
 
 
 def _html_document(source: str, url: str, view: View, linked: dict[str, str] | None = None) -> Document:
     from websum.convert.html import convert_html
+    from websum.convert.structure.prose import prose_blocks
 
     if view.selector in ("", "body") and not view.exclude:  # Counting its tags is far quicker than converting it.
         check_block_count(sum(map(source.count, ("<p>", "<p "))))
@@ -98,43 +128,58 @@ def _html_document(source: str, url: str, view: View, linked: dict[str, str] | N
     if page.is_api_description:
         kind = "json" if page.text.startswith("{") else "code"
         return replace(plain_document(url, page.text, kind, "application/yaml"), metadata=page.metadata)
-    blocks = with_anchors(_BLOCK_FINDERS[view.format](page.text), page.anchors.items())
+    find_blocks = (
+        markdown_blocks if view.format == "markdown" else prose_blocks if view.format == "text" else code_blocks
+    )
+    blocks = with_anchors(find_blocks(page.text), page.anchors.items())
     document = Document(
         url, page.text, blocks, page.metadata, view.format == "markdown", page.unrendered, page.wall, page.leads
     )
     return replace(document, regions=page.regions, manual=page.manual)
 
 
-def _office_document(download: Download, kind: Kind, view: View, most_bytes: int) -> Document:
+def _office_document(download: Download, kind: Kind, form: Format, most_bytes: int) -> Document:
     """Convert a Word file, a presentation or a book, each of which is first written as HTML."""
-    from websum.convert.office import office_html
+    from websum.convert.office.package import TEXT_FACTOR, Package, too_much_text
 
-    source, metadata = office_html(download.body, kind, most_bytes)
+    if kind == "word":
+        from websum.convert.office.word import word_html as write
+    elif kind == "slides":
+        from websum.convert.office.slides import slides_html as write
+    else:
+        from websum.convert.office.books import book_html as write
+
+    source, metadata = write(Package(download.body, most_bytes))
+    if len(source) > TEXT_FACTOR * most_bytes:
+        raise too_much_text(most_bytes)
     try:
-        document = _html_document(f"<body>{source}", download.url, replace(view, selector="body"))
+        document = _all_of_our_html(source, download.url, form, metadata)
     except WebsumError as error:
         raise (error if error.code != "selector_unmatched" else empty(download)) from None
     headings = (document.heading_text(block) for block in document.blocks[:3] if block.level == 1)
-    metadata = replace(metadata, title=metadata.title or next(headings, ""))
-    return replace(document, metadata=metadata, unrendered=False, wall=None, leads=())
+    return replace(document, metadata=replace(metadata, title=metadata.title or next(headings, "")))
 
 
-def _text_document(text: str, download: Download, kind: Kind, view: View) -> Document:
-    """Convert a text file. `format="html"` asks for the source as it came, and `format="text"` for no marks."""
+def _text_document(download: Download, kind: Kind, form: Format, most_bytes: int) -> Document:
+    """Convert a workbook or a text file. `format="html"` asks for a feed or a notebook as it came."""
     url, document = download.url, None
+    if kind == "workbook":
+        from websum.convert.office.sheets import workbook_markdown
+
+        return markdown_document(url, *workbook_markdown(download.body, most_bytes))
+    text = visible(without_terminal_codes(decode(download)), code=True)
     if kind == "markdown":
         document = markdown_document(url, text)
-    elif kind == "feed" and view.format != "html":
+    elif kind == "feed" and form != "html":
         from websum.convert.feeds import feed_document
 
         document = feed_document(text, url)
-    elif kind == "notebook" and view.format != "html":
+    elif kind == "notebook" and form != "html":
         from websum.convert.notebooks import notebook_document
 
         document = notebook_document(text, url)
-    if document is None:  # A feed or a notebook that is too broken to convert is shown as its source, too.
-        return plain_document(url, text, kind, download.content_type)
-    return _without_marks(document) if view.format == "text" and document.blocks else document
+    # A feed or a notebook that is too broken to convert is shown as its source, too.
+    return document or plain_document(url, text, kind, download.content_type)
 
 
 def _without_marks(document: Document) -> Document:
@@ -145,15 +190,13 @@ def _without_marks(document: Document) -> Document:
     has_front_matter = first.kind == "code" and document.markdown.startswith(("---", "+++"))
     markdown = document.markdown[first.end if has_front_matter else 0 :]
     page = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(markdown)
-    plain = _html_document(f"<body>{page}", document.url, View(selector="body", format="text"))
-    return replace(plain, metadata=document.metadata, unrendered=False, wall=None, leads=())
+    return _all_of_our_html(page, document.url, "text", document.metadata)
 
 
-def _absolute(target: str, base: str) -> str:
-    try:
-        return urldefrag(urljoin(base, target)).url
-    except ValueError:
-        return ""
+def _all_of_our_html(source: str, url: str, form: Format, metadata: Metadata) -> Document:
+    """Convert HTML that websum wrote itself. All of it is content, and it is neither a wall nor a shell."""
+    document = _html_document(f"<body>{source}", url, View(selector="body", format=form))
+    return replace(document, metadata=metadata, unrendered=False, wall=None, leads=())
 
 
 def _no_text(view: View, was_rendered: bool) -> ConversionError:

@@ -141,12 +141,6 @@ def _unquoted(value: str) -> str:
     return value
 
 
-def fenced(code: str, language: str = "") -> str:
-    """Put code in a fence that is longer than any run of backticks in it."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
-    return f"{fence}{language}\n{code}\n{fence}"
-
-
 @dataclass(slots=True)
 class _SourceLine:
     text: str  # Tabs are expanded to spaces.

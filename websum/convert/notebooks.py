@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from websum.convert.html import fragment_to_markdown
-from websum.convert.html.characters import visible
-from websum.convert.markdown import fenced, markdown_blocks, markdown_document
-from websum.convert.plain import without_terminal_codes
+from websum.convert.markdown import markdown_blocks, markdown_document
+from websum.convert.writing import fenced, visible, without_terminal_codes
 from websum.core.document import Document, Metadata
 
 _EMBEDDED_IMAGE = re.compile(r"!\[([^\[\]]*)\]\((?:data|attachment):[^()]*\)|<img\b[^<>]*\bsrc=.data:[^<>]*>")

@@ -150,7 +150,7 @@ def decode(download: Download, limit: int | None = None) -> str:
 def sniff(download: Download) -> Kind:
     """Tell a download's kind. Raise ConversionError if it is empty, or of a type that websum cannot read."""
     body, media_type = download.body, download.content_type.partition(";")[0].partition(",")[0].strip().lower()
-    ending = _ending(download.url)
+    ending = file_ending(download.url)
     if not body:
         raise empty(download)
     # Readers allow a kilobyte of anything before a PDF's header.
@@ -217,7 +217,7 @@ def _by_content(download: Download, head: str, claimed: Kind | None, is_declared
     if claimed == "html":
         if _is_json(download, head):
             return "json"
-        if _is_markdown(head, _KINDS.get(_ending(download.url)) == "markdown"):
+        if _is_markdown(head, _KINDS.get(file_ending(download.url)) == "markdown"):
             return "markdown"
         return "html" if b"<" in download.body or b"&" in download.body else "prose"
     if claimed in ("xml", "json"):
@@ -251,7 +251,8 @@ def _is_json(download: Download, head: str) -> bool:
     return True
 
 
-def _ending(url: str) -> str:
+def file_ending(url: str) -> str:
+    """Return the ending of the file that a URL names, such as "csv" for `fees.CSV.gz`."""
     name = unquote(urlsplit(url).path).rpartition("/")[2].lower().removesuffix(".gz")
     return name.rpartition(".")[2] if "." in name else ""
 

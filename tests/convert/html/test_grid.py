@@ -3,7 +3,7 @@ import random
 import pytest
 
 from websum.convert.html import fragment_to_markdown
-from websum.convert.html.grid import Cell, lay_out
+from websum.convert.html.tables import Cell, lay_out
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from tests.convert.invariants import check_blocks, pieces
 from tests.convert.structure.reading import outline, parts, read
-from websum.convert import cutting, markdown_document, plain
+from websum.convert import cutting, markdown_document
+from websum.convert.structure import prose
 from websum.convert.structure.prose import prose_document
 from websum.core.errors import ConversionError
 
@@ -118,7 +119,7 @@ def test_any_csv_has_sound_blocks(tokens):
 
 
 def test_very_many_paragraphs_share_blocks_in_plain_text_and_are_refused_in_markdown(monkeypatch):
-    monkeypatch.setattr(plain, "_MANY_PARAGRAPHS", 500)
+    monkeypatch.setattr(prose, "_MANY_PARAGRAPHS", 500)
     monkeypatch.setattr(cutting, "MAX_BLOCKS", 900)
     assert len(read("a.txt", "a\n\n" * 1000).blocks) == 3
     with pytest.raises(ConversionError, match="over 900 paragraphs"):

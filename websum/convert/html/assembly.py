@@ -17,14 +17,23 @@ _COMPLETION = re.compile(r"""\$R([CRS])\(\s*["']([^"']{1,99})["']\s*,\s*["']([^"
 _MASKED_LINK = "/cdn-cgi/l/email-protection#"
 
 
-def assemble(tree: LexborHTMLParser, html: str) -> None:
-    """Put each part of the page where a browser would show it."""
-    _unfold_inline_frames(tree)
-    if tree.css_first(f'template,[id^=afph],[data-cfemail],a[href^="{_MASKED_LINK}"]'):
+def assemble(tree: LexborHTMLParser, html: str, names: set[str]) -> bool:
+    """Put each part of the page where a browser would show it, and return whether that has added or moved elements.
+
+    `names` holds the page's tags, ids and attributes, as `Dom.names` does.
+    """
+    has_frames, has_marko_parts = "[srcdoc]" in names, any(name.startswith("#afph") for name in names)
+    if has_frames:
+        _unfold_inline_frames(tree)
+    has_parts = "template" in names and bool(tree.css_first(f'{_SHADOW_ROOTS},[id*="S:"]'))
+    if has_parts or has_frames:
         _attach_shadow_roots(tree)
         _place_streamed_parts(tree, html)
+    if has_marko_parts:
         _place_marko_parts(tree)
+    if "[data-cfemail]" in names or _MASKED_LINK in html:
         _unmask_addresses(tree)
+    return has_frames or has_parts or has_marko_parts
 
 
 def _unfold_inline_frames(tree: LexborHTMLParser) -> None:
@@ -37,10 +46,8 @@ def _unfold_inline_frames(tree: LexborHTMLParser) -> None:
             attributes, shown = frame.attributes, tree.create_node("div")
             del frame.attrs["srcdoc"]
             document = attributes["srcdoc"] or ""
-            if document.count("<") > _MAX_FRAME_TAGS or {attributes.get("width"), attributes.get("height")} & {
-                "0",
-                "1",
-            }:
+            is_a_dot = not {attributes.get("width"), attributes.get("height")}.isdisjoint({"0", "1"})
+            if is_a_dot or document.count("<") > _MAX_FRAME_TAGS:
                 continue
             shown.inner_html = document
             _apply_own_styles(shown)
@@ -98,8 +105,6 @@ def _attach(tree: LexborHTMLParser, host: LexborNode, template: LexborNode) -> N
 def _place_streamed_parts(tree: LexborHTMLParser, html: str) -> None:
     """React sends late parts hidden at the end of the page, and a script moves each to its <template>."""
     places = {node.id or "": node for node in tree.css("template[id]")}
-    if not places:
-        return
     parts = {node.id or "": node for node in tree.css('[id*="S:"]')}
     named = {re.sub(r"[BP]:", "S:", name): name for name in places}
     for call, first, second in _COMPLETION.findall(html) if parts else ():

@@ -10,14 +10,15 @@ import textwrap
 from collections.abc import Container
 from typing import NamedTuple
 
-from websum.convert.html.characters import visible
 from websum.convert.html.dom import BLOCKS, Closer, Dom, Node, ancestors, empty, ids_of, remove, walk
 from websum.convert.html.known_markup import Kind
+from websum.convert.writing import visible
 
 # What is said of an example after its language, where every excerpt of the block shows it.
 _CAVEATS: dict[Kind, str] = {"fails_to_compile": "(fails to compile)", "meant_to_fail": "(meant to fail)"}
-_LEFT_OUT = "\0"  # It holds the place of a character that one side of a diff lacks. No parsed page has it.
+_LEFT_OUT = "\0"  # No parsed page has this character, so it can stand for one that a side of a diff lacks.
 _NUMBER_TOKEN = re.compile(r"(?i)\b(?:m[a-z]?|dv|il|literal|constant|token)\b|(?<!line)(?<!line.)num")
+_HOLDS_CODE = re.compile(r"(?i)code|highlight|hljs|listing|fragment|example-wrap|language-|file-line|cm-|crayon")
 _NUMBERS_ONLY = re.compile(r"[\d\s.:|]*")
 _LANGUAGE = re.compile(
     r"(?:^|\s)(?:language-|lang-|highlight-source-|highlight-text-|highlight-|mw-highlight-lang-|brush:\s*"
@@ -36,7 +37,7 @@ def mark_code(dom: Dom) -> None:
     """Give code that is laid out without <pre> that role, and take out of all code what a reader would not copy."""
     # The same names are also put on the code that the numbers belong to, so look at what they hold.
     _remove_numbers([node for node in dom.marked("line_number") if _is_gutter(node)])
-    for block in dom.select("pre"):
+    for block in dom.tagged("pre"):
         _remove_numbers(_unnamed_line_numbers(block))
     for message in reversed(dom.marked("code_message")):
         if holder := next((parent for parent in ancestors(message, 8) if parent.tag == "pre"), None):
@@ -192,13 +193,4 @@ def _is_gutter(node: Node) -> bool:
     text = node.text()
     if not _NUMBERS_ONLY.fullmatch(text) or (text.isspace() and node.tag != "td"):
         return False
-    return any(parent.tag in ("pre", "code") or _holds_code(parent) for parent in ancestors(node, 5))
-
-
-def _holds_code(node: Node) -> bool:
-    return bool(
-        re.search(
-            r"(?i)code|highlight|hljs|listing|fragment|example-wrap|language-|file-line|cm-|crayon",
-            node.attrs.sget("class"),
-        )
-    )
+    return any(up.tag in ("pre", "code") or _HOLDS_CODE.search(up.attrs.sget("class")) for up in ancestors(node, 5))

@@ -10,7 +10,6 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import islice
 
-from websum.convert.html.characters import one_line
 from websum.convert.html.dom import (
     BLOCKS,
     HEADINGS,
@@ -24,6 +23,7 @@ from websum.convert.html.dom import (
     remove,
     words_of,
 )
+from websum.convert.writing import one_line
 
 MAX_OPTIONS = 50  # Those of a drop-down that are written out. The rest are counted.
 _MAX_TAB_LABEL = 100  # Characters.

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
@@ -31,7 +32,7 @@ BLOCKS = HEADINGS | {
 _XHTML = re.compile(r"<\?xml|xmlns=.http://www\.w3\.org/1999/xhtml")
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a|span|div|p|i|b|em|strong|code)(\s[^<>]*)?/>")
 _NESTING_TAG = re.compile(r"(?i)<(/?)(?:div|span|section|blockquote|ul|table|font)[\s>]")
-# It finds a role, a class, an id or a tag, or else an attribute's name. What stands in parentheses is passed over.
+# This pattern finds a role, a class, an id or a tag, or else an attribute's name. It passes over parentheses.
 _NAMED_IN_SELECTOR = re.compile(r"(\[role=[\w-]+\]|[.#][\w-]+|(?<!\S)[a-z][\w-]*)|\[([\w-]+)[^\]]*\]|\([^)]*\)")
 _MAX_CLASSES = 50  # The distinct class names that one search by pattern may match.
 _PLAIN_CLASS = re.compile(r"\.[A-Za-z_][\w-]*", re.ASCII)
@@ -51,36 +52,35 @@ class Dom:
         _refuse_deep_nesting(html)
         self.tree, self.length = _parse(html), len(html)
         self.body: Node = self.tree.body or _list_frames(self.tree)
-        assemble(self.tree, html)
-        self.scripts = self.tree.tags("script")  # Still readable once they are removed from the tree.
+        self._index()
+        if assemble(self.tree, html, self.names):
+            self._index()
+        self.scripts = self.tagged("script")  # They can still be read once they are removed from the tree.
         self._url, self._linked = url, linked or {}
-        own = (_css_of(style, style.text()) for style in self.tree.tags("style"))
-        links = [link for link in self.tree.tags("link") if "stylesheet" in link.attrs.sget("rel").lower()]
-        self.styles = Styles("\n".join(own), [_css_of(link, self.linked_text(link, "href")) for link in links])
-        self.ids: dict[str, Node] = {}  # The first element with each id.
-        self.names: set[str] = (
-            set()
-        )  # Every tag, `.class`, `#id`, `[attribute]` and `[role=…]` that the page came with.
-        self._classes = ""  # Each class once, in page order, after a full stop and before a space.
-        self._collect_names()
+        own = (_css_of(style, style.text()) for style in self.tagged("style"))
+        sheets = [_css_of(link, self.linked_text(link, "href")) for link in self.related("stylesheet", "link")]
+        self.styles = Styles("\n".join(own), sheets)
 
         # The cleaning steps leave their findings here for the steps after them. An element's key is its `mem_id`.
         self.roles: dict[int, str] = {}  # What an element stands for, where its tag does not say.
         self.labels: dict[int, str] = {}  # The label of a footnote, its mark, a frame or a tab's panel.
         self.struck: set[int] = set()  # The elements that a style strikes out.
-        self.panels: list[Node] = []  # Those of tabs, each with its label in `labels`.
-        self.banner: Node | None = None  # It says that these docs are not for the current version.
-        # The second of each pair stays in the main content if the text around the first does. They are a footnote's
+        self.panels: list[Node] = []  # The panels of tabs, each with its label in `labels`.
+        self.banner: Node | None = None  # The notice that these docs are not for the current version.
+        # The second of each pair stays in the main content if the text around the first does. A pair is a footnote's
         # mark and its note, or a tab's label twice over.
         self.notes: list[tuple[Node, Node]] = []
         self.stand_ins: dict[int, Node] = {}  # What replaced an element, which a caller's selector may have matched.
 
-    def _collect_names(self) -> None:
-        """Fill `ids`, `names` and `_classes` in one walk over the page."""
+    def _index(self) -> None:
+        """Record what the page came with, in one walk that spares many searches."""
+        self._by_tag: defaultdict[str, list[Node]] = defaultdict(list)
+        self.ids: dict[str, Node] = {}  # The first element with each id.
+        self._relations: list[tuple[Node, list[str]]] = []  # Each element that has a `rel`, with the words in it.
         class_lists: dict[str, None] = {}
         attribute_names: set[str] = set()
         for node in (self.tree.root or self.body).traverse():
-            self.names.add(node.tag or "")
+            self._by_tag[node.tag or ""].append(node)
             if attributes := node.attributes:
                 attribute_names.update(attributes)
                 if "class" in attributes:
@@ -88,16 +88,27 @@ class Dom:
                 if "id" in attributes:
                     self.ids.setdefault(attributes["id"] or "", node)
                 if "role" in attributes:
-                    self.names.add(f"[role={attributes['role']}]")
+                    attribute_names.add(f"role={attributes['role']}")
+                if "rel" in attributes:
+                    self._relations.append((node, (attributes["rel"] or "").lower().split()))
         classes = [f".{name}" for name in dict.fromkeys(" ".join(class_lists).split())]
-        self._classes = f" {' '.join(classes)} "
-        self.names.update(classes, (f"#{name}" for name in self.ids), (f"[{name}]" for name in attribute_names))
+        self._classes = f" {' '.join(classes)} "  # Each class once, in page order.
+        # These are all the page's tags, `.class`es, `#id`s, `[attribute]`s and `[role=…]`s.
+        self.names = {*self._by_tag, *classes, *map("#{}".format, self.ids), *map("[{}]".format, attribute_names)}
+
+    def tagged(self, *tags: str) -> list[Node]:
+        """Return the elements with each tag in turn. Unlike `select`, this also lists those inside removed elements."""
+        return [node for tag in tags for node in self._by_tag.get(tag, ()) if node.parent is not None]
+
+    def related(self, relation: str, *tags: str) -> list[Node]:
+        """Return the elements with one of `tags` whose `rel` names a relation, such as "next"."""
+        return [node for node, words in self._relations if relation in words and node.tag in tags]
 
     @functools.cached_property
     def meta(self) -> dict[str, list[str]]:
         """Return the contents of the page's <meta> tags, by their names in lower case."""
         found: dict[str, list[str]] = {}
-        for node in self.tree.tags("meta"):
+        for node in self.tagged("meta"):
             attributes = node.attributes
             if content := (attributes.get("content") or "").strip():
                 for key in ("name", "property", "http-equiv"):
@@ -123,7 +134,7 @@ class Dom:
     @functools.cached_property
     def base(self) -> str:
         """Return the address in the page's <base>, or ""."""
-        return next((base.attrs.sget("href").strip() for base in self.tree.tags("base") if "href" in base.attrs), "")
+        return next((base.attrs.sget("href").strip() for base in self.tagged("base") if "href" in base.attrs), "")
 
     def linked_text(self, element: Node, attribute: str) -> str:
         """Return the text of the file that a <link> or <script> addresses, or "" if it was not downloaded."""

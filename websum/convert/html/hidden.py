@@ -9,24 +9,15 @@ import functools
 import re
 
 from websum.convert.html.controls import is_a_title, targets_of
-from websum.convert.html.dom import (
-    MIN_FALLBACK_LENGTH,
-    Dom,
-    Node,
-    ancestors,
-    element_beside,
-    ids_of,
-    remove,
-    size_of,
-)
+from websum.convert.html.dom import MIN_FALLBACK_LENGTH, Dom, Node, ancestors, element_beside, ids_of, remove, size_of
 from websum.convert.html.styles import Hiding, hiding
 
 _SECTION_SIZE = 300  # Characters. A hidden notice or an old price is shorter, and a section is longer.
 _LABEL_SIZE = 80  # Characters, as in "Sold out" or "Show the answer".
 
 _NEVER_SHOWN = (
-    "script, style, template, canvas, object, embed, audio, video, map, noembed, noframes, "
-    "title:not(svg > title), meta, link, datalist, rp, dialog:not([open])"
+    *("script", "style", "template", "canvas", "object", "embed", "audio", "video", "map", "noembed", "noframes"),
+    *("meta", "link", "datalist", "rp"),
 )
 _SHOWN_AT_SOME_WIDTH = re.compile(r":!?(?:block|flex|grid|inline|table|visible|contents|not-sr)|\bd-\w\w\w?-(?!none)")
 _PANEL = re.compile(
@@ -71,11 +62,12 @@ class _PageSizes:
 
 def remove_unshown_elements(dom: Dom) -> None:
     """Remove the elements that never show text of their own, such as scripts and media."""
-    remove(dom.select(_NEVER_SHOWN))
-    fallbacks = dom.select("noscript")
+    remove(dom.tagged(*_NEVER_SHOWN))
+    remove(title for title in dom.tagged("title") if title.parent and title.parent.tag != "svg")
+    remove(dialog for dialog in dom.tagged("dialog") if "open" not in dialog.attrs)
     # Some forums send the whole page in <noscript>. Elsewhere it holds only a plea to turn scripts on.
-    remove(node for node in fallbacks if not any(node.iter()) or size_of(node) < MIN_FALLBACK_LENGTH)
-    if fallbacks := [node for node in fallbacks if node.parent is not None]:
+    remove(node for node in dom.tagged("noscript") if not any(node.iter()) or size_of(node) < MIN_FALLBACK_LENGTH)
+    if fallbacks := dom.tagged("noscript"):
         whole = size_of(dom.body)
         remove(node for node in fallbacks if size_of(node) < whole / 2)
 
@@ -135,12 +127,9 @@ def _is_within_a_line(note: Node) -> bool:
 
 def _hidden(dom: Dom) -> list[tuple[Node, Hiding]]:
     """List each element that is hidden as the page arrives, and how much of it is."""
-    by_class: list[tuple[Node, Hiding]] = [(node, "all") for node in dom.marked("hidden")]
-    for how, selectors in dom.styles.hiding_selectors(dom.names).items():
-        by_class += [(node, how) for node in dom.body.css(",".join(selectors))]
-    by_class += _hidden_by_linked_sheets(dom)
     spoken = dom.marked("screen_reader_only")
-    by_class += [(node, "all") for node in spoken]
+    by_class: list[tuple[Node, Hiding]] = [(node, "all") for node in dom.marked("hidden") + spoken]
+    by_class += _hidden_by_rules(dom, linked=False) + _hidden_by_linked_sheets(dom)
     found = [(node, how) for node, how in by_class if not _is_shown_again(node)]
 
     # Text for screen readers often has a twin for the eye, marked aria-hidden. One of the two must stay.
@@ -163,14 +152,17 @@ def _hidden(dom: Dom) -> list[tuple[Node, Hiding]]:
     return found
 
 
+def _hidden_by_rules(dom: Dom, *, linked: bool) -> list[tuple[Node, Hiding]]:
+    by_kind = dom.styles.hiding_selectors(dom.names, linked=linked)
+    return [(node, how) for how, selectors in by_kind.items() for node in dom.body.css(",".join(selectors))]
+
+
 def _hidden_by_linked_sheets(dom: Dom) -> list[tuple[Node, Hiding]]:
     """Return what linked stylesheets hide for good. They also hide all that the site's scripts may ever show."""
-    hiding_selectors = dom.styles.hiding_selectors(dom.names, linked=True).items()
-    hidden = [(node, how) for how, selectors in hiding_selectors for node in dom.body.css(",".join(selectors))]
-    if not hidden:
+    if not (hidden := _hidden_by_rules(dom, linked=True)):
         return []
     scripts = [script.text() for script in dom.scripts if "json" not in script.attrs.sget("type")]
-    scripts += [node.attrs.sget("onclick") for node in dom.body.css("[onclick]")]
+    scripts += [node.attrs.sget("onclick") for node in dom.select("[onclick]")]
     named = set(_NAMED_IN_A_SCRIPT.findall(" ".join(scripts)))
     linked_to = {name for link in dom.body.css('a[href^="#"]') for name in targets_of(link)}
 
@@ -252,7 +244,7 @@ def _is_page(node: Node, page: _PageSizes) -> bool:
     is_a_text = len(node.css("p")) >= 3 or (is_named and size > _LABEL_SIZE)
     if can_show and is_a_text and 0 <= page.outside_menus - size < min(size / 3, _SECTION_SIZE):
         return True
-    return size > max(page.main * 0.8, page.body / 4) and len(node.css("h2,h3,p,li")) >= 12
+    return size > page.body / 4 and size > page.main * 0.8 and len(node.css("h2,h3,p,li")) >= 12
 
 
 def _inheriting_text(node: Node) -> list[Node]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from html import escape
 
-from websum.convert.html.characters import one_line, visible
 from websum.convert.html.dom import BLOCKS, Closer, Dom, Node, skip, walk
 from websum.convert.html.links import Resolver
+from websum.convert.writing import one_line, visible
 
 _ATTRIBUTES = frozenset({"id", "class", "href", "src", "alt", "colspan", "rowspan", "start", "lang", "datetime"})
 _VOID = frozenset({"br", "hr", "img", "wbr", "col", "source", "input", "area", "track"})

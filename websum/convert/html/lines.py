@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from bs4.element import NavigableString, Tag
 
-from websum.convert.html.characters import visible
 from websum.convert.html.dom import Closer, Node
+from websum.convert.writing import visible
 
 _NEVER_JOINED = ("code", "sup", "sub")
 _MAX_ANCHORS = 100  # On one line.
@@ -35,7 +35,6 @@ class Element(Tag):
     previous_sibling = next_sibling = None
     contents: list[Any]
 
-    value = ""  # A link's target, an item's marker, what follows a fence, or text that needs no escaping.
     anchors: tuple[str | int, ...] = ()  # The ids that lead here, and the numbers of the regions that begin here.
     ends: tuple[int, ...] = ()  # The numbers of the regions that end with this line.
     written = ""  # The finished text of all that it holds, in place of any children.
@@ -43,8 +42,9 @@ class Element(Tag):
     opens_group = False  # Whether a row is the first of its <thead>, <tbody> or <tfoot>.
     span = (1, 1)  # A cell's columns and rows.
 
-    def __init__(self, name: str, parent: Element | None = None) -> None:
-        self.name = name
+    def __init__(self, name: str, parent: Element | None = None, value: str = "") -> None:
+        """`value` is a link's target, an item's marker, what follows a fence, or text that needs no escaping."""
+        self.name, self.value = name, value
         self.contents = []
         if parent is not None:
             parent.adopt(self)
@@ -55,9 +55,6 @@ class Element(Tag):
             last.next_sibling = child
         child.parent = self
         contents.append(child)
-
-    def add_text(self, text: str) -> None:
-        self.adopt(str.__new__(Text, text))
 
     def last_named(self, *names: str) -> Element | None:
         """Return the last child, if it is an element with one of `names`."""
@@ -115,9 +112,7 @@ class Lines:
                 self._gap = " "
 
     def write(self, text: str) -> None:
-        if self.line is None and not self.formats:
-            self.line = self.latest = self._new_line()
-        elif self.line is None or self._changed or self._gap == "\n":
+        if self.line is None or self._changed or self._gap == "\n":
             self._prepare()
         elif self._gap:
             self._run.append(" ")
@@ -133,8 +128,7 @@ class Lines:
                 self.write(value)
             return
         self._prepare()
-        element = Element(name, self._flush())
-        element.value, element.source = value, source
+        Element(name, self._flush(), value).source = source
         self._gap = self._last = ""
         self.settle_anchors(self.line)
 
@@ -151,13 +145,10 @@ class Lines:
     def end(self) -> None:
         """End the line, so that the next text begins another."""
         if self.line is not None:
-            if self._open:
-                if self._run:
-                    self._spent = next((form for form, _ in self._open if form.name == "a"), self._spent)
-                self._flush()
-                self._open.clear()
-            elif self._run:
-                self._flush()
+            if self._open and self._run:
+                self._spent = next((form for form, _ in self._open if form.name == "a"), self._spent)
+            self._flush()
+            self._open.clear()
             self.line = None
         self._gap = ""
 
@@ -217,16 +208,14 @@ class Lines:
         elif self._gap:
             self._run.append(" ")
         for form in wanted[shared:]:
-            element = Element(form.name, self._flush())
-            element.value = form.target
-            self._open.append((form, element))
+            self._open.append((form, Element(form.name, self._flush(), form.target)))
 
     def _flush(self) -> Element:
         """Add the gathered text to the innermost open element, and return that element."""
         innermost = self._open[-1][1] if self._open else self.line
         assert innermost is not None
         if self._run:
-            innermost.add_text("".join(self._run))
+            innermost.adopt(str.__new__(Text, "".join(self._run)))  # This skips the set-up of a NavigableString.
             self._run.clear()
         return innermost
 

@@ -16,9 +16,10 @@ from websum.core.download import Download
 MAX_LINKED_FILES = 6
 MAX_START_UP_SCRIPTS = 2
 _SEARCHED_BYTES = 300_000  # Links to stylesheets stand in the head, though often after inline styles and scripts.
+_MAX_TAG_LENGTH = 3000  # `_TAG` passes over a tag with more characters.
 _VIEWER_PAGE_BYTES = 30_000  # A page that only starts an API viewer is smaller than this.
 
-# It passes over comments and <noscript>, and finds the name and the attributes of the tags that matter here.
+# This pattern passes over comments and <noscript>, and finds the name and the attributes of the tags that matter here.
 _TAG = re.compile(r"(?is)<(?:!--.*?(?:-->|\Z)|noscript\b.*?(?:</noscript|\Z)|(link|script|base)\s([^<>]{1,3000})>)")
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*(?:=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+)))?""")
 _FONTS_OR_ICONS = re.compile(r"(?i)font|icon")
@@ -30,7 +31,8 @@ def linked_files(download: Download) -> list[str]:
     """Return the absolute URLs, all on the page's own site, whose texts belong in `Download.linked`."""
     if "html" not in (download.content_type.lower() or "html"):
         return []
-    page = download.body[:_SEARCHED_BYTES].decode(errors="replace")
+    last_sheet = download.body[:_SEARCHED_BYTES].lower().rfind(b"stylesheet")
+    page = download.body[: max(last_sheet + _MAX_TAG_LENGTH, _VIEWER_PAGE_BYTES)].decode(errors="replace")
     if not page.lstrip("\ufeff \t\r\n").startswith("<"):
         return []
     tags = _TAG.findall(page)
@@ -44,10 +46,9 @@ def linked_files(download: Download) -> list[str]:
         scripts = on_the_site([tag.get("src", "") for tag in _attributes(tags, "script")])
         if own := [url for url in scripts if not _LIBRARY.search(url)]:
             return own[-MAX_START_UP_SCRIPTS:]  # A viewer is started after its library has loaded.
-    if generator_of(page):
-        return []
     sheets = on_the_site([tag.get("href", "") for tag in _attributes(tags, "link") if _styles_the_screen(tag)])
-    return [url for url in sheets if not _FONTS_OR_ICONS.search(url.rpartition("/")[2])][:MAX_LINKED_FILES]
+    sheets = [url for url in sheets if not _FONTS_OR_ICONS.search(url.rpartition("/")[2])]
+    return sheets[:MAX_LINKED_FILES] if sheets and not generator_of(page) else []
 
 
 def linked_url(base: str, address: str) -> str:

@@ -6,9 +6,9 @@ import re
 from typing import NamedTuple
 from urllib.parse import parse_qsl, quote, urljoin, urlsplit
 
-from websum.convert.html.characters import one_line
 from websum.convert.html.content.choice import generated_content
 from websum.convert.html.dom import Dom, Node, ancestors, words_of
+from websum.convert.writing import one_line
 from websum.core.document import Lead, Link
 
 MAX_URL_LENGTH = 2000  # A longer link keeps only its label.
@@ -138,7 +138,7 @@ class _PagedUrl(NamedTuple):
 
 def next_page(dom: Dom, resolver: Resolver) -> tuple[Lead, ...]:
     """Find the page on which this one's text goes on. The next chapter or post is another text, and is not that."""
-    declared = dom.tree.css("[rel~=next i]")
+    declared = dom.related("next", "link", "a")
     in_pager = dom.with_class(_PAGERS, "a")
     by_class = dom.with_class(_NEXT_CLASS, "a")[:20]
     here = _PagedUrl.of(resolver.page)
@@ -172,10 +172,7 @@ def _follows_the_current(link: Node) -> bool:
     for row in ancestors(link, 2):
         for node in row.css("span,strong,b,em,li,[aria-current],.active,.current")[:60]:
             is_current = node.css_first("a") is None or node.css_first("[aria-current],.active,.current")
-            if (
-                words_of(node) == str(int(label) - 1)
-                and is_current
-                and not any(up.tag == "a" for up in ancestors(node, 1))
-            ):
+            is_in_a_link = node.parent is not None and node.parent.tag == "a"
+            if words_of(node) == str(int(label) - 1) and is_current and not is_in_a_link:
                 return True
     return False

@@ -6,16 +6,15 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from websum.convert.html.characters import one_line
 from websum.convert.html.dom import Dom, Node, ancestors, size_of
 from websum.convert.html.known_markup import generator_of
 from websum.convert.html.links import Resolver
+from websum.convert.writing import one_line
 from websum.core.document import Manual
 
 MAX_BANNER = 600  # Characters.
 _MAX_CANDIDATES = 100  # The elements that are read as possible banners.
 
-_NEXT_LINKS = "link[rel~=next i], a[rel~=next i], a[accesskey=n i]"
 _VERSION_TAGS = ("docsearch:version", "docusaurus_version", "readthedocs-version-slug", "version")
 _VERSION = r"\d{1,4}(?:\.(?:\d{1,4}|x)){0,3}(?:[-.]?(?:a|b|rc|alpha|beta|dev|nightly)\.?\d{0,4})?"
 _A_VERSION = re.compile(rf"(?<![\w.])v?({_VERSION})(?![\w])")
@@ -46,7 +45,7 @@ def read_manual(html: str, dom: Dom, resolver: Resolver) -> Manual | None:
     """Return None for a page that shows no sign of being part of a manual."""
     generator = generator_of(html)
     versions = filter(None, map(_A_VERSION.search, _version_texts(dom, generator)))
-    following = dom.marked("next_chapter") + dom.select(_NEXT_LINKS, within=dom.tree.root)
+    following = dom.marked("next_chapter") + dom.related("next", "link", "a") + dom.select("a[accesskey=n i]")
     urls = (resolver.elsewhere(link.attrs.sget("href")) for link in following)
     manual = Manual(generator, next((found[1] for found in versions), ""), next(filter(None, urls), ""))
     return manual if any(manual) else None
@@ -57,9 +56,9 @@ def _version_texts(dom: Dom, generator: str) -> Iterator[str]:
     for name in _VERSION_TAGS if generator else _VERSION_TAGS[:-1]:  # Elsewhere, "version" is that of the site's code.
         yield from dom.meta.get(name, ())
     yield from (node.text()[:100] for node in dom.marked("version"))
-    title = dom.tree.css_first("title")
-    if title and (found := _VERSION_IN_TITLE.search(one_line(title.text())[-300:])):
-        yield found[1] or found[2]
+    for title in dom.tagged("title")[:1]:
+        if found := _VERSION_IN_TITLE.search(one_line(title.text())[-300:]):
+            yield found[1] or found[2]
 
 
 def find_banner(dom: Dom) -> Node | None:

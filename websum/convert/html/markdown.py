@@ -7,18 +7,15 @@ import textwrap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from websum.convert.html.dom import HEADINGS
-from websum.convert.html.escapes import (
-    can_emphasise,
-    escape_edges,
+from websum.convert.html.lines import Element, Text
+from websum.convert.html.tables import Cell, label_cells, lay_out
+from websum.convert.writing import (
     escape_line_starts,
     escape_target,
     escape_text,
-    touching,
+    fenced,
     write_link,
 )
-from websum.convert.html.grid import Cell, label_cells, lay_out
-from websum.convert.html.lines import Element, Text
-from websum.convert.markdown import fenced
 
 if TYPE_CHECKING:  # markdownify's stubs leave out most of what a subclass calls.
     MarkdownConverter = Any
@@ -36,6 +33,7 @@ _CONTEXTS = {
     "code": {"_noformat"},
     **{name: {"_inline"} for name in ("td", "th", *HEADINGS)},
 }
+_EMPHASIS = ("strong", "em", "del")
 _CONTAINERS = frozenset({"section", "ul", "ol", "li", "blockquote", "footnote", "table", "caption", "td", "th"})
 
 
@@ -45,20 +43,13 @@ class Rendered(NamedTuple):
     spans: dict[int, tuple[int, int]]  # By its number, where each region that has any text begins and ends.
 
 
-class _Mark(NamedTuple):
-    """A _Mark is what a line is the place of."""
-
-    anchors: tuple[str | int, ...] = ()
-    ends: tuple[int, ...] = ()
-
-
 class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
     """A MarkdownRenderer takes sections in order. markdownify calls `convert_NAME` for each element in them."""
 
     def __init__(self) -> None:
         super().__init__(heading_style="atx")
         self._sections: list[str] = []
-        self._marks: list[_Mark] = []
+        self._marks: list[tuple[tuple[str | int, ...], tuple[int, ...]]] = []  # Each has a line's `anchors` or `ends`.
         self._cells: list[Cell] = []
         self._row_groups: list[list[list[Cell]]] = []
 
@@ -81,9 +72,9 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
             offset += len(piece)
             if offset > line_end and (line_end := text.find("\n", offset)) < 0:
                 line_end = len(text)
-            mark = self._marks[int(number)]
-            ends.update(dict.fromkeys(mark.ends, line_end))
-            for name in mark.anchors:
+            names, ended = self._marks[int(number)]
+            ends.update(dict.fromkeys(ended, line_end))
+            for name in names:
                 if isinstance(name, int):
                     starts.setdefault(name, line_start)
                 else:
@@ -93,10 +84,10 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         return Rendered(text, anchors, spans)
 
     def _mark(self, el: Element) -> str:
-        return self._add_mark(_Mark(anchors=el.anchors)) if el.anchors else ""
+        return self._add_mark(el.anchors, ()) if el.anchors else ""
 
-    def _add_mark(self, mark: _Mark) -> str:
-        self._marks.append(mark)
+    def _add_mark(self, anchors: tuple[str | int, ...], ends: tuple[int, ...]) -> str:
+        self._marks.append((anchors, ends))
         return f"\x01{len(self._marks) - 1}\x02"
 
     def process_element(self, node: Element | Text, parent_tags: Tags) -> str:
@@ -113,7 +104,7 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
             text = convert(node, text, parent_tags)
         if node.ends:
             line = text.rstrip("\n")
-            return line + self._add_mark(_Mark(ends=node.ends)) + text[len(line) :]
+            return line + self._add_mark((), node.ends) + text[len(line) :]
         return text
 
     def process_text(self, el: Text, parent_tags: Tags) -> str:
@@ -121,7 +112,7 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         if "_noformat" in parent_tags:
             return str(el)
         text = escape_text(str(el), in_link="a" in parent_tags)
-        return escape_edges(el, text) if text[-1] == "!" or text[0] == "(" else text
+        return _escape_edges(el, text) if text[-1] == "!" or text[0] == "(" else text
 
     def convert_p(self, el: Element, text: str, parent_tags: Tags) -> str:
         if "_inline" not in parent_tags:
@@ -141,9 +132,8 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
             return "\n\n"
         # Only a list that starts with a bullet or with 1 may follow a line directly.
         first = after.written[:1] or (after.contents[0].value if after.contents else "")
-        return (
-            "\n" if (first == "1." or first[:1] == "-") and el.parent is not None and el.parent.name == "li" else "\n\n"
-        )
+        is_a_sublist = el.parent is not None and el.parent.name == "li"
+        return "\n" if is_a_sublist and (first == "1." or first[:1] == "-") else "\n\n"
 
     def convert_dt(self, el: Element, text: str, parent_tags: Tags) -> str:
         return f"\n\n{self._mark(el)}{self._stand_out(text)}{self._gap_after(el)}"
@@ -173,19 +163,19 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         return el.value
 
     def convert_strong(self, el: Element, text: str, parent_tags: Tags) -> str:
-        return super().convert_strong(el, text, parent_tags) if can_emphasise(el, text) else text
+        return super().convert_strong(el, text, parent_tags) if _can_emphasise(el, text) else text
 
     def convert_em(self, el: Element, text: str, parent_tags: Tags) -> str:
-        return super().convert_em(el, text, parent_tags) if can_emphasise(el, text) else text
+        return super().convert_em(el, text, parent_tags) if _can_emphasise(el, text) else text
 
     def convert_code(self, el: Element, text: str, parent_tags: Tags) -> str:
-        before = touching(el, "previous_sibling") if el.name == "code" else None
+        before = _touching(el, "previous_sibling") if el.name == "code" else None
         gap = " " if isinstance(before, Element) and before.name == "code" else ""  # Or the backticks would merge.
         return gap + super().convert_code(el, text, parent_tags)  # type: ignore[no-any-return]
 
     def convert_del(self, el: Element, text: str, parent_tags: Tags) -> str:
         """Emphasis may be left out where its marks would not parse, but text that is struck out must look so."""
-        return super().convert_del(el, text, parent_tags) if can_emphasise(el, text) else f"<del>{text}</del>"
+        return super().convert_del(el, text, parent_tags) if _can_emphasise(el, text) else f"<del>{text}</del>"
 
     def convert_sup(self, el: Element, text: str, parent_tags: Tags) -> str:
         return text if _READS_WELL_UNRAISED.fullmatch(text) else f"<sup>{text}</sup>"
@@ -266,7 +256,7 @@ class TextRenderer(MarkdownRenderer):
         return text
 
     convert_a = convert_strong = convert_em = convert_code = _unchanged
-    convert_blockquote = convert_hr = _unchanged
+    convert_blockquote = convert_hr = convert_sub = _unchanged
 
     def convert_p(self, el: Element, text: str, parent_tags: Tags) -> str:
         return ("\n" if el.value else "\n\n") + self._mark(el) + text + self._gap_after(el)
@@ -288,8 +278,6 @@ class TextRenderer(MarkdownRenderer):
 
     def convert_sup(self, el: Element, text: str, parent_tags: Tags) -> str:
         return text if _READS_WELL_UNRAISED.fullmatch(text) else f"^{text}"
-
-    convert_sub = _unchanged
 
     def _stand_out(self, text: str) -> str:
         return text
@@ -332,3 +320,41 @@ def _is_header(row: Element, texts: list[str]) -> bool:
 
 def _row(cells: list[str]) -> str:
     return "|" + "".join(f" {cell} |" if cell else " |" for cell in cells)
+
+
+def _escape_edges(node: Text, text: str) -> str:
+    """Escape a "!" that would make the next link an image, and a "(" that would make a link after a "]"."""
+    if text[-1] == "!" and isinstance(after := _touching(node, "next_sibling"), Element):
+        text = text[:-1] + "\\!" if after.name in ("a", "img", "verbatim") else text
+    if text[0] == "(" and (before := _touching(node, "previous_sibling")) is not None:
+        closes_bracket = before.endswith("]") if isinstance(before, Text) else before.name in ("img", "verbatim")
+        text = "\\" + text if closes_bracket else text
+    return text
+
+
+def _can_emphasise(element: Element, text: str) -> bool:
+    """Tell whether emphasis marks would parse. Between punctuation and a letter, or against others, they do not."""
+    before, after = _neighbour(element, "previous_sibling"), _touching(element, "next_sibling")
+    if isinstance(before, Element) and before.name in _EMPHASIS:
+        return False
+    if isinstance(before, Text) and before[-1].isalnum() and not text[0].isalnum():
+        return False
+    if isinstance(after, Text) and after[0].isalnum() and not text[-1].isalnum():
+        return False
+    return any(map(str.isalnum, text))
+
+
+def _neighbour(node: Any, side: str) -> Element | Text | None:
+    """Marks that open or close together form one run, so look past the emphasis around `node`."""
+    while getattr(node, side) is None and node.parent is not None and node.parent.name in _EMPHASIS:
+        node = node.parent
+    neighbour: Element | Text | None = getattr(node, side)
+    return neighbour
+
+
+def _touching(node: Element | Text, side: str) -> Element | Text | None:
+    """Return what `node` would touch if the emphasis between them were written without marks."""
+    other = _neighbour(node, side)
+    while isinstance(other, Element) and other.name in _EMPHASIS:
+        other = other.contents[0 if side == "next_sibling" else -1]
+    return other

@@ -7,15 +7,14 @@ import unicodedata
 from collections.abc import Iterator
 from urllib.parse import unquote, unquote_plus
 
-from websum.convert.html.characters import one_line
 from websum.convert.html.dom import Dom, Node, ancestors, children, ids_of, remove
+from websum.convert.writing import one_line
 
 MAX_DEPTH = 60  # What is nested deeper in a formula is written as its plain text.
 
 _ATTRIBUTES = ("data-math", "data-latex", "data-tex", "data-formula")
 _IN_ATTRIBUTES = "[data-math], [data-latex], [data-tex], [data-formula]"
-# Services that draw the formula in their URL.
-_DRAWN = 'img[src*="tex"][src*="?"], img[src*="%5C"], img[src*="math?"], img[src*="cht=tx"]'
+_DRAWING_SERVICES = ("tex", "math?", "cht=tx")  # One of these is in the URL of a service that draws formulas.
 _TEX_PARAMETER = re.compile(r"[?&](?:latex|tex|math|formula|chl)=([^&]+)")
 _TEX_SERVICE = re.compile(r"\b(?:la|mime|math)?tex\b|\bmath|equation")
 _DRAWING_OPTIONS = re.compile(r"\\(?:dpi\{\d+\}|bg[_{]\w+\}?|inline\b|fn_\w+)|&space;")
@@ -56,8 +55,10 @@ def write_maths_as_tex(dom: Dom) -> None:
         if _is_a_formula(node, tex):
             marks = f"{node.attrs.sget('class')} {node.attrs.sget('display')}"
             _replace(dom, node, tex, display=node.tag == "div" or bool(re.search(r"block|display", marks)))
-    for node in dom.select(_DRAWN):
-        _replace(dom, node, _tex_in_url(node.attrs.sget("src")), display=False)
+    for node in dom.tagged("img"):
+        url = node.attrs.sget("src")
+        if "%5C" in url or ("?" in url and any(sign in url for sign in _DRAWING_SERVICES)):
+            _replace(dom, node, _tex_in_url(url), display=False)
     _replace_sources(dom)
     for node in dom.marked("formula_source"):
         remove(node.css(".eqno"))

@@ -11,13 +11,12 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from html import escape
 from typing import Any
 
-from websum.convert.html.characters import one_line
 from websum.convert.html.content.units import Declared
 from websum.convert.html.dom import Dom, Node, ancestors
 from websum.convert.html.links import Resolver
+from websum.convert.writing import one_line
 from websum.core.document import Metadata
 from websum.text.dates import iso_date
 
@@ -32,7 +31,7 @@ _DATES = (
 _BYLINES = "[itemprop=author] [itemprop=name], a[rel=author], .byline .author, .p-author"
 _DATELINES = "[itemprop=datePublished], time[pubdate], time.published, time.entry-date, .dt-published"
 _WORKS = re.compile(r"Article|Posting|Report|Recipe|Review|Question|HowTo|Book|VideoObject")
-_TITLE_SEPARATOR = r"\s+[-|–—·•»:]+\s+"
+_BEFORE_THE_SITES_NAME = re.compile(r" [-|–—·•»:]+ $")
 
 MAX_VALUE_LENGTH = 80  # Characters of one fact about a product.
 
@@ -61,17 +60,15 @@ def read_metadata(dom: Dom, resolver: Resolver) -> Metadata:
     def dates() -> Iterator[str]:
         yield json_text(work.get("datePublished"))
         yield from tagged(_DATES)
-        for node in dom.select(_DATELINES)[:1] or dom.body.css("article time[datetime]")[:1]:
+        for node in dom.select(_DATELINES)[:1] or dom.select("article time[datetime]")[:1]:
             yield node.attrs.sget("datetime") or node.attrs.sget("content") or node.text()
 
     root = dom.tree.root
     languages = [root.attrs.sget("lang"), root.attrs.sget("xml:lang")] if root else []
     languages += [*tagged(("content-language", "og:locale", "dc.language")), json_text(work.get("inLanguage"))]
-    canonical = [link.attrs.sget("href") for link in dom.tree.tags("link") if _is_canonical(link)] + [
-        *tagged(["og:url"])
-    ]
+    canonical = [*(link.attrs.sget("href") for link in dom.related("canonical", "link")), *tagged(["og:url"])]
     return Metadata(
-        title=_title(dom, _first([*tagged(_TITLES)]), _first(tagged(["og:site_name"]))),
+        title=_title(dom, _first(tagged(_TITLES)), _first(tagged(["og:site_name"]))),
         author=re.sub(r"(?i)^by ", "", _first(name for name in authors() if "://" not in name)),
         published=_first(map(_published, dates())),
         language=_first(map(_language_tag, languages)),
@@ -96,13 +93,9 @@ def _title(dom: Dom, declared: str, site: str) -> str:
     in_tab = _first([node.text()] if (node := dom.tree.css_first("title:not(svg title)")) else [])
     # Some sites declare one title, their own name, on every page.
     title = (declared if declared != site else "") or in_tab or declared
-    if site:
-        title = re.sub(rf"{_TITLE_SEPARATOR}{re.escape(site)}$", "", title)
-    return title or _first(node.text() for node in dom.tree.tags("h1")[:1])
-
-
-def _is_canonical(link: Node) -> bool:
-    return "canonical" in link.attrs.sget("rel").lower().split()
+    if site and title.endswith(site) and (separator := _BEFORE_THE_SITES_NAME.search(title.removesuffix(site))):
+        title = title[: separator.start()]
+    return title or _first(node.text() for node in dom.tagged("h1")[:1])
 
 
 def _names(author: object, items: list[dict[str, Any]]) -> Iterator[str]:
@@ -175,9 +168,8 @@ def add_product_facts(dom: Dom, facts: dict[str, str]) -> None:
         elif name in facts:
             lacking[name] = facts[name]
     if lacking:
-        line = dom.tree.create_node("p")
-        line.inner_html = escape(f"[product data: {'; '.join(f'{name} {value}' for name, value in lacking.items())}]")
-        dom.body.insert_child(line, move=True)
+        listed = "; ".join(f"{name} {value}" for name, value in lacking.items())
+        dom.body.insert_child(dom.element("p", f"[product data: {listed}]", "p"), move=True)
 
 
 def _in_a_review(node: Node) -> bool:

@@ -18,16 +18,15 @@ from websum.convert.html.dom import Dom, Node, ids_of, isolate, remove
 from websum.convert.html.embedded import find_article
 from websum.convert.html.hidden import remove_hidden_text, remove_unshown_elements
 from websum.convert.html.html_format import HtmlWriter
-from websum.convert.html.icons import name_icons
 from websum.convert.html.links import Resolver, all_links, next_page
 from websum.convert.html.manuals import find_banner, read_manual
 from websum.convert.html.markdown import MarkdownRenderer, TextRenderer
 from websum.convert.html.maths import write_maths_as_tex
 from websum.convert.html.metadata import add_product_facts, read_declared, read_metadata, read_product
-from websum.convert.html.pictures import describe_drawings, mark_frames, write_drawn_text
+from websum.convert.html.pictures import describe_drawings, mark_frames, name_icons, write_drawn_text
 from websum.convert.html.sections import SectionBuilder
 from websum.convert.html.shells import NOTICE_SIZE, ScriptSigns, Shown, awaits_a_part, stand_in_leads
-from websum.convert.html.structure import assign_roles, find_regions, mark_struck_text
+from websum.convert.html.structure import assign_roles, find_regions
 from websum.convert.html.walls import MAX_WALL_SIZE, find_wall, has_a_walls_title
 from websum.core.document import Format, Lead, Link, Manual, Metadata, Region, View, Wall
 from websum.core.errors import UsageError
@@ -153,7 +152,6 @@ def clean(dom: Dom, selected: Container[int] = ()) -> None:
     label_tab_panels(dom)
     remove_fields(dom, selected)
 
-    mark_struck_text(dom)
     mark_code(dom)
     assign_roles(dom)
     dom.banner = find_banner(dom)

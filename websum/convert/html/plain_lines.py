@@ -9,10 +9,9 @@ from __future__ import annotations
 
 import re
 
-from websum.convert.html.characters import visible
 from websum.convert.html.dom import Dom, Node
-from websum.convert.html.escapes import escape_line_starts, write_link
 from websum.convert.html.links import Resolver
+from websum.convert.writing import escape_line_starts, visible, write_link
 
 _TEXT = r"(?:[^\\`*_<>&~\[\]]++|(?<=[^\W_])_(?=[^\W_])|&amp;(?= ))"
 _LABEL = rf"(?=[^\W_]){_TEXT}++(?<! )"

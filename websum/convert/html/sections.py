@@ -9,17 +9,17 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from websum.convert.html.characters import one_line
 from websum.convert.html.code import CodeReader
 from websum.convert.html.dom import BLOCKS, HEADINGS, Closer, Dom, Node, ancestors, ids_of, remove, skip, walk
-from websum.convert.html.grid import MAX_COLUMN_SPAN
 from websum.convert.html.lines import Element, Lines
 from websum.convert.html.links import Resolver
 from websum.convert.html.pictures import is_decoration, source_of
 from websum.convert.html.plain_lines import PlainLines
 from websum.convert.html.structure import RegionNodes
+from websum.convert.writing import lettered, one_line, roman
 
 MAX_NESTING = 24  # Lists and quotes within each other. Deeper ones are flattened.
+MAX_COLUMN_SPAN = 1000  # The HTML standard sets this limit.
 MAX_ALT_LENGTH = 300  # Characters of an image's or a frame's label.
 _SECTION_BLOCKS = 200  # The blocks that are rendered and freed together, which bounds a long page's memory.
 
@@ -31,10 +31,6 @@ _FORMATS = {
     **{name: name for name in ("sup", "sub", "q")},
 }
 _IMAGE_FILE = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|avif|svg)(?:$|\?)")
-_NUMERALS = (
-    *((1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l"), (40, "xl")),
-    *((10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i")),
-)
 _INTEGER = re.compile(r"\s*(\d{1,9})")
 
 
@@ -42,9 +38,9 @@ _INTEGER = re.compile(r"\s*(\d{1,9})")
 class _Counter:
     """A _Counter numbers the items of one list."""
 
-    number: int = 0  # Of the list's next item.
-    step: int = 0  # 0 for bullets.
-    counting: str = ""
+    next_number: int
+    step: int  # A list of bullets has a step of 0.
+    counting: str  # This is a style such as "lower-alpha", or "" for digits.
 
 
 class SectionBuilder:
@@ -139,7 +135,7 @@ class SectionBuilder:
         """Return the element that the next block goes into."""
         parent = self._containers[-1]
         if parent.name in ("ul", "ol"):  # Content between items, as a sublist often is, belongs to the one before.
-            parent = parent.last_named("li") or self._new_item(parent, "-")
+            parent = parent.last_named("li") or Element("li", parent, "-")
         elif parent.name in ("table", "tr"):  # A caption.
             parent = Element("caption", parent if parent.name == "table" else self._containers[-2])
         elif len(parent.contents) >= _SECTION_BLOCKS and len(self._containers) == 1 and not parent.last_named("dt"):
@@ -154,9 +150,7 @@ class SectionBuilder:
         if name == "dd":
             name = self._line_name = "p"
             if parent.last_named("dt"):
-                line = Element("p", parent)
-                line.value = ": "
-                return line
+                return Element("p", parent, ": ")
         return Element(name, parent)
 
     def _block(self, node: Node, role: str) -> Closer:
@@ -271,9 +265,10 @@ class SectionBuilder:
 
     def _image(self, node: Node, role: str) -> Closer:
         alt = one_line(node.attrs.sget("alt"))
+        adorns_a_heading = self._in_one_line and node.parent is not None and node.parent.text().strip()
         if 0 < len(alt) <= 8 and not alt.isascii() and not any(map(str.isalnum, alt)):
             self._lines.write(alt)  # An emoji.
-        elif not self._in_heading_with_text(node) and node.attrs.sget("width") not in ("0", "1"):
+        elif not adorns_a_heading and node.attrs.sget("width") not in ("0", "1"):
             source = self._resolver.absolute(address) if self._is_markdown and (address := source_of(node)) else ""
             # Without alt text, only one that has a paragraph to itself can be left out again without a trace.
             stands_alone = self._lines.line is None and not self._lines.formats and len(self._containers) == 1
@@ -293,17 +288,13 @@ class SectionBuilder:
             _both(close, self._lines.end)()
         return skip
 
-    def _in_heading_with_text(self, image: Node) -> bool:
-        return self._in_one_line and image.parent is not None and bool(image.parent.text().strip())
-
     def _verbatim(self, node: Node, role: str) -> Closer:
         """Write a formula or a footnote's mark, which must not be escaped."""
         stands_alone = role == "formula" and not self._in_one_line
         if stands_alone:
             self._lines.end()
-        self._lines.insert(
-            "verbatim", f"[^{self._dom.labels[node.mem_id]}]" if role == "footnote-mark" else node.text()
-        )
+        text = f"[^{self._dom.labels[node.mem_id]}]" if role == "footnote-mark" else node.text()
+        self._lines.insert("verbatim", text)
         if stands_alone:
             self._lines.end()
         return skip
@@ -325,8 +316,8 @@ class SectionBuilder:
     def _code(self, node: Node, role: str) -> Closer:
         self._lines.end()
         if (code := self._code_reader.read(node)).text.strip():
-            block = self._lines.latest = Element("pre", self._parent())
-            block.value, block.written = code.info, code.text
+            block = self._lines.latest = Element("pre", self._parent(), code.info)
+            block.written = code.text
             self._lines.anchors += code.anchors
             self._lines.settle_anchors(block)
         return skip
@@ -355,9 +346,8 @@ class SectionBuilder:
             return self._lines.end
         if role == "footnote":
             outer = self._containers[-1]
-            note = Element("footnote", outer if outer.name in ("ul", "ol") else self._parent())
-            note.value = self._dom.labels[node.mem_id]
-            return self._push(note)
+            parent = outer if outer.name in ("ul", "ol") else self._parent()
+            return self._push(Element("footnote", parent, self._dom.labels[node.mem_id]))
         return self._push(Element("table" if role == "grid" else role, self._parent()))
 
     def _list(self, node: Node, role: str) -> Closer:
@@ -370,10 +360,8 @@ class SectionBuilder:
             return skip
         step = 0 if role != "ol" else -1 if "reversed" in node.attrs else 1
         default = sum(child.tag == "li" for child in node.iter()) if step < 0 else 1
-        counter = (
-            _Counter(_integer(node, "start", default), step, self._dom.styles.counting(node)) if step else _Counter()
-        )
-        self._counters.append(counter)
+        counting = self._dom.styles.counting(node) if step else ""
+        self._counters.append(_Counter(_integer(node, "start", default), step, counting))
         return _both(self._push(Element("ol" if step else "ul", self._parent())), self._counters.pop)
 
     def _item(self, node: Node, role: str) -> Closer:
@@ -383,14 +371,9 @@ class SectionBuilder:
             return self._lines.end
         marker, counter = "-", self._counters[-1]
         if counter.step:
-            number = max(_integer(node, "value", counter.number), 0)
-            marker, counter.number = _item_marker(number, counter.counting), number + counter.step
-        return self._fill(self._new_item(outer, marker), node)
-
-    def _new_item(self, outer: Element, marker: str) -> Element:
-        item = Element("li", outer)
-        item.value = marker
-        return item
+            number = max(_integer(node, "value", counter.next_number), 0)
+            marker, counter.next_number = _item_marker(number, counter.counting), number + counter.step
+        return self._fill(Element("li", outer, marker), node)
 
     def _row(self, node: Node, role: str) -> Closer:
         self._lines.end()
@@ -404,7 +387,8 @@ class SectionBuilder:
     def _cell(self, node: Node, role: str) -> Closer | None:
         """Open a cell. That of a table that only lays out the page is a block, or part of a line if it is short."""
         if self._containers[-1].name != "tr":
-            if self._lines.line is not None and self._is_in_data_table(node):  # One within another's cell.
+            roles = (self._dom.roles.get(parent.mem_id) for parent in ancestors(node, 3))
+            if self._lines.line is not None and "grid" in roles:  # A table of data stands within another's cell.
                 self._lines.space()
                 self._lines.write("|")
             is_short = node.css_first("p,div,table,br") is None and len(node.text()) < 100
@@ -416,21 +400,12 @@ class SectionBuilder:
             cell.span = (min(columns, MAX_COLUMN_SPAN) or 1, rows or 65534)  # A rowspan of 0 reaches the last row.
         return self._fill(cell, node)
 
-    def _is_in_data_table(self, cell: Node) -> bool:
-        return any(self._dom.roles.get(parent.mem_id) == "grid" for parent in ancestors(cell, 3))
-
 
 def _item_marker(number: int, counting: str) -> str:
     """Markdown counts only in numbers, so a letter follows a bullet. Other text may refer to "clause (b)"."""
     if not counting or not 0 < number < 4000:
         return f"{number}."
-    letters = ""
-    for value, numeral in _NUMERALS if counting.endswith("roman") else ():
-        times, number = divmod(number, value)
-        letters += numeral * times
-    while number:
-        number, letter = divmod(number - 1, 26)
-        letters = chr(ord("a") + letter) + letters
+    letters = roman(number) if counting.endswith("roman") else lettered(number)
     return f"- {letters.upper() if counting.startswith('upper') else letters}."
 
 

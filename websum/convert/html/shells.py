@@ -103,7 +103,7 @@ class ScriptSigns(NamedTuple):
             return cls()
         mount_points = dom.marked("mount_point") + dom.marked("api_viewer") + dom.body.css("main")
         filled = [_is_filled(node) for node in mount_points]
-        pleas = (node.text()[:1000] for node in dom.tree.tags("noscript"))
+        pleas = (node.text()[:1000] for node in dom.tagged("noscript"))
         boxes = [node.id or "" for node in dom.body.css(_EMPTY_BOXES)[:20]]
         code = "".join(node.text() for node in scripts)
         return cls(

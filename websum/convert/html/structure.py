@@ -1,21 +1,18 @@
-"""Finds the structure that tags alone do not show: callouts, entries, footnotes, cards, and which tables hold data."""
+"""Finds the structure that tags alone do not show: callouts, entries, footnotes, cards and nested replies."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from websum.convert.html.characters import one_line
 from websum.convert.html.dom import (
     BLOCKS,
     HEADINGS,
     Dom,
     Node,
     ancestors,
-    children,
     element_beside,
     ids_of,
     remove,
@@ -24,6 +21,8 @@ from websum.convert.html.dom import (
 )
 from websum.convert.html.known_markup import Kind
 from websum.convert.html.styles import RAISED, STRUCK
+from websum.convert.html.tables import mark_tables
+from websum.convert.writing import one_line
 
 MAX_REGION_LABEL = 300  # Characters.
 
@@ -46,12 +45,6 @@ _NOTE_LABEL = re.compile(r"[\[(]?((?:\w+ )?\d{1,4}|[a-z]{1,2}|[*†‡]+)[\])]?"
 _NOTE_TAGS = ("li", "aside", "div", "p")
 
 _MAX_REPLY_DEPTH = 12  # Deeper replies stand at this level, since every level adds to each of their lines.
-_LONG_CELL = 1500  # Characters. A cell with more is a column of the page's layout, unless headers say otherwise.
-_SAMPLED_ROWS = 50  # The rows by which a table is judged.
-
-_CELL_ROLES = "[role=cell],[role=gridcell],[role=columnheader],[role=rowheader]"
-_TABLE_ROLES = ("table", "grid", "treegrid")
-_HEADER = re.compile(r"(?i)head|\bth\b")
 
 
 class RegionNodes(NamedTuple):
@@ -64,24 +57,17 @@ class RegionNodes(NamedTuple):
 
 
 def assign_roles(dom: Dom) -> None:
-    """Record in `dom.roles` what each element stands for, where its tag does not say."""
+    """Record in `dom.roles` what each element stands for, where its tag does not say, and fill `dom.struck`."""
     for kind, role in _ROLES.items():
         dom.assign(role, (node for node in dom.marked(kind) if node.mem_id not in dom.roles))
-    dom.assign("sup", (node for node in _raised(dom) if node.mem_id not in dom.roles))
+    _mark_styled_text(dom)
     for node in dom.select("[role=heading][aria-level]"):
         if (level := node.attrs.sget("aria-level")) in ("1", "2", "3", "4", "5", "6"):
             dom.roles[node.mem_id] = f"h{level}"
     _nest_replies(dom)
-    _mark_tables(dom)
+    mark_tables(dom)
     _mark_cards(dom)
     _mark_footnotes(dom)
-
-
-def mark_struck_text(dom: Dom) -> None:
-    """Record in `dom.struck` the elements that a style draws a line through."""
-    striking, undoing = dom.styles.striking_selectors(dom.names)
-    by_sheet = ids_of(dom.select(*striking)) - ids_of(dom.select(*undoing))
-    dom.struck = by_sheet | ids_of(dom.marked("struck") + _with_inline_style(dom, "[style*=line-through i]", STRUCK))
 
 
 def find_regions(dom: Dom) -> list[RegionNodes]:
@@ -116,24 +102,25 @@ def _definition_entries(dom: Dom) -> Iterator[RegionNodes]:
             yield RegionNodes("entry", ", ".join(map(words_of, terms)), term, last)
 
 
-def _raised(dom: Dom) -> list[Node]:
-    """Return the short runs of text that a style raises, as it does footnotes' marks and cents."""
-    by_sheet = dom.select(*dom.styles.selectors_setting(RAISED, dom.names))
-    raised = by_sheet + _with_inline_style(dom, "span[style*=super i], span[style*=relative i]", RAISED)
-    return [node for node in raised if node.tag == "span" and size_of(node) < 10]
-
-
-def _with_inline_style(dom: Dom, candidates: str, declaration: re.Pattern[str]) -> list[Node]:
-    return [node for node in dom.select(candidates) if declaration.search(node.attrs.sget("style").lower())]
+def _mark_styled_text(dom: Dom) -> None:
+    """Record what a style strikes out, and the short runs that it raises, as it does footnotes' marks and cents."""
+    candidates = dom.select("[style*=line-through i], span[style*=super i], span[style*=relative i]")
+    inline = [(node, node.attrs.sget("style").lower()) for node in candidates]
+    striking, undoing = dom.styles.striking_selectors(dom.names)
+    dom.struck = ids_of(dom.select(*striking)) - ids_of(dom.select(*undoing))
+    dom.struck |= ids_of(dom.marked("struck") + [node for node, style in inline if STRUCK.search(style)])
+    raised = dom.select(*dom.styles.selectors_setting(RAISED, dom.names))
+    for node in raised + [node for node, style in inline if RAISED.search(style)]:
+        if node.tag == "span" and size_of(node) < 10:
+            dom.roles.setdefault(node.mem_id, "sup")
 
 
 def _nest_replies(dom: Dom) -> None:
     """Put a reply that is only indented into one quotation for each level, which shows what it answers."""
     for indent in dom.marked("reply_indent"):
         depth = indent.attrs.sget("indent")
-        if re.fullmatch(r"[0-9]{1,3}", depth) and (
-            table := next((up for up in ancestors(indent, 3) if up.tag == "table"), None)
-        ):
+        table = next((up for up in ancestors(indent, 3) if up.tag == "table"), None)
+        if table and re.fullmatch(r"[0-9]{1,3}", depth):
             for _ in range(min(int(depth), _MAX_REPLY_DEPTH)):
                 quotation = dom.tree.create_node("blockquote")
                 table.insert_before(quotation, move=True)
@@ -142,7 +129,7 @@ def _nest_replies(dom: Dom) -> None:
 
 def _mark_cards(dom: Dom) -> None:
     """A list of posts or products is not a list to indent, and a link around a whole card belongs on its title."""
-    for node in dom.select("h1, h2, h3, h4, article"):
+    for node in dom.tagged("h1", "h2", "h3", "h4", "article"):
         for parent in ancestors(node, 6):
             tag = parent.tag
             if tag == "a" and node.tag != "article":
@@ -202,89 +189,3 @@ def _whole_mark(link: Node) -> Node:
     """Return the <sup> around a footnote's link if it holds nothing else, and otherwise the link."""
     raised = next((parent for parent in ancestors(link, 2) if parent.tag == "sup"), None)
     return raised if raised is not None and raised.text().strip("[]() \n") == link.text().strip("[]() \n") else link
-
-
-def _mark_tables(dom: Dom) -> None:
-    """Give tables of data the role "grid", and make such tables of what only looks like one."""
-    built = _tables_from_rows(dom) + _tables_from_cells(dom)
-    tables = [table for table in dom.select("table") if table.mem_id not in dom.roles and _holds_data(table)]
-    dom.assign("grid", built + tables)
-    for footer in dom.select("tfoot"):  # Older HTML puts it before the body, and browsers show it last.
-        if footer.parent is not None:
-            footer.parent.insert_child(footer, move=True)
-
-
-def _holds_data(table: Node) -> bool:
-    """Tell a table of data from one that lays out the page."""
-    if table.attrs.sget("role") in ("presentation", "none"):
-        return False
-    sections = [child for child in table.iter() if child.tag in ("thead", "tbody", "tfoot")]
-    all_rows = [row for section in sections for row in section.iter() if row.tag == "tr"]
-    rows = [[cell for cell in row.iter() if cell.tag in ("td", "th")] for row in all_rows[:_SAMPLED_ROWS]]
-    cells = [cell for row in rows for cell in row]
-    is_a_listing = len(cells) == len(rows) == 2 and table.css_first("pre")  # Code under its file's name.
-    if len(cells) < 2 or is_a_listing:
-        return False
-    has_header = any(cell.tag == "th" for cell in cells) or sections[0].tag == "thead"
-    if len(rows) > 1 and len(rows[0]) > 1 and all(cell.tag == "th" for cell in rows[0]) and not table.css_first("h1"):
-        return True
-    longest = max(size_of(cell) for cell in cells)
-    is_nested = table.css_first("td table") is not None and len(table.css("table")) > 1
-    if has_header:
-        return longest < _LONG_CELL or not (is_nested or table.css_first("h1,h2"))
-    if len(rows) < 2 or max(map(len, rows)) < 2 or is_nested or longest >= _LONG_CELL:
-        return False
-    return not table.css_first("h1,h2,h3,form,blockquote") and not any(
-        "\n" in code.text().strip() for code in table.css("pre")
-    )
-
-
-def _tables_from_rows(dom: Dom) -> list[Node]:
-    """Build a table from each run of elements that are marked as rows."""
-    rows: dict[int, list[tuple[Node, list[Node]]]] = {}
-    for row in dom.marked("table_row"):
-        if row.tag == "tr" or row.parent is None or row.css_first("h1,h2,table,pre"):
-            continue
-        cells = row.css(_CELL_ROLES) or children(row)
-        if sum(size_of(cell) for cell in cells) == size_of(row) < _LONG_CELL:
-            table = next((up for up in ancestors(row, 4) if up.attrs.sget("role") in _TABLE_ROLES), row.parent)
-            rows.setdefault(table.mem_id, []).append((row, cells))
-    tables = []
-    for members in rows.values():
-        if len(members) > 1 and sum(len(cells) > 1 for _, cells in members) * 2 > len(members):
-            tables.append(_build(dom, members[0][0], [cells for _, cells in members]))
-    return tables
-
-
-def _tables_from_cells(dom: Dom) -> list[Node]:
-    """Build a table from each CSS grid whose cells are all siblings, as in Javadoc's summaries."""
-    tables = []
-    for box in {cell.parent.mem_id: cell.parent for cell in dom.marked("table_header") if cell.parent}.values():
-        cells = children(box)
-        width = len(list(takewhile(_is_header, cells)))
-        if 1 < width < len(cells) and len(cells) % width == 0:
-            tables.append(_build(dom, cells[0], [cells[at : at + width] for at in range(0, len(cells), width)]))
-    return tables
-
-
-def _build(dom: Dom, place: Node, rows: list[list[Node]]) -> Node:
-    """Insert a <table> before `place`, and move the elements in `rows` into its cells."""
-    table, body = dom.tree.create_node("table"), dom.tree.create_node("tbody")
-    place.insert_before(table, move=True)
-    table.insert_child(body, move=True)
-    for number, cells in enumerate(rows):
-        row = dom.tree.create_node("tr")
-        body.insert_child(row, move=True)
-        heads = not number and (all(map(_is_header, cells)) or any(map(_is_header, (place, *ancestors(place, 1)))))
-        for content in cells:
-            cell = dom.tree.create_node("th" if heads else "td")
-            for span in ("colspan", "rowspan"):
-                if value := content.attrs.get(f"aria-{span}"):
-                    cell.attrs[span] = value
-            row.insert_child(cell, move=True)
-            cell.insert_child(content, move=True)
-    return table
-
-
-def _is_header(node: Node) -> bool:
-    return node.attrs.sget("role") == "columnheader" or bool(_HEADER.search(node.attrs.sget("class")))

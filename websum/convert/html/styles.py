@@ -32,7 +32,6 @@ _OFFSETS = ("left", "top", "right", "margin-left", "margin-top", "text-indent")
 _ANIMATED = ("transform", "transition", "animation", "animation-name", "will-change", "filter")
 _SHOWS = re.compile(r"display\s*:(?!\s*none)|visibility\s*:\s*visible|opacity\s*:\s*1|max-height\s*:(?!\s*0)|animation")
 _HIDES = re.compile(r":\s*(?:none|hidden|transparent|0|1px|-\d{3})|background")
-_MAY_MATTER = re.compile(f"{_SHOWS.pattern}|{_HIDES.pattern}|line-through|super|sub|:\\s*-0?\\.|list-style")
 # A script takes these classes off the page as it starts, so a rule that needs one does not apply for long.
 _UNTIL_SCRIPTS_RUN = re.compile(r"(?i)no[-_]?(?:js|script)|load|pending|(?:not|un)[-_]?(?:ready|resolved)|async-hide")
 
@@ -207,7 +206,7 @@ def _applying(sheets: list[_Stylesheet], declaration: re.Pattern[str], names: se
 
 
 def _rules(css: str) -> Iterator[_Rule]:
-    """Yield the rules that may matter here. Most set only sizes and colours."""
+    """Yield a stylesheet's rules. `conditions` has an entry for each block, such as `@media`, that is open."""
     conditions: list[bool] = []
     for piece in _COMMENT.sub("", css).split("}"):
         *heads, declarations = piece.split("{")
@@ -215,8 +214,7 @@ def _rules(css: str) -> Iterator[_Rule]:
             del conditions[-1:]
             continue
         conditions += [not re.fullmatch(r"@layer[^;]*|@media\s+(screen|all)", head.strip()) for head in heads[:-1]]
-        if _MAY_MATTER.search(declarations := declarations.lower()):
-            yield _Rule(heads[-1].rpartition(";")[2], declarations, any(conditions[-8:]))
+        yield _Rule(heads[-1].rpartition(";")[2], declarations.lower(), any(conditions[-8:]))
 
 
 def _subject(selector: str) -> list[str]:

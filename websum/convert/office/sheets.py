@@ -10,11 +10,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from websum.convert.html.characters import visible
-from websum.convert.html.escapes import escape_line_starts, escape_text
-from websum.convert.html.grid import MAX_REPEATED_LENGTH
 from websum.convert.office.package import TEXT_FACTOR, Package, too_much_text
 from websum.convert.office.workbooks import Row, Sheet, read_sheets
+from websum.convert.writing import MAX_REPEATED_LENGTH, escape_line_starts, escape_text, visible
 from websum.core.document import Metadata
 
 _MAX_TITLE_ROWS = 5  # More rows of one value above a table are its own first rows.

@@ -27,6 +27,7 @@ from websum.convert.office.package import (
     text_of,
     unreadable,
 )
+from websum.convert.writing import roman
 from websum.core.document import Metadata
 
 _CODE_STYLES = ("Source Code", "HTML Preformatted", "Preformatted Text", "Code")
@@ -54,7 +55,6 @@ _IMPROVEMENTS = {
     r' <a href="#comment-ref-[^<>]*>↑</a>': "",
     r'<a href="#(?!(?:foot|end)note-)[^"]*"': "<a",  # A table of contents would repeat the file's URL in each line.
 }
-_ROMAN = {100: "c", 90: "xc", 50: "l", 40: "xl", 10: "x", 9: "ix", 5: "v", 4: "iv", 1: "i"}
 _PAGE_NUMBER = re.compile(r"\W*(?:page)?[\W\d]*(?:of)?[\W\d]*", re.IGNORECASE)
 _LINK_FIELD = re.compile(
     r'\s*HYPERLINK\s+(?:"(?P<quoted>[^"]*)"|(?P<bare>[^\s"\\]+))(?:.*?\\l\s+"(?P<place>[^"]*)")?', re.I
@@ -371,10 +371,7 @@ def _spelled(count: int, form: str) -> str:
     if form.endswith("Letter") and 0 < count < 1000:
         spelled = chr(ord("a") + (count - 1) % 26) * ((count + 25) // 26)
     elif form.endswith("Roman") and 0 < count < 400:
-        spelled = ""
-        for worth, letters in _ROMAN.items():
-            times, count = divmod(count, worth)
-            spelled += letters * times
+        spelled = roman(count)
     return spelled.upper() if form.startswith("upper") else spelled
 
 

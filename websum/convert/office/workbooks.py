@@ -19,8 +19,6 @@ from typing import Any, NamedTuple
 from lxml import etree
 from python_calamine import CalamineError, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from websum.convert.html.characters import visible
-from websum.convert.html.escapes import escape_target, escape_text
 from websum.convert.office.numbers import BUILT_IN_FORMATS, NUMBER, shown, unrounded
 from websum.convert.office.package import (
     MARKUP_FACTOR,
@@ -35,6 +33,7 @@ from websum.convert.office.package import (
     unreadable,
 )
 from websum.convert.sniff import too_large
+from websum.convert.writing import escape_target, escape_text, lettered, visible
 from websum.core.errors import ConversionError
 
 MAX_CELLS = 20_000_000  # In the rectangle around a sheet's values. calamine holds 32 bytes for each, even if empty.
@@ -391,11 +390,7 @@ def _column(letters: str) -> int:
 
 def _name(place: Place) -> str:
     """Return a cell's name, such as "B7"."""
-    letters, column = "", place[1] + 1
-    while column:
-        column, rest = divmod(column - 1, 26)
-        letters = chr(65 + rest) + letters
-    return f"{letters}{place[0] + 1}"
+    return f"{lettered(place[1] + 1).upper()}{place[0] + 1}"
 
 
 def _too_many_cells() -> ConversionError:

@@ -21,12 +21,12 @@ from websum.convert.pdf.layout import (
 )
 from websum.convert.pdf.numeric_tables import is_row_of_figures, whole_table
 from websum.convert.pdf.rows import header_length, is_chart, is_value, segments, split_rows, with_table
+from websum.convert.writing import MAX_REPEATED_LENGTH
 
 _SLACK = 3.0  # Rules this near each other are one, or meet.
 _MAX_RULES = 600  # More rules in one direction are a drawing.
 _MAX_CELLS = 20_000
 _MAX_LINES_IN_A_CELL = 30  # More is a frame around a page's text.
-_MAX_REPEATED = 80  # A cell that spans rows is repeated in each if it has no more characters than this.
 _NOTES = re.compile(r"(?:notes?|sources?) ?:|.{200}", re.IGNORECASE)
 
 Place = tuple[int, int]  # Row and column.
@@ -196,7 +196,7 @@ def _rows(cells: Cells, origins: dict[Place, Place], page: int) -> list[TableRow
             continue
         for at, column in enumerate(columns):  # A cell that spans rows is repeated, so that each can be quoted alone.
             origin = origins[number, column]
-            if origin[1] == column and sum(len(line.text) for line in cells.get(origin, ())) <= _MAX_REPEATED:
+            if origin[1] == column and sum(len(line.text) for line in cells.get(origin, ())) <= MAX_REPEATED_LENGTH:
                 own[at] = cells.get(origin, [])
         rows.append(TableRow(own, page))
     return rows

@@ -17,12 +17,12 @@ from typing import Any, NamedTuple
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from websum.convert.html.characters import visible
 from websum.convert.pdf.bidi import RIGHT_TO_LEFT, Glyph, is_mostly_right_to_left, words_as_seen
 from websum.convert.pdf.graphics import add_entry, read_annotations, read_drawings, with_links
 from websum.convert.pdf.layout import Bookmark, PdfPage, Rectangle, Seam, TextLine, Word
 from websum.convert.pdf.overflow import OVERLAP, without_overflow
 from websum.convert.pdf.raised import shift, with_raised_text
+from websum.convert.writing import visible
 from websum.core.document import Metadata
 from websum.core.errors import ConversionError
 from websum.text.dates import iso_date

@@ -9,7 +9,6 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from websum.convert.cutting import add_block, check_block_count
-from websum.convert.markdown import fenced
 from websum.convert.pdf.bidi import RIGHT_TO_LEFT
 from websum.convert.pdf.grids import find_grids
 from websum.convert.pdf.layout import BULLET, LEADERS, Paragraph, PdfPage, Table, TextLine, Word
@@ -18,6 +17,7 @@ from websum.convert.pdf.paragraphs import gather_paragraphs, in_reading_order, l
 from websum.convert.pdf.reading import read_pdf
 from websum.convert.pdf.rows import header_length
 from websum.convert.pdf.tables import find_tables
+from websum.convert.writing import fenced
 from websum.core.document import Block, Document, Frame
 from websum.core.download import Download
 from websum.core.errors import ConversionError

@@ -1,22 +1,31 @@
-"""Text files, which pass through unchanged. `data`, `source` and `prose` find the structure that each kind has."""
+"""This package finds the blocks of text files, which pass through unchanged.
+
+`data` reads JSON and YAML, `source` the languages that it knows, and `prose` plain text. CSV and other code are here.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
-from urllib.parse import unquote, urlsplit
+from itertools import islice, pairwise
 
-from websum.convert.cutting import add_block
-from websum.convert.plain import code_blocks, csv_blocks
-from websum.core.document import Block, Document, Part
+from websum.convert.cutting import add_block, farthest_end, repeatable
+from websum.convert.sniff import file_ending
+from websum.core.document import Block, Document, Frame, Part
 
 MAX_DEPTH = 24  # What lies deeper is cut by size alone.
 MAX_PARTS = 100_000  # What comes after so many Parts is cut by size alone too.
 
 _FILLED = re.compile(r"\S")
+PARAGRAPH = re.compile(r"^[^\S\n]*+\S.*+(?:\n[^\S\n]*+\S.*+)*+", re.MULTILINE)
 _INTERPRETER = re.compile(r"#! ?\S*/(?:env +(?:-\S+ +)*)?([a-z]+)")
 _YAML = re.compile(r"(?:#.*+\n|\n|---\n)*+(?:%YAML |(?:openapi|swagger|asyncapi|apiVersion): )")
+_FILLED_CELL = re.compile(r'"(?:[^"]|"")++"|[^\s,;"][^,;\t]*+')
+_ROWS_SAMPLED = 30
+# A line break inside a quoted field does not end the row (RFC 4180).
+_CSV_ROW = re.compile(r'(?:(?<![^,;\t\n])"(?:[^"]|""){0,2000}+"|[^\n"]++|")++')
+_WHOLE_ROWS = re.compile(r'(?:(?:[^\n"]++|(?<![^,;\t\n])"(?:[^"]++|"")*+"|(?<=[^,;\t\n])")*+\n)++')
+_FILLED_LINE = re.compile(r"^[^\S\n]*+\S", re.MULTILINE)
 
 
 def plain_document(url: str, text: str, kind: str, content_type: str = "") -> Document:
@@ -41,11 +50,10 @@ def plain_document(url: str, text: str, kind: str, content_type: str = "") -> Do
 
 def _type_names(url: str, text: str, content_type: str) -> list[str]:
     """What the file's ending, its media type and its first line call it."""
-    name = unquote(urlsplit(url).path).rpartition("/")[2].lower().removesuffix(".gz")
     subtype = re.split(r"[/+]|\bx-", content_type.partition(";")[0].strip().lower())[-1]
     interpreter = _INTERPRETER.match(text, 0, 200)
     opening = interpreter[1] if interpreter else "yaml" if _YAML.match(text) else ""
-    return [name.rpartition(".")[2] if "." in name else "", subtype, opening]
+    return [file_ending(url), subtype, opening]
 
 
 def blocks_around(text: str, parts: Sequence[Part], cuts: Iterable[int]) -> list[Block]:
@@ -69,3 +77,46 @@ def part_start(text: str, start: int) -> int:
     """`start`, or the end of an indentation so absurd that no block would begin with it."""
     filled = _FILLED.search(text, start)
     return filled.start() if filled and filled.start() - start > 200 else start
+
+
+def code_blocks(text: str) -> list[Block]:
+    """Make a block of each top-level definition or group of lines, so that a function stays with its body."""
+    blocks: list[Block] = []
+    opened = closed = 0
+    for start, end in (paragraph.span() for paragraph in PARAGRAPH.finditer(text)):
+        if closed and not text[start].isspace():
+            add_block(blocks, text, "code", opened, closed)
+            closed = 0
+        opened, closed = opened if closed else start, end
+    if closed:
+        add_block(blocks, text, "code", opened, closed)
+    return blocks
+
+
+def csv_blocks(text: str) -> list[Block]:
+    """Make blocks of whole rows. Each is framed by the header, so that it can be shown alone."""
+    blocks: list[Block] = []
+    rows = (row for row in _CSV_ROW.finditer(text) if not row[0].isspace())
+    if not (opening := list(islice(rows, _ROWS_SAMPLED))):
+        return blocks
+    # Exports often begin with a title or notes: lines of one cell, above rows of several.
+    widths = [1 if row[0].startswith(("# ", "sep=")) else len(_FILLED_CELL.findall(row[0])) for row in opening]
+    is_mostly_rows = widths.count(1) < len(widths) / 2
+    notes = next((index for index, width in enumerate(widths) if width > 1), 0) if is_mostly_rows else 0
+    if notes:
+        add_block(blocks, text, "paragraph", opening[0].start(), opening[notes - 1].end())
+    header = opening[notes]
+    last_line_end = text.find("\n", len(text.rstrip()))
+    table_end = len(text) if last_line_end < 0 else last_line_end
+    start = header.start()
+    frame = repeatable(text, Frame(start, min(header.end() + 1, table_end), table_end, table_end))
+    while filled := _FILLED_LINE.search(text, start):
+        start = filled.start()
+        limit = farthest_end(text, start) + 1
+        # A row that is too long, or has a stray quote, goes alone.
+        taken = _WHOLE_ROWS.match(text, start, limit) or _CSV_ROW.match(text, start)
+        assert taken
+        end = table_end if table_end < limit else start + len(taken[0].rstrip("\n"))
+        add_block(blocks, text, "table", start, end, frame=frame)
+        start = end
+    return blocks

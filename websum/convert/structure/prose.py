@@ -1,14 +1,19 @@
-"""The headings of plain text: underlined, marked, numbered as in an RFC, set in the margin, or naming a release."""
+"""This module finds the paragraphs and headings of plain text.
+
+A heading is underlined, marked as in AsciiDoc, numbered as in an RFC, set in the margin, or names a release.
+"""
 
 from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from collections.abc import Sequence
 from itertools import islice, pairwise
+from typing import NamedTuple
 
+from websum.convert.cutting import add_block, add_pieces
 from websum.convert.markdown import with_anchors
-from websum.convert.plain import Heading, prose_blocks, underlined_headings
-from websum.convert.structure import MAX_PARTS
+from websum.convert.structure import MAX_PARTS, PARAGRAPH
 from websum.core.document import Block, Document, Part
 from websum.text.versions import release_titles
 
@@ -34,8 +39,22 @@ _DEFINITION = re.compile(
 _FEW = 3  # Fewer headings of one style are taken for chance.
 
 
+_MANY_PARAGRAPHS = 100_000  # Past this they are a log's entries or the like, and several share a block.
+_UNDERLINE = re.compile(r"""\n(?P<line>(?P<mark>[=~^*#+"'`.:_-])(?P=mark)++) *+(?=\n|\Z)""")
+_TITLE = re.compile(r"\S.{0,200}")
+_LOOSE_TITLE = re.compile(r"(?:\S| {1,2}\S){1,80}(?<![.,;])")  # No sentence, and no row of a table.
+
+
+class Heading(NamedTuple):
+    """A Heading is the place and level of a title in plain text."""
+
+    start: int
+    end: int
+    level: int
+
+
 def prose_document(url: str, text: str, is_org: bool = False) -> Document:
-    headings = underlined_headings(text)
+    headings = _underlined_headings(text)
     starts = [heading.start for heading in headings]
     openings = [
         opening
@@ -122,3 +141,49 @@ def _definitions(text: str, blocks: list[Block]) -> tuple[Part, ...]:
             blocks[index] = block._replace(level=level + len(open_ends))
             parts.append(part)
     return tuple(parts)
+
+
+def _underlined_headings(text: str) -> list[Heading]:
+    """Find underlined titles. As in reStructuredText, each new style of line is one level deeper."""
+    headings: list[Heading] = []
+    levels: dict[tuple[str, bool], int] = {}
+    for underline in _UNDERLINE.finditer(text):
+        line, title_start = underline["line"], text.rfind("\n", 0, underline.start()) + 1
+        title, start = text[title_start : underline.start()].rstrip(), title_start
+        if is_overlined := text.endswith(f"{line}\n", 0, title_start):
+            start = text.rfind("\n", 0, title_start - 1) + 1
+        follows_heading = bool(headings) and headings[-1].end + 1 == start
+        if headings and start < headings[-1].end:
+            start, is_overlined, follows_heading = title_start, False, True
+        opens_paragraph = follows_heading or not text[text.rfind("\n", 0, max(start - 1, 0)) + 1 : start].strip()
+        is_measured = 0 <= len(line) - len(title) <= (80 if is_overlined else 4) and (len(line) > 2 or title.isalpha())
+        is_title = _TITLE.fullmatch(title.lstrip() if is_overlined else title) and any(map(str.isalnum, title))
+        if (
+            is_title
+            and opens_paragraph
+            and (is_measured or (line[:3] in ("===", "---", "~~~") and _LOOSE_TITLE.fullmatch(title)))
+        ):
+            level = levels.setdefault((line[0], is_overlined), min(len(levels) + 1, 6))
+            headings.append(Heading(start, underline.end(), level))
+    return headings
+
+
+def prose_blocks(text: str, headings: Sequence[Heading] | None = None) -> list[Block]:
+    """Make a block of each paragraph and of each of `headings`, which are by default the underlined titles."""
+    blocks: list[Block] = []
+    shares_blocks = text.count("\n\n") > _MANY_PARAGRAPHS
+
+    def add_paragraphs(start: int, end: int) -> None:
+        if shares_blocks:
+            add_pieces(blocks, text, "paragraph", start, end)
+            return
+        for paragraph in PARAGRAPH.finditer(text, start, end):
+            add_block(blocks, text, "paragraph", *paragraph.span())
+
+    position = 0
+    for start, end, level in _underlined_headings(text) if headings is None else headings:
+        if start >= position:
+            add_paragraphs(position, start)
+            add_block(blocks, text, "heading", start, position := end, level)
+    add_paragraphs(position, len(text))
+    return blocks

@@ -76,6 +76,8 @@ class _TooLargeError(Exception):
 
 def split_into_units(dom: Dom) -> PageUnits | None:
     """Cut a page into units, or return None if it has more than MAX_UNITS."""
+    if len(dom.tagged("p", "pre", *HEADINGS)) > MAX_UNITS:  # Counting spares a long page a tenth of its conversion.
+        return None
     splitter = _Splitter(dom)
     try:
         splitter.add_box(dom.body, "body", None, _MAX_DEPTH)
