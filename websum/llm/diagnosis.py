@@ -79,12 +79,10 @@ def _name(listing: Listing, name: str, outcome: list[Finding]) -> Finding:
         listed = f" It lists {names}." if names else ""
         return Finding("model name", "ok", f"The server answered to {name}.{listed}")
     if not listing.models:
-        return Finding(
-            "model name", "warn", "The server lists no models.", "Load one, and check that BASE_URL ends in /v1."
-        )
-    return Finding(
-        "model name", "warn", f"{name} is not listed.", f"Set MODEL_NAME to one of: {names or 'those that it lists'}."
-    )
+        fix = "Load one, and check that BASE_URL ends in /v1."
+        return Finding("model name", "warn", "The server lists no models.", fix)
+    fix = f"Set MODEL_NAME to one of: {names or 'those that it lists'}."
+    return Finding("model name", "warn", f"{name} is not listed.", fix)
 
 
 async def _window(model: Model) -> Finding:

@@ -199,12 +199,8 @@ class Dialect:
     def adapt(self, refusal: Refusal, sent: dict[str, Any], schema: Schema | None) -> bool:
         """Learn from a refusal of `sent`. Return whether the next request will differ."""
         field = refusal.blamed_field(sent) if sent else None
-        if (
-            not field
-            and "reasoning_effort" in sent
-            and refusal.blames_request
-            and _ABOUT_THOUGHTS.search(refusal.words)
-        ):
+        is_about_thoughts = refusal.blames_request and _ABOUT_THOUGHTS.search(refusal.words)
+        if not field and is_about_thoughts and "reasoning_effort" in sent:
             field = "reasoning_effort"  # Ollama and Gemini call it by other names.
         if field in ("max_tokens", "max_completion_tokens") and 0 < refusal.answer_limit < sent[field]:
             self._answer_limit = refusal.answer_limit

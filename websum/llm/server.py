@@ -145,7 +145,7 @@ class ModelServer:
         """Ask the server again, and decide how long its reply holds. A doubted server is asked without the key."""
         if self._is_doubted:
             async with aclosing(await in_thread(_connect, self._settings, with_key=False)) as connection:
-                reply = await _ask_for_models(connection)
+                reply = await _get(connection, f"{connection.api_root}/models")
             self._is_doubted = not _lists_models(reply)
             listing = Listing(refusal=reply if isinstance(reply, Refusal) else None)
         if not self._is_doubted:
@@ -186,11 +186,6 @@ def _not_a_model_server(refusal: Refusal | None) -> ModelError:
     return ModelError("no_model", f"BASE_URL is not used, as it {why}.", "If it is your model's, set WEBSUM_BASE_URL.")
 
 
-async def _ask_for_models(connection: Connection) -> Any:
-    """Return the server's JSON, or its Refusal."""
-    return await _get(connection, f"{connection.api_root}/models")
-
-
 def _lists_models(reply: Any) -> bool:
     """Tell whether a reply lists models as OpenAI does. Another API may have `/models` too, with numbered records."""
     return isinstance(reply, dict) and any(
@@ -202,7 +197,7 @@ def _lists_models(reply: Any) -> bool:
 
 
 async def _read_listing(connection: Connection, name: str) -> Listing:
-    listed = await _ask_for_models(connection)
+    listed = await _get(connection, f"{connection.api_root}/models")
     refusal = listed if isinstance(listed, Refusal) else None
     if refusal and (refusal.status < 0 or refusal.is_loading):
         return Listing(refusal=refusal)
@@ -238,6 +233,7 @@ async def _read_router(connection: Connection, root: str, models: tuple[str, ...
 
 
 async def _get(connection: Connection, url: str, **query: str) -> Any:
+    """Return the server's JSON, or its Refusal."""
     try:
         async with asyncio.timeout(_LOOKUP_SECONDS):
             return await connection.get(url, **query)

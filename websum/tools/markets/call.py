@@ -19,16 +19,13 @@ from websum.core.render import as_json
 from websum.core.reply import Reply, build_reply
 from websum.core.result import Result, Source
 from websum.runtime.deadline import in_thread
+from websum.search import SearchAnswer, SearchQuery
 from websum.text.plural import plural
 from websum.tools.arguments import Arguments
 from websum.tools.base import Call
 from websum.tools.markets.gateway import AskSource, Gateway, Parser
 from websum.tools.markets.sources import SOURCES, refusal
 from websum.tools.markets.trading_days import iso_time, short_time
-
-if TYPE_CHECKING:
-    from websum.search import SearchAnswer, SearchQuery
-
 
 Value = TypeVar("Value")
 Excerpts = Callable[[int], list[Passage]]  # It is given the room that the rows leave.

@@ -8,26 +8,22 @@ import re
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import parse_qs, quote, urlencode, urlsplit
 from zoneinfo import ZoneInfo
 
 from websum.convert.feeds import FeedEntry, read_feed, without_tags
 from websum.convert.sniff import decode
 from websum.core.download import Download
-from websum.core.errors import WebsumError
 from websum.net.urls import owner_domain, without_tracking
 from websum.runtime.deadline import in_thread
+from websum.search import Hit, SearchQuery
 from websum.text.words import terms
 from websum.tools.markets.call import MarketCall
 from websum.tools.markets.parsing import Parsed, matching, optional_text, read_rows, text
 from websum.tools.markets.sources import SOURCES
 from websum.tools.markets.symbols import for_yahoo, mention_pattern, with_separator
 from websum.tools.markets.trading_days import EASTERN, eastern_date
-
-if TYPE_CHECKING:
-    from websum.net.downloader import Downloader
-    from websum.search import Hit
 
 MARKET_FEEDS = {
     "cnbc": "https://www.cnbc.com/id/100003114/device/rss/rss.html",
@@ -180,7 +176,7 @@ async def collect_headlines(
         return denied and yahoo_answered and not any(symbol in copy.symbols for copy in copies)
 
     titles = dict.fromkeys(SOURCES[request.source].title for request in found)
-    refused = await in_thread(_refused_links, market.call.services.downloader, copies)
+    refused = await in_thread(_refused_links, market, copies)
     return Headlines(
         [copy for copy in copies if copy.url not in refused],
         list(titles),
@@ -189,16 +185,10 @@ async def collect_headlines(
     )
 
 
-def _refused_links(downloader: Downloader, copies: list[Headline]) -> set[str]:
+def _refused_links(market: MarketCall, copies: list[Headline]) -> set[str]:
     """As in a search, the domain lists hold for what a source links to as well as for the source."""
-    refused = set()
-    for url in {copy.url for copy in copies}:
-        try:
-            downloader.check(url)
-        except WebsumError as error:
-            if error.code in ("domain_blocked", "domain_not_allowed"):
-                refused.add(url)
-    return refused
+    admits = SearchQuery("").under(market.call.settings).admits
+    return {copy.url for copy in copies if not admits(copy.url)}
 
 
 def _requests_for(symbols: list[str], query: str, days: int, with_market: bool) -> list[_FeedRequest]:
@@ -237,8 +227,6 @@ async def _read_feed(market: MarketCall, request: _FeedRequest) -> Feed | None:
 
 async def _search(market: MarketCall, request: _FeedRequest, since: datetime) -> Feed | None:
     """The search provider's news, in the form of a feed."""
-    from websum.search import SearchQuery
-
     query = SearchQuery(request.url, _SEARCH_RESULTS, start_date=since.date(), category="news", max_requests=1)
     if (answer := await market.search(query, request.symbol)) is None:
         return None

@@ -11,20 +11,18 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from websum.core.errors import DownloadError, WebsumError
 from websum.net.pacing import Allowance, Retries, Throttle
 from websum.reader.fetcher import SharedWork
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import in_thread
+from websum.search import SearchAnswer, SearchQuery
 from websum.services import Services
 from websum.tools.markets.parsing import MALFORMED, Parsed
 from websum.tools.markets.sources import HOUR, MINUTE, MarketSource
 from websum.version import VERSION
-
-if TYPE_CHECKING:
-    from websum.search import SearchAnswer, SearchQuery
 
 Value = TypeVar("Value")
 Parser = Callable[[bytes], Parsed[Value]]
