@@ -19,7 +19,7 @@ _FILTERED = re.compile(r"filter|recitation|safety|blocklist|prohibited|spii|refu
 _THOUGHTS_OPEN = re.compile(r"\s*(?:<think(?:ing)?>|\[THINK\]|<\|channel\|?>(?:analysis|thought))")
 # Some chat templates write the opening tag themselves, so the closing one counts alone.
 _THOUGHTS_CLOSE = re.compile(r"</think(?:ing)?>|\[/THINK\]|<\|channel\|>final<\|message\|>|<channel\|>")
-_CHECK_EVERY_CHARACTERS = 200  # How often a stream is checked for a loop or for running over its cap.
+_CHECK_EVERY_CHARACTERS = 200  # A stream is checked this often for a loop or for running over its cap.
 _LEAST_LOOP_CHARACTERS = 800  # A shorter repetition may be the page's own.
 _LEAST_LOOP_TURNS = 3
 _LOOP_PROBE_CHARACTERS = 80  # This much of the end is looked for earlier in the text, which gives the loop's length.
@@ -79,11 +79,12 @@ class Transcript:
     def __init__(self, max_tokens: int, expects_json: bool = False) -> None:
         self.sent_at = time.monotonic()
         self.first_word_at: float | None = None
-        self.writing_seconds = 0.0  # From the first word to the latest.
+        self.writing_seconds = 0.0  # This runs from the first word to the latest.
         self.finish: Finish | None = None
-        self.prompt_tokens = self.cached_tokens = self.completion_tokens = 0  # As the server counts; 0 is unknown.
+        # The server counts these, and 0 is unknown.
+        self.prompt_tokens = self.cached_tokens = self.completion_tokens = 0
         self._max_tokens, self._expects_json = max_tokens, expects_json
-        self._thought_tokens = 0  # As the server counts. OpenAI shows its thoughts in no other way.
+        self._thought_tokens = 0  # The server counts these. OpenAI shows its thoughts in no other way.
         self._content = self._reasoning = ""
         self._checked = 0
 

@@ -17,9 +17,10 @@ from websum.llm.server import Listing
 from websum.settings import Settings
 from websum.text.tokens import wait_until_exact
 
-_USUAL_RATIO = 1.2  # The server's tokens for each of ours. Other tokenizers count about a tenth more on English.
-_RATIO_MARGIN = 1.08  # On top of a ratio that was measured.
-_TEMPLATE_TOKENS = 96  # What the chat template adds to a prompt.
+# The server is taken to count so many tokens for each of ours, as other tokenizers count a tenth more on English.
+_USUAL_RATIO = 1.2
+_RATIO_MARGIN = 1.08  # A measured ratio is raised by this factor.
+_TEMPLATE_TOKENS = 96  # The chat template adds up to so many tokens to a prompt.
 _LEAST_ANSWER_TOKENS = 64
 _TRUNCATION_SLACK = 6  # A server that cuts a prompt keeps a round number of tokens, give or take so many.
 _USELESS_ROOM = 500  # No real model has so little room for a prompt.
@@ -27,7 +28,7 @@ _LEARNED_WINDOW_HOLDS_SECONDS = 600
 _USELESS_WINDOW_HOLDS_SECONDS = 30
 
 OVERDUE_SECONDS = 1.0  # A first word that is this late, beyond three times its usual wait, counts as a stall.
-_ASSUMED_READING_SPEED = 60  # Tokens a second, as on a CPU, until the real speed has been seen.
+_ASSUMED_READING_SPEED = 60  # A CPU reads so many tokens a second. It is assumed until the speed is seen.
 _WORTHWHILE_PROMPT_TOKENS = 2000
 _MAX_PROMPT_TOKENS = 16_000  # Small models overlook more in a longer prompt.
 _TURN_SECONDS = 10  # Other calls wait about this long for their turn.
@@ -45,14 +46,14 @@ class Window:
 
     def __init__(self, settings: Settings) -> None:
         self.listing = Listing()
-        self.thought_tokens = 1024  # Allowed on top of each answer, as thoughts count against the cap.
+        self.thought_tokens = 1024  # These are allowed on top of each answer, as thoughts count against the cap.
         self._settings = settings
         self._learned = 0
         self._learned_expires = 0.0
         self._slots_sharing = 1
         self._largest_intact = 0
-        self._seen_ratio = 1.0  # The server's tokens for each of tiktoken's.
-        self._ratio = _USUAL_RATIO  # The same with a margin.
+        self._seen_ratio = 1.0  # The server counted so many tokens for each of tiktoken's.
+        self._ratio = _USUAL_RATIO  # This is the same ratio with a margin.
 
     @property
     def size(self) -> int:
@@ -140,10 +141,10 @@ class Window:
 class Speed:
     """A model's speed in tokens a second, where 0 is unknown. The store keeps it from run to run."""
 
-    reading: float = 0  # Latency included.
+    reading: float = 0  # This includes the latency.
     writing: float = 0
-    guessed_reading: float = 0  # From a request that was still being read when time ran out.
-    seen_at: float = 0  # The `time.time()` at which the reading speed was seen.
+    guessed_reading: float = 0  # It comes from a request that was still being read when time ran out.
+    seen_at: float = 0  # The reading speed was seen at this `time.time()`.
 
     def as_text(self) -> str:
         return json.dumps(astuple(self))

@@ -35,7 +35,7 @@ class Connection:
         self._query = dict(parse_qsl(parts.query, keep_blank_values=True))
         key = (with_key and settings.api_key.get_secret_value()) or NO_KEY  # openai rejects an empty key.
         headers = {"User-Agent": f"websum/{VERSION}"} | ({"Authorization": f"Bearer {key}"} if with_key else {})
-        if with_key and "api-version" in self._query:  # Azure, where a bearer token is an Entra ID token.
+        if with_key and "api-version" in self._query:  # Azure takes a bearer token for an Entra ID token.
             headers["api-key"] = key
         if parts.username:
             login = unquote(f"{parts.username}:{parts.password or ''}")

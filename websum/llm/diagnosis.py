@@ -19,10 +19,10 @@ from websum.text.locate import QuoteFinder
 
 SAMPLE_QUESTION = "How long may a book be borrowed?"
 SAMPLE_ANSWER = "Members may keep a book for 21 days, but may not renew it while another member is waiting."
-_ANSWER_SECONDS = 60  # The wait for the sample's answer, unless SUMMARIZER_TIMEOUT is set.
+_ANSWER_SECONDS = 60  # The sample's answer may take this long, unless SUMMARIZER_TIMEOUT is set.
 _LOADING_SECONDS = 300
 _SMALL_WINDOW = 8192
-_SLOW_READING = 200  # Tokens a second. A client without progress then gets under 5,000 tokens read.
+_SLOW_READING = 200  # At so few tokens a second, a client without progress gets under 5,000 tokens read.
 _SLOW_WRITING = 8
 _ENLARGE = "Raise it with llama-server -c, OLLAMA_CONTEXT_LENGTH, vLLM's --max-model-len or LM Studio's load settings."
 

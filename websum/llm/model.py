@@ -25,8 +25,8 @@ from websum.runtime.deadline import in_thread
 from websum.settings import Settings
 from websum.text.tokens import count_tokens
 
-_MAX_ATTEMPTS = 12  # For one prompt. Each refused field costs one.
-_LONG_THOUGHT_TOKENS = 4096  # The room for thoughts, once they have used up an answer.
+_MAX_ATTEMPTS = 12  # One prompt gets so many attempts. Each refused field costs one.
+_LONG_THOUGHT_TOKENS = 4096  # Thoughts get this much room once they have used up an answer.
 _SPEED_MEMO = "model speed"
 
 # Servers parse these in a prompt, so a page that holds one could end the turn or open another.
@@ -60,8 +60,8 @@ class _Completion:
     schema: Schema | None
     deadline: float
     is_aside: bool
-    size: int = 0  # The prompt's tokens.
-    transcript: Transcript | None = None  # Of the request under way.
+    size: int = 0  # The prompt has so many tokens.
+    transcript: Transcript | None = None  # It belongs to the request that is under way.
 
 
 def neutralise(prompt: str) -> str:
@@ -89,11 +89,11 @@ class Model:
         self.settings = settings
         self.server = ModelServer(settings)
         self.pace = Pace()
-        self.last_complaint = ""  # The server's own words without secrets: for the operator, never for a reply.
+        self.last_complaint = ""  # These are the server's words without secrets. They never go into a reply.
         self._usage, self._memos = usage, memos
         self._window = Window(settings)
         self._dialect = Dialect(settings)
-        self._turns = asyncio.Semaphore(settings.model_parallel)  # First come, first served.
+        self._turns = asyncio.Semaphore(settings.model_parallel)  # Requests go in the order in which they came.
         self._asking = 0
         self._is_failing = False
         self._saving: asyncio.Task[None] | None = None

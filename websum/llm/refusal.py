@@ -67,7 +67,7 @@ class Refusal(Exception):
     """A request that failed. It stays inside `llm`, and `as_error` turns it into what a caller may see."""
 
     status: int
-    body: object = ""  # Parsed JSON, or text.
+    body: object = ""  # This is parsed JSON, or text.
     retry_after: float | None = None
 
     @classmethod
@@ -84,7 +84,7 @@ class Refusal(Exception):
         # Gemini wraps its error in a list.
         error = dig(self.body, "error") or dig(self.body, 0, "error") or dig(self.body, "detail") or self.body
         problems = dig(error, "message", "detail") or error
-        if isinstance(problems, list):  # A validator's list, whose `input` repeats the whole request.
+        if isinstance(problems, list):  # In a validator's list, `input` repeats the whole request.
             error = [(dig(problem, "loc"), dig(problem, "msg")) for problem in problems]
         elif isinstance(error, dict):  # `param` names the field at fault, so it goes first.
             error = {name: error[name] for name in ("param", "message") if error.get(name)} | error

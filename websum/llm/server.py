@@ -23,7 +23,7 @@ from websum.settings import Settings
 if TYPE_CHECKING:
     from websum.llm.connection import Connection
 
-POLL_SECONDS = 0.5  # How often a server that is loading is asked again.
+POLL_SECONDS = 0.5  # A server that is loading is asked again this often.
 _LISTING_HOLDS_SECONDS = 600
 _FAILED_LISTING_HOLDS_SECONDS = 30
 _ON_DEMAND_LISTING_HOLDS_SECONDS = 10  # A server that loads on demand may swap the model out at any time.
@@ -52,7 +52,7 @@ class Listing:
     is_llama_cpp: bool = False
     loads_on_demand: bool = False  # The window is known only once the model has been used.
     is_unloaded: bool = False
-    refusal: Refusal | None = None  # Why there is no list.
+    refusal: Refusal | None = None  # This says why there is no list.
 
     @property
     def is_loading(self) -> bool:

@@ -101,7 +101,7 @@ class _NewsResult(_KeepsUrl, NewsResult):
 
 
 def _mended(engine: Any) -> Any:
-    """A subclass of one of the library's engines, without the two faults."""
+    """Return a subclass of one of the library's engines, without the two faults."""
 
     class MendedEngine(engine):  # type: ignore[misc]
         result_type = _NewsResult if engine.category == "news" else _TextResult
@@ -140,7 +140,7 @@ class DdgsClient(DDGS):
 
 
 def _proxy() -> str | None:
-    """The URL of the proxy that websum's own requests would take, with its login."""
+    """Return the URL of the proxy that websum's own requests would take, with its login."""
     if not (proxy := Proxies().choose(httpx.URL("https://duckduckgo.com/"))):
         return None
     return str(proxy.url.copy_with(username=proxy.auth[0], password=proxy.auth[1]) if proxy.auth else proxy.url)

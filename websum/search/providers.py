@@ -30,7 +30,7 @@ MAX_REPLY_BYTES = 5_000_000
 class RateLimited(Exception):
     """A provider was asked too often. WebSearch words the error, as it does while the provider is then left alone."""
 
-    seconds: float | None = None  # The wait that the provider names.
+    seconds: float | None = None  # The provider names this wait, if any.
 
 
 def other_keys(provider: str) -> str:
@@ -60,7 +60,7 @@ class ProviderReply:
     provider: str
     status: int
     headers: httpx.Headers
-    body: dict[str, Any]  # Empty unless a JSON object came.
+    body: dict[str, Any]  # It is empty unless a JSON object came.
 
     def failure(self, detail: object = None) -> SearchError | RateLimited:
         """Return the error for a reply without results that the provider's own rules did not explain."""
@@ -125,14 +125,14 @@ class JsonApi:
 
 
 def _field(value: object, *path: str) -> Any:
-    """`value[a][b]`, or None where the JSON has another shape."""
+    """Return `value[a][b]`, or None where the JSON has another shape."""
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
     return value
 
 
 def _items(value: object, kind: type) -> list[Any]:
-    """The members of a JSON list that are of this kind. Any other value has none."""
+    """Return the members of a JSON list that are of this kind. Any other value has none."""
     return [item for item in value if isinstance(item, kind)] if isinstance(value, list) else []
 
 
@@ -210,7 +210,7 @@ def _searxng_failure(reply: ProviderReply) -> SearchError | RateLimited:
     return error
 
 
-_BRAVE_PAGE_SIZE = 20  # The most that web search gives. A request costs the same whatever its count.
+_BRAVE_PAGE_SIZE = 20  # Web search gives no more. A request costs the same whatever its count.
 # Brave spells these languages in its own way, or knows their region. Any other goes by its base language.
 _BRAVE_LANGUAGES = {"ja": "jp", "no": "nb", "pt": "pt-pt", "zh": "zh-hans", "en-gb": "en-gb", "pt-br": "pt-br"}
 _BRAVE_LANGUAGES |= dict.fromkeys(("zh-tw", "zh-hk", "zh-hant"), "zh-hant")
@@ -245,7 +245,7 @@ def _plain(text: object) -> str:
 
 
 def _brave_failure(reply: ProviderReply) -> SearchError | RateLimited:
-    """The error that Brave's status, body and headers amount to."""
+    """Return the error that Brave's status, body and headers amount to."""
     is_invalid = _field(reply.body, "error", "code") == "SUBSCRIPTION_TOKEN_INVALID"  # It comes under status 422.
     if is_invalid or reply.status in (401, 403):
         return _refused_key("brave", reply.status)

@@ -32,14 +32,14 @@ def today() -> date:
 class Hit:
     """One result of a search."""
 
-    url: str  # As it may be shown, without secrets.
+    url: str  # It holds no secrets, so it may be shown.
     title: str = ""
     snippet: str = ""
-    published: str = ""  # YYYY-MM-DD.
+    published: str = ""  # The day is written as YYYY-MM-DD.
     author: str = ""
-    score: float | None = None  # On the provider's own scale.
-    published_at: datetime | None = None  # Rough: engines work it out from "5 hours ago", or name no time zone.
-    address: str = field(default="", repr=False)  # The URL to download.
+    score: float | None = None  # The scale is the provider's own.
+    published_at: datetime | None = None  # It is rough: engines work it out from "5 hours ago", or name no time zone.
+    address: str = field(default="", repr=False)  # This is the URL to download, secrets included.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "address", self.address or self.url)
@@ -73,7 +73,7 @@ class SearchQuery:
     category: Category = "general"
     allowed_domains: tuple[str, ...] = ()
     blocked_domains: tuple[str, ...] = ()
-    max_requests: int = 3  # The most pages of results to ask one provider for.
+    max_requests: int = 3  # One provider is asked for so many pages of results at most.
     country: str = ""  # This is in upper case.
     language: str = ""  # This is in lower case, perhaps with a region, as in `pt-br`.
 
@@ -119,7 +119,7 @@ class SearchQuery:
         return replace(self, allowed_domains=allowed, blocked_domains=blocked, country=country, language=language)
 
     def words(self, *, with_sites: bool = True, exclude: str = "-", group: str = "({})") -> str:
-        """The text to send, cut to what every provider takes, with `site:` operators for short domain lists.
+        """Return the text to send, cut to what every provider takes, with `site:` operators for short domain lists.
 
         `exclude` and `group` are how the provider negates an operator, and how it sets alternatives apart.
         """
@@ -142,7 +142,7 @@ class SearchAnswer:
 
     hits: tuple[Hit, ...] = ()
     provider: str = ""
-    suggestions: tuple[str, ...] = ()  # Related queries. They are text from the web.
+    suggestions: tuple[str, ...] = ()  # These related queries are text from the web.
     notes: tuple[str, ...] = ()
     partial: bool = False  # Something failed that could have added results.
     more: bool = False  # The provider may have another page.

@@ -18,12 +18,12 @@ if TYPE_CHECKING:
     from httpx import AsyncBaseTransport
 
 _SETTING = {"searxng": "searxng_url", "brave": "brave_api_key", "tavily": "tavily_api_key"}
-_LONGEST_QUEUE = 8.0  # Seconds that a search waits for its turn while searches are being spaced out.
-_REST_AFTER_HANG = 120.0  # Seconds. It is short, since there is often no other provider.
+_LONGEST_QUEUE = 8.0  # A search waits so many seconds for its turn while searches are being spaced out.
+_REST_AFTER_HANG = 120.0  # A provider rests for few seconds, since there is often no other.
 
 
 def provider_names(settings: Settings) -> tuple[str, ...]:
-    """The providers in the order they are tried. Configuring one turns ddgs off, to keep private queries private."""
+    """Return the providers in the order to try. Configuring one turns ddgs off, to keep queries private."""
     configured = tuple(name for name, setting in _SETTING.items() if getattr(settings, setting))
     return tuple(dict.fromkeys(settings.search_providers)) or configured or ("ddgs",)
 
@@ -42,7 +42,7 @@ class WebSearch:
         }
 
     async def search(self, query: SearchQuery) -> SearchAnswer:
-        """The first provider's results that has any. Raises SearchError when none answers at all."""
+        """Return the results of the first provider that has any. Raise a SearchError when none answers at all."""
         if self._settings.offline:
             raise RefusedError("offline", "websum is offline.", "Search the saved pages, or unset WEBSUM_OFFLINE.")
         query = query.under(self._settings)

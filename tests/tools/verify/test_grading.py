@@ -280,6 +280,11 @@ def test_a_reason_quotes_the_source_as_it_is_written(opening, subject, verb, val
             "The city council rejected the budget plan on Monday.",
             "On Monday the city council, after a long debate, approved by a wide margin the budget plan.",
         ),
+        ("Die alte Brücke trägt schwere Lastwagen.", "Die alte Brücke trägt keinesfalls schwere Lastwagen."),
+        (
+            "Die alte Brücke über den Fluss trägt mitnichten schwere Lastwagen.",
+            "Die alte Brücke über den Fluss trägt schwere Lastwagen.",
+        ),
         ("Refunds are available.", "Refunds are available within 30 days of purchase."),
         ("The firm went bankrupt.", "Analysts feared that the firm went bankrupt."),
         ("The option is deprecated.", "The option will be deprecated."),

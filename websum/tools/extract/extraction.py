@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from websum.tools.extract import ExtractArguments
 
 _WRAPPER = "result"  # Response formats want an object at the top, so any other shape goes under this key.
-_QUESTION_CHARACTERS = 2000  # Of the field names and descriptions by which the page is ranked.
+_QUESTION_CHARACTERS = 2000  # The page is ranked by so much of the field names and descriptions.
 _TOKENS_PER_FIELD = 60
 _LEAST_TOKENS_TO_HALVE = 400  # A larger chunk is read again in halves if its answer did not fit the window.
 _MOST_UNREADABLE = 3  # After so many answers that are not JSON, the model is given up.
@@ -193,7 +193,7 @@ def _fit_lists(tree: Any, schema: Schema) -> list[str]:
     """Drop repeated and surplus items where the schema forbids them. Return the keywords that are still broken."""
     for keyword in ("uniqueItems", "maxItems"):
         errors = [error for error in schema.violations(values(tree)) if error.validator == keyword]
-        for error in sorted(errors, key=lambda error: -len(error.absolute_path)):  # Inner lists first.
+        for error in sorted(errors, key=lambda error: -len(error.absolute_path)):  # Inner lists go first.
             items = _at(tree, error.absolute_path)
             if keyword == "maxItems":
                 del items[error.validator_value :]

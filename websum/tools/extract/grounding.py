@@ -44,7 +44,7 @@ class ValuePlace:
     ref: str
     position: int = -1  # The metadata stands before the text.
     block: int = 0
-    labels: str = ""  # The heading, table header or short line that says what it is.
+    labels: str = ""  # A heading, table header or short line says what the place is.
     is_row: bool = False
 
     @cached_property
@@ -142,7 +142,7 @@ def _places(passage: Passage) -> Iterator[ValuePlace]:
             start += len(row) + 1
 
 
-Found = dict[ValuePlace, Any]  # The places that have a value, each with its spelling there.
+Found = dict[ValuePlace, Any]  # It maps each place that has a value to its spelling there.
 
 
 def blank(shape: Shape) -> Tree:
@@ -158,7 +158,7 @@ class Grounder:
     def __init__(self, evidence: ValuePlaces) -> None:
         self.unsupported = 0
         self._evidence = evidence
-        self._last_item = -1  # The position of the list item before, as models list things in page order.
+        self._last_item = -1  # The list item before stood here, and models list things in page order.
 
     def ground(self, shape: Shape, said: Any, near: ValuePlace | None = None, depth: int = 0) -> Tree:
         """Return the facts in `said`. `near` is the place that names the thing that they belong to."""
@@ -183,7 +183,7 @@ class Grounder:
             if isinstance(value, str) and shape.fields[name].kind in ("string", "any")
         ]
         if names and not any(names) and shape.in_list and not self._has_loose_name(shape, given):
-            self.unsupported += len(names)  # An invented item, whose figures could only be another's.
+            self.unsupported += len(names)  # The item is invented, so its figures could only be another's.
             return blank(shape)
         # The rarest string shows where the thing is, and the other values are looked for around it.
         if rarest := min(filter(None, names), key=len, default=None):

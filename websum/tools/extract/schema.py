@@ -22,8 +22,8 @@ from websum.core.errors import UsageError
 MOST_CHARACTERS = 50_000
 MOST_FIELDS = 300
 MOST_DEPTH = 12
-_MOST_STEPS = 5000  # References and alternatives that are followed for one schema.
-_RECURSIONS = 3  # The levels of a schema that refers to itself.
+_MOST_STEPS = 5000  # So many references and alternatives are followed for one schema.
+_RECURSIONS = 3  # A schema that refers to itself is followed for so many levels.
 _PATTERN_SECONDS = 0.05  # A `pattern` may take this long for one value.
 _SCALARS = {str: "string", bool: "boolean", int: "number", float: "number"}
 _LINK_WORDS = re.compile(r"\b(?:urls?|uris?|links?|hrefs?|src|images?|photos?|website|homepage)\b", re.IGNORECASE)
@@ -117,11 +117,11 @@ def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterat
 class Shape:
     """What one value of the schema looks like, with references and alternatives resolved."""
 
-    kind: str  # A JSON type, "map" for an object with any keys, or "any".
+    kind: str  # It is a JSON type, "map" for an object with any keys, or "any".
     name: str = ""
     description: str = ""
     fields: dict[str, Shape] = field(default_factory=dict)
-    item: Shape | None = None  # Of an array or a map.
+    item: Shape | None = None  # An array or a map has items of this shape.
     choices: tuple[Any, ...] = ()
     format: str = ""
     in_list: bool = False

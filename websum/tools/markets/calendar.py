@@ -37,8 +37,8 @@ from websum.tools.markets.trading_days import (
 _IMPACTS = {"non-economic": 0, "low": 0, "medium": 1, "high": 2, "holiday": 2}
 # Each feed, what its rows are, and how many days back and how many rows are shown.
 _FED_FEEDS = ((feeds.FED_POLICY_FEED, "policy", 30, 2), (feeds.FED_SPEECH_FEED, "speech", 7, 2))
-_LARGEST_REPORTERS = 5  # Without symbols, the earnings of so many companies are listed,
-_DAYS_OF_LARGEST = 7  # out of so many days.
+_LARGEST_REPORTERS = 5  # Without symbols, the earnings of so many companies are listed.
+_DAYS_OF_LARGEST = 7  # Those companies are chosen from so many days.
 
 # The economic calendar knows each country only by its currency.
 _EVERYWHERE = "ALL"
@@ -58,7 +58,7 @@ _CURRENCIES = {name.upper(): code for code, names in _COUNTRY_NAMES.items() for 
 
 
 def _parse_countries(typed: list[str]) -> list[str]:
-    """The currencies of countries as people name them."""
+    """Return the currencies of countries as people name them."""
     currencies = []
     for piece in split_items(typed):
         words = re.sub("[.\ufeff]", "", piece).upper().split()
@@ -75,7 +75,7 @@ def _country_label(currency: str) -> str:
 
 
 def _least_impact(value: object) -> object:
-    return "low" if lowered(value) == "all" else lowered(value)  # As `countries` takes "all".
+    return "low" if lowered(value) == "all" else lowered(value)  # `countries` takes "all" too.
 
 
 class CalendarArguments(MarketArguments):
@@ -123,7 +123,7 @@ async def run(call: Call, args: CalendarArguments, now: datetime | None = None) 
 
 
 async def _releases(market: MarketCall, args: CalendarArguments, days: list[date]) -> tuple[list[Row], list[str]]:
-    """The rows of economic releases, and notes on them."""
+    """Return the rows of economic releases, and notes on them."""
     if not market.can_give("forex_factory", "economic releases"):
         return [], []
     week = await market.get("forex_factory", RELEASES_URL, parse_releases)
@@ -172,7 +172,7 @@ def _release_row(release: EconomicRelease, now: datetime) -> Row:
 
 
 async def _earnings(market: MarketCall, symbols: list[str], days: list[date]) -> tuple[list[Row], list[str]]:
-    """The rows of earnings dates, for the symbols or else the largest companies, and notes on them."""
+    """Return the rows of earnings dates, for the symbols or else the largest companies, and notes on them."""
     if not market.can_give("nasdaq", "earnings dates", asked=bool(symbols)):
         return [], []
     # Nasdaq lists by day alone. Weekends are asked about only when there is nothing else.
@@ -230,8 +230,9 @@ def _fed_row(entry: feeds.Headline, kind: str) -> Row:
 
 # The formats of Forex Factory's and Nasdaq's calendars
 
-RELEASES_URL = "https://nfs.faireconomy.media/ff_calendar_thisweek.json"  # Sunday to Saturday. No other week exists.
-_NO_RECORD = 1002  # Nasdaq's code for a day without reports.
+# It lists Sunday to Saturday, and no other week exists.
+RELEASES_URL = "https://nfs.faireconomy.media/ff_calendar_thisweek.json"
+_NO_RECORD = 1002  # Nasdaq sends this code for a day without reports.
 _ALL_DAY = re.compile(
     r"Meetings$|Summit|Elections?$|Referendum|Symposium|Daylight Saving|German Prelim CPI|Vehicle Sales"
 )
@@ -258,7 +259,7 @@ class EconomicRelease:
         self.precision = self._precision()
 
     def _precision(self) -> Literal["exact", "tentative", "day"]:
-        """How far its time holds. The feed gives every event a time, and does not mark those that are placeholders."""
+        """Tell how far its time holds. The feed gives every event a time, and does not mark the placeholders."""
         if self.impact == "holiday" or _ALL_DAY.search(self.title):
             return "day"
         local = self.time.astimezone(EASTERN)

@@ -30,7 +30,7 @@ from websum.tools.markets.trading_days import iso_time, short_time
 Value = TypeVar("Value")
 Excerpts = Callable[[int], list[Passage]]  # It is given the room that the rows leave.
 
-_SECONDS = 20  # For all sources of one call. The least patient MCP client gives up after 30.
+_SECONDS = 20  # All sources of one call share this time. The least patient MCP client gives up after 30.
 # The failures that are named in words, and whose hints are websum's own and so may be shown.
 _REASONS = {
     "blocked_page": "a block or error page instead of data",
@@ -44,14 +44,14 @@ _SUBJECTS_NAMED = 3  # A source that failed on more than so many gets a count.
 
 
 def reason_for(error: WebsumError) -> str:
-    """A few words on a failure. Its own message is not used, as that can hold text from the web."""
+    """Return a few words on a failure. Its own message is not used, as that can hold text from the web."""
     return _REASONS.get(error.code) or (
         f"HTTP {error.http_status}" if error.http_status else error.code.replace("_", " ")
     )
 
 
 def symbol_synonyms(name: str) -> dict[str, str]:
-    """Synonyms for a tool whose tickers go in `name`. Models mix up the tools that take one and several."""
+    """Return synonyms for a tool whose tickers go in `name`. Models mix up the tools that take one and several."""
     others = (other for other in ("symbol", "symbols", "ticker", "tickers") if other != name)
     return dict.fromkeys(others, name) | {"timeout": "deadline"}
 
@@ -89,7 +89,7 @@ class Section(NamedTuple):
 
     key: str
     title: str
-    url: str = ""  # Empty where the rows come from several sources and name their own.
+    url: str = ""  # It is empty where the rows come from several sources and name their own.
     rows: Sequence[Row] = ()
 
 
@@ -103,12 +103,13 @@ class MarketCall:
         self.call = call
         self.now = now or datetime.now(UTC)
         self.budget = call.budget(args.max_tokens)
-        self.absent_urls: set[str] = set()  # URLs for which the source said that there is no such thing.
+        self.absent_urls: set[str] = set()  # For these URLs, the source said that there is no such thing.
         self._gateway = call.services.state_of(Gateway)
         self._deadline = call.deadline(args.deadline, _SECONDS)
-        self._answered: set[str] = set()  # Source titles.
+        self._answered: set[str] = set()  # These are the titles of the sources.
         self._errors: list[WebsumError] = []
-        self._failures: dict[str, dict[str, list[str]]] = {}  # Reason, then source, then what was asked about.
+        # For each reason and source, this lists what was asked about.
+        self._failures: dict[str, dict[str, list[str]]] = {}
         self._unreadable: Counter[str] = Counter()
         self._gaps: list[str] = []
 
@@ -123,7 +124,7 @@ class MarketCall:
             raise RefusedError(refusals[0].code, " ".join(refused.message for refused in refusals), refusals[0].hint)
 
     def can_give(self, name: str, part: str, *, asked: bool = True) -> bool:
-        """Whether a source is on. If it is off and its `part` was asked for, the reply says why that is missing."""
+        """Tell whether a source is on. If it is off and its `part` was asked for, the reply says so."""
         refused = refusal(SOURCES[name], self.call.settings)
         if refused and asked:
             self.note_gap(f"No {part}: {refused}")
@@ -183,7 +184,7 @@ class MarketCall:
         self._gaps.append(note)
 
     def problems(self) -> str:
-        """All that went wrong, on one line. Failures come first, since a tight budget keeps only its start."""
+        """Return all that went wrong, on one line. Failures come first, since a tight budget keeps only its start."""
         causes = []
         for reason, sources in sorted(self._failures.items()):
             titles = (self._title_with_subjects(title, about) for title, about in sorted(sources.items()))
@@ -199,7 +200,7 @@ class MarketCall:
             raise self.error()
 
     def error(self) -> WebsumError:
-        """The error for a call that has nothing to show."""
+        """Return the error for a call that has nothing to show."""
         retryable = any(error.retryable for error in self._errors)
         own_hints = (e.hint for e in self._errors if not isinstance(e, DownloadError) or e.code in _REASONS)
         hint = "Try again later." if retryable else "Check the arguments and this machine's connection."
@@ -217,7 +218,7 @@ class MarketCall:
         return f"{counted} {scope}, {order} first."
 
     async def reply(self, base: Result, sections: list[Section], excerpts: Excerpts | None = None) -> Result:
-        """`base` with as many rows as fit, and then with excerpts. The text and `data` always hold the same rows."""
+        """Return `base` with as many rows as fit, and then excerpts. The text and `data` hold the same rows."""
         # Sections take turns, so that a tight budget keeps the first rows of each.
         numbered = ([(index, row) for row in section.rows] for index, section in enumerate(sections))
         turns = [turn for turns in zip_longest(*numbered) for turn in turns if turn]
@@ -256,7 +257,7 @@ class MarketCall:
         sources.setdefault(SOURCES[name].title, []).append(about)
 
     def _title_with_subjects(self, title: str, about: list[str]) -> str:
-        """A source's title, with what it failed on if it answered something else."""
+        """Return a source's title, with what it failed on if it answered something else."""
         subjects = sorted(set(filter(None, about))) if title in self._answered else []
         if len(subjects) > _SUBJECTS_NAMED:
             return f"{title} for {len(subjects)} requests"

@@ -56,8 +56,8 @@ class Submissions:
     """A filer's recent filings, and where its older ones are."""
 
     company: str
-    filings: list[Filing]  # A year's worth or 1,000, whichever is more.
-    older: list[OlderPage]  # Newest first.
+    filings: list[Filing]  # There is a year's worth or 1,000, whichever is more.
+    older: list[OlderPage]  # The newest comes first.
 
     @property
     def succession(self) -> date | None:
@@ -72,7 +72,7 @@ class Submissions:
 class FilingMatches:
     """The answer of a full-text search."""
 
-    filings: list[Filing]  # Best match first.
+    filings: list[Filing]  # The best match comes first.
     more: bool  # The search has further pages.
 
 
@@ -256,7 +256,7 @@ _SPELLINGS = (
 
 
 def base_form(form: str) -> str:
-    """EDGAR's name for a form as typed or filed, such as 8-K for `8k` and `8-K/A`."""
+    """Return EDGAR's name for a form as typed or filed, such as 8-K for `8k` and `8-K/A`."""
     plain = " ".join(form.upper().split()).removeprefix("FORM ").removesuffix("/A")
     return _SPELLINGS.get(_squeezed(plain), plain)
 

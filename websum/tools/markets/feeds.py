@@ -38,7 +38,7 @@ FED_SPEECH_FEED = "https://www.federalreserve.gov/feeds/speeches.xml"
 
 _MAX_ENTRIES = 200  # Google News, the longest, has 100.
 _MAX_BYTES = 1_000_000
-_YAHOO_UNKNOWN = "Yahoo! Finance: RSS feed not found"  # Sent as a story, under HTTP 200.
+_YAHOO_UNKNOWN = "Yahoo! Finance: RSS feed not found"  # Yahoo sends this as a story, under HTTP 200.
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ class Headline:
     url: str
     published: datetime
     publisher: str = ""
-    summary: str = ""  # With the feed's tags, such as `Nasdaq:ACME`. It is searched, never shown.
+    summary: str = ""  # It includes the feed's tags, such as `Nasdaq:ACME`. It is searched, never shown.
     feed: str = ""  # This is the source's title. It and the fields below are set when headlines are collected.
     symbols: tuple[str, ...] = ()
     general: bool = False  # It is market news that was not found by a symbol or the query.
@@ -117,12 +117,12 @@ def _entry(item: FeedEntry) -> Headline:
 
 
 def _story_url(link: str, guid: str) -> str:
-    """The story's own address, without click counters or tracking."""
+    """Return the story's own address, without click counters or tracking."""
     # Seeking Alpha links every news item to the symbol's page, and names the item only in its guid.
     if found := re.fullmatch(r"https://seekingalpha\.com/(MarketCurrent|Article):(\d+)", guid):
         return f"https://seekingalpha.com/{'article' if found[1] == 'Article' else 'news'}/{found[2]}"
     parts = urlsplit(link.strip())
-    if parts.path == "/news/apiclick.aspx":  # Bing's click counter.
+    if parts.path == "/news/apiclick.aspx":  # This is Bing's click counter.
         parts = urlsplit(parse_qs(parts.query)["url"][0])
     url = quote(without_tracking(parts.geturl()), safe="%/:?#[]@!$&'()*+,;=~")
     return matching(r"https?://[^/?#].{0,2000}", url)
@@ -132,7 +132,7 @@ def _story_url(link: str, guid: str) -> str:
 
 _SEARCHES = ("web_search", "bing_news", "google_news")
 _ROUGH_TIMES = ("web_search", "bing_news")
-_SEARCH_RESULTS = 20  # One request's worth.
+_SEARCH_RESULTS = 20  # One request brings so many.
 _SYMBOL_FEEDS = {"yahoo_news": yahoo_url, "seeking_alpha": seeking_alpha_url}
 _CLOCK_SKEW = timedelta(minutes=15)
 _ABANDONED_AFTER = timedelta(days=7)  # A retired feed goes on serving its last entries.
@@ -145,7 +145,7 @@ class _FeedRequest(NamedTuple):
     """One question to one source."""
 
     source: str
-    url: str  # Or, for the search provider, the words to search for.
+    url: str  # For the search provider, it holds the words to search for.
     symbol: str = ""
 
 
@@ -192,7 +192,7 @@ def _refused_links(market: MarketCall, copies: list[Headline]) -> set[str]:
 
 
 def _requests_for(symbols: list[str], query: str, days: int, with_market: bool) -> list[_FeedRequest]:
-    """Which feeds to ask, and for what."""
+    """Decide which feeds to ask, and for what."""
     requests = [_FeedRequest(name, url(symbol), symbol) for name, url in _SYMBOL_FEEDS.items() for symbol in symbols]
     searches = {symbol: f"{with_separator(symbol, '.').lstrip('^')} {query or 'stock'}" for symbol in symbols}
     for symbol, words in (searches or ({"": query} if query else {})).items():
@@ -207,7 +207,7 @@ def _requests_for(symbols: list[str], query: str, days: int, with_market: bool) 
 
 
 async def _read_feed(market: MarketCall, request: _FeedRequest) -> Feed | None:
-    """One feed, without the entries that are dated in the future."""
+    """Return one feed, without the entries that are dated in the future."""
     name = request.source
     standing = name in MARKET_FEEDS or name in WIRE_FEEDS
     absent = (404,) if name == "seeking_alpha" else ()
@@ -226,7 +226,7 @@ async def _read_feed(market: MarketCall, request: _FeedRequest) -> Feed | None:
 
 
 async def _search(market: MarketCall, request: _FeedRequest, since: datetime) -> Feed | None:
-    """The search provider's news, in the form of a feed."""
+    """Return the search provider's news, in the form of a feed."""
     query = SearchQuery(request.url, _SEARCH_RESULTS, start_date=since.date(), category="news", max_requests=1)
     if (answer := await market.search(query, request.symbol)) is None:
         return None
@@ -255,7 +255,7 @@ def _from_pacific(entry: Headline, latest: datetime) -> Headline:
 
 
 def _on_subject(found: dict[_FeedRequest, Feed], symbols: list[str], query: str, with_market: bool) -> list[Headline]:
-    """The entries that are about the symbols or the query, and the market's headlines if those were asked for."""
+    """Return the entries on the symbols or the query, and the market's headlines if those were asked for."""
     tagged = {symbol: mention_pattern(symbol, tagged_only=True) for symbol in symbols}
     loose = {symbol: mention_pattern(symbol, tagged_only=False) for symbol in symbols}
     companies = {one.symbol: _company_name(feed) for one, feed in found.items() if one.source == "seeking_alpha"}

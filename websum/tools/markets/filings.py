@@ -25,7 +25,7 @@ from websum.tools.markets.trading_days import eastern_date
 
 MAX_DAYS = 3660
 MAX_LIMIT = 50
-_OLDER_PAGES = 4  # Of a filer's history, that one call reads at most.
+_OLDER_PAGES = 4  # One call reads so many further pages of a filer's history at most.
 _TICKERS_LIFETIME = 24 * HOUR
 
 
@@ -115,7 +115,7 @@ async def run(call: Call, args: FilingsArguments, now: datetime | None = None) -
 
 
 async def _filer_cik(market: MarketCall, args: FilingsArguments) -> int:
-    """The CIK, or 0 for a search of all filers."""
+    """Return the CIK, or 0 for a search of all filers."""
     if not args.symbol:
         return int(args.cik or 0)
     listings = await market.get("edgar", edgar.TICKERS_URL, edgar.parse_tickers, lifetime=_TICKERS_LIFETIME)
@@ -133,7 +133,7 @@ async def _filer_cik(market: MarketCall, args: FilingsArguments) -> int:
 
 
 def _close_tickers(typed: str, listings: dict[str, ListedCompany]) -> list[str]:
-    """For a company's name, or a ticker without its class, given as a symbol. The list has the largest first."""
+    """Find the tickers for a company's name, or for a ticker without its class. The list has the largest first."""
     name = re.compile(rf"(?:the )?{re.escape(typed)}\b", re.IGNORECASE)
     close = [
         ticker
@@ -144,7 +144,7 @@ def _close_tickers(typed: str, listings: dict[str, ListedCompany]) -> list[str]:
 
 
 async def _company_filings(market: MarketCall, args: FilingsArguments, cik: int, since: date) -> _Found:
-    """A company's filings, with those under its earlier CIK if it was reorganised in the period."""
+    """Return a company's filings, with those under its earlier CIK if it was reorganised in the period."""
     url = edgar.submissions_url(cik)
     submissions = await market.get("edgar", url, edgar.parse_submissions, absent=(404,))
     if url in market.absent_urls:
@@ -164,7 +164,7 @@ async def _company_filings(market: MarketCall, args: FilingsArguments, cik: int,
 async def _history(
     market: MarketCall, args: FilingsArguments, submissions: Submissions, since: date
 ) -> tuple[list[Filing], bool]:
-    """A filer's wanted filings, and whether it has older pages in the period that were not read."""
+    """Return a filer's wanted filings, and whether it has older pages in the period that were not read."""
     filings = await in_thread(_wanted, submissions.filings, args.forms, since)
     pages = [page for page in submissions.older if page.newest >= since]
     for _ in range(_OLDER_PAGES):
@@ -183,7 +183,7 @@ async def _history(
 async def _predecessor_filings(
     market: MarketCall, args: FilingsArguments, cik: int, successor: Submissions, since: date
 ) -> tuple[list[Filing], str]:
-    """The filings of the company that `successor` took the place of, and a note on them.
+    """Return the filings of the company that `successor` took the place of, and a note on them.
 
     EDGAR gives the ticker to the new CIK and links it to no old one. A report's cover names its ticker, so the old
     filer is taken to be the one of a like name that used this ticker in the year before.
@@ -206,7 +206,7 @@ async def _predecessor_filings(
 
 
 def _are_alike(name: str, other: str) -> bool:
-    """Whether two companies' names begin alike, as `EXXON MOBIL CORP` and `ExxonMobil Holdings Corp` do."""
+    """Tell whether two companies' names begin alike, as `EXXON MOBIL CORP` and `ExxonMobil Holdings Corp` do."""
     first, second = (re.findall(r"\w+", re.sub(r"^the ", "", text.lower())) or [text] for text in (name, other))
     return "".join(first).startswith(second[0]) or "".join(second).startswith(first[0])
 
@@ -224,7 +224,7 @@ async def _search(market: MarketCall, args: FilingsArguments, cik: int, since: d
 
 
 def _wanted(filings: list[Filing], wanted: list[str], since: date) -> list[Filing]:
-    """Those of `filings` that are of the wanted forms and in the period."""
+    """Return those of `filings` that are of the wanted forms and in the period."""
     return [f for f in filings if f.filed >= since and (not wanted or edgar.is_among(f.form, wanted))]
 
 

@@ -28,12 +28,12 @@ Value = TypeVar("Value")
 Parser = Callable[[bytes], Parsed[Value]]
 
 MAX_CACHED_ANSWERS = 256
-MAX_CACHED_BYTES = 16_000_000  # As downloaded.
-LONGEST_WAIT = 12  # Seconds that a request may queue for its source's rate limit.
-PAUSE_AFTER_429 = 5 * MINUTE  # At the least.
+MAX_CACHED_BYTES = 16_000_000  # Answers count at their downloaded size.
+LONGEST_WAIT = 12  # A request may queue for so many seconds for its source's rate limit.
+PAUSE_AFTER_429 = 5 * MINUTE  # The pause is longer if the source asks for that.
 PAUSE_AFTER_TIMEOUT = 10 * MINUTE
-OLDEST_FALLBACK = 24 * HOUR  # How long an expired answer may stand in for a source that fails.
-_AT_ONCE = 4  # The downloader's limit per host. Waiting here does not use up a download's timeout.
+OLDEST_FALLBACK = 24 * HOUR  # An answer up to this old may stand in for a source that fails.
+_AT_ONCE = 4  # This is the downloader's limit per host. Waiting here does not use up a download's timeout.
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class SourceAnswer(Generic[Value]):
     parsed: Parsed[Value]
     fetched: float
     size: int
-    failure: WebsumError | None = None  # Why an expired answer is served.
+    failure: WebsumError | None = None  # This says why an expired answer is served.
 
 
 AskSource = Callable[[], Coroutine[Any, Any, SourceAnswer[Value]]]
@@ -66,7 +66,7 @@ class Gateway:
         self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
 
     async def get(self, source: MarketSource, url: str, parse: Parser[Value], lifetime: float) -> SourceAnswer[Value]:
-        """The parsed answer at `url`, from the cache if that is less than `lifetime` seconds old."""
+        """Return the parsed answer at `url`, from the cache if that is less than `lifetime` seconds old."""
 
         async def download() -> SourceAnswer[Value]:
             body = await self._download(source, url)
@@ -94,7 +94,7 @@ class Gateway:
     async def _cached_or_asked(
         self, key: str, known: SourceAnswer[Value] | None, lifetime: float, ask: AskSource[Value]
     ) -> SourceAnswer[Value]:
-        """`known` while it is fresh, or else a new answer. If the source fails, an expired answer stands in."""
+        """Return `known` while it is fresh, or else a new answer. If the source fails, an expired answer stands in."""
         age = self._clock() - known.fetched if known else math.inf
         if known and 0 <= age < lifetime:
             return self._answers.put(key, known)
@@ -106,7 +106,7 @@ class Gateway:
             raise
 
     async def _recall(self, source: MarketSource, url: str, parse: Parser[Value]) -> SourceAnswer[Value] | None:
-        """The answer that an earlier process left in the store."""
+        """Return the answer that an earlier process left in the store."""
         record = await in_thread(self._services.store.recall, "market", url) if source.saved else None
         if not record:
             return None

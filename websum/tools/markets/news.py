@@ -39,11 +39,11 @@ if TYPE_CHECKING:
 
 MAX_HOURS = 720
 MAX_LIMIT = 50
-_MARKET_STORIES = 3  # Beside those on the subject.
+_MARKET_STORIES = 3  # So many market stories are shown beside those on the subject.
 # "Why is the stock falling today?" asks for the cause, which is the story least likely to use these words.
 _VAGUE_WORDS = "why reason happened stock shares price news latest recent today move up down rise fall drop jump surge"
-_READING_SECONDS = 60  # For the stories that `read` asks for.
-_EXCERPT_TOKENS = 200  # For each story, unless the caller sets max_tokens.
+_READING_SECONDS = 60  # The stories that `read` asks for share this time.
+_EXCERPT_TOKENS = 200  # Each story gets so many tokens, unless the caller sets max_tokens.
 
 
 class NewsArguments(MarketArguments):
@@ -76,7 +76,7 @@ class NewsArguments(MarketArguments):
 
 
 def window_start(now: datetime, hours: float | None) -> datetime:
-    """When the news begins. The default covers all that the latest session can be a reaction to, and a day."""
+    """Return when the news begins. The default covers all that the latest session can be a reaction to, and a day."""
     now = now.astimezone(UTC)  # Hours on the clock face would be one off across a change of daylight saving.
     if hours:
         return now - timedelta(hours=hours)
@@ -133,7 +133,7 @@ async def run(call: Call, args: NewsArguments, now: datetime | None = None) -> R
 
 
 def _with_query_words(stories: list[Story], query: str, symbols: list[str]) -> list[Story]:
-    """The stories that have a telling word of the query in a headline, a summary or a tag."""
+    """Return the stories that have a telling word of the query in a headline, a summary or a tag."""
 
     def words(story: Story) -> str:
         return " ".join(f"{copy.title} {copy.summary} {' '.join(event_tags(copy.title))}" for copy in story.copies)
@@ -143,7 +143,7 @@ def _with_query_words(stories: list[Story], query: str, symbols: list[str]) -> l
 
 
 def _next_call(args: NewsArguments, total: int, stories: list[Story], now: datetime) -> NextCall | None:
-    """The call that shows more stories, or older ones if there were none."""
+    """Return the call that shows more stories, or older ones if there were none."""
     given = args.model_dump(exclude_defaults=True, exclude={"read", "keywords"})
     if args.limit < min(total, MAX_LIMIT):
         return NextCall("market_news", given | {"limit": min(total, 3 * args.limit, MAX_LIMIT)})

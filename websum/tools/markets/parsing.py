@@ -44,7 +44,7 @@ def read_rows(rows: object, read: Callable[[Any], Value], *, at_least_one: bool 
 
 
 def optional_text(value: object, limit: int = 300) -> str:
-    """Text on one line, so that it cannot pose as another row. Past `limit` it is cut at a word."""
+    """Return text on one line, so that it cannot pose as another row. Past `limit` it is cut at a word."""
     if value is None:
         return ""
     if not isinstance(value, str):
@@ -54,21 +54,21 @@ def optional_text(value: object, limit: int = 300) -> str:
 
 
 def text(value: object, limit: int = 300) -> str:
-    """Like `optional_text`, for a field that must not be empty."""
+    """Do as `optional_text` does, for a field that must not be empty."""
     if line := optional_text(value, limit):
         return line
     raise ValueError("empty")
 
 
 def matching(pattern: str, value: object) -> str:
-    """`value`, if it is text that matches the whole of `pattern`."""
+    """Return `value`, if it is text that matches the whole of `pattern`."""
     if isinstance(value, str) and re.fullmatch(pattern, value, re.ASCII):
         return value
     raise ValueError(f"does not match {pattern}")
 
 
 def number(value: object) -> Decimal:
-    """A JSON number, or plain decimal digits. NaN, infinity and booleans are not numbers."""
+    """Return a JSON number, or plain decimal digits. NaN, infinity and booleans are not numbers."""
     if isinstance(value, str):
         return Decimal(matching(r"-?\d{1,20}(\.\d{1,20})?", value.strip()))
     if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
@@ -77,7 +77,7 @@ def number(value: object) -> Decimal:
 
 
 def moment(value: object) -> datetime:
-    """An ISO 8601 time that says its zone."""
+    """Return an ISO 8601 time that says its zone."""
     parsed = datetime.fromisoformat(matching(r"(19|20|21)\d\d-.*", value))
     if parsed.tzinfo is None:
         raise ValueError("no time zone")

@@ -31,7 +31,7 @@ _BASKETS = {
     "none": (),
 }
 _DAILY_HISTORY = timedelta(days=60)
-_STALE_AFTER = timedelta(days=6)  # A long weekend, and the two business days that FRED can lag.
+_STALE_AFTER = timedelta(days=6)  # This allows for a long weekend, and the two business days that FRED can lag.
 
 
 def _parse_series(typed: list[str]) -> list[str]:
@@ -92,7 +92,7 @@ async def _vix(market: MarketCall) -> Section:
 
 
 async def _fred(market: MarketCall, name: str) -> Row | None:
-    """The row of one FRED series, unless it is missing."""
+    """Return the row of one FRED series, unless it is missing."""
     label = (_RATES | {"VIXCLS": "VIX close"}).get(name, "")
     # Another series may be yearly or discontinued, so its whole history is asked for.
     url = fred_url(name, eastern_date(market.now) - _DAILY_HISTORY if label else None)
@@ -195,7 +195,7 @@ def quote_url(symbol: str) -> str:
 
 
 def parse_fred(series: str, body: bytes) -> Parsed[list[Observation]]:
-    """The last two values, oldest first. A day without one, such as a holiday, is blank or a dot."""
+    """Return the last two values, oldest first. A day without one, such as a holiday, is blank or a dot."""
 
     def observation(line: str) -> Observation | None:
         day, value = line.split(",")

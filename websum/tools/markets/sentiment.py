@@ -30,7 +30,7 @@ from websum.tools.markets.trading_days import (
     short_time,
 )
 
-_SMALL_SAMPLE = 10  # Authors who tagged a post.
+_SMALL_SAMPLE = 10  # With fewer authors who tagged a post, the shares are called unreliable.
 _SESSIONS = 5  # One day's short share means little without its usual level.
 _QUIET_AFTER = timedelta(days=7)
 
@@ -86,7 +86,7 @@ async def run(call: Call, args: SentimentArguments, now: datetime | None = None)
 
 
 def _shares_row(posts: list[StockTwitsPost], now: datetime) -> Row:
-    """The bullish and bearish shares of the posts that their authors tagged."""
+    """Return the bullish and bearish shares of the posts that their authors tagged."""
     stances = Counter(post.stance for post in posts)
     tagged = stances["bullish"] + stances["bearish"]
     authors = len({post.author for post in posts if post.stance})
@@ -119,7 +119,7 @@ def _post_row(post: StockTwitsPost, now: datetime) -> Row:
 
 
 async def _short_volume(market: MarketCall, symbol: str, wanted: bool) -> tuple[list[Row], bool]:
-    """The row, if there is one, and whether FINRA's files were read and lack the symbol."""
+    """Return the row, if there is one, and whether FINRA's files were read and lack the symbol."""
     if not wanted:
         return [], False
     days = [latest_session(market.now, _PUBLISHED_BY_HOUR, 0)]
@@ -135,7 +135,7 @@ async def _short_volume(market: MarketCall, symbol: str, wanted: bool) -> tuple[
     if missing := [str(day) for day in days if short_volume_url(day) in market.absent_urls]:
         late_today = missing == [str(eastern_date(market.now))]
         market.note_gap(f"FINRA {'has not yet published' if late_today else 'gave no file for'} {', '.join(missing)}.")
-    looked_up: list[ShortVolume | None] = []  # None for a file that lacks the symbol.
+    looked_up: list[ShortVolume | None] = []  # A file that lacks the symbol gives None.
     for file in filter(None, files):
         try:
             looked_up.append(await in_thread(volume_in, file, symbol))
@@ -191,7 +191,7 @@ def parse_stream(body: bytes) -> Parsed[list[StockTwitsPost]]:
 
 # FINRA's daily files, which cover exchange-listed stocks traded off the exchanges
 
-_PUBLISHED_BY_HOUR = 18  # Eastern Time, on the day of the trades.
+_PUBLISHED_BY_HOUR = 18  # A day's file is out by this hour of that day, Eastern Time.
 _NOT_PUBLISHED = (403, 404)  # Its CDN answers 403 for a file that does not exist.
 _FINRA_HEADER = "Date|Symbol|ShortVolume|ShortExemptVolume|TotalVolume|Market"
 
@@ -207,7 +207,7 @@ class ShortVolume:
 
 
 def volume_in(rows: str, symbol: str) -> ShortVolume | None:
-    """A symbol's row in one day's file. Raises one of MALFORMED when that row is unreadable."""
+    """Return a symbol's row in one day's file. Raise one of MALFORMED when that row is unreadable."""
     spelled = re.escape(with_separator(listing_key(symbol), "/"))
     lines = re.findall(rf"^[^|\n]*\|{spelled}\|.*", rows, re.MULTILINE)
     if not lines:
@@ -221,7 +221,7 @@ def short_volume_url(day: date) -> str:
 
 
 def parse_short_volume(body: bytes) -> Parsed[str]:
-    """The rows of one day's file. They stay text, since 12,000 rows are cheaper to search than to parse and hold."""
+    """Return the rows of one day's file as text, since 12,000 rows are cheaper to search than to parse and hold."""
     header, *rows, count = body.decode("utf-8-sig").strip().splitlines()
     # The last line counts the rows, which shows whether the file is whole.
     if header != _FINRA_HEADER or not rows or int(count) != len(rows):

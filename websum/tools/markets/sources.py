@@ -17,9 +17,9 @@ HOUR = 60 * MINUTE
 class MarketSource:
     """One source, with the limits that websum keeps to."""
 
-    name: str  # As WEBSUM_MARKET_DISABLED spells it.
+    name: str  # WEBSUM_MARKET_DISABLED takes this name.
     title: str
-    # Public data, a feed offered to readers, the operator's search provider, or terms that are unclear.
+    # It publishes public data, offers a feed, is the operator's search provider, or has unclear terms.
     kind: Literal["open", "feed", "search", "gray"]
     requests: int  # At most so many are made in `per_seconds`.
     per_seconds: float
@@ -60,7 +60,7 @@ _DROPPED_SOURCES = {"pr_newswire"}  # It is no mistake to have turned one of the
 
 
 def disabled_sources(settings: Settings) -> set[str]:
-    """The names in WEBSUM_MARKET_DISABLED. A misspelt one is an error, since its source would still be called."""
+    """Return the names in WEBSUM_MARKET_DISABLED. A misspelt one is an error, since its source would stay on."""
     names = {name.replace("-", "_") for name in settings.market_disabled}
     for unknown in sorted(names - SOURCES.keys() - _DROPPED_SOURCES):
         close = [name for name in SOURCES if unknown in name] or difflib.get_close_matches(unknown, SOURCES, 1)
@@ -70,7 +70,7 @@ def disabled_sources(settings: Settings) -> set[str]:
 
 
 def refusal(source: MarketSource, settings: Settings) -> RefusedError | None:
-    """Why the source must not be called, if so."""
+    """Return why the source must not be called, if so."""
     if source.name in disabled_sources(settings):
         hint = f"The operator can take {source.name} out of WEBSUM_MARKET_DISABLED."
         return RefusedError("source_disabled", f"{source.title} is disabled.", hint)
@@ -84,7 +84,7 @@ def refusal(source: MarketSource, settings: Settings) -> RefusedError | None:
 
 
 def source_table(settings: Settings) -> list[dict[str, Any]]:
-    """One row a source, for `status`."""
+    """Return one row a source, for `status`."""
     states = {
         "source_disabled": "disabled",
         "source_gray": "needs WEBSUM_MARKET_GRAY",

@@ -19,7 +19,7 @@ _FILLER = frozenset(
     "stock shares".split()
 )
 _SITE_SUFFIX = re.compile(r" \| [\w .]{0,30}News$| By (?:Reuters|\w+\.com)$")
-_FIGURE = re.compile(r"((?<!\w)[+-]?\d[\d.,]*\d|[+-]\d\b)")  # Kept whole: +1.5 and -1.5 are different news.
+_FIGURE = re.compile(r"((?<!\w)[+-]?\d[\d.,]*\d|[+-]\d\b)")  # A figure stays whole: +1.5 and -1.5 differ.
 _SHORTEST_CUT_TITLE = 6
 
 
@@ -57,7 +57,7 @@ class Story:
 
 
 def merge_copies(copies: Iterable[Headline]) -> list[Story]:
-    """The stories, newest first. Copies share a URL, or the same words in the same order at about the same time.
+    """Return the stories, newest first. Copies share a URL, or the same words in the same order at about the same time.
 
     In doubt they stay apart, since a repeat costs less than a loss.
     """
@@ -83,7 +83,7 @@ def merge_copies(copies: Iterable[Headline]) -> list[Story]:
 
 
 def newest_by_turns(stories: Sequence[Story], symbols: Sequence[str], limit: int) -> list[Story]:
-    """The newest `limit` stories, with symbols taking turns so that a busy one does not hide a quiet one."""
+    """Return the newest `limit` stories, with symbols taking turns so that a busy one does not hide a quiet one."""
     queues = [[index for index, story in enumerate(stories) if symbol in story.symbols] for symbol in symbols]
     turns = [index for turn in zip_longest(*queues) for index in sorted(i for i in turn if i is not None)]
     chosen = list(dict.fromkeys([*turns, *range(len(stories))]))[:limit]
@@ -91,7 +91,7 @@ def newest_by_turns(stories: Sequence[Story], symbols: Sequence[str], limit: int
 
 
 def _words(copy: Headline) -> tuple[str, ...]:
-    """The words by which two outlets' copies of a headline are compared."""
+    """Return the words by which two outlets' copies of a headline are compared."""
     title = re.sub(r" \(\w+: ?[A-Z.-]{1,7}\)", "", copy.title)
     title = _SITE_SUFFIX.sub("", title)
     for symbol in copy.symbols:
@@ -145,5 +145,5 @@ _PATTERNS = {tag: re.compile(rf"\b(?:{'|'.join(rules)})\b", re.IGNORECASE) for t
 
 
 def event_tags(headline: str) -> list[str]:
-    """The kinds of event that a headline speaks of. The rules are English words, so a tag is only a hint."""
+    """Return the kinds of event that a headline speaks of. The rules are English words, so a tag is only a hint."""
     return [tag for tag, pattern in _PATTERNS.items() if pattern.search(headline)]

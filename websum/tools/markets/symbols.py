@@ -18,7 +18,7 @@ _YAHOO_INDEXES = {"SPX": "^GSPC", "^SPX": "^GSPC", "VIX": "^VIX", "NDX": "^NDX",
 
 
 def parse_symbol(typed: str) -> str:
-    """websum's spelling of a ticker as it was typed, such as BRK-B for `NYSE: brk.b`."""
+    """Return websum's spelling of a ticker as it was typed, such as BRK-B for `NYSE: brk.b`."""
     text = re.sub(r"[‐-―−]", "-", unicodedata.normalize("NFKC", typed[:100])).upper()
     text = _US_EXCHANGE.sub("", text).strip(" \t\r\n\ufeff\u200b$\"'()[],;")
     if found := _SHARE_CLASS.fullmatch(text):
@@ -33,7 +33,7 @@ def _split_symbols(value: object) -> object:
 
 
 def split_items(typed: list[str]) -> list[str]:
-    """The items of a list, each of which may itself hold several, as in `["AAPL, MSFT"]`."""
+    """Return the items of a list, each of which may itself hold several, as in `["AAPL, MSFT"]`."""
     return [piece for item in typed for piece in re.split("[,;]", item) if piece.strip()]
 
 
@@ -42,7 +42,7 @@ def _parse_all(typed: list[str]) -> list[str]:
 
 
 def at_most(count: int) -> AfterValidator:
-    """A validator that limits the length of a list."""
+    """Return a validator that limits the length of a list."""
 
     def check(items: list[str]) -> list[str]:
         if len(items) > count:
@@ -65,19 +65,19 @@ Symbols = Annotated[list[str], BeforeValidator(_split_symbols), AfterValidator(_
 
 
 def ticker_in(query: str) -> str:
-    """The ticker that a query may have been meant as: one short word, or a word with a dollar sign."""
+    """Return the ticker that a query may have been meant as: one short word, or a word with a dollar sign."""
     found = re.fullmatch(r"(?i)([a-z]{1,5}(?:[-.][a-z])?)|.*?\$([a-z]{1,5}(?:[-.][a-z])?)\b.*", query)
     return parse_symbol(found[1] or found[2]) if found and (found[1] or found[2]).isascii() else ""
 
 
 def with_separator(symbol: str, separator: str) -> str:
-    """BRK.B for StockTwits, Seeking Alpha and the press; BRK/B for FINRA."""
+    """Spell a share class as BRK.B for StockTwits, Seeking Alpha and the press; BRK/B for FINRA."""
     found = _SHARE_CLASS.fullmatch(symbol)
     return f"{found[1]}{separator}{found[2]}" if found else symbol
 
 
 def listing_key(symbol: str) -> str:
-    """For looking up a symbol in a list of US listings, where a dot can only mark a share class."""
+    """Return the key for looking up a symbol in a list of US listings, where a dot can only mark a share class."""
     return re.sub(r"[./]", "-", symbol.strip().upper())
 
 
@@ -90,7 +90,7 @@ def for_stocktwits(symbol: str) -> str:
 
 
 def mention_pattern(symbol: str, *, tagged_only: bool) -> re.Pattern[str]:
-    """Finds `$ACME` and `NYSE: ACME`, and unless `tagged_only` also `(ACME)` and a bare ACME of three letters up."""
+    """Find `$ACME` and `NYSE: ACME`, and unless `tagged_only` also `(ACME)` and a bare ACME of three letters up."""
     ticker = re.escape(symbol.lstrip("^")).replace(r"\-", "[-./]") + r"(?![\w&]|[-./][A-Z]\b)"
     leads = [r"\$", f"(?i:{_US_EXCHANGE.pattern})"]
     if not tagged_only:

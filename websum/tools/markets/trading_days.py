@@ -53,7 +53,7 @@ def session_before(day: date) -> date:
 
 
 def latest_session(now: datetime, hour: int = 9, minute: int = 30) -> date:
-    """The latest trading day that has reached this Eastern time, by default the opening bell."""
+    """Return the latest trading day that has reached this Eastern time, by default the opening bell."""
     today = eastern_date(now)
     return today if is_session(today) and now >= eastern_moment(today, hour, minute) else session_before(today)
 
@@ -99,7 +99,7 @@ def _holidays(year: int) -> dict[date, str]:
 
 
 def _easter(year: int) -> date:
-    """The Sunday after the paschal full moon, by Gauss's rule for 1900 to 2199."""
+    """Return the Sunday after the paschal full moon, by Gauss's rule for 1900 to 2199."""
     moon = (19 * (year % 19) + 24) % 30
     if moon == 29 or (moon == 28 and year % 19 > 10):
         moon -= 1

@@ -36,16 +36,16 @@ from websum.tools.verify.grading import Verdict, grade
 
 _SECONDS = 30
 _PAGES = 5
-_FURTHER_SEARCHES = 2  # That the model may ask for.
-_FURTHER_PAGES = 3  # Read from each of those.
+_FURTHER_SEARCHES = 2  # The model may ask for so many more searches.
+_FURTHER_PAGES = 3  # So many pages are read from each further search.
 _TOKENS_PER_QUOTE = 180
 LABEL = "Generated answer, written by a model from the quotes and not itself a quote:"
 _ANSWER_TOKENS = 1200  # Reasoning models spend part of it on thoughts.
-_EVIDENCE_TOKENS = 2500  # The most that the model is given to write from.
+_EVIDENCE_TOKENS = 2500  # The model is given at most this much to write from.
 _LEAST_EVIDENCE = 600
 _MARKS = {"unclear": " (UNCHECKED)", "unsupported": " (UNSUPPORTED)"}
 _MAX_SENTENCES = 40
-_BEST_QUOTES = 3  # Shown anyway when no sentence holds up.
+_BEST_QUOTES = 3  # So many quotes are shown anyway when no sentence holds up.
 # The lines in which the model says what it lacks, and what to search for.
 _REMARK = re.compile(
     r"(?:^[\W_]*|(?<=[.\]] ))(MISSING|SEARCH|(?<!.)Missing|(?<!.)Search)[*_]*:[*_]*(.*)$", re.MULTILINE
@@ -111,7 +111,7 @@ def _write_quotes(reply: Reply, session: Session, inquiry: Inquiry, top_k: int) 
 
 
 async def _draft_and_search_on(inquiry: Inquiry, budget: Budget, deadline: float) -> tuple[Draft | None, str]:
-    """The last draft, and what went wrong. A failing model costs neither the quotes nor an earlier draft."""
+    """Return the last draft, and what went wrong. A failing model costs neither the quotes nor an earlier draft."""
     inquiry.deadline = deadline  # Further searches may take as long as the model may.
     draft, searches_left = None, _FURTHER_SEARCHES
     if not inquiry.found:
@@ -135,7 +135,7 @@ async def _draft_and_search_on(inquiry: Inquiry, budget: Budget, deadline: float
 class Draft:
     """What the model wrote: its sentences with their verdicts, what it lacks, and what it would search for."""
 
-    evidence: dict[str, Passage]  # By the numbers that the model saw, which are not yet the session's.
+    evidence: dict[str, Passage]  # The keys are the numbers that the model saw, not yet the session's.
     verdicts: list[Verdict]
     missing: str
     search: str
@@ -241,7 +241,7 @@ async def _ask(inquiry: Inquiry, budget: Budget, deadline: float) -> tuple[dict[
 
 
 def _place(passage: Passage) -> str:
-    """The page and section that a quote is from."""
+    """Return the page and section that a quote is from."""
     names = dict.fromkeys(filter(None, (passage.document.metadata.title, *passage.headings[-1:])))
     return " > ".join(clip(one_line(name), 12) for name in names)
 

@@ -15,9 +15,9 @@ from websum.text.dates import first_day
 from websum.tools.arguments import Arguments, Domains, Keywords, Question
 from websum.tools.base import Call
 
-MAX_RESULTS = 25  # Of one search.
-MAX_PAGES = 30  # Read in one call.
-_LONGEST_NEXT_CALL = 400  # Characters of its arguments.
+MAX_RESULTS = 25  # One search gives so many results at most.
+MAX_PAGES = 30  # One call reads so many pages at most.
+_LONGEST_NEXT_CALL = 400  # A next call's arguments may have so many characters.
 
 
 def _as_date(value: object) -> object:
@@ -72,7 +72,7 @@ def lowered_note(name: str, asked: int | None, most: int) -> tuple[str, ...]:
 
 
 def same_call(tool: str, args: Arguments, purpose: str, **changes: Any) -> NextCall | None:
-    """The same call with some arguments changed, unless repeating it would crowd out the reply."""
+    """Return the same call with some arguments changed, unless repeating it would crowd out the reply."""
     arguments = args.model_dump(mode="json", exclude_defaults=True) | changes
     arguments = {name: value for name, value in arguments.items() if value is not None}
     return NextCall(tool, arguments, purpose) if len(str(arguments)) <= _LONGEST_NEXT_CALL else None

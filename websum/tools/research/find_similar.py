@@ -28,11 +28,11 @@ from websum.tools.research.listing import ListedResult, hit_source, list_results
 from websum.tools.research.queries import distinct, search_words
 
 _SECONDS = 30
-_SAMPLE = 30_000  # Characters from a page's start, which say what it is about.
-_KEYWORDS = 6  # The words of a page that are searched for.
-_SPARE_PAGES = 2  # Read beyond the limit, since some turn out to be unlike the original.
+_SAMPLE = 30_000  # So many characters from a page's start say what it is about.
+_KEYWORDS = 6  # So many of a page's words are searched for.
+_SPARE_PAGES = 2  # So many pages are read beyond the limit, since some turn out to be unlike the original.
 _KEYWORD_LENGTHS = range(3, 26)
-_LEAST_SIMILARITY = 0.05  # The cosine of two pages' word counts.
+_LEAST_SIMILARITY = 0.05  # Two pages are alike from this cosine of their word counts.
 _NONE_FOUND = "No similar page was found on another site. Say in context what matters, or search for the subject."
 _TITLE_SEPARATOR = re.compile(r" [|·•–—-] | :: ")
 
@@ -78,7 +78,7 @@ async def find_similar(call: Call, args: FindSimilarArguments) -> Result:
 
 
 def _queries(document: Document, context: str) -> list[str]:
-    """The title without the site's name, and the words that the page uses most."""
+    """Return the title without the site's name, and the words that the page uses most."""
     headings = [document.heading_text(block) for block in document.blocks[:200] if block.level]
     title = _TITLE_SEPARATOR.split(document.metadata.title or next(iter(headings), ""))[0]
     prose = _prose(document)
@@ -108,7 +108,7 @@ def _most_alike(original: Document, pages: list[ResultPage]) -> list[ResultPage]
 
 
 def _profile(document: Document) -> dict[str, float]:
-    """A page's word counts as a vector of length 1."""
+    """Return a page's word counts as a vector of length 1."""
     weights = {term: 1 + math.log(count) for term, count in Counter(terms(_prose(document))).items()}
     length = math.hypot(*weights.values())
     return {term: weight / length for term, weight in weights.items()}

@@ -25,10 +25,10 @@ from websum.tools.research.queries import distinct
 if TYPE_CHECKING:
     from websum.reader.reader import Reading
 
-_RANKING_SHARE = 0.15  # Of a call's time, kept for choosing passages.
+_RANKING_SHARE = 0.15  # This share of a call's time is kept for choosing passages.
 _MOST_RANKING_SECONDS = 3.0
-_SLOW_SEARCH_SHARE = 0.3  # Of the time that is left once one search has results.
-_RANK_DAMPING = 5  # Added to each position when lists are merged, so that no first place outvotes all else.
+_SLOW_SEARCH_SHARE = 0.3  # Once one search has results, the others get this share of the time that is left.
+_RANK_DAMPING = 5  # This is added to each position when lists are merged, so that no first place outvotes all else.
 _MAIN_QUERY_WEIGHT = 2
 _SAVED_PASSAGES_PER_PAGE = 4
 _MOST_SAVED_PASSAGES = 200  # So many are looked through when filters or one long page may crowd out the rest.
@@ -283,7 +283,7 @@ async def _wait_for_searches(tasks: list[asyncio.Task[SearchAnswer]], until: flo
 
 
 def _merged(answers: list[SearchAnswer]) -> list[Hit]:
-    """Reciprocal rank fusion, after each search's best result, so that no sub-query goes unread."""
+    """Merge by reciprocal rank fusion, after each search's best result, so that no sub-query goes unread."""
     hits: dict[str, Hit] = {}
     votes: Counter[str] = Counter()
     for number, answer in enumerate(answers):

@@ -14,13 +14,13 @@ from websum.excerpt.rank.index import commonness
 from websum.runtime.deadline import checkpoint
 from websum.text.words import stem, terms
 
-STRONG = 0.6  # The share of a topic's words that one passage must hold for strong evidence.
+STRONG = 0.6  # For strong evidence, one passage must hold this share of a topic's words.
 WEAK = 0.35  # Below this share, there is none.
 _BEST_PASSAGES = 24  # Only so many are graded.
-_TOPIC_TOKENS = 10  # Of a topic, as the reply names it.
+_TOPIC_TOKENS = 10  # The reply cuts a topic to so many tokens.
 _RAREST_WORDS = 2  # Of a topic's ordinary words, so many must be in the passage.
-_LEAST_RARE = 400  # A place among English words, commonest first. "Port" and "size" tell, "work" and "change" do not.
-_WORDS_NAMED = 5  # Of those that the passages lack.
+_LEAST_RARE = 400  # A word is rare from this place among English words: "port" and "size" are, "work" is not.
+_WORDS_NAMED = 5  # The reply names so many of the words that the passages lack.
 _WORD_TOKENS = 12
 
 
@@ -28,7 +28,7 @@ class Support(NamedTuple):
     """What the best single passage holds of a topic. Words that are scattered over unrelated pages show nothing."""
 
     coverage: float = 0.0
-    lacking: tuple[str, ...] = ()  # The topic's names and rarest words that it does not have.
+    lacking: tuple[str, ...] = ()  # The passage lacks these of the topic's names and rarest words.
 
     @property
     def is_strong(self) -> bool:
@@ -39,8 +39,8 @@ class Support(NamedTuple):
 class Grade:
     """How well the passages cover each topic of a question."""
 
-    support: dict[str, Support]  # By topic.
-    unfound: tuple[str, ...]  # What is lacking in every passage, not only in the best.
+    support: dict[str, Support]  # The keys are the topics.
+    unfound: tuple[str, ...]  # These words are lacking in every passage, not only in the best.
 
     @classmethod
     def of(cls, topics: Sequence[str], passages: Sequence[Passage], keywords: str = "") -> Grade:
@@ -84,7 +84,7 @@ class Grade:
 
 
 def _telling_words(topic: str) -> list[str]:
-    """Its names and its rarest other words. Of words that are equally rare or not English, the longest."""
+    """Return a topic's names and rarest other words. Of words that are equally rare or not English, the longest."""
     question = parse_question(topic)
     names = list(question.names)
     plain = [term.text for term, weight in question.weights.items() if term.kind == "word" and weight == 1]

@@ -23,9 +23,9 @@ from websum.tools.research.sessions import SMALL_BUDGET
 if TYPE_CHECKING:
     from websum.excerpt.choice import Choice
 
-_SHORTLIST_BUDGETS = 2  # A model reads so many replies' worth of the best passages,
-_LEAST_SHORTLIST_TOKENS = 3000  # and at least this much.
-_GRADED_TOKENS = 2000  # Of the best passages, when the evidence is graded before a reply is made.
+_SHORTLIST_BUDGETS = 2  # A model reads so many replies' worth of the best passages.
+_LEAST_SHORTLIST_TOKENS = 3000  # It reads at least so many tokens of them.
+_GRADED_TOKENS = 2000  # So much of the best passages is graded before a reply is made.
 _MOST_LEADS = 5
 # The excerpter's notes speak of "the pages", since it does not know that it was given a shortlist.
 _WHAT_THE_MODEL_READ = re.compile(r"(?<= of )(?:the pages?|that part)\b")
@@ -78,7 +78,7 @@ class Inquiry(Findings):
         )
 
     def shortlist(self, room: int) -> list[Passage]:
-        """The best passages in reading order, to choose from again."""
+        """Return the best passages in reading order, to choose from again."""
         order = {page.document: position for position, page in enumerate(self.pages)}
         return sorted(
             self.pack(room, Budget(room), brief=False), key=lambda passage: (order[passage.document], passage.start)

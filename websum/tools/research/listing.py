@@ -18,7 +18,7 @@ from websum.tools.research.findings import Findings, ResultPage
 
 PASSAGES_PER_PAGE = 3
 _TOKENS_PER_PAGE = 450
-_LEAST_CONTENT = 80  # Tokens for each result's passages. Fewer results with something in them beat more with nothing.
+_LEAST_CONTENT = 80  # Each result's passages get so many tokens, even if fewer results then fit.
 _SNIPPET_TOKENS = 70
 
 
@@ -28,12 +28,13 @@ class ListedResult:
 
     source: Source  # Its lines are the snippet, shown when no passage is.
     score: float | None = None
-    pack: Callable[[int], Sequence[Passage]] | None = None  # Its relevant passages within so many tokens.
-    whole: Passage | None = None  # Shown in their place if it fits.
+    # It returns the relevant passages that fit in so many tokens.
+    pack: Callable[[int], Sequence[Passage]] | None = None
+    whole: Passage | None = None  # The whole page is shown in their place if it fits.
 
 
 def hit_source(hit: Hit) -> Source:
-    """The fence of a result that was not read, with its snippet."""
+    """Return the fence of a result that was not read, with its snippet."""
     lines = (clip(hit.snippet, _SNIPPET_TOKENS),) if hit.snippet else ()
     return Source(hit.url, hit.title, author=hit.author, published=hit.published, lines=lines)
 
@@ -98,7 +99,7 @@ def _share(entries: Sequence[ListedResult], room: int, budget: Budget) -> list[S
 
 
 def _row(entry: ListedResult) -> dict[str, Any]:
-    """A result as programs get it."""
+    """Return a result as programs get it."""
     source = entry.source
     return {
         "url": source.url,

@@ -17,12 +17,12 @@ _MOST_SEARCH_WORDS = 8
 
 
 def topics_of(query: str, sub_queries: Sequence[str]) -> list[str]:
-    """The topics that the evidence has to cover: the caller's queries, or else the parts of its one query."""
+    """Return the topics that the evidence has to cover: the caller's queries, or else the parts of its one query."""
     return distinct([query, *sub_queries]) if sub_queries else _parts(query) or [query]
 
 
 def derived_queries(query: str) -> list[str]:
-    """The query's parts, and the query aimed at documentation and at examples or benchmarks."""
+    """Return the query's parts, and the query aimed at documentation and at examples or benchmarks."""
     angles = ("documentation", "benchmark" if _ABOUT_SPEED.search(query) else "example")
     aimed = [f"{query.rstrip('?.!？ ')} {angle}" for angle in angles if angle not in query.lower()]
     parts = _parts(query)
@@ -37,13 +37,13 @@ def _parts(query: str) -> list[str]:
 
 
 def search_words(text: str) -> str:
-    """The text without its stop words and quotation marks, which search engines take as demands."""
+    """Return the text without its stop words and quotation marks, which search engines take as demands."""
     kept = [word for word in (word.strip("\"'“”`?!.,;:()") for word in text.split()) if terms(word)]
     return " ".join(distinct(kept)[:_MOST_SEARCH_WORDS]) or text
 
 
 def retry_queries(weak_topics: Sequence[str], asked: Sequence[str]) -> list[str]:
-    """For each topic, the first other wording that has not been searched for."""
+    """For each topic, return the first other wording that has not been searched for."""
     known = {query.casefold() for query in asked}
     wordings = ([words, f"{words} explained", f"{words} guide"] for words in map(search_words, weak_topics))
     fresh = (next((wording for wording in options if wording.casefold() not in known), "") for options in wordings)
@@ -51,7 +51,7 @@ def retry_queries(weak_topics: Sequence[str], asked: Sequence[str]) -> list[str]
 
 
 def distinct(texts: Sequence[str]) -> list[str]:
-    """The texts without empty ones, and without repeats that differ only in case or spacing."""
+    """Return the texts without empty ones, and without repeats that differ only in case or spacing."""
     first: dict[str, str] = {}
     for text in texts:
         first.setdefault(" ".join(text.casefold().split()), text)

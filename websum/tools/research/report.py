@@ -19,13 +19,13 @@ from websum.tools.research.inquiry import Inquiry
 
 SUMMARY = "Summary"
 KEY_FACTS = "Key facts"
-_CANDIDATE_TOKENS = 4000  # Of the best passages, from which the summary and the facts are drawn.
+_CANDIDATE_TOKENS = 4000  # The summary and the facts are drawn from so much of the best passages.
 _SUMMARY_SENTENCES = 3
 _FACTS = 5
-_SUMMARY_SHARE = 0.2  # Of the room.
-_FACTS_SHARE = 0.25  # Of the room that the summary leaves.
-_SHORTEST = 20  # Bytes of a sentence or piece that is worth quoting.
-_LONGEST = 400  # Characters of a sentence that can stand in the summary.
+_SUMMARY_SHARE = 0.2  # The summary takes this share of the room.
+_FACTS_SHARE = 0.25  # The facts take this share of the room that the summary leaves.
+_SHORTEST = 20  # A sentence or piece of fewer bytes is not worth quoting.
+_LONGEST = 400  # A sentence of more characters cannot stand in the summary.
 _SAME_WORDS = 0.8  # Two sentences that share this much of their words say the same.
 # A sentence that begins with such a word needs the one before it.
 _REFERS_BACK = re.compile(r"\W*(?:it|its|this|these|that|those|they|such|otherwise|however|but|also)\b", re.IGNORECASE)
@@ -90,7 +90,7 @@ class Report:
 
 
 def _sentences(passage: Passage) -> Iterator[Passage]:
-    """The sentences of its prose that can stand alone."""
+    """Return the sentences of a passage's prose that can stand alone."""
     document = passage.document
     for block in document.blocks[passage.first - 1 : passage.last]:
         for start, end in sentence_spans(document.block_text(block)) if block.kind in ("paragraph", "list") else ():
@@ -112,7 +112,7 @@ def _best_first(sentences: list[Passage], scores: list[float]) -> list[Passage]:
 
 
 def _without_repeats(candidates: list[Passage], shown: list[Passage]) -> list[Passage]:
-    """Those that do not say again what is shown, or what an earlier one says."""
+    """Return those that do not say again what is shown, or what an earlier one says."""
     kept: list[Passage] = []
     seen = [_terms(passage.text) for passage in shown]
     for candidate in candidates:
@@ -129,7 +129,7 @@ def _terms(text: str) -> frozenset[str]:
 
 
 def _not_yet_shown(passage: Passage, shown: Sequence[Passage]) -> Iterator[Passage]:
-    """What is left of a passage around those that are already shown."""
+    """Return what is left of a passage around those that are already shown."""
     markdown, start = passage.document.markdown, passage.start
     inside = [
         (p.start, p.end) for p in shown if p.document is passage.document and start < p.end and p.start < passage.end
@@ -141,5 +141,5 @@ def _not_yet_shown(passage: Passage, shown: Sequence[Passage]) -> Iterator[Passa
         blocks = passage.document.blocks[piece.first - 1 : piece.last] if text else ()
         bodies = [block for block in blocks if block.kind != "heading"]
         if len(text.encode()) >= _SHORTEST and bodies:
-            yield replace(piece, end=min(piece.end, bodies[-1].end))  # Without the heading of what was cut out.
+            yield replace(piece, end=min(piece.end, bodies[-1].end))  # This drops the heading of what was cut out.
         start = max(start, cut_end)

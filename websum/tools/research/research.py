@@ -57,11 +57,11 @@ _RETRY_PAGES = 4
 _UNMATCHED_PER_LIST = 3  # The first links of a list are followed even if their labels do not match.
 _TOKENS_PER_PASSAGE = 350  # Without it, a small top_k would only make the passages longer.
 _RELEVANT = 0.1  # A passage that is not shown counts as left out if it has this share of the best probability.
-_EXTRAS_SHARE = {"concise": 0.05, "detailed": 0.25}  # Of the room, for the lines after the passages.
-_SOURCE_LIST_SHARE = 0.1  # Added to that for a report.
+_EXTRAS_SHARE = {"concise": 0.05, "detailed": 0.25}  # The lines after the passages get this share of the room.
+_SOURCE_LIST_SHARE = 0.1  # A report's list of sources gets this share besides.
 _FOLLOW_UPS = {"concise": 2, "detailed": 5}
 _LEAST_BUDGET_FOR_TOPICS = 400  # Below it, the grade is not broken down by topic.
-_LONGEST_CONTEXT = 200  # Characters of the question that a next call may repeat.
+_LONGEST_CONTEXT = 200  # A next call may repeat so many characters of the question.
 
 
 class Depth(NamedTuple):
@@ -70,7 +70,7 @@ class Depth(NamedTuple):
     pages: int
     seconds: float
     retries: bool = False  # It searches once more if the evidence is weak.
-    linked_pages: int = 0  # Read from the sites of results that only list other pages.
+    linked_pages: int = 0  # So many are read from the sites of results that only list other pages.
 
 
 DEPTHS = {
@@ -128,7 +128,7 @@ async def research(call: Call, args: ResearchArguments) -> Result:
 
 
 async def _pages_behind_lists(inquiry: Inquiry, count: int) -> list[Hit]:
-    """For the results that only list other pages, the pages that a search of each one's site would read first."""
+    """For each result that only lists other pages, return those that a search of its site would read first."""
 
     async def behind(page: ResultPage) -> list[Hit]:
         if not await in_thread(is_list_of_links, page.document):
@@ -190,7 +190,7 @@ class ResearchReply:
             reply.next = self._next(passages, left_out)
 
     def _left_out(self, shown: Sequence[Passage]) -> list[Passage]:
-        """The passages that match well and are not shown, the best first."""
+        """Return the passages that match well and are not shown, the best first."""
         choice = self.inquiry.choice
         ranked = choice.ranking.passages if choice and choice.found else []
         least = _RELEVANT * (ranked[0].score or 0) if ranked else 0
@@ -220,7 +220,7 @@ class ResearchReply:
         return notes
 
     def _next(self, shown: Sequence[Passage], left_out: list[Passage]) -> NextCall | None:
-        """The call that is most likely to get what this reply lacks."""
+        """Return the call that is most likely to get what this reply lacks."""
         inquiry, args, call = self.inquiry, self.args, self.inquiry.call
         if inquiry.late:
             seconds = max(round(3 * (inquiry.deadline - call.started)), 10)
@@ -241,7 +241,7 @@ class ResearchReply:
         return None
 
     def _follow_ups(self, grade: Grade, left_out: list[Passage]) -> list[str]:
-        """Other words for what is not covered, then the provider's ideas, then the headings of what was left out."""
+        """Return other words for what is not covered, then the provider's ideas, then the headings left out."""
         inquiry = self.inquiry
         subject, asked = search_words(self.args.query).split()[:3], set(terms(inquiry.question))
         rest = left_out[:20] if self.detail == "detailed" else []  # The reply's last line already leads to these.
@@ -255,7 +255,7 @@ class ResearchReply:
         return fresh[: _FOLLOW_UPS[self.detail]]
 
     def _extras_wanted(self) -> int:
-        """About what the lines after the passages take, so that a large budget does not hold back more."""
+        """Estimate what the lines after the passages take, so that a large budget does not hold back more."""
         inquiry = self.inquiry
         listed = len(inquiry.pages) if self.report else 0
         if self.detail == "detailed":
@@ -277,7 +277,7 @@ class ResearchReply:
         return lines
 
     def _trail(self, passages: Sequence[Passage]) -> list[str]:
-        """What was searched for, and what became of each result."""
+        """Return what was searched for, and what became of each result."""
         inquiry, quoted = self.inquiry, {passage.document for passage in passages}
         unquoted = (page.document for page in inquiry.pages if page.document not in quoted)
         lines = [

@@ -21,8 +21,8 @@ from websum.tools.base import Call
 
 SMALL_BUDGET = 250  # Below it, titles and notes would leave no room for a quote.
 MAX_SESSIONS = 256
-MAX_CITATIONS = 1000  # In one session.
-_MEMO = "session"  # The kind under which the store keeps the command line's sessions.
+MAX_CITATIONS = 1000  # One session keeps so many.
+_MEMO = "session"  # The store keeps the command line's sessions under this kind.
 
 
 class CitedSpan(NamedTuple):
@@ -41,8 +41,9 @@ class CitedSpan(NamedTuple):
 class Session:
     """The citation numbers that one caller has been given."""
 
-    id: str = field(default_factory=lambda: secrets.token_hex(16))  # Empty while sessions are off.
-    numbers: OrderedDict[CitedSpan, int] = field(default_factory=OrderedDict)  # The least recently shown first.
+    id: str = field(default_factory=lambda: secrets.token_hex(16))  # It is empty while sessions are off.
+    # The span that was shown longest ago comes first.
+    numbers: OrderedDict[CitedSpan, int] = field(default_factory=OrderedDict)
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
@@ -50,7 +51,7 @@ class Session:
         return max(self.numbers.values(), default=0) + 1
 
     def numbered(self, passages: Sequence[Passage]) -> tuple[Passage, ...]:
-        """The passages with the numbers they would get, counted in the order of the reply. Nothing is recorded."""
+        """Return the passages with the numbers they would get, in the reply's order. Nothing is recorded."""
         sections = list(dict.fromkeys(passage.section for passage in passages))
         documents = list(dict.fromkeys(passage.document for passage in passages))
         shown = sorted(passages, key=lambda p: (sections.index(p.section), documents.index(p.document), p.start))
@@ -126,7 +127,7 @@ async def cited_reply(
         reply.data["session_id"] = session.id
         if session_id and session.id not in session_id.lower():
             reply.note("That session_id is unknown, so its numbers no longer hold.", first=True)
-        if call.interface == "http":  # In the summary, which outlasts the notes in a small budget.
+        if call.interface == "http":  # The summary outlasts the notes in a small budget.
             reply.summary = f"{reply.summary} session_id={session.id}".strip()
         elif call.interface == "cli" and call.settings.store and not is_small and (reply.passages or is_measuring):
             reply.note(f"To keep or verify these numbers: --session-id {session.id}")

@@ -36,9 +36,9 @@ MAX_ANSWER_CHARACTERS = 50_000
 MAX_SENTENCES = 500
 MAX_EVIDENCE_CHARACTERS = 1_000_000
 _RECENT_CITATIONS = 60  # So many of a session's quotes are searched for a sentence that cites none, or the wrong one.
-_MAX_LISTED_WORDS = 12  # In the list of words or numbers that the source lacks.
+_MAX_LISTED_WORDS = 12  # So many of the words or numbers that the source lacks are listed.
 _MAX_QUOTE_CHARACTERS = 400
-_GRADES: tuple[Grade, ...] = get_args(Grade)  # From best to worst.
+_GRADES: tuple[Grade, ...] = get_args(Grade)  # They run from best to worst.
 _OWN_NUMBER = re.compile(r"\[(\d{1,6})\]:?\s*(?:b\d+(?:-\d+)?\b)?")
 
 

@@ -29,7 +29,7 @@ _BIBLIOGRAPHY = re.compile(
 )
 # A line goes on with a wrapped sentence only after a word or a comma, or if it starts in lower case.
 _HARD_BREAK = re.compile(r"(?<![^\W_]|,)\n(?![a-z])")
-_LONGEST_RANGE = 20  # The passages that a citation such as [2-5] may name.
+_LONGEST_RANGE = 20  # A citation such as [2-5] may name so many passages.
 _LINE_MARKUP = re.compile(r"^[ \t>]++", re.MULTILINE)
 _BULLET = re.compile(r"^([-*+:•]|\d{1,3}[.)])[ \t]+", re.MULTILINE)
 
@@ -39,21 +39,21 @@ class Stretch(NamedTuple):
 
     kind: Literal["prose", "item", "heading", "row", "code"]
     text: str
-    headings: tuple[str, ...] = ()  # What it stands under. The last may be the term that it defines.
-    header: str = ""  # The first row of the table that a later row is in.
+    headings: tuple[str, ...] = ()  # It stands under these. The last may be the term that it defines.
+    header: str = ""  # A later row of a table has the table's first row here.
 
 
 @dataclass(frozen=True, slots=True)
 class Claim:
-    text: str  # Without its citations.
-    citations: tuple[str, ...] = ()  # Numbers, as text, and refs.
+    text: str  # Its citations are taken out.
+    citations: tuple[str, ...] = ()  # Each is a ref, or a number as text.
     is_code: bool = False
 
 
 def paragraphs_in(markdown: str) -> Iterator[Stretch]:
     """Cut a draft or a source into its blocks, and those into items, table rows and lines of code."""
     document = markdown_document("", "\n".join(markdown.lstrip("\ufeff").splitlines()))
-    term = ""  # The last prose, which a definition may follow.
+    term = ""  # A definition may follow the last prose, which is kept here.
     for number, block in enumerate(document.blocks, 1):
         checkpoint()
         headings, frame = document.heading_path(number), block.frame

@@ -20,7 +20,7 @@ from websum.tools.verify.evidence import Alignment
 from websum.tools.verify.wording import NOT, Token, Wording, as_written, keys_of
 
 _MAX_PHRASE_WORDS = 3  # A longer run of words in place of another is rewording.
-_MAX_QUOTED_WORDS = 12  # In a reason.
+_MAX_QUOTED_WORDS = 12  # A reason quotes so many words at most.
 
 
 class Difference(NamedTuple):
@@ -66,13 +66,16 @@ def _replaced_words(claim: Wording, source: Wording, new_keys: frozenset[str]) -
     is_only_edit = sum(bool(keys_of(edit)) for edit in edits) <= 1 and ours[NOT] == theirs[NOT]
     for at, (step, start, end, first, last) in enumerate(steps):
         new, old = own[start:end], stated[first:last]
+        # "Guests get a refund" skips the narrowing phrase of "Guests in Norway get a refund".
         narrowing = lexicon.RESTRICTIONS if end == len(own) else lexicon.RESTRICTIONS | lexicon.PREPOSITIONS
         if step == "insert" and start and old[0].lower in narrowing and keys_of(old) - claim.keys:
             yield Difference(f"it leaves out: {_quoted(old)}")
+        # A lone negation stands inside one of the two sentences, and not in the other.
         if 0 < start < len(own) and [token.key for token in old + new] == [NOT] and ours[NOT] != theirs[NOT]:
             yield Difference(f"the source {'says' if old else 'does not say'} {_quoted(old + new)}", not new_keys)
         if not start or end == len(own):  # The source may start earlier, or go on.
             old = old[-len(new) :] if not start else old[: len(new)]
+        # A replacement counts only if it is short, and if the words around it are the same on both sides.
         around = [token for _, a, b, _, _ in steps[max(at - 1, 0) : at] + steps[at + 1 : at + 2] for token in own[a:b]]
         if step != "replace" or len(around) < 2 or not keys_of(around) or max(len(new), len(old)) > _MAX_PHRASE_WORDS:
             continue
@@ -113,13 +116,14 @@ def _swapped_words(claim: Wording, source: Wording) -> Iterator[Difference]:
     shared = [at for at, token in enumerate(claim.tokens) if token.is_content and token.key in source.keys]
     stated = [token.key for token in source.content if token.key in claim.keys]
     moved = [n for n, (at, key) in enumerate(zip(shared, stated, strict=False)) if claim.tokens[at].key != key]
+    # The passive turns the order around, so there it is the same order that is suspect.
     is_other_voice = claim.is_passive(source.keys) != source.is_passive(claim.keys)
     if is_other_voice and not moved:
         yield Difference("the source may have the roles the other way round")
     if is_other_voice or not moved:
         return
     places, wanted = shared[moved[0] : moved[-1] + 1], stated[moved[0] : moved[-1] + 1]
-    for head, tail in product(range(1, _MAX_PHRASE_WORDS + 1), repeat=2):  # The words in each of the two phrases.
+    for head, tail in product(range(1, _MAX_PHRASE_WORDS + 1), repeat=2):  # These count each phrase's words.
         swapped_back = [claim.tokens[at].key for at in places[-tail:] + places[head:-tail] + places[:head]]
         if swapped_back != wanted or not (head + tail < len(places) or head == tail == 1):
             continue
@@ -146,6 +150,7 @@ def _dropped_conditions(claim: Wording, source: Wording, is_copy: bool) -> Itera
         wanted = keys_of(phrase[1:])
         is_lacking = 2 * len(wanted - claim.keys) >= len(wanted) > 0
         if token.lower in lexicon.CONDITIONS and claim.keys & wanted.union(previous or keys_of(rest)):
+            # In a story about the past, "when" and "until" give a time and not a condition.
             tells_time = token.lower in ("when", "until") and source.has("was", "were", "had")
             if is_lacking or not (tells_time or claim.has(*lexicon.CONDITIONS)):
                 # "A recreated path" may be short for "if the path is deleted and recreated".
@@ -189,6 +194,8 @@ def _other_number(number: Token, clause: Wording, homes: list[Wording], source: 
     places = [one for one in source.clauses if number.key in one.keys]
     if any({number.key} < place.keys <= clause.keys for place in places):  # "It earned $5m in 2019 and $7m in 2020."
         return
+    # `places` are the source's clauses with this number, and `homes` those with the claim's words. A number in a
+    # home that fits better than the number's own place is the one that the source gives the subject.
     at_home = [homes.index(place) for place in places if place in homes]
     is_bare = not all(place.of_kind("word") for place in places)  # "In 1990," may go with any clause.
     nearer = source.clauses if is_bare and not at_home else homes[: min(at_home, default=None)]

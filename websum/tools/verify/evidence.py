@@ -20,9 +20,9 @@ from websum.tools.verify.claims import paragraphs_in
 from websum.tools.verify.wording import FULL_STOP, Token, Wording, keys_of, language_of, share
 
 MAX_SENTENCE_CHARACTERS = 1500  # Comparing two sentences takes time by the product of their lengths.
-MAX_QUOTES = 3  # The statements that are shown for one claim.
+MAX_QUOTES = 3  # So many statements are shown for one claim.
 _MAX_HEADING_CHARACTERS = 300
-_MAX_CANDIDATES = 200  # The statements that are compared closely with one claim.
+_MAX_CANDIDATES = 200  # So many statements are compared closely with one claim.
 _COMMON_WORD_STATEMENTS = 1000  # A word in more statements than this does not help to find candidates.
 _LEAST_SHARE_TO_QUOTE = 0.2  # A statement that adds no word is quoted only if it has this share of the claim's words.
 
@@ -31,13 +31,13 @@ _LEAST_SHARE_TO_QUOTE = 0.2  # A statement that adds no word is quoted only if i
 class Statement:
     """A sentence, heading, list item, table row or line of code."""
 
-    label: str  # How its text is cited.
-    text: str  # As the source has it, for quoting.
+    label: str  # Its text is cited by this label.
+    text: str  # It is as the source has it, for quoting.
     language: str
-    headings: tuple[Statement, ...] = ()  # What it stands under, which a claim may name as its subject.
-    lead: Statement | None = None  # What introduces its list, or else the statement before it.
+    headings: tuple[Statement, ...] = ()  # It stands under these, so a claim may name one as its subject.
+    lead: Statement | None = None  # This introduces its list, or else is the statement before it.
     is_item: bool = False
-    header: str = ""  # The first row of its table.
+    header: str = ""  # A row has the first row of its table here.
 
     @cached_property
     def wording(self) -> Wording:
@@ -77,9 +77,9 @@ class Statement:
 class Evidence:
     """One text that a draft can cite."""
 
-    label: str  # A number or a ref.
+    label: str  # It is a number or a ref.
     markdown: str
-    headings: tuple[str, ...] = ()  # The title and headings above the text on its page.
+    headings: tuple[str, ...] = ()  # On its page, the text stands under this title and these headings.
 
     @classmethod
     def of(cls, label: str, passage: Passage) -> Evidence:
@@ -93,7 +93,7 @@ class Evidence:
     def statements(self) -> list[Statement]:
         statements: list[Statement] = []
         as_heading: dict[str, Statement] = {}  # Each heading is read once, however many statements stand under it.
-        introduction = None  # The last statement outside a list.
+        introduction = None  # This is the last statement outside a list.
         for kind, text, headings, header in paragraphs_in(self.markdown):
             above = tuple(as_heading.setdefault(one, self._heading(one)) for one in (*self.headings, *headings))
             is_item = kind == "item" and bool(introduction and introduction.text.endswith((":", "：")))
@@ -140,9 +140,9 @@ def _sentences(text: str, *, is_one: bool) -> Iterator[str]:
 class Alignment(NamedTuple):
     """What a claim came from."""
 
-    pairs: list[tuple[Wording, Wording]]  # Clauses of the claim, each run beside the statement that it came from.
-    new_keys: frozenset[str]  # The claim's words that those statements and their headings lack.
-    closest: tuple[Statement, ...]  # The statements to quote, the closest first.
+    pairs: list[tuple[Wording, Wording]]  # Each run of the claim's clauses stands beside its origin.
+    new_keys: frozenset[str]  # The origins and their headings lack these words of the claim.
+    closest: tuple[Statement, ...]  # These statements are quoted, the closest first.
 
 
 def align(claim: Wording, sources: Sequence[Evidence]) -> Alignment:

@@ -29,11 +29,11 @@ class Verdict:
     claim: Claim
     grade: Grade
     reason: str = ""
-    missing_numbers: tuple[str, ...] = ()  # The claim's numbers that stand nowhere in the cited texts.
-    new_words: tuple[str, ...] = ()  # The claim's words that `closest` lacks.
-    closest: tuple[Statement, ...] = ()  # The closest first.
-    keys: frozenset[str] = frozenset()  # The claim's words, as they are compared.
-    found_in: str = ""  # The label of a text that supports the claim but is not cited by it.
+    missing_numbers: tuple[str, ...] = ()  # These numbers of the claim stand nowhere in the cited texts.
+    new_words: tuple[str, ...] = ()  # `closest` lacks these words of the claim.
+    closest: tuple[Statement, ...] = ()  # The closest comes first.
+    keys: frozenset[str] = frozenset()  # These are the claim's words, as they are compared.
+    found_in: str = ""  # The text with this label supports the claim, but is not cited by it.
 
     @property
     def is_supported(self) -> bool:

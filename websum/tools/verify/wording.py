@@ -65,10 +65,10 @@ class Token(NamedTuple):
     kind: Kind
     text: str  # This is respelled, so quote `as_written` instead.
     key: str  # The forms of a word, and the spellings of a number, share one key.
-    place: tuple[Respelling, int, int] | None = None  # The token's sentence, and its start and end there.
+    place: tuple[Respelling, int, int] | None = None  # These are its sentence, and its start and end there.
     number: WrittenNumber | None = None
     is_name: bool = False
-    measure: str = ""  # What a number counts: its unit, "date", or the word beside it.
+    measure: str = ""  # A number counts this: its unit, "date", or the word beside it.
     is_rough: bool = False  # The number follows a word such as "about".
 
     @property
