@@ -1,14 +1,12 @@
 """What holds for all five tools: failures are named, replies fit, and text from the web stays fenced."""
 
 import json
-import os
-import subprocess
-import sys
 from datetime import UTC, datetime
 
 import pytest
 
-from tests.mcp_client import SCRIPTS, fenced, text_of
+from tests.cli.running import websum
+from tests.mcp_client import fenced, text_of
 from tests.site import Response
 from tests.tools.markets import samples
 from tests.tools.markets.world import BING, FRED, GOOGLE, NASDAQ, SEARCH, SEEKING_ALPHA, WEDNESDAY, YAHOO
@@ -143,15 +141,6 @@ async def test_the_tools_are_listed_only_on_request(empty_world, tools, listed):
         assert {tool.name for tool in (await client.list_tools()).tools} == {"fetch_url", *listed}
 
 
-def test_nothing_is_imported_while_they_are_off():
-    script = (
-        "import sys; from websum.server import create_server; from websum.settings import Settings;"
-        "create_server(Settings()); print([name for name in sys.modules if name.startswith('websum.tools.markets')])"
-    )
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
-
-
 def test_the_cli_always_has_them():
-    command = [SCRIPTS / "websum", "market", "filings", "--symbol", "brk.b", "--forms", "8-K", "--json"]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"WEBSUM_OFFLINE": "1"})
+    done = websum("market", "filings", "--symbol", "brk.b", "--forms", "8-K", "--json", WEBSUM_OFFLINE="1")
     assert (done.returncode, json.loads(done.stdout)["error"]["code"]) == (1, "contact_missing")

@@ -97,8 +97,8 @@ class Findings:
 
     @property
     def partial(self) -> bool:
-        parts = (*self.answers, *(page.reading for page in self.pages))
-        return bool(self.failed or self.late) or any(part.partial for part in parts)
+        is_flawed = any(answer.partial for answer in self.answers) or any(page.reading.partial for page in self.pages)
+        return is_flawed or bool(self.failed or self.late)
 
     async def gather(self, queries: Sequence[str], wanted: int) -> list[ResultPage]:
         """Search, and read up to `wanted` pages that are new to this call. The first query is the main one."""
