@@ -116,5 +116,24 @@ def test_it_migrates_to_the_schema_of_a_new_store(old_store, open_store, path):
     assert query(path, schema) == query(path.with_stem("new"), schema)
 
 
+@pytest.mark.parametrize("number", [len(MIGRATIONS)])
+def test_a_whole_file_that_lacks_a_column_is_not_called_damaged(old_store, path):
+    query(path, "ALTER TABLE sources DROP COLUMN withheld")
+    assert not old_store.is_on_disk(save(old_store, URL, "Later."))
+    problem = old_store.stats()["problem"]
+    assert "other tables" in problem and "websum export" in problem and "damaged" not in problem
+    damage = exchange.Damage()
+    assert len(list(exchange.export_records(old_store.disk, None, damage))) == 3 and damage == exchange.Damage()
+
+
+@every_format
+def test_one_that_cannot_be_migrated_is_not_called_damaged_by_a_trial_prune(old_store, monkeypatch):
+    def refuse(connection):
+        raise PermissionError
+
+    monkeypatch.setattr("websum.store.database._use_write_ahead_log", refuse)
+    assert len(upkeep.prune(old_store.disk, older_than=None, max_bytes=1, dry_run=True).removed) == 3
+
+
 if __name__ == "__main__":
     make_pair()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 import sqlite3
 import threading
 import time
@@ -19,12 +20,11 @@ _CHECKED_BYTES = 8_000_000  # A file up to this size is checked whole on opening
 _LOG_BYTES = 8_000_000  # The write-ahead log is cut back to this size.
 
 _ELSEWHERE = "or choose another store with WEBSUM_DATA_DIR or WEBSUM_WORKSPACE."
+_BY_EXPORT = "with `websum export -o pages.jsonl`, move the store aside, and import that file."
 # Each way in which a store fails, with what is said of the store and the next step.
 _FAILURES = {
-    "store_damaged": (
-        "is damaged",
-        "Rescue what is intact with `websum export -o pages.jsonl`, move the store aside, and import that file.",
-    ),
+    "store_damaged": ("is damaged", f"Rescue what is intact {_BY_EXPORT}"),
+    "store_altered": ("has other tables than websum expects", f"Carry its pages over {_BY_EXPORT}"),
     "store_foreign": ("is another program's database", f"It was left untouched. Move it aside, {_ELSEWHERE}"),
     "store_too_new": ("was written by a newer websum", f"It was left untouched. Upgrade websum, {_ELSEWHERE}"),
     "store_full": ("has no room on its disk", f"Free some space, {_ELSEWHERE}"),
@@ -286,6 +286,8 @@ class Database:
             raise  # A bug, which must not pass for a bad disk.
         except (sqlite3.Error, OSError) as error:
             code = _failure_code(error)
+            if code == "store_altered" and self._damaged:  # The damage took the table's definition.
+                code = "store_damaged"
             raise (self.found_damage() if code == "store_damaged" else _failure(code, self.path)) from error
 
 
@@ -362,5 +364,7 @@ def _failure_code(error: sqlite3.Error | OSError) -> str:
         return "store_full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "store_read_only"
     if "no such module" in str(error) or "syntax error" in str(error):
         return "store_unusable"
-    # The low byte is the primary code. A missing table, a broken constraint or undecodable text is damage too.
+    if re.search(r"no such (?:table|column)|has no column", str(error)):  # Another program or build changed them.
+        return "store_altered"
+    # The low byte is the primary code. A broken constraint or undecodable text is damage too.
     return _SQLITE_CODES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "store_damaged")
