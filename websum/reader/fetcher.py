@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import asyncio
 import hashlib
 import logging
 import time
-from collections.abc import Callable, Coroutine, Hashable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any
 
 from websum.core.download import Download
 from websum.core.errors import DownloadError, RefusedError, WebsumError
@@ -20,6 +19,7 @@ from websum.reader import notes
 from websum.reader.freshness import with_caching
 from websum.reader.rewrites import Rewrites, has_better_source, shortfall_without_source
 from websum.runtime.deadline import in_thread
+from websum.runtime.tasks import SharedWork
 from websum.settings import Settings
 from websum.store import OPERATOR, Origin, PageKey, SavedSource, identity_of
 
@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     from websum.net.browser.browser import Browser
     from websum.net.downloader import Downloader
     from websum.net.robots import Robots
-
-Outcome = TypeVar("Outcome")
 
 _ACCEPT_HTML = "text/html, application/xhtml+xml, */*;q=0.1"
 _ARCHIVE = "https://web.archive.org/web/"  # Followed by a URL, it leads to the newest copy of that.
@@ -264,45 +262,3 @@ def _as_one_download(first: Download, second: Download) -> Download:
         shortfall=second.shortfall or first.shortfall,
         cache_headers=first.cache_headers + second.cache_headers,
     )
-
-
-@dataclass(eq=False)
-class _Job:
-    """Work under way, and the number of callers who wait for it."""
-
-    task: asyncio.Task[Any]
-    callers: int = 0
-
-
-class SharedWork:
-    """Lets simultaneous callers share one job. A cancelled caller leaves it to the others, and the last stops it."""
-
-    def __init__(self) -> None:
-        self._jobs: dict[Hashable, _Job] = {}
-        self._tasks: set[asyncio.Task[Any]] = set()
-
-    async def run(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, Outcome]]) -> Outcome:
-        job = self._jobs.get(key)
-        if job is None or job.task.done():
-            job = self._jobs[key] = _Job(asyncio.create_task(work()))
-            self._tasks.add(job.task)
-            job.task.add_done_callback(self._finished)
-        job.callers += 1
-        try:
-            return cast(Outcome, await asyncio.shield(job.task))
-        finally:
-            job.callers -= 1
-            if not job.callers:
-                job.task.cancel()
-                if self._jobs.get(key) is job:
-                    del self._jobs[key]
-
-    async def aclose(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-
-    def _finished(self, task: asyncio.Task[Any]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled():
-            task.exception()  # Its callers may all have left, and asyncio would log it as never retrieved.

@@ -17,7 +17,7 @@ from websum.net.failures import NeedsBrowserError
 from websum.net.secrets import MASK, Echoes
 from websum.net.urls import normalize_url
 from websum.reader import notes
-from websum.reader.fetcher import Fetched, Fetcher, SharedWork, Target, is_file
+from websum.reader.fetcher import Fetched, Fetcher, Target, is_file
 from websum.reader.freshness import converter_stamp, is_converted, is_fresh, may_stand_in
 from websum.reader.reading import (
     BLOCKED_PAGE_SUFFIX,
@@ -34,6 +34,7 @@ from websum.reader.reading import (
 from websum.reader.rewrites import page_url
 from websum.reader.site_files import SiteFiles
 from websum.runtime.deadline import checkpoint, in_thread
+from websum.runtime.tasks import SharedWork
 from websum.settings import Settings
 from websum.store import OPERATOR, Copy, Origin, PageKey, SavedPage, SavedSource, Store
 from websum.text.links import inline_links

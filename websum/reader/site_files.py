@@ -15,6 +15,7 @@ from websum.reader.freshness import is_fresh
 from websum.reader.reading import ReadRequest
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import in_thread
+from websum.runtime.tasks import Tasks
 from websum.settings import Settings
 from websum.store import Copy, PageKey, SavedSource, Store
 
@@ -37,7 +38,7 @@ class SiteFiles:
     def __init__(self, settings: Settings, fetcher: Fetcher, store: Store, *, shared: bool) -> None:
         self._settings, self._fetcher, self._store, self._shared = settings, fetcher, store, shared
         self._linked: BoundedCache[str, _LinkedFile] = BoundedCache(_REMEMBERED_LINKED_FILES)
-        self._running: set[asyncio.Task[str]] = set()
+        self._running = Tasks()
 
     async def read(self, url: str, max_age: float | None, *, named: bool) -> Download:
         """Return a file's saved copy if that is fresh, and otherwise ask the site."""
@@ -72,19 +73,16 @@ class SiteFiles:
         return {url: text for url, text in texts.items() if text}
 
     async def aclose(self) -> None:
-        for task in self._running:
-            task.cancel()
-        await asyncio.gather(*self._running, return_exceptions=True)
+        await self._running.aclose()
 
     def _start(self, url: str, request: ReadRequest) -> _LinkedFile:
         """Start reading a linked file, unless that was done for a recent page. A failure is not tried again either."""
         max_age = self._settings.max_age if request.max_age is None else request.max_age
         if (file := self._linked.get(url)) and (time.monotonic() - file.started < max_age or not file.text.done()):
             return file
-        task = asyncio.create_task(self._read_linked(url, request))
-        self._running.add(task)
-        task.add_done_callback(self._running.discard)
-        return self._linked.put(url, _LinkedFile(time.monotonic(), task))
+        return self._linked.put(
+            url, _LinkedFile(time.monotonic(), self._running.start(self._read_linked(url, request)))
+        )
 
     async def _read_linked(self, url: str, request: ReadRequest) -> str:
         try:

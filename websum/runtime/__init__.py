@@ -1,1 +1,1 @@
-"""Holding time and memory within bounds: caches, deadlines and worker processes."""
+"""Holding time and memory within bounds: caches, deadlines, tasks and worker processes."""

@@ -20,6 +20,7 @@ from websum.net.failures import REFUSALS, NeedsBrowserError
 from websum.net.requester import TimeLeft, new_request
 from websum.net.responses import ACCEPT_ENCODING
 from websum.net.urls import parse_url
+from websum.runtime.tasks import Tasks
 from websum.settings import Settings
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class Browser:
         self._users = 0
         self._starting: asyncio.Task[tuple[Playwright, Chromium]] | None = None
         self._idle: asyncio.TimerHandle | None = None
-        self._stopping: set[asyncio.Task[None]] = set()
+        self._stopping = Tasks()
 
     @property
     def available(self) -> bool:
@@ -110,7 +111,7 @@ class Browser:
 
     async def aclose(self) -> None:
         self._shut_down()
-        await asyncio.gather(*self._stopping)
+        await self._stopping.wait()
 
     @contextlib.asynccontextmanager
     async def _turn(self) -> AsyncIterator[None]:
@@ -167,9 +168,7 @@ class Browser:
         if self._idle:
             self._idle.cancel()
         if self._starting:
-            task = asyncio.create_task(_stop(self._starting))
-            self._stopping.add(task)
-            task.add_done_callback(self._stopping.discard)
+            self._stopping.start(_stop(self._starting))
             self._starting = None
 
 

@@ -24,6 +24,7 @@ from websum.net.requester import Requester, TimeLeft, new_request
 from websum.net.responses import ACCEPT_ENCODING, REDIRECTS, HttpResponse
 from websum.net.secrets import without_credentials
 from websum.net.urls import as_requested, holds_credentials, host_of, login_header, parse_url, port_of
+from websum.runtime.tasks import Tasks
 from websum.settings import Settings
 
 MAX_REQUESTS = 400  # For one page.
@@ -61,7 +62,7 @@ class Relay:
         self._first = self._top = url
         self._top_frame = top_frame
         self._requests, self._bytes = 0, 0
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
         self._in_flight = 0
         self._last_activity = time.monotonic()
         self.landing: Landing | None = None
@@ -71,18 +72,14 @@ class Relay:
         self._cache_headers: list[dict[str, str]] = []
 
     def on_request(self, event: dict[str, Any]) -> None:
-        task = asyncio.create_task(self._answer(event))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks.start(self._answer(event))
 
     def quiet_for(self) -> float:
         """Seconds since the last request ended; 0 while one is open."""
         return 0 if self._in_flight else time.monotonic() - self._last_activity
 
     async def aclose(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._tasks.aclose()
 
     async def _answer(self, event: dict[str, Any]) -> None:
         identity = {"requestId": event["requestId"]}
@@ -164,7 +161,7 @@ class PageProxy:
         self._requester = requester
         self._bytes_left = requester.size_limit
         self._announced: defaultdict[tuple[str, int], asyncio.Event] = defaultdict(asyncio.Event)
-        self._connections: set[asyncio.Task[None]] = set()
+        self._connections = Tasks()
 
     async def __aenter__(self) -> Self:
         self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
@@ -173,9 +170,7 @@ class PageProxy:
 
     async def __aexit__(self, *exc_info: object) -> None:
         self._server.close()
-        for connection in self._connections:
-            connection.cancel()
-        await asyncio.gather(*self._connections, return_exceptions=True)
+        await self._connections.aclose()
 
     def announce(self, websocket_url: str) -> None:
         """Note that the page has opened a WebSocket, so that a tunnel to its host may be made."""
@@ -186,11 +181,8 @@ class PageProxy:
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         if len(self._connections) >= _MAX_CONNECTIONS:
             writer.close()
-            return
-        connection = asyncio.create_task(self._serve(reader, writer))
-        self._connections.add(connection)
-        connection.add_done_callback(self._connections.discard)
-        connection.add_done_callback(lambda _: writer.close())
+        else:
+            self._connections.start(self._serve(reader, writer)).add_done_callback(lambda _: writer.close())
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Answer a CONNECT to an announced host with a tunnel, and drop anything else."""

@@ -15,9 +15,9 @@ from typing import Any, Generic, TypeVar
 
 from websum.core.errors import DownloadError, WebsumError
 from websum.net.pacing import Allowance, Retries, Throttle
-from websum.reader.fetcher import SharedWork
 from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import in_thread
+from websum.runtime.tasks import SharedWork
 from websum.search import SearchAnswer, SearchQuery
 from websum.services import Services
 from websum.tools.markets.parsing import MALFORMED, Parsed
