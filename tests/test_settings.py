@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from websum.core.errors import SettingsError
-from websum.settings import NO_KEY, Settings
-from websum.settings.sources import UNPREFIXED, default_config_path
+from websum.settings import NO_KEY, UNPREFIXED, Settings, default_config_path
 
 
 def test_flag_beats_prefix_beats_plain_beats_file(tmp_path, monkeypatch):

@@ -1,13 +1,22 @@
-"""Every setting, declared once. Order: flag, environment, `websum.toml`, default."""
+"""Every setting, declared once in `Settings`. A flag wins over the environment, and that over `websum.toml`.
+
+Before the class stand the kinds of value that settings take, read as people really type them. After it stand the
+functions that collect the values from their sources.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import difflib
+import ipaddress
+import json
 import os
 import re
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -21,48 +30,7 @@ from pydantic import (
 )
 
 from websum.core.errors import SettingsError
-from websum.settings.sources import (
-    UNPREFIXED,
-    Given,
-    drop_foreign,
-    from_environment,
-    from_file,
-    variable_names,
-)
-from websum.settings.values import (
-    Count,
-    Domain,
-    Endpoint,
-    ExistingPath,
-    Listed,
-    Lowered,
-    Names,
-    Provider,
-    Seconds,
-    Secret,
-    UserPath,
-    as_api_root,
-    as_country,
-    as_private_entry,
-    from_json,
-    header_safe,
-    lowered,
-    split_list,
-)
 from websum.version import VERSION
-
-__all__ = [
-    "MIN_TOKENS",
-    "NO_KEY",
-    "Count",
-    "Domain",
-    "Listed",
-    "Lowered",
-    "Settings",
-    "lowered",
-    "split_list",
-    "variable_names",
-]
 
 MIN_TOKENS = 100  # Below this, a fence and the next call leave no room for the page.
 NO_KEY = "no-key-required"
@@ -70,6 +38,119 @@ NO_KEY = "no-key-required"
 _PUBLIC_HEADER = re.compile(
     r"(?i)accept.*|user-agent|referer|origin|host|content-.*|cache-control|sec-.*|x-requested-with|.*version"
 )
+# These also answer without the WEBSUM_ prefix, as in the npm websum-mcp. Clients pass the user's whole environment
+# along, so such a bare variable may be another program's.
+UNPREFIXED = (
+    "base_url",
+    "api_key",
+    "model_name",
+    "max_tokens",
+    "max_context_length",
+    "request_timeout",
+    "summarizer_timeout",
+    "max_payload_size",
+    "user_agent",
+)
+
+
+def lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def split_list(value: object) -> object:
+    """Read `a, b`, `a b` and `["a", "b"]` alike."""
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if re.match(r'\s*\[\s*["\]]', value) else re.findall(r"[^\s,;]+", value)
+
+
+def _as_domain(text: str) -> str:
+    """The host in a domain, a `*.` pattern or a whole URL, in the ASCII form that requests use."""
+    text = text.strip().lower()
+    with contextlib.suppress(ValueError):
+        return str(ipaddress.ip_address(text))
+    host = (urlsplit(text if "://" in text else f"//{text}").hostname or "").lstrip("*").strip(".")
+    if not host.isascii():
+        import idna
+
+        host = idna.encode(host, uts46=True).decode()
+    if not re.fullmatch(r"[\w.:-]+", host):
+        raise ValueError("expected a domain such as example.com")
+    return host
+
+
+def _as_endpoint(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if value.lower() in ("off", "none", "false"):
+        return None
+    url = value if "://" in value else f"http://{value}"
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("expected an http(s) URL, or off")
+    return parts._replace(path=parts.path.rstrip("/"), fragment="").geturl()
+
+
+def _as_api_root(url: str | None) -> str | None:
+    if url is None:
+        return None
+    parts = urlsplit(url)
+    return parts._replace(path=parts.path.removesuffix("/chat/completions") if parts.path else "/v1").geturl()
+
+
+def _as_private_entry(text: str) -> str:
+    text = text.strip().lower()
+    try:
+        ipaddress.ip_network(text, strict=False)
+    except ValueError:
+        if re.fullmatch(r"[\da-f.:]+/\d+", text):
+            raise ValueError("expected a host, an address or a CIDR range such as 10.0.0.0/8") from None
+        return _as_domain(text)
+    return text
+
+
+def _from_json(value: object) -> object:
+    return json.loads(value) if isinstance(value, str) else value
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise ValueError(f"{path} does not exist")
+    return path
+
+
+def _header_safe(text: str) -> str:
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("only printable ASCII can be sent in a header")
+    return text
+
+
+def _header_safe_secret(secret: SecretStr) -> SecretStr:
+    _header_safe(secret.get_secret_value())
+    return secret
+
+
+def _as_country(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z]{2}", text):
+        raise ValueError("expected a two-letter country code such as DE")
+    return text.upper()
+
+
+def _without_separators(value: object) -> object:
+    return value.replace(",", "") if isinstance(value, str) and re.fullmatch(r"\d{1,3}(,\d{3})+", value) else value
+
+
+Lowered = BeforeValidator(lowered)
+Listed = BeforeValidator(split_list)
+Count = Annotated[int, BeforeValidator(_without_separators)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Secret = Annotated[SecretStr, AfterValidator(_header_safe_secret)]
+Endpoint = Annotated[str | None, BeforeValidator(_as_endpoint)]
+Domain = Annotated[str, AfterValidator(_as_domain)]
+Names = Annotated[tuple[Annotated[str, Lowered], ...], Listed]
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+ExistingPath = Annotated[UserPath, AfterValidator(_existing)]
+Provider = Annotated[Literal["ddgs", "searxng", "brave", "tavily"], Lowered]
 
 
 def _about(description: str, default: Any = None, **limits: Any) -> Any:
@@ -91,7 +172,7 @@ class Settings(BaseModel):
     )
 
     # Model
-    base_url: Annotated[Endpoint, AfterValidator(as_api_root)] = _about(
+    base_url: Annotated[Endpoint, AfterValidator(_as_api_root)] = _about(
         "OpenAI-compatible endpoint. Without it, or with `off`, the built-in ranker chooses."
     )
     api_key: Secret = _about("Sent to `BASE_URL` alone.", SecretStr(NO_KEY))
@@ -101,7 +182,7 @@ class Settings(BaseModel):
         "Seconds for all model calls of one reply. Unset: 600, or 25 for an MCP client that takes no progress."
     )
     prompt_file: ExistingPath | None = _about("Replaces the excerpt prompt. It holds `{context}` and `{document}`.")
-    extra_body: Annotated[dict[str, Any], BeforeValidator(from_json)] = _about(
+    extra_body: Annotated[dict[str, Any], BeforeValidator(_from_json)] = _about(
         'JSON fields added to each model request, such as `{"reasoning_effort": "low"}`.', {}
     )
     model_input_tokens: Count | None = _about(
@@ -121,15 +202,15 @@ class Settings(BaseModel):
     # Downloads
     request_timeout: Seconds = _about("Seconds for a whole download, redirects and retries included.", 10)
     max_payload_size: float = _about("Megabytes after decompression.", 10, gt=0, allow_inf_nan=False)
-    user_agent: Annotated[str, AfterValidator(header_safe)] = _about(
+    user_agent: Annotated[str, AfterValidator(_header_safe)] = _about(
         "Sent with each download.", f"Mozilla/5.0 (compatible; websum/{VERSION})"
     )
-    allow_private: Annotated[tuple[Annotated[str, AfterValidator(as_private_entry)], ...], Listed] = _about(
+    allow_private: Annotated[tuple[Annotated[str, AfterValidator(_as_private_entry)], ...], Listed] = _about(
         "Hosts, addresses or CIDR ranges exempt from the private-address block.", ()
     )
     allowed_domains: Annotated[tuple[Domain, ...], Listed] = _about("Read only these, and their subdomains.", ())
     blocked_domains: Annotated[tuple[Domain, ...], Listed] = _about("Never read these, or their subdomains.", ())
-    host_headers: Annotated[dict[Domain, dict[str, Secret]], BeforeValidator(from_json)] = _about(
+    host_headers: Annotated[dict[Domain, dict[str, Secret]], BeforeValidator(_from_json)] = _about(
         'Headers sent to one host alone: `{"docs.example.com": {"Authorization": "Bearer …"}}`.', {}
     )
     ca_bundle: ExistingPath | None = _about("Certificates to trust in place of the system's.")
@@ -167,7 +248,7 @@ class Settings(BaseModel):
     searxng_url: Endpoint = _about("A SearXNG instance with `json` in its `search.formats`.")
     brave_api_key: Secret | None = _about("Turns on Brave Search.")
     tavily_api_key: Secret | None = _about("Turns on Tavily.")
-    user_location: Annotated[str, AfterValidator(as_country)] | None = _about("Country for searches, such as `DE`.")
+    user_location: Annotated[str, AfterValidator(_as_country)] | None = _about("Country for searches, such as `DE`.")
     search_language: Annotated[str, Lowered] | None = _about("Language for searches, such as `de`.")
     sessions: bool = _about("Keep citation numbers stable from call to call.", True)
 
@@ -200,11 +281,11 @@ class Settings(BaseModel):
     @classmethod
     def load(cls, config: str | Path | None = None, **flags: object) -> Settings:
         """Merge every source. A flag that is None was not given."""
-        file = from_file(config)
-        explicit = from_environment(os.environ, "WEBSUM_", cls.model_fields)
+        file = _from_file(config)
+        explicit = _from_environment("WEBSUM_", cls.model_fields)
         explicit |= {name: Given("flag", name, value) for name, value in flags.items() if value is not None}
-        bare = from_environment(os.environ, "", (name for name in UNPREFIXED if name not in explicit))
-        ignored = drop_foreign(bare, explicit, file, cls._validated)
+        bare = _from_environment("", (name for name in UNPREFIXED if name not in explicit))
+        ignored = _drop_foreign(bare, explicit, file)
         settings = cls._validated(file | bare | explicit)
         settings._ignored = tuple(ignored)
         return settings
@@ -272,3 +353,69 @@ class Settings(BaseModel):
             if len(secret) >= 4:  # Shorter ones are placeholders, and would match ordinary words.
                 text = text.replace(secret, "***")
         return re.sub(r"(?<=://)[^/\s@]+@", "", text)
+
+
+class Given(NamedTuple):
+    """A setting's value as it was written, and where."""
+
+    source: Literal["flag", "variable", "bare variable", "file"]
+    label: str
+    value: object
+
+
+def variable_names(name: str) -> tuple[str, ...]:
+    """The environment variables of a setting, the winner first."""
+    return (f"WEBSUM_{name.upper()}", *([name.upper()] if name in UNPREFIXED else []))
+
+
+def default_config_path() -> Path:
+    from platformdirs import user_config_path
+
+    return user_config_path("websum", appauthor=False) / "websum.toml"
+
+
+def _from_environment(prefix: str, names: Iterable[str]) -> dict[str, Given]:
+    return {
+        name: Given("variable" if prefix else "bare variable", variable, value)
+        for name in names
+        if (value := os.environ.get(variable := prefix + name.upper(), "").strip())
+    }
+
+
+def _drop_foreign(bare: dict[str, Given], explicit: dict[str, Given], file: dict[str, Given]) -> list[tuple[str, str]]:
+    """Remove what is likely another program's, and keep each key with its own server. Return `Settings.ignored`."""
+    ignored = []
+
+    def drop(name: str, reason: str) -> None:
+        variable = bare.pop(name).label
+        ignored.append((f"{variable} is ignored: {reason}", f"If it is meant for websum, set WEBSUM_{variable}."))
+
+    for name, given in list(bare.items()):
+        try:
+            Settings._validated({name: given})
+        except SettingsError as error:
+            drop(name, error.message.partition(": ")[2])
+    if "base_url" in bare and "base_url" in file:
+        if "model_name" in bare or "model_name" in explicit or not _as_endpoint(bare["base_url"].value):
+            file.pop("api_key", None)
+        else:
+            drop("base_url", "the config file has a base_url, and MODEL_NAME is not set.")
+    if "api_key" in bare and "base_url" not in bare:
+        drop("api_key", "it goes only to a BASE_URL that has no prefix either.")
+    return ignored
+
+
+def _from_file(config: str | Path | None) -> dict[str, Given]:
+    path = Path(config).expanduser() if config else default_config_path()
+    if not config and not os.path.isfile(path):  # noqa: PTH113  Path.is_file raises on an unreadable home.
+        return {}
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise SettingsError("bad_config", f"{path}: {error}.", "Correct the file, and save it as UTF-8.") from None
+    values = {key: value.strip() if isinstance(value, str) else value for key, value in table.items()}
+    return {
+        key.strip().lower().replace("-", "_").removeprefix("websum_"): Given("file", f"{key} in {path}", value)
+        for key, value in values.items()
+        if value != ""
+    }
