@@ -29,7 +29,6 @@ _GONE_STATUSES = (401, 404, 410, 451)  # The page was removed or closed. A 403 i
 _ARCHIVED_STATUSES = (403, 404, 408, 410)
 _ARCHIVED_CODES = ("timeout", "connection", "dns", "incomplete", "too_many_redirects", "bad_redirect")
 _SHELL = "needs_javascript"  # The error code for a page that is empty until its scripts run.
-_BROWSER_FAILED = "the browser failed; try again, or run `websum doctor`."
 _LEAD_LABELS = {
     "next_page": "Next page",
     "markdown": "Its Markdown is at",
@@ -79,10 +78,6 @@ def saved_copies(ages: Iterable[float | None]) -> list[str]:
     return [f"{len(known)} saved copies, up to {age(max(known))} old."] if known else []
 
 
-def offline(seconds: float) -> str:
-    return f"Offline: saved copy, {age(seconds)} old."
-
-
 def stands_in(error: WebsumError, seconds: float) -> str:
     if wall_of(error):
         return f"{error.message} This is a saved copy, {age(seconds)} old."
@@ -92,10 +87,6 @@ def stands_in(error: WebsumError, seconds: float) -> str:
 
 def saved_copy_is(page: SavedPage) -> str:
     return f"A saved copy, {age(time.time() - page.seen)} old, is {page.document.ref}."
-
-
-def gone(answer: str) -> str:
-    return f"The page is gone: the site has since answered with {answer}."
 
 
 def says_gone(error: WebsumError) -> str:
@@ -131,19 +122,6 @@ def not_saved(url: str, is_offline: bool) -> StoreError:
         return StoreError("not_saved", f"{url} is not saved.", "Fetch it first.")
     hint = "Fetch it once without --offline or WEBSUM_OFFLINE; see `websum list`."
     return StoreError("not_saved", f"{url} is not saved, and nothing is downloaded offline.", hint)
-
-
-def unsaved(reason: str) -> str:
-    return f"Not saved, as {reason}; the ref ends with this process."
-
-
-def unrendered(remedy: str, *, is_offline: bool) -> str:
-    """Say that the page needs its scripts. `remedy` says how to get a browser, and is empty when there is one."""
-    return f"The page needs JavaScript: {remedy or ('fetch it online.' if is_offline else _BROWSER_FAILED)}"
-
-
-def not_rendered(remedy: str, *, is_offline: bool) -> str:
-    return f"Not rendered: {remedy or ('fetch it online.' if is_offline else _BROWSER_FAILED)}"
 
 
 def wall(document: Document, remedy: str, *, was_rendered: bool) -> str:

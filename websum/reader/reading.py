@@ -19,6 +19,7 @@ from websum.store import Copy, SavedPage, SavedSource
 
 LOCAL_SCHEMES = ("file:", "stdin:")
 BLOCKED_PAGE_SUFFIX = "wall"  # Added to a key's identity, it keeps bot checks and the like out of URL lookups.
+_BROWSER_FAILED = "the browser failed; try again, or run `websum doctor`."
 
 
 @dataclass(slots=True)
@@ -99,9 +100,11 @@ def reading_of(
     if failure:
         flaws.append(notes.stands_in(failure, age))
     elif is_reused:
-        asides.append(notes.offline(age) if request.offline and not is_ref else notes.reused(age))
+        asides.append(
+            f"Offline: saved copy, {notes.age(age)} old." if request.offline and not is_ref else notes.reused(age)
+        )
     if page.unsaved and not is_ref and not page.key.identity.endswith(BLOCKED_PAGE_SUFFIX):
-        flaws.append(notes.unsaved(page.unsaved))
+        flaws.append(f"Not saved, as {page.unsaved}; the ref ends with this process.")
     flaws += lacks
     asides += notes.leads([lead for lead in document.leads if lead.kind == "next_page"][:1])
     return Reading(
@@ -121,17 +124,18 @@ def reading_of(
 def _what_it_lacks(request: ReadRequest, document: Document, source: SavedSource | None, remedy: str) -> list[str]:
     """Return a note for each way in which the document falls short of the page."""
     was_rendered, said = source is not None and source.rendered, []
+    to_render = remedy or ("fetch it online." if request.offline else _BROWSER_FAILED)
     if document.unrendered and not is_blocked(document):
         if not was_rendered:  # Otherwise the shortfall says what became of it.
-            said.append(notes.unrendered(remedy, is_offline=request.offline))
+            said.append(f"The page needs JavaScript: {to_render}")
     elif document.wall:
         said.append(notes.wall(document, remedy, was_rendered=was_rendered))
     elif request.target.render and not was_rendered and not (source and is_file(source.content_type)):
-        said.append(notes.not_rendered(remedy, is_offline=request.offline))
+        said.append(f"Not rendered: {to_render}")
     if source and source.shortfall:
         said.append(source.shortfall)
     if request.offline and request.copy.gone:
-        said.append(notes.gone(request.copy.gone))
+        said.append(f"The page is gone: the site has since answered with {request.copy.gone}.")
     return said + notes.leads(content_leads(document))
 
 

@@ -257,6 +257,16 @@ async def test_the_token_goes_to_githubs_own_hosts_and_only_private_pages_stay_o
     assert given == {"api.github.com", "raw.githubusercontent.com"} and web.asked("other.test")
 
 
+async def test_an_issue_that_moved_to_a_private_repository_stays_off_the_disk(web):
+    web.configure(github_token=TOKEN, store=True)
+    web.add(API, ABOUT)
+    web.add(f"{API}-inner", ABOUT | {"full_name": "org/gauge-inner", "private": True})
+    for number, home in ((6, API), (7, f"{API}-inner")):
+        about = {"number": number, "title": "Leak", "state": "open", "comments": 0, "repository_url": home}
+        web.add(f"{API}/issues/{number}", post("user-a", 1, "<p>A leak.</p>", **about))
+        assert (await web.read(f"{PAGE}/issues/{number}")).on_disk == (home == API)
+
+
 async def test_a_repository_that_was_saved_as_its_web_page_is_found_offline(web):
     web.add(PAGE, "<p>The page itself.</p>", "text/html")
     web.configure(store=True, rewrites=False)

@@ -65,15 +65,23 @@ class _Repository:
     def __init__(self, session: RewriteSession, name: str) -> None:
         self.session = session
         self.name = name
+        self._judged_name = ""  # The name of the repository whose visibility is known.
         secret = session.settings.github_token
         self._token = secret.get_secret_value() if secret else ""
 
     async def ask(self, path: str, accept: str = _RENDERED) -> Any:
         """The API's answer at `path` under the repository. An empty `path` gives the repository's own facts."""
         try:
-            return await self.session.get_json(f"{_API}/{self.name}{path}", accept, token=self._token)
+            answer = await self.session.get_json(f"{_API}/{self.name}{path}", accept, token=self._token)
         except DownloadError as error:
             raise self._explained(error) from None
+        if path:
+            await self.note_visibility()
+        else:
+            # Under its old name, a repository that was renamed would redirect each request.
+            self.name = self._judged_name = answer.get("full_name", self.name)
+            self.session.is_private |= answer["private"]
+        return answer
 
     async def ask_list(self, path: str, what: str, most: int, count: int | None = None, page: int = 1) -> list[Json]:
         """Up to `most` items of a list, from its `page` on. Those that were read before a failure are kept.
@@ -93,12 +101,12 @@ class _Repository:
         return items
 
     async def note_visibility(self) -> None:
-        """Find out whether the token is what opens this repository. Most of the API's answers do not say.
+        """Find out whether the token is what opens this repository, so that a private page is not saved as public.
 
-        Each reader must call this or set `is_private` itself, or a private page would be saved as a public one.
+        Only the repository's own facts say so, and without a token nothing private can be read.
         """
-        if self._token:
-            self.session.is_private = (await self.ask(""))["private"]
+        if self._token and self._judged_name != self.name:
+            await self.ask("")
 
     async def raw_file(self, path: str) -> Download:
         """The file at `REF/PATH`. It is asked for without the token first, which shows whether it is public."""
@@ -146,7 +154,6 @@ async def read_repository(session: RewriteSession, repository: str, ref: str | N
                 session.shortfalls.append(f"This is the README alone. {cause_of(error)}")
                 return readme_file
         raise
-    github.name, session.is_private = about["full_name"], about["private"]  # A renamed one would redirect each request.
     entries, release, readme = [], None, Readme()
     with nullcontext() if ref else unless_missing():  # Without a ref, a 404 means that the repository is empty.
         entries = await github.ask(f"/contents?ref={ref}" if ref else "/contents")
@@ -176,7 +183,6 @@ async def read_folder(session: RewriteSession, repository: str, place: str) -> D
     ref, folder, entries = await _ask_at_ref(place, lambda ref, folder: github.ask(f"/contents/{folder}?ref={ref}"))
     if isinstance(entries, dict):  # It is a file, to which the site would redirect.
         return await github.raw_file(place)
-    await github.note_visibility()
     if len(entries) >= _MAX_FOLDER_ENTRIES:
         session.shortfalls.append(f"Only the folder's first {_MAX_FOLDER_ENTRIES:,} entries are listed.")
     readme = None
@@ -194,7 +200,6 @@ async def read_file_list(session: RewriteSession, repository: str, place: str) -
     """A link to each text file under `place`, docs first, in one API request. A site search takes it as its index."""
     github = _Repository(session, repository)
     ref, folder, tree = await _ask_at_ref(place, lambda ref, _: github.ask(f"/git/trees/{ref}?recursive=1"))
-    await github.note_visibility()
     paths = [
         entry["path"]
         for entry in tree["tree"]
@@ -254,10 +259,10 @@ async def read_issue(session: RewriteSession, repository: str, number: str) -> D
     issue = await github.ask(f"/issues/{number}")
     if (moved_to := issue.get("repository_url", "")).startswith(f"{_API}/"):  # An issue can be transferred.
         github.name = moved_to.removeprefix(f"{_API}/")
+        await github.note_visibility()
     number = str(issue["number"])
     if issue.get("pull_request"):
         return await read_pull_request(session, github.name, number)
-    await github.note_visibility()
     if issue["state"] == "closed" and issue.get("state_reason") in (None, "completed"):
         events = await github.ask_list(f"/issues/{number}/timeline", "comments and events", _MAX_POSTS)
         comments = [event for event in events if event.get("event") == "commented"]
@@ -276,7 +281,8 @@ async def read_pull_request(
     """A pull request with its discussion and its diff, in three or four API requests. Its files tab takes two."""
     github = _Repository(session, repository)
     pull = await github.ask(f"/pulls/{number}")
-    github.name, session.is_private = pull["base"]["repo"]["full_name"], pull["base"]["repo"]["private"]
+    github.name = pull["base"]["repo"]["full_name"]
+    session.is_private |= pull["base"]["repo"]["private"]
     changed, replies = [], []
     if not files_tab:  # The timeline holds both comments and reviews.
         events = await github.ask_list(f"/issues/{number}/timeline", "comments and events", _MAX_POSTS)
@@ -369,7 +375,6 @@ def _labels(item: Json) -> str:
 async def read_commit(session: RewriteSession, repository: str, sha: str) -> Download:
     github = _Repository(session, repository)
     found = await github.ask(f"/commits/{sha}")
-    await github.note_visibility()
     subject, _, message = found["commit"]["message"].partition("\n")
     author, date = found["commit"]["author"]["name"], found["commit"]["author"]["date"]
     body = (code_block(message.strip()) if message.strip() else "") + _changes_in_answer(session, found)
@@ -384,7 +389,6 @@ async def read_history(session: RewriteSession, repository: str, place: str | No
     _, path, commits = await _ask_at_ref(
         place or "HEAD", lambda ref, path: github.ask(f"/commits?sha={ref}&path={path}&per_page={_PAGE_SIZE}")
     )
-    await github.note_visibility()
     facts = (path, f"The newest {plural(len(commits), 'commit')}")
     return html_page(session.url, f"Commits of {repository}", facts, _commit_list(commits))
 
@@ -392,7 +396,6 @@ async def read_history(session: RewriteSession, repository: str, place: str | No
 async def read_comparison(session: RewriteSession, repository: str, span: str) -> Download:
     github = _Repository(session, repository)
     found = await github.ask(f"/compare/{span}")
-    await github.note_visibility()
     commits = found["commits"]
     if len(commits) < found["total_commits"]:
         session.shortfalls.append(f"Only {len(commits)} of {found['total_commits']:,} commits are listed.")
@@ -445,7 +448,6 @@ async def read_releases(session: RewriteSession, repository: str) -> Download:
     if len(found) >= _MAX_RELEASES:
         next_page = ((first_page - 1) * _PAGE_SIZE + len(found)) // _RELEASES_ON_A_WEB_PAGE + 1
         session.shortfalls.append(f"Add ?page={next_page} to the URL for older ones.")
-    await github.note_visibility()
     releases = [release for release in found[skipped % _PAGE_SIZE :] if not release.get("draft")]
     body = "".join(section(_release_title(release), _body(release)) for release in releases)
     return html_page(session.url, f"Releases of {repository}", () if releases else ("None is published.",), body)
@@ -455,7 +457,6 @@ async def read_release(session: RewriteSession, repository: str, tag: str | None
     """One release with its files: that of `tag`, or else the latest."""
     github = _Repository(session, repository)
     release = await github.ask(f"/releases/tags/{tag}" if tag else "/releases/latest")
-    await github.note_visibility()
     body = section(_release_title(release), _body(release))
     if assets := release.get("assets"):
         names = [link(asset["browser_download_url"], asset["name"]) for asset in assets[:_MAX_ASSETS]]
