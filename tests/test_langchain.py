@@ -109,12 +109,6 @@ def test_failures(site):
         WebsumSearch(num_results=26)
 
 
-def test_a_script_ends_quietly():
-    script = "from websum.langchain import *; r = WebsumRetriever(k=2); print(len(r.invoke('job')))"
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "2\n", "")
-
-
 async def test_tools_take_a_bare_string_and_what_small_models_send(urls):
     assert "heron" in WebsumFetch().invoke(urls[1]) and "heron" in await WebsumSearch().ainvoke("heron")
     assert "heron" in WebsumFetch().invoke({"url": urls[1], "start": "", "context": None, "find": ""})
@@ -149,16 +143,16 @@ def test_a_copy_obeys_its_own_settings_and_a_used_component_can_be_pickled():
     assert pickle.loads(pickle.dumps(retriever)).invoke(QUERY)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs a safe fork")
-def test_a_forked_child_and_its_parent_both_go_on():
-    script = """
-import os, sys
+def test_a_script_ends_quietly_and_so_does_a_child_that_it_forks():
+    forks = sys.platform == "linux"  # Elsewhere a fork is not safe.
+    script = f"""
+import os
 from websum.langchain import WebsumRetriever
 retriever = WebsumRetriever(k=1)
 retriever.invoke("job")
-if pid := os.fork():
+if pid := {forks} and os.fork():
     os.waitpid(pid, 0)
 print(len(retriever.invoke("job", k=3 if pid else 2)))
 """
     done = subprocess.run([sys.executable, "-W", "ignore", "-c", script], capture_output=True, text=True, timeout=60)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "2\n3\n", "")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "2\n3\n" if forks else "2\n", "")

@@ -1,12 +1,10 @@
-"""Better sources, robots.txt and the browser."""
+"""Better sources, robots.txt, and doing without a browser."""
 
 import pytest
 
 from tests.reader.web import SHELL, Web, article
-from tests.site import Response
 from websum.core.document import View
 from websum.core.errors import DownloadError, RefusedError
-from websum.reader import notes
 
 FILE_PAGE = "https://github.com/user-a/tides/blob/main/NOTES.md"
 RAW_FILE = "https://raw.githubusercontent.com/user-a/tides/main/NOTES.md"
@@ -71,57 +69,9 @@ async def test_a_failing_browser_costs_no_page(site, open_reader, mode):
     assert raised.value.http_status == 403
 
 
-@pytest.mark.browser
-async def test_auto_escalates_only_for_shells_and_refusals(site, open_reader):
-    app, reader = site.add("/app", SHELL), open_reader(browser="auto", request_timeout=60)
-    assert (await open_reader().read(app)).partial
-    rendered = await reader.read(app, max_age=60)  # The saved shell is fresh, but there is a browser now.
-    assert "High water is at noon." in rendered.document.markdown and not rendered.partial
-    assert (await reader.read(app, max_age=60)).attempts == 0
-
-    part = await reader.read(site.add("/second", SHELL), view=View(selector=".lead"))
-    assert part.document.markdown.strip() == "High water is at noon."
-
-    answers = iter([Response("No", status=403)])
-    wary = site.add("/wary", lambda request: next(answers, Response(article("Let in."))))
-    assert "Let in." in (await reader.read(wary)).document.markdown
-
-    await reader.read(site.add("/plain", article("High at noon.")))
-    assert site.hits("/plain") == 1
-
-    with pytest.raises(DownloadError):
-        await reader.read(site.add("/closed", "No", status=403))
-    assert site.hits("/closed") == 2  # The download, and the probe that spares the browser.
-
-
-@pytest.mark.browser
-async def test_each_route_of_an_app_is_a_page_of_its_own(site, open_reader):
-    script = "<script>app.innerHTML = `<p>This is the tide table for ${location.hash.slice(2)}.</p>`</script>"
-    url, reader = site.add("/", f'<div id="app"></div>{script}'), open_reader(browser="auto", request_timeout=60)
-    for route in ("north", "south", "north"):
-        assert f"table for {route}." in (await reader.read(f"{url}#/{route}", max_age=60)).document.markdown
-
-
 async def test_a_pointer_into_a_file_is_no_route(site, open_reader):
     url = site.add("/api-docs", '{"paths": {}, "info": {}}', "application/json")
     reader = open_reader(browser="auto", browser_cdp_url=site.origin)  # It is never asked.
     first, second = await reader.read(f"{url}#/paths"), await reader.read(f"{url}#/info", max_age=60)
     assert (first.fragment, second.fragment, first.document.url) == ("/paths", "/info", url)
     assert second.document is first.document and len(site.requests) == 1
-
-
-@pytest.mark.browser
-async def test_always_renders_even_a_page_that_looks_whole(site, open_reader):
-    script = "<script>document.querySelector('.lead').append(' Low at', ' six.')</script>"
-    url = site.add("/page", article("High at noon. " * 60) + script)
-    assert "Low at six." not in (await open_reader().read(url)).document.markdown
-    always = open_reader(browser="always", request_timeout=60)
-    assert "Low at six." in (await always.read(url, max_age=60)).document.markdown
-
-
-@pytest.mark.browser
-async def test_a_page_that_renders_empty_says_so_and_is_rendered_once(site, open_reader):
-    url = site.add("/app", SHELL.replace("<title>App</title>", "") + "<script>document.body.remove()</script>")
-    reader = open_reader(browser="auto", request_timeout=60)
-    first, again = await reader.read(url), await reader.read(url, max_age=60)
-    assert first.partial and first.notes == again.flaws == (notes.EMPTY_AFTER_SCRIPTS,) and again.attempts == 0

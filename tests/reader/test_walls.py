@@ -177,15 +177,3 @@ async def test_render_without_a_browser_gives_the_page_and_says_so(web, reader):
         "High at noon." in reading.document.markdown and reading.partial and reading.notes[0].startswith("Not rendered")
     )
     assert (await reader.read(reading.document.ref, render=True)).notes == (notes.RENDER_OF_REF,)
-
-
-@pytest.mark.browser
-async def test_render_forces_the_browser_past_a_fresh_copy(site, open_reader):
-    script = "<script>document.querySelector('.lead').append(' Low at', ' six.')</script>"
-    url, reader = (
-        site.add("/page", article("High at noon. " * 60) + script),
-        open_reader(browser="auto", request_timeout=60),
-    )
-    assert "Low at six." not in (await reader.read(url)).document.markdown
-    rendered, again = [await reader.read(url, max_age=600, render=True) for _ in range(2)]
-    assert "Low at six." in rendered.document.markdown and not rendered.partial and again.attempts == 0

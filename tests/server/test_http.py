@@ -1,8 +1,8 @@
 """The shared server, as a real process on loopback."""
 
 import asyncio
+import contextlib
 import signal
-import subprocess
 import sys
 import threading
 
@@ -14,8 +14,9 @@ from mcp.client.streamable_http import streamable_http_client
 from starlette.applications import Starlette
 from starlette.routing import Mount
 
+from tests.cli.running import websum
 from tests.http_server import serving_http
-from tests.mcp_client import SCRIPTS, text_of
+from tests.mcp_client import text_of
 from tests.site import Response
 from websum.server.http import create_http_app
 
@@ -32,7 +33,7 @@ HELLO = {
 @pytest.fixture(scope="module")
 def url():
     flags = "--token", TOKEN, "--allowed-origins", "127.0.0.1:8080/", "--allowed-hosts", "Websum.Example:3333"
-    with serving_http(*flags, WEBSUM_STORE="off") as (_, address):
+    with serving_http(*flags, "--max-concurrent-calls", "1", WEBSUM_STORE="off") as (_, address):
         yield address
 
 
@@ -40,12 +41,18 @@ def hello(url, **headers):
     return httpx.post(url, json=HELLO, headers={"Accept": "application/json, text/event-stream", **headers})
 
 
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-async def test_a_client_with_the_token_fetches(url, site, mode):
+@contextlib.asynccontextmanager
+async def client_with_token(url, **options):
     async with (
         httpx2.AsyncClient(headers=BEARER, timeout=60) as http,
-        Client(streamable_http_client(url, http_client=http), mode=mode) as client,
+        Client(streamable_http_client(url, http_client=http), **options) as client,
     ):
+        yield client
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_a_client_with_the_token_fetches(url, site, mode):
+    async with client_with_token(url, mode=mode) as client:
         assert "heron" in text_of(await client.call_tool("fetch_url", {"url": site.add("/", "<p>A heron.</p>")}))
 
 
@@ -108,9 +115,10 @@ async def test_a_remote_server_answers_to_its_addresses_but_not_to_any_name(make
         ("--port {taken}", "Choose another"),
     ],
 )
-def test_a_bad_start_is_refused_in_one_line(site, flags, words):
-    command = [SCRIPTS / "websum-mcp", "--http", *flags.format(taken=site.server_port).split()]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+def test_a_bad_start_is_refused_in_one_line(site, flags, words, monkeypatch):
+    monkeypatch.setattr("websum.cli.serve.tune_for_threads", lambda: None)
+    monkeypatch.setattr("websum.server.http.DrainingServer", lambda *arguments: pytest.fail("It started."))
+    done = websum("serve", "--http", *flags.format(taken=site.server_port).split())
     assert done.returncode == 2 and words in done.stderr and done.stderr.count("\n") == 1
 
 
@@ -128,17 +136,16 @@ def held(site):
     release.set()
 
 
-async def test_calls_beyond_the_bound_are_refused_at_once(held):
+async def test_calls_beyond_the_bound_are_refused_at_once(url, held):
     arguments, asked, release = held
-    with serving_http("--max-concurrent-calls", "1") as (_, url):
-        async with Client(url) as client:
-            first = asyncio.create_task(client.call_tool("fetch_url", arguments))
-            await asyncio.to_thread(asked.wait, 60)
-            refused = await client.call_tool("fetch_url", arguments)
-            release.set()
-            assert refused.is_error and "busy" in text_of(refused)
-            assert "heron" in text_of(await first)
-            assert not (await client.call_tool("fetch_url", arguments)).is_error
+    async with client_with_token(url) as client:
+        first = asyncio.create_task(client.call_tool("fetch_url", arguments))
+        await asyncio.to_thread(asked.wait, 60)
+        refused = await client.call_tool("fetch_url", arguments)
+        release.set()
+        assert refused.is_error and "busy" in text_of(refused)
+        assert "heron" in text_of(await first)
+        assert not (await client.call_tool("fetch_url", arguments)).is_error
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
@@ -150,7 +157,7 @@ async def test_shutdown_finishes_the_calls_under_way(held, mode, stop):
             call = asyncio.create_task(client.call_tool("fetch_url", arguments))
             await asyncio.to_thread(asked.wait, 60)
             process.send_signal(stop)
-            await asyncio.sleep(1)
+            await asyncio.sleep(1)  # uvicorn looks for a signal ten times in that time.
             release.set()
             assert "heron" in text_of(await call)
             assert await asyncio.to_thread(process.wait, 60) == 0

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.cli.running import LOOPBACK_WITHOUT_BROWSER, websum
 from tests.store.pages import load, noise, save, search
 from websum.core.document import View
 from websum.core.errors import StoreError
@@ -50,19 +51,28 @@ def assert_whole(store, path, lines):
         assert not connection.execute("SELECT 1 FROM chunks GROUP BY version, first HAVING count(*) > 1").fetchall()
 
 
-def websum(*arguments, before=None):
-    environment = {**os.environ, "WEBSUM_ALLOW_PRIVATE": "127.0.0.1", "WEBSUM_BROWSER": "never"}
+def replies(*commands, before=None):
+    """Run commands with --json. With `before`, they share a process of their own, which that function limits."""
+    if before is None:
+        return [json.loads(websum(*command, "--json").stdout) for command in commands]
+    script = f"""if True:
+        import contextlib, websum.cli
+        for command in {commands!r}:
+            with contextlib.suppress(SystemExit):
+                websum.cli.cli([*command, "--json"])"""
+    command, environment = [sys.executable, "-c", script], os.environ | LOOPBACK_WITHOUT_BROWSER
     environment["PYTHONDONTWRITEBYTECODE"] = "1"  # A limit on file size would cut it short, for every later run.
-    command = [sys.executable, "-m", "websum", *arguments, "--json"]
     done = subprocess.run(command, env=environment, preexec_fn=before, capture_output=True, text=True, timeout=120)
     assert "Traceback" not in done.stderr
-    return json.loads(done.stdout)
+    return list(map(json.loads, done.stdout.splitlines()))
 
 
-def assert_fetches_with_note(site, cause, before=None):
-    reply = websum("fetch", site.add("/new", noise("new", 200), "text/plain"), before=before)
+def reply_after_unsaved_fetch(site, cause, command, before=None):
+    """Check that a new page is fetched, with a note on why it is not saved. Then return the reply to `command`."""
+    reply, second = replies(["fetch", site.add("/new", noise("new", 200), "text/plain")], command, before=before)
     assert reply["status"] == "success" and reply["passages"][0]["text"].strip() == noise("new", 200)
     assert any(note.startswith("Not saved") and cause in note for note in reply["notes"]), reply["notes"]
+    return second
 
 
 @pytest.fixture
@@ -82,7 +92,7 @@ def test_processes_that_create_and_fill_one_store_together_lose_nothing(store, p
     assert store.stats()["documents"] == 3
 
 
-def test_killing_writers_leaves_every_ref_they_gave(store, path):
+def test_killing_writers_leaves_every_ref_they_gave_and_alarms_no_reader(store, path):
     lines = []
     for round_name in "ab":
         writers = start_writers([f"{round_name}{number}" for number in range(3)], 100_000)
@@ -90,6 +100,10 @@ def test_killing_writers_leaves_every_ref_they_gave(store, path):
             lines += [writer.stdout.readline() for _ in range(3)]
             time.sleep(0.003 * number)
             writer.kill()
+            store.disk.database.check()  # This process reads while the others still write.
+            assert store.stats()["problem"] is None
+            if number == 1:  # The last writer then dies alone, and leaves its log to whoever opens the store next.
+                store.disk.database.close()
         for writer in writers:
             with writer:
                 lines += [line for line in writer.stdout if line.endswith("\n")]
@@ -121,8 +135,8 @@ def test_a_full_disk(site, saved, store, room):
 
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
-    assert_fetches_with_note(site, "disk", limit)
-    assert websum("fetch", f"{saved.ref}#b1", before=limit)["passages"][0]["text"] == saved.span(1, 1).text
+    reply = reply_after_unsaved_fetch(site, "disk", ["fetch", f"{saved.ref}#b1"], limit)
+    assert reply["passages"][0]["text"] == saved.span(1, 1).text
     assert store.stats()["versions"] == 10 and store.stats()["problem"] is None
 
 
@@ -136,8 +150,7 @@ def test_a_read_only_folder(site, saved, path):
     before = path.read_bytes()
     path.parent.chmod(0o500)
     try:
-        assert_fetches_with_note(site, "cannot be written", obey_permissions)
-        reply = websum("fetch", f"{saved.ref}#b1", before=obey_permissions)
+        reply = reply_after_unsaved_fetch(site, "cannot be written", ["fetch", f"{saved.ref}#b1"], obey_permissions)
     finally:
         path.parent.chmod(0o700)
     assert reply["passages"][0]["text"] == saved.span(1, 1).text
@@ -166,8 +179,8 @@ def test_a_damaged_file_is_left_untouched(saved, open_store, path, damage):
 
 def test_a_fetch_succeeds_beside_a_damaged_file(site, saved, path):
     path.write_bytes(before := DAMAGE["a hole"](path.read_bytes()))
-    assert_fetches_with_note(site, "damaged")
-    assert websum("prune", "--max-size", "1kB")["error"]["code"] == "store_damaged"
+    reply = reply_after_unsaved_fetch(site, "damaged", ["prune", "--max-size", "1kB"])
+    assert reply["error"]["code"] == "store_damaged"
     assert path.read_bytes() == before
 
 
@@ -202,8 +215,7 @@ def test_a_store_from_a_newer_version_is_refused(site, saved, open_store, path):
     assert not running.is_on_disk(save(running, "https://example.com/", "Text."))
     running.close()
     before = path.read_bytes()
-    assert_fetches_with_note(site, "newer websum")
-    error = websum("fetch", saved.ref)["error"]
+    error = reply_after_unsaved_fetch(site, "newer websum", ["fetch", saved.ref])["error"]
     assert error["code"] == "store_too_new" and "Upgrade" in error["hint"]
     assert path.read_bytes() == before
 
