@@ -130,7 +130,7 @@ class _ClientName(click.Choice[str]):
 @click.option("-o", "--output", metavar="FILE", help="Write it to this new file, as UTF-8, in place of stdout.")
 @setting_flag("base_url", metavar="URL")
 @setting_flag("model_name", metavar="NAME")
-@setting_flag("tools", metavar="LIST", multiple=True)
+@setting_flag("tools")
 @with_settings
 def config(settings: Settings, client: str, output: str | None) -> None:
     """Print a client's configuration for this installation.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import logging
-from collections.abc import Callable
-from typing import Any, NoReturn
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn, get_origin
 
 import click
 
@@ -29,6 +29,8 @@ def setting_flag(name: str, *spellings: str, **options: Any) -> Callable[[_Comma
     options = {"help": (field.description or "").replace("`", ""), "default": None, **options}
     if field.annotation is bool:
         options["is_flag"] = True
+    elif get_origin(field.annotation) is tuple:
+        options |= {"metavar": "LIST", "multiple": True}
     return click.option(*(spellings or ["--" + name.replace("_", "-")]), _FLAG_PREFIX + name, **options)
 
 
@@ -51,7 +53,7 @@ def with_settings(command: _Command) -> _Command:
             _log_to_stderr(settings, verbose)
             command(settings=settings, **options)
         except WebsumError as error:
-            fail(error, as_json=bool(options.get("as_json")))
+            finish(Result.failure(error), as_json=bool(options.get("as_json")))
 
     return run
 
@@ -78,13 +80,16 @@ def repeated_flags() -> tuple[str, ...]:
     return tuple(flags)
 
 
-def fail(error: WebsumError, *, as_json: bool = False) -> NoReturn:
-    """Print `error`, and end the program with its exit code."""
+def finish(result: Result, lines: Sequence[str] = (), *, as_json: bool = False) -> NoReturn:
+    """Print `lines` on stdout, and the result's notes and error on stderr. Then end the program with its exit code."""
     if as_json:
-        click.echo(render_json(Result.failure(error)))
+        click.echo(render_json(result))
     else:
-        click.echo(f"Error: {one_line(str(error))}", err=True)
-    raise SystemExit(exit_code(Result.failure(error)))
+        if lines:
+            click.echo(defuse("\n".join(lines)))
+        for note in (*result.notes, *([f"Error: {result.error}"] if result.error else [])):
+            click.echo(one_line(note), err=True)
+    raise SystemExit(exit_code(result))
 
 
 def exit_code(result: Result) -> int:

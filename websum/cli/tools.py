@@ -65,7 +65,7 @@ def _command(tool_name: str, name: str) -> click.Command:
     schema = tool.arguments.flat_schema(with_unlisted=True)
 
     @json_flag
-    @setting_flag("allow_private", metavar="LIST", multiple=True)
+    @setting_flag("allow_private")
     @with_settings
     def run(settings: Settings, as_json: bool, **options: Any) -> None:
         extra = click.get_current_context().args

@@ -19,12 +19,12 @@ from typing import Any, TextIO
 
 import click
 
-from websum.cli.options import exit_code, json_flag, repeated_flags, with_settings
+from websum.cli.options import finish, json_flag, repeated_flags, with_settings
 from websum.core.document import View
 from websum.core.errors import StoreError, UsageError
 from websum.core.refs import Ref, is_ref, parse_ref
 from websum.core.render import as_json as json_line
-from websum.core.render import defuse, one_line, render_json
+from websum.core.render import one_line
 from websum.core.result import Result, Status
 from websum.net.secrets import without_credentials
 from websum.settings import Settings
@@ -37,7 +37,7 @@ from websum.text.plural import plural
 COMMANDS: dict[str, click.Command] = {}
 _REJECTIONS_SHOWN = 20
 _dry_run = click.option("--dry-run", is_flag=True, help="Show what would go, and delete nothing.")
-Outcome = tuple[Result | None, Sequence[str]]  # For --json and stderr, and the lines for stdout.
+Outcome = tuple[Result, Sequence[str]]  # For --json and stderr, and the lines for stdout.
 
 _DAY = 86400
 _SECONDS = {
@@ -71,8 +71,7 @@ def _command(name: str, *parameters: Callable[[Any], Any]) -> Callable[[Callable
                     raise StoreError("store_off", "Nothing is saved while WEBSUM_STORE is off.", "Unset it.")
                 result, lines = work(store.disk, **options)
                 hint = store.size_hint() if name != "prune" else None
-            if result:
-                _show(replace(result, notes=(*result.notes, *filter(None, [hint]))), lines, as_json)
+            finish(replace(result, notes=(*result.notes, *filter(None, [hint]))), lines, as_json=as_json)
 
         command = json_flag(with_settings(run))
         for parameter in reversed(parameters):
@@ -147,21 +146,17 @@ def export(disk: PageDatabase, pages: tuple[str, ...], output: str | None) -> Ou
     if output in (None, "-"):
         for record in records:
             click.echo(json_line(record))
-        if said := _damage_notes(disk, damage):  # Not as JSON, which would pass for a line of the export.
-            _show(Result("partial", notes=said), (), as_json=False)
-        return None, ()
+        finish(_with_damage(Result(), disk, damage))  # It is not shown as JSON, which would pass for an exported line.
     path = Path(output or "").expanduser()
     if path.suffix == ".sqlite3":
         raise UsageError("bad_output", f"{path} is named like a store.", "Export to a name such as pages.jsonl.")
     with _file_errors(path, "written"), _replacing(path) as file:
         count = sum(bool(file.write(json_line(record) + "\n")) for record in records)
-        if (said := _damage_notes(disk, damage)) and not count:  # An earlier export stays as it was.
-            raise StoreError(
-                "store_damaged", f"Nothing could be exported. {said[0]}", "Move the store aside to start a new one."
-            )
+        if not count and (said := _with_damage(Result(), disk, damage).notes):  # An earlier export stays as it was.
+            message = f"Nothing could be exported. {said[0]}"
+            raise StoreError("store_damaged", message, "Move the store aside to start a new one.")
     data = {"exported": count, "path": str(path), "damaged": damage.lost}
-    notes = (f"Exported {plural(count, 'version')}.", *said)
-    return Result("partial" if said else "success", data=data, notes=notes), ()
+    return _with_damage(Result(data=data, notes=(f"Exported {plural(count, 'version')}.",)), disk, damage), ()
 
 
 @_command("check")
@@ -169,11 +164,8 @@ def check(disk: PageDatabase) -> Outcome:
     """Read every saved version, and print the refs of those that are damaged."""
     damage = Damage()
     count = sum(1 for _ in intact_versions(disk.database, damage))
-    said = _damage_notes(disk, damage)
     data = {"intact": count, "damaged": damage.lost, "file_damaged": damage.in_file}
-    return Result(
-        "partial" if said else "success", data=data, notes=(f"{plural(count, 'version')} intact.", *said)
-    ), damage.lost
+    return _with_damage(Result(data=data, notes=(f"{plural(count, 'version')} intact.",)), disk, damage), damage.lost
 
 
 @_command("import", click.argument("file", default="-"))
@@ -246,7 +238,7 @@ def crawls(settings: Settings, as_json: bool) -> None:
             lines.append(f"{_local_time(record.updated)}  {record.state:<12}  {tally}  {url}{question}")
             lines += [f"  {one_line(command)}"] if command else []
     notes = () if rows or as_json else ("No crawls yet. Start one with: websum crawl URL",)
-    _show(Result(data={"crawls": rows}, notes=notes), lines, as_json)
+    finish(Result(data={"crawls": rows}, notes=notes), lines, as_json=as_json)
 
 
 COMMANDS["crawls"] = crawls
@@ -289,14 +281,15 @@ def _removal(disk: PageDatabase, removal: Removal, dry_run: bool) -> Outcome:
     return Result(status, data=data, notes=(note,), error=removal.error), list(map(_row, removed))
 
 
-def _damage_notes(disk: PageDatabase, damage: Damage) -> tuple[str, ...]:
+def _with_damage(result: Result, disk: PageDatabase, damage: Damage) -> Result:
+    """Make a result partial if anything was damaged, and say what to do about it."""
     said = [f"{ref} is damaged and cannot be read." for ref in damage.lost]
     if damage.in_file:
         said.append(f"The file {disk.database.path} is damaged, so other versions may be missing too.")
         said.append("Move it aside once its pages are exported, with its -wal and -shm files, and import them.")
     elif said:
         said.append("Fetching a page again mends it if its text is the same. `websum delete REF` removes it.")
-    return tuple(said)
+    return replace(result, status="partial", notes=(*result.notes, *said)) if said else result
 
 
 def _facts(version: Version) -> dict[str, Any]:
@@ -333,17 +326,6 @@ def _iso_time(timestamp: float) -> str:
 
 def _local_time(timestamp: float) -> str:
     return f"{datetime.fromtimestamp(timestamp):%Y-%m-%d %H:%M}"
-
-
-def _show(result: Result, lines: Sequence[str], as_json: bool) -> None:
-    if as_json:
-        click.echo(render_json(result))
-    else:
-        if lines:
-            click.echo(defuse("\n".join(lines)))
-        for note in (*result.notes, *([f"Error: {result.error}"] if result.error else [])):
-            click.echo(one_line(note), err=True)
-    raise SystemExit(exit_code(result))
 
 
 def _as_text(raw: Any) -> TextIO:

@@ -6,8 +6,8 @@ from tests.convert.pdf_builder import build_pdf, text
 from tests.mcp_client import connect, fenced, text_of
 from websum.convert import convert
 from websum.core.download import Download
-from websum.reader.rewrites import has_better_source, omission, page_url
-from websum.reader.rewrites.table import REWRITES, _look_up
+from websum.reader.rewrites import _look_up, has_better_source, omission, page_url
+from websum.reader.rewrites.table import REWRITES
 
 FILE_ID = "1aB-cD_" * 5
 GOOGLE = "https://docs.google.com"

@@ -70,18 +70,22 @@ class _Repository:
         self._token = secret.get_secret_value() if secret else ""
 
     async def ask(self, path: str, accept: str = _RENDERED) -> Any:
-        """The API's answer at `path` under the repository. An empty `path` gives the repository's own facts."""
+        """Return the API's answer at `path` under the repository, and note whether it is private."""
+        answer = await self.request(path, accept)
+        await self.note_visibility()
+        return answer
+
+    async def request(self, path: str, accept: str = _RENDERED) -> Any:
+        """Return the API's answer alone. It is for answers that hold the facts for `take_facts` themselves."""
         try:
-            answer = await self.session.get_json(f"{_API}/{self.name}{path}", accept, token=self._token)
+            return await self.session.get_json(f"{_API}/{self.name}{path}", accept, token=self._token)
         except DownloadError as error:
             raise self._explained(error) from None
-        if path:
-            await self.note_visibility()
-        else:
-            # Under its old name, a repository that was renamed would redirect each request.
-            self.name = self._judged_name = answer.get("full_name", self.name)
-            self.session.is_private |= answer["private"]
-        return answer
+
+    def take_facts(self, about: Json) -> None:
+        """Note the repository's visibility, and its present name, since an old one would redirect each request."""
+        self.name = self._judged_name = about.get("full_name", self.name)
+        self.session.is_private |= about["private"]
 
     async def ask_list(self, path: str, what: str, most: int, count: int | None = None, page: int = 1) -> list[Json]:
         """Up to `most` items of a list, from its `page` on. Those that were read before a failure are kept.
@@ -106,7 +110,7 @@ class _Repository:
         Only the repository's own facts say so, and without a token nothing private can be read.
         """
         if self._token and self._judged_name != self.name:
-            await self.ask("")
+            self.take_facts(await self.request(""))
 
     async def raw_file(self, path: str) -> Download:
         """The file at `REF/PATH`. It is asked for without the token first, which shows whether it is public."""
@@ -146,7 +150,7 @@ async def read_repository(session: RewriteSession, repository: str, ref: str | N
     """A repository's description, state, files and README, in three API requests."""
     github = _Repository(session, repository.removesuffix(".git"))
     try:
-        about = await github.ask("")
+        about = await github.request("")
     except DownloadError as error:
         if error.code == "rate_limited":
             with suppress(DownloadError):
@@ -154,6 +158,7 @@ async def read_repository(session: RewriteSession, repository: str, ref: str | N
                 session.shortfalls.append(f"This is the README alone. {cause_of(error)}")
                 return readme_file
         raise
+    github.take_facts(about)
     entries, release, readme = [], None, Readme()
     with nullcontext() if ref else unless_missing():  # Without a ref, a 404 means that the repository is empty.
         entries = await github.ask(f"/contents?ref={ref}" if ref else "/contents")
@@ -280,9 +285,8 @@ async def read_pull_request(
 ) -> Download:
     """A pull request with its discussion and its diff, in three or four API requests. Its files tab takes two."""
     github = _Repository(session, repository)
-    pull = await github.ask(f"/pulls/{number}")
-    github.name = pull["base"]["repo"]["full_name"]
-    session.is_private |= pull["base"]["repo"]["private"]
+    pull = await github.request(f"/pulls/{number}")
+    github.take_facts(pull["base"]["repo"])
     changed, replies = [], []
     if not files_tab:  # The timeline holds both comments and reviews.
         events = await github.ask_list(f"/issues/{number}/timeline", "comments and events", _MAX_POSTS)

@@ -1,26 +1,12 @@
-"""The table of pages that have a better source, and the code that applies it."""
+"""The tables of the pages that have a better source, and of those that lack something for which there is none."""
 
 from __future__ import annotations
 
-import logging
-import re
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import unquote, urlsplit
+from typing import NamedTuple
 
-from websum.core.document import Document
 from websum.core.download import Download
-from websum.core.errors import DownloadError, WebsumError
-from websum.net.secrets import without_credentials
-from websum.net.urls import normalize_url
 from websum.reader.rewrites import files, forums, github, gitlab, packages
-from websum.reader.rewrites.session import Allowances, NoBetterSource, RewriteSession, cause_of
-from websum.settings import Settings
-
-if TYPE_CHECKING:
-    from websum.net.downloader import Downloader
-
-log = logging.getLogger(__name__)
 
 
 class Rewrite(NamedTuple):
@@ -28,7 +14,7 @@ class Rewrite(NamedTuple):
 
     name: str
     pattern: str  # It matches the whole of host and path, without "www." or a final slash.
-    read: Callable[..., Awaitable[Download]]  # It takes a Session, and the pattern's named groups as arguments.
+    read: Callable[..., Awaitable[Download]]  # It takes a RewriteSession, and the pattern's named groups as arguments.
     example: str  # A real page of this kind, which `websum doctor --live` tries.
     page_lacks: str = ""  # What to say when the page itself has to serve, if it holds less.
 
@@ -43,7 +29,7 @@ _HUGGING_FACE_SECTIONS = (
     "api|blog|chat|collections|datasets|docs|inference|join|learn|models|oauth|organizations|papers|posts|settings"
     "|spaces|tasks"
 )
-_GITHUB = rf"github\.com/(?P<repository>(?!(?:{_GITHUB_SECTIONS})/)[\w-]+/[\w.-]+)"
+GITHUB = rf"github\.com/(?P<repository>(?!(?:{_GITHUB_SECTIONS})/)[\w-]+/[\w.-]+)"
 _GITLAB_PROJECT = r"(?P<project>(?!(?:dashboard|explore|groups|help|users|api|-)/)[\w.-]+(?:/\w[\w.-]*)+)"
 _STACK_EXCHANGE = (
     r"(?:[a-z]+\.){0,2}(?:(?:stackoverflow|serverfault|superuser|askubuntu|stackapps)\.com|mathoverflow\.net)"
@@ -57,67 +43,67 @@ _SOME_POSTS = "This is the web page, which may lack some posts."
 _THE_DIFF = "This is the web page, which may lack the diff."
 
 REWRITES = (
-    Rewrite("GitHub repository", rf"{_GITHUB}(?:/tree/(?P<ref>[^/]+))?", github.read_repository, _HELLO_WORLD),
+    Rewrite("GitHub repository", rf"{GITHUB}(?:/tree/(?P<ref>[^/]+))?", github.read_repository, _HELLO_WORLD),
     Rewrite(
         "GitHub folder",
-        rf"{_GITHUB}/tree/(?P<place>.+)",
+        rf"{GITHUB}/tree/(?P<place>.+)",
         github.read_folder,
         "https://github.com/pallets/click/tree/main/docs",
     ),
     Rewrite(
-        "GitHub file", rf"{_GITHUB}/blob/(?P<file>[^/]+/.+)", github.read_blob, f"{_HELLO_WORLD}/blob/master/README"
+        "GitHub file", rf"{GITHUB}/blob/(?P<file>[^/]+/.+)", github.read_blob, f"{_HELLO_WORLD}/blob/master/README"
     ),
     Rewrite(
         "GitHub file list",
-        rf"{_GITHUB}/find/(?P<place>.+)",
+        rf"{GITHUB}/find/(?P<place>.+)",
         github.read_file_list,
         f"{_HELLO_WORLD}/find/HEAD",
         "This is the web page, which lists only some files.",
     ),
     Rewrite(
         "GitHub issue",
-        rf"{_GITHUB}/issues/(?P<number>\d+)",
+        rf"{GITHUB}/issues/(?P<number>\d+)",
         github.read_issue,
         "https://github.com/PyGithub/PyGithub/issues/1295",
         _SOME_POSTS,
     ),
     Rewrite(
         "GitHub pull request",
-        rf"{_GITHUB}/pull/(?P<number>\d+)(?P<files_tab>/files|/changes)?",
+        rf"{GITHUB}/pull/(?P<number>\d+)(?P<files_tab>/files|/changes)?",
         github.read_pull_request,
         f"{_HELLO_WORLD}/pull/6",
         "This is the web page, which may lack some posts and the diff.",
     ),
     Rewrite(
         "GitHub commit",
-        rf"{_GITHUB}/(?:commit|pull/\d+/commits)/(?P<sha>[0-9a-f]{{4,64}})",
+        rf"{GITHUB}/(?:commit|pull/\d+/commits)/(?P<sha>[0-9a-f]{{4,64}})",
         github.read_commit,
         f"{_HELLO_WORLD}/commit/7fd1a60b01f91b314f59955a4e4d4e80d8edf11d",
         _THE_DIFF,
     ),
     Rewrite(
         "GitHub history",
-        rf"{_GITHUB}/commits(?:/(?P<place>.+))?(?<!\.atom)",
+        rf"{GITHUB}/commits(?:/(?P<place>.+))?(?<!\.atom)",
         github.read_history,
         f"{_HELLO_WORLD}/commits/master",
     ),
     Rewrite(
         "GitHub comparison",
-        rf"{_GITHUB}/compare/(?P<span>.+\.\.\..+)(?<!\.diff)(?<!\.patch)",
+        rf"{GITHUB}/compare/(?P<span>.+\.\.\..+)(?<!\.diff)(?<!\.patch)",
         github.read_comparison,
         "https://github.com/pallets/click/compare/8.1.6...8.1.7",
         _THE_DIFF,
     ),
     Rewrite(
         "GitHub releases",
-        rf"{_GITHUB}/releases",
+        rf"{GITHUB}/releases",
         github.read_releases,
         "https://github.com/pallets/click/releases",
         "This is the web page, which has only ten releases.",
     ),
     Rewrite(
         "GitHub release",
-        rf"{_GITHUB}/releases/(?:latest|tag/(?P<tag>.+))",
+        rf"{GITHUB}/releases/(?:latest|tag/(?P<tag>.+))",
         github.read_release,
         "https://github.com/pallets/click/releases/latest",
     ),
@@ -225,7 +211,7 @@ class Omission(NamedTuple):
     anchor: str = ""  # If given, only pages that have this section lack anything.
 
 
-_OMISSIONS = (
+OMISSIONS = (
     Omission(
         r"developer\.mozilla\.org/.+",
         "MDN's table of browser compatibility is missing, as a script draws it. Setting render may get it.",
@@ -237,84 +223,3 @@ _OMISSIONS = (
         is_partial=True,
     ),
 )
-
-
-class Rewrites:
-    """Reads pages from their better sources, and remembers each source's rate limit between pages."""
-
-    def __init__(self, settings: Settings, downloader: Downloader) -> None:
-        self._settings = settings
-        self._downloader = downloader
-        self._allowances = Allowances(200)
-
-    async def read(self, url: str) -> tuple[Download, str]:
-        """The content of a page that `has_better_source`, and the URL that its document goes by.
-
-        An error whose code starts with `no_such` is final. After any other, the page itself is worth a try, and the
-        code `no_better_source` says that the source has nothing to add to that page's own error.
-        """
-        rewrite, groups = _look_up(url) or (None, {})
-        assert rewrite, url
-        session = RewriteSession(url.partition("#")[0], self._settings, self._downloader, self._allowances)
-        try:
-            page = await rewrite.read(session, **groups)
-        # All but the first are what an answer of another shape than the documented one raises.
-        except (NoBetterSource, ValueError, LookupError, TypeError, AttributeError, RecursionError) as failure:
-            log.info("The source of a %s gave no content (%s).", rewrite.name, type(failure).__name__)
-            message = "Its better source answered in a form that websum does not know."
-            raise DownloadError("no_better_source", message, "Use another source.") from None
-        return session.finish(page), without_credentials(session.url)
-
-
-def page_url(typed: str) -> str:
-    """The URL that a caller means by `typed`, which may also be a package's name such as `pypi:django`."""
-    url = normalize_url(packages.package_page(typed) or typed)
-    page, _, fragment = url.partition("#")
-    if fragment == "readme" and file_list_url(page):  # npm links to repositories so, and the page is its README.
-        return page
-    # Older spreadsheet links name their sheet only in the fragment, which is no part of a page's identity.
-    if (sheet := re.match(r"gid=\d+", fragment)) and page.startswith("https://docs.google.com/spreadsheets/"):
-        return page if sheet[0] in page else f"{page}{'&' if '?' in page else '?'}{sheet[0]}"
-    return url
-
-
-def has_better_source(url: str) -> bool:
-    return _look_up(url) is not None
-
-
-def shortfall_without_source(url: str, error: WebsumError) -> str:
-    """What to say of a page that serves because its better source failed. Empty if it lacks nothing."""
-    found = _look_up(url)
-    return f"{found[0].page_lacks} {cause_of(error)}" if found and found[0].page_lacks else ""
-
-
-def omission(document: Document) -> Omission | None:
-    """What the site has left out of a page, if anything."""
-    found = next((row for row in _OMISSIONS if _match(row.pattern, document.url)), None)
-    if not (found and found.anchor):
-        return found
-    number = next((n for n, block in enumerate(document.blocks, 1) if found.anchor in block.anchors), None)
-    if number is None:
-        return None
-    section = document.section(number)  # A browser may have drawn its table.
-    return None if any(block.kind == "table" for block in document.blocks[number : section.last]) else found
-
-
-def file_list_url(url: str) -> str | None:
-    """For a GitHub repository or one of its folders, the page that links to each of its text files."""
-    found = _match(rf"{_GITHUB}(?:/tree/(?P<place>.+))?", url)
-    return found and f"https://github.com/{found['repository'].removesuffix('.git')}/find/{found['place'] or 'HEAD'}"
-
-
-def _look_up(url: str) -> tuple[Rewrite, dict[str, str | None]] | None:
-    parts = urlsplit(url)
-    # Credentials are meant for the page itself, and an encoded `..` could lead to another route of an API.
-    if "@" in parts.netloc or ".." in unquote(parts.path).split("/"):
-        return None
-    return next(((row, found.groupdict()) for row in REWRITES if (found := _match(row.pattern, url))), None)
-
-
-def _match(pattern: str, url: str) -> re.Match[str] | None:
-    parts = urlsplit(url)
-    place = parts.netloc.lower().removeprefix("www.") + parts.path.rstrip("/")
-    return re.fullmatch(pattern, place, re.IGNORECASE | re.ASCII)
