@@ -57,7 +57,10 @@ _inherited: list[Websum] = []  # Collecting one in a forked child would stop its
 
 @functools.cache
 def _loop(pid: int) -> asyncio.AbstractEventLoop:
-    """The background event loop of this process. A forked child inherits the loop, but not the thread that runs it."""
+    """Return the background event loop of this process.
+
+    A forked child inherits the loop, but not the thread that runs it.
+    """
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="websum", daemon=True).start()
     return loop
@@ -157,7 +160,7 @@ class _WebsumTool(_Component, BaseTool):
     response_format: Literal["content", "content_and_artifact"] = "content_and_artifact"
 
     def _request(self, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-        """The name and arguments of the websum tool to call."""
+        """Return the name and arguments of the websum tool to call."""
         raise NotImplementedError
 
     def _run(self, *text: str, **given: Any) -> tuple[str, dict[str, Any]]:
@@ -167,7 +170,7 @@ class _WebsumTool(_Component, BaseTool):
         return self._output(await self._client.acall(*self._request(self._named(text) | given)))
 
     def _named(self, text: Sequence[str]) -> dict[str, Any]:
-        """A tool that is invoked with a bare string gets it without a name. It is the first argument."""
+        """Name the argument of a tool that was invoked with a bare string. It is the first in the tool's schema."""
         return dict(zip(self.args, text, strict=False)) if text else {}
 
     def _output(self, result: Result) -> tuple[str, dict[str, Any]]:
@@ -235,7 +238,7 @@ def _search_arguments(given: dict[str, Any], limit: int, content: Content) -> di
 
 
 def _with_gaps(passages: Sequence[Passage]) -> Iterator[str]:
-    """The passages' text with gap marks, since passages that are apart on the page must not read as one quote."""
+    """Yield the passages' text with gap marks, since passages that are apart on the page must not read as one quote."""
     for before, passage in zip((None, *passages), passages, strict=False):
         if before and passage.document.markdown[before.end : passage.start].strip():
             yield GAP
@@ -243,7 +246,7 @@ def _with_gaps(passages: Sequence[Passage]) -> Iterator[str]:
 
 
 def _documents(result: Result) -> Iterator[Document]:
-    """One LangChain Document for each search result."""
+    """Yield one LangChain Document for each search result."""
     if result.error:
         raise result.error
     for row in result.data.get("results", ()):

@@ -65,7 +65,7 @@ def split_list(value: object) -> object:
 
 
 def _as_domain(text: str) -> str:
-    """The host in a domain, a `*.` pattern or a whole URL, in the ASCII form that requests use."""
+    """Return the host in a domain, a `*.` pattern or a whole URL, in the ASCII form that requests use."""
     text = text.strip().lower()
     with contextlib.suppress(ValueError):
         return str(ipaddress.ip_address(text))
@@ -306,7 +306,7 @@ class Settings(BaseModel):
         return settings
 
     def source_of(self, name: str) -> str | None:
-        """The `Given.source` of a setting that was loaded."""
+        """Return the `Given.source` of a setting that was loaded."""
         return self._sources.get(name)
 
     @property
@@ -364,7 +364,7 @@ class Given(NamedTuple):
 
 
 def variable_names(name: str) -> tuple[str, ...]:
-    """The environment variables of a setting, the winner first."""
+    """Return the environment variables of a setting, the winner first."""
     return (f"WEBSUM_{name.upper()}", *([name.upper()] if name in UNPREFIXED else []))
 
 

@@ -50,7 +50,7 @@ def cli(**read_by_each_command: object) -> None:
 
 
 def main() -> None:
-    """The entry point of `websum`."""
+    """Run the `websum` command."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows would write a pipe in its legacy code page.
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -62,7 +62,7 @@ def main() -> None:
 
 
 def serve_main() -> None:
-    """The entry point of `websum-mcp`, which is `websum serve`."""
+    """Run the `websum-mcp` command, which is `websum serve`."""
     from websum.cli.serve import serve
 
     serve()

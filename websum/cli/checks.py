@@ -25,8 +25,8 @@ from websum.text import tokens
 from websum.tools import enabled_tools
 from websum.tools.markets.sources import disabled_sources
 
-_VOCABULARY_SECONDS = 20  # For the tokenizer to download its vocabulary.
-_SEMANTIC_SECONDS = 300  # For a reranker or embedding model to download and load.
+_VOCABULARY_SECONDS = 20  # The tokenizer may take this long to download its vocabulary.
+_SEMANTIC_SECONDS = 300  # A reranker or embedding model may take this long to download and load.
 _SCRIPTED_PAGE = (
     b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nConnection: close\r\n\r\n"
     b"<body><script>document.body.append('sum=' + (40 + 2))</script>"
@@ -74,7 +74,7 @@ async def _settings(services: Services) -> AsyncIterator[Finding]:
 
 
 def _likely_mistakes(settings: Settings) -> Iterator[tuple[str, str]]:
-    """Settings that let a stdio server start but probably do not do what was meant, each with its fix."""
+    """Yield the settings that let a stdio server start but probably do not do what was meant, each with its fix."""
     tools, ceiling = enabled_tools(settings.tools), settings.max_tokens_ceiling
     yield from settings.ignored
     if not settings.base_url and settings.source_of("model_name") and not settings.source_of("base_url"):

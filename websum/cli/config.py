@@ -24,8 +24,8 @@ from websum.services import Services
 from websum.settings import NO_KEY, Settings, variable_names
 from websum.tools import enabled_tools
 
-_CALL_SECONDS = 660  # What a client is told to wait for a call: just above the default SUMMARIZER_TIMEOUT.
-_START_SECONDS = 60  # The same for start-up, which is slow while Python first compiles the packages.
+_CALL_SECONDS = 660  # A client is told to wait this long for a call, just above the default SUMMARIZER_TIMEOUT.
+_START_SECONDS = 60  # A client is told to wait this long for start-up, when Python may first compile packages.
 _PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
 _TRUST_VARIABLES = ("WEBSUM_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
@@ -50,7 +50,7 @@ class Client(NamedTuple):
 
     write: Callable[[Launch], str]
     where: str
-    where_on_windows: str = ""  # If it differs.
+    where_on_windows: str = ""  # It is empty where Windows has the same place.
 
 
 def _json(**document: object) -> str:
@@ -172,7 +172,7 @@ def _save(text: str, path: Path) -> None:
 
 
 async def _why_base_url_is_no_model(settings: Settings) -> str:
-    """A bare BASE_URL may belong to another program. The answer is empty if a model server is there."""
+    """Return why no model server answers at a bare BASE_URL, which may be another program's, or nothing if one does."""
     async with aclosing(Services(settings)) as services:
         assert services.model
         try:
@@ -183,7 +183,7 @@ async def _why_base_url_is_no_model(settings: Settings) -> str:
 
 
 def _launch(settings: Settings, has_path: bool) -> Launch:
-    """The command, and the settings that were given on the command line or in the environment."""
+    """Return the command, and the settings that were given on the command line or in the environment."""
     values = {"tools": ",".join(settings.tools), "workspace": settings.workspace}
     if settings.base_url:
         values = {"base_url": settings.redact(settings.base_url), "model_name": settings.model_name} | values
@@ -200,7 +200,10 @@ def _launch(settings: Settings, has_path: bool) -> Launch:
 
 
 def server_command(has_path: bool) -> list[str]:
-    """The command that starts this installation's server. `has_path` says that the client sees the shell's PATH."""
+    """Return the command that starts this installation's server.
+
+    `has_path` says that the client sees the shell's PATH.
+    """
     if _is_run_by_uvx():
         origin = json.loads(metadata.distribution(_NAME).read_text("direct_url.json") or "{}")
         extras = [extra for extra, module in _EXTRAS.items() if util.find_spec(module)]
@@ -211,7 +214,10 @@ def server_command(has_path: bool) -> list[str]:
 
 
 def requirement(origin: dict[str, Any], extras: list[str]) -> str:
-    """What to install again, without credentials. `origin` is a direct_url.json, and empty for a package index."""
+    """Return what to install again, without credentials.
+
+    `origin` is a direct_url.json, and empty for a package index.
+    """
     name = f"{_NAME}[{','.join(extras)}]" if extras else _NAME
     if not origin:
         return name

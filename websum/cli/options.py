@@ -24,7 +24,7 @@ json_flag = click.option("--json", "as_json", is_flag=True, help="Print the JSON
 
 
 def setting_flag(name: str, *spellings: str, **options: Any) -> Callable[[_Command], _Command]:
-    """An option that overrides the setting `name`, for a command under `with_settings`."""
+    """Return an option that overrides the setting `name`, for a command under `with_settings`."""
     field = Settings.model_fields[name]
     options = {"help": (field.description or "").replace("`", ""), "default": None, **options}
     if field.annotation is bool:
@@ -69,7 +69,7 @@ def load_settings(config: str | None, flags: dict[str, Any]) -> Settings:
 
 
 def repeated_flags() -> tuple[str, ...]:
-    """The flags of this run that a suggested command must have too, in order to see the same pages."""
+    """Return the flags of this run that a suggested command must have too, in order to see the same pages."""
     context = click.get_current_context()
     given = {name.removeprefix(_FLAG_PREFIX): value for name, value in context.params.items() if value}
     given = context.find_root().params | given

@@ -33,7 +33,7 @@ from websum.tools.fetch.arguments import split_targets
 
 _BAR_WIDTH = 20
 _METAVARS = {"integer": "N", "number": "NUMBER", "object": "JSON"}
-_FROM_FILE = {"extract": "schema", "verify": "answer"}  # Too long to type, so these also take @FILE or -.
+_FROM_FILE = {"extract": "schema", "verify": "answer"}  # These are long to type, so they also take @FILE or -.
 _HELP = {
     "fetch": "Fetch up to five URLs, refs or local files, or - for stdin.\n\n"
     "A long page is cut to the passages that answer --context, word for word.",
@@ -53,7 +53,7 @@ log = logging.getLogger(__name__)
 
 
 def tool_command(name: str) -> click.Command:
-    """The command called `name`, or for "market" the group of the market tools' commands."""
+    """Return the command called `name`, or for "market" the group of the market tools' commands."""
     if name == "market":
         commands = [_command(tool, command_name(tool).split()[1]) for tool in MARKET_TOOLS]
         return click.Group(name, commands, help="Market news, filings, calendar, sentiment and pulse.")
@@ -96,7 +96,7 @@ def _command(tool_name: str, name: str) -> click.Command:
 
 
 def _parameter(name: str, entry: dict[str, Any], positional: bool, required: bool) -> click.Parameter:
-    """The click argument or option for one property of a tool's schema."""
+    """Return the click argument or option for one property of a tool's schema."""
     if positional:  # A query may be typed without quotes.
         return click.Argument([name], nargs=1 if name == "url" else -1, required=required)
     flag, about = option_name(name), entry.get("description", "").replace("`", "")
@@ -138,7 +138,7 @@ async def _call(settings: Settings, tool: str, arguments: dict[str, Any], files:
 
 
 def pages_to_fetch(typed: Sequence[str], settings: Settings) -> tuple[str, tuple[Download, ...], list[str]]:
-    """The `url` argument, the local files among its targets, and the words that name no page."""
+    """Return the `url` argument, the local files among its targets, and the words that name no page."""
     targets: list[str] = []
     files, others = [], []
     for word in typed:
@@ -153,7 +153,7 @@ def pages_to_fetch(typed: Sequence[str], settings: Settings) -> tuple[str, tuple
 
 
 def local_page(target: str, settings: Settings) -> Download | None:
-    """The file or stdin that `target` names, with any `#fragment` on its URL, or None when it is a URL or a ref."""
+    """Return the file or stdin that `target` names, with any `#fragment` on its URL, or None for a URL or a ref."""
     target = target.strip()
     # Path.is_file would raise on a long URL.
     name, mark, fragment = (target, "", "") if os.path.isfile(target) else target.partition("#")  # noqa: PTH113
@@ -169,7 +169,7 @@ def local_page(target: str, settings: Settings) -> Download | None:
 
 
 def text_argument(value: str, settings: Settings) -> str:
-    """`value` itself, or the text of `@FILE`, or of stdin for `-`."""
+    """Return `value` itself, or the text of `@FILE`, or of stdin for `-`."""
     if value == "-":
         body = _read_stdin(settings).body
     elif value.startswith("@"):

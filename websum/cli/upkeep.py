@@ -37,7 +37,7 @@ from websum.text.plural import plural
 COMMANDS: dict[str, click.Command] = {}
 _REJECTIONS_SHOWN = 20
 _dry_run = click.option("--dry-run", is_flag=True, help="Show what would go, and delete nothing.")
-Outcome = tuple[Result, Sequence[str]]  # For --json and stderr, and the lines for stdout.
+Outcome = tuple[Result, Sequence[str]]  # The Result goes to --json or stderr, and the lines go to stdout.
 
 _DAY = 86400
 _SECONDS = {
@@ -245,7 +245,7 @@ COMMANDS["crawls"] = crawls
 
 
 def _find(disk: PageDatabase, page: str) -> list[Version]:
-    """The saved versions that `page`, a URL or a ref, names. Raises StoreError if there are none."""
+    """Return the saved versions that `page`, a URL or a ref, names. It raises StoreError if there are none."""
     from websum.reader.rewrites import page_url
 
     target = parse_ref(page) if is_ref(page) else page.strip()
@@ -261,12 +261,12 @@ def _find_all(disk: PageDatabase, pages: Sequence[str]) -> list[Version]:
 
 
 def _pick(disk: PageDatabase, page: str) -> Version:
-    """The version that a ref names, or else the newest, of the whole page if that is saved."""
+    """Return the version that a ref names, or else the newest, of the whole page if that is saved."""
     return min(_find(disk, page), key=lambda version: version.view != View())
 
 
 def _history(disk: PageDatabase, ref: str) -> list[Version]:
-    """Every version of the page that `ref` belongs to, newest first."""
+    """Return every version of the page that `ref` belongs to, newest first."""
     member = _find(disk, str(Ref(parse_ref(ref).document)))[0]
     return [version for version in upkeep.versions(disk, member.origin.asked_url) if version.page == member.page]
 
@@ -293,7 +293,7 @@ def _with_damage(result: Result, disk: PageDatabase, damage: Damage) -> Result:
 
 
 def _facts(version: Version) -> dict[str, Any]:
-    """A version as `--json` shows it."""
+    """Return a version as `--json` shows it."""
     return {
         "ref": str(version.ref),
         "url": version.origin.page_url,
@@ -308,7 +308,7 @@ def _facts(version: Version) -> dict[str, Any]:
 
 
 def _row(version: Version) -> str:
-    """A version as one line of text."""
+    """Return a version as one line of text."""
     view = [f"{name}={value}" for name, value in asdict(version.view).items() if value != getattr(View(), name)]
     cells = (
         str(version.ref),
@@ -336,7 +336,7 @@ def _as_text(raw: Any) -> TextIO:
 
 @contextlib.contextmanager
 def _replacing(path: Path) -> Iterator[TextIO]:
-    """A file for its owner alone, which takes the place of an earlier export only once it is complete."""
+    """Open a file for its owner alone, which takes the place of an earlier export only once it is complete."""
     is_device = path.exists() and not path.is_file()
     path = path if is_device else path.resolve()
     draft = path if is_device else path.with_name(f".{path.name}.{os.getpid()}")
@@ -361,7 +361,10 @@ def _file_errors(path: Path, verb: str) -> Iterator[None]:
 
 
 def parse_age(text: str) -> float:
-    """Seconds, from `30d`, `2 weeks` or a date. A bare number and `m` are refused, as a wrong guess deletes pages."""
+    """Return the seconds in `30d`, `2 weeks` or since a date.
+
+    A bare number and `m` are refused, as a wrong guess deletes pages.
+    """
     if (seconds := _quantity(text, _SECONDS)) is not None:
         return seconds
     if date := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([T ].*)?", text.strip().upper()):
@@ -377,7 +380,7 @@ def parse_age(text: str) -> float:
 
 
 def parse_size(text: str) -> int:
-    """Bytes, from `500MB` or `1.5 GiB`."""
+    """Return the bytes in `500MB` or `1.5 GiB`."""
     if (size := _quantity(text, _BYTES)) is None:
         raise UsageError("bad_size", f"{text[:40]!r} is not a size with a unit.", "Write it like 500MB or 1.5GB.")
     return int(size)

@@ -42,7 +42,7 @@ _PROXY_RANGE = ip_network("198.18.0.0/15")  # Clash, Surge and their kind answer
 
 
 def as_address(host: str) -> Address | None:
-    """The address that a host spells, in any form that resolvers accept, such as `0x7f.1` or `2130706433`."""
+    """Return the address that a host spells, in any form that resolvers accept, such as `0x7f.1` or `2130706433`."""
     with contextlib.suppress(ValueError):
         return ip_address(host.partition("%")[0])
     if _NUMERIC_HOST.fullmatch(host):
@@ -52,7 +52,7 @@ def as_address(host: str) -> Address | None:
 
 
 def unwrapped(address: Address) -> Address:
-    """The IPv4 address that an IPv6 one stands for, or else itself."""
+    """Return the IPv4 address that an IPv6 one stands for, or else itself."""
     if isinstance(address, IPv4Address):
         return address
     return IPv4Address(address.packed[-4:]) if address in _NAT64 else address.ipv4_mapped or address
@@ -79,7 +79,7 @@ def is_within(host: str, domains: Iterable[str]) -> bool:
 
 @functools.cache
 def public_suffixes(*, accept_unknown: bool = True) -> Any:
-    """The public suffix list. With `accept_unknown`, any last label counts as a suffix."""
+    """Return the public suffix list. With `accept_unknown`, any last label counts as a suffix."""
     from publicsuffixlist import PublicSuffixList
 
     return PublicSuffixList(accept_unknown=accept_unknown)
@@ -120,7 +120,7 @@ class Guard:
             raise self._refusal_with_hint(message, "To allow it", host)
 
     def fixed_addresses(self, host: str) -> list[Address]:
-        """The permitted addresses of a host that needs no DNS, and none for any other."""
+        """Return the permitted addresses of a host that needs no DNS, and none for any other."""
         if address := as_address(host):
             self.check_addresses(host, [address])
             return [address]

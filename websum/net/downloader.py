@@ -27,7 +27,7 @@ ACCEPT = "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, text/plai
 ACCEPT_HTML = "text/html, application/xhtml+xml, */*;q=0.8"
 _RETRIED_FAULTS = ("connection", "incomplete", "dns", "proxy")
 _SHORTEST_ATTEMPT = 0.25  # Seconds that a pause must leave, for a retry to be worth it.
-_LONGEST_REFRESH = 10  # Seconds. A later refresh is a slide show or a session's end, not a move.
+_LONGEST_REFRESH = 10  # A refresh after more seconds than this is a slide show or a session's end, not a move.
 _REFRESH_SCAN = 1 << 15  # The bytes of a page that are searched for a refresh.
 _NAMES_A_FILE = re.compile(r"(?i)\.(?:txt|md|xml|gz|json|ya?ml|csv|pdf|inv|png|jpe?g)$")
 _LONG_HOST = re.compile(r"[a-z0-9_.-]{9,}([a-z0-9_.-]{40})")
@@ -237,7 +237,7 @@ def _redirect_target(response: HttpResponse, url: httpx.URL) -> httpx.URL:
 
 
 def _refresh_target(response: HttpResponse, url: httpx.URL) -> httpx.URL | None:
-    """Where a `<meta http-equiv="refresh">` or a Refresh header says that the page has moved."""
+    """Return where a `<meta http-equiv="refresh">` or a Refresh header says that the page has moved."""
     if response.status != 200 or not response.may_be_html:
         return None
     markup: str | bytes = response.body[:_REFRESH_SCAN]

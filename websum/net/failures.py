@@ -21,8 +21,8 @@ from websum.net.secrets import Echoes, without_credentials
 from websum.net.urls import host_of
 from websum.settings import Settings
 
-REFUSALS = (403, 429, 503)  # What checks for bots answer with.
-MAX_EXPLANATION = 1500  # Characters.
+REFUSALS = (403, 429, 503)  # Checks for bots answer with these statuses.
+MAX_EXPLANATION = 1500  # An error shows this many characters of what the site said.
 WIKIMEDIA = (
     *("wikipedia.org", "wikimedia.org", "wikidata.org", "wiktionary.org", "wikibooks.org", "wikisource.org"),
     *("wikiquote.org", "wikivoyage.org", "wikiversity.org", "wikinews.org", "mediawiki.org"),
@@ -61,7 +61,7 @@ class NeedsBrowserError(DownloadError):
 
 
 def response_error(url: httpx.URL, response: HttpResponse, settings: Settings, echoes: Echoes) -> DownloadError:
-    """The error for a response that is no page. `echoes` masks the secrets that the response may repeat."""
+    """Return the error for a response that is no page. `echoes` masks the secrets that the response may repeat."""
     host, status, is_app = host_of(url), response.status, response.is_app_under_404
     if response.is_denial:
         message = f"{host} turned websum away with its check for bots (Anubis)."
@@ -99,7 +99,10 @@ def response_error(url: httpx.URL, response: HttpResponse, settings: Settings, e
 
 
 def _until_reset(headers: httpx.Headers) -> float | None:
-    """The seconds until a spent rate limit is renewed. GitHub and GitLab name the time, and others the seconds."""
+    """Return the seconds until a spent rate limit is renewed.
+
+    GitHub and GitLab name the time, and others the seconds.
+    """
     for prefix in ("x-ratelimit", "ratelimit"):
         reset = headers.get(f"{prefix}-reset", "")
         if headers.get(f"{prefix}-remaining") == "0" and re.fullmatch(r"[0-9]{1,10}", reset):
@@ -113,7 +116,7 @@ def timeout_error(host: str, seconds: float) -> DownloadError:
 
 
 def connection_error(host: str, error: httpx.TransportError) -> DownloadError:
-    """The error for a request that got no whole response, named by its root cause."""
+    """Return the error for a request that got no whole response, named by its root cause."""
     causes = list(_causes(error))
     for cause in causes:
         if isinstance(cause, ssl.SSLCertVerificationError):
@@ -150,7 +153,7 @@ def _certificate_error(host: str, error: ssl.SSLCertVerificationError) -> Downlo
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    """`error`, its cause, that one's cause, and so on."""
+    """Yield `error`, its cause, that one's cause, and so on."""
     while error:
         yield error
         # httpcore re-raises `from None`, which leaves only the context.

@@ -20,16 +20,16 @@ from websum.core.errors import DownloadError, WebsumError
 from websum.text.plural import wait_in_words
 
 MAX_RETRIES = 2
-FIRST_PAUSE = 0.25  # Seconds. Each later pause is twice as long.
-LONGEST_PAUSE = 20.0  # Seconds. A server that asks for more is not waited for.
+FIRST_PAUSE = 0.25  # The first retry waits this many seconds, and each later one twice as long.
+LONGEST_PAUSE = 20.0  # A server that asks for more seconds than this is not waited for.
 RETRIED_STATUSES = (408, 429, 502, 503, 504, 529)
 RETRIED_API_STATUSES = (*RETRIED_STATUSES, 500)  # A page's 500 is a bug that stays. An API's is often a busy moment.
 
-BRIEF_LIMIT = 2.0  # Seconds. A limit that ends so soon is one on the pace of requests, and not on their number.
+BRIEF_LIMIT = 2.0  # A limit that ends within this many seconds is on the pace of requests, not on their number.
 HANG_SECONDS = 15.0  # A request that its caller gives up on after so long has hung, though it had time left.
-_PACING_SECONDS = 60  # For how long requests are spaced out after a brief limit.
-_FIRST_REST = 60  # Seconds, when the source names no time. Each further refusal doubles them.
-_LONGEST_REST = 3600  # Seconds after which a source is asked again whatever it said, in case its plan was raised.
+_PACING_SECONDS = 60  # Requests are spaced out for this long after a brief limit.
+_FIRST_REST = 60  # A source that names no time is left alone for this many seconds, doubled with each refusal.
+_LONGEST_REST = 3600  # After this many seconds a source is asked again whatever it said, as its plan may be larger.
 
 _SECONDS = re.compile(r"[0-9]{1,9}(\.[0-9]+)?")
 
@@ -54,7 +54,7 @@ class Retries:
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a server asks for, by RFC 9110, section 10.2.3, or by OpenAI's and Azure's exact header."""
+    """Return the seconds that a server asks for, in Retry-After (RFC 9110, 10.2.3) or OpenAI's exact header."""
     if _SECONDS.fullmatch(exact := headers.get("retry-after-ms", "").strip()):
         return float(exact) / 1000
     if _SECONDS.fullmatch(value := headers.get("retry-after", "").strip()):
@@ -63,7 +63,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def http_date(value: str) -> float | None:
-    """A header's date in seconds since 1970, or None if it is not a date."""
+    """Return a header's date in seconds since 1970, or None if it is not a date."""
     with suppress(ValueError, OverflowError):
         return mktime_tz(parts) if (parts := parsedate_tz(value)) else None
     return None
@@ -80,7 +80,7 @@ class Throttle:
         self._paused_until = -math.inf
 
     def wait(self) -> float:
-        """The seconds until the next free turn."""
+        """Return the seconds until the next free turn."""
         return max(max(self._paused_until, self._starts[0] + self.per_seconds) - self._clock(), 0)
 
     def reserve(self, within: float) -> float | None:
@@ -111,7 +111,7 @@ class Allowance:
     remedy: str = ""  # How to get a higher limit.
     error_type: type[WebsumError] = DownloadError
     clock: Callable[[], float] = time.time
-    hung_at: float = -math.inf  # By `clock`, so that it can be handed to another process.
+    hung_at: float = -math.inf  # It is a time of `clock`, so that it can be handed to another process.
     _renews_at: float = field(default=-math.inf, init=False)
     _last_rest: float = field(default=0, init=False)  # It is 0 once the source answers again.
     _spacing: float = field(default=0, init=False)  # Seconds between requests, until `_spaced_until`.
@@ -155,7 +155,7 @@ class Allowance:
         self.throttle.pause(min(asked, _LONGEST_REST))
 
     def limit_error(self) -> WebsumError:
-        """The error for a spent rate limit, with the time that is left until it renews."""
+        """Return the error for a spent rate limit, with the time that is left until it renews."""
         seconds = max(self._renews_at - self.clock(), self.throttle.wait())
         wait = wait_in_words(seconds)
         hint = f"{self.remedy}, or try again in {wait}." if self.remedy else f"Try again in {wait}."

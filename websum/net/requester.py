@@ -22,14 +22,14 @@ from websum.settings import Settings
 if TYPE_CHECKING:
     from httpcore import AsyncNetworkStream
 
-PER_HOST = 4  # Requests in flight to one host.
-OVERALL = 32  # Requests in flight to all hosts together.
+PER_HOST = 4  # At most this many requests are in flight to one host.
+OVERALL = 32  # At most this many requests are in flight to all hosts together.
 
 _QUEUE_TIMEOUTS = 6  # A download may queue for this many times its own timeout.
-_ERROR_BYTES = 1 << 17  # How much of an error's body is read, for its explanation.
-_ERROR_SECONDS = 1.0  # How long that may take.
-_SKIP_BYTES = 1 << 14  # How much of a redirect's body is read. Its connection is reused only if that was all of it.
-_SKIP_SECONDS = 0.05  # How long that may take.
+_ERROR_BYTES = 1 << 17  # This much of an error's body is read, for its explanation.
+_ERROR_SECONDS = 1.0  # An error's body is waited for this long.
+_SKIP_BYTES = 1 << 14  # This much of a redirect's body is read. Its connection is reused only if that was all.
+_SKIP_SECONDS = 0.05  # A redirect's body is waited for this long.
 
 
 class Requester:
@@ -52,7 +52,7 @@ class Requester:
             raise RefusedError("offline", "websum is offline, so nothing is downloaded.", hint)
 
     def host_headers(self, url: httpx.URL) -> dict[str, str]:
-        """The headers that the operator has set for the host of `url`."""
+        """Return the headers that the operator has set for the host of `url`."""
         headers = self._settings.host_headers.get(host_of(url), {})
         return {name.strip(): value.get_secret_value().strip() for name, value in headers.items()}
 
@@ -85,7 +85,7 @@ class Requester:
         return HttpResponse(status, response.headers, body, response.extensions.get("address", ""))
 
     async def open_stream(self, url: httpx.URL) -> AsyncNetworkStream:
-        """A guarded TCP connection, for a page's WebSocket."""
+        """Open a guarded TCP connection, for a page's WebSocket."""
         from websum.net.transport import Transport
 
         self.check(url)
@@ -122,7 +122,7 @@ class Requester:
 
 
 def new_request(method: str, url: httpx.URL, headers: httpx.Headers, content: bytes | None = None) -> httpx.Request:
-    """A request with its Host header set."""
+    """Return a request with its Host header set."""
     # Left to itself, httpx would decode the host name, and fail on one that IDNA 2008 forbids, such as an emoji.
     named = httpx.Headers({"Host": url.netloc.decode()})
     named.update(headers)

@@ -36,12 +36,12 @@ _CHALLENGE_HEADERS = ("cf-mitigated", "x-vercel-mitigated", "x-amzn-waf-action")
 _EXPLAINED_STATUSES = (403, 451)  # A page under one of these often says why, or what to do.
 _AROUND_MESSAGE = re.compile(r"(?is)<(title|nav|footer|address)\b.*?(?:</\1>|\Z)|<hr>\s*<center>[^<]*")
 _INLINE_TAG = re.compile(r"(?i)</?(?:a|b|i|em|strong|code|span)\b[^<>]*>")
-_MESSAGE_CHARACTERS = 600  # The most that is shown of such a page.
+_MESSAGE_CHARACTERS = 600  # An error shows at most this much of the text of a page that explains a refusal.
 _TEXT_TYPE = re.compile(r"^$|^text/|json|xml|yaml")
 
 MEGABYTE = 1 << 20
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
-_MAX_CODINGS = 4  # Stacked on one body.
+_MAX_CODINGS = 4  # A body may be compressed this many times over.
 _NOT_OFFERED = ("compress", "x-compress", "dcb", "dcz")
 
 
@@ -55,7 +55,7 @@ class HttpResponse:
     address: str
 
     def first(self, name: str) -> str:
-        """A header's first value. httpx would join repeated ones with commas."""
+        """Return a header's first value. httpx would join repeated ones with commas."""
         return next(iter(self.headers.get_list(name)), "")
 
     @property
@@ -111,7 +111,7 @@ class HttpResponse:
 
 
 def _message_in(page: str) -> str:
-    """The start of an error page's text, without its menus and the server's signature."""
+    """Return the start of an error page's text, without its menus and the server's signature."""
     start = main.start() if (main := re.search(r"(?i)<(?:main|h1)\b", page)) else 0
     text = _UNSEEN.sub(" ", _INLINE_TAG.sub("", _AROUND_MESSAGE.sub(" ", page[start:])))
     text = " ".join(html.unescape(text).split())
@@ -123,7 +123,7 @@ def status_phrase(status: int) -> str:
 
 
 async def read_body(response: httpx.Response, limit: int) -> bytes:
-    """The decompressed body, of at most `limit` bytes."""
+    """Read the decompressed body, of at most `limit` bytes."""
     if response.is_stream_consumed:  # A transport built it in memory, and httpx has decoded it.
         if len(response.content) > limit:
             raise too_large(limit, len(response.content))
@@ -140,7 +140,7 @@ async def read_body(response: httpx.Response, limit: int) -> bytes:
 
 
 async def read_start(response: httpx.Response, size: int, seconds: float) -> bytes:
-    """As much of a body as comes within these bounds. It never fails, since the status has already said enough."""
+    """Read as much of a body as comes within these bounds. It never fails, since the status has already said enough."""
     if response.is_stream_consumed:
         return response.content[:size]
     raw = bytearray()
@@ -157,7 +157,7 @@ async def read_start(response: httpx.Response, size: int, seconds: float) -> byt
 
 
 def too_large(limit: int, size: float = 0) -> DownloadError:
-    """The error for a page over `limit` bytes. `size` is its size, if that is known."""
+    """Return the error for a page over `limit` bytes. `size` is its size, if that is known."""
     allowed, measured = f"{limit / MEGABYTE:.4g} MB", f"{size / MEGABYTE:.3g} MB"
     differs_visibly = size > limit * 1.01  # Closer than that, the two would read alike.
     message = f"The page is {f'{measured}, ' if differs_visibly else ''}larger than the limit of {allowed}."

@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from protego import Protego
 
 MAX_BYTES = 512 * 1024  # Section 2.5 asks for at least 500 KiB.
-MAX_SITES = 512  # Whose rules are kept in memory.
-_MAX_CACHED_BYTES = 4 << 20  # Of all those rules together.
-_KEEP_SECONDS = 3600  # Before a site's rules are downloaded again.
-_KEEP_FAILURE_SECONDS = 30  # Before a download of them that failed is tried again.
+MAX_SITES = 512  # The rules of this many sites are kept in memory.
+_MAX_CACHED_BYTES = 4 << 20  # The rules in memory take at most this much together.
+_KEEP_SECONDS = 3600  # A site's rules are downloaded again after this long.
+_KEEP_FAILURE_SECONDS = 30  # A failed download of a site's rules is tried again after this long.
 _AS_GOOD_AS_ABSENT = ("too_many_redirects", "bad_redirect", "too_large", "bad_encoding")
 
 
@@ -62,12 +62,12 @@ class Robots:
             raise RefusedError("robots_disallowed", message, "Use another page or source.")
 
     async def crawl_delay(self, url: str) -> float:
-        """The seconds to leave between requests to the site of `url`."""
+        """Return the seconds to leave between requests to the site of `url`."""
         rules = (await self._site(parse_url(url))).rules
         return (rules and rules.crawl_delay(self._agent)) or 0.0
 
     async def sitemaps(self, url: str) -> list[str]:
-        """The sitemaps that the site of `url` lists in its robots.txt."""
+        """Return the sitemaps that the site of `url` lists in its robots.txt."""
         parsed = as_requested(parse_url(url))
         rules, found = (await self._site(parsed)).rules, []
         for listed in rules.sitemaps if rules else ():

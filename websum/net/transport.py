@@ -31,14 +31,14 @@ from websum.settings import Settings
 from websum.version import VERSION
 
 CONNECT_SECONDS = 5.0
-_IDLE_CONNECTIONS = 64  # Kept open for further requests.
-_IDLE_SECONDS = 30  # How long each is kept.
+_IDLE_CONNECTIONS = 64  # This many connections are kept open for further requests.
+_IDLE_SECONDS = 30  # An unused connection is kept open for this long.
 _LOOKUP_SECONDS = 2  # Behind a proxy, local DNS may never answer.
 
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
 
 _HEAD_START = 0.25  # Seconds that an address has before the next one is tried beside it (RFC 8305).
-_MAX_ADDRESSES = 8  # Tried for one host.
+_MAX_ADDRESSES = 8  # At most this many of a host's addresses are tried.
 
 _ENTRY_WITH_PORT = re.compile(r"(\[.*\]|[^:]*):([0-9]+)")
 
@@ -46,7 +46,7 @@ _ENTRY_WITH_PORT = re.compile(r"(\[.*\]|[^:]*):([0-9]+)")
 def endpoint_client(
     settings: Settings, headers: Mapping[str, str], transport: httpx.AsyncBaseTransport | None = None
 ) -> httpx.AsyncClient:
-    """A client for a model, a reranker or a search provider. The operator chose them, so no address is refused.
+    """Return a client for a model, a reranker or a search provider. The operator chose them, so no address is refused.
 
     Only connecting has a time limit: the caller's deadline bounds the rest. A request raises SettingsError when the
     proxy or the certificates that it needs are set wrongly.
@@ -61,7 +61,10 @@ def endpoint_client(
 
 
 def download_file(settings: Settings, url: str) -> bytes:
-    """A blocking download, for a thread that has no event loop. Other libraries' own would ignore WEBSUM_CA_BUNDLE."""
+    """Download a file from a thread that has no event loop.
+
+    Other libraries' downloads would ignore WEBSUM_CA_BUNDLE.
+    """
     proxy = Proxies().choose(httpx.URL(url))
     response = httpx.get(url, verify=tls_context(settings), proxy=proxy, trust_env=False, timeout=30)
     return response.raise_for_status().content
@@ -114,7 +117,7 @@ class Transport(httpx.AsyncBaseTransport):
         return httpx.Response(response.status, headers=response.headers, stream=body, extensions={"address": address})
 
     async def open_stream(self, url: httpx.URL) -> httpcore.AsyncNetworkStream:
-        """A TCP connection to the host of `url`, for a page's WebSocket."""
+        """Open a TCP connection to the host of `url`, for a page's WebSocket."""
         if self._proxies.choose(url):
             raise httpx.ProxyError("WebSockets do not go through a proxy")
         with _as_httpx_errors():
@@ -148,7 +151,7 @@ class Transport(httpx.AsyncBaseTransport):
         return await _send_or_close(self._new_connection(origin, proxy, http2=False), request)
 
     async def _take_idle(self, origin: httpcore.Origin) -> httpcore.AsyncConnectionInterface | None:
-        """The newest usable connection to `origin`. Stale ones to any host are closed on the way."""
+        """Return the newest usable connection to `origin`. Stale ones to any host are closed on the way."""
         while stale := next((idle for idle in self._idle if idle.is_stale), None):
             self._idle.remove(stale)
             await stale.http.aclose()
@@ -161,7 +164,7 @@ class Transport(httpx.AsyncBaseTransport):
     def _new_connection(
         self, origin: httpcore.Origin, proxy: httpx.Proxy | None, *, http2: bool
     ) -> httpcore.AsyncConnectionInterface:
-        """A connection that dials when it is first used. httpcore's pool knows which kind each proxy needs."""
+        """Return a connection that dials when it is first used. httpcore's pool knows which kind each proxy needs."""
         proxy_tls = self._tls(False) if proxy and proxy.url.scheme == "https" else None
         return httpcore.AsyncConnectionPool(
             ssl_context=self._tls(http2) if origin.scheme == b"https" else None,
@@ -213,7 +216,7 @@ class _Body(httpx.AsyncByteStream):
 
 
 def tls_context(settings: Settings) -> ssl.SSLContext:
-    """A context that verifies every certificate, and accepts what curl accepts."""
+    """Return a context that verifies every certificate, and accepts what curl accepts."""
     context = _context_that_trusts(settings.ca_bundle)
     # Python 3.13 turns strict checks on, which many companies' authorities fail for want of an extension.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
@@ -223,7 +226,7 @@ def tls_context(settings: Settings) -> ssl.SSLContext:
 
 
 def _context_that_trusts(bundle: Path | None) -> ssl.SSLContext:
-    """A context with the certificates of `bundle`, or else the system's."""
+    """Return a context with the certificates of `bundle`, or else the system's."""
     if bundle is None:
         if sys.platform == "linux" and ssl.get_default_verify_paths().cafile:
             return ssl.create_default_context()  # truststore would read the same file again for every connection.
@@ -280,7 +283,7 @@ class Dialer(httpcore.AsyncNetworkBackend):
         self.backend = backend or httpcore.AnyIOBackend()
 
     async def addresses(self, host: str) -> list[Address]:
-        """Every address of `host`, the families taking turns. Raises RefusedError or socket.gaierror."""
+        """Return every address of `host`, the families taking turns. It raises RefusedError or socket.gaierror."""
         name = host.rstrip(".")
         if fixed := self.guard.fixed_addresses(name):
             return fixed

@@ -36,7 +36,7 @@ _TRACKED_BY_MOD = ("wsj.com", "marketwatch.com", "barrons.com")  # Elsewhere `mo
 
 
 def normalize_url(text: str) -> str:
-    """The absolute http(s) URL that `text` means, with its fragment and userinfo."""
+    """Return the absolute http(s) URL that `text` means, with its fragment and userinfo."""
     text = _unwrap(text) if len(text) <= MAX_URL_LENGTH else text
     if _LOCAL_PATH.match(text):
         raise UsageError("bad_url", "That is a path, not a URL.", "Give the whole URL: https://example.com/page.")
@@ -69,7 +69,7 @@ def parse_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
 
 
 def host_of(url: httpx.URL) -> str:
-    """The host in ASCII and without a final dot, as settings name hosts."""
+    """Return the host in ASCII and without a final dot, as settings name hosts."""
     return url.raw_host.decode().rstrip(".")
 
 
@@ -78,12 +78,12 @@ def port_of(url: httpx.URL) -> int:
 
 
 def as_requested(url: httpx.URL) -> httpx.URL:
-    """`url` without its login and its fragment, neither of which is part of a request's target."""
+    """Return `url` without its login and its fragment, neither of which is part of a request's target."""
     return url.copy_with(userinfo=b"", fragment=None)
 
 
 def login_header(url: httpx.URL) -> dict[str, str]:
-    """The header that sends the `name:password@` of `url`, if it has one."""
+    """Return the header that sends the `name:password@` of `url`, if it has one."""
     login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
     return {"Authorization": f"Basic {login}"} if url.userinfo else {}
 
@@ -95,12 +95,15 @@ def holds_credentials(url: httpx.URL) -> bool:
 
 
 def host_in(url: str) -> str:
-    """The host of an http(s) URL, as `host_of` gives it, or "" for any other text."""
+    """Return the host of an http(s) URL, as `host_of` gives it, or "" for any other text."""
     return _place(url)[0]
 
 
 def site_key(url: str) -> str:
-    """Text that is equal for URLs on one site. http and https are one site, and so are a domain and its `www.`."""
+    """Return text that is equal for URLs on one site.
+
+    http and https are one site, and so are a domain and its `www.`.
+    """
     host, port = _place(url)
     if host.startswith("www.") and public_suffixes().privatesuffix(host) != host:  # Anyone may own www.herokuapp.com.
         host = host.removeprefix("www.")
@@ -108,13 +111,13 @@ def site_key(url: str) -> str:
 
 
 def owner_domain(url: str) -> str:
-    """The domain that one owner holds, by the public suffix list: python.org for docs.python.org."""
+    """Return the domain that one owner holds, by the public suffix list: python.org for docs.python.org."""
     host = host_in(url)
     return host if as_address(host) else public_suffixes().privatesuffix(host) or host
 
 
 def page_key(url: str) -> str:
-    """Text that is equal for URLs that differ only in scheme, `www.`, fragment, tracking or a final slash."""
+    """Return text that is equal for URLs that differ only in scheme, `www.`, fragment, tracking or a final slash."""
     if not ((site := site_key(url)) and (parts := _PARTS.fullmatch(without_tracking(url.strip())))):
         return url
     query = sorted(parse_qsl(parts[4].partition("#")[0][1:], keep_blank_values=True))
@@ -122,7 +125,7 @@ def page_key(url: str) -> str:
 
 
 def without_tracking(url: str) -> str:
-    """`url` without the parameters that only say who asks, or from where. All else stays as it is spelt."""
+    """Return `url` without the parameters that only say who asks, or from where. All else stays as it is spelt."""
     if "=" not in url:
         return url
     address, hash_sign, fragment = url.partition("#")
@@ -136,7 +139,7 @@ def without_tracking(url: str) -> str:
 
 
 def _place(url: str) -> tuple[str, str]:
-    """Host and port as `parse_url` reads them, at a fraction of its cost: a sitemap lists 50,000 URLs."""
+    """Return host and port as `parse_url` reads them, at a fraction of its cost: a sitemap lists 50,000 URLs."""
     try:
         parts = _PARTS.fullmatch(url.strip())
         place = _HOST_AND_PORT.fullmatch(_canonical_place(parts[2].rpartition("@")[2])) if parts else None
@@ -158,7 +161,7 @@ def _unwrap(text: str) -> str:
 
 
 def _likely_scheme(bare: str) -> str:
-    """The scheme for a URL that was typed without one: http for a local host or port 80, and otherwise https."""
+    """Return the scheme for a URL that was typed without one: http for a local host or port 80, and otherwise https."""
     url = parse_url(f"https://{bare}")
     host, address = host_of(url), as_address(host_of(url))
     if re.match(r"[^/?#]*:443(?:[/?#]|$)", bare.lstrip("/")):
@@ -171,7 +174,7 @@ def _likely_scheme(bare: str) -> str:
 
 @functools.lru_cache(256)
 def _canonical_place(place: str) -> str:
-    """One spelling for `host:port`: lower case, international names in ASCII, and addresses in their usual form."""
+    """Return one spelling for `host:port`: lower case, international names in ASCII, addresses in their usual form."""
     found = _HOST_AND_PORT.fullmatch(place.strip())
     if not found or (found[2] and not 0 < int(found[2]) < 65536):
         raise _bad_url("its port is not a number from 1 to 65535")

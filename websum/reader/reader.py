@@ -50,7 +50,7 @@ __all__ = ["Reader", "Reading"]
 KeyedSource = tuple[PageKey, SavedSource]
 
 _WHOLE_PAGE = View()
-_MAX_LEADS = 3  # Requests for the content of a page that has none of its own.
+_MAX_LEADS = 3  # At most this many URLs are tried for the content of a page that has none of its own.
 _HOLDING_CHARACTERS = 2000  # A longer text under status 202 is the page itself, not a notice to come back later.
 _RECENT_SECONDS = 60  # A younger ref is being read on from, so its age is not worth a note.
 _NOT_THE_VIEWS_FAULT = ("not_html", "convert_timeout", "convert_failed")  # The whole page would fail in the same way.

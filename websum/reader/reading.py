@@ -72,9 +72,9 @@ class Reading:
     attempts: int = 0  # Requests made.
     timings: dict[str, float] = field(default_factory=dict)
     on_disk: bool = True  # False when its ref ends with this process.
-    age: float | None = None  # Seconds, for a copy that the site did not confirm for this read.
+    age: float | None = None  # The seconds since the site last confirmed the copy, unless it did for this read.
     flaws: tuple[str, ...] = ()  # The notes without a fresh copy's age and the next page, for a reply on many pages.
-    content_type: str = ""  # Of its source, where that is known.
+    content_type: str = ""  # The type of its source, where that is known.
 
 
 def reading_of(

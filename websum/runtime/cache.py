@@ -44,7 +44,7 @@ class BoundedCache(Generic[Key, Value]):
         return value
 
     def setdefault(self, key: Key, value: Value) -> Value:
-        """The value already kept for `key`, or else `value`, which is kept from now on."""
+        """Return the value already kept for `key`, or else `value`, which is kept from now on."""
         with self._lock:
             kept = self.get(key)
             return self.put(key, value) if kept is None else kept

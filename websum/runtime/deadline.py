@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome")
 
-_THREADS = 128  # Started as needed. Above the calls that a server takes at once, so that none queues behind a slow one.
+_THREADS = 128  # They start as needed, and outnumber a server's calls, so that none queues behind a slow one.
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 _awaited: set[threading.Event] = set()
 _turn = threading.Lock()
@@ -53,7 +53,10 @@ def is_busy() -> bool:
 async def in_thread(
     work: Callable[Arguments, Outcome], /, *args: Arguments.args, **kwargs: Arguments.kwargs
 ) -> Outcome:
-    """As `asyncio.to_thread`, but a cancellation or an `asyncio.timeout` also stops `work` at its next checkpoint."""
+    """Run `work` as `asyncio.to_thread` does.
+
+    A cancellation or an `asyncio.timeout` stops it at its next checkpoint.
+    """
     import asyncio  # Worker processes need `checkpoint` alone.
 
     abandoned, context = threading.Event(), copy_context()

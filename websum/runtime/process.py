@@ -90,7 +90,10 @@ class WorkerProcess:
 
 
 def _import_path() -> list[str]:
-    """The worker's `sys.path`. It lacks the working directory, which may be a stranger's, unless websum is there."""
+    """Return the worker's `sys.path`.
+
+    It lacks the working directory, which may be a stranger's, unless websum is there.
+    """
     home = Path(__file__).resolve().parents[2]
     try:
         working = Path.cwd().resolve()

@@ -31,14 +31,14 @@ if TYPE_CHECKING:
     from httpx import AsyncBaseTransport
 
 # The seconds within which a call replies with its best so far, before the client gives up on it.
-PATIENCE = 24.0  # For a client that takes no progress. llama.cpp gives up after 30.
+PATIENCE = 24.0  # This holds for a client that takes no progress. llama.cpp gives up after 30.
 PATIENCE_WITH_PROGRESS = 585.0  # MCP lets a client ignore progress, and Gemini CLI gives up after 600.
 PATIENCE_BY_CLIENT = {"claude-ai": 54.0}  # Claude Desktop can give up after 60, whatever progress it gets.
 
 _MOST_RESULT_CHARACTERS = 500_000  # Claude Code's own ceiling. The token limit is what bounds a reply.
 
 _SHORTEST_GAP = 0.25  # Seconds between two progress notifications, however much news there is.
-_LONGEST_GAP = 3.0  # Seconds between them when there is no news.
+_LONGEST_GAP = 3.0  # Without news, a progress notification is sent after this many seconds.
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ log = logging.getLogger(__name__)
 def create_server(
     settings: Settings | None = None, *, shared: bool = False, transport: AsyncBaseTransport | None = None
 ) -> Server[Websum]:
-    """An `mcp` low-level server. With `shared`, its callers are strangers, and their calls are bounded."""
+    """Yield an `mcp` low-level server. With `shared`, its callers are strangers, and their calls are bounded."""
     settings = settings or Settings.load()
     check_tools(settings)
     tools = listed_tools(settings)
@@ -112,7 +112,7 @@ def create_server(
 
 
 def _patience(context: ServerRequestContext[Websum]) -> float:
-    """The seconds for which the client of this call can be relied on to wait."""
+    """Return the seconds for which the client of this call can be relied on to wait."""
     if (context.meta or {}).get("progress_token") is None:
         return PATIENCE
     hello = context.session.client_params
@@ -120,7 +120,7 @@ def _patience(context: ServerRequestContext[Websum]) -> float:
 
 
 def listed_tools(settings: Settings) -> dict[str, types.Tool]:
-    """The tools that are on, keyed by their own names, which an alias does not change."""
+    """Return the tools that are on, keyed by their own names, which an alias does not change."""
     return {name: _listed_tool(name, settings) for name in enabled_tools(settings.tools)}
 
 
@@ -139,7 +139,7 @@ def _listed_tool(name: str, settings: Settings) -> types.Tool:
 
 
 def instructions(settings: Settings, tools: Mapping[str, types.Tool]) -> str | None:
-    """What a client is told at start-up. A small model reads it on every turn, so it is short."""
+    """Return what a client is told at start-up. A small model reads it on every turn, so it is short."""
     if not settings.instructions:
         return None
     if (own := own_instructions(settings)) is not None:
@@ -166,7 +166,10 @@ _PROMPTS = {
 
 
 def prompt_handlers(tools: Set[str]) -> dict[str, Any]:
-    """Keyword arguments for the server; none when no prompt applies, so that it declares no prompts."""
+    """Return the server's keyword arguments for prompts.
+
+    With none on offer it gets none, and so declares no prompts.
+    """
     offered = {name: prompt for name, prompt in _PROMPTS.items() if prompt.tools <= tools}
 
     async def list_prompts(context: object, params: object) -> types.ListPromptsResult:

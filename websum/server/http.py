@@ -28,19 +28,19 @@ from websum.settings import Settings
 from websum.version import VERSION
 
 MAX_REQUEST_BYTES = 1 << 20
-_CLOSING_SECONDS = 1  # For event streams to close once the calls have finished.
+_CLOSING_SECONDS = 1  # Event streams get this long to close once the calls have finished.
 
 MCP_PATH = "/mcp"
 HEALTH_PATH = "/health"
-_ORIGINS_LOGGED = 20  # Refused origins that are named in the log.
+_ORIGINS_LOGGED = 20  # The log names at most this many refused origins.
 
-DRAIN_SECONDS = 8  # For calls under way to finish. `docker stop` kills after 10.
+DRAIN_SECONDS = 8  # Calls under way get this long to finish. `docker stop` kills after 10.
 
 log = logging.getLogger(__name__)
 
 
 def create_http_app(settings: Settings | None = None) -> ASGIApp:
-    """The ASGI application, with every check. Its lifespan must run."""
+    """Return the ASGI application, with every check. Its lifespan must run."""
     settings = settings or Settings.load()
     check_exposure(settings)
 
@@ -142,7 +142,7 @@ class AccessCheck:
 
 
 def refuse(status: int, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
-    """An HTTP error with a JSON-RPC body. It has no `id`, since no request was read."""
+    """Return an HTTP error with a JSON-RPC body. It has no `id`, since no request was read."""
     return JSONResponse({"jsonrpc": "2.0", "error": {"code": -32600, "message": message}}, status, headers)
 
 

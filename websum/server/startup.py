@@ -35,7 +35,7 @@ def check_tools(settings: Settings) -> None:
 
 
 def own_instructions(settings: Settings) -> str | None:
-    """The text of WEBSUM_INSTRUCTIONS_FILE, if it is set and instructions are on."""
+    """Return the text of WEBSUM_INSTRUCTIONS_FILE, if it is set and instructions are on."""
     if not (settings.instructions and settings.instructions_file):
         return None
     try:
@@ -56,7 +56,7 @@ def check_exposure(settings: Settings) -> None:
 
 
 def listed_origins(settings: Settings) -> list[str]:
-    """The allowed origins as browsers send them: a scheme and a host, with no path and no default port."""
+    """Return the allowed origins as browsers send them: a scheme and a host, with no path and no default port."""
     origins = []
     for entry in settings.allowed_origins:
         if "*" in entry:

@@ -93,7 +93,7 @@ class SavedPage:
     view: View
     origin: Origin
     seen: float
-    source_digest: bytes | None = None  # Of the bytes that were last converted to it. None for an earlier version.
+    source_digest: bytes | None = None  # The digest of the bytes that it was made from, if it is the current version.
     converter: str = ""  # The stamp of the code that converted them.
     on_disk: bool = True
     unsaved: str = ""  # Why it is in memory only, when the store is on.

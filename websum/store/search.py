@@ -21,7 +21,7 @@ from websum.store.records import Permits, origin_of
 _MAX_QUERY_WORDS = 64
 _RARE_CHUNKS = 2000  # A term that stands in no more chunks than this has all of them scored.
 _SCORED_CHUNKS = 3500  # The most chunks that are scored for all the rare words of a query together.
-_HINTED_CHUNKS = 1200  # The same for its hints. A hint is a word in a heading, or the word with another ending.
+_HINTED_CHUNKS = 1200  # The most that are scored for its hints: its words in a heading, or with another ending.
 _HINT_WEIGHT = 0.25  # A hint counts this much on top of the word itself.
 _COMMON_TERMS = 6  # The most common words of a query that add to the scores.
 _EVERYWHERE = 0.3  # A term in this share of the chunks says too little to be worth reading its list.
@@ -83,7 +83,7 @@ def _scores(database: Database, words: list[str], limit: int) -> dict[int, float
     telling = [term for term in common if counts[term] <= max(newest * _EVERYWHERE, _RARE_CHUNKS)][:_COMMON_TERMS]
 
     def score(*groups: list[str], most: int = _SCORED_CHUNKS + _HINTED_CHUNKS) -> dict[int, float]:
-        """BM25 of the chunks that hold a term of every group."""
+        """Return the BM25 scores of the chunks that hold a term of every group."""
         expression = " AND ".join(f"({' OR '.join(group)})" for group in groups)
         return dict(map(tuple, database.rows(_SCORE, expression, most))) if all(groups) else {}
 

@@ -30,8 +30,8 @@ class Version:
     view: View
     title: str
     saved: float  # When the site first sent this text, in seconds since 1970.
-    seen: float  # When it last did.
-    bytes: int  # Compressed, without its source and its share of the index.
+    seen: float  # When the site last sent or confirmed it.
+    bytes: int  # Its compressed size, without its source and its share of the index.
     blocks: int
 
     @property

@@ -13,8 +13,8 @@ import sys
 import tempfile
 from typing import Any
 
-PROGRAM_VARIABLE = "WEBSUM_CHROMIUM"  # Names the real program.
-NOBODY = 65534  # As both user and group. It needs no entry in /etc/passwd.
+PROGRAM_VARIABLE = "WEBSUM_CHROMIUM"  # This variable names the real program.
+NOBODY = 65534  # This id serves as both user and group. It needs no entry in /etc/passwd.
 
 _PLAYWRIGHT_PIPES = (3, 4)
 # All that Chromium needs. Keys and tokens stay away from a process that runs strangers' scripts.

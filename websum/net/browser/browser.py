@@ -27,11 +27,11 @@ if TYPE_CHECKING:
     from playwright.async_api import Browser as Chromium
     from playwright.async_api import Playwright
 
-MAX_PAGES = 2  # Rendered at once.
+MAX_PAGES = 2  # At most this many pages are rendered at once.
 IDLE_SECONDS = 120  # An unused Chromium holds hundreds of megabytes.
-_QUEUE_SECONDS = 120  # That a page may wait for its turn.
-_ANSWER_SECONDS = 5  # After which a silent browser counts as dead.
-_STOP_SECONDS = 30  # That it may take to close.
+_QUEUE_SECONDS = 120  # A page may wait this long for its turn.
+_ANSWER_SECONDS = 5  # A browser that is silent for this long counts as dead.
+_STOP_SECONDS = 30  # A browser may take this long to close.
 _CHROMIUM_AGENT = (
     "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) HeadlessChrome/156.0.0.0 Safari/537.36"
 )
@@ -98,7 +98,7 @@ class Browser:
         return response.status not in REFUSALS or bool(goes_on)
 
     async def render(self, url: str) -> Download:
-        """The page's HTML after its scripts have run. Each page has cookies and storage of its own."""
+        """Return the page's HTML after its scripts have run. Each page has cookies and storage of its own."""
         parsed = parse_url(url)
         self._requester.check(parsed)
         if self.remedy:

@@ -63,19 +63,19 @@ log = logging.getLogger(__name__)
 
 
 def find_chromium(settings: Settings) -> str | None:
-    """The path of the browser that WEBSUM_BROWSER_PATH names, or else of the first usual one that is installed."""
+    """Return the path of the browser that WEBSUM_BROWSER_PATH names, or else of the first usual one installed."""
     programs = [settings.browser_path] if settings.browser_path else _PROGRAMS
     found = (shutil.which(os.path.expanduser(program)) for program in programs)  # noqa: PTH111  # Path would raise, or drop "./".
     return next((str(Path(path).absolute()) for path in found if path), None)
 
 
 def chosen_user_agent(settings: Settings) -> str | None:
-    """The operator's user agent, if there is one. Otherwise a browser goes by its own name."""
+    """Return the operator's user agent, if there is one. Otherwise a browser goes by its own name."""
     return settings.user_agent if settings.user_agent != Settings.model_fields["user_agent"].default else None
 
 
 def missing_browser(settings: Settings) -> str:
-    """What to do in order to have a browser, or nothing when there is one."""
+    """Return what to do in order to have a browser, or nothing when there is one."""
     if not find_spec("playwright"):
         return "install websum with its `browser` extra, and Chromium."
     if settings.browser == "never":

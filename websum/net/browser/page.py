@@ -28,7 +28,7 @@ from websum.net.urls import host_of
 from websum.settings import Settings
 
 RENDER_TIMEOUTS = 2  # A rendering may take this many times REQUEST_TIMEOUT.
-GRACE = 5.0  # Seconds beyond that, for taking the HTML and closing the page.
+GRACE = 5.0  # Taking the HTML and closing the page may take this many seconds more.
 
 _LIST_CUT_SHORT = "A list on the page goes on, and only its first rows were read. Look for a search, export or API."
 
@@ -43,7 +43,7 @@ STILL_WHEN_BARE = 3.0  # A page with next to no text, or a check for bots, may b
 STILL_DESPITE_REQUESTS = 4.0  # Some pages poll for ever.
 MAX_SCROLLS = 12  # A feed has no end.
 _SHARE_FOR_MORE = 0.5  # The share of the remaining time that scrolling and timers may take.
-_SHARE_KEPT = 0.8  # A page that keeps less of its text after them has been covered or cleared.
+_SHARE_KEPT = 0.8  # A page with less of its text after scrolling and timers has been covered or cleared.
 
 
 async def render_page(chromium: Browser, settings: Settings, requester: Requester, url: httpx.URL) -> Download:
@@ -98,7 +98,7 @@ async def _render(
 
 
 def _outcome(relay: Relay, snapshot: Snapshot | None, settings: Settings, url: httpx.URL) -> Download:
-    """What the page showed; or the top frame's response as it came, if that is no HTML; or why there is neither."""
+    """Return what the page showed, or the top frame's response if that is no HTML, or raise why there is neither."""
     is_shown = bool(snapshot and not snapshot.is_bare)
     if relay.failure and not is_shown:
         raise relay.failure
@@ -137,7 +137,7 @@ class Snapshot:
     landing: Landing
     html: bytes = field(repr=False)
     headline: str  # Its title and first heading.
-    characters: int  # Of visible text.
+    characters: int  # The length of its visible text.
     list_cut_short: bool
 
     @property
@@ -156,7 +156,7 @@ class Watcher:
         self._is_mid_list = False  # One of them has rows that were not reached.
 
     async def finished_page(self) -> Snapshot | None:
-        """The page once it has settled, or None if the top frame holds no HTML."""
+        """Return the page once it has settled, or None if the top frame holds no HTML."""
         await self._settle(STILL)
         if self._is_checking_for_bots():  # It is never hurried: its server checks the time too.
             await self._settle(STILL_WHEN_BARE, until=lambda: not self._is_checking_for_bots())

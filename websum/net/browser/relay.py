@@ -27,13 +27,13 @@ from websum.net.urls import as_requested, holds_credentials, host_of, login_head
 from websum.runtime.tasks import Tasks
 from websum.settings import Settings
 
-MAX_REQUESTS = 400  # For one page.
+MAX_REQUESTS = 400  # One page may make this many requests.
 PAGE_PAYLOADS = 5  # All of a page's responses together may be this many times the size limit.
 _METHODS = ("GET", "HEAD", "POST", "OPTIONS")  # Pages query with POST. Reading one never needs PUT or DELETE.
 _NO_TEXT = ("Image", "Media", "Font", "Ping", "Prefetch", "Manifest", "TextTrack", "CSPViolationReport", "EventSource")
 _ABOUT_THE_WIRE = (b"content-encoding", b"content-length", b"transfer-encoding", b"connection", b"alt-svc")
 
-_MAX_CONNECTIONS = 32  # To one page's proxy at once.
+_MAX_CONNECTIONS = 32  # One page's proxy takes this many connections at once.
 _ANNOUNCEMENT_SECONDS = 2  # The event that announces a WebSocket can come after its connection.
 _CHUNK = 1 << 16
 _BROKEN = (OSError, EOFError, asyncio.LimitOverrunError, httpx.TransportError, httpcore.NetworkError, WebsumError)
@@ -46,7 +46,7 @@ class Landing:
     url: httpx.URL
     response: HttpResponse
     fragment: str
-    cache_headers: tuple[dict[str, str], ...]  # Of each response on the way here.
+    cache_headers: tuple[dict[str, str], ...]  # The caching headers of each response on the way here.
 
 
 class Relay:
@@ -75,7 +75,7 @@ class Relay:
         self._tasks.start(self._answer(event))
 
     def quiet_for(self) -> float:
-        """Seconds since the last request ended; 0 while one is open."""
+        """Return the seconds since the last request ended, or 0 while one is open."""
         return 0 if self._in_flight else time.monotonic() - self._last_activity
 
     async def aclose(self) -> None:
@@ -123,7 +123,7 @@ class Relay:
         return response
 
     def _headers(self, url: httpx.URL, from_page: dict[str, str]) -> httpx.Headers:
-        """The page's own headers, with the operator's credentials where they may go."""
+        """Return the page's own headers, with the operator's credentials where they may go."""
         headers = httpx.Headers(from_page, encoding="utf-8")
         headers["Accept-Encoding"] = ACCEPT_ENCODING
         first = self._first
@@ -141,7 +141,7 @@ class Relay:
 
 
 def _as_cdp(response: HttpResponse) -> dict[str, Any]:
-    """A response as the arguments of Fetch.fulfillRequest. Its body is already decompressed."""
+    """Return a response as the arguments of Fetch.fulfillRequest. Its body is already decompressed."""
     kept = (b"%b: %b" % header for header in response.headers.raw if header[0].lower() not in _ABOUT_THE_WIRE)
     return {
         "responseCode": response.status,

@@ -39,7 +39,7 @@ class Rewrites:
         self._allowances = Allowances(_REMEMBERED_LIMITS)
 
     async def read(self, url: str) -> tuple[Download, str]:
-        """The content of a page that `has_better_source`, and the URL that its document goes by.
+        """Return the content of a page that `has_better_source`, and the URL that its document goes by.
 
         An error whose code starts with `no_such` is final. After any other, the page itself is worth a try, and the
         code `no_better_source` says that the source has nothing to add to that page's own error.
@@ -58,7 +58,7 @@ class Rewrites:
 
 
 def page_url(typed: str) -> str:
-    """The URL that a caller means by `typed`, which may also be a package's name such as `pypi:django`."""
+    """Return the URL that a caller means by `typed`, which may also be a package's name such as `pypi:django`."""
     url = normalize_url(package_page(typed) or typed)
     page, _, fragment = url.partition("#")
     if fragment == "readme" and file_list_url(page):  # npm links to repositories so, and the page is its README.
@@ -74,13 +74,13 @@ def has_better_source(url: str) -> bool:
 
 
 def shortfall_without_source(url: str, error: WebsumError) -> str:
-    """What to say of a page that serves because its better source failed. Empty if it lacks nothing."""
+    """Return what to say of a page that serves because its better source failed, or nothing if it lacks nothing."""
     found = _look_up(url)
     return f"{found[0].page_lacks} {cause_of(error)}" if found and found[0].page_lacks else ""
 
 
 def omission(document: Document) -> Omission | None:
-    """What the site has left out of a page, if anything."""
+    """Return what the site has left out of a page, if anything."""
     found = next((row for row in OMISSIONS if _match(row.pattern, document.url)), None)
     if not (found and found.anchor):
         return found
@@ -92,7 +92,7 @@ def omission(document: Document) -> Omission | None:
 
 
 def file_list_url(url: str) -> str | None:
-    """For a GitHub repository or one of its folders, the page that links to each of its text files."""
+    """Return the page that links to each text file of a GitHub repository, or of one of its folders."""
     found = _match(rf"{GITHUB}(?:/tree/(?P<place>.+))?", url)
     return found and f"https://github.com/{found['repository'].removesuffix('.git')}/find/{found['place'] or 'HEAD'}"
 

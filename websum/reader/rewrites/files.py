@@ -27,7 +27,7 @@ _LEARN_FIELDS = {"title": "title", "ms.date": "date", "locale": "lang", "default
 
 
 async def read_file(session: RewriteSession, url: str, token: str = "") -> Download:
-    """The file at `url`. Raises NoBetterSource if something else came in its place."""
+    """Read the file at `url`. It raises NoBetterSource if something else came in its place."""
     download = await session.get(url, "*/*", token=token)
     # A private file redirects to a sign-in page, under status 200. Raw HTML files come as text/plain.
     is_page = download.content_type.lower().startswith("text/html")
@@ -37,12 +37,12 @@ async def read_file(session: RewriteSession, url: str, token: str = "") -> Downl
 
 
 async def read_hugging_face(session: RewriteSession, repository: str, file: str | None) -> Download:
-    """A file of a model or data set, or else its card."""
+    """Read a file of a model or data set, or else its card."""
     return await read_file(session, f"https://huggingface.co/{repository}/raw/{file or 'main/README.md'}")
 
 
 async def read_paper(session: RewriteSession, identifier: str) -> Download:
-    """The whole of an arXiv paper, as HTML if there is any."""
+    """Read the whole of an arXiv paper, as HTML if there is any."""
     identifier = re.sub(r"\.[A-Za-z-]+/", "/", identifier)  # `math.CA/0611800` is cited as `math/0611800`.
     with suppress(DownloadError):  # Older papers have no HTML.
         download = await session.get(f"https://arxiv.org/html/{identifier}", "text/html")
@@ -52,7 +52,7 @@ async def read_paper(session: RewriteSession, identifier: str) -> Download:
 
 
 async def read_google_file(session: RewriteSession, kind: str, identifier: str) -> Download:
-    """A shared document, spreadsheet or presentation. The link's tab, sheet and access key are passed on."""
+    """Read a shared document, spreadsheet or presentation. The link's tab, sheet and access key are passed on."""
     file_format, content_type = _GOOGLE_EXPORTS[kind.lower()]
     kept = dict(re.findall(r"[?&](tab|gid|resourcekey)=([\w.-]+)", session.url))
     query = f"format={file_format}" + "".join(f"&{name}={value}" for name, value in kept.items())
@@ -65,7 +65,7 @@ async def read_google_file(session: RewriteSession, kind: str, identifier: str) 
 
 
 async def read_apple_docs(session: RewriteSession, path: str) -> Download:
-    """The Markdown twin of a page. It opens with a comment of JSON, of which only the availability is content."""
+    """Read the Markdown twin of a page. It opens with a comment of JSON, of which only the availability is content."""
     text = (await read_file(session, f"https://developer.apple.com/{path}.md")).body.decode(errors="replace")
     if comment := _APPLE_METADATA.match(text):
         title, _, rest = text[comment.end() :].partition("\n")
@@ -77,7 +77,7 @@ async def read_apple_docs(session: RewriteSession, path: str) -> Download:
 
 
 async def read_microsoft_learn(session: RewriteSession) -> Download:
-    """The page's own Markdown, without the dozens of lines of build settings in its front matter."""
+    """Read the page's own Markdown, without the dozens of lines of build settings in its front matter."""
     download = await session.get(session.url)
     session.url, text = download.url, download.body.decode("utf-8-sig", "replace")
     if "markdown" not in download.content_type or not (front_matter := _FRONT_MATTER.match(text)):

@@ -22,7 +22,7 @@ _MAX_REDDIT_COMMENTS = 500  # Reddit gives no more in one answer.
 
 
 async def read_question(session: RewriteSession, site: str, post_id: str, is_answer: str | None) -> Download:
-    """A Stack Exchange question with its answers and comments, in three requests for most."""
+    """Read a Stack Exchange question with its answers and comments, in three requests for most."""
     fragment = post_id if is_answer else ""  # The site itself redirects an answer's short link there.
     if is_answer:
         post_id = (await _one_post(session, site, "answer", post_id))["question_id"]
@@ -61,7 +61,7 @@ async def _one_post(session: RewriteSession, site: str, kind: str, post_id: str)
 async def _items(
     session: RewriteSession, site: str, method: str, ids: list[Any], order: str = ""
 ) -> list[dict[str, Any]]:
-    """All that a method of the API lists. The pages that were read before a failure are kept."""
+    """Return all that a method of the API lists. The pages that were read before a failure are kept."""
     url = f"https://{_STACK_EXCHANGE_API}/2.3/{method.format(';'.join(map(str, ids)))}"
     url += f"?site={site}&filter=withbody{order}&pagesize={_PAGE_SIZE}"
     answer = await _ask(session, method, f"{url}&page=1")
@@ -77,7 +77,10 @@ async def _items(
 
 
 async def _ask(session: RewriteSession, method: str, url: str) -> Any:
-    """An answer with `backoff` forbids its method for so many seconds, and callers that go on are blocked."""
+    """Ask the API.
+
+    An answer with `backoff` forbids its method for so many seconds, and callers that go on are blocked.
+    """
     backoff = session.allowance(_STACK_EXCHANGE_API, method)
     secret = session.settings.stack_exchange_key
     try:
@@ -101,7 +104,7 @@ def _post(role: str, item: dict[str, Any]) -> Post:
 
 
 async def read_reddit_thread(session: RewriteSession, post_id: str, comment_id: str | None = None) -> Download:
-    """A thread from its Atom feed, whose first entry is the post. Reddit offers nothing else without a login."""
+    """Read a thread from its Atom feed, whose first entry is the post. Reddit offers nothing else without a login."""
     from websum.convert.feeds import read_feed
 
     path = f"{post_id}/_/{comment_id}" if comment_id else post_id  # A comment's feed holds it and its replies.

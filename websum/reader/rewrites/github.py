@@ -41,15 +41,15 @@ Json = dict[str, Any]
 _API = "https://api.github.com/repos"
 _RENDERED = "application/vnd.github.html+json"  # `body_html` has none of the hidden comments of issue templates.
 _PAGE_SIZE = 100
-_MAX_POSTS = 1000  # Of each kind, in one thread.
+_MAX_POSTS = 1000  # At most this many posts of each kind are read in one thread.
 _MAX_CHANGED_FILES = 300  # The API gives no more of a commit or a comparison in one answer.
 _MAX_RELEASES = 300
-_RELEASES_ON_A_WEB_PAGE = 10  # `?page=` counts in these.
+_RELEASES_ON_A_WEB_PAGE = 10  # The site's `?page=` counts in pages of this many releases.
 _MAX_FOLDER_ENTRIES = 1000  # The API lists no more of one folder.
 _MAX_ROOT_ENTRIES = 40  # A repository's own page names no more.
 _MAX_SOURCE_FILES = 3000  # The list of all files is filled up to this many, after every doc.
 _MAX_ASSETS = 50
-_HUNK_LINES = 4  # Of the diff that a code comment is about.
+_HUNK_LINES = 4  # A code comment is shown with this many lines of the diff that it is about.
 _CLOSING_SECONDS = 60  # GitHub closes an issue within this time of the merge that fixes it.
 _README = re.compile(r"readme(?:\.(?:md|markdown|mdx|rst|txt|adoc))?", re.IGNORECASE)
 _DOC_FILE = re.compile(r"(?i)\.(?:mdx?|markdown|rst|adoc|txt)$|(?:^|/)(?:readme|change(?:s|log)|history|news)[^/.]*$")
@@ -88,7 +88,7 @@ class _Repository:
         self.session.is_private |= about["private"]
 
     async def ask_list(self, path: str, what: str, most: int, count: int | None = None, page: int = 1) -> list[Json]:
-        """Up to `most` items of a list, from its `page` on. Those that were read before a failure are kept.
+        """Return up to `most` items of a list, from its `page` on. Those that were read before a failure are kept.
 
         A known `count` saves the request that would find the list at its end.
         """
@@ -113,7 +113,7 @@ class _Repository:
             self.take_facts(await self.request(""))
 
     async def raw_file(self, path: str) -> Download:
-        """The file at `REF/PATH`. It is asked for without the token first, which shows whether it is public."""
+        """Return the file at `REF/PATH`. It is asked for without the token first, which shows whether it is public."""
         url = f"https://raw.githubusercontent.com/{self.name}/{path}"
         try:
             if not self.session.is_private:
@@ -147,7 +147,7 @@ async def read_blob(session: RewriteSession, repository: str, file: str) -> Down
 
 
 async def read_repository(session: RewriteSession, repository: str, ref: str | None) -> Download:
-    """A repository's description, state, files and README, in three API requests."""
+    """Read a repository's description, state, files and README, in three API requests."""
     github = _Repository(session, repository.removesuffix(".git"))
     try:
         about = await github.request("")
@@ -183,7 +183,7 @@ async def read_repository(session: RewriteSession, repository: str, ref: str | N
 
 
 async def read_folder(session: RewriteSession, repository: str, place: str) -> Download:
-    """A folder's entries and README, in one API request."""
+    """Read a folder's entries and README, in one API request."""
     github = _Repository(session, repository)
     ref, folder, entries = await _ask_at_ref(place, lambda ref, folder: github.ask(f"/contents/{folder}?ref={ref}"))
     if isinstance(entries, dict):  # It is a file, to which the site would redirect.
@@ -202,7 +202,10 @@ async def read_folder(session: RewriteSession, repository: str, place: str) -> D
 
 
 async def read_file_list(session: RewriteSession, repository: str, place: str) -> Download:
-    """A link to each text file under `place`, docs first, in one API request. A site search takes it as its index."""
+    """Read a link to each text file under `place`, docs first, in one API request.
+
+    A site search takes it as its index.
+    """
     github = _Repository(session, repository)
     ref, folder, tree = await _ask_at_ref(place, lambda ref, _: github.ask(f"/git/trees/{ref}?recursive=1"))
     paths = [
@@ -231,7 +234,7 @@ async def _ask_at_ref(place: str, ask: Callable[[str, str], Awaitable[Any]]) -> 
 
 
 async def _readme_among(github: _Repository, entries: list[Json], ref: str) -> Readme | None:
-    """A folder's README from the raw host. None if it has none, or a symbolic link, which that host cannot follow."""
+    """Return a folder's README from the raw host if it has one. That host cannot follow a symbolic link."""
     for entry in sorted(entries, key=lambda entry: not entry["name"].lower().endswith(".md")):
         if entry["type"] == "file" and entry["size"] and _README.fullmatch(entry["name"]):
             return readme_named(entry["name"], (await github.raw_file(f"{ref}/{quote(entry['path'])}")).body)
@@ -239,7 +242,7 @@ async def _readme_among(github: _Repository, entries: list[Json], ref: str) -> R
 
 
 async def _readme_by_api(github: _Repository, ref: str) -> Readme:
-    """The API follows a symbolic link, and looks in `.github` and `docs` too."""
+    """Read the README through the API, which follows a symbolic link, and looks in `.github` and `docs` too."""
     found = await github.ask(f"/readme?ref={ref}", "application/vnd.github+json")
     return readme_named(found["name"], base64.b64decode(found["content"]))
 
@@ -259,7 +262,7 @@ def _root_files(entries: list[Json]) -> str:
 
 
 async def read_issue(session: RewriteSession, repository: str, number: str) -> Download:
-    """An issue with its comments and what closed it, in two API requests for most."""
+    """Read an issue with its comments and what closed it, in two API requests for most."""
     github = _Repository(session, repository)
     issue = await github.ask(f"/issues/{number}")
     if (moved_to := issue.get("repository_url", "")).startswith(f"{_API}/"):  # An issue can be transferred.
@@ -283,7 +286,7 @@ async def read_issue(session: RewriteSession, repository: str, number: str) -> D
 async def read_pull_request(
     session: RewriteSession, repository: str, number: str, files_tab: str | None = None
 ) -> Download:
-    """A pull request with its discussion and its diff, in three or four API requests. Its files tab takes two."""
+    """Read a pull request with its discussion and its diff, in three or four API requests. Its files tab takes two."""
     github = _Repository(session, repository)
     pull = await github.request(f"/pulls/{number}")
     github.take_facts(pull["base"]["repo"])
@@ -313,7 +316,7 @@ async def read_pull_request(
 
 
 def _what_closed(github: _Repository, events: list[Json]) -> str:
-    """A paragraph that names the fix. GitHub gives a commit that closed an issue, but never a pull request.
+    """Return a paragraph that names the fix. GitHub gives a commit that closed an issue, but never a pull request.
 
     So the pull request is the one that mentions the issue and was merged just before it closed.
     """
@@ -386,7 +389,7 @@ async def read_commit(session: RewriteSession, repository: str, sha: str) -> Dow
 
 
 async def read_history(session: RewriteSession, repository: str, place: str | None) -> Download:
-    """The newest commits of a branch, or of one file on it."""
+    """Read the newest commits of a branch, or of one file on it."""
     if urlsplit(session.url).query:  # The site's filters and cursors are not the API's.
         raise NoBetterSource
     github = _Repository(session, repository)
@@ -417,7 +420,7 @@ def _commit_list(commits: list[Json]) -> str:
 
 
 def _changes_in_answer(session: RewriteSession, found: Json) -> str:
-    """The changed files of a commit or a comparison, which come in the same answer."""
+    """Return the changed files of a commit or a comparison, which come in the same answer."""
     changed = found.get("files") or []
     if len(changed) >= _MAX_CHANGED_FILES:
         session.shortfalls.append(f"Only the first {_MAX_CHANGED_FILES} changed files were read.")
@@ -425,7 +428,7 @@ def _changes_in_answer(session: RewriteSession, found: Json) -> str:
 
 
 def _changes(changed: list[Json]) -> str:
-    """A list of the changed files, and then each one's diff under a heading of its own, where a question finds it."""
+    """Return a list of the changed files, and each one's diff under its own heading, where a question finds it."""
     lines, diffs = [], []
     for file in changed:
         name = f"<code>{escape(file['filename'])}</code>"
@@ -441,7 +444,7 @@ def _changes(changed: list[Json]) -> str:
 
 
 async def read_releases(session: RewriteSession, repository: str) -> Download:
-    """The releases as a changelog, newest first, in one API request for each hundred."""
+    """Read the releases as a changelog, newest first, in one API request for each hundred."""
     query = parse_qs(urlsplit(session.url).query)
     if "q" in query:  # The API has no search for releases.
         raise NoBetterSource
@@ -458,7 +461,7 @@ async def read_releases(session: RewriteSession, repository: str) -> Download:
 
 
 async def read_release(session: RewriteSession, repository: str, tag: str | None) -> Download:
-    """One release with its files: that of `tag`, or else the latest."""
+    """Read one release with its files: that of `tag`, or else the latest."""
     github = _Repository(session, repository)
     release = await github.ask(f"/releases/tags/{tag}" if tag else "/releases/latest")
     body = section(_release_title(release), _body(release))
@@ -470,7 +473,7 @@ async def read_release(session: RewriteSession, repository: str, tag: str | None
 
 
 def _release_title(release: Json) -> str:
-    """The tag comes first, since that is where a changelog has its version."""
+    """Return a release's heading. The tag comes first, since that is where a changelog has its version."""
     tag, name = release["tag_name"], release.get("name") or ""
     details = release["published_at"][:10] + (", pre-release" if release.get("prerelease") else "")
     return f"{tag} ({details})" + (f": {name}" if name.lstrip("v") not in tag else "")

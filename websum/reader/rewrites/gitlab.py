@@ -35,7 +35,7 @@ async def read_project(session: RewriteSession, project: str) -> Download:
 
 
 async def read_thread(session: RewriteSession, project: str, kind: str, number: str) -> Download:
-    """An issue with its comments, or a merge request with its diff as well."""
+    """Read an issue with its comments, or a merge request with its diff as well."""
     is_merge = kind.lower() == "merge_requests"
     path = f"{'merge_requests' if is_merge else 'issues'}/{number}"
     about = await session.get_json(f"{_api(session, project)}/{path}")

@@ -16,9 +16,9 @@ from websum.reader.rewrites.versions import is_range, is_stable, newest_in
 
 _RECENT_RELEASES = 10
 _NO_README = ("", "UNKNOWN", "ERROR: No README data found!")  # setuptools and npm put these in its place.
-_NPM_README_CHARACTERS = 64 * 1024  # The registry cuts it there.
+_NPM_README_CHARACTERS = 64 * 1024  # npm's registry cuts a README at this length.
 _NPM_ABBREVIATED = "application/vnd.npm.install-v1+json"  # It lists the versions in a fraction of the bytes.
-_ONE_VERSION = re.compile(r"\d[\w.!+-]*(?<!\.x)")  # As against a range.
+_ONE_VERSION = re.compile(r"\d[\w.!+-]*(?<!\.x)")  # It matches one version, but no range.
 _MARKDOWN_MARKS = re.compile(r"^(?:```|#{1,6} \S)", re.MULTILINE)
 _RST_MARKS = re.compile(r"^\.\. [\w|_]|::\r?$|^(?:~{3,}|\^{3,})\r?$", re.MULTILINE)
 
@@ -69,7 +69,7 @@ class PackageDocs(NamedTuple):
 
 
 def package_page(typed: str) -> str | None:
-    """The page that a name such as `npm:express@4` stands for. None if `typed` is no such name."""
+    """Return the page that a name such as `npm:express@4` stands for, or None if `typed` is no such name."""
     text = " ".join(typed.split()).strip("\ufeff\"'`<")
     if not (prefix := _PREFIX.match(text)):
         return None
@@ -94,7 +94,10 @@ def package_page(typed: str) -> str | None:
 
 
 def declared_docs(document: Document) -> PackageDocs | None:
-    """The docs that a package's page names. It reads the page's own list of facts, so a saved copy serves too."""
+    """Return the docs that a package's page names.
+
+    It reads the page's own list of facts, so a saved copy serves too.
+    """
     if not _PACKAGE_PAGE.match(document.url):
         return None
     title, facts = _TITLE.match(document.markdown), _FACT_LIST.search(document.markdown)
@@ -149,7 +152,7 @@ async def read_python_package(session: RewriteSession, name: str, version: str |
 
 
 def _markup_of(readme: str, declared: str) -> str:
-    """A README without a declared type is meant to be reStructuredText, but is often Markdown."""
+    """Return a README's markup. Without a declared type it should be reStructuredText, but is often Markdown."""
     declared = declared.partition(";")[0].strip().lower()
     if declared in (MARKDOWN, "text/x-rst", "text/plain"):
         return MARKDOWN if declared == MARKDOWN else PLAIN_TEXT
@@ -211,7 +214,7 @@ async def read_node_package(session: RewriteSession, name: str, version: str | N
 
 
 def _node_version(package: dict[str, Any], name: str, wanted: str) -> str:
-    """The version that a tag, number or range means. As npm does, it prefers the one tagged `latest`."""
+    """Return the version that a tag, number or range means. As npm does, it prefers the one tagged `latest`."""
     versions, tags = list(package["versions"]), package["dist-tags"]
     chosen = wanted if wanted in versions else tags.get(wanted)
     chosen = chosen or newest_in(wanted, [tags.get("latest", "")]) or newest_in(wanted, versions)
@@ -285,7 +288,10 @@ def _no_such_package(registry: _Registry, name: str) -> DownloadError:
 
 
 def _no_such_version(name: str, wanted: str, versions: Iterable[str]) -> DownloadError:
-    """The hint names the newest release of each recent major version. Only digits reach it, as it is not fenced."""
+    """Return an error that names the newest release of each recent major version.
+
+    Only digits reach its hint, which is not fenced.
+    """
     stable = [version for version in versions if is_stable(version) and "+" not in version]
     majors = sorted({int(version.partition(".")[0]) for version in stable}, reverse=True)[:5]
     newest = ", ".join(str(newest_in(str(major), stable)) for major in majors)

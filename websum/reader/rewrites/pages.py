@@ -35,12 +35,12 @@ class Readme(NamedTuple):
 
 
 def as_download(url: str, text: str, content_type: str) -> Download:
-    """Text that a rewrite put together, as if it had been downloaded from `url`."""
+    """Return text that a rewrite put together, as if it had been downloaded from `url`."""
     return Download(url, text.encode(errors="replace"), f"{content_type}; charset=utf-8")
 
 
 def html_page(url: str, title: str, facts: Iterable[str], body: str, author: str = "", date: str = "") -> Download:
-    """A page of `body` under its title and one line of facts. Only `body` is HTML."""
+    """Build a page of `body` under its title and one line of facts. Only `body` is HTML."""
     head = (
         f'<title>{escape(title)}</title><meta name="author" content="{escape(author)}">'
         f'<meta property="article:published_time" content="{escape(date)}">'
@@ -52,7 +52,7 @@ def html_page(url: str, title: str, facts: Iterable[str], body: str, author: str
 def thread_page(
     url: str, title: str, facts: Iterable[str], posts: list[Post], *, before: str = "", after: str = ""
 ) -> Download:
-    """A discussion, with every post under a heading that names its author. HTML may stand before and after it."""
+    """Build a discussion, with every post under a heading that names its author. HTML may stand before and after it."""
     body = [before]
     for post in posts:
         body.append(section(f"{post.role} by {_byline(post)}", post.html, post.anchor))
@@ -62,7 +62,7 @@ def thread_page(
 
 
 def section(heading: str, html: str, anchor: str = "") -> str:
-    """Someone's HTML under a heading. Its own headings move down, so that none can pass for another section."""
+    """Return someone's HTML under a heading. Its own headings move down, so that none can pass for another section."""
     lowered = _HEADING_TAG.sub(lambda tag: f"{tag[1]}{min(int(tag[2]) + 2, 6)}", html)
     attribute = f' id="{escape(anchor)}"' if anchor else ""
     return f"<h2{attribute}>{escape(heading)}</h2><div>{lowered}</div>"
@@ -82,7 +82,7 @@ def code_block(text: str, language: str = "") -> str:
 
 
 def facts_page(url: str, title: str, summary: str | None, facts: Mapping[str, object], readme: Readme) -> Download:
-    """A project's facts above its README. It is written in the README's own markup, which so stays as it was."""
+    """Build a project's facts above its README. It is written in the README's own markup, which so stays as it was."""
     title, summary = _one_line(title), _one_line(summary or "")
     lines = [f"{_one_line(name)}: {_one_line(value)}" for name, value in facts.items() if value]
     if readme.content_type == HTML:
@@ -94,7 +94,7 @@ def facts_page(url: str, title: str, summary: str | None, facts: Mapping[str, ob
 
 
 def readme_named(name: str, body: bytes) -> Readme:
-    """A repository's README, whose file name tells its markup."""
+    """Return a repository's README, whose file name tells its markup."""
     is_markdown = name.lower().endswith((".md", ".markdown", ".mdx"))
     return Readme(body.decode("utf-8-sig", "replace"), MARKDOWN if is_markdown else PLAIN_TEXT)
 

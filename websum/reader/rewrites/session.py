@@ -110,7 +110,7 @@ class RewriteSession:
             raise NoBetterSource from None
 
     def allowance(self, host: str, scope: object, remedy: str = "") -> Allowance:
-        """One of a host's limits. It has one for requests with a secret, one for the others, and perhaps more.
+        """Return one of a host's limits. It has one for requests with a secret, one for the others, and perhaps more.
 
         A timeout does not make a host rest, since here it mostly means that one file is large.
         """
@@ -128,7 +128,7 @@ class RewriteSession:
             self.shortfalls.append(f"{part} could not be read. {cause_of(error)}")
 
     def finish(self, page: Download) -> Download:
-        """`page`, under the strictest terms of the responses that it was made from."""
+        """Return `page`, under the strictest terms of the responses that it was made from."""
         sentences = (sentence for shortfall in self.shortfalls for sentence in re.split(r"(?<=\.) ", shortfall))
         cache_headers = [headers for response in self._responses for headers in response.cache_headers]
         if self._sent_secret and not self.is_private:  # GitHub calls every answer to a token private.
@@ -159,5 +159,5 @@ def unless_missing(*statuses: int) -> Iterator[None]:
 
 
 def cause_of(error: WebsumError) -> str:
-    """The error's message, with its hint only where that names a setting, since notes must be short."""
+    """Return the error's message, with its hint only where that names a setting, since notes must be short."""
     return str(error) if re.search("WEBSUM_(?!HOST_HEADERS)|MAX_PAYLOAD_SIZE", error.hint) else error.message

@@ -29,7 +29,7 @@ def is_stable(version: str) -> bool:
 
 
 def newest_in(wanted: str, versions: Iterable[str], *, pads_with_zeros: bool = False) -> str | None:
-    """The highest of `versions` in the range, and a pre-release only if no other is.
+    """Return the highest of `versions` in the range, and a pre-release only if no other is.
 
     To npm and Cargo, `<=4.2` takes in all of 4.2. To pip it ends at 4.2.0, which `pads_with_zeros` asks for.
     """
@@ -50,7 +50,7 @@ def _alternatives(text: str) -> list[str]:
 
 
 def _numbers(version: str) -> Numbers:
-    """The numbers as they are written. A VersionNumber drops final zeros, which in a bound tell 4 from 4.0."""
+    """Return the numbers as they are written. A VersionNumber drops final zeros, which in a bound tell 4 from 4.0."""
     found = re.match(_NUMBERS, version)
     return tuple(map(int, found[0].split("."))) if found else ()
 
