@@ -7,7 +7,8 @@ from functools import partial
 
 from websum.core.errors import WebsumError
 from websum.llm.diagnosis import Finding
-from websum.reader.rewrites import REWRITES, Rewrites, page_url
+from websum.reader.rewrites import Rewrites, page_url
+from websum.reader.rewrites.table import REWRITES
 from websum.services import Services
 from websum.text.plural import plural
 from websum.tools import enabled_tools, load_tool

@@ -46,7 +46,7 @@ log = logging.getLogger(__name__)
 def create_server(
     settings: Settings | None = None, *, shared: bool = False, transport: AsyncBaseTransport | None = None
 ) -> Server[Websum]:
-    """Yield an `mcp` low-level server. With `shared`, its callers are strangers, and their calls are bounded."""
+    """Return an `mcp` low-level server. With `shared`, its callers are strangers, and their calls are bounded."""
     settings = settings or Settings.load()
     check_tools(settings)
     tools = listed_tools(settings)

@@ -32,7 +32,8 @@ class DownloadCache:
             return None
         page_url, served_from = without_credentials(row["page_url"]), without_credentials(row["served_from"])
         origin = Origin(key.url, page_url, served_from, row["address"], bool(row.get("private")))
-        fields = {name: row[name] for name in _FIELDS if name in row} | {name: bool(row.get(name)) for name in _FLAGS}
+        fields = {name: row[name] for name in _FIELDS if name in row}
+        fields.update({name: bool(row.get(name)) for name in _FLAGS})
         return SavedSource(origin, has_body=row.get("bytes") != 0, **fields)
 
     def body(self, key: PageKey, digest: bytes) -> bytes | None:

@@ -202,7 +202,7 @@ async def read_folder(session: RewriteSession, repository: str, place: str) -> D
 
 
 async def read_file_list(session: RewriteSession, repository: str, place: str) -> Download:
-    """Read a link to each text file under `place`, docs first, in one API request.
+    """Build a page that links to each text file under `place`, docs first, in one API request.
 
     A site search takes it as its index.
     """
