@@ -27,7 +27,7 @@ def text(size):
 
 @pytest.fixture
 async def converter():
-    async with contextlib.aclosing(Converter(60)) as running:
+    async with contextlib.aclosing(Converter(60, 100)) as running:
         yield running
 
 
@@ -62,6 +62,8 @@ async def test_one_worker_serves_call_after_call_and_outlives_their_errors(conve
     assert document.blocks[-1].frame.end == len(document.markdown.rstrip())
     with pytest.raises(ConversionError, match="work on HTML"):
         await converter.convert(text(100), View(selector="p"))
+    with pytest.raises(ConversionError, match="above the limit"):  # The limit on downloads bounds what is unpacked.
+        await converter.convert(Download(PAGE.url, gzip.compress(b"word " * 21)))
     assert await converter.links(PAGE) == [Link("https://example.com/a", "the log")]
     _, media_type, width, height = await converter.image(Download(PAGE.url, build_pdf([IMAGE]), ""), 1, 10_000)
     assert media_type == "image/png" and 9_000 < width * height <= 10_000
@@ -102,12 +104,7 @@ async def test_a_crash_costs_only_its_own_call(converter):
 
 
 @needs_proc
-@pytest.mark.parametrize(
-    ("name", "value"),
-    [("_MAX_IDLE_BYTES", 10 << 20), ("_resident_bytes", lambda worker: 0)],
-    ids=["measured", "by size"],
-)
-async def test_extra_workers_retire_and_one_that_holds_much_memory_is_replaced(name, value, monkeypatch):
+async def test_extra_workers_retire_and_one_that_holds_much_memory_is_replaced(monkeypatch):
     async with contextlib.aclosing(Converter(60, idle_seconds=0.05)) as converter:
         call, pid = await stuck_call(converter)
         await converter.convert(PAGE)
@@ -115,10 +112,13 @@ async def test_extra_workers_retire_and_one_that_holds_much_memory_is_replaced(n
         await call
         await until(lambda: len(converter.worker_pids) == 1)
         await asyncio.sleep(0.15)
-        (last,) = converter.worker_pids
-        monkeypatch.setattr(f"websum.convert.converter.{name}", value)
-        await converter.convert(Download("https://example.com/", b"word " * 250_000, "text/plain"))
-        await until(lambda: not is_running(last))
+        # A worker's memory is measured, or guessed from the size of its page on a system that does not tell.
+        for name, value, size in (("_MAX_IDLE_BYTES", 10 << 20, 5), ("_resident_bytes", lambda worker: 0, 1_250_000)):
+            converter.warm()
+            (last,) = converter.worker_pids
+            monkeypatch.setattr(f"websum.convert.converter.{name}", value)
+            await converter.convert(Download("https://example.com/", b"word " * (size // 5), "text/plain"))
+            await until(lambda pid=last: not is_running(pid))
 
 
 @needs_proc
@@ -167,14 +167,8 @@ async def test_a_worker_is_kept_apart_from_its_parent_and_dies_with_it(tmp_path)
 def test_a_worker_imports_little():
     listed = "import sys, websum.runtime.worker, websum.convert.formats, websum.convert.html.page; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", listed], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"asyncio", "pydantic", "httpx", "mcp", "feedparser", "markdown_it"} & set(modules)
+    assert not {"asyncio", "numpy", "pydantic", "httpx", "mcp", "feedparser", "markdown_it"} & set(modules)
     assert not {"pypdfium2", "PIL", "mammoth", "pptx", "python_calamine"} & set(modules)
-
-
-async def test_the_limit_on_downloads_bounds_what_a_worker_unpacks():
-    async with contextlib.aclosing(Converter(60, 100)) as converter:
-        with pytest.raises(ConversionError, match="above the limit"):
-            await converter.convert(Download(PAGE.url, gzip.compress(b"word " * 21)))
 
 
 @needs_proc

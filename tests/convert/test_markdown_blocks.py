@@ -1,11 +1,10 @@
 import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tests.convert.invariants import check_blocks, pieces
+from tests.convert.seeded import seeded
 from websum.convert import markdown_document
 from websum.core.document import Metadata
 
@@ -77,52 +76,50 @@ def test_an_ambiguous_date_is_left_out_and_the_first_heading_is_the_title():
     assert parse("---\ndate: 03/04/2026\n---\n# **Weirs**").metadata == Metadata("Weirs")
 
 
-LEAVES = st.sampled_from(
-    [
-        "words",
-        "- one\n- two",
-        "two\nlines",
-        "a | b",
-        "# One",
-        "### Three ###",
-        "#hashtag",
-        "Title\n=====",
-        "Long\ntitle\n---",
-        "***",
-        "```py\nx\n\n# y\n- z\n```",
-        "~~~\n```\n~~~~",
-        "````\n```\n> q\n````",
-        "```\n```",
-        "``` not `a fence`",
-        "| a | b |\n|---|:-:|\n| 1 | 2 |",
-        "text\na | b\n--- | ---\n1 | 2",  # Right after a list marker, markdown-it would take the marker for a cell.
-        "| a \\| b |\n|---|",
-        "| a | b |\n|---|",
-        "<!--\n# no\n-->",
-        "<pre>\n```\n\n</pre>",
-    ]
-)
+LEAVES = [
+    "words",
+    "- one\n- two",
+    "two\nlines",
+    "a | b",
+    "# One",
+    "### Three ###",
+    "#hashtag",
+    "Title\n=====",
+    "Long\ntitle\n---",
+    "***",
+    "```py\nx\n\n# y\n- z\n```",
+    "~~~\n```\n~~~~",
+    "````\n```\n> q\n````",
+    "```\n```",
+    "``` not `a fence`",
+    "| a | b |\n|---|:-:|\n| 1 | 2 |",
+    "text\na | b\n--- | ---\n1 | 2",  # Right after a list marker, markdown-it would take the marker for a cell.
+    "| a \\| b |\n|---|",
+    "| a | b |\n|---|",
+    "<!--\n# no\n-->",
+    "<pre>\n```\n\n</pre>",
+]
 
 
-def _joined(parts):
-    return st.lists(st.tuples(parts, st.sampled_from(["\n", "\n\n"])), min_size=1, max_size=4).map(
-        lambda found: "".join(part + gap for part, gap in found).rstrip("\n")
-    )
+MARKERS = ["> ", "- ", "*   ", "1. ", "10) "]
 
 
-def _nested(marker, text):
-    rest = "> " if marker == "> " else " " * len(marker)
-    return marker + text.replace("\n", "\n" + rest)
+def blocks(chance, depth):
+    """Write a few leaves, some of them within quotes and list items."""
+    parts = []
+    for gap in chance.some(["\n", "\n\n"], 3):
+        if depth and chance.random() < 0.4:
+            marker = chance.choice(MARKERS)
+            rest = "> " if marker == "> " else " " * len(marker)
+            parts += [marker, blocks(chance, depth - 1).replace("\n", "\n" + rest), gap]
+        else:
+            parts += [chance.choice(LEAVES), gap]
+    return "".join(parts[:-1])
 
 
-MARKERS = st.sampled_from(["> ", "- ", "*   ", "1. ", "10) "])
-DOCUMENTS = _joined(st.recursive(LEAVES, lambda inner: st.builds(_nested, MARKERS, _joined(inner)), max_leaves=8))
-
-
-@settings(max_examples=200)
-@given(DOCUMENTS)
-def test_headings_fences_and_tables_are_where_markdown_it_finds_them(markdown):
-    markdown = f"start\n\n{markdown}"
+@seeded(300)
+def test_headings_fences_and_tables_are_where_markdown_it_finds_them(chance):
+    markdown = f"start\n\n{blocks(chance, 3)}"
     tokens = PARSER.parse(markdown)
     shown_as_text = "\n".join(token.content for token in tokens if token.type in ("inline", "code_block"))
     if re.search(r"^ *(```+[^`]*|~~~+)$", shown_as_text, re.MULTILINE):
@@ -134,29 +131,11 @@ def test_headings_fences_and_tables_are_where_markdown_it_finds_them(markdown):
     assert [(b.kind, document.block_text(b).rstrip()) for b in document.blocks if b.level or b.frame] == expected
 
 
-FRAGMENTS = [
-    "\n",
-    "\n\n",
-    " ",
-    "    ",
-    "\t",
-    "> ",
-    "- ",
-    "1. ",
-    "# ",
-    "```",
-    "~~~",
-    "|",
-    "---",
-    "=",
-    ": ",
-    "<!--",
-    "-->",
-]
-FRAGMENTS += ["word", "\xa0", "\r", "\x0c", "[a](b)", "`", "é" * 700, "x. Y" * 400, " " * 1500, "| a |\n" * 300, "😀"]
+FRAGMENTS = [*"\n \t|=`\xa0\r\x0c😀", "\n\n", "    ", "> ", "- ", "1. ", "# ", "```", "~~~", "---", ": ", "<!--", "-->"]
+FRAGMENTS += ["word", "[a](b)", "é" * 700, "x. Y" * 400, " " * 1500, "| a |\n" * 300]
 
 
-@settings(max_examples=400)
-@given(st.lists(st.sampled_from(FRAGMENTS), max_size=25).map("".join))
-def test_any_text_is_covered_by_blocks_within_the_limit(markdown):
+@seeded(400)
+def test_any_text_is_covered_by_blocks_within_the_limit(chance):
+    markdown = chance.text(FRAGMENTS, 20)
     assert parse(markdown).markdown == markdown

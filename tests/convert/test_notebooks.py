@@ -1,9 +1,7 @@
 import json
 
-from hypothesis import given
-from hypothesis import strategies as st
-
 from tests.convert.invariants import pieces
+from tests.convert.seeded import seeded
 from tests.convert.test_formats import read
 
 
@@ -57,11 +55,11 @@ def test_a_broken_notebook_is_shown_as_it_is():
     assert read('{"cells": [{"cell_type"', name="a.ipynb").markdown == '{"cells": [{"cell_type"'
 
 
-KEYS = st.sampled_from(["cell_type", "source", "outputs", "data", "text", "text/html", "ename", "level", "language"])
-VALUES = st.sampled_from([None, 1, "code", "markdown", "heading", "```", "\ud800"])
-JSON = st.recursive(VALUES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=4))
+KEYS = ["cell_type", "source", "outputs", "data", "text", "text/html", "ename", "level", "language"]
+VALUES = [None, 1, "code", "markdown", "heading", "```", "\ud800"]
 
 
-@given(st.lists(JSON, max_size=3))
-def test_cells_of_any_shape_cost_no_other_cell(cells):
+@seeded(100)
+def test_cells_of_any_shape_cost_no_other_cell(chance):
+    cells = [chance.nested(KEYS, VALUES, depth=3) for _ in range(chance.randint(1, 3))]
     assert "kept()" in notebook(code("kept()"), *cells).markdown

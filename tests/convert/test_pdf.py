@@ -2,11 +2,10 @@ import itertools
 import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.convert.invariants import pieces
 from tests.convert.pdf_builder import IMAGE, LOCK, annotation, build_pdf, glyphs, lines, text
+from tests.convert.seeded import seeded
 from tests.convert.test_formats import SAVED, download, read, refusal
 from tests.mcp_client import connect, fenced, text_of
 from websum.convert.formats import links
@@ -334,24 +333,18 @@ def test_a_pdf_that_cannot_be_read_says_why(body, code, word):
     assert (error.code, word in error.message) == (code, True)
 
 
-PLACED = st.tuples(
-    st.sampled_from(["{}", "• {}", "1. {}", "{} and then a long line that goes on to the end of a column", "{} end."]),
-    st.sampled_from([72, 90, 200, 320]),
-    st.sampled_from([8, 10, 10, 16]),
-    st.sampled_from(["plain", "plain", "bold", "code"]),
-    st.sampled_from([12, 12, 18, 30]),
-)
+PATTERNS = ["{}", "• {}", "1. {}", "{} and then a long line that goes on to the end of a column", "{} end."]
 
 
-@given(st.lists(st.lists(PLACED, min_size=1, max_size=12), min_size=1, max_size=3))
-def test_every_word_inside_the_margins_appears_once_and_knows_its_page(layout):
-    pages, expected = [], {}
-    for number, placed in enumerate(layout, 1):
-        heights = itertools.accumulate((step for *_, step in placed), initial=200)
-        pages.append([])
-        for (pattern, x, size, font, _), y in zip(placed, heights, strict=False):
+@seeded(60)
+def test_every_word_inside_the_margins_appears_once_and_knows_its_page(chance):
+    pages, expected = [[] for _ in range(chance.randint(1, 3))], {}
+    for number, page in enumerate(pages, 1):
+        for y in itertools.accumulate(chance.some([12, 12, 18, 30], 11), initial=200):
             expected[word := f"w{len(expected)}w"] = number
-            pages[-1].append(text(pattern.format(word), x, y, size, font))
+            x, size = chance.choice([72, 90, 200, 320]), chance.choice([8, 10, 10, 16])
+            font = chance.choice(["plain", "plain", "bold", "code"])
+            page.append(text(chance.choice(PATTERNS).format(word), x, y, size, font))
     document = pdf(*pages)
     assert [block.page for block in document.blocks] == sorted(block.page for block in document.blocks)
     for word, number in expected.items():

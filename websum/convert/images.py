@@ -16,13 +16,15 @@ from websum.core.document import Block, Document
 from websum.core.download import Download
 from websum.core.errors import ConversionError
 
-MAX_PIXELS = 100_000_000  # As decoded, at four bytes each. A JPEG is decoded at as little as an eighth of its width.
+MAX_PIXELS = 100_000_000  # Decoded pixels take four bytes each. A JPEG may be decoded at an eighth of its width.
 
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "AVIF", "BMP", "TIFF", "ICO")  # Some of Pillow's others run programs.
 _MAX_SIDE = 8000  # Model APIs refuse more.
 _PDF_SCALE = 200 / 72  # 200 dots an inch show the smallest print.
-_SMALL_PNG, _LARGE_PNG = 200_000, 3_000_000  # Bytes. Model APIs take 5 MB, counted after Base64.
-_ORIENTATION, _ON_ITS_SIDE = 0x0112, (5, 6, 7, 8)  # EXIF
+_SMALL_PNG = 200_000  # A PNG of this many bytes is sent however much smaller the JPEG would be.
+_LARGE_PNG = 3_000_000  # Model APIs take 5 MB, counted after Base64.
+_ORIENTATION = 0x0112  # This EXIF tag says how the camera was held.
+_ON_ITS_SIDE = (5, 6, 7, 8)
 
 
 def image_document(download: Download) -> Document:

@@ -148,11 +148,18 @@ class _SourceLine:
     end: int
 
 
+class _Container(NamedTuple):
+    """A container is a quote or a list item that is open."""
+
+    marker: str  # `>`, or the first character of an item's bullet. An indented fence has none.
+    indent: int = 0  # The lines that continue an item are indented this far.
+
+
 def markdown_blocks(text: str, start: int = 0) -> list[Block]:
     """Find the headings, paragraphs, lists, tables and code in `text`, from the offset `start`."""
     scanner = _Scanner(text)
     while start < len(text):
-        if scanner.is_between_blocks and (common := _COMMON_BLOCK.match(text, start)):
+        if not (scanner.leaf or scanner.containers) and (common := _COMMON_BLOCK.match(text, start)):
             scanner.finish_block()
             _add_common_block(scanner.blocks, text, common)
             start = common.end()
@@ -183,7 +190,8 @@ class _Scanner:
     def __init__(self, text: str) -> None:
         self.text = text
         self.blocks: list[Block] = []
-        self.containers = _Containers()
+        self.containers: list[_Container] = []  # The outermost comes first.
+        self.last_is_empty = False  # An item may begin with one blank line, and no more.
         self.leaf: _Leaf = ""  # What the innermost container is in the middle of.
         self.closer = ""  # What ends the open fence or raw HTML.
         # The block being gathered. `kind` is None between blocks.
@@ -193,13 +201,9 @@ class _Scanner:
         self.paragraph_start = 0
         self.last_line = _SourceLine("", 0, 0)
 
-    @property
-    def is_between_blocks(self) -> bool:
-        return not (self.leaf or self.containers.depth)
-
     def read(self, line: _SourceLine) -> None:
-        position, kept = self.containers.continued_by(line.text)
-        is_inside = kept == self.containers.depth
+        position, kept = self._continued_by(line.text)
+        is_inside = kept == len(self.containers)
         if is_inside and self.leaf in ("fence", "html"):
             self._read_verbatim(line, position)
         elif not line.text[position:].strip():
@@ -217,6 +221,32 @@ class _Scanner:
             add_block(self.blocks, self.text, self.kind, start, end, 0, frame)
         self.kind, self.leaf = None, ""
 
+    def _continued_by(self, line: str) -> tuple[int, int]:
+        """Return where a line's content begins, and how many of the containers the line stays in."""
+        position = 0
+        for kept, (marker, indent) in enumerate(self.containers):
+            content = _skip_spaces(line, position)
+            if marker == ">":
+                if content - position >= _CODE_INDENT or not line.startswith(">", content):
+                    return position, kept
+                position = _after_quote_mark(line, content)
+            elif content == len(line):
+                if self.last_is_empty and kept == len(self.containers) - 1:
+                    return position, kept
+            elif content - position >= indent:
+                position += indent
+            else:
+                return position, kept
+        return position, len(self.containers)
+
+    def _set_containers(self, kept: int, opened: list[_Container], last_is_empty: bool = False) -> None:
+        """Close all but the first `kept` containers, and open others inside them."""
+        self.containers[kept:] = opened
+        self.last_is_empty = last_is_empty and bool(opened)
+
+    def _is_in_list(self) -> bool:
+        return bool(self.containers) and self.containers[0].marker not in ("", ">")
+
     def _read_verbatim(self, line: _SourceLine, position: int) -> None:
         """Read a line inside a fence or raw HTML, where only the closing mark means anything."""
         if line.text.strip():
@@ -232,16 +262,16 @@ class _Scanner:
     def _read_blank(self, line: _SourceLine, kept: int) -> None:
         if self.leaf in ("fence", "table"):
             self.finish_block()
-        elif self.leaf != "indented" or kept < self.containers.depth:
+        elif self.leaf != "indented" or kept < len(self.containers):
             self.leaf = ""
-        self.containers.replace(kept, [])
+        self._set_containers(kept, [])
         if ">" in line.text:
             self._gather(line)
 
     def _read_content(self, line: _SourceLine, position: int, kept: int) -> None:
         """Read a line that is not blank: first the containers that it opens, then its leaf."""
         opened: list[_Container] = []
-        is_inside = kept == self.containers.depth
+        is_inside = kept == len(self.containers)
         if line.text[position] in _MAY_OPEN_A_BLOCK:
             position, opened = _containers_opened(line.text, position, kept, is_inside and self.leaf == "paragraph")
         content = _skip_spaces(line.text, position)
@@ -264,10 +294,10 @@ class _Scanner:
 
     def _enter(self, kept: int, opened: list[_Container], is_empty: bool) -> None:
         """Enter new containers. A top-level paragraph, list or quote starts a block; a list's next item does not."""
-        was_in_list = self.containers.in_list
-        self.containers.replace(kept, opened, is_empty)
+        was_in_list = self._is_in_list()
+        self._set_containers(kept, opened, is_empty)
         is_definition = bool(opened) and opened[0].marker == ":"
-        if not (kept or is_definition or (was_in_list and self.containers.in_list)):
+        if not (kept or is_definition or (was_in_list and self._is_in_list())):
             self.finish_block()
 
     def _open_leaf(self, line: _SourceLine, indent: int, mark: re.Match[str] | None) -> None:
@@ -280,7 +310,7 @@ class _Scanner:
             self._open_code(line, "fence")
             self.closer, self.body_start = mark[0], line.end + 1
             if indent >= _CODE_INDENT:
-                self.containers.replace(self.containers.depth, [_Container("", indent)])
+                self._set_containers(len(self.containers), [_Container("", indent)])
         elif indent >= _CODE_INDENT and line.text:
             self._open_code(line, "indented")
         elif mark and mark["html"]:
@@ -298,7 +328,7 @@ class _Scanner:
 
     def _gather(self, line: _SourceLine) -> None:
         if not self.kind:
-            self.kind, self.start = "list" if self.containers.in_list else "paragraph", line.start
+            self.kind, self.start = "list" if self._is_in_list() else "paragraph", line.start
         self.end = line.end
 
     def _read_underline(self, line: _SourceLine, position: int) -> bool:
@@ -331,48 +361,6 @@ class _Scanner:
 def _cell_count(row: str) -> int:
     cells = _CELL_BORDER.split(row.strip())
     return len(cells) - (not cells[0]) - (not cells[-1])
-
-
-class _Container(NamedTuple):
-    """A container is a quote or a list item that is open."""
-
-    marker: str  # `>`, or the first character of an item's bullet. An indented fence has none.
-    indent: int = 0  # The lines that continue an item are indented this far.
-
-
-class _Containers:
-    """This is the stack of open containers, outermost first."""
-
-    def __init__(self) -> None:
-        self._open: list[_Container] = []
-        self._last_is_empty = False  # An item may begin with one blank line, and no more.
-        self.depth = 0
-        self.in_list = False
-
-    def replace(self, kept: int, opened: list[_Container], last_is_empty: bool = False) -> None:
-        """Close all but the first `kept` containers, and open others inside them."""
-        self._open[kept:] = opened
-        self._last_is_empty = last_is_empty and bool(opened)
-        self.depth = len(self._open)
-        self.in_list = self.depth > 0 and self._open[0].marker not in ("", ">")
-
-    def continued_by(self, line: str) -> tuple[int, int]:
-        """Return where a line's content begins, and how many of the containers the line stays in."""
-        position = 0
-        for kept, (marker, indent) in enumerate(self._open):
-            content = _skip_spaces(line, position)
-            if marker == ">":
-                if content - position >= _CODE_INDENT or not line.startswith(">", content):
-                    return position, kept
-                position = _after_quote_mark(line, content)
-            elif content == len(line):
-                if self._last_is_empty and kept == self.depth - 1:
-                    return position, kept
-            elif content - position >= indent:
-                position += indent
-            else:
-                return position, kept
-        return position, self.depth
 
 
 def _containers_opened(line: str, position: int, depth: int, in_paragraph: bool) -> tuple[int, list[_Container]]:

@@ -35,7 +35,7 @@ KIND_NAMES: dict[Kind, str] = {
     "slides": "a presentation",
     "book": "an EPUB book",
 }
-DEFAULT_MOST_BYTES = 10 << 20  # MAX_PAYLOAD_SIZE's default.
+DEFAULT_MOST_BYTES = 10 << 20  # This is the default of MAX_PAYLOAD_SIZE.
 
 _HEAD_BYTES = 8192  # A text's kind is told from this much of it.
 # Signatures that a text could also begin with include some of the binary bytes that follow them.

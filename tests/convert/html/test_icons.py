@@ -1,9 +1,8 @@
 """Ticks and crosses are told by their shape, however their path is written."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from tests.convert.seeded import seeded
 from websum.convert.html import fragment_to_markdown
 
 RING = "M12 1a11 11 0 1 0 0 22 11 11 0 000-22z"
@@ -35,7 +34,6 @@ def test_shapes(path, mark):
     assert cell(path) == mark
 
 
-@settings(max_examples=100)
-@given(st.lists(st.sampled_from([*"MmLlHvCaAzZ ,-.e", "0", "1", "12", "9" * 12])))
-def test_any_path_leaves_a_mark_in_its_cell(pieces):
-    assert cell("".join(pieces)) in ("✓", "✗", "[icon 1]")
+@seeded(100)
+def test_any_path_leaves_a_mark_in_its_cell(chance):
+    assert cell(chance.text([*"MmLlHvCaAzZ ,-.e", "0", "1", "12", "9" * 12], 30)) in ("✓", "✗", "[icon 1]")

@@ -5,9 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from tests.convert.seeded import seeded
 from websum.convert import convert
 from websum.convert.html.linked import linked_files
 from websum.core.document import Lead, View
@@ -53,10 +52,10 @@ def test_a_file_that_only_quotes_html_links_to_nothing():
     assert linked_files(download(SHEET, "text/plain")) == []
 
 
-@settings(max_examples=100)
-@given(st.lists(st.sampled_from([*"<>\"'= /:[@\\", "<link ", "rel=stylesheet ", "href=", "//", "x.org", "<base "])))
-def test_any_markup_names_only_files_of_the_site(pieces):
-    assert all(url.startswith(f"{SITE}/") for url in linked_files(download("<p>" + "".join(pieces))))
+@seeded(300)
+def test_any_markup_names_only_files_of_the_site(chance):
+    markup = chance.text([*"<>\"'= /:[@\\", "<link ", "rel=stylesheet ", "href=", "//", "x.org", "<base "], 20)
+    assert all(url.startswith(f"{SITE}/") for url in linked_files(download(f"<p>{markup}")))
 
 
 def test_naming_the_files_loads_no_parser():

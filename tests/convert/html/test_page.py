@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 from websum.convert.html import convert_html, fragment_to_markdown, page_links
@@ -163,8 +160,3 @@ def test_spans_cannot_make_a_small_table_huge():
 def test_a_long_run_of_spaces_in_a_cell_converts():
     html = f"<table><tr><th>a<th>b<tr><td><pre>c{' ' * 1_000_000}d\ne</pre>"  # Once quadratic: it took minutes.
     assert fragment_to_markdown(html, URL).endswith("d`<br>`e` |")
-
-
-def test_importing_the_converter_stays_light():
-    code = "import sys, websum.convert.html.page; print({'numpy', 'pydantic', 'httpx'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -1,9 +1,8 @@
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from tests.convert.seeded import seeded
 from websum.convert.html import convert_html
 from websum.core.document import View
 
@@ -107,20 +106,16 @@ def test_a_product_gains_only_the_facts_that_it_does_not_show():
 
 
 KEYS = ["@type", "body", "title", "type", "children", "text", "offers", "name", "sku", "hasPart", "videoDetails"]
-values = st.recursive(
-    st.sampled_from([None, True, 1.5, "", "Product", "paragraph", "\ud800", TEXT, HTML]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=4),
-    max_leaves=12,
-)
+LEAVES = [None, True, 1.5, "", "Product", "paragraph", "\ud800", TEXT, HTML]
 
 
-@settings(max_examples=150)
-@given(values, st.sampled_from(["json", "ld+json"]))
-def test_any_json_converts_to_text_without_markup(value, kind):
-    assert b"<p>" not in convert(SHELL + data(value, kind)).text.encode().replace(b"\\<p>", b"")
+@seeded(150)
+def test_any_json_converts_to_text_without_markup(chance):
+    script = data(chance.nested(KEYS, LEAVES, depth=3), chance.choice(["json", "ld+json"]))
+    assert b"<p>" not in convert(SHELL + script).text.encode().replace(b"\\<p>", b"")
 
 
-@settings(max_examples=100)
-@given(st.lists(st.lists(st.integers(-2, 6)) | st.dictionaries(st.sampled_from(KEYS), st.integers(-2, 6)), max_size=6))
-def test_nuxt_references_that_go_nowhere_or_in_circles_give_no_text(flat):
+@seeded(100)
+def test_nuxt_references_that_go_nowhere_or_in_circles_give_no_text(chance):
+    flat = [chance.nested(KEYS, range(-2, 7), depth=1) for _ in range(chance.randint(0, 6))]
     assert convert(SHELL + nuxt(flat)).text == ""

@@ -2,17 +2,13 @@ import json
 
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.convert.invariants import check_blocks
+from tests.convert.seeded import seeded
 from tests.convert.structure.reading import read
 from websum.convert.structure.data import data_document
 from websum.excerpt.lookup.values import Node
 
-KEYS = st.text("ab/~ :#-'\"\\é{[,", min_size=1, max_size=5)
-SCALARS = st.none() | st.integers(0, 99) | st.text("ab #:-'\"\\\n{}[],/*", max_size=8) | st.just("long text " * 40)
-VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=5) | st.dictionaries(KEYS, inner, max_size=4))
 LOCKS = {"locks": {f"lock{n}": {"depth": n, "notes": [f"gate {g} of lock {n}" for g in range(20)]} for n in range(30)}}
 STYLES = {
     "minified.json": lambda value: json.dumps(value, separators=(",", ":")),
@@ -29,10 +25,13 @@ def assert_same_shape(node, value):
         assert_same_shape(node.at(name), member)
 
 
-@pytest.mark.parametrize("name", STYLES)
-@given(st.dictionaries(KEYS, VALUES, min_size=1, max_size=4))
-def test_every_value_is_found_where_a_parser_finds_it(name, value):
-    assert_same_shape(Node.root(read(name, STYLES[name](value))), value)
+@seeded(60)
+def test_every_value_is_found_where_a_parser_finds_it(chance):
+    keys = [chance.text("ab/~ :#-'\"\\é{[,", 5) for _ in range(8)]
+    scalars = [None, 7, "", "long text " * 40, *(chance.text("ab #:-'\"\\\n{}[],/*", 8) for _ in range(4))]
+    value = {key: chance.nested(keys, scalars, depth=3) for key in chance.some(keys, 3)}
+    for name, write in STYLES.items():
+        assert_same_shape(Node.root(read(name, write(value))), value)
 
 
 @pytest.mark.parametrize("name", STYLES)
@@ -46,12 +45,9 @@ def test_a_block_is_a_whole_value_under_its_path(name):
     assert passage.text.count("of lock 17") == passage.text.count("of lock") == 20
 
 
-@given(
-    st.lists(
-        st.sampled_from([*"[]{},:\"'\\#-\n a", "//", "/*", "*/", "---\n", "k: ", "x" * 300, " " * 400]), max_size=40
-    )
-)
-def test_broken_text_still_has_sound_blocks(pieces):
+@seeded(100)
+def test_broken_text_still_has_sound_blocks(chance):
+    pieces = chance.some([*"[]{},:\"'\\#-\n a", "//", "/*", "*/", "---\n", "k: ", "x" * 300, " " * 400], 40)
     for syntax in ("json", "yaml"):
         check_blocks(data_document("", "".join(pieces), syntax))
 

@@ -1,8 +1,7 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.convert.invariants import check_blocks, pieces
+from tests.convert.seeded import seeded
 from tests.convert.structure.reading import outline, parts, read
 from websum.convert import cutting, markdown_document
 from websum.convert.structure import prose
@@ -108,14 +107,14 @@ TOKENS = [
 ]
 
 
-@given(st.lists(st.sampled_from(TOKENS), max_size=40))
-def test_any_text_has_sound_blocks(tokens):
-    check_blocks(prose_document("", "".join(tokens)))
+@seeded(100)
+def test_any_text_has_sound_blocks(chance):
+    check_blocks(prose_document("", chance.text(TOKENS, 40)))
 
 
-@given(st.lists(st.sampled_from([*'",,\n\n a', "x" * 500, "é" * 300]), max_size=40))
-def test_any_csv_has_sound_blocks(tokens):
-    read("a.csv", "a,b\n" + "".join(tokens))
+@seeded(100)
+def test_any_csv_has_sound_blocks(chance):
+    read("a.csv", "a,b\n" + chance.text([*'",,\n\n a', "x" * 500, "é" * 300], 40))
 
 
 def test_very_many_paragraphs_share_blocks_in_plain_text_and_are_refused_in_markdown(monkeypatch):

@@ -5,10 +5,9 @@ import json
 import textwrap
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.convert.invariants import check_blocks
+from tests.convert.seeded import seeded
 from tests.convert.structure.reading import parts, read
 from websum.convert.structure.source import LANGUAGES, source_document
 
@@ -75,6 +74,6 @@ TOKENS = [
 ]
 
 
-@given(st.lists(st.sampled_from(TOKENS), max_size=40), st.sampled_from(["py", "js", "c", "rb", "rs"]))
-def test_any_text_has_sound_blocks(pieces, ending):
-    check_blocks(source_document("", "".join(pieces), LANGUAGES[ending]))
+@seeded(100)
+def test_any_text_has_sound_blocks(chance):
+    check_blocks(source_document("", chance.text(TOKENS, 40), LANGUAGES[chance.choice(["py", "js", "c", "rb", "rs"])]))

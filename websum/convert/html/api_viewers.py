@@ -16,7 +16,7 @@ from websum.convert.html.dom import Dom
 
 _MAX_VALUES = 20  # The places in one script where a description is looked for.
 _MAX_DEPTH = 3  # Redoc keeps its description under `spec.data`.
-_MAX_START_UP_SCRIPT = 50_000  # Characters. A longer script is the viewer's own code, whose addresses are examples.
+_MAX_START_UP_SCRIPT = 50_000  # A script with more characters is the viewer's own code, with example addresses.
 
 # The attribute that holds the description's URL, for each element that may have one.
 _URL_ATTRIBUTES = {

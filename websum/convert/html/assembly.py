@@ -8,9 +8,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from websum.convert.html.styles import Styles, copy_looks
 
-_MAX_SHADOW_DEPTH = 30  # Shadow roots within each other.
-_MAX_FRAME_DEPTH = 3  # Frames within each other whose documents stand in `srcdoc`.
-_MAX_FRAME_TAGS = 30_000  # In one `srcdoc`. The parser is quadratic in depth, and these tags are not checked for it.
+_MAX_SHADOW_DEPTH = 30  # Shadow roots that are nested deeper are not attached.
+_MAX_FRAME_DEPTH = 3  # Frames with a `srcdoc` that are nested deeper are not unfolded.
+_MAX_FRAME_TAGS = 30_000  # A `srcdoc` with more tags is not parsed, since the parser is quadratic in depth.
 _SHADOW_ROOTS = "template[shadowrootmode],template[shadowroot]"
 # React's calls that complete a boundary, $RC(place, part) or with styles $RR, and a segment, $RS(part, place).
 _COMPLETION = re.compile(r"""\$R([CRS])\(\s*["']([^"']{1,99})["']\s*,\s*["']([^"']{1,99})["']""")
@@ -51,7 +51,7 @@ def _unfold_inline_frames(tree: LexborHTMLParser) -> None:
                 continue
             shown.inner_html = document
             _apply_own_styles(shown)
-            for node in shown.css("title,meta,base,link,script"):  # They would pass for those of the page.
+            for node in shown.css("title,meta,base,link,script"):  # These would pass for the page's own.
                 node.decompose(recursive=False)
             if any(map(str.isalnum, shown.text())):  # Otherwise it is a preview, and the frame's `src` says more.
                 copy_looks(frame, shown)
@@ -98,7 +98,7 @@ def _attach(tree: LexborHTMLParser, host: LexborNode, template: LexborNode) -> N
         if not child.is_empty_text_node and not child.is_comment_node:
             filled.add(name)
     for name in filled:
-        slots[name].decompose(recursive=False)  # With its fallback.
+        slots[name].decompose(recursive=False)  # The slot's fallback goes with it.
     host.insert_child(shadow, move=True)
 
 

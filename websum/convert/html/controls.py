@@ -25,8 +25,8 @@ from websum.convert.html.dom import (
 )
 from websum.convert.writing import one_line
 
-MAX_OPTIONS = 50  # Those of a drop-down that are written out. The rest are counted.
-_MAX_TAB_LABEL = 100  # Characters.
+MAX_OPTIONS = 50  # This many of a drop-down's values are written out, and the rest are counted.
+_MAX_TAB_LABEL = 100  # A tab's label has at most this many characters.
 _MAX_TAB_DEPTH = 60  # How far above a tab or a panel the panel that holds it is looked for.
 
 # A drop-down's values are content where it stands for a parameter. Elsewhere it sorts a list or picks a country.
@@ -57,7 +57,7 @@ def label_tab_panels(dom: Dom) -> None:
         for tab in row.tabs:
             label, panel = one_line(tab.text()) or one_line(tab.attrs.sget("aria-label")), panels.get(tab.mem_id)
             if not label or len(label) > _MAX_TAB_LABEL or tab.css_first("h1,h2,h3,h4,h5,h6"):
-                continue  # It is an accordion's title or a slide's teaser, which reads well where it stands.
+                continue  # The tab is an accordion's title or a slide's teaser, which reads well where it stands.
             if panel is None or not (panel.text().strip() or panel.css_first("img,iframe")):
                 missing += [] if _leads_elsewhere(tab) else [(tab, label)]
             elif not _is_within(tab, panel) and not _is_within(panel, tab):
@@ -75,9 +75,8 @@ def targets_of(control: Node) -> list[str]:
     """Return the ids of the elements that a tab, button or link opens."""
     get = control.attrs.sget
     selectors = (get(name) for name in ("data-target", "data-bs-target", "href"))
-    return get("aria-controls").split() + [
-        selector[1:] for selector in selectors if selector.startswith("#") and selector[1:]
-    ]
+    named = [selector[1:] for selector in selectors if selector.startswith("#") and selector[1:]]
+    return get("aria-controls").split() + named
 
 
 def _tab_rows(dom: Dom) -> list[_TabRow]:
@@ -87,7 +86,7 @@ def _tab_rows(dom: Dom) -> list[_TabRow]:
         return []
     panels = ids_of(dom.marked("tab_panel"))
     rows: dict[int, _TabRow] = {}
-    latest: dict[int, _TabRow] = {}  # By the panel that holds the row, or 0.
+    latest: dict[int, _TabRow] = {}  # The key is the panel that holds the row, or 0.
     for node in dom.body.traverse():
         if node.mem_id not in tabs and node.mem_id not in panels:
             continue
@@ -250,9 +249,8 @@ def _is_in_a_sentence(button: Node, name: str) -> bool:
             button = parent
     before, after = _running_text(neighbour(button, "prev")), _running_text(neighbour(button, "next"))
     # A row of links and buttons is no sentence, so there has to be bare text among the nearest siblings.
-    if button.parent is None or not any(
-        node.is_text_node for node in islice(button.parent.iter(include_text=True, skip_empty=True), 50)
-    ):
+    siblings = button.parent.iter(include_text=True, skip_empty=True) if button.parent else ()
+    if button.parent is None or not any(node.is_text_node for node in islice(siblings, 50)):
         return False
     if before and after:
         return True

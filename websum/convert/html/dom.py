@@ -19,7 +19,7 @@ from websum.convert.html.styles import Styles
 from websum.core.errors import ConversionError
 
 MAX_OPEN_TAGS = 30_000  # The HTML parsing algorithm is quadratic in depth.
-MIN_FALLBACK_LENGTH = 300  # Characters that a <noscript> needs to be content, and not a plea to turn scripts on.
+MIN_FALLBACK_LENGTH = 300  # A <noscript> with fewer characters is a plea to turn scripts on, and no content.
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 BLOCKS = HEADINGS | {
@@ -55,7 +55,7 @@ class Dom:
         self._index()
         if assemble(self.tree, html, self.names):
             self._index()
-        self.scripts = self.tagged("script")  # They can still be read once they are removed from the tree.
+        self.scripts = self.tagged("script")  # Scripts can still be read once they are removed from the tree.
         self._url, self._linked = url, linked or {}
         own = (_css_of(style, style.text()) for style in self.tagged("style"))
         sheets = [_css_of(link, self.linked_text(link, "href")) for link in self.related("stylesheet", "link")]
@@ -260,7 +260,7 @@ def element_beside(node: Node, side: Literal["prev", "next"]) -> Node | None:
 def remove(nodes: Iterable[Node]) -> None:
     for node in nodes:
         if node.tag not in ("html", "body"):
-            node.decompose(recursive=False)  # Only unlinks, so nodes found earlier stay safe to read.
+            node.decompose(recursive=False)  # This only unlinks, so nodes found earlier stay safe to read.
 
 
 def empty(node: Node) -> None:

@@ -1,5 +1,4 @@
-"""Finds the article in a page's JSON-LD, or in the state that its scripts were to draw it from, so that no browser is
-needed.
+"""Finds the article in a page's JSON-LD, or in the state that its scripts were to draw it from. No browser is needed.
 
 The text may be kept as HTML, Markdown, plain text or an editor's tree. One that is marked as paid for is left alone.
 """
@@ -16,8 +15,8 @@ from typing import Any, NamedTuple
 from websum.convert.html.dom import Dom
 from websum.convert.html.metadata import as_list
 
-MIN_ARTICLE = 200  # Bytes of text.
-MAX_VALUES = 300_000  # Looked at in one page's state.
+MIN_ARTICLE = 200  # An article has at least this many bytes of text.
+MAX_VALUES = 300_000  # No more values of one page's state are looked at.
 _MAX_ASSIGNMENTS = 20  # The values that are read from one script.
 
 _ASSIGNED = re.compile(
@@ -42,7 +41,7 @@ _ACCESS_KEY = re.compile(r"(?i)audience|access(?:_?(?:level|type))?|visibility|(
 _PAID_ACCESS = re.compile(r"(?i)paid|premium|subscri|member|locked|metered")
 _PAYWALL_CLASS = re.compile(r"(?i)paywall|subscriber-?only|members-?only")
 
-_MAX_DEPTH = 30  # Of an editor's tree.
+_MAX_DEPTH = 30  # What lies deeper in an editor's tree is not read.
 
 _HTML = re.compile(r"</(?:p|div|h[1-6]|li|td|pre)>|<br ?/?>|<p>")
 _MARKDOWN = re.compile(r"(?m)^#{1,6} \S|^```|\]\((?:https?:)?/")
@@ -69,11 +68,11 @@ class Article(NamedTuple):
     """An Article is HTML to show in place of the page's body."""
 
     html: str
-    is_whole: bool  # False for the description of something else, such as a video.
+    is_whole: bool  # This is false for the description of something else, such as a video.
 
 
 class _Candidate(NamedTuple):
-    is_titled: bool  # It stands beside the page's own title.
+    is_titled: bool  # The text stands beside the page's own title.
     size: int
     html: str
     title: str
@@ -142,9 +141,8 @@ def _states(source: Dom) -> Iterator[object]:
             for value in values(code, [found.end() for found in _ASSIGNED.finditer(code)][:_MAX_ASSIGNMENTS]):
                 yield from values(value, [0]) if isinstance(value, str) else [value]
     for node in source.select("div[data-page], div[data-props], div[data-react-props]")[:_MAX_ASSIGNMENTS]:
-        yield from (
-            value for text in node.attributes.values() if text and text[0] == "{" for value in values(text, [0])
-        )
+        for text in node.attributes.values():
+            yield from values(text, [0]) if text and text[0] == "{" else ()
     for row, is_text in _flight_rows("".join(flight).encode(errors="ignore")):
         yield from [{"html": row}] if is_text else values(row, [0])
 
@@ -236,11 +234,8 @@ def _as_html(value: object, *, may_have_markup: bool = True) -> str:
             return str(MarkdownIt("commonmark").enable("table").render(text))
         if _HTML.search(text):
             return text
-        if (
-            text.startswith(("{", "["))
-            or len(_SCRIPT.findall(text, 0, 2000)) > 2
-            or (text.isascii() and " " not in text)
-        ):
+        is_code = text.startswith(("{", "[")) or len(_SCRIPT.findall(text, 0, 2000)) > 2
+        if is_code or (text.isascii() and " " not in text):
             return ""
     return "".join(f"<p>{escape(unescape(line))}</p>" for line in text.splitlines() if line.strip())
 

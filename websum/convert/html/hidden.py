@@ -12,8 +12,8 @@ from websum.convert.html.controls import is_a_title, targets_of
 from websum.convert.html.dom import MIN_FALLBACK_LENGTH, Dom, Node, ancestors, element_beside, ids_of, remove, size_of
 from websum.convert.html.styles import Hiding, hiding
 
-_SECTION_SIZE = 300  # Characters. A hidden notice or an old price is shorter, and a section is longer.
-_LABEL_SIZE = 80  # Characters, as in "Sold out" or "Show the answer".
+_SECTION_SIZE = 300  # A hidden notice or an old price has fewer characters, and a section has more.
+_LABEL_SIZE = 80  # A label such as "Sold out" or "Show the answer" has at most this many characters.
 
 _NEVER_SHOWN = (
     *("script", "style", "template", "canvas", "object", "embed", "audio", "video", "map", "noembed", "noframes"),
@@ -142,7 +142,7 @@ def _hidden(dom: Dom) -> list[tuple[Node, Hiding]]:
         if "hidden" in attributes and (attributes["hidden"] or "").lower() != "until-found":
             found.append((node, "all"))
         elif how := hiding(attributes.get("style") or ""):
-            if "data-w-id" not in attributes or "none" in (attributes["style"] or ""):  # Webflow's fade-in.
+            if "data-w-id" not in attributes or "none" in (attributes["style"] or ""):  # Webflow fades these in.
                 found.append((node, how))
         elif (attributes.get("aria-hidden") or "").lower() == "true":
             if node.mem_id not in twins and not (node.tag == "a" and size_of(node) > 20):  # A card's title is seen.

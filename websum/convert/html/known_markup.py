@@ -280,7 +280,8 @@ KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
         "line_number": ".cm-gutters, .CodeMirror-linenumber",
     },
     "other highlighters": {
-        "drop": ".copy-button, .copy-code-button, pre summary, pre [role=tooltip], pre .tooltiptext, pre .popover",
+        "drop": ".copy-button, .copy-code-button, pre details > summary, pre [role=tooltip], pre .tooltiptext, "
+        "pre .popover",
         "code_block": '.syntaxhighlighter td.code, .crayon-pre, .w3-code, code[style*="pre"]:not(pre *), '
         'div[style*="white-space: pre;"][style*="monospace"]',
         "diagram": ".mermaid, div.plantuml, div.nomnoml",

@@ -15,7 +15,7 @@ from websum.convert.html.dom import Closer, Node
 from websum.convert.writing import visible
 
 _NEVER_JOINED = ("code", "sup", "sub")
-_MAX_ANCHORS = 100  # On one line.
+_MAX_ANCHORS = 100  # A line that has this many anchors takes no more.
 # Where two elements meet like this, a stylesheet sets them apart: "Price" "$5", or "12" "Replies".
 _SEAM = re.compile(r"[a-z][A-Z$€£\d]|[\d%!?:)][A-Z$€£]")
 _UNUSUAL_SPACE = re.compile("[\x0b\x1c-\x1f\x85]")
@@ -82,9 +82,9 @@ class Lines:
         self._new_line, self._stands_apart = new_line, stands_apart
         self.line: Element | None = None
         self.latest: Element | None = None  # The last line or code block that was begun.
-        self.anchors: list[str | int] = []  # They lead to whatever text comes next.
-        self.formats: list[Format] = []  # Those that the next text is to have.
-        self._open: list[tuple[Format, Element]] = []  # Those that the last text had.
+        self.anchors: list[str | int] = []  # These anchors lead to whatever text comes next.
+        self.formats: list[Format] = []  # The next text is to have these formats.
+        self._open: list[tuple[Format, Element]] = []  # The last text had these formats.
         self._run: list[str] = []  # The text since a format last opened or closed.
         self._gap = ""  # What stands before the next text: nothing, a space or a line break.
         self._changed = False  # Whether `formats` has changed since the last text.

@@ -99,7 +99,7 @@ def _join(base: str, href: str) -> str:
     try:
         urlsplit(href)
         return urljoin(base, href)
-    except ValueError:  # Such as an unclosed IPv6 bracket.
+    except ValueError:  # An unclosed IPv6 bracket raises this.
         return ""
 
 
@@ -126,7 +126,7 @@ class _PagedUrl(NamedTuple):
                 number = int(value)
             elif name in _POSITION_PARAMETERS:
                 position = value
-            elif name not in ("sid", "s"):  # A forum's session.
+            elif name not in ("sid", "s"):  # These parameters name a forum's session.
                 query.add((name, value))
         return cls(parts.netloc, parts.path[: ending.start()], frozenset(query), number, position)
 

@@ -12,13 +12,13 @@ from websum.convert.html.links import Resolver
 from websum.convert.writing import one_line
 from websum.core.document import Manual
 
-MAX_BANNER = 600  # Characters.
+MAX_BANNER = 600  # A banner has at most this many characters.
 _MAX_CANDIDATES = 100  # The elements that are read as possible banners.
 
 _VERSION_TAGS = ("docsearch:version", "docusaurus_version", "readthedocs-version-slug", "version")
 _VERSION = r"\d{1,4}(?:\.(?:\d{1,4}|x)){0,3}(?:[-.]?(?:a|b|rc|alpha|beta|dev|nightly)\.?\d{0,4})?"
 _A_VERSION = re.compile(rf"(?<![\w.])v?({_VERSION})(?![\w])")
-# As in "Django 3.2.25 documentation", "Commons Lang 3.12.0 API", "Node.js v18.20.4" and "Server Version 2.4".
+# Titles read "Django 3.2.25 documentation", "Commons Lang 3.12.0 API", "Node.js v18.20.4" or "Server Version 2.4".
 _VERSION_IN_TITLE = re.compile(
     rf"(?i)\w v?({_VERSION}) (?:documentation|docs|manual|api|reference)\W*$"
     rf"|(?:\bversion |\bv)(?=\d+\.)({_VERSION})\W*$"

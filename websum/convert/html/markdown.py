@@ -40,7 +40,7 @@ _CONTAINERS = frozenset({"section", "ul", "ol", "li", "blockquote", "footnote", 
 class Rendered(NamedTuple):
     text: str
     anchors: dict[str, int]  # The offset of the line that each `#fragment` leads to.
-    spans: dict[int, tuple[int, int]]  # By its number, where each region that has any text begins and ends.
+    spans: dict[int, tuple[int, int]]  # Each region that has any text has its start and end under its number.
 
 
 class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
@@ -170,7 +170,7 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
 
     def convert_code(self, el: Element, text: str, parent_tags: Tags) -> str:
         before = _touching(el, "previous_sibling") if el.name == "code" else None
-        gap = " " if isinstance(before, Element) and before.name == "code" else ""  # Or the backticks would merge.
+        gap = " " if isinstance(before, Element) and before.name == "code" else ""  # Their backticks must not merge.
         return gap + super().convert_code(el, text, parent_tags)  # type: ignore[no-any-return]
 
     def convert_del(self, el: Element, text: str, parent_tags: Tags) -> str:

@@ -94,9 +94,8 @@ def _is_a_formula(node: Node, tex: str) -> bool:
     if tex in ("", "true", "false") or node.css_first("p,td,li,annotation"):
         return False
     typeset = node.css_first(".katex,.MathJax,mjx-math,mjx-container,math,svg,img")
-    return node.tag in ("span", "div", "math", "mjx-math", "img") and (
-        typeset is not None or "\\" in tex or not node.text()
-    )
+    looks_like_one = typeset is not None or "\\" in tex or not node.text()
+    return looks_like_one and node.tag in ("span", "div", "math", "mjx-math", "img")
 
 
 def _tex_in_url(url: str) -> str:

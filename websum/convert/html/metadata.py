@@ -20,7 +20,7 @@ from websum.convert.writing import one_line
 from websum.core.document import Metadata
 from websum.text.dates import iso_date
 
-MAX_FIELD_LENGTH = 300  # Characters of a title or an author.
+MAX_FIELD_LENGTH = 300  # A title or an author is cut to this many characters.
 
 _TITLES = ("citation_title", "og:title", "twitter:title", "dc.title")
 _AUTHORS = ("citation_author", "author", "article:author", "dc.creator", "dcterms.creator", "parsely-author", "byl")
@@ -33,7 +33,7 @@ _DATELINES = "[itemprop=datePublished], time[pubdate], time.published, time.entr
 _WORKS = re.compile(r"Article|Posting|Report|Recipe|Review|Question|HowTo|Book|VideoObject")
 _BEFORE_THE_SITES_NAME = re.compile(r" [-|–—·•»:]+ $")
 
-MAX_VALUE_LENGTH = 80  # Characters of one fact about a product.
+MAX_VALUE_LENGTH = 80  # A fact about a product that has more characters is left out.
 
 _IDENTIFIERS = ("brand", "sku", "mpn", "gtin", "gtin8", "gtin12", "gtin13", "gtin14", "isbn")
 _NESTED = {
@@ -138,7 +138,7 @@ def read_product(dom: Dom) -> dict[str, str]:
         facts = {name: products[0].get(name) for name in _IDENTIFIERS}
         for key, names in _NESTED.items():
             parts = as_list(products[0].get(key))
-            for name in names:  # Of several offers, only what is true of all.
+            for name in names:  # Of several offers, only what is true of all is kept.
                 values = {_text(part.get(name)) for part in parts if isinstance(part, dict)}
                 facts[name] = values.pop() if len(values) == 1 else None
     elif not products and len(scopes := dom.select(_MICRODATA)) == 1:

@@ -49,12 +49,6 @@ class HtmlPage:
     is_api_description: bool = False  # `text` is the JSON or YAML that the page's API viewer would draw.
 
 
-class _Written(NamedTuple):
-    text: str
-    anchors: dict[str, int]
-    regions: tuple[Region, ...] = ()
-
-
 class _Examination(NamedTuple):
     """An _Examination tells what a page is as a whole, whichever part of it is asked for."""
 
@@ -114,9 +108,8 @@ def convert_html(
             add_product_facts(dom, product)
 
     text, anchors, regions = _write(dom, resolver, view.format, ids_of(chosen))
-    unrendered = examined.unrendered or bool(
-        examined.article and has_selector
-    )  # A browser may yet find what it selects.
+    # The article from the page's JSON is not what a selector asks for, but a browser may yet find that.
+    unrendered = examined.unrendered or bool(examined.article and has_selector)
     if has_selector and not text.strip() and not unrendered:
         raise _nothing_selected(view.selector, matched=bool(chosen))
     leads = examined.leads + (() if examined.wall else continuation)
@@ -127,7 +120,7 @@ def fragment_to_markdown(html: str, url: str) -> str:
     """Convert all that is visible, with no choice of main content."""
     dom = Dom(html)
     clean(dom)
-    return _write(dom, Resolver(dom, url), "markdown", set()).text
+    return _write(dom, Resolver(dom, url), "markdown", set())[0]
 
 
 def page_links(html: str, url: str) -> list[Link]:
@@ -196,17 +189,19 @@ def _banner_first(dom: Dom) -> Iterator[None]:
         (dom.body.first_child or dom.body).insert_before(dom.banner, move=True)
 
 
-def _write(dom: Dom, resolver: Resolver, form: Format, selected: set[int]) -> _Written:
-    """Write what is left of the page in the format that was asked for."""
+def _write(
+    dom: Dom, resolver: Resolver, form: Format, selected: set[int]
+) -> tuple[str, dict[str, int], tuple[Region, ...]]:
+    """Write what is left of the page in the format that was asked for. Return the text, anchors and regions."""
     if form == "html":
         is_everything = dom.body.parent is not None and dom.body.parent.mem_id in selected
-        return _Written(*HtmlWriter(dom, resolver, set() if is_everything else selected - {dom.body.mem_id}).write())
+        return *HtmlWriter(dom, resolver, set() if is_everything else selected - {dom.body.mem_id}).write(), ()
     bounds = find_regions(dom)
     renderer = TextRenderer() if form == "text" else MarkdownRenderer()
     SectionBuilder(dom, resolver, bounds, renderer.add, is_markdown=form == "markdown").build()
     text, anchors, spans = renderer.finish()
     regions = [Region(bounds[number].kind, bounds[number].label, *span) for number, span in spans.items()]
-    return _Written(text, anchors, tuple(sorted(regions, key=lambda region: (region.start, -region.end))))
+    return text, anchors, tuple(sorted(regions, key=lambda region: (region.start, -region.end)))
 
 
 def _matches(dom: Dom, selector: str, argument: str) -> list[Node]:

@@ -15,7 +15,7 @@ from websum.convert.html.dom import Dom, Node, ancestors, empty, remove
 from websum.convert.html.styles import copy_looks
 from websum.convert.writing import one_line
 
-_SMALL_PICTURE = 150  # Pixels. A picture with a shorter side is an ornament.
+_SMALL_PICTURE = 150  # A picture with a side of fewer pixels is an ornament.
 _MIN_CHART_LABEL = 30  # A drawing whose label has more characters is a chart, and no icon.
 
 _GIST = re.compile(r"((?:https?:)?//gist\.github\.com/[\w./-]+)\.js(?:\?.*)?")
@@ -34,8 +34,8 @@ _UNDRAWN = "defs,symbol,clipPath,mask,pattern,title,desc,metadata," + ",".join(
 
 Point = tuple[float, float]
 
-MAX_ICON_LABEL = 60  # Characters.
-_MAX_PATH = 2000  # Characters. A tick or a cross takes far fewer to draw.
+MAX_ICON_LABEL = 60  # An icon's label has at most this many characters.
+_MAX_PATH = 2000  # A tick or a cross takes far fewer characters to draw.
 
 _ICONS_IN_CELLS = (
     "td svg, td i, td span[class], td [role=img], td img:not([alt]), td img[alt=''], td input[type=checkbox], "

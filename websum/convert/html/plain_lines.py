@@ -31,7 +31,7 @@ class PlainLines:
 
     def __init__(self, dom: Dom, resolver: Resolver) -> None:
         self._resolver, self._struck = resolver, dom.struck
-        self._allowance = 4 * dom.length  # Characters to read in all. Nested elements are read again at every level.
+        self._allowance = 4 * dom.length  # This bounds the characters read, since each level reads nested ones again.
 
     def line(self, node: Node, *, emphasis: bool = True) -> str:
         """Return all that `node` holds as one line, or "" if it is not plain."""

@@ -18,9 +18,9 @@ from websum.convert.html.plain_lines import PlainLines
 from websum.convert.html.structure import RegionNodes
 from websum.convert.writing import lettered, one_line, roman
 
-MAX_NESTING = 24  # Lists and quotes within each other. Deeper ones are flattened.
+MAX_NESTING = 24  # Lists and quotes that are nested deeper are flattened.
 MAX_COLUMN_SPAN = 1000  # The HTML standard sets this limit.
-MAX_ALT_LENGTH = 300  # Characters of an image's or a frame's label.
+MAX_ALT_LENGTH = 300  # An image's or a frame's label is cut to this many characters.
 _SECTION_BLOCKS = 200  # The blocks that are rendered and freed together, which bounds a long page's memory.
 
 _FORMATS = {
@@ -64,7 +64,7 @@ class SectionBuilder:
         self._code_reader = CodeReader(dom)
         self._plain = PlainLines(dom, resolver) if is_markdown else None
         self._lines = Lines(self._new_line, dom.styles.stands_apart)
-        # By element, the numbers of the regions that begin and end with it.
+        # For each element, these hold the numbers of the regions that begin and end with it.
         self._region_starts: dict[int, list[int]] = {}
         self._region_ends: dict[int, list[int]] = {}
         for number, region in enumerate(regions):
@@ -136,7 +136,7 @@ class SectionBuilder:
         parent = self._containers[-1]
         if parent.name in ("ul", "ol"):  # Content between items, as a sublist often is, belongs to the one before.
             parent = parent.last_named("li") or Element("li", parent, "-")
-        elif parent.name in ("table", "tr"):  # A caption.
+        elif parent.name in ("table", "tr"):  # Text outside a table's cells is its caption.
             parent = Element("caption", parent if parent.name == "table" else self._containers[-2])
         elif len(parent.contents) >= _SECTION_BLOCKS and len(self._containers) == 1 and not parent.last_named("dt"):
             self._emit(parent)
@@ -267,10 +267,10 @@ class SectionBuilder:
         alt = one_line(node.attrs.sget("alt"))
         adorns_a_heading = self._in_one_line and node.parent is not None and node.parent.text().strip()
         if 0 < len(alt) <= 8 and not alt.isascii() and not any(map(str.isalnum, alt)):
-            self._lines.write(alt)  # An emoji.
+            self._lines.write(alt)  # The image is an emoji.
         elif not adorns_a_heading and node.attrs.sget("width") not in ("0", "1"):
             source = self._resolver.absolute(address) if self._is_markdown and (address := source_of(node)) else ""
-            # Without alt text, only one that has a paragraph to itself can be left out again without a trace.
+            # An image without alt text is kept only in a paragraph of its own, which can be left out again.
             stands_alone = self._lines.line is None and not self._lines.formats and len(self._containers) == 1
             if alt:
                 self._lines.insert("img", _shortened(alt), source)

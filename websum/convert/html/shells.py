@@ -18,11 +18,11 @@ from websum.core.document import Lead
 MAX_LEADS = 5
 
 # These are bytes of text. The less a page shows, the weaker the sign that is believed.
-_TITLE_SIZE = 60  # Or a site's name and motto.
-_ONE_SIGN_SIZE = 200  # Up to here, one sign is enough to call a page unrendered.
-NOTICE_SIZE = 400  # Up to here, a page may only be pointing to its content.
-_MAX_SHELL_SIZE = 1000  # Above this, a page is not waiting for scripts as a whole.
-_MAX_WAITING_SIZE = 5000  # Above this, a page is not waiting for one of its parts either.
+_TITLE_SIZE = 60  # A title, or a site's name and motto, is no longer than this.
+_ONE_SIGN_SIZE = 200  # One sign is enough to call a page of this size unrendered.
+NOTICE_SIZE = 400  # A page of this size may only be pointing to its content.
+_MAX_SHELL_SIZE = 1000  # A larger page is not waiting for scripts as a whole.
+_MAX_WAITING_SIZE = 5000  # A larger page is not waiting for one of its parts either.
 
 _FRAME_OF_THE_SITE = "header, aside, [role=banner], #header, #footer, #sidebar, #menu, #nav"
 _PLACE_OF_THE_CONTENT = "main, [role=main], #content, #main"

@@ -24,7 +24,7 @@ from websum.convert.html.styles import RAISED, STRUCK
 from websum.convert.html.tables import mark_tables
 from websum.convert.writing import one_line
 
-MAX_REGION_LABEL = 300  # Characters.
+MAX_REGION_LABEL = 300  # A region's label is cut to this many characters.
 
 # The role that each kind of known markup is given. `sections.py` has a method for each role. The first that fits wins.
 _ROLES: dict[Kind, str] = {

@@ -54,8 +54,8 @@ _LIST_TYPES = {"a": "loweralpha", "A": "upperalpha", "i": "lowerroman", "I": "up
 
 class _Rule(NamedTuple):
     selectors: str
-    declarations: str  # In lower case.
-    is_conditional: bool  # It stands within a condition such as `@media`.
+    declarations: str  # The declarations are in lower case.
+    is_conditional: bool  # The rule stands within a condition such as `@media`.
 
 
 class _Stylesheet:

@@ -11,14 +11,14 @@ from websum.convert.writing import MAX_REPEATED_LENGTH
 
 # Spans must not make a small table huge. Beyond the cells that it has, a table may take this many, and ten for each.
 MAX_ADDED_CELLS = 100_000
-_LONG_CELL = 1500  # Characters. A cell with more is a column of the page's layout, unless headers say otherwise.
+_LONG_CELL = 1500  # A cell with more characters is a column of the page's layout, unless headers say otherwise.
 _SAMPLED_ROWS = 50  # The rows by which a table is judged.
 
 _CELL_ROLES = "[role=cell],[role=gridcell],[role=columnheader],[role=rowheader]"
 _TABLE_ROLES = ("table", "grid", "treegrid")
 _HEADER = re.compile(r"(?i)head|\bth\b")
 
-Row = dict[int, str]  # By column.
+Row = dict[int, str]  # A Row holds its texts by column.
 
 
 class Cell(NamedTuple):
@@ -57,9 +57,8 @@ def _holds_data(table: Node) -> bool:
         return longest < _LONG_CELL or not (is_nested or table.css_first("h1,h2"))
     if len(rows) < 2 or max(map(len, rows)) < 2 or is_nested or longest >= _LONG_CELL:
         return False
-    return not table.css_first("h1,h2,h3,form,blockquote") and not any(
-        "\n" in code.text().strip() for code in table.css("pre")
-    )
+    has_a_listing = any("\n" in code.text().strip() for code in table.css("pre"))
+    return not (has_a_listing or table.css_first("h1,h2,h3,form,blockquote"))
 
 
 def _tables_from_rows(dom: Dom) -> list[Node]:

@@ -12,7 +12,7 @@ from websum.convert.html.dom import Dom, Node, ancestors, words_of
 from websum.convert.html.shells import Shown
 from websum.core.document import Metadata, Wall
 
-MAX_WALL_SIZE = 3000  # Bytes of text outside links and menus.
+MAX_WALL_SIZE = 3000  # A wall has at most this many bytes of text outside links and menus.
 _ONE_SIGN_SIZE = 450  # Up to this size, a wall's headline or its sentence is believed alone.
 _LINE_SIZE = 150  # Up to this size, a puzzle or a password field is believed alone.
 
@@ -144,7 +144,9 @@ def find_wall(source: Dom, shown: Shown, metadata: Metadata) -> Wall | None:
             believed_up_to = _ONE_SIGN_SIZE if has_its_sentence and not _QUOTES.search(text) else -1
         is_believed = shown.unlinked <= believed_up_to and not is_dated_text
         is_marked = signs.wall == "bot_check" and bool(source.marked("bot_check", source.tree.root))
-        if is_marked or (is_believed and _offers_a_way_in(signs.wall, source, has_its_sentence)):
+        if is_believed and signs.wall == "sign_in" and not has_its_sentence:
+            is_believed = bool(source.select(_WAYS_IN))  # A page titled "Sign in" has to offer a way to do so.
+        if is_marked or is_believed:
             return "captcha" if signs.wall == "bot_check" and source.marked("captcha") else signs.wall
     if is_dated_text:
         return None
@@ -174,11 +176,6 @@ def _is_all_notice(heading: str, signs: _Signs) -> bool:
     return not any(re.search(r"\b(?:how|what|why|fix|explained|guide|means?|causes?)\b", part) for part in others)
 
 
-def _offers_a_way_in(wall: Wall, source: Dom, has_its_sentence: bool) -> bool:
-    """Tell whether a page titled "Sign in" offers a way to do so. Other walls need none."""
-    return wall != "sign_in" or has_its_sentence or bool(source.select(_WAYS_IN))
-
-
 def _is_only_a_password_form(source: Dom, shown: Shown) -> bool:
     for field in source.select("input[type=password i]")[:5]:
         around = list(ancestors(field, 40))
@@ -198,11 +195,8 @@ def _is_beside_the_page(node: Node) -> bool:
 
 def _asks_for_consent(source: Dom, text: str, headlines: list[str]) -> bool:
     """Tell whether most of the text is about consent, with a button to give it. A banner is not a wall."""
-    if (
-        len(text) > 2 * MAX_WALL_SIZE
-        or not _NEEDS_CONSENT.search(text)
-        or any(map(_EXPLAINS_COOKIES.search, headlines))
-    ):
+    is_a_policy = any(map(_EXPLAINS_COOKIES.search, headlines))
+    if is_a_policy or len(text) > 2 * MAX_WALL_SIZE or not _NEEDS_CONSENT.search(text):
         return False
     sentences = re.split(r"(?<=[.!?。])\s", text)
     # Cards and labels have no full stops, so a whole listing may be one "sentence" that says "personalised" once.

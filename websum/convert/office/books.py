@@ -74,7 +74,7 @@ def _chapter(package: Package, path: str, chapters: dict[str, int], title: str, 
         shifted = dom.select(*styles.selectors_setting(declaration, dom.names))
         for span in (node for node in reversed(shifted) if node.tag == "span"):
             span.inner_html = f"<{tag}>{span.inner_html}</{tag}>"
-    for image in dom.body.css("img[src]"):  # It has no address outside the book.
+    for image in dom.body.css("img[src]"):  # An image has no address outside the book.
         del image.attrs["src"]
     heading = ""
     if title.strip() and not dom.body.css_first("h1,h2,h3,h4,h5,h6"):  # Many books only style a paragraph as one.

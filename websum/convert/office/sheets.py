@@ -100,10 +100,8 @@ def _side_by_side(rows: list[Row]) -> list[list[Row]]:
         if right - left == 1:
             continue
         labels = [row[right] for row in rows if right in row]
-        if (
-            sum(bool(_FIGURE.match(text)) for text in labels) > len(labels) / 2
-        ):  # They belong to the labels on the left.
-            continue
+        if sum(bool(_FIGURE.match(text)) for text in labels) > len(labels) / 2:
+            continue  # These figures belong to the labels on the left.
         sides = [[{c: text for c, text in row.items() if (c < right) == is_left} for row in rows] for is_left in (1, 0)]
         filled = [[at for at, row in enumerate(side) if len(row) > 1] for side in sides]
         is_dense = all(len(own) > max(1, (own[-1] - own[0]) * 0.8) for own in filled if own)
@@ -118,9 +116,8 @@ def _written(rows: list[Row]) -> Iterator[str]:
     if _MAX_TITLE_ROWS < titles < len(rows):
         titles = 0
     if titles:
-        yield "\n".join(
-            escape_line_starts(text.replace("<br>", "\n")) for row in rows[:titles] for text in row.values()
-        )
+        texts = (text.replace("<br>", "\n") for row in rows[:titles] for text in row.values())
+        yield "\n".join(map(escape_line_starts, texts))
     if table := rows[titles:]:
         columns = sorted({column for row in table for column in row})
         lines = ["| " + " | ".join([row.get(c, "").replace("|", r"\|") for c in columns]) + " |" for row in table]

@@ -63,7 +63,7 @@ _LONGEST_INHERITANCE = 20  # No more of a style's ancestors are looked at.
 _NOT_IN_CODE = ("{*}numPr", "{*}outlineLvl")  # An item or a heading is no line of code, whatever its font.
 _MAX_COLUMNS = 63  # This is Word's own limit.
 _MAX_RAISED_LENGTH = 12  # A longer run that stands high is only set that way.
-_MIN_RISE = 4  # In half points.
+_MIN_RISE = 4  # A run that stands this many half points high is a superscript.
 _MAX_CODE_LINE = 160  # A longer paragraph in monospaced type is prose.
 _TWIPS_PER_SPACE = 120  # Indentation is measured in twips, and this is the width of a space in 10-point type.
 
@@ -115,7 +115,7 @@ def _mammoth_html(package: Package) -> str:
 
 
 class _WordStyles:
-    """_Styles looks up properties through a document's styles."""
+    """_WordStyles looks up properties through a document's styles."""
 
     def __init__(self, root: Xml) -> None:
         self._by_id = {attribute(style, "styleId"): style for style in root.iterfind("{*}style")}
@@ -152,7 +152,7 @@ class _ListLevel(NamedTuple):
 
     start: int
     form: str
-    pattern: str  # Such as "%1.%2", for the counts of the first two levels.
+    pattern: str  # A pattern such as "%1.%2" shows the counts of the first two levels.
     style: str
 
 
@@ -223,10 +223,8 @@ def _shift(properties: Xml, styles: _WordStyles) -> str:
     if not 0 < len(run.findtext("{*}t") or "") <= _MAX_RAISED_LENGTH:
         return ""
     height = attribute(styles.setting(properties, "{*}position"), "val")
-    if (
-        integer(height.removeprefix("-")) >= _MIN_RISE
-        and next(run.itersiblings(run.tag, preceding=True), None) is not None
-    ):
+    is_first = next(run.itersiblings(run.tag, preceding=True), None) is None
+    if integer(height.removeprefix("-")) >= _MIN_RISE and not is_first:
         return "subscript" if height.startswith("-") else "superscript"
     return attribute(styles.setting(properties, "{*}vertAlign"), "val")
 
@@ -253,9 +251,8 @@ def _rewrite_link_fields(root: Xml) -> None:
         _child(code, "instrText").text = attribute(simple, "instr")
         simple[:0] = begin, code, separate
     etree.strip_tags(root, "{*}fldSimple")
-    for is_code, nodes in groupby(
-        list(root.iter("{*}instrText", "{*}fldChar")), lambda node: name_of(node) == "instrText"
-    ):
+    fields = list(root.iter("{*}instrText", "{*}fldChar"))
+    for is_code, nodes in groupby(fields, lambda node: name_of(node) == "instrText"):
         pieces = list(nodes)
         if is_code and (link := _LINK_FIELD.match("".join(piece.text or "" for piece in pieces))):
             for piece in pieces:
@@ -353,10 +350,8 @@ def _margin_lines(root: Xml, styles: _WordStyles) -> Iterator[str]:
     _lift_text_boxes(root)
     for paragraph in root.iter("{*}p"):
         line = " ".join(_text(paragraph).split())
-        is_counted = (
-            "PAGE" in f"{line} {text_of(paragraph)} {attribute(paragraph.find('{*}fldSimple'), 'instr')}".upper()
-        )
-        if line and not (is_counted and len(line) < 40 and _PAGE_NUMBER.fullmatch(line)):
+        with_fields = f"{line} {text_of(paragraph)} {attribute(paragraph.find('{*}fldSimple'), 'instr')}"
+        if line and not ("PAGE" in with_fields.upper() and len(line) < 40 and _PAGE_NUMBER.fullmatch(line)):
             yield line
 
 

@@ -36,9 +36,9 @@ from websum.convert.sniff import too_large
 from websum.convert.writing import escape_target, escape_text, lettered, visible
 from websum.core.errors import ConversionError
 
-MAX_CELLS = 20_000_000  # In the rectangle around a sheet's values. calamine holds 32 bytes for each, even if empty.
+MAX_CELLS = 20_000_000  # calamine holds 32 bytes for each cell in the rectangle around a sheet's values.
 
-Place = tuple[int, int]  # Row and column, from 0.
+Place = tuple[int, int]  # A Place is a row and a column, which count from 0.
 Row = dict[int, str]  # The Markdown of each filled cell, by column.
 Run = tuple[str, str]  # A piece of a cell's text, and "sup", "sub" or nothing.
 
@@ -68,7 +68,7 @@ class Sheet:
     rows: Iterable[tuple[int, Row]] = ()
     last_rows: dict[Place, int] = field(default_factory=dict)  # Where each cell that is merged downwards ends.
     bold: set[Place] = field(default_factory=set)
-    notes: dict[str, str] = field(default_factory=dict)  # By the cell's name, such as "B7".
+    notes: dict[str, str] = field(default_factory=dict)  # The key is the cell's name, such as "B7".
 
 
 @dataclass
@@ -222,10 +222,8 @@ def _raised_text(source: bytes) -> str:
     """Write the XML of an XLSX text whose runs may be raised or lowered."""
     runs = []
     for run in re.findall(r"(?s)<((?:\w+:)?r)>(.*?)</\1>", source.decode(errors="replace")):
-        text, position = (
-            re.search(r"<(?:\w+:)?t\b[^<>]*>([^<]*)", run[1]),
-            re.search(r'val="(su[pb])\w*script"', run[1]),
-        )
+        text = re.search(r"<(?:\w+:)?t\b[^<>]*>([^<]*)", run[1])
+        position = re.search(r'val="(su[pb])\w*script"', run[1])
         runs.append((html.unescape(text[1]) if text else "", position[1] if position else ""))
     return _markdown(runs)
 

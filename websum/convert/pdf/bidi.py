@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-_R = r"\u0590-\u05ff\u0608-\u065f\u066d-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"  # Not the Arabic digits.
+_R = r"\u0590-\u05ff\u0608-\u065f\u066d-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"  # Arabic digits run forwards.
 _L = rf"[^\W\d_{_R}]"
 RIGHT_TO_LEFT = re.compile(f"[{_R}]")
 _LEFT_TO_RIGHT = re.compile(_L)
 _FORWARD_RUN = re.compile(rf"(\d{{0,20}}{_L}(?:[^{_R}]*(?:{_L}|\d))?|[$€£₪]?\d+(?:[.,:/٫٬-]\d+)*%?)")
 _BACKWARD_RUN = re.compile(rf"[{_R}](?:(?:(?!{_L}).)*[{_R}])?")
 _PAIRS = {bracket: pair for pair in ("()", "[]", "{}", "«»") for bracket in pair}
-_SPACE = 0.15  # In ems.
+_SPACE = 0.15  # A gap of this many ems parts two words.
 
 
 class Glyph(NamedTuple):

@@ -13,11 +13,11 @@ import pypdfium2.raw as raw
 
 from websum.convert.pdf.layout import PROSE_EMS, Rectangle, TextLine, Word
 
-_THICKEST_RULE = 3.5  # In points.
+_THICKEST_RULE = 3.5  # A rule is at most this many points thick.
 _MAX_STROKES = 20_000  # More is a map or a chart.
 _MAX_DEPTH = 8  # Drawings that are nested deeper are not read.
 
-MAX_ANNOTATIONS = 2000  # On one page.
+MAX_ANNOTATIONS = 2000  # No more of a page's annotations are read.
 
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 _PASSWORD = 1 << 13  # A text field's flag.

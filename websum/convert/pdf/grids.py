@@ -6,7 +6,7 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from websum.convert.pdf.layout import (
     CAPTION,
@@ -29,7 +29,7 @@ _MAX_CELLS = 20_000
 _MAX_LINES_IN_A_CELL = 30  # More is a frame around a page's text.
 _NOTES = re.compile(r"(?:notes?|sources?) ?:|.{200}", re.IGNORECASE)
 
-Place = tuple[int, int]  # Row and column.
+Place = tuple[int, int]  # A Place is a row and a column.
 Cells = dict[Place, list[TextLine]]
 
 
@@ -86,9 +86,8 @@ def _replace_with_table(page: PdfPage, grid: _Grid) -> None:
         if place := grid.place(word):
             words[origins[place]].append(word)
     cell_count = len(set(origins.values()))
-    cells = _split_fused_cells(
-        {place: by_baseline(found, page.number) for place, found in words.items()}, origins, grid
-    )
+    cells = {place: by_baseline(found, page.number) for place, found in words.items()}
+    cells = _split_fused_cells(cells, origins, grid, page.number)
     rows = _without_captions(_rows(cells, origins, page.number))
     if _is_table(rows, cell_count) and not _is_only_a_header(table := Table(rows), page):
         if _has_fused_columns(rows):
@@ -107,7 +106,7 @@ def _has_fused_columns(rows: list[TableRow]) -> bool:
     return False
 
 
-def _split_fused_cells(cells: Cells, origins: dict[Place, Place], grid: _Grid) -> Cells:
+def _split_fused_cells(cells: Cells, origins: dict[Place, Place], grid: _Grid, page: int) -> Cells:
     """Split each cell that spans borders only because rules were left out, and correct `origins` to match."""
     spanned: dict[Place, list[Place]] = defaultdict(list)
     for place, origin in origins.items():
@@ -122,7 +121,7 @@ def _split_fused_cells(cells: Cells, origins: dict[Place, Place], grid: _Grid) -
                 origins[row, column] = row if by_row else origin[0], column if by_column else origin[1]
             for segment in (segment for line in parts for segment in line):
                 words[origins[grid.place(segment.words[0]) or origin]] += segment.words
-            page = cells.pop(origin)[0].page
+            del cells[origin]
     return cells | {place: by_baseline(found, page) for place, found in words.items()}
 
 
@@ -153,7 +152,7 @@ def _has_stacked_figures(cells: list[list[TextLine]]) -> bool:
     """Return whether a band between two rules has several labels, each with its own figures."""
     stacks = [cell for cell in cells[1:] if len(cell) > 1]
     are_figures = [all(is_value(line.text) and line.text[-1] not in "-–" for line in cell) for cell in stacks]
-    are_asides = all(cell[-1].text.startswith(("(", "[")) for cell in stacks)  # As an error under its estimate is.
+    are_asides = all(cell[-1].text.startswith(("(", "[")) for cell in stacks)  # An error may stand under its estimate.
     return len(cells[0]) > 1 and 2 * sum(are_figures) > len(stacks) and not are_asides
 
 
@@ -184,7 +183,7 @@ def _is_only_a_header(table: Table, page: PdfPage) -> bool:
 def _rows(cells: Cells, origins: dict[Place, Place], page: int) -> list[TableRow]:
     """Make a row of each band between two rules, or several rows if the band's text has them."""
     columns = sorted({column for _, column in cells})
-    bands = [number for number, _ in groupby(sorted(row for row, _ in cells))]
+    bands = sorted({row for row, _ in cells})
     rows: list[TableRow] = []
     for number in bands:
         own = [cells.get((number, column), []) for column in columns]

@@ -20,7 +20,7 @@ CAPTION = re.compile(r"(?:fig(?:ure|\.)|table|exhibit|listing|algorithm) ?(?:[A-
 LEADERS = re.compile(r"(?: ?[.·]){5,} ?")
 _SIZE = attrgetter("size")
 PROSE_EMS = 10  # A narrower stretch of text says nothing about columns.
-CELL_GAP = 0.95  # In ems. Justified text rarely stretches a space so far.
+CELL_GAP = 0.95  # A gap of more ems parts two cells. Justified text rarely stretches a space so far.
 
 Span = tuple[float, float]  # The left and right of a column.
 
@@ -37,7 +37,7 @@ class Rectangle(NamedTuple):
 class Seam(NamedTuple):
     """A Seam is where the last piece begins of a word that was drawn in pieces. It may belong to the next cell."""
 
-    offset: int  # In the word's text.
+    offset: int  # The offset is within the word's text.
     left: float
 
 
@@ -51,7 +51,7 @@ class Word(NamedTuple):
     size: float
     bold: bool
     monospaced: bool
-    glyphs: tuple[Glyph, ...] = ()  # Only on a page that has right-to-left text.
+    glyphs: tuple[Glyph, ...] = ()  # Only a page with right-to-left text has glyphs.
     seam: Seam | None = None
     link: str = ""
     is_mirrored: bool = False
@@ -67,12 +67,12 @@ class TextLine:
         if words[0].is_mirrored or (not self.text.isascii() and RIGHT_TO_LEFT.search(self.text)):
             self.text = _text_as_read(words)
         self.left, self.right = min([word.left for word in words]), max([word.right for word in words])
-        typical = sorted(words, key=_SIZE)[len(words) // 2]  # Not a footnote mark or a drop cap.
+        typical = sorted(words, key=_SIZE)[len(words) // 2]  # A footnote mark or a drop cap is not typical.
         self.size, self.baseline = typical.size, typical.baseline
         self.middle = self.baseline - 0.3 * self.size
         self.bold = sum([len(word.text) + 1 for word in words if word.bold]) >= 0.85 * len(self.text)
         self.monospaced = words[0].monospaced and all(word.monospaced for word in words)
-        self.is_running = False  # It is a running header or footer.
+        self.is_running = False  # The line is a running header or footer.
 
     def cells(self) -> list[list[Word]]:
         """Return its words, split wherever the gap is wider than any space."""

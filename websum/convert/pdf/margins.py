@@ -35,9 +35,9 @@ class _Number(NamedTuple):
     line: TextLine
     words: list[Word]
     offset: int  # This is the figure less the page's place in the file.
-    is_labelled: bool  # It says "Page 3" or "3 of 12".
+    is_labelled: bool  # The text says "Page 3" or "3 of 12".
     is_alone: bool  # No other text is on its line, or just above it.
-    may_be_a_value: bool  # It follows a label such as "Order no.", so it is no evidence of how pages are numbered.
+    may_be_a_value: bool  # A figure after a label such as "Order no." is no evidence of how pages are numbered.
 
 
 def remove_running_lines(pages: list[PdfPage], body_size: float) -> None:
@@ -84,7 +84,7 @@ def _numbers_in(line: TextLine, page: PdfPage) -> Iterator[_Number]:
     words, count = line.words, len(line.words)
     starts = {cell[0] for cell in line.cells()}
     sizes = range(1, min(count, _MAX_PAGE_NUMBER_WORDS) + 1)
-    for start, end in sorted({span for size in sizes for span in ((0, size), (count - size, count))}, key=_longer_last):
+    for start, end in dict.fromkeys(span for size in sizes for span in ((0, size), (count - size, count))):
         text = " ".join(word.text for word in words[start:end])
         if not (found := _PAGE_NUMBER.fullmatch(text)):
             continue
@@ -99,10 +99,6 @@ def _numbers_in(line: TextLine, page: PdfPage) -> Iterator[_Number]:
             is_alone = end - start == count and not is_under_text
             may_be_a_value = not is_labelled and start > 0 and bool(_LABEL_OF_A_VALUE.search(words[start - 1].text))
             yield _Number(line, words[start:end], offset, is_labelled, is_alone, may_be_a_value)
-
-
-def _longer_last(span: tuple[int, int]) -> int:
-    return span[1] - span[0]
 
 
 def _value(numeral: str) -> int:
@@ -173,9 +169,8 @@ def _at_the_edges(page: PdfPage) -> Iterator[TextLine]:
             rows += gap > 0.5 * line.size
             if gap > 1.7 * line.size:
                 apart = index + 1
-        tall = (
-            line for line in lines[:apart] if isinstance(line, Table) and abs(line.bottom - edge) > _EDGE * page.height
-        )
+        tables = (line for line in lines[:apart] if isinstance(line, Table))
+        tall = (table for table in tables if abs(table.bottom - edge) > _EDGE * page.height)
         yield from lines[: next(map(lines.index, tall), apart)]
 
 

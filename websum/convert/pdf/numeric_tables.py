@@ -15,7 +15,7 @@ from websum.convert.pdf.rows import MAX_ROW_GAP, SAME_LINE, TIGHT_GAP, is_value,
 
 _MAX_LABEL_LINES = 3  # At most this many lines without figures stand between two rows.
 _MAX_HEADER_LINES = 8
-_MAX_HEADER_GAP = 2.6  # In ems, between baselines.
+_MAX_HEADER_GAP = 2.6  # A header's baselines are at most this many ems apart.
 _YEAR = re.compile(r"(?:19|20)\d\d(?:[-–/]\d{2,4})?(?:\[?\^.*|\*+)?")
 _NOTE = re.compile(r"(?:notes?|sources?)\b ?[:.]|\[\^|.{40,}[a-z)]\.$", re.IGNORECASE)
 
@@ -98,7 +98,7 @@ class _TableColumns:
             elif not is_single or start - index > _MAX_LABEL_LINES:
                 break
             elif not self._is_label(level) and gap < 2 and not self._is_title(level, below):
-                start = index  # It is a heading over the figures, or a label that is centred on them.
+                start = index  # The level is a heading over the figures, or a label that is centred on them.
         return start
 
     def bottom(self, levels: list[_Level], end: int, headings: set[str]) -> int:
@@ -113,7 +113,7 @@ class _TableColumns:
             elif len(level.segments) > 1:
                 break
             elif is_next and gap < 1.4 and level.line.text[0].islower() and not self._runs_out_of_the_labels(level):
-                end = index  # It is the rest of the last row's label.
+                end = index  # The level is the rest of the last row's label.
         return end + 1
 
     def table(self, levels: list[_Level]) -> Table | None:
@@ -198,10 +198,8 @@ class _TableColumns:
         """Part headings that stand as close as words do. A phrase, or a heading with its own rule, stays whole."""
         pieces, rule = self._pieces(segment), self._rule_under(segment)
         is_phrase = any(piece.text[0].islower() for piece in pieces[1:])
-        over_the_rule = [
-            other for other in level.segments if rule and rule.left < other.right and other.left < rule.right
-        ]
-        return pieces if is_last or not (is_phrase or len(over_the_rule) == 1) else [segment]
+        sharing = [other for other in level.segments if rule and rule.left < other.right and other.left < rule.right]
+        return pieces if is_last or not (is_phrase or len(sharing) == 1) else [segment]
 
     def _reaches(self, pieces: list[TextLine], is_last: bool) -> list[Reach]:
         """Return the columns that each heading of one level stands over."""
@@ -258,9 +256,8 @@ class _TableColumns:
     def _fits(self, level: _Level) -> bool:
         """Return whether most of a level's figures each stand in one of the columns."""
         cells = level.segments[1:]
-        return 2 * sum(len(self._covered(cell)) == 1 and not self._is_in_the_labels(cell) for cell in cells) >= len(
-            cells
-        )
+        fitting = [cell for cell in cells if len(self._covered(cell)) == 1 and not self._is_in_the_labels(cell)]
+        return 2 * len(fitting) >= len(cells)
 
     def _is_in_the_labels(self, segment: TextLine) -> bool:
         return segment.left < self.columns[0][1]

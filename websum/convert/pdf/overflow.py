@@ -11,10 +11,10 @@ from itertools import pairwise
 
 from websum.convert.pdf.layout import CELL_GAP, Word
 
-OVERLAP = 0.1  # In ems. Words that share more of a line than this were not set as one text.
+OVERLAP = 0.1  # Words that share more ems of a line were not set as one text.
 
 _MIN_ROWS = 2  # This many other rows must show where the next column begins.
-_MIN_ROOM = 1.5  # In ems. Text that would have less room than this is a marker, and no cell.
+_MIN_ROOM = 1.5  # Text that would have fewer ems of room is a marker, and no cell.
 
 Run = list[Word]  # Words that were drawn one after the other, with no more than spaces between them.
 
@@ -26,7 +26,7 @@ def without_overflow(words: list[Word]) -> list[Word]:
     runs = _runs(words)
     neighbours = list(_side_by_side(runs))
     rows = Counter((run[0].left, after[0].left) for run, after in neighbours if _gap(run[-1], after[0]) >= CELL_GAP)
-    next_columns: dict[float, set[float]] = defaultdict(set)  # By the left edge of a column.
+    next_columns: dict[float, set[float]] = defaultdict(set)  # The key is the left edge of a column.
     for (left, next_left), count in rows.items():
         if count >= _MIN_ROWS:
             next_columns[left].add(next_left)

@@ -284,11 +284,8 @@ def mark_headings(paragraphs: list[Paragraph], pages: list[PdfPage], body_size: 
     candidates: dict[int, list[Paragraph]] = defaultdict(list)
     for paragraph in paragraphs:
         first = paragraph.lines[0]
-        if (
-            paragraph.kind in ("paragraph", "code")
-            and len(paragraph.lines) <= _MAX_HEADING_LINES
-            and not first.is_running
-        ):
+        is_short = len(paragraph.lines) <= _MAX_HEADING_LINES
+        if paragraph.kind in ("paragraph", "code") and is_short and not first.is_running:
             candidates[first.page].append(paragraph)
     ranks: list[tuple[Paragraph, tuple[int, int, int]]] = []
     for number, found in candidates.items():

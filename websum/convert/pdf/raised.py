@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from websum.convert.pdf.bidi import RIGHT_TO_LEFT
 from websum.convert.pdf.layout import Word
@@ -25,15 +25,12 @@ _ENDS_LIKE_PROSE = re.compile(r"(?:[^\W\d_]{3}\)?|[.,;:!?”’\"])$")
 
 
 class _Type(Protocol):
+    """A _Type is a word, or the style of a text object."""
+
     @property
     def baseline(self) -> float: ...
     @property
     def size(self) -> float: ...
-
-
-class _RaisedPlace(NamedTuple):
-    row: int
-    word: int
 
 
 def shift(word: _Type, beside: _Type) -> int:
@@ -80,23 +77,23 @@ def _footnote_marks(rows: list[list[Word]], mixed: set[int]) -> dict[int, set[in
 
     `mixed` holds the rows that have type of more than one size, as only those can have raised marks.
     """
-    raised: dict[str, list[_RaisedPlace]] = defaultdict(list)
+    raised: dict[str, list[tuple[int, int]]] = defaultdict(list)  # Each mark has the rows and words where it stands.
     found: dict[int, set[int]] = defaultdict(set)
     for number, row in enumerate(rows):
         opening = row[0].text.removesuffix(".")
         if opening in raised and len(row) > 1 and not row[1].text[0].isdigit():
-            bases = {place: rows[place.row][place.word - 1] for place in raised[opening]}
+            bases = {(at, index): rows[at][index - 1] for at, index in raised[opening]}
             is_small_print = opening.isdecimal() and all(row[1].size < 0.95 * base.size for base in bases.values())
             if shift(row[0], row[1]) > 0 or (is_small_print and len(row) > 2):
                 # Where x² shares its page with note 2, the mark after a whole word is the note's.
                 after_prose = [place for place, base in bases.items() if _ENDS_LIKE_PROSE.search(base.text)]
-                for place in (_RaisedPlace(number, 0), *(after_prose or bases)):
-                    found[place.row].add(place.word)
+                for at, index in ((number, 0), *(after_prose or bases)):
+                    found[at].add(index)
                 del raised[opening]
         for index, word in enumerate(row[1:] if number in mixed else (), 1):
             if word.size < row[index - 1].size and shift(word, row[index - 1]) > 0:
                 for mark in filter(_NOTE_MARK.fullmatch, word.text.split(",")):
-                    raised[mark].append(_RaisedPlace(number, index))
+                    raised[mark].append((number, index))
     return found
 
 

@@ -9,7 +9,7 @@ import threading
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import islice, pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ from websum.text.dates import iso_date
 
 MAX_PAGES = 5000
 
-_PDFIUM = threading.Lock()  # It is not thread-safe, even across documents.
+_PDFIUM = threading.Lock()  # PDFium is not thread-safe, even across documents.
 _MAX_STAMP_CHARACTERS = 250  # A scan with more text than this over it has been read by someone.
 _MAX_STAMP_SIZE = 14  # Larger type over a picture is a title.
 _MARGIN = 0.1  # Stamps also stand in this share of a page's height, at its top and its bottom.
@@ -50,11 +50,11 @@ _REPLACEMENTS = (
 _COMBINING_ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328"
 _ACCENTS = dict(zip("`´ˆ˜¯˘˙¨˚˝ˇ¸˛", _COMBINING_ACCENTS, strict=True))
 _ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
-_ACCENT_REACH = 150  # In characters. PDFium may put a capital's accent at the end of its line.
-_MAX_ACCENTS = 1000  # On one page.
+_ACCENT_REACH = 150  # PDFium may put a capital's accent at the end of its line, this many characters away.
+_MAX_ACCENTS = 1000  # No more of a page's accents are moved.
 _GONE = "\u200b"  # This holds the place of a character that was removed, since positions are asked for by index.
-_SMALLEST_READABLE = 1.5  # In points.
-_MAX_KERNING = 0.2  # In ems. Letters such as "To" are set closer than figures ever are.
+_SMALLEST_READABLE = 1.5  # Type of fewer points cannot be read.
+_MAX_KERNING = 0.2  # Letters such as "To" may overlap by this many ems, which figures never do.
 _MAX_WORD_LENGTH = 200  # No more of a word's characters are looked at one by one.
 
 
@@ -188,9 +188,7 @@ def _without_overprint(words: list[Word]) -> Iterator[Word]:
         near = 0.2 * word.size
         band = round(word.baseline / (2 * near))
         twins = seen[word.text, band]
-        if not twins or not any(
-            abs(t.left - word.left) < near and abs(t.baseline - word.baseline) < near for t in twins
-        ):
+        if not any(abs(t.left - word.left) < near and abs(t.baseline - word.baseline) < near for t in twins):
             twins.append(word)
             seen[word.text, band + (1 if word.baseline > band * 2 * near else -1)].append(word)
             yield word
@@ -218,10 +216,8 @@ def _add_bookmarks(document: Any, pages: list[PdfPage]) -> None:
         destination = bookmark.get_dest()
         index = destination.get_index() if destination else None
         if index is not None and 0 <= index < len(pages):
-            try:
+            with suppress(UnicodeError):
                 pages[index].bookmarks.append(Bookmark(bookmark.get_title(), bookmark.level))
-            except UnicodeError:
-                continue
 
 
 def _metadata(document: Any) -> Metadata:

@@ -8,14 +8,14 @@ from itertools import pairwise
 from websum.convert.pdf.layout import CELL_GAP, Rectangle, Table, TableRow, TextLine, Word, by_baseline
 
 FIGURE = re.compile(r"[^\w]*\d[\d\W]*\w{0,3}\W*|0x[\da-f]+", re.IGNORECASE)
-SAME_LINE = 0.8  # In ems. Baselines that are nearer than this belong to one row.
-MAX_ROW_GAP = 3.2  # In ems, between the baselines of two rows of one table.
-TIGHT_GAP = 0.55  # In ems. This is wider than a space, and parts the cells of a tightly set table.
+SAME_LINE = 0.8  # Baselines that are fewer ems apart belong to one row.
+MAX_ROW_GAP = 3.2  # The baselines of two rows of one table are at most this many ems apart.
+TIGHT_GAP = 0.55  # A gap of this many ems is wider than a space, and parts the cells of a tightly set table.
 
 _NO_FIGURE = re.compile(r"[-–—−†‡*#.…:]{1,3}|n[./]?a\.?|\([A-Z]{1,2}\)", re.IGNORECASE)  # It holds a figure's place.
 _CURRENCY_SIGNS = frozenset("$€£¥")
-_FIGURE_GAP = 0.4  # In ems. Two figures that are further apart than a space are two values.
-_WIDEST_LEADING = 1.6  # In ems, between the baselines of one cell.
+_FIGURE_GAP = 0.4  # Two figures that are more ems apart are two values.
+_WIDEST_LEADING = 1.6  # The baselines of one cell are at most this many ems apart.
 _MAX_HEADER_ROWS = 4
 _MIN_AXIS_MARKS = 4
 
@@ -79,10 +79,8 @@ def _goes_on(row: TableRow, level: dict[int, TextLine], margins: list[float], is
         for at, (above, line) in stacked.items()
     )
     if not any(row.cells[1:]) and 0 in stacked and level[0].text[0].islower():
-        label = row.cells[0][-1]
-        return (
-            are_wrapped and len(label.words) > 1 and label.bold == level[0].bold
-        )  # A long label has its figures beside its last line.
+        label = row.cells[0][-1]  # A long label has its figures beside its last line.
+        return are_wrapped and len(label.words) > 1 and label.bold == level[0].bold
     is_sparser = len(level) < sum(map(bool, row.cells))
     if is_padded:
         return 0 not in stacked or (are_wrapped and (is_sparser or any(x.text[0].islower() for x in level.values())))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from websum.convert.pdf.layout import (
     BULLET,
@@ -115,11 +115,8 @@ def join_if_continued(first: Table, second: Table) -> bool:
     opening = second.rows[0]
     if second.page != first.rows[-1].page + 1:
         return False
-    repeated = 0
-    while (
-        repeated < min(len(first.rows), len(second.rows)) and first.rows[repeated].texts == second.rows[repeated].texts
-    ):
-        repeated += 1
+    are_equal = (above.texts == row.texts for above, row in zip(first.rows, second.rows, strict=False))
+    repeated = sum(takewhile(bool, are_equal))
     is_new_header = all(line.bold for cell in opening.cells for line in cell) or (
         not any(map(FIGURE.fullmatch, opening.texts)) and any(map(FIGURE.fullmatch, first.rows[-1].texts))
     )
@@ -292,9 +289,8 @@ def _table(lines: list[TextLine], spans: list[Span], page: PdfPage) -> Table | N
     is_full = [sum(map(bool, row.cells)) > 1 for row in rows]
     if not any(is_full) or is_chart(rows):
         return None
-    first, last = is_full.index(True), len(rows) - is_full[::-1].index(True)  # Less a title, a caption or what follows.
-    rows = rows[first:last]
-    rows = tidied_columns(rows)
+    first, last = is_full.index(True), len(rows) - is_full[::-1].index(True)  # A title or a caption is left out.
+    rows = tidied_columns(rows[first:last])
     if sum(is_full) < 3 and (len(rows) < 2 or len(rows[0].cells) < 3 or not all(all(row.cells) for row in rows)):
         return None
     table = Table(rows)

@@ -232,7 +232,7 @@ class _Joiner:
             is_compound = is_code and (self._seen[head] or self._seen[tail])
             if is_compound or _INSIDE_A_NAME.search(whole):  # A name keeps its hyphen, unless it is known without.
                 return int(whole in self._names or (not is_code and self._seen[head + tail] > 0)), ""
-            if tail in _CONJUNCTIONS and not self._seen[head + tail]:  # As in "pre- and post-war".
+            if tail in _CONJUNCTIONS and not self._seen[head + tail]:  # The hyphen of "pre- and post-war" stays.
                 return 0, " "
             is_new_word = start[0].isupper() and not broken[1].isupper()
             return int(self._is_one_word(head, tail, is_new_word)), ""
@@ -271,9 +271,9 @@ def _linked_texts(lines: list[TextLine]) -> list[str]:
     for (url, _), found in groupby(places, lambda p: (lines[p[0]].words[p[1]].link, lines[p[0]].page)):
         run = list(found)
         label = "".join(texts[row][at] for row, at in run)
-        if not url or _bare(url) in _bare(label) or not label.strip(_CLOSING_MARKS):  # It shows its own address.
+        if not url or _bare(url) in _bare(label) or not label.strip(_CLOSING_MARKS):  # The label shows its own address.
             continue
-        if any(row in turned for row, _ in run):  # Its words are not in the order of reading.
+        if any(row in turned for row, _ in run):  # The link's words are not in the order of reading.
             turned.setdefault(run[-1][0], []).append(f" <{url}>")
             continue
         if not re.fullmatch(r"[^\[\]`\\]*+(?:\[[^\[\]`\\]*+\][^\[\]`\\]*+)*+", label):

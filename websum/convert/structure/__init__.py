@@ -49,7 +49,7 @@ def plain_document(url: str, text: str, kind: str, content_type: str = "") -> Do
 
 
 def _type_names(url: str, text: str, content_type: str) -> list[str]:
-    """What the file's ending, its media type and its first line call it."""
+    """Return what a file's ending, its media type and its first line call its type."""
     subtype = re.split(r"[/+]|\bx-", content_type.partition(";")[0].strip().lower())[-1]
     interpreter = _INTERPRETER.match(text, 0, 200)
     opening = interpreter[1] if interpreter else "yaml" if _YAML.match(text) else ""
@@ -67,14 +67,19 @@ def blocks_around(text: str, parts: Sequence[Part], cuts: Iterable[int]) -> list
         levels[part.start] = len(open_ends)
     blocks: list[Block] = []
     for start, end in pairwise(sorted({0, *levels, *cuts, len(text)})):
-        if filled := _FILLED.search(text, start, end):
-            first_line = max(start, text.rfind("\n", start, filled.start()) + 1)
+        if (first_line := first_filled_line(text, start, end)) < end:
             add_block(blocks, text, "code", first_line, start + len(text[start:end].rstrip()), levels.get(start, 0))
     return blocks
 
 
+def first_filled_line(text: str, start: int, end: int) -> int:
+    """Return where the first line that is not blank begins, or `end` if there is none."""
+    filled = _FILLED.search(text, start, end)
+    return max(start, text.rfind("\n", start, filled.start()) + 1) if filled else end
+
+
 def part_start(text: str, start: int) -> int:
-    """`start`, or the end of an indentation so absurd that no block would begin with it."""
+    """Return `start`, or the end of an indentation so absurd that no block would begin with it."""
     filled = _FILLED.search(text, start)
     return filled.start() if filled and filled.start() - start > 200 else start
 

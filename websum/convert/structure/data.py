@@ -1,4 +1,4 @@
-"""JSON and YAML as blocks of whole values. A large value is a Part, and small neighbours share a block.
+"""This module cuts JSON and YAML into blocks of whole values. A large value is a Part, and small ones share a block.
 
 The values are found in the file's own text and nothing is loaded, so passages are exact and a broken file still reads.
 """
@@ -11,7 +11,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from websum.convert.structure import MAX_DEPTH, MAX_PARTS, blocks_around, part_start
+from websum.convert.structure import MAX_DEPTH, MAX_PARTS, blocks_around, first_filled_line, part_start
 from websum.core.document import MAX_BLOCK_BYTES, Document, Part, Syntax
 from websum.runtime.deadline import checkpoint
 
@@ -27,7 +27,7 @@ _NO_BRACKETS = rf"""[^"'/\[\]{{}}]++|{_STRING}|{_SINGLE_QUOTED}|{_COMMENT}|['/]"
 
 
 def _balanced(flat: str, depth: int) -> str:
-    """A pattern for `flat` text, or brackets around such text that nest at most `depth` deep."""
+    """Return a pattern for `flat` text, or brackets around such text that nest at most `depth` deep."""
     return rf"{flat}|[\[{{](?:{_balanced(flat, depth - 1)})*+[\]}}]" if depth else flat
 
 
@@ -49,7 +49,6 @@ _YAML_KEY = re.compile(
     r"""(?P<dash>-)(?!\S)|(?P<key>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\n]|'')*+'|[^\s"'\[{|>](?:[^:\n]|:\S)*+) *:(?!\S)"""
 )
 _YAML_DOCUMENT = re.compile(r"\n(?=---(?!\S))")
-_FILLED = re.compile(r"\S")
 
 
 def data_document(url: str, text: str, syntax: Syntax) -> Document:
@@ -81,17 +80,17 @@ def _is_too_large(text: str, value: Value) -> bool:
 
 
 class Value(NamedTuple):
-    """A member of an object or array. An array's members are named by their index."""
+    """A Value is a member of an object or array. An array's members are named by their index."""
 
     name: str
-    start: int  # With its key, its indentation and the comment above it.
+    start: int  # A value starts with its key, its indentation and the comment above it.
     body: int
     end: int
-    items: int = 1  # More for a run of an array's items, which has the name of the first.
+    items: int = 1  # A run of an array's items counts them, and has the name of the first.
 
 
 class ValueTree:
-    """The values of a text, found on demand. `parts` spare a second pass over a text that was read before."""
+    """A ValueTree finds the values of a text on demand. `parts` spare a second pass over a text that was read."""
 
     def __init__(self, text: str, is_yaml: bool, parts: Iterable[Part] = ()) -> None:
         self.text, self._is_yaml = text, is_yaml
@@ -102,7 +101,7 @@ class ValueTree:
         self._scanned: dict[Value, list[Value]] = {}
 
     def scan(self, value: Value) -> Iterator[Value]:
-        """The members of `value`. Small items of an array come several at a time, which is what makes it quick."""
+        """Yield the members of `value`. Small items of an array come several at a time, which makes this quick."""
         text = self.text
         if value is self.root:
             if not self._is_yaml and _ONE_VALUE_A_LINE.match(text):
@@ -128,7 +127,7 @@ class ValueTree:
         return run and next((item for item in self._each(run) if item.name == name), None)
 
     def member_at(self, value: Value, offset: int) -> Value | None:
-        """The member of `value` that `offset` lies in."""
+        """Return the member of `value` that `offset` lies in."""
         listed = self._listed(value)
         index = bisect_right(listed, offset, key=lambda member: member.start) - 1
         candidates = self._each(listed[index]) if index >= 0 else ()
@@ -143,7 +142,7 @@ class ValueTree:
         return self._scanned[value]
 
     def _each(self, run: Value) -> Iterable[Value]:
-        """The single items of a run."""
+        """Return the single items of a run."""
         return (run,) if run.items == 1 else self._flow_members(run.start, run.end, index=int(run.name))
 
     def _flow_members(self, position: int, end: int, *, index: int = 0, in_runs: bool = False) -> Iterator[Value]:
@@ -188,7 +187,7 @@ class ValueTree:
         text, start, index = self.text, 0, 0
         for end in (*(border.start() for border in _YAML_DOCUMENT.finditer(text)), self.root.end):
             if _skip(_BEFORE_YAML, text, start, end) < end:
-                start = _first_line(text, start)
+                start = first_filled_line(text, start, end)
                 yield Value(str(index), start, start, start + len(text[start:end].rstrip()))
                 index += 1
             start = end + 1
@@ -216,11 +215,6 @@ class ValueTree:
 def _skip(pattern: re.Pattern[str], text: str, start: int, end: int) -> int:
     found = pattern.match(text, start, end)
     return found.end() if found else start
-
-
-def _first_line(text: str, start: int) -> int:
-    filled = _FILLED.search(text, start)
-    return max(start, text.rfind("\n", start, filled.start()) + 1) if filled else start
 
 
 def _with_indentation(text: str, position: int, floor: int) -> int:

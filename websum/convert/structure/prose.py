@@ -72,14 +72,14 @@ def prose_document(url: str, text: str, is_org: bool = False) -> Document:
 
 
 def _marked(openings: list[re.Match[str]], is_org: bool) -> list[Heading]:
-    """As in AsciiDoc, wikis, Markdown and Org. Lines that never have two marks are comments or bullets."""
+    """Find the headings of AsciiDoc, wikis, Markdown and Org. A mark that is never doubled is a comment or bullet."""
     marks = [(opening, found[1]) for opening in openings if (found := _MARKED.match(opening["line"]))]
     in_use = "*" if is_org else {mark[0] for _, mark in marks if mark[1:2] in ("=", "#")}
     return [Heading(*opening.span("line"), len(mark)) for opening, mark in marks if mark[0] in in_use]
 
 
 def _with_releases(text: str, headings: list[Heading], openings: list[re.Match[str]], others: int) -> list[Heading]:
-    """`headings` with the lines that name releases. Nothing if they are few among `others`, as in a manual."""
+    """Add the lines that name releases to `headings`. Return nothing if they are few among `others`, as in a manual."""
     lines = {
         opening.start("line"): opening["line"]
         for opening in openings
@@ -129,7 +129,7 @@ def _numbered_or_in_the_margin(text: str, openings: list[re.Match[str]]) -> list
 
 
 def _definitions(text: str, blocks: list[Block]) -> tuple[Part, ...]:
-    """What reStructuredText defines with `.. function:: name` and the like. Their first blocks get a level."""
+    """Find what reStructuredText defines, as with `.. function:: name`, and give the first block of each a level."""
     found = {d.start() + 1: Part(d["name"], d.start() + 1, d.end("rest")) for d in _DEFINITION.finditer(text)}
     parts: list[Part] = []
     level, open_ends = 0, list[int]()

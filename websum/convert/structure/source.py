@@ -1,4 +1,4 @@
-"""Source code as its definitions, each with the comment and decorators above it.
+"""This module cuts source code into its definitions, each with the comment and decorators above it.
 
 One finder serves every language. With comments and strings blanked out, a statement is a line, the lines indented under
 it, and those that close it. Unlike counting brackets, this recovers at the next line from whatever it misreads.
@@ -31,7 +31,7 @@ _POD = r"(?<![^\n])=[a-z](?s:.*?)(?:\n=(?:cut|end)\b|\Z)"
 
 
 class Language(NamedTuple):
-    """The patterns of a language's comments and strings."""
+    """A Language holds the patterns of its comments and strings."""
 
     comment: str
     string: str
@@ -62,7 +62,7 @@ _BY_NAMES = {  # File name endings, media subtypes and interpreters.
 }
 LANGUAGES = {name: language for names, language in _BY_NAMES.items() for name in names.split()}
 
-_COMMENT = "\x01"  # Stands for each character of a comment.
+_COMMENT = "\x01"  # This stands for each character of a comment.
 _HEADER_LENGTH = 2000  # A definition is known by so many characters.
 _LOOSE = r'(?:\x01++|"++|private|protected)[ \t]*+'
 _LABEL = r"|\#.*+|\w++(?:[ ](?i:(?:q_)?slots))?:[ \t\x01]*+"
@@ -160,7 +160,7 @@ def source_document(url: str, text: str, language: Language) -> Document:
 
 
 def blanked(text: str, language: Language) -> str:
-    """`text` with each comment and string as a run of one character, on one line and at its own length."""
+    """Return `text` with each comment and string as a run of one character, on one line and at its own length."""
     token = re.compile(rf"(?P<comment>{language.comment})|{language.string}|(?P<joint>\\\n)")
     return token.sub(
         lambda found: (_COMMENT if found["comment"] else " " if found["joint"] else '"') * len(found[0]), text
@@ -176,7 +176,7 @@ def _second_names(code: str, start: int, end: int) -> set[str]:
 
 
 class _Finder:
-    """Finds the definitions of one file."""
+    """A _Finder finds the definitions of one file."""
 
     def __init__(self, text: str, language: Language) -> None:
         self._text, self._language, self._code = text, language, blanked(text, language)
@@ -212,7 +212,7 @@ class _Finder:
             preamble, floor = None, last + 1
 
     def _definition(self, start: int, end: int, holder: str) -> _Definition | None:
-        """What the statement between two offsets defines, if anything."""
+        """Return what the statement between two offsets defines, if anything."""
         code, header_end = self._code, min(end, start + _HEADER_LENGTH)
         for pattern, kind in _KEYWORD_RULES:
             if found := pattern.match(code, start, header_end):

@@ -7,8 +7,8 @@ from websum.convert.html.content.units import Declared, Groupings, PageUnits, To
 from websum.convert.html.content.verdicts import decide
 from websum.convert.html.dom import Dom, Node, ancestors, isolate, remove, size_of
 
-SMALL_PAGE = 700  # Bytes of text. Such a page costs little whole, and gives the classifier little to go by.
-_BARE_PAGE = 200  # Characters outside the menus. With fewer, a menu within <main> is the content.
+SMALL_PAGE = 700  # A page with no more bytes of text costs little whole, and gives the classifier little to go by.
+_BARE_PAGE = 200  # If a page has fewer characters outside its menus, a menu within <main> is the content.
 
 _OWNS_ITS_FOOTER = ("article", "blockquote", "figure", "li")
 

@@ -24,7 +24,7 @@ _CUT_SHORT = ("...", "…", "…]", "...]")
 _OWN_TAGS = ("li", "pre")
 _ENCLOSING_TAGS = ("main", "article", "form", "li", "section")
 _DECLARED_KINDS = {"article": "article|posting", "product": "product", "thread": "discussion|qapage"}
-PROSE_SIZE = 80  # Bytes. A shorter unit is a label or a caption, and not prose.
+PROSE_SIZE = 80  # A unit with fewer bytes is a label or a caption, and not prose.
 _REACH = 2  # The units on either side whose guesses a unit is told.
 SURE = 0.8  # A chance above which a unit is taken to be content.
 
@@ -32,7 +32,7 @@ SURE = 0.8  # A chance above which a unit is taken to be content.
 KINDS = ("own", "around", "text", "heading")
 IN_THE_PAGES_LANGUAGE = ("text", "heading")
 
-Cues = dict[str, list[frozenset[str]]]  # By kind, the words of each unit.
+Cues = dict[str, list[frozenset[str]]]  # For each kind of cue, this lists the words of each unit.
 Weights = Mapping[str, Mapping[str, float]]
 
 _WRAPS_THE_PAGE = 0.95  # The names of a box with this share of the text describe the site, and not a part of it.
@@ -42,9 +42,9 @@ _MAX_WORDS_AROUND = 150
 class Features(NamedTuple):
     """Features are named columns, in five tables. Most values are shared by many units, and are tested once for all."""
 
-    page: Columns  # One row.
-    groups: Columns  # One for each of the layout's `distinct_groups`.
-    paths: Columns  # One for each style.
+    page: Columns  # This table has one row.
+    groups: Columns  # This table has a row for each of the `distinct_groups`.
+    paths: Columns  # This table has a row for each style.
     sections: Columns
     units: Columns
 
@@ -58,9 +58,12 @@ class Features(NamedTuple):
 def page_features(page: Groupings) -> Features:
     """Return the features that the layout alone gives."""
     prose = [max(unit.size - 2 * unit.linked, 0) if unit.size >= PROSE_SIZE else 0 for unit in page.units]
-    found = Features({}, {}, _alike(page), {}, _own(page))
-    for add in (_add_enclosing_tags, _add_groups, _add_landmarks, _add_topic, _add_densest_prose):
-        add(page, prose, found)
+    found = Features({}, {}, _style_features(page), {}, _own_features(page))
+    _add_enclosing_tags(page, found)
+    _add_groups(page, prose, found)
+    _add_landmarks(page, found)
+    _add_topic(page, found)
+    _add_densest_prose(page, prose, found)
     return found
 
 
@@ -90,7 +93,7 @@ def context_features(page: Groupings, chances: Sequence[float]) -> Features:
     return found
 
 
-def _own(page: Groupings) -> Columns:
+def _own_features(page: Groupings) -> Columns:
     """Return the features of each unit by itself."""
     units, count = page.units, len(page.units)
     texts = [unit.text[:150] for unit in units]
@@ -112,7 +115,7 @@ def _own(page: Groupings) -> Columns:
     }
 
 
-def _alike(page: Groupings) -> Columns:
+def _style_features(page: Groupings) -> Columns:
     """Return the features of each set of units that are styled alike."""
     members = defaultdict(list)
     for unit in page.units:
@@ -127,9 +130,9 @@ def _alike(page: Groupings) -> Columns:
     return dict(zip((*names, *(f"is_{tag}" for tag in _OWN_TAGS)), zip(*rows, strict=True), strict=True))
 
 
-def _add_enclosing_tags(page: Groupings, prose: list[int], found: Features) -> None:
+def _add_enclosing_tags(page: Groupings, found: Features) -> None:
     """Add the share of the page that the nearest enclosing element of each kind holds, or 0."""
-    shares = {tag: [0.0] * len(prose) for tag in _ENCLOSING_TAGS}
+    shares = {tag: [0.0] * len(page.units) for tag in _ENCLOSING_TAGS}
     for box in page.boxes:
         if box.tag in shares and box.end - box.start > 1:
             shares[box.tag][box.start : box.end] = [page.size.within(box) / page.size.all] * (box.end - box.start)
@@ -174,7 +177,7 @@ def _per_group(page: Groupings, column: Sequence[float]) -> list[float]:
     return list(dict(zip(page.group_numbers, column, strict=True)).values())
 
 
-def _add_landmarks(page: Groupings, prose: list[int], found: Features) -> None:
+def _add_landmarks(page: Groupings, found: Features) -> None:
     """Add where each unit stands from the page's headline, and from the text that its description quotes."""
     title, summary = map(first_words, page.declared[:2])
     like_title, like_summary = (
@@ -193,7 +196,7 @@ def _add_landmarks(page: Groupings, prose: list[int], found: Features) -> None:
         found.groups[f"box_with_{name}"] = _common_shares(page, at)
 
 
-def _add_topic(page: Groupings, prose: list[int], found: Features) -> None:
+def _add_topic(page: Groupings, found: Features) -> None:
     """Add how much of each group begins with words of the page's title."""
     title = frozenset(word for word in first_words(page.declared.title) if len(word) > 3)
     on_topic = Totals([0 if title.isdisjoint(own) else size for own, size in zip(page.words, page.sizes, strict=True)])
@@ -266,9 +269,9 @@ def read_cues(page: Groupings, known: frozenset[str] | None = None) -> Cues:
 
 def cue_features(page: Groupings, cues: Cues, weights: Weights) -> Features:
     """Return the features that add up the learned `weights` of the cues."""
-    sums = {kind: _scores(cues[kind], weights[kind], math.fsum) for kind in KINDS}
+    sums = {kind: _weighed(cues[kind], weights[kind], math.fsum) for kind in KINDS}
     units: Columns = {f"cues_{kind}": sums[kind] for kind in KINDS[:3]}
-    units["worst_cue_around"] = _scores(cues["around"], weights["around"], partial(min, default=0.0))
+    units["worst_cue_around"] = _weighed(cues["around"], weights["around"], partial(min, default=0.0))
     of_text = Totals(sums["text"])
     headings = [sums["heading"][start] for start, _ in page.sections]
     # Once "Reviews" or "Related posts" has come after the headline, what follows seldom is content again.
@@ -284,20 +287,20 @@ def cue_features(page: Groupings, cues: Cues, weights: Weights) -> Features:
         {
             "cues_heading": headings,
             "worst_heading_so_far": [*[0.0] * headline, *accumulate(headings[headline:], min)],
-            "cues_outer_heading": _outer(page, headings),
+            "cues_outer_heading": _worst_heading_above(page, headings),
         },
         {**units, "cues": total},
     )
 
 
-def _scores(
+def _weighed(
     column: list[frozenset[str]], weights: Mapping[str, float], measure: Callable[[Iterable[float]], float]
 ) -> list[float]:
     scores = {words: measure(filter(None, map(weights.get, words))) for words in set(column)}
     return list(map(scores.__getitem__, column))
 
 
-def _outer(page: Groupings, scores: list[float]) -> list[float]:
+def _worst_heading_above(page: Groupings, scores: list[float]) -> list[float]:
     """For each section, return the worst score among the headings that it stands under."""
     above: list[tuple[int, float]] = [(-1, 0.0)]
     outer = []

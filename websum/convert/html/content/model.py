@@ -28,7 +28,7 @@ from websum.convert.html.content.units import Groupings
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
-LEAF_DIGITS = 2  # After the decimal point.
+LEAF_DIGITS = 2  # A leaf's value has this many digits after the decimal point.
 
 Tree = Any  # A leaf's value, or [feature, threshold, the tree for values up to it, the tree for greater ones].
 

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 
 from websum.convert.html.dom import BLOCKS, HEADINGS, Dom, Node, ancestors, size_of
 
-MAX_UNITS = 4000  # A page with more is not classified.
+MAX_UNITS = 4000  # A page with more units or more paragraphs is not classified.
 _MAX_DEPTH = 150  # All that lies deeper is one unit.
 _MIN_LINK_LIST = 3  # A list of this many links and nothing else is one unit.
 
@@ -41,7 +41,7 @@ class Box:
     start: int
     end: int = 0
     images: int = 0
-    names: tuple[str, ...] = ()  # Its tag, and the words in its class, id and role.
+    names: tuple[str, ...] = ()  # The box's tag, and the words in its class, id and role.
     path: int = 0  # The same for boxes that are styled alike, within boxes that are styled alike.
 
 
@@ -55,7 +55,7 @@ class TextRun:
     size: int  # Sizes are in UTF-8 bytes, which track the number of words in every script.
     linked: int = 0
     links: int = 0
-    href: str = ""  # Of its first link.
+    href: str = ""  # The address of the first link.
     names: tuple[str, ...] = ()  # The words in the classes of its inline elements.
 
 
@@ -64,8 +64,8 @@ class PageUnits:
     """PageUnits are a page's units, with the boxes, pictures and footnotes that go with them."""
 
     units: list[TextRun] = field(default_factory=list)
-    boxes: list[Box] = field(default_factory=list)  # In page order, from the body on, and only those that hold a unit.
-    # Those that stand alone, each with the number of units before it.
+    boxes: list[Box] = field(default_factory=list)  # The boxes that hold a unit, in page order from the body on.
+    # Each picture that stands alone is listed with its box, and the number of units before it.
     images: list[tuple[Node, Box, int]] = field(default_factory=list)
     notes: list[tuple[Box, Box]] = field(default_factory=list)  # Where each footnote's mark is, and the note.
 
@@ -120,7 +120,7 @@ class _Splitter:
     def __init__(self, dom: Dom) -> None:
         self._roles = dom.roles
         self.page = PageUnits()
-        # Of the run of text that is being read.
+        # These lists gather the run of text that is being read.
         self._nodes: list[Node] = []
         self._texts: list[str] = []
         self._linked: list[str] = []
@@ -221,7 +221,7 @@ class Declared(NamedTuple):
 
     title: str = ""
     description: str = ""
-    kinds: str = ""  # Its types, by Open Graph and schema.org.
+    kinds: str = ""  # The page's types, by Open Graph and schema.org.
 
     @property
     def is_article(self) -> bool:
@@ -327,14 +327,11 @@ class Groupings:
         cards: list[Box] = []
         end = 0
         for box in self.boxes:
-            if (
-                box.start >= end
-                and titles[min(box.start + 3, box.end)] > titles[box.start]
-                and self.twins[box.path] > 1
-            ):
-                is_small = box.end - box.start <= _CARD_UNITS and self.size.within(box) <= _CARD_SIZE
-                if is_small and box.tag != "p" and (box.end - box.start > 1 or box.images or box.tag == "li"):
-                    cards.append(box)
-                    end = box.end
+            if box.start < end or self.twins[box.path] < 2 or titles[min(box.start + 3, box.end)] == titles[box.start]:
+                continue
+            is_small = box.end - box.start <= _CARD_UNITS and self.size.within(box) <= _CARD_SIZE
+            if is_small and box.tag != "p" and (box.end - box.start > 1 or box.images or box.tag == "li"):
+                cards.append(box)
+                end = box.end
         styles = Counter(card.path for card in cards)
         return [card for card in cards if styles[card.path] > 1]

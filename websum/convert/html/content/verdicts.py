@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from operator import mul
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from websum.convert.html.content.units import Box, Groupings, TextRun, Totals
 THRESHOLD = 0.4  # The chance from which a unit stays.
 EXPECTED_RECALL = 0.85  # The threshold falls until this share of the expected content stays.
 EXPECTED_RECALL_OF_AN_ARTICLE = 0.75  # What is in doubt beside an article is more often a teaser than a part of it.
-LONG_PAGE = 16_000  # Bytes of content. Beyond this, the threshold for prose falls as the page grows.
+LONG_PAGE = 16_000  # Past this many bytes of content, the threshold for prose falls as the page grows.
 FAINT = 0.1  # This chance is enough for a unit whose neighbours stay.
 
 _STRUCTURE = ("pre", "grid")
@@ -29,8 +29,8 @@ _DIGIT = re.compile(r"\d")
 _POST_WORDS = frozenset({"post", "comment", "message", "answer", "reply"})
 _AUTHOR_WORDS = frozenset({"author", "username", "creator", "poster"})
 
-MIN_TEXT = 600  # Bytes of prose, for a page to be a text and not a listing with an introduction.
-_MAX_FACTS = 30  # Units between a headline and the text.
+MIN_TEXT = 600  # A page with fewer bytes of prose is no text, but at most a listing with an introduction.
+_MAX_FACTS = 30  # At most this many units stand between a headline and the text.
 _CAPTION_WORDS = frozenset({"<figcaption>", "caption", "figcaption"})
 _FACT_WORDS = frozenset(
     {"fact", "facts", "keyfacts", "factbox", "takeaways", "highlights", "glance", "tldr", "infobox", "specs", "stats"}
@@ -38,7 +38,7 @@ _FACT_WORDS = frozenset(
 _FACTS_TITLE = re.compile(
     r"(?i)(?:key|quick|fast|main) (?:facts|points|takeaways|\w+s)|at a glance|in (?:brief|short)|tl;?dr"
 )
-_SHORT_FACT = 80  # Bytes of a label or its value.
+_SHORT_FACT = 80  # A fact's label or value has at most this many bytes.
 _LABELLED = re.compile(r"[^\W\d][^:.!?]{1,30} ?: \S.{0,120}")
 _COMMENT_WORDS = frozenset({"comments", "comment", "commentlist", "disqus"})
 _RAIL_WORDS = frozenset(
@@ -51,7 +51,7 @@ def decide(page: Groupings, chances: Sequence[float]) -> list[bool]:
     """Return for each unit whether it stays."""
     threshold = _threshold(page, chances)
     # A long page is excerpted, so stray prose in it costs the caller nothing, and the classifier has seen few like it.
-    expected = sum(chance * unit.size for chance, unit in zip(chances, page.units, strict=True))
+    expected = sum(map(mul, chances, page.sizes))
     for_prose = min(threshold, max(THRESHOLD * LONG_PAGE / (expected + 1), FAINT))
     kept = [
         chance >= (threshold if _is_a_link(unit) else for_prose)
@@ -75,7 +75,7 @@ def decide(page: Groupings, chances: Sequence[float]) -> list[bool]:
 
 def _threshold(page: Groupings, chances: Sequence[float]) -> float:
     """Return the chance from which a unit stays. It is lower on a page where the classifier is unsure."""
-    expected = sorted(((chance, chance * unit.size) for chance, unit in zip(chances, page.units, strict=True)))
+    expected = sorted(zip(chances, map(mul, chances, page.sizes), strict=True))
     recall = EXPECTED_RECALL_OF_AN_ARTICLE if page.declared.is_article else EXPECTED_RECALL
     spare = sum(size for _, size in expected) * (1 - recall)
     for chance, size in expected:
@@ -106,7 +106,6 @@ def _keep_technical_content(page: Groupings, chances: Sequence[float], kept: lis
     if not code.all:
         return
     content = _kept_sizes(page, kept)
-
     unlinked = Totals(unit.size - unit.linked for unit in page.units)
 
     def is_one_text(box: Box) -> bool:
@@ -160,9 +159,7 @@ def _keep_authors(page: Groupings, chances: Sequence[float], kept: list[bool]) -
     names: dict[Box, int] = {}
     for number, unit in enumerate(page.units):
         # A single letter is an initial that stands in for a portrait.
-        if 1 < unit.size <= 80 and not (
-            _AUTHOR_WORDS.isdisjoint(unit.names) and _AUTHOR_WORDS.isdisjoint(unit.box.names)
-        ):
+        if 1 < unit.size <= 80 and not _AUTHOR_WORDS.isdisjoint(unit.names + unit.box.names):
             for box in page.outwards(page.groups[number]):
                 if content.within(box) > 80 or content.within(box) * 2 > page.size.within(box):
                     names.setdefault(box, number)
@@ -175,7 +172,7 @@ def _keep_authors(page: Groupings, chances: Sequence[float], kept: list[bool]) -
 def _keep_headings(page: Groupings, chances: Sequence[float], kept: list[bool]) -> None:
     """Keep each heading whose section stays."""
     content = _kept_sizes(page, kept)
-    ends = [len(kept)] * 7  # By level: where the next heading at that level or above is.
+    ends = [len(kept)] * 7  # For each level, this is the place of the next heading at that level or above.
     for number, _ in reversed(page.sections):
         if level := page.levels[number]:
             if any(kept[number + 1 : number + 3]):
@@ -250,7 +247,8 @@ def _drop_teasers(page: Groupings, chances: Sequence[float], kept: list[bool]) -
     text = _find_text(page, chances, kept)
     if text is None or any(unit.box.tag == "pre" for unit in page.units[text.box.start : text.box.end]):
         return
-    if not (page.declared.is_article or any(box.tag == "article" for box in _around(text.box))):
+    around = (box for box in page.boxes if box.start <= text.box.start and text.box.end <= box.end)
+    if not (page.declared.is_article or any(box.tag == "article" for box in around)):
         return
     content = _kept_sizes(page, kept)
     cards = [card for card in page.cards if card.start > text.last or card.end <= text.headline]
@@ -284,12 +282,6 @@ def _drop_comments(page: Groupings, chances: Sequence[float], kept: list[bool]) 
         before = sure.between(0, box.start)
         if not _COMMENT_WORDS.isdisjoint(box.names) and before > max(MIN_TEXT, 4 * (sure.all - before)):
             kept[box.start : box.end] = [False] * (box.end - box.start)
-
-
-def _around(box: Box | None) -> Iterator[Box]:
-    while box:
-        yield box
-        box = box.parent
 
 
 def _is_a_caption(page: Groupings, number: int) -> bool:
