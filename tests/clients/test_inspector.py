@@ -14,9 +14,9 @@ def fetch_arguments(site):
     return "--method", "tools/call", "--tool-name", "fetch_url", "--tool-arg", *pairs
 
 
-@pytest.mark.parametrize("client", ["Claude Code", "llama.cpp"])
-def test_stdio_with_the_printed_configuration(run_client, site, tmp_path, client):
-    config = json.loads(websum("config", client).stdout)
+def test_stdio_with_the_printed_configuration(run_client, site, tmp_path):
+    config = json.loads(websum("config", "Claude Code").stdout)
+    assert json.loads(websum("config", "llama.cpp").stdout) == config
     config["mcpServers"]["websum"]["env"] |= {"WEBSUM_ALLOW_PRIVATE": "127.0.0.1", "https_proxy": site.origin}
     (tmp_path / "mcp.json").write_text(json.dumps(config))
     output = run_client("mcp-inspector", "--cli", "--config", "mcp.json", "--server", "websum", *fetch_arguments(site))
