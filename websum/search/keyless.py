@@ -10,6 +10,7 @@ included. The mending is done in subclasses, since the program around websum may
 from __future__ import annotations
 
 import asyncio
+import functools
 import json
 import math
 import os
@@ -44,14 +45,18 @@ _EMPTY = (
 )
 
 
-_threads = ThreadPoolExecutor(_SEARCHES_AT_ONCE, "websum-ddgs")  # The library blocks.
+@functools.cache
+def _threads(pid: int) -> ThreadPoolExecutor:
+    """Return this process's threads for the library, which blocks. A forked child has none of its parent's."""
+    return ThreadPoolExecutor(_SEARCHES_AT_ONCE, "websum-ddgs")
 
 
 async def ddgs(settings: Settings, query: SearchQuery, number: int) -> SearchAnswer:
     """Return one page of results, as the functions of `providers` do."""
     seconds = 2 * settings.request_timeout  # It asks its engines in rounds.
     try:
-        rows = await asyncio.wait_for(asyncio.wrap_future(_threads.submit(_search, settings, query, number)), seconds)
+        searching = _threads(os.getpid()).submit(_search, settings, query, number)
+        rows = await asyncio.wait_for(asyncio.wrap_future(searching), seconds)
     except SettingsError:
         raise
     except (TimeoutError, TimeoutException):

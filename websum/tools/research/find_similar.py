@@ -23,7 +23,7 @@ from websum.text.words import terms, words
 from websum.tools.arguments import Arguments, Deadline, Keywords, MaxAge, MaxTokens, Question, Url
 from websum.tools.base import Call, Tool
 from websum.tools.research.arguments import MAX_RESULTS, AllowedDomains, BlockedDomains, lowered_note, with_more_tokens
-from websum.tools.research.findings import Findings, ResultPage
+from websum.tools.research.findings import ResultPage, SearchFindings
 from websum.tools.research.listing import ListedResult, hit_source, list_results, page_entry
 from websum.tools.research.queries import distinct, search_words
 
@@ -54,7 +54,7 @@ class FindSimilarArguments(Arguments):
 
 async def find_similar(call: Call, args: FindSimilarArguments) -> Result:
     budget, deadline = call.budget(args.max_tokens), call.deadline(args.deadline, _SECONDS)
-    found = Findings(call, SearchQuery("", allowed_domains=tuple(args.allowed_domains)), args.max_age, deadline)
+    found = SearchFindings(call, SearchQuery("", allowed_domains=tuple(args.allowed_domains)), args.max_age, deadline)
     call.progress("reading the page")
     try:
         async with asyncio.timeout(found.until - time.monotonic()):

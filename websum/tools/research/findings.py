@@ -59,7 +59,7 @@ class ResultPage:
         )
 
 
-class Findings:
+class SearchFindings:
     """The searches and the pages of one call. No one search or page can sink it."""
 
     def __init__(

@@ -14,7 +14,7 @@ from websum.core.result import Result, Source
 from websum.runtime.deadline import in_thread
 from websum.tools.base import Call
 from websum.tools.research.arguments import SearchArguments
-from websum.tools.research.findings import Findings
+from websum.tools.research.findings import SearchFindings
 from websum.tools.research.grade import Grade
 from websum.tools.research.listing import hit_source
 from websum.tools.research.queries import retry_queries
@@ -31,7 +31,7 @@ _MOST_LEADS = 5
 _WHAT_THE_MODEL_READ = re.compile(r"(?<= of )(?:the pages?|that part)\b")
 
 
-class Inquiry(Findings):
+class Inquiry(SearchFindings):
     """The findings of one `research` or `answer` call, and the passages that it has chosen from them."""
 
     def __init__(self, call: Call, args: SearchArguments, question: str, topics: list[str], deadline: float) -> None:

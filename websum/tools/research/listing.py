@@ -14,7 +14,7 @@ from websum.core.result import NextCall, Result, Source
 from websum.runtime.deadline import in_thread
 from websum.search import Hit
 from websum.text.plural import plural
-from websum.tools.research.findings import Findings, ResultPage
+from websum.tools.research.findings import ResultPage, SearchFindings
 
 PASSAGES_PER_PAGE = 3
 _TOKENS_PER_PAGE = 450
@@ -40,7 +40,7 @@ def hit_source(hit: Hit) -> Source:
 
 
 async def page_entry(
-    found: Findings, page: ResultPage, question: str, keywords: str, budget: Budget, *, whole: bool = False
+    found: SearchFindings, page: ResultPage, question: str, keywords: str, budget: Budget, *, whole: bool = False
 ) -> ListedResult:
     """Rank a page's passages for the list. With `whole`, it is shown in full where that fits."""
     choice = await found.call.services.excerpter.choose(

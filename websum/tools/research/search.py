@@ -18,7 +18,7 @@ from websum.text.plural import plural
 from websum.tools.arguments import Deadline, MaxAge, MaxTokens, Question
 from websum.tools.base import Call, Tool
 from websum.tools.research.arguments import MAX_RESULTS, SearchArguments, lowered_note, with_more_tokens
-from websum.tools.research.findings import Findings, search_saved
+from websum.tools.research.findings import SearchFindings, search_saved
 from websum.tools.research.listing import PASSAGES_PER_PAGE, ListedResult, hit_source, list_results, page_entry
 
 _SECONDS = 30
@@ -45,7 +45,7 @@ class Search(SearchArguments):
 
 async def search(call: Call, args: Search) -> Result:
     budget, deadline = call.budget(args.max_tokens), call.deadline(args.deadline, _SECONDS)
-    found = Findings(call, args.search_query(args.limit), args.max_age, deadline, saved=args.saved)
+    found = SearchFindings(call, args.search_query(args.limit), args.max_age, deadline, saved=args.saved)
     entries = await (_from_store if found.saved else _from_web)(found, args, budget)
     notes = found.notes()
     if not entries and found.partial:
@@ -60,7 +60,7 @@ async def search(call: Call, args: Search) -> Result:
     return await list_results(entries, budget, base, with_more_tokens(call, "search", args, budget))
 
 
-async def _from_web(found: Findings, args: Search, budget: Budget) -> list[ListedResult]:
+async def _from_web(found: SearchFindings, args: Search, budget: Budget) -> list[ListedResult]:
     if args.content != "none":
         found.call.services.converter.warm()
     hits = (await found.search([found.filters])).hits
@@ -75,7 +75,7 @@ async def _from_web(found: Findings, args: Search, budget: Budget) -> list[Liste
     return [entry for hit, entry in entries.items() if hit not in found.dropped]
 
 
-async def _from_store(found: Findings, args: Search, budget: Budget) -> list[ListedResult]:
+async def _from_store(found: SearchFindings, args: Search, budget: Budget) -> list[ListedResult]:
     def entry(document: Document, matches: list[Passage]) -> ListedResult:
         def pack(room: int) -> list[Passage]:
             fitting = take(matches[:PASSAGES_PER_PAGE], room, budget.cost)
