@@ -23,7 +23,6 @@ _NEEDED = re.compile(
 # A terminal code sets a colour, a link or a title. Manuals also overstrike characters for bold and underlining.
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;:?]*[A-Za-z]|\x1b\(B|\x1b\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|.\x08")
 
-
 _MAY_NEED_ESCAPES = re.compile(r"[\\`*_<&~\]]")
 _INLINE_MARK = re.compile(
     r"""\\(?=[!-/:-@\[-`{-~]|$) | `

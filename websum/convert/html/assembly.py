@@ -31,9 +31,10 @@ def assemble(tree: LexborHTMLParser, html: str, names: set[str]) -> bool:
         _place_streamed_parts(tree, html)
     if has_marko_parts:
         _place_marko_parts(tree)
-    if "[data-cfemail]" in names or _MASKED_LINK in html:
+    has_changed = has_frames or has_parts or has_marko_parts
+    if has_changed or "[data-cfemail]" in names or _MASKED_LINK in html:
         _unmask_addresses(tree)
-    return has_frames or has_parts or has_marko_parts
+    return has_changed
 
 
 def _unfold_inline_frames(tree: LexborHTMLParser) -> None:

@@ -1,8 +1,9 @@
 """Turns each unit's chance of being content into a verdict. When the classifier is unsure, the text stays.
 
 The ranker can skip noise, but cannot recover a loss. Most rules here keep what the training pages often leave out of
-their labels, so that the classifier cannot learn to keep it: authors, captions, key facts, footnotes, and every step of
-a text. Two drop teasers and comments, which scored worse on unseen articles as features. Try any other correction as a
+their labels, so that the classifier cannot learn to keep it: authors, captions, key facts, footnotes, the terse lines
+of a manual, and every step of a text. Word F1 counts those as noise, so judge such a rule by the text that it keeps.
+Two rules drop teasers and comments, which scored worse on unseen articles as features. Try any other correction as a
 feature first, in `features.py`.
 """
 
