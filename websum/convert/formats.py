@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Literal
 
-from websum.convert.cutting import check_block_count
+from websum.convert.cutting import MAX_BLOCKS, check_block_count
 from websum.convert.html.linked import linked_url
 from websum.convert.markdown import markdown_blocks, markdown_document, with_anchors
 from websum.convert.sniff import DEFAULT_MOST_BYTES, KIND_NAMES, Kind, decode, empty, sniff, unzipped
@@ -122,7 +122,8 @@ def _html_document(source: str, url: str, view: View, linked: dict[str, str] | N
     from websum.convert.html import convert_html
     from websum.convert.structure.prose import prose_blocks
 
-    if view.selector in ("", "body") and not view.exclude:  # Counting its tags is far quicker than converting it.
+    # Counting the paragraphs of a very long page is far quicker than converting it.
+    if len(source) > len("<p>") * MAX_BLOCKS and view.selector in ("", "body") and not view.exclude:
         check_block_count(sum(map(source.count, ("<p>", "<p "))))
     page = convert_html(source, url, view, linked)
     if page.is_api_description:

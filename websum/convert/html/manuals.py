@@ -27,7 +27,6 @@ _VERSION_IN_TITLE = re.compile(
 # Each word lacks its first letter, which may be in either case. That searches several times faster than ignoring case.
 _BANNER_NAMES = re.compile(r"anner|lert|arning|otice|utdated|ersion|nnounce|eprecat|dmonition|allout")
 _BANNER_ROLES = "[role=alert], [role=note], [role=status]"
-_FIRST_IN = "body, main, article, [role=main]"
 # A banner speaks of the page itself. "Deprecated since an older version" speaks of a function.
 _SAYS_OUTDATED = re.compile(
     r"(?i)(?:you(?:.re| are) (?:\w+ )?(?:viewing|reading|looking|browsing)|\bthis is\b"
@@ -66,7 +65,8 @@ def find_banner(dom: Dom) -> Node | None:
     for node in dom.marked("outdated"):
         if 0 < size_of(node) <= MAX_BANNER:
             return node
-    openers = [child for box in dom.select(_FIRST_IN)[:5] for child in islice(box.iter(), 3)]
+    boxes = [dom.body, *filter(_is_in_the_page, dom.tagged("main", "article")[:4]), *dom.select("[role=main]")[:1]]
+    openers = [child for box in boxes for child in islice(box.iter(), 3)]
     named = [node for name, node in dom.ids.items() if _BANNER_NAMES.search(name) and _is_in_the_page(node)]
     for node in (dom.select(_BANNER_ROLES) + dom.with_class(_BANNER_NAMES) + named)[:_MAX_CANDIDATES] + openers:
         if node.tag in ("div", "aside", "section", "p", "blockquote") and not node.css_first("h1,pre,nav,li"):

@@ -245,13 +245,12 @@ def read_cues(page: Groupings, known: frozenset[str] | None = None) -> Cues:
     """
     nothing: frozenset[str] = frozenset()
     around: dict[Box | None, frozenset[str]] = {None: nothing}
-    before, most = page.size.before, page.size.all * _WRAPS_THE_PAGE
+    most = page.size.all * _WRAPS_THE_PAGE
     for box in page.boxes:
         around[box] = outer = around[box.parent]
-        if before[box.end] - before[box.start] < most and len(outer) < _MAX_WORDS_AROUND:
-            names = box.names if known is None else known.intersection(box.names)
-            if not outer.issuperset(names):
-                around[box] = outer.union(names)
+        names = box.names if known is None else known.intersection(box.names)
+        if not outer.issuperset(names) and page.size.within(box) < most and len(outer) < _MAX_WORDS_AROUND:
+            around[box] = outer.union(names)
     own = []
     for unit in page.units:
         words, wrapper = unit.names + unit.box.names, unit.box.parent

@@ -248,17 +248,17 @@ def _drop_teasers(page: Groupings, chances: Sequence[float], kept: list[bool]) -
     text = _find_text(page, chances, kept)
     if text is None or any(unit.box.tag == "pre" for unit in page.units[text.box.start : text.box.end]):
         return
-    around = (box for box in page.boxes if box.start <= text.box.start and text.box.end <= box.end)
-    if not (page.declared.is_article or any(box.tag == "article" for box in around)):
+    articles = (box for box in page.boxes if box.tag == "article")
+    if not (page.declared.is_article or any(box.start <= text.box.start < text.box.end <= box.end for box in articles)):
         return
     content = _kept_sizes(page, kept)
     cards = [card for card in page.cards if card.start > text.last or card.end <= text.headline]
     rails = [
         box
         for box in page.boxes
-        if (box.end <= text.first or box.start > text.first)
+        if not _RAIL_WORDS.isdisjoint(box.names)
+        and (box.end <= text.first or box.start > text.first)
         and content.within(box) < text.size / 2
-        and not _RAIL_WORDS.isdisjoint(box.names)
         and page.linked.within(box) * 8 > page.size.within(box)
     ]
     after = page.units[max(text.last + 1, text.box.end) :]
@@ -279,9 +279,9 @@ def _drop_comments(page: Groupings, chances: Sequence[float], kept: list[bool]) 
     if not page.declared.is_article or any("forum" in box.names for box in page.boxes):
         return
     sure = Totals(size if chance > SURE else 0 for size, chance in zip(page.sizes, chances, strict=True))
-    for box in page.boxes:
+    for box in (box for box in page.boxes if not _COMMENT_WORDS.isdisjoint(box.names)):
         before = sure.between(0, box.start)
-        if not _COMMENT_WORDS.isdisjoint(box.names) and before > max(MIN_TEXT, 4 * (sure.all - before)):
+        if before > max(MIN_TEXT, 4 * (sure.all - before)):
             kept[box.start : box.end] = [False] * (box.end - box.start)
 
 
