@@ -80,8 +80,10 @@ class Database:
     def put(self, table: str, **columns: object) -> None:
         """Add a row. If one with the same unique key is there, set these columns of that one."""
         names, marks = ", ".join(columns), ", ".join("?" * len(columns))
-        statement = f"INSERT INTO {table} ({names}) VALUES ({marks}) ON CONFLICT DO UPDATE SET ({names}) = ({marks})"
-        self.run(statement, *columns.values(), *columns.values())
+        renewed = ", ".join(f"{name} = excluded.{name}" for name in columns)
+        self.run(
+            f"INSERT INTO {table} ({names}) VALUES ({marks}) ON CONFLICT DO UPDATE SET {renewed}", *columns.values()
+        )
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
