@@ -1,4 +1,6 @@
 import asyncio
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -58,3 +60,17 @@ async def test_long_work_takes_turns_and_a_caller_that_gives_up_leaves_the_line(
         released.set()
     await asyncio.gather(first, last)
     assert ran == ["first", "last"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a safe fork")
+def test_a_forked_child_gets_threads_of_its_own():
+    script = """if True:
+        import asyncio, os, time
+        from websum.runtime.deadline import in_thread
+        asyncio.run(in_thread(int))
+        time.sleep(0.1)  # The thread is idle by now, so the child would count on it.
+        if pid := os.fork():
+            os.waitpid(pid, 0)
+        print(asyncio.run(asyncio.wait_for(in_thread(int, "7"), 20)))"""
+    done = subprocess.run([sys.executable, "-W", "ignore", "-c", script], capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.stderr) == ("7\n7\n", "")

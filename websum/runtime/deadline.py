@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar, copy_context
@@ -63,14 +64,15 @@ async def in_thread(
     context.run(_abandoned.set, abandoned)
     _awaited.add(abandoned)
     try:
-        return await asyncio.wrap_future(_threads().submit(lambda: context.run(work, *args, **kwargs)))
+        return await asyncio.wrap_future(_threads(os.getpid()).submit(lambda: context.run(work, *args, **kwargs)))
     finally:
         abandoned.set()
         _awaited.discard(abandoned)
 
 
 @functools.cache
-def _threads() -> Executor:
+def _threads(pid: int) -> Executor:
+    """Return the threads of this process. A forked child inherits its parent's pool, but none of the threads in it."""
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(_THREADS, "websum")
