@@ -4,13 +4,12 @@
     python -m training.ranker SET_FOLDER... --write    # also writes websum/excerpt/rank/weights.json
 
 Each folder holds questions.jsonl (page, question, keywords, needs) and pages/. `python -m benchmarks.manuals` makes one
-from Debian's manuals. Every question is asked with its own keywords, with another's and with none. Needs numpy.
+from Debian's manuals. Every question is asked with its own keywords, with another's and with none. Needs SciPy.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
 import random
 import re
 from bisect import bisect_right
@@ -25,7 +24,7 @@ from typing import Any
 
 from benchmarks.corpus import TYPES, Corpus, encode, key, plain, tokenizer
 from training.examples import fold_of
-from training.networks import Example, fit
+from training.linear import Example, fit, write_weights
 from websum.convert import convert
 from websum.core.budget import Budget
 from websum.core.document import Passage
@@ -38,16 +37,11 @@ from websum.excerpt.question import parse_question
 from websum.excerpt.rank import rank
 from websum.excerpt.rank.features import Candidates, pages_columns
 from websum.excerpt.rank.matches import Matches
-from websum.excerpt.rank.model import WEIGHTS_FILE, Network, RankerModel
+from websum.excerpt.rank.model import WEIGHTS_FILE, LinearModel, RankerModel
 from websum.excerpt.units import layout_of
 
 FOLDS = 5
-SETTINGS: dict[str, dict[str, Any]] = {
-    "unit": {"hidden": 10, "decay": 0.012, "steps": 700},
-    "page": {"hidden": 0, "decay": 0.003, "steps": 1000},
-    "pages": {"hidden": 0, "decay": 0.01, "steps": 400},
-    "whole": {"hidden": 0, "decay": 0.02, "steps": 400},
-}
+DECAY = {"unit": 0.012, "page": 0.003, "pages": 0.01, "whole": 0.02}
 KEYWORD_WEIGHTS = {"own": 1, "none": 1, "wrong": 0.3}  # How much the examples of each kind count.
 MADE_UP_WEIGHT = 0.5  # For two questions asked as one, and for a question that is made from a title.
 NAMES_A_PAGE = 4
@@ -182,7 +176,7 @@ def unit_examples(rows: Sequence[Row]) -> Iterator[Example]:
             yield from example(row, part, needed_units(asked) if asked.name == row.name else [], MADE_UP_WEIGHT)
 
 
-def later_examples(rows: Sequence[Row], unit_models: Sequence[Network]) -> dict[str, list[Example]]:
+def later_examples(rows: Sequence[Row], unit_models: Sequence[LinearModel]) -> dict[str, list[Example]]:
     """For the other three models. They learn from what the unit model makes of pages that it has not seen."""
     rng, examples = random.Random(0), defaultdict(list)
 
@@ -253,14 +247,14 @@ def train(rows: Sequence[Row]) -> list[dict[str, Any]]:
     """The weights without each fold's pages, and last those from all pages."""
     rows = [row for row in rows if not _is_looked_up(row)]
 
-    def fitted(name: str, examples: Sequence[Example]) -> list[dict[str, list[float]]]:
+    def fitted(name: str, examples: Sequence[Example]) -> list[dict[str, float]]:
         kept = ([e for e in examples if fold_of(e.page, FOLDS) != fold] for fold in range(FOLDS + 1))
-        return [fit(chosen, **SETTINGS[name]) for chosen in kept]
+        return [fit(chosen, DECAY[name]) for chosen in kept]
 
     weights = {"unit": fitted("unit", list(unit_examples(rows)))}
-    examples = later_examples(rows, list(map(Network, weights["unit"])))
+    examples = later_examples(rows, list(map(LinearModel, weights["unit"])))
     weights |= {name: fitted(name, examples[name]) for name in ("page", "whole")}
-    page_models = list(map(Network, weights["page"]))
+    page_models = list(map(LinearModel, weights["page"]))
     for example, verdicts in zip(examples["pages"], examples["verdicts"], strict=True):
         model = page_models[fold_of(example.page, FOLDS)]
         logits = [model.logits(dict(zip(one.features, one.rows.T, strict=True)))[0] for one in verdicts]
@@ -291,12 +285,6 @@ def cross_validate(
         yield f"{name:10} keywords={kind:5} budget={budget}  {' '.join(means)}"
 
 
-def write(weights: dict[str, Any]) -> None:
-    """One feature a line, so that a change can be read."""
-    text = re.sub(r"\[[^\]]*\]", lambda row: json.dumps(json.loads(row[0])), json.dumps(weights, indent=1))
-    (Path(__file__).parent.parent / "websum/excerpt/rank" / WEIGHTS_FILE).write_text(text + "\n", encoding="utf-8")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sets", nargs="+", type=Path)
@@ -306,7 +294,7 @@ def main() -> None:
     rows = [row for folder in options.sets for row in read_rows(folder)]
     *held_out, final = train(rows)
     if options.write:
-        write(final)
+        write_weights(f"websum/excerpt/rank/{WEIGHTS_FILE}", final)
     print("\n".join(cross_validate(rows, list(map(RankerModel.of, held_out)))))
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from websum.core.document import Passage
 from websum.core.errors import ModelError
@@ -45,26 +45,29 @@ class Excerpter:
         self._template = excerpt_prompt(settings) if model else ""
         self._trust = 0  # How much more often the model has lately agreed with a good match of the ranker than not.
 
-    async def choose(
+    async def choose(self, scopes: Sequence[Passage], question: str, *, keywords: str = "", **limits: Any) -> Choice:
+        """Choose from `scopes`, which may be pages or parts of pages. The limits are those of `improve`."""
+        return await self.improve(await in_thread(rank, scopes, question, keywords), **limits)
+
+    async def improve(
         self,
-        scopes: Sequence[Passage],
-        question: str,
+        ranking: Ranking,
         *,
-        keywords: str = "",
         budget: int,
         deadline: float,
         progress: Progress = no_progress,
         use_model: bool = True,
         pages: int = 1,
     ) -> Choice:
-        """Choose from `scopes`, which may be pages or parts of pages. A failing model never makes this raise.
+        """Have the configured models choose again from what was ranked. A failing model never makes this raise.
 
         `deadline` is the `time.monotonic()` at which the reply must leave. A call that chooses from several `pages`,
         one at a time, shares the model's input limit among them.
         """
+        scopes = [page.scope for page in ranking.pages]
+        question, keywords = ranking.question.text, ", ".join(ranking.question.keywords)
         model = self._model if use_model and any(scope.document.blocks for scope in scopes) else None
-        question, deadline = question.strip(), with_margin(deadline)
-        choice = Choice(await in_thread(rank, scopes, question, keywords), RANKER)
+        choice, deadline = Choice(ranking, RANKER), with_margin(deadline)
         if self._semantic and question:
             now = time.monotonic()
             progress("reranking")

@@ -95,7 +95,7 @@ def chance_of_answer(kind, model=None):
 
 def without(features):
     weights = json.loads(files("websum.excerpt.rank").joinpath(WEIGHTS_FILE).read_text(encoding="utf-8"))
-    zeroed = {name: [0] * len(row) for name, row in weights["unit"].items() if re.search(features, name)}
+    zeroed = {name: 0 for name in weights["unit"] if re.search(features, name)}
     return RankerModel.of(weights | {"unit": weights["unit"] | zeroed})
 
 

@@ -15,11 +15,10 @@ from websum.excerpt.entries import defined_names
 from websum.excerpt.question import Question, Term
 from websum.excerpt.rank.index import specificity
 from websum.excerpt.rank.matches import Clues, Matches, Scores, union
+from websum.excerpt.rank.model import Columns
 from websum.excerpt.units import introduces
 from websum.runtime.deadline import checkpoint
 from websum.text.words import stem, terms
-
-Columns = dict[str, list[float]]  # For each feature, a value for each row.
 
 _CANDIDATES = 40  # Units with the best BM25 scores, which the model judges together with their neighbours.
 _CANDIDATES_FOR_A_PART = 12
@@ -32,6 +31,8 @@ _FEWEST_ITEMS = 4  # In a list.
 _ASKS_FOR_A_NUMBER = re.compile(r"\b(?:how (?:many|much|long|large|big|often)|when|size|percent\w*|year)\b", re.I)
 _ASKS_FOR_CONTENTS = re.compile(r"\b(?:contents|toc)\b", re.IGNORECASE)
 _DIGITS = re.compile(rb"\d\d")
+# Under such a title a page treats other people's work, or repeats its own in short.
+_ASIDE = re.compile(r"(?i)related|conclu|acknowl|background|future|see also|history|references|bibliography")
 _NUMBERING = re.compile(r"^[A-Z]?[\d.]+ +")
 
 
@@ -79,7 +80,7 @@ class Candidates:
     def columns(self) -> Columns:
         """The features of each of `numbers`."""
         checkpoint()
-        return self._match_columns() | self._neighbour_columns() | self._unit_columns() | self._question_columns()
+        return self._match_columns() | self._neighbour_columns() | self._unit_columns()
 
     @cached_property
     def _owners(self) -> list[int]:
@@ -118,10 +119,7 @@ class Candidates:
 
     def _match_columns(self) -> Columns:
         matches, numbers, asked, guessed = self.matches, self.numbers, self.asked, self._guessed
-        masks, columns = self._masks, {}
-        for name, clues in (("question", asked), ("keywords", guessed)):
-            columns[f"{name}_score"] = [math.log1p(10 * score) for score in clues.relative(numbers)]
-            columns |= {f"{name}_in_{place}": clues.shares(held) for place, held in masks.items()}
+        masks = self._masks
         related = [
             mask | matches.related.get(number, 0) | union(matches.named_related, around)
             for number, mask, around in zip(numbers, masks["unit"], self._groups_around, strict=True)
@@ -133,26 +131,33 @@ class Candidates:
         names = matches.mask(
             term for term in matches.bits if term.text in self.question.names or term.kind == "literal"
         )
-        defined = union(matches.named, (at for at in matches.named if self._layout.groups[at].is_owner))
         rare = matches.mask(term for term in matches.bits if specificity(stem(term.text)) > _RARE_WORD)
-        return columns | {
+        columns = {
+            "question_score": [math.log1p(10 * score) for score in asked.relative(numbers)],
+            "keywords_score": [math.log1p(10 * score) for score in guessed.relative(numbers)],
+            **{f"question_in_{at}": asked.shares(masks[at]) for at in ("body", "path", "unit", "beside", "entry")},
+            **{f"keywords_in_{at}": guessed.shares(masks[at]) for at in ("body", "path", "unit", "entry")},
             "question_in_related_words": asked.shares(related),
             "question_in_related_words_beside": asked.shares(related_beside),
-            "question_in_related_title": asked.shares(matches.named_related.get(at, 0) for at in self._owners),
             "log_terms_in_body": [math.log1p((mask & asked.mask).bit_count()) for mask in masks["body"]],
             "names_in_unit": asked.shares(mask & names for mask in masks["unit"]),
             "names_in_path": asked.shares(mask & names for mask in masks["path"]),
-            # A name that has an entry of its own is only mentioned outside it.
-            "names_defined_elsewhere": asked.shares(
-                names & defined & mask & ~path for mask, path in zip(masks["unit"], masks["path"], strict=True)
-            ),
             "rare_words_in_unit": asked.shares(mask & rare for mask in masks["unit"]),
             "new_keywords_in_unit": guessed.shares(mask & ~matches.asked.mask for mask in masks["unit"]),
             "whole_keywords_in_unit": list(map(self._whole_keywords, masks["unit"])),
             "whole_keywords_in_title": list(map(self._whole_keywords, masks["title"])),
             "title_is_asked": list(map(cache(self.share_asked), self._owners)),
-            "other_parts_score": matches.asked.relative(numbers) if self.is_part else [0.0] * len(numbers),
         }
+        # These products tell the model how far to trust a column for this question.
+        for name, condition, factor in (
+            ("question_score", "without_keywords", not self._keywords),
+            ("question_in_related_words", "without_keywords", not self._keywords),
+            ("question_score", "by_length", math.log1p(len(self.question.weights))),
+            ("keywords_score", "if_they_agree", self._keywords_agree),
+            ("whole_keywords_in_unit", "if_they_agree", self._keywords_agree),
+        ):
+            columns[f"{name}_{condition}"] = [factor * value for value in columns[name]]
+        return columns
 
     def _whole_keywords(self, mask: int) -> float:
         """The share of the keywords of which a mask has every word."""
@@ -172,41 +177,30 @@ class Candidates:
         return {stem(term.text) for term in self.matches.bits}
 
     def _neighbour_columns(self) -> Columns:
-        """An answer often follows its cue, or stands in an entry that matches as a whole."""
+        """An answer often follows its cue, or stands among other matches."""
         numbers, units, document = self.numbers, self._layout.units, self.matches.scope.document
         best = max(self.scores.values())
-        entries = list(map(self._entry_of, numbers, self._owners))
 
+        @cache
         def score(number: int) -> float:
             return (self.scores.get(number, 0) / best) ** 2
 
-        def in_entry(step: int) -> list[float]:
-            return [score(at + step) if at + step in entry else 0 for at, entry in zip(numbers, entries, strict=True)]
+        def in_same_block(number: int, other: int) -> float:
+            return score(other) and score(other) * (units[other].block == units[number].block)
 
-        best_in = cache(lambda entry: max(map(score, entry)))
+        def of_lead_in(number: int) -> float:
+            return (
+                0
+                if not number or units[number].is_titled
+                else score(number - 1) * introduces(document, units[number - 1])
+            )
+
         order = {at: place for place, at in enumerate(sorted(numbers, key=score, reverse=True))}
-        before = in_entry(-1)
         return {
             "score": list(map(score, numbers)),
             "log_place_by_score": [math.log1p(order[at]) for at in numbers],
-            "score_before": before,
-            "score_two_before": in_entry(-2),
-            "score_after": in_entry(1),
-            "score_in_same_block": [
-                max(
-                    [
-                        score(other)
-                        for other in (at - 1, at + 1)
-                        if other in entry and units[other].block == units[at].block
-                    ],
-                    default=0,
-                )
-                for at, entry in zip(numbers, entries, strict=True)
-            ],
-            "score_of_lead_in": [
-                s and s * introduces(document, units[at - 1]) for at, s in zip(numbers, before, strict=True)
-            ],
-            "best_score_in_entry": list(map(best_in, entries)),
+            "score_in_same_block": [max(in_same_block(at, at - 1), in_same_block(at, at + 1)) for at in numbers],
+            "score_of_lead_in": list(map(of_lead_in, numbers)),
             "score_of_surroundings": [sum(map(score, range(at - 5, at + 6))) - score(at) for at in numbers],
         }
 
@@ -218,7 +212,6 @@ class Candidates:
         is_code = [is_prose and unit.kind == "code" for unit in units]
         wants_signposts = question.wants_links or _ASKS_FOR_CONTENTS.search(question.text)
         wants_number = _ASKS_FOR_A_NUMBER.search(question.text)
-        starts = [groups[owner].units.start if owner >= 0 else 0 for owner in self._owners]
         return {
             "is_code": [*is_code],
             "is_wanted_code": [question.wants_example and code for code in is_code],
@@ -229,22 +222,12 @@ class Candidates:
             "has_wanted_number": [bool(wants_number and _DIGITS.search(page.bodies.text(at))) for at in numbers],
             "log_length": [math.log(page.bodies.lengths[number] + 20) for number in numbers],
             "is_near_top": [1 / (1 + number / 2) for number in numbers],
-            "log_place_in_entry": [math.log1p(number - start) for number, start in zip(numbers, starts, strict=True)],
+            "starts_block": [
+                not at or self._layout.units[at - 1].block != self._layout.units[at].block for at in numbers
+            ],
+            "is_aside": [owner >= 0 and bool(_ASIDE.search(groups[owner].name)) for owner in self._owners],
+            "depth": [sum([groups[at].is_owner for at in around]) for around in self._groups_around],
         }
-
-    def _question_columns(self) -> Columns:
-        """These are the same for every unit. They tell the model how far to trust the other columns."""
-        values = {
-            "is_part": self.is_part,
-            "wants_example": self.question.wants_example,
-            "wants_whole": bool(self.question.shape),
-            "log_terms": math.log1p(len(self.question.weights)),
-            "question_on_page": self.asked.attainable / self.asked.total,
-            "has_keywords": bool(self._keywords),
-            "keywords_found": self._keywords_found,
-            "keywords_agree": self._keywords_agree,
-        }
-        return {name: [float(value)] * len(self.numbers) for name, value in values.items()}
 
     def page_columns(self, shares: Sequence[float]) -> Columns:
         """What tells whether the page answers at all. `shares` is the chance of each candidate to be its best unit."""

@@ -1,8 +1,4 @@
-"""The learned part of the ranker: four small models over named features, whose weights `training/ranker.py` writes.
-
-`unit` tells which unit of a page answers, `page` whether the page answers at all, `pages` which of several pages does,
-and `whole` which list or section is wanted whole. The first has one hidden layer, and the others are linear.
-"""
+"""The learned part of ranking: small linear models over named features, whose weights `training/ranker.py` writes."""
 
 from __future__ import annotations
 
@@ -12,30 +8,21 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from operator import mul
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 WEIGHTS_FILE = "weights.json"
 
+Columns = dict[str, list[float]]  # For each feature, a value for each row.
 
-class Network:
-    """A weighted sum of the features, plus that of the rectified hidden units, if there are any.
 
-    Each feature, and "bias", has a row of weights: its own, and then one for each hidden unit. "out" has those of
-    the hidden units.
-    """
+class LinearModel(NamedTuple):
+    """A row's logit is the weighted sum of its features, plus the weight named "bias" if there is one."""
 
-    def __init__(self, weights: Mapping[str, Sequence[float]]) -> None:
-        self._features = [name for name in weights if name not in ("bias", "out")]
-        self._direct, *self._hidden = zip(*(weights[name] for name in (*self._features, "bias")), strict=True)
-        self._out = weights["out"]
+    weights: Mapping[str, float]
 
     def logits(self, columns: Mapping[str, Sequence[float]]) -> list[float]:
-        logits = []
-        for features in zip(*(columns[name] for name in self._features), strict=True):
-            row = (*features, 1)
-            hidden = [max(sum(map(mul, row, weights)), 0) for weights in self._hidden]
-            logits.append(sum(map(mul, row, self._direct)) + sum(map(mul, hidden, self._out)))
-        return logits
+        weights, bias = [self.weights[name] for name in columns], self.weights.get("bias", 0)
+        return [bias + sum(map(mul, row, weights)) for row in zip(*columns.values(), strict=True)]
 
     def shares(self, columns: Mapping[str, Sequence[float]]) -> list[float]:
         """For each row, the probability that it is the right one, given that one is."""
@@ -47,14 +34,14 @@ class Network:
 
 
 class RankerModel(NamedTuple):
-    unit: Network
-    page: Network
-    pages: Network
-    whole: Network
+    unit: LinearModel  # Which unit of a page answers.
+    page: LinearModel  # Whether the page answers at all.
+    pages: LinearModel  # Which of several pages does.
+    whole: LinearModel  # Which list or section is wanted whole.
 
     @classmethod
-    def of(cls, weights: Mapping[str, Any]) -> RankerModel:
-        return cls(*(Network(weights[name]) for name in cls._fields))
+    def of(cls, weights: Mapping[str, Mapping[str, float]]) -> RankerModel:
+        return cls(*(LinearModel(weights[name]) for name in cls._fields))
 
 
 @cache

@@ -28,6 +28,7 @@ from websum.text.links import strip_links
 from websum.tools.base import Call
 from websum.tools.fetch.page import Composer, Page, size_in_tokens
 from websum.tools.fetch.paging import ask_again, read_on, show_in_order, show_outline
+from websum.tools.fetch.rest_of_site import answer_from_rest_of_site
 
 _SECTION_NAME_TOKENS = 10
 _LINKS_SHARE = 1 / 3  # Of the room.
@@ -39,7 +40,10 @@ _source_texts: BoundedCache[tuple[weakref.ref[Document], str], str] = BoundedCac
 
 
 async def answer_question(call: Call, page: Page) -> Composer:
-    """Show the page whole if it fits. Otherwise show the passages that answer, or else its outline."""
+    """Show the page whole if it fits, and otherwise the passages that answer, or else its outline.
+
+    If the page does not answer and its site does, the passages come from there.
+    """
     arguments = page.arguments
     asked = parse_question(arguments.context)
     excerpt_links = arguments.links or ("inline" if asked.wants_links else "strip")
@@ -53,15 +57,16 @@ async def answer_question(call: Call, page: Page) -> Composer:
     if not (question or keywords or call.services.model):
         return page.shown_by(show_outline)
 
-    scopes, started = [replace(page.scope, links=excerpt_links)], time.monotonic()
+    started = time.monotonic()
+    ranking = await in_thread(rank, [replace(page.scope, links=excerpt_links)], question, keywords)
+    if question and (from_other_pages := await answer_from_rest_of_site(call, page, ranking)):
+        return from_other_pages
     if whole:
-        noted = await _look_past_main_content(call, page, await in_thread(rank, scopes, question, keywords))
+        noted = await _look_past_main_content(call, page, ranking)
         shown = (await in_thread(noted.show_whole, excerpt_links) if noted != page else None) or whole
         return lambda budget: shown
-    choice = await call.services.excerpter.choose(
-        scopes,
-        question,
-        keywords=keywords,
+    choice = await call.services.excerpter.improve(
+        ranking,
         budget=page.budget.limit,
         deadline=call.model_deadline(arguments.timeout),
         progress=call.progress,

@@ -23,7 +23,7 @@ from websum.core.reply import Reply, build_reply, source_cost
 from websum.core.result import NextCall, Result, Source
 from websum.excerpt.lookup.exact_text import find_texts, texts_in
 from websum.excerpt.question import parse_question
-from websum.excerpt.rank import rank
+from websum.excerpt.rank import Ranking
 from websum.net.secrets import without_credentials
 from websum.reader.notes import is_not_found, saved_copies
 from websum.reader.reader import Reading
@@ -56,15 +56,12 @@ def _may_read_other_pages(call: Call, arguments: FetchArguments) -> bool:
     return call.settings.follow and arguments.follow is not False and not is_for_one_page
 
 
-async def answer_from_rest_of_site(call: Call, page: Page) -> Composer | None:
+async def answer_from_rest_of_site(call: Call, page: Page, ranking: Ranking) -> Composer | None:
     """Search the site if the page does not answer the question. None means that the page's own reply is the one."""
-    arguments, document = page.arguments, page.document
-    question = parse_question(arguments.context, arguments.keywords)
-    if not (question.text and _is_whole_web_page(call, page)) or question.wants_overview:
-        return None  # There is nothing to search for, or the call is about this one page.
+    arguments, document, question = page.arguments, page.document, ranking.question
+    if not _is_whole_web_page(call, page):
+        return None
     is_starting_point = await _is_starting_point(page)
-    # The page's index is cached, so ranking it again for its own reply costs little.
-    ranking = await in_thread(rank, [page.scope], arguments.context, arguments.keywords)
     missing_names = [word for word in ranking.missing.words if ranking.missing.is_decisive or word in question.names]
     if not (is_starting_point or missing_names):
         return None  # An ordinary page that has all that is asked about.

@@ -23,7 +23,6 @@ from websum.tools.fetch.page import Composer, Page, open_page
 from websum.tools.fetch.paging import show_in_order, show_opening
 from websum.tools.fetch.pictures import note_pictures, show_image
 from websum.tools.fetch.rest_of_site import (
-    answer_from_rest_of_site,
     find_on_rest_of_site,
     recover_from_wrong_url,
     with_next_chapter,
@@ -105,8 +104,6 @@ async def _choose_what_to_show(call: Call, page: Page) -> Composer:
         if arguments.context and arguments.start == 1:
             page = page.with_note("Leave out start to search by context.")
         return page.shown_by(show_in_order)
-    if from_other_pages := await answer_from_rest_of_site(call, page):  # Only if this page does not answer.
-        return from_other_pages
     return await answer_question(call, page)
 
 
