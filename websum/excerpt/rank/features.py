@@ -13,7 +13,7 @@ from functools import cache, cached_property
 
 from websum.excerpt.entries import defined_names
 from websum.excerpt.question import Question, Term
-from websum.excerpt.rank.index import specificity
+from websum.excerpt.rank.index import is_english, specificity
 from websum.excerpt.rank.matches import Clues, Matches, Scores, union
 from websum.excerpt.rank.model import Columns
 from websum.excerpt.units import introduces
@@ -131,6 +131,7 @@ class Candidates:
         names = matches.mask(
             term for term in matches.bits if term.text in self.question.names or term.kind == "literal"
         )
+        figures = matches.mask(term for term in matches.bits if term.text.isdigit())
         rare = matches.mask(term for term in matches.bits if specificity(stem(term.text)) > _RARE_WORD)
         columns = {
             "question_score": [math.log1p(10 * score) for score in asked.relative(numbers)],
@@ -142,6 +143,7 @@ class Candidates:
             "log_terms_in_body": [math.log1p((mask & asked.mask).bit_count()) for mask in masks["body"]],
             "names_in_unit": asked.shares(mask & names for mask in masks["unit"]),
             "names_in_path": asked.shares(mask & names for mask in masks["path"]),
+            "numbers_in_body": asked.shares(mask & figures for mask in masks["body"]),
             "rare_words_in_unit": asked.shares(mask & rare for mask in masks["unit"]),
             "new_keywords_in_unit": guessed.shares(mask & ~matches.asked.mask for mask in masks["unit"]),
             "whole_keywords_in_unit": list(map(self._whole_keywords, masks["unit"])),
@@ -212,6 +214,8 @@ class Candidates:
         is_code = [is_prose and unit.kind == "code" for unit in units]
         wants_signposts = question.wants_links or _ASKS_FOR_CONTENTS.search(question.text)
         wants_number = _ASKS_FOR_A_NUMBER.search(question.text)
+        titles = f"{self.matches.scope.document.metadata.title} {groups[0].name if groups else ''}"
+        is_about_title = set(terms(question.text)) <= set(terms(titles))
         return {
             "is_code": [*is_code],
             "is_wanted_code": [question.wants_example and code for code in is_code],
@@ -222,6 +226,7 @@ class Candidates:
             "has_wanted_number": [bool(wants_number and _DIGITS.search(page.bodies.text(at))) for at in numbers],
             "log_length": [math.log(page.bodies.lengths[number] + 20) for number in numbers],
             "is_near_top": [1 / (1 + number / 2) for number in numbers],
+            "opens_the_asked_subject": [is_about_title / (1 + number / 2) for number in numbers],
             "starts_block": [
                 not at or self._layout.units[at - 1].block != self._layout.units[at].block for at in numbers
             ],
@@ -250,6 +255,9 @@ class Candidates:
             "question_absent": asked.worth_of(missing) / asked.total,
             "lacks_a_name": any(term.text in self.question.names for term in lacking),
             "lacks_a_keyword_that_was_asked": bool(missing & guessed.mask),
+            "long_page_lacks_that_keyword": bool(missing & guessed.mask) * math.log(len(self._layout.units) / 100),
+            "lacks_a_coinage": any(t.text.isalpha() and not is_english(stem(t.text)) for t in lacking)
+            and self.question.language == "en",
             "lacks_a_phrase_that_was_asked": any(
                 not one.units and one.needed & asked.mask == one.needed for one in self._keywords
             ),

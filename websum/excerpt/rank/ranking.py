@@ -28,6 +28,8 @@ _SURE = 0.8  # From this probability of an answer on, no links are offered.
 _WEAK = 0.5  # Below this probability of an answer, a match is weak.
 # The model is trained on even odds that a page answers. Pages that a caller chose do so this many times as often.
 _CALLERS_ODDS = 4
+# Without keywords a page often answers in other words, which the model cannot see. Its verdict is then at least this.
+_LEAST_WITHOUT_KEYWORDS = 0.3
 _PART_SHARE = 0.3  # What a part's hits count for, beside those of the whole question, which has the parts' words too.
 _SURE_PART = 0.15  # From this probability on, the best hit for a part has a place in any reply.
 _AFTER_A_LOOKUP = 0.05  # The probability that more is wanted once a lookup has given a part of the answer.
@@ -188,8 +190,9 @@ class Ranking:
     def _chances(self) -> Shares:
         """How likely each unit is to be wanted, for the question or for any part of it."""
         whole, *parts = self.verdicts
-        odds = _CALLERS_ODDS * whole.answered
-        belief = _AFTER_A_LOOKUP if self.lookups else odds / (odds + 1 - whole.answered)
+        answered = max(whole.answered, 0 if self.question.keywords else _LEAST_WITHOUT_KEYWORDS)
+        odds = _CALLERS_ODDS * answered
+        belief = _AFTER_A_LOOKUP if self.lookups else odds / (odds + 1 - answered)
         if self.missing.is_decisive:
             belief = min(whole.answered, _WITHOUT_A_NAME if self.missing.has_name else _WITHOUT_A_SUBJECT)
         chances = {unit: belief * share for unit, share in whole.shares.items()}
