@@ -1,6 +1,6 @@
 """Questions that are put to a whole manual, which is served on loopback at the pace of a real host.
 
-    python -m benchmarks.sites [--folder FOLDER] [--start guess] [--keywords none] [-- SERVER COMMAND]
+    python -m benchmarks.sites [--set training_sites] [--start guess] [--keywords none] [-- SERVER COMMAND]
 
 Like `benchmarks.manuals`, the first run downloads Debian's packages. Each question starts with nothing cached.
 """
@@ -22,19 +22,19 @@ from benchmarks.manuals import FOLDER, letters_of, recover, unpacked
 from benchmarks.quality import evidence
 from benchmarks.run import printed
 
-QUESTIONS = Path(__file__).parent / "questions/sites.jsonl"
+QUESTIONS = Path(__file__).parent / "questions"
 PREFIX = "/en/stable/"
 ROUND_TRIP_SECONDS = 0.08
 
 
 @contextlib.contextmanager
-def served(folder):
+def served(folder, round_trip=ROUND_TRIP_SECONDS):
     """Yield the home page's URL, on a port of its own so that nothing is cached, and the paths that are asked for."""
     asked = []
 
     class Handler(QuietHandler):
         def do_GET(self):
-            time.sleep(ROUND_TRIP_SECONDS)
+            time.sleep(round_trip)
             asked.append(path := unquote(urlsplit(self.path).path))
             file = folder / path.removeprefix(PREFIX)
             is_inside = path.startswith(PREFIX) and ".." not in path and "//" not in path
@@ -50,9 +50,9 @@ def served(folder):
         yield origin + PREFIX, asked
 
 
-def questions(downloads):
+def questions(downloads, name):
     """Yield each question with its manual's folder and its evidence, unless that has left the manual."""
-    for row in map(json.loads, QUESTIONS.read_text(encoding="utf-8").splitlines()):
+    for row in map(json.loads, (QUESTIONS / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()):
         package, _, path = row["site"].partition("/")
         folder = unpacked(package, downloads) / "usr/share/doc" / path
         letters = " ".join(letters_of(read(folder / page) or b"") for page in row["pages"])
@@ -71,6 +71,7 @@ def guessed_path(row):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--folder", type=Path, default=FOLDER)
+    parser.add_argument("--set", choices=("sites", "training_sites"), default="sites")
     parser.add_argument("--budget", type=int, default=4096, help="tokens")
     parser.add_argument("--start", choices=("home", "guess"), default="home", help="the URL that is given")
     parser.add_argument("--keywords", choices=("own", "none"), default="own")
@@ -78,11 +79,11 @@ def main():
     options = parser.parse_args()
     tokenizer()
     options.folder.mkdir(parents=True, exist_ok=True)
-    rows, replies, requests = list(questions(options.folder.resolve())), [], []
+    rows, replies, requests = list(questions(options.folder.resolve(), options.set)), [], []
     with Server(Product(options.server, {}), MAX_TOKENS=str(options.budget)) as server:
         for row in rows:
             with served(row["folder"]) as (home, asked):
-                url = home + guessed_path(row) * (options.start == "guess")
+                url = home + (guessed_path(row) if options.start == "guess" else row.get("home", ""))
                 arguments = {"keywords": row["keywords"]} if options.keywords == "own" else {}
                 replies.append(server.wait(server.send_fetch(url, row["question"], **arguments), 120))
                 requests.append(len(asked))

@@ -37,7 +37,7 @@ from websum.excerpt.question import parse_question
 from websum.excerpt.rank import rank
 from websum.excerpt.rank.features import Candidates, pages_columns
 from websum.excerpt.rank.matches import Matches
-from websum.excerpt.rank.model import WEIGHTS_FILE, LinearModel, RankerModel
+from websum.excerpt.rank.model import WEIGHTS_FILE, LinearModel, RankerModel, log_of_sum
 from websum.excerpt.units import layout_of
 
 FOLDS = 5
@@ -204,8 +204,9 @@ def later_examples(rows: Sequence[Row], unit_models: Sequence[LinearModel]) -> d
         if len(rivals) > 1:  # The pages' own verdicts are filled in once the page model is known.
             verdicts = [Example.of(row.name, own.page_columns(shares), []), *examples["page"][first:]]
             examples["verdicts"].append(verdicts)
+            strengths = [log_of_sum(unit_models[row.fold].logits(rival.columns)) for rival in rivals]
             target = [[rival is own for rival in rivals]]
-            examples["pages"].append(Example.of(row.name, pages_columns(rivals, [0] * len(rivals)), target))
+            examples["pages"].append(Example.of(row.name, pages_columns(rivals, [0] * len(rivals), strengths), target))
     for row, other, matches in joined_pairs([row for row in rows if not _is_generic(row)]):
         for asked, part in zip((row, other), parts_of(matches), strict=True):
             judged(row.name, part, asked.name == row.name, MADE_UP_WEIGHT * (1 if asked.name == row.name else 4))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Literal, TypeVar
 
 from websum.core.document import Passage
@@ -168,6 +169,11 @@ def take(items: Iterable[Item], room: int, cost: Callable[[Item], int]) -> list[
             break
         taken.append(item)
     return taken
+
+
+def in_turns(lists: Iterable[Iterable[Item]]) -> Iterator[Item]:
+    """The first item of each list, then the second of each, and so on, so that all have a share of any room."""
+    return (item for turn in zip_longest(*lists) for item in turn if item is not None)
 
 
 def line_cost(line: str) -> int:

@@ -8,7 +8,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import functools
-import itertools
 import re
 import socket
 import ssl
@@ -24,6 +23,7 @@ import httpcore
 import httpx
 import socksio
 
+from websum.core.budget import in_turns
 from websum.core.errors import SettingsError
 from websum.net.addresses import Address, Guard, as_address, is_loopback, is_within
 from websum.net.urls import host_of, port_of
@@ -293,7 +293,7 @@ class Dialer(httpcore.AsyncNetworkBackend):
         self.guard.check_addresses(name, found)
         preferred = [address for address in found if address.version == found[0].version]
         others = [address for address in found if address not in preferred]
-        return list(filter(None, itertools.chain(*itertools.zip_longest(preferred, others))))[:_MAX_ADDRESSES]
+        return list(in_turns([preferred, others]))[:_MAX_ADDRESSES]
 
     async def connect_tcp(
         self,

@@ -8,9 +8,10 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain, takewhile, zip_longest
+from itertools import takewhile
 from typing import TYPE_CHECKING, Literal
 
+from websum.core.budget import in_turns
 from websum.core.document import Passage
 from websum.core.errors import ModelError
 from websum.core.progress import Progress
@@ -204,7 +205,7 @@ class Picking(ChunkLoop):
         yield from self._keyword_ranking.pack(FIRST_CHUNK_TOKENS, _tokens, brief=False)
         rankings = (self._keyword_ranking, self._own_ranking)
         matches = (takewhile(lambda passage: passage.score, ranking.passages) for ranking in rankings)
-        yield from filter(None, chain.from_iterable(zip_longest(*matches)))
+        yield from in_turns(matches)
 
     def _rank_with(self, suggested: str | None) -> Ranking:
         if not suggested or self.request.keywords:

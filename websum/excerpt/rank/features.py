@@ -316,8 +316,8 @@ class Candidates:
         }
 
 
-def pages_columns(pages: Sequence[Candidates], logits: Sequence[float]) -> Columns:
-    """What tells which of several pages answers. `logits` is each page's own verdict, as log-odds."""
+def pages_columns(pages: Sequence[Candidates], logits: Sequence[float], strengths: Sequence[float]) -> Columns:
+    """What tells which of several pages answers. The ranker has given each a verdict and a strength, both as logits."""
     sizes = [len(page.matches.layout.units) for page in pages]
     density, rare_terms, total = [0.0] * len(pages), [0.0] * len(pages), 0.0
     for term, weight in pages[0].matches.question.weights.items():
@@ -332,6 +332,7 @@ def pages_columns(pages: Sequence[Candidates], logits: Sequence[float]) -> Colum
     scale = math.sqrt(total) or 1
     return {
         "own_verdict": list(logits),
+        "strength": list(strengths),
         "density_of_terms": [value / scale for value in density],
         "terms_that_others_lack": [value / scale for value in rare_terms],
         "log_units": [math.log(size) for size in sizes],

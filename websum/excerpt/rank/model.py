@@ -26,11 +26,7 @@ class LinearModel(NamedTuple):
 
     def shares(self, columns: Mapping[str, Sequence[float]]) -> list[float]:
         """For each row, the probability that it is the right one, given that one is."""
-        logits = self.logits(columns)
-        best = max(logits, default=0)
-        odds = [math.exp(logit - best) for logit in logits]
-        total = sum(odds)
-        return [value / total for value in odds]
+        return softmax(self.logits(columns))
 
 
 class RankerModel(NamedTuple):
@@ -46,7 +42,23 @@ class RankerModel(NamedTuple):
 
 @cache
 def trained_model() -> RankerModel:
-    return RankerModel.of(json.loads(files("websum.excerpt.rank").joinpath(WEIGHTS_FILE).read_text(encoding="utf-8")))
+    return RankerModel.of(read_weights("websum.excerpt.rank"))
+
+
+def read_weights(package: str) -> dict[str, dict[str, float]]:
+    """The weights that training wrote into a package, by model and feature."""
+    return dict(json.loads(files(package).joinpath(WEIGHTS_FILE).read_text(encoding="utf-8")))
+
+
+def softmax(logits: Sequence[float]) -> list[float]:
+    total = log_of_sum(logits)
+    return [math.exp(logit - total) for logit in logits]
+
+
+def log_of_sum(logits: Sequence[float]) -> float:
+    """The logit of several alternatives together."""
+    best = max(logits, default=0)
+    return best + math.log(sum([math.exp(logit - best) for logit in logits]) or 1)
 
 
 def probability(logit: float) -> float:

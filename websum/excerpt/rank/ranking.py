@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,7 @@ from websum.excerpt.question import Question, Weights, parse_question
 from websum.excerpt.rank.features import Candidates, pages_columns
 from websum.excerpt.rank.matches import Matches, rows_like
 from websum.excerpt.rank.missing import Missing, better_links, find_missing
-from websum.excerpt.rank.model import RankerModel, probability, trained_model
+from websum.excerpt.rank.model import RankerModel, log_of_sum, probability, softmax, trained_model
 from websum.excerpt.rank.pack import LEAST_CHANCE, Packer, RankedHit
 from websum.excerpt.rank.selection import Cost, Selection
 from websum.runtime.deadline import checkpoint
@@ -35,6 +36,8 @@ _SURE_PART = 0.15  # From this probability on, the best hit for a part has a pla
 _AFTER_A_LOOKUP = 0.05  # The probability that more is wanted once a lookup has given a part of the answer.
 _WITHOUT_A_SUBJECT = 0.05  # The most probability of an answer from pages that lack what the question is about.
 _WITHOUT_A_NAME = 0.01  # The same if that is a name.
+# Where the caller has compared the pages, this is added to each one's verdict so as not to overrule the caller.
+_LEAST_VERDICT = 0.3
 _FULL_REPLY = 20  # How many times more every hit counts for where the reply need not be brief.
 _MOST_UNJUDGED = 2000  # Matching units beyond the model's candidates that keep their BM25 order.
 _NAMES_A_SECTION = 0.8  # The share of a question and of a heading that must be the same for the one to name the other.
@@ -54,6 +57,7 @@ class Judgement:
     text: str
     shares: Shares  # The probability that each unit is the answer, if the pages have one.
     pages_answered: tuple[float, ...]  # For each scope alone, the probability that it has one.
+    strength: float = 0  # The logit of the best page's units together. It compares pages for one question.
 
     @property
     def answered(self) -> float:
@@ -284,33 +288,51 @@ class Ranking:
         return max((self.pages[place].share_held(number) for place, number in units), default=0) + _LINK_MARGIN
 
 
-def rank(scopes: Sequence[Passage], question: str, keywords: str = "", model: RankerModel | None = None) -> Ranking:
+def rank(
+    scopes: Sequence[Passage],
+    question: str,
+    keywords: str = "",
+    model: RankerModel | None = None,
+    page_odds: Sequence[float] = (),
+) -> Ranking:
     """Judge every unit of `scopes` for `question`. Passages keep the link style of their scope.
 
     `keywords` are guesses at the words that the page uses, with commas between. `model` is for cross-validation.
+    A caller that has compared the pages already gives `page_odds`: how likely each is to be the one that answers.
     """
     model = model or trained_model()
     asked = parse_question(question, keywords, scopes[0].document.metadata.language if scopes else "")
     pages = tuple(Matches(scope, asked) for scope in scopes)
     candidates = [Candidates(page) for page in pages]
     looked_up = [look_up(scope, asked.text, asked.keywords) for scope in scopes]
-    verdicts = [_judge(asked.text, candidates, looked_up, model)]
+    verdicts = [_judge(asked.text, candidates, looked_up, model, page_odds)]
     for text in asked.parts if len(asked.parts) > 1 else ():
         part = parse_question(text, "", asked.language)
-        verdicts.append(_judge(text, [Candidates(page, part) for page in pages], looked_up, model))
+        verdicts.append(_judge(text, [Candidates(page, part) for page in pages], looked_up, model, page_odds))
     lookups = tuple(filter(None, looked_up))
     wholes = () if lookups else _find_wholes(candidates, verdicts[0], model)
     return Ranking(asked, pages, tuple(verdicts), lookups, wholes)
 
 
-def _judge(text: str, pages: Sequence[Candidates], lookups: Sequence[Lookup | None], model: RankerModel) -> Judgement:
+def _judge(
+    text: str,
+    pages: Sequence[Candidates],
+    lookups: Sequence[Lookup | None],
+    model: RankerModel,
+    page_odds: Sequence[float],
+) -> Judgement:
     """Each page's units are compared with each other, each page is judged by its best, and then they share."""
     matching = {place: page for place, page in enumerate(pages) if page.numbers}
-    within = {place: model.unit.shares(page.columns) for place, page in matching.items()}
+    unit_logits = {place: model.unit.logits(page.columns) for place, page in matching.items()}
+    within = {place: softmax(logits) for place, logits in unit_logits.items()}
+    strengths = list(map(log_of_sum, unit_logits.values()))
     logits = {place: model.page.logits(page.page_columns(within[place]))[0] for place, page in matching.items()}
-    weights = [1.0]
-    if len(matching) > 1:
-        weights = model.pages.shares(pages_columns(list(matching.values()), list(logits.values())))
+    if page_odds:  # The pages' own verdicts tell which of them answers this part of the question.
+        weights = softmax([math.log(page_odds[at] * (probability(logits[at]) + _LEAST_VERDICT)) for at in matching])
+    elif len(matching) > 1:
+        weights = model.pages.shares(pages_columns(list(matching.values()), list(logits.values()), strengths))
+    else:
+        weights = [1.0]
     shares: Shares = {}
     for (place, page), weight in zip(matching.items(), weights, strict=False):
         checkpoint()
@@ -320,7 +342,7 @@ def _judge(text: str, pages: Sequence[Candidates], lookups: Sequence[Lookup | No
         shares |= {(place, number): weight * share for number, share in zip(page.numbers, within[place], strict=True)}
     answered = [probability(logits[place]) if place in logits else 0.0 for place in range(len(pages))]
     is_looked_up = (bool(lookup and lookup.is_complete) for lookup in lookups)
-    return Judgement(text, shares, tuple(map(max, answered, map(float, is_looked_up))))
+    return Judgement(text, shares, tuple(map(max, answered, map(float, is_looked_up))), max(strengths, default=0))
 
 
 def _find_wholes(pages: Sequence[Candidates], verdict: Judgement, model: RankerModel) -> tuple[RankedHit, ...]:

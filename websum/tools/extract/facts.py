@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, zip_longest
 from typing import Any, TypeAlias
+
+from websum.core.budget import in_turns
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -69,7 +70,7 @@ def most_needed_first(tree: Tree) -> list[list[Fact]]:
             singles.append(tree)
 
     sort_out(tree)
-    items = filter(None, chain.from_iterable(zip_longest(*lists)))
+    items = filter(None, in_turns(lists))
     return [*([fact] for fact in sorted(singles, key=lambda fact: len(str(fact.value)))), *items]
 
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from itertools import chain, zip_longest
 
-from websum.core.budget import line_cost
+from websum.core.budget import in_turns, line_cost
 from websum.core.document import Passage, View
 from websum.core.errors import WebsumError
 from websum.core.render import clip
@@ -113,7 +112,7 @@ def _places_in_turn(page: Page, each_text: list[TextMatches], links: LinkStyle) 
 
     A call with `start` goes in the page's order, so that following the next calls always comes to an end.
     """
-    in_turn = list(filter(None, chain.from_iterable(zip_longest(*(matches.spans for matches in each_text)))))
+    in_turn = list(in_turns(matches.spans for matches in each_text))
     places, taken = [], set[int]()
     for first, last in sorted(in_turn) if page.arguments.start else in_turn:
         if fresh := sorted(set(range(first, last + 1)) - taken):

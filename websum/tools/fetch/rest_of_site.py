@@ -11,10 +11,9 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, zip_longest
 from urllib.parse import urljoin, urlsplit
 
-from websum.core.budget import Budget
+from websum.core.budget import Budget, in_turns
 from websum.core.document import Document, Passage
 from websum.core.errors import WebsumError
 from websum.core.refs import is_ref
@@ -35,7 +34,7 @@ from websum.tools.fetch.arguments import FetchArguments
 from websum.tools.fetch.find import quoted
 from websum.tools.fetch.page import Composer, Page
 from websum.tools.site.findings import findings_of, lead_line, write_not_found
-from websum.tools.site.goals import QuestionGoal, TextsGoal, is_entry_page, is_list_of_links
+from websum.tools.site.goals import QuestionGoal, TextsGoal, is_entry_page, is_list_of_links, is_met_by
 from websum.tools.site.ordering import url_words
 from websum.tools.site.scope import SiteScope, safe_url
 from websum.tools.site.search import SiteSearch
@@ -66,7 +65,7 @@ async def answer_from_rest_of_site(call: Call, page: Page, ranking: Ranking) -> 
     if not (is_starting_point or missing_names):
         return None  # An ordinary page that has all that is asked about.
     goal = QuestionGoal(arguments.context, arguments.keywords)
-    is_answered = min(await in_thread(goal.chances, document)) >= _ANSWERED and not ranking.missing.is_decisive
+    is_answered = await in_thread(is_met_by, goal, document, _ANSWERED) and not ranking.missing.is_decisive
     if is_answered and not arguments.follow:
         return None
     if (question.wants_links or question.shape == "every") and not ranking.is_weak and is_list_of_links(document):
@@ -90,7 +89,7 @@ async def find_on_rest_of_site(call: Call, page: Page) -> Composer | None:
     if not (_is_whole_web_page(call, page) and await _is_starting_point(page)):
         return None
     goal = TextsGoal(texts_in(arguments.find))
-    if all(await in_thread(goal.chances, document)) and not arguments.follow:
+    if await in_thread(is_met_by, goal, document, 1) and not arguments.follow:
         return None
     visit = _visit(call, arguments, document.url, page.reading.attempts)
     search, package = SiteSearch(visit, goal, follows_docs_host=True), declared_docs(document)
@@ -282,16 +281,16 @@ async def _matches(search: SiteSearch, texts: Sequence[str], page: Page) -> Comp
     """For each text, its first places on the page that has it and that the indexes promise most of."""
     places, counts, lacking = [], [], []
     for part, text in enumerate(texts):
-        having = sorted((found for found in search.pages if found.chances[part]), key=lambda found: -found.worth(part))
+        having = [found for found in search.pages if found.verdicts[part].chance]
         if not having:
             lacking.append(quoted(text))
             continue
-        document = having[0].document
+        document = max(having, key=lambda found: found.verdicts[part].worth).document
         matches = await in_thread(find_texts, document, text, 1, len(document.blocks))
         spans = [span for found in matches.values() if found for span in found.spans]
         places.append([replace(document.span(*span), links="strip") for span in spans[:_MATCHES_PER_TEXT]])
         counts.append(f"{quoted(text)} is on {plural(len(having), 'page')}")
-    in_turn = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*places))))
+    in_turn = dict.fromkeys(in_turns(places))
     leads = await search.leads() if lacking else []
 
     def write(reply: Reply) -> None:

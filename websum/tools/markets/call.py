@@ -9,10 +9,9 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import partial
-from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
-from websum.core.budget import line_cost
+from websum.core.budget import in_turns, line_cost
 from websum.core.document import Passage
 from websum.core.errors import DownloadError, RefusedError, WebsumError
 from websum.core.render import as_json
@@ -221,7 +220,7 @@ class MarketCall:
         """Return `base` with as many rows as fit, and then excerpts. The text and `data` hold the same rows."""
         # Sections take turns, so that a tight budget keeps the first rows of each.
         numbered = ([(index, row) for row in section.rows] for index, section in enumerate(sections))
-        turns = [turn for turns in zip_longest(*numbered) for turn in turns if turn]
+        turns = list(in_turns(numbered))
 
         def cost(turn: tuple[int, Row]) -> int:
             return line_cost(turn[1].line if self.budget.structured == "off" else as_json(turn[1]))

@@ -7,12 +7,12 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, takewhile, zip_longest
+from itertools import islice, takewhile
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
-from websum.core.budget import Budget
+from websum.core.budget import Budget, in_turns
 from websum.core.document import Passage
 from websum.core.download import Download
 from websum.core.render import clip, one_line
@@ -147,7 +147,7 @@ async def _pages_behind_lists(inquiry: Inquiry, count: int) -> list[Hit]:
     until = (time.monotonic() + inquiry.until) / 2  # The other half is for reading them.
     each_list = await asyncio.gather(*map(behind, inquiry.pages))
     admits = inquiry.filters.under(inquiry.call.settings).admits
-    return [hit for hit in chain.from_iterable(zip_longest(*each_list)) if hit and admits(hit.url)]
+    return [hit for hit in in_turns(each_list) if admits(hit.url)]
 
 
 @dataclass(frozen=True)

@@ -246,7 +246,7 @@ class Crawler:
         failed = {failure.lead for failure in record.failures}
         unread = {key: link for key, link in self._reading.values() if key not in self._refs and link not in failed}
         record.waiting, record.updated = [*unread.values(), *self.frontier.links()], time.time()
-        chances = {page.document.ref: max(page.chances) for page in self.search.pages} if self.search else {}
+        chances = {page.document.ref: page.chance for page in self.search.pages} if self.search else {}
         record.pages = [page._replace(relevance=round(chances.get(page.ref, 0), 3)) for page in record.pages]
         record.traps = sorted(self._traps.closed)
         depths = {} if record.state == "complete" else self.frontier.depths

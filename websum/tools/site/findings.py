@@ -13,6 +13,7 @@ from websum.core.render import NOT_ON_SITE, clip, one_line
 from websum.core.reply import Reply, source_cost
 from websum.core.result import Source
 from websum.excerpt.choice import Choice
+from websum.excerpt.rank import rank
 from websum.runtime.deadline import in_thread
 from websum.text.links import LinkStyle
 from websum.text.plural import plural
@@ -100,14 +101,13 @@ async def findings_of(
     # Where the site lacks the very name from code that a part asks about, no passage can be about it.
     absent = {word.casefold() for word in lacking}
     parts = [number for number, part in enumerate(goal.parts) if absent.isdisjoint(part.names)]
-    documents = [page.document for page in search.shortlist(parts) if page.document is not without]
+    odds = {page.document: odds for page, odds in search.shortlist(parts).items() if page.document is not without}
     links = links or ("inline" if goal.question.wants_links else "strip")
     choice = None
-    if scopes := [replace(document.whole(), links=links) for document in documents]:
-        choice = await call.services.excerpter.choose(
-            scopes,
-            goal.text,
-            keywords=goal.keywords or _UPGRADE_KEYWORDS * bool(search.releases),
+    if scopes := [replace(document.whole(), links=links) for document in odds]:
+        keywords = goal.keywords or _UPGRADE_KEYWORDS * bool(search.releases)
+        choice = await call.services.excerpter.improve(
+            await in_thread(rank, scopes, goal.text, keywords, page_odds=[*odds.values()]),
             budget=budget.limit,
             deadline=deadline,
             progress=call.progress,

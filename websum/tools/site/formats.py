@@ -10,11 +10,11 @@ import html
 import io
 import json
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
@@ -239,7 +239,7 @@ def _json_in_script(file: Download) -> Any:
     """The value that a script hands to its page, as in `Search.setIndex({...})` or `JSON.parse('{...}')`."""
     text = file.body.decode("utf-8-sig", errors="replace")
     if (quoted := text.find("JSON.parse('", 0, 200)) >= 0:
-        text = re.sub(r"\\([\\'])", r"\1", text[quoted:])
+        text = re.sub(r"\\([\\'\n])", r"\1", text[quoted:])
     text = text[re.match(r"[^\[{]*", text).end() :]  # type: ignore[union-attr]  # The pattern matches any text.
     if text[1:2].isalpha():  # Before version 5, Sphinx left the quotes off its keys.
         text = _BARE_KEY.sub(lambda found: f'"{found[1]}":' if found[1] else found[0], text)
@@ -336,6 +336,59 @@ def _read_doxygen(file: Download) -> IndexFile:
             owner = html.unescape(place[3]).partition("(")[0].removesuffix(f"::{name}")
             found.entries.append(_entry(place[2], f"{owner}::{name}" if owner not in ("", name) else name))
     return found
+
+
+# What rustdoc calls its kinds of item in file names, in the order of their numbers. Rust 1.76 changed the order.
+_RUST_ITEMS = (
+    "keyword primitive mod externcrate import struct enum fn type static trait impl tymethod method structfield "
+    "variant macro associatedtype constant associatedconstant union foreigntype existential attr derive traitalias"
+)
+_OLDER_RUST_ITEMS = (
+    "mod externcrate import struct enum fn type static trait impl tymethod method structfield variant macro primitive "
+    "associatedtype constant associatedconstant union foreigntype keyword existential attr derive traitalias"
+)
+_MOST_RUST_NAMESAKES = 40  # A method that more types have, such as `fmt` or `into`, tells none from another.
+
+
+def _read_rustdoc(file: Download) -> IndexFile:
+    """rustdoc's `search-index.js`, as Rust 1.52 to 1.90 write it. For each crate it has lists with a place per item.
+
+    These are the items' kinds `t`, names `n`, modules `q`, descriptions `d`, and owners `i` among the types `p`. An
+    empty name or module repeats the one before.
+    """
+    crates, found = _json_in_script(file), IndexFile()
+    kinds = (_OLDER_RUST_ITEMS if isinstance(crates, dict) else _RUST_ITEMS).split()
+    for crate in reversed(dict(crates).values()):  # `std` comes last, and must not be lost to the limit on entries.
+        checkpoint()
+        modules = dict(crate["q"] if isinstance(crate["t"], str) else enumerate(crate["q"]))
+        owners = _rust_numbers(crate["i"]) if isinstance(crate["i"], str) else crate["i"]
+        names = list(accumulate(crate["n"], lambda before, name: name or before))
+        uses, module = Counter(names), ""
+        for place, (name, number, owner) in enumerate(zip(names, crate["t"], owners, strict=True)):
+            module = modules.get(place) or module
+            folder, kind = module.replace("::", "/"), kinds[ord(number) - 65 if isinstance(number, str) else number]
+            about = _without_tags(crate["d"][place]) if "d" in crate else ""
+            if not owner:
+                page = f"{name}/index" if kind == "mod" else f"{kind}.{name}"
+                found.entries += [_entry(f"{folder}/{page}.html", f"{module}::{name}", about)] * (kind != "import")
+            elif uses[name] <= _MOST_RUST_NAMESAKES:
+                owner_kind, owner_name = crate["p"][owner - 1][:2]
+                target = f"{folder}/{kinds[owner_kind]}.{owner_name}.html#{kind}.{name}"
+                found.entries.append(_entry(target, f"{owner_name}::{name}", about))
+    return found
+
+
+def _rust_numbers(packed: str) -> Iterator[int]:
+    """Each number is twice its value in hexadecimal, a letter a digit. The digits 0 to ? repeat a recent one."""
+    recent: deque[int] = deque(maxlen=16)
+    for letters in re.findall(r"[0-?]|[@-O]*[`-o]", packed):
+        if letters == "`":
+            yield 0
+        elif letters < "@":
+            yield recent[ord(letters) - ord("0")]
+        else:
+            recent.appendleft(int("".join(f"{ord(letter) & 15:x}" for letter in letters), 16) // 2)
+            yield recent[0]
 
 
 def _without_tags(text: str) -> str:
@@ -436,9 +489,16 @@ KINDS = (
     IndexKind(
         OWN_INDEX, 0, _read_javadoc, f'pathtoroot = "{_ROOT}"', ("{}type-search-index.js", "{}member-search-index.js")
     ),
-    # The search data of rustdoc changes its form every few releases, and its list of all items does not.
+    # rustdoc's list of all items is small, and lacks methods. Its search data has them, until Rust 1.91 made it binary.
     IndexKind(
         OWN_INDEX, 0, _read_page, rf'data-root-path="{_ROOT}"[^<>]*? data-current-crate="(\w+)"', ("{}{}/all.html",)
+    ),
+    IndexKind(
+        OWN_INDEX,
+        1,
+        _read_rustdoc,
+        rf'data-root-path="{_ROOT}"[^<>]*? data-resource-suffix="([\w.-]*)"(?![^<>]*stringdex)',
+        ("{}search-index{}.js",),
     ),
     DOXYGEN,
     # Doxygen's menus are drawn by scripts, so its pages do not link to these lists.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -11,19 +12,28 @@ from websum.core.document import Document, Passage
 from websum.excerpt.lookup.exact_text import find_texts
 from websum.excerpt.question import parse_question
 from websum.excerpt.rank import rank
+from websum.excerpt.rank.model import Columns, probability
 from websum.text.links import inline_links
 from websum.text.versions import range_asked
 from websum.text.words import terms
-from websum.tools.site.ordering import IndexClues, clues_for, identifiers
+from websum.tools.site.ordering import IndexClues, clues_for, identifiers, site_model
 from websum.tools.site.scope import is_edition
 
 _ONLY_POINTS = 0.3  # What a page's chance still counts for when its best passage only links to another page,
 _LACKS_NAME = 0.1  # and when it lacks a name from code that is asked about.
+_SUREST = 0.999  # A probability is kept this far from certainty, whose logit has no bound.
 _SHORT_QUESTION = 10  # Terms. A longer one describes the asker's own things, whose names no site has.
 _UPGRADE_WORDS = "release notes, changelog, upgrading, migration"
 _ABOUT_UPGRADING = re.compile(r"upgrad|updat|migrat|chang|break|releas|\bnew\b|\bmov|\bport", re.IGNORECASE)
 _OPENS_QUESTION = re.compile(r"(?i)(?:\w+ )?(?:what|which|how|why|when|where|who|is|are|does|do|can)\b")
 _REFERS_BACK = re.compile(r"(?i)\b(?:its?|they|them|their|this|these|instead|differs?|then)\b")
+
+
+class PageVerdict(NamedTuple):
+    """How likely one page is to meet one part of a goal."""
+
+    chance: float  # By its text alone.
+    worth: float  # By that, and by how the indexes rank it among the site's pages.
 
 
 class Goal(Protocol):
@@ -32,8 +42,12 @@ class Goal(Protocol):
     text: str
     clues: Sequence[IndexClues]  # For each part.
 
-    def chances(self, document: Document) -> Sequence[float]:
-        """For each part, the probability that this page meets it."""
+    def judge(self, document: Document, part: int, prior: float) -> PageVerdict:
+        """`prior` is the page's chance before it was read."""
+
+
+def is_met_by(goal: Goal, document: Document, least_chance: float) -> bool:
+    return all(goal.judge(document, part, 1).chance >= least_chance for part in range(len(goal.clues)))
 
 
 class QuestionPart(NamedTuple):
@@ -88,13 +102,23 @@ class QuestionGoal:
         names = [n for n in last_steps if (n in self.keywords.casefold() if self.keywords else is_short)]
         return QuestionPart(text, ", ".join(keywords), [name for name in names if " " not in name])
 
-    def chances(self, document: Document) -> Sequence[float]:
-        return [self._chance(part, document) for part in self.parts]
+    def judge(self, document: Document, part: int, prior: float) -> PageVerdict:
+        chance, columns = self.chance_and_columns(document, part, prior)
+        return PageVerdict(chance, probability(site_model().read.logits(columns)[0]) if chance else 0)
 
-    def _chance(self, part: QuestionPart, document: Document) -> float:
-        ranking = rank([document.whole()], part.text, part.keywords)
+    def chance_and_columns(self, document: Document, part: int, prior: float) -> tuple[float, Columns]:
+        """The chance that a page answers by its text alone, and the features that its worth follows from."""
+        text, keywords, names = self.parts[part]
+        ranking = rank([document.whole()], text, keywords)
         chance = ranking.answered * (_ONLY_POINTS if any(map(_only_points, ranking.hits()[:1])) else 1)
-        return chance * (_LACKS_NAME if names_not_in(document, part.names) else 1)
+        chance *= _LACKS_NAME if names_not_in(document, names) else 1
+        bounded = min(max(chance, 1 - _SUREST), _SUREST)
+        return chance, {
+            "log_prior": [math.log(prior + 1 - _SUREST)],
+            "verdict": [math.log(bounded / (1 - bounded))],
+            "strength": [ranking.verdicts[0].strength],
+            "has_keywords": [bool(keywords)],
+        }
 
 
 class TextsGoal:
@@ -104,8 +128,10 @@ class TextsGoal:
         self.texts, self.text = texts, " ".join(texts)
         self.clues: Sequence[IndexClues] = [clues_for(text) for text in texts]
 
-    def chances(self, document: Document) -> Sequence[float]:
-        return [any(find_texts(document, text, 1, len(document.blocks)).values()) for text in self.texts]
+    def judge(self, document: Document, part: int, prior: float) -> PageVerdict:
+        """Every page that has the text meets the goal, and the indexes only choose among them."""
+        has_it = any(find_texts(document, self.texts[part], 1, len(document.blocks)).values())
+        return PageVerdict(has_it, has_it * (_SUREST + (1 - _SUREST) * prior))
 
 
 def names_not_in(document: Document, names: Sequence[str]) -> list[str]:

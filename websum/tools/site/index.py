@@ -13,6 +13,7 @@ from urllib.parse import urljoin, urlsplit
 from websum.core.download import Download
 from websum.core.errors import RefusedError, WebsumError
 from websum.excerpt.rank import rank_texts
+from websum.excerpt.rank.model import Columns
 from websum.net.secrets import without_credentials
 from websum.net.urls import host_in, owner_domain, page_key
 from websum.reader.reader import Reading
@@ -31,7 +32,7 @@ from websum.tools.site.formats import (
     IndexLink,
     read_index,
 )
-from websum.tools.site.ordering import IndexClues, LikelyPage, PageOrder, SearchableIndex, url_words
+from websum.tools.site.ordering import IndexClues, LikelyPage, PageOrder, SearchableIndex, site_model, url_words
 from websum.tools.site.scope import safe_url
 from websum.tools.site.visit import SiteVisit, all_at_once
 
@@ -42,23 +43,15 @@ _MOST_LETTERS = 3  # Of an index that is split by letter.
 _KEPT_BYTES = 64 << 20
 _MOST_ABSENT = 2000
 _FULL_INDEX_ENTRIES = 500  # A site with an index this large has little to add in its sitemap.
-_MOST_COMPARED = 60  # Pages whose scores are adjusted by what their URLs say.
+_MOST_COMPARED = 60  # So many pages, the best by their words, are also judged by what their URLs say.
 
-# What a page's score is multiplied by, for what its URL says.
-_SIDE_EDITION = 0.5  # A translation or an old version.
-_OLD_NEWS = 0.7  # Release notes, when the question is not about a change.
-_FOLDER_UP = 0.9  # For each folder that a page lies outside the start's.
 # Pages that mention everything and explain little: source listings, cross-references, and a manual on one page.
 _LISTS_EVERYTHING = re.compile(
     r"/(?:_modules|_sources|class-use|src|src-html)/|(?:_source|-members|package-use|package-tree|/(?:all|print|search"
     r"|genindex[\w-]*|py-modindex|index-all|allclasses[\w-]*|overview-tree|serialized-form|constant-values))"
     r"(?:\.html|/)?$|/llms-full\.txt$|\.(?:py|[jt]sx?|go|rs|java|[ch]|cpp|rb)$"
 )
-_LISTING_SHARE = 0.2
 RELEASE_NOTES = re.compile(r"release|change-?log|changes|what-?s-?new|/news\b|history|upgrad|migrat|new_features", re.I)
-ASKS_ABOUT_CHANGE = re.compile(
-    r"\b(?:version|releas|chang|deprecat|upgrad|migrat|since|remov|renam|added|introduc|no longer|new in|\d+\.\d)", re.I
-)
 
 
 class KeptIndexes:
@@ -169,29 +162,34 @@ class SiteIndex:
         self._visit.scope.land_on(urljoin(file.url, "/"))
         await self._take_in(SITEMAP, file)
 
-    async def likely_pages(
-        self, clues: IndexClues, count: int, *, without: Iterable[str] = (), question: str = ""
-    ) -> list[LikelyPage]:
-        """The best pages of the site for `clues`, less those whose page keys are given. Their URLs can be asked for."""
-        return await in_thread(self._likely_pages, clues, count, set(without), question)
+    async def likely_pages(self, clues: IndexClues, count: int = _MOST_COMPARED) -> list[LikelyPage]:
+        """The site's best pages for `clues`, each with its prior. Their URLs can be asked for."""
+        pages, columns = await in_thread(self.candidates, clues, max(count, _MOST_COMPARED))
+        priors = site_model().unread.shares(columns)
+        likely = [page._replace(prior=prior) for page, prior in zip(pages, priors, strict=True)]
+        return sorted(likely, key=lambda page: -page.prior)[:count]
 
-    def _likely_pages(self, clues: IndexClues, count: int, seen: set[str], question: str) -> list[LikelyPage]:
-        likely: list[LikelyPage] = []
-        lists = {page_key(index.url) for index in self.indexes if index.kind is LINKED_INDEX and index.only_points_away}
-        wants_changes = bool(ASKS_ABOUT_CHANGE.search(question))
-        for page in self.order.best_first(clues):
+    def candidates(self, clues: IndexClues, count: int = _MOST_COMPARED) -> tuple[list[LikelyPage], Columns]:
+        """The pages of the site whose words match best, and their features."""
+        matching, columns = self.order.columns(clues)
+        logits, chosen, scope = site_model().unread.logits(columns), dict[str, tuple[int, str]](), self._visit.scope
+        for row in sorted(range(len(matching)), key=lambda row: -logits[row]):
             checkpoint()
-            if (url := self.page_url(page.entry.page)) and (key := page_key(url)) not in seen:
-                seen.add(key)
-                path = urlsplit(url).path
-                share = _FOLDER_UP ** self._visit.scope.distance(url)
-                share *= _SIDE_EDITION if self._visit.scope.is_side_edition(url) else 1
-                share *= _LISTING_SHARE if key in lists or _LISTS_EVERYTHING.search(path) else 1
-                share *= _OLD_NEWS if RELEASE_NOTES.search(path) and not wants_changes else 1
-                likely.append(LikelyPage(page.entry._replace(page=url), page.score * share, page.is_named))
-                if len(likely) >= max(count, _MOST_COMPARED):
-                    break
-        return sorted(likely, key=lambda page: -page.score)[:count]
+            if len(chosen) == count:
+                break
+            if url := self.page_url(matching[row].entry.page):
+                chosen.setdefault(page_key(url), (row, url))
+        lists = {page_key(index.url) for index in self.indexes if index.kind is LINKED_INDEX and index.only_points_away}
+        pages = [matching[row]._replace(entry=matching[row].entry._replace(page=url)) for row, url in chosen.values()]
+        paths = [urlsplit(page.entry.page).path for page in pages]
+        return pages, {name: [column[row] for row, _ in chosen.values()] for name, column in columns.items()} | {
+            "is_list_or_side_edition": [
+                key in lists or bool(_LISTS_EVERYTHING.search(path)) or scope.is_side_edition(url)
+                for (key, (_, url)), path in zip(chosen.items(), paths, strict=True)
+            ],
+            "is_old_news": [not clues.is_about_change and bool(RELEASE_NOTES.search(path)) for path in paths],
+            "folders_up": [scope.distance(page.entry.page) for page in pages],
+        }
 
     def listed_pages(self) -> list[str]:
         """Every URL in the indexes, in their order. It may be of another site."""

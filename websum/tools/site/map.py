@@ -37,7 +37,7 @@ _KEPT_MAPS = 8
 _KEPT_SECONDS = 900
 _LABEL_CHARACTERS = 80
 _BEST_SHOWN = 20  # With a context and no limit.
-_SHARE_OF_BEST = 0.35  # A URL that scores less has only some common word of the context.
+_SHARE_OF_BEST = 0.01  # A URL that is less likely than this share of the best has only some common word of the context.
 _AROUND_THE_LIST = 500  # Tokens, generously, for the fence and the notes.
 _SITEMAP_NAME = re.compile(r"sitemap[^/]*\.(?:xml|txt)$|\.xml\.gz$", re.IGNORECASE)
 _SOURCES = (LLMS_TXT.name, PAGE.name, OWN_INDEX, SITEMAP.name)  # What a site chose to point at comes first.
@@ -137,8 +137,8 @@ class Mapper:
     async def _matching(self) -> list[Link]:
         """The pages that match the context, best first, each with the fragment of its best entry."""
         args = self._args
-        likely = await self._index.likely_pages(self._clues, min(args.limit, MAX_URLS), question=args.context)
-        entries = (page.entry for page in likely if page.score > _SHARE_OF_BEST * likely[0].score)
+        likely = await self._index.likely_pages(self._clues, min(args.limit, MAX_URLS))
+        entries = (page.entry for page in likely if page.prior > _SHARE_OF_BEST * likely[0].prior)
         return [Link(entry.url, entry.name) for entry in entries]
 
     def _all_links(self, matching: list[Link]) -> tuple[list[Link], list[str], bool]:

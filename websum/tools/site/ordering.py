@@ -1,6 +1,6 @@
-"""Ordering a site's pages by how likely each is to answer, from what its indexes and links say about them.
+"""What a site's indexes and links say about each page, as features for the model that orders the pages.
 
-A page scores for its one best entry, and for having the question's words anywhere in its entries or its text.
+`training/site.py` writes the weights of that model, and of the one that judges a page once it has been read.
 """
 
 from __future__ import annotations
@@ -10,8 +10,6 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from itertools import chain
-from operator import itemgetter
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -19,40 +17,50 @@ import snowballstemmer
 
 from websum.excerpt.question import Term, Weights, parse_question
 from websum.excerpt.rank.index import TextIndex, relatives, saturate, specificity
+from websum.excerpt.rank.model import Columns, LinearModel, read_weights
 from websum.runtime.deadline import checkpoint
 from websum.text.words import stem
 from websum.tools.site.formats import IndexEntry, IndexFile, IndexKind, as_list
 
-# What a word counts for, beside 1 for a word of the question. Doubling or halving any of these changes little.
-_KEYWORD = 1.1
-_RELATED_WORD = 0.3  # Of like meaning to a word of the question. They stand in for keywords when none are given.
-# What a place counts for, beside 1 for an entry's name.
-_IN_ABOUT = 0.8
-_IN_URL = 0.8
-_ANYWHERE_IN_PAGE = 0.7
-_NAME_IN_PAGE = 2.0  # Times that, for a name from code in the question, which says more than the words that make it up.
-_IN_ENTRY_AND_URL = 0.3  # A word that the URL has already says little more in an entry.
-# An entry whose whole name is sought scores so many times its words again.
+_KEYWORD = 1.1  # What a keyword counts for, beside 1 for a word of the question.
+_IN_ABOUT = 0.8  # What a word counts for in the text around an entry, beside 1 in its name.
+_NAME_IN_PAGE = 2.0  # A name from code says so many times more than a word, when a page has it.
+# What it counts for if an entry's whole name is sought.
 _ASKED_NAME = 2.0  # A name from code in the question.
 _GUESSED_NAME = 1.5  # One in the keywords.
 _OWNER_NAME = 1.2  # `Vec`, for `Vec::push`.
 _WHOLE_KEYWORD = 1.0
 _PLAIN_WORD = 0.5
 _END_OF_NAME = 0.8  # Of that, if only the end of the entry's name is sought.
-_MOST_NAMES_COMPARED = 5000  # Those of the best entries.
+_MOST_RELATIVES = 8  # So many words of like meaning are looked for with each word of the question.
+_MOST_NAMES_COMPARED = 2000  # Those of the best entries.
 _CHARACTERS_A_WORD = 12  # Roughly, for each different word of a text.
 _SMALLEST_SITE = 20  # Pages. On a smaller site, a word would seem common by chance.
 _IDENTIFIER = re.compile(
     r"`([^`]+)`|(?<![\w.-])(--\w[\w-]*|\w+(?=\(\))|\w*(?:[a-z][A-Z]|_|\w\w(?:\.|::)[^\W\d]\w)[\w.:]*)"
 )
+_ASKS_ABOUT_CHANGE = re.compile(
+    r"\b(?:version|releas|chang|deprecat|upgrad|migrat|since|remov|renam|added|introduc|no longer|new in|\d+\.\d)", re.I
+)
 _BETWEEN_URL_WORDS = re.compile(r"\.(?:html?|php|aspx?|mdx?|rst)\b|\bindex\.|[/+=&?.-]")
 
 
+class SiteModel(NamedTuple):
+    unread: LinearModel  # Which page answers, from what the indexes say.
+    read: LinearModel  # Whether a page answers, from that and from its text.
+
+
+@cache
+def site_model() -> SiteModel:
+    weights = read_weights("websum.tools.site")
+    return SiteModel(*(LinearModel(weights[name]) for name in SiteModel._fields))
+
+
 class LikelyPage(NamedTuple):
-    """A page with its score for some clues."""
+    """A page that some clues point to."""
 
     entry: IndexEntry  # The page's best.
-    score: float
+    prior: float = 0  # The probability that it is the one, before it is read.
     is_named: bool = False  # The entry has the very name that is sought, so the page defines it.
 
 
@@ -61,8 +69,10 @@ class IndexClues:
     """What to look for in the indexes: weighted words, and whole names."""
 
     weights: dict[Term, float]
-    names: dict[str, float]  # An entry with one of these very names scores so many times its words again.
+    names: dict[str, float]  # What it counts for if an entry has one of these very names.
+    related: dict[Term, dict[Term, float]]  # For words of the question, the stems of like meaning with their likeness.
     language: str
+    is_about_change: bool  # Release notes may answer.
 
 
 def clues_for(question: str, keywords: str = "") -> IndexClues:
@@ -82,10 +92,11 @@ def clues_for(question: str, keywords: str = "") -> IndexClues:
     add(asked.weights, 1)
     for keyword in asked.keyword_weights:
         add(keyword, _KEYWORD / math.sqrt(sum(keyword.values())))
-    for term in asked.weights if asked.language == "en" and not keywords else ():
-        for other, likeness in relatives(stem(term.text)).items():
-            if other not in spelling:
-                weights[Term(other, "stem")] = _RELATED_WORD * likeness * weights[spelling.get(stem(term.text), term)]
+    related = {}
+    for root in (stem(term.text) for term in asked.weights if term.kind == "word" and asked.language == "en"):
+        if root in spelling:
+            others = [(Term(other, "stem"), like) for other, like in relatives(root).items() if other not in spelling]
+            related[spelling[root]] = dict(others[:_MOST_RELATIVES])
 
     plain_words = {_bare(term.text) for term in asked.weights}
     names = dict.fromkeys(plain_words, _PLAIN_WORD)
@@ -94,7 +105,7 @@ def clues_for(question: str, keywords: str = "") -> IndexClues:
     names |= dict.fromkeys(owners, _OWNER_NAME)
     names |= dict.fromkeys(identifiers(keywords), _GUESSED_NAME)
     names |= dict.fromkeys([_bare(question), *identifiers(question)], _ASKED_NAME)
-    return IndexClues({term: weight for term, weight in weights.items() if weight}, names, asked.language)
+    return IndexClues(dict(weights), names, related, asked.language, bool(_ASKS_ABOUT_CHANGE.search(question)))
 
 
 def identifiers(text: str) -> list[str]:
@@ -128,7 +139,7 @@ class SearchableIndex:
         entries = file.entries
         self._names = TextIndex((entry.name for entry in entries), has_links=False)
         self._abouts = TextIndex((entry.about for entry in entries), has_links=False)
-        # How much is known of each page. The more, the likelier it is to have a word by chance.
+        # How much is known of each page. A page with many entries is a reference, and likelier to have any answer.
         self.sizes: Counter[str] = Counter()
         for entry in entries:
             self.sizes[entry.page] += 1 + (len(entry.name) + len(entry.about)) // _CHARACTERS_A_WORD
@@ -169,7 +180,7 @@ class SearchableIndex:
                 found.entries[number] = max(strength, found.entries.get(number, 0))
                 found.pages[entries[number].page] = max(found.pages.get(entries[number].page, 0), min(uses, 1))
         in_urls = self._urls.count([term], language)[term] if entries else {}
-        found.urls = {self._pages[number]: _IN_URL * min(uses, 1) for number, uses in in_urls.items()}
+        found.urls = {self._pages[number]: min(uses, 1) for number, uses in in_urls.items()}
         found.pages |= dict.fromkeys(found.urls, 1)
         for spelling in _sphinx_spellings(term, language) if self.file.pages_by_stem else ():
             found.pages |= {entries[number].page: 1 for number in as_list(self.file.pages_by_stem.get(spelling, []))}
@@ -185,7 +196,7 @@ def _sphinx_spellings(term: Term, language: str) -> set[str]:
 
 
 class PageOrder:
-    """Scores pages by all the indexes that one call has read."""
+    """All the indexes that one call has read."""
 
     def __init__(self) -> None:
         self.indexes: list[SearchableIndex] = []
@@ -199,48 +210,77 @@ class PageOrder:
         """Whether any index has a name from code, spelt just so."""
         return any(index.has_name(name) for index in self.indexes)
 
-    def best_first(self, clues: IndexClues) -> list[LikelyPage]:
-        """Every page that matches at all, on the site or not."""
-        indexes, sizes = tuple(self.indexes), Counter[str]()
-        for index in indexes:
+    def columns(self, clues: IndexClues) -> tuple[list[LikelyPage], Columns]:
+        """Every page that matches at all, on the site or not, and its features. The priors are left to the model."""
+        sizes = Counter[str]()
+        for index in self.indexes:
             sizes |= index.sizes
-        usual_size = sizes.total() / max(len(sizes), 1)
-        anywhere: defaultdict[str, float] = defaultdict(float)
-        in_url: defaultdict[str, float] = defaultdict(float)
-        in_entry: defaultdict[tuple[SearchableIndex, int], float] = defaultdict(float)
+        in_page, share_held, in_url, in_related = (defaultdict[str, float](float) for _ in range(4))
+        in_entry, share_in_entry = (defaultdict[tuple[SearchableIndex, int], float](float) for _ in range(2))
+        total_weight, attainable = sum(clues.weights.values()), 0.0
         for term, weight in clues.weights.items():
-            checkpoint()
-            matches = [self._matches(index, term, clues.language) for index in indexes]
-            pages = dict(sorted(chain.from_iterable(found.pages.items() for found in matches), key=itemgetter(1)))
-            urls = {page: strength for found in matches for page, strength in found.urls.items()}
-            share = (len(pages) + 0.5) / (len(sizes) + _SMALLEST_SITE)
-            rarity = -math.log(share)
-            in_page = weight * (_NAME_IN_PAGE if clues.names.get(_bare(term.text), 0) >= _ASKED_NAME else 1)
+            pages, rarity = self._pages_with(term, clues.language, len(sizes))
+            attainable += weight * rarity * bool(pages)
+            stress = _NAME_IN_PAGE if clues.names.get(_bare(term.text), 0) >= _ASKED_NAME else 1
             for page, strength in pages.items():
-                # A long page has many words by chance, so having this one says less of it.
-                by_chance = 1 - (1 - share) ** (0.5 + 0.5 * sizes[page] / usual_size)
-                anywhere[page] -= in_page * strength * math.log(by_chance)
+                in_page[page] += stress * weight * rarity * strength
+                share_held[page] += weight * strength / total_weight
+            urls: dict[str, float] = {}
+            for index in self.indexes:
+                found = self._matches(index, term, clues.language)
+                urls |= found.urls
+                for number, strength in found.entries.items():
+                    in_entry[index, number] += weight * rarity * strength
+                    share_in_entry[index, number] += weight * min(strength, 1) / total_weight
             for page, strength in urls.items():
                 in_url[page] += weight * rarity * strength
-            for index, found in zip(indexes, matches, strict=True):
-                for number, strength in found.entries.items():
-                    beyond_url = max(
-                        strength - urls.get(index.file.entries[number].page, 0), _IN_ENTRY_AND_URL * strength
-                    )
-                    in_entry[index, number] += weight * rarity * beyond_url
+            stand_ins: dict[str, float] = {}
+            for other, likeness in clues.related.get(term, {}).items():
+                others, its_rarity = self._pages_with(other, clues.language, len(sizes))
+                for page in others.keys() - pages.keys():
+                    stand_ins[page] = max(stand_ins.get(page, 0), likeness**2 * min(its_rarity, rarity + 1))
+            for page, worth in stand_ins.items():
+                in_related[page] += weight * worth
 
-        best = {page: LikelyPage(IndexEntry(page), 0) for page in anywhere}
-        for place, ((index, number), score) in enumerate(sorted(in_entry.items(), key=lambda scored: -scored[1])):
-            entry = index.file.entries[number]
+        entries = {page: list[_EntryMatch]() for page in (*in_page, *in_related)}  # The best of a page comes first.
+        for place, key in enumerate(sorted(in_entry, key=in_entry.__getitem__, reverse=True)):
+            entry = key[0].file.entries[key[1]]
             named = _name_weight(entry.name, clues.names) if place < _MOST_NAMES_COMPARED else 0
-            score += named * (score + in_url[entry.page])
-            if score > best[entry.page].score:
-                best[entry.page] = LikelyPage(entry, score, named > _WHOLE_KEYWORD)
-        likely = (
-            page._replace(score=page.score + in_url[url] + _ANYWHERE_IN_PAGE * anywhere[url])
-            for url, page in best.items()
-        )
-        return sorted(likely, key=lambda page: -page.score)
+            entries[entry.page].append(_EntryMatch(entry, in_entry[key], share_in_entry[key], named))
+        for page, matched in entries.items():
+            matched += [_EntryMatch(IndexEntry(page), 0, 0, 0)] * 2
+        best = [max(matched, key=lambda match: match.score * (1 + match.named)) for matched in entries.values()]
+        # A long question is surer of its page than a short one, but not in proportion.
+        scale, usual_size = math.sqrt(attainable) or 1, sizes.total() / max(len(sizes), 1)
+        has_all_text = any(index.kind.has_all_text for index in self.indexes)
+        return [LikelyPage(match.entry, is_named=match.named > _WHOLE_KEYWORD) for match in best], {
+            "terms_in_page": [in_page[page] / scale for page in entries],
+            "share_in_full_text": [has_all_text * share_held[page] for page in entries],
+            "related_words_in_page": [in_related[page] / scale for page in entries],
+            "terms_in_url": [in_url[page] / scale for page in entries],
+            "terms_in_best_entry": [matched[0].score / scale for matched in entries.values()],
+            "terms_in_second_entry": [matched[1].score / scale for matched in entries.values()],
+            "share_in_one_entry": [max(match.share for match in matched) for matched in entries.values()],
+            "entry_has_the_name": [max(match.named - _WHOLE_KEYWORD, 0) for match in best],
+            "terms_in_named_entry": [match.named * match.score / scale for match in best],
+            "log_size": [math.log(sizes[page] / usual_size + 0.05) for page in entries],
+        }
+
+    def _pages_with(self, term: Term, language: str, page_count: int) -> tuple[dict[str, float], float]:
+        """How strongly each page has a term, and how rare that makes it on the site."""
+        checkpoint()
+        pages: dict[str, float] = {}
+        for index in self.indexes:
+            found = self._matches(index, term, language).pages
+            pages |= {page: strength for page, strength in found.items() if strength > pages.get(page, 0)}
+        return pages, -math.log((len(pages) + 0.5) / (page_count + _SMALLEST_SITE))
+
+
+class _EntryMatch(NamedTuple):
+    entry: IndexEntry
+    score: float  # Rare terms count for more.
+    share: float  # Of the terms that are sought.
+    named: float  # What it counts for that its whole name is sought.
 
 
 def _name_weight(name: str, sought: dict[str, float]) -> float:

@@ -8,10 +8,9 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, zip_longest
 from typing import Literal
-from urllib.parse import urlsplit
 
+from websum.core.budget import in_turns
 from websum.core.document import Document
 from websum.core.errors import WebsumError
 from websum.excerpt.rank import rank
@@ -19,22 +18,21 @@ from websum.net.urls import page_key
 from websum.reader.reader import Reading
 from websum.runtime.deadline import in_thread
 from websum.text.versions import VersionNumber, VersionRange
-from websum.tools.site.goals import Goal, QuestionGoal, names_not_in
-from websum.tools.site.index import ASKS_ABOUT_CHANGE, RELEASE_NOTES, SiteIndex
+from websum.tools.site.goals import Goal, PageVerdict, QuestionGoal, is_list_of_links, names_not_in
+from websum.tools.site.index import RELEASE_NOTES, SiteIndex
 from websum.tools.site.ordering import LikelyPage, clues_for
-from websum.tools.site.visit import SiteVisit, all_at_once
+from websum.tools.site.visit import AT_ONCE, SiteVisit, all_at_once
 
-# After each round of reading, a page with this chance to answer ends the search. The longer it has looked, the less
-# likely a better page is. After the last round it gives up.
-_GOOD_ENOUGH = (0.9, 0.7, 0.45, 0.3)
-_FIRST_PAGES = 3  # Read in the first round, for each part.
-_RIVAL = 0.5  # A page is read beside the likeliest if it has this share of its score.
-_PROMISES = 30  # The likeliest pages whose scores are remembered.
-_START_PROMISE = 0.5  # The caller chose the start, which no index need list.
-_PROMISE_SHARE = 0.7  # Of a page's worth. The ranker judges a page alone, and the indexes judge it among the others.
-_LEAST_CHANCE = 0.1  # Added to each chance, so that the indexes decide among pages that all seem not to answer.
-_SHORTLIST = 3  # Pages to quote from, for each part.
-_CLOSE = 0.5  # Each has at least this share of the best one's worth.
+# The search ends once the chance of a better page among the next few is below this. The longer it has looked, the less
+# the indexes are to be believed. After the last of these rounds it gives up.
+_WORTH_READING_ON = (0.03, 0.06, 0.12)
+_THOROUGHLY_ANSWERED = 0.9  # A thorough search goes on until a page has this chance to answer.
+_FIRST_PAGES = 3  # So many pages are read in the first round, for each part.
+_RIVAL = 0.03  # A page is read beside the likeliest if it has this share of its prior.
+_START_PRIOR = 0.1  # The caller chose the start, which no index need list.
+_SHORTLIST = 4  # So many pages are quoted from, for each part.
+_CLOSE = 0.1  # Each of them has at least this share of the best one's worth.
+_SURE_OF_NO_ANSWER = 0.3  # While no page is worth this, the search reads on even where the indexes promise little.
 LIKELY = 0.5  # From this chance on, a page probably answers, even if it puts some word another way.
 MOST_FAILURES = 5  # Of the kind that may pass, such as timeouts. The site is then left alone.
 MOST_PAGES = 50  # That one search reads, and keeps to quote from.
@@ -51,15 +49,16 @@ class SearchedPage:
 
     reading: Reading
     depth: int  # Links from the start.
-    chances: Sequence[float]  # That it meets each part of the goal.
-    promise: Sequence[float]  # For each part, its score in the indexes as a share of the best page's.
+    verdicts: Sequence[PageVerdict]  # For each part of the goal.
 
     @property
     def document(self) -> Document:
         return self.reading.document
 
-    def worth(self, part: int) -> float:
-        return (self.chances[part] + _LEAST_CHANCE) * (1 - _PROMISE_SHARE + _PROMISE_SHARE * self.promise[part])
+    @property
+    def chance(self) -> float:
+        """That it meets some part."""
+        return max(verdict.chance for verdict in self.verdicts)
 
 
 # It is told of each page that a search asks for: its URL, its depth, and the page or why there is none.
@@ -78,7 +77,8 @@ class SiteSearch:
         self.releases: list[str] = []  # The keys of the pages of release notes, if an upgrade is asked about.
         self.ending: Ending = "exhausted"
         self._asked: set[str] = set()  # Page keys.
-        self._promise: list[dict[str, float]] = [{} for _ in goal.clues]  # For each part, by page key.
+        self._likely: list[dict[str, LikelyPage]] = [{} for _ in goal.clues]  # For each part by page key, best first.
+        self._ordered_by: dict[int, tuple[int, int]] = {}  # An order holds until an index is added or it is used up.
         self._observe: Observer | None = None
         self._max_depth = 0.0
         self._pages_left = 0
@@ -124,8 +124,7 @@ class SiteSearch:
             async with asyncio.timeout(self.visit.deadline - time.monotonic()):
                 await self.begin(start)
                 await self._widen()
-        likely = await self._unread(0, count)
-        return [page for page in likely if page.score >= _RIVAL * likely[0].score]
+        return _rivals(await self._unread(0))[:count]
 
     async def _widen(self) -> None:
         for clues in self.goal.clues:
@@ -135,36 +134,43 @@ class SiteSearch:
         """Read a few pages at a time, for the parts that are still open, and return why that ended."""
         if await self._read_release_notes() and stops:
             return "answered"
-        parts, linked = range(len(self.goal.clues)), 1
-        for rounds in range(MOST_PAGES):
-            bar = _GOOD_ENOUGH[0 if is_thorough else min(max(rounds - 1, 0), len(_GOOD_ENOUGH) - 1)]
-            open_parts = [part for part in parts if not rounds or self.chance(part) < _GOOD_ENOUGH[0]]
-            if rounds and (open_parts or not stops):  # The pages that were read may link to a better one.
-                for page in self.pages[linked:]:
-                    if page.depth < self._max_depth:
-                        await self.index.add_page(page.reading, page.depth)
-                linked = len(self.pages)
-                open_parts = [p for p in open_parts if self.chance(p) < bar or await self._best_is_unread(p)]
+        parts, linked, rounds = range(len(self.goal.clues)), 1, 0
+        open_parts = list(parts)
+        while self._room:
+            room = self._room if rounds else min(self._room, _FIRST_PAGES * len(parts))
+            each_part = [_rivals(await self._unread(part)) for part in open_parts or parts]
+            urls = [*dict.fromkeys(page.entry.page for page in in_turns(each_part))][:room]
+            # Where no page matches, the site's first pages may lead on.
+            if not (urls or (urls := await in_thread(self.index.first_pages, room, self._asked))):
+                return "exhausted"
+            await self._read(urls)
+            new_pages, linked = self.pages[linked:], len(self.pages)
+            # Menus, such as the frames of an old manual, are only the way to the pages, and use up no round.
+            rounds += not (new_pages and await in_thread(all, (is_list_of_links(page.document) for page in new_pages)))
+            if stops and not any(self._doubt(part) > _WORTH_READING_ON[0] for part in parts):
+                return "answered"
+            for page in new_pages:  # They may link to a better one.
+                if page.depth < self._max_depth:
+                    await self.index.add_page(page.reading, page.depth)
+            open_parts = [part for part in parts if await self._is_open(part, rounds, is_thorough)]
             if not open_parts and stops:
                 return "answered"
             if sum(error.retryable for error in self.failures) >= MOST_FAILURES:
                 return "failing"
-            if not is_thorough and rounds and (rounds >= len(_GOOD_ENOUGH) or await in_thread(self._is_known_absent)):
+            if not is_thorough and (rounds > len(_WORTH_READING_ON) or await in_thread(self._is_known_absent)):
                 return "gave_up"
-            if not self._room:
-                return "limit"
-            if rounds:
-                await self.index.widen(self.goal.clues[open_parts[0] if open_parts else 0])
-            room = self._room if rounds else min(self._room, _FIRST_PAGES * len(self.goal.clues))
-            urls = await self._next_pages(open_parts or parts, room)
-            if not urls:
-                return "exhausted" if room > 0 else "limit"
-            await self._read(urls)
+            await self.index.widen(self.goal.clues[open_parts[0] if open_parts else 0])
         return "limit"
 
-    async def _best_is_unread(self, part: int) -> bool:
-        best = await self.index.likely_pages(self.goal.clues[part], 1, question=self.goal.text)
-        return any(page_key(page.entry.page) not in self._asked for page in best)
+    async def _is_open(self, part: int, rounds: int, is_thorough: bool) -> bool:
+        """Whether more pages are worth reading for one part of the goal."""
+        if self._doubt(part) > 1 - _SURE_OF_NO_ANSWER or (is_thorough and self.chance(part) < _THOROUGHLY_ANSWERED):
+            return True
+        promised = sum(page.prior for page in (await self._unread(part))[:AT_ONCE])
+        return self._doubt(part) * promised > _WORTH_READING_ON[min(max(rounds, 1), len(_WORTH_READING_ON)) - 1]
+
+    def _doubt(self, part: int) -> float:
+        return 1 - max(page.verdicts[part].worth for page in self.pages)
 
     @property
     def _room(self) -> int:
@@ -173,21 +179,14 @@ class SiteSearch:
 
     def chance(self, part: int) -> float:
         """That the pages so far meet one part of the goal."""
-        return max((page.chances[part] for page in self.pages), default=0)
+        return max((page.verdicts[part].chance for page in self.pages), default=0)
 
-    async def _next_pages(self, parts: Sequence[int], count: int) -> list[str]:
-        """The parts take turns at their likeliest pages. Where none matches, the site's first pages may lead on."""
-        each_part = []
-        for part in parts:
-            likely = await self.index.likely_pages(self.goal.clues[part], _PROMISES, question=self.goal.text)
-            self._promise[part] = {page_key(page.entry.page): page.score / likely[0].score for page in likely}
-            unread = await self._unread(part, count)
-            each_part.append([page.entry.page for page in unread if page.score >= _RIVAL * unread[0].score])
-        urls = list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*each_part)))))[:count]
-        return urls or await in_thread(self.index.first_pages, count, self._asked)
-
-    async def _unread(self, part: int, count: int) -> list[LikelyPage]:
-        return await self.index.likely_pages(self.goal.clues[part], count, without=self._asked, question=self.goal.text)
+    async def _unread(self, part: int) -> list[LikelyPage]:
+        """The likeliest pages that have not been asked for, by all the indexes so far."""
+        if self._ordered_by.get(part) != (state := (len(self.index.indexes), len(self._asked) // MOST_PAGES)):
+            likely = await self.index.likely_pages(self.goal.clues[part], len(self._asked) + MOST_PAGES)
+            self._likely[part], self._ordered_by[part] = {page_key(page.entry.page): page for page in likely}, state
+        return [page for key, page in self._likely[part].items() if key not in self._asked]
 
     async def _read(self, urls: Sequence[str]) -> None:
         """Read pages at once. Each is judged as it arrives, so the deadline costs only those that are late."""
@@ -215,14 +214,14 @@ class SiteSearch:
         if self.pages and not self.index.page_url(document.url):
             return
         self._asked.add(page_key(document.url))
-        chances = await in_thread(self.goal.chances, document)
+        priors = [pages[key].prior if key in pages else _START_PRIOR * (not self.pages) for pages in self._likely]
+        verdicts = await in_thread(lambda: [self.goal.judge(document, *pair) for pair in enumerate(priors)])
         if any(page.document.markdown == document.markdown for page in self.pages):
             return
-        promise = [by_key.get(key, 0 if self.pages else _START_PROMISE) for by_key in self._promise]
-        self.pages.append(SearchedPage(reading, depth, chances, promise))
+        self.pages.append(SearchedPage(reading, depth, verdicts))
         self.pages_read += 1
         if len(self.pages) > MOST_PAGES + 1:  # Only a long crawl gets here.
-            self.pages.remove(min(self.pages[1:], key=lambda page: max(page.chances)))
+            self.pages.remove(min(self.pages[1:], key=lambda page: page.chance))
 
     def leave_out(self, keys: Iterable[str]) -> None:
         """Never ask for the pages with these keys."""
@@ -270,21 +269,26 @@ class SiteSearch:
                 lacking += [word for word in words if word in stressed and not order.has(word, goal.question.language)]
         return list(dict.fromkeys(lacking))
 
-    def shortlist(self, parts: Iterable[int] | None = None) -> list[SearchedPage]:
-        """The pages to quote from: for each part, the likeliest to meet it and those that come close."""
+    def shortlist(self, parts: Iterable[int] | None = None) -> dict[SearchedPage, float]:
+        """The pages to quote from, best first, each with its odds of being the one that meets some part of the goal."""
         if notes := [page for page in self.pages if page_key(page.document.url) in self.releases]:
-            return sorted(notes, key=lambda page: self.releases.index(page_key(page.document.url)))
+            return dict.fromkeys(sorted(notes, key=lambda page: self.releases.index(page_key(page.document.url))), 1)
         each_part = []
-        current = [page for page in self.pages if not RELEASE_NOTES.search(urlsplit(page.document.url).path)]
         for part in range(len(self.goal.clues)) if parts is None else parts:
-            # Old release notes add nothing to a sure answer, unless the question is about a change.
-            is_sure = any(page.chances[part] >= _GOOD_ENOUGH[0] for page in current)
-            pages = current if is_sure and not ASKS_ABOUT_CHANGE.search(self.goal.text) else self.pages
-            pages = sorted(pages, key=lambda page: (-page.worth(part), page.document.url))[:_SHORTLIST]
-            each_part.append([page for page in pages if page.worth(part) > _CLOSE * pages[0].worth(part)])
-        return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*each_part)))))
+            worths = {page: page.verdicts[part].worth for page in self.pages}
+            best = sorted(worths, key=lambda page: (-worths[page], page.document.url))[:_SHORTLIST]
+            most = worths[best[0]]
+            each_part.append([(page, worths[page] / most) for page in best if worths[page] > _CLOSE * most])
+        odds: dict[SearchedPage, float] = {}
+        for page, share in in_turns(each_part):
+            odds[page] = max(odds.get(page, 0), share)
+        return odds
 
     async def leads(self) -> list[LikelyPage]:
         """The likeliest pages that were not read."""
-        weakest = min(range(len(self.goal.clues)), key=self.chance)
-        return await self._unread(weakest, _LEADS)
+        return (await self._unread(min(range(len(self.goal.clues)), key=self.chance)))[:_LEADS]
+
+
+def _rivals(likely: Sequence[LikelyPage]) -> list[LikelyPage]:
+    """The first page, and those that come close to it."""
+    return [page for page in likely if page.prior >= _RIVAL * likely[0].prior]
