@@ -41,12 +41,14 @@ from websum.excerpt.rank.model import WEIGHTS_FILE, LinearModel, RankerModel, lo
 from websum.excerpt.units import layout_of
 
 FOLDS = 5
-DECAY = {"unit": 0.012, "page": 0.003, "pages": 0.01, "whole": 0.02}
+DECAY = {"unit": 0.012, "page": 0.001, "pages": 0.01, "whole": 0.02}
 KEYWORD_WEIGHTS = {"own": 1, "none": 1, "wrong": 0.3}  # How much the examples of each kind count.
 MADE_UP_WEIGHT = 0.5  # For two questions asked as one, and for a question that is made from a title.
 NAMES_A_PAGE = 4
 ABSENT_WEIGHT = 4  # For a question that was written for a page that does not answer it.
 OTHER_PAGES = 2  # Each question is also put to so many other pages.
+SHORT_PAGE_WEIGHT = 0.3
+SHORT_PAGE_REACH = 8  # A made-up short page has at most so many units on each side of its match.
 NOTES_TOKENS = 70  # What websum's own lines add to a reply.
 FENCE_TOKENS = 40
 
@@ -197,6 +199,8 @@ def later_examples(rows: Sequence[Row], unit_models: Sequence[LinearModel]) -> d
             judged(row.name, part, True, weight / 4 / len(parts))
         if kind == "wrong" or _is_generic(row):
             continue
+        for scope, is_answered in _short_pages(row, own, rng):
+            judged(row.name, Candidates(matches_of(scope, row.question, keywords)), is_answered, SHORT_PAGE_WEIGHT)
         rivals, first = [own], len(examples["page"])
         for other in _other_pages(row, rows, rng):
             rival = Candidates(matches_of(other.scope, row.question, keywords))
@@ -211,6 +215,16 @@ def later_examples(rows: Sequence[Row], unit_models: Sequence[LinearModel]) -> d
         for asked, part in zip((row, other), parts_of(matches), strict=True):
             judged(row.name, part, asked.name == row.name, MADE_UP_WEIGHT * (1 if asked.name == row.name else 4))
     return examples
+
+
+def _short_pages(row: Row, candidates: Candidates, rng: random.Random) -> Iterator[tuple[Passage, bool]]:
+    """Two pieces of a page, as stand-ins for short pages: one around the answer, and one around a far weaker match."""
+    layout, needed = layout_of(row.scope), sorted(set().union(*needed_units(row)))
+    far = [number for number in candidates.scores if all(abs(number - at) > 3 * SHORT_PAGE_REACH for at in needed)]
+    for numbers, is_answered in ((needed, True), (far, False)) if len(row.needs) == 1 and needed and far else ():
+        middle, reach = rng.choice(numbers), rng.randint(1, SHORT_PAGE_REACH)
+        start, end = layout.bounds(range(max(middle - reach, 0), min(middle + reach + 1, len(layout.units))))
+        yield replace(row.scope, start=start, end=end), is_answered
 
 
 def _is_looked_up(row: Row) -> bool:

@@ -94,8 +94,8 @@ class Excerpter:
             chooser = f"{MODEL} and {chooser}" if sure or (part != "adds" and picking.ranking.matched) else MODEL
         # The main points of a page are sentences from all over it, which must not grow.
         grown = picks if picking.request.question else ()
-        # The model's keywords may be junk, so without picks they count only where the question alone is weak.
-        ranking = picking.ranking if picks or choice.ranking.is_weak else choice.ranking
+        # The model's keywords may be junk. They count only if it is believed, and has picks or the ranker has little.
+        ranking = picking.ranking if part != "leads" and (picks or choice.ranking.is_weak) else choice.ranking
         return Choice(
             ranking,
             chooser,

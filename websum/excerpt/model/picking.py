@@ -65,7 +65,7 @@ class Findings:
     read: list[Passage] = field(default_factory=list)  # Only what the model finished answering about.
     stop: Stop = ""
     suggested: str | None = None  # The model's keywords, once it has been asked for them.
-    rambled: bool = False  # The model copied until it was cut off, so it may not have been choosing.
+    rambled: bool = False  # The model wrote until it was cut off, so it may not have been choosing.
 
 
 class Picking(ChunkLoop):
@@ -154,7 +154,7 @@ class Picking(ChunkLoop):
         picks = [pick for pick in dict.fromkeys(located) if pick not in findings.picks]
         findings.picks += picks
         findings.read += () if answer.interruption else chunk.passages
-        findings.rambled |= bool(picks) and answer.finish in ("length", "loop")
+        findings.rambled |= answer.finish in ("length", "loop")
         self.misquoted |= is_misquote
         self.was_blank |= not answer.text
         self._tokens_picked += sum(map(_tokens, picks))

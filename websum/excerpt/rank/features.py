@@ -255,7 +255,8 @@ class Candidates:
             "question_absent": asked.worth_of(missing) / asked.total,
             "lacks_a_name": any(term.text in self.question.names for term in lacking),
             "lacks_a_keyword_that_was_asked": bool(missing & guessed.mask),
-            "long_page_lacks_that_keyword": bool(missing & guessed.mask) * math.log(len(self._layout.units) / 100),
+            "long_page_lacks_that_keyword": bool(missing & guessed.mask)
+            * math.log(max(len(self._layout.units), 20) / 20),
             "lacks_a_coinage": any(t.text.isalpha() and not is_english(stem(t.text)) for t in lacking)
             and self.question.language == "en",
             "lacks_a_phrase_that_was_asked": any(
@@ -269,7 +270,7 @@ class Candidates:
             "keywords_agree": self._keywords_agree,
             "best_share": max(weights),
             "log_terms": math.log1p(len(self.question.weights)),
-            "log_units": math.log(len(self._layout.units)),
+            "log_units": math.log(len(self._layout.units) + 10),
             "is_part": self.is_part,
         }
         return {name: [float(value)] for name, value in values.items()}

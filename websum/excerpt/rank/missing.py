@@ -39,9 +39,9 @@ def find_missing(question: Question, documents: Sequence[Document], answered: fl
     is_telling = bool(question.keywords) or len(question.subjects) <= _SHORT_QUESTION
     is_doubted = is_telling and answered < _DOUBT_FOR_A_NAME
     names = [name for name in question.names if is_doubted or _is_like_code(name, question)]
-    subjects = _subjects(question) if is_doubted else []
+    subjects = _subjects(question) if is_doubted or question.keywords else []
     names += [word for word in subjects if word.isalpha() and not is_english(stem(word))]
-    subjects = [subject for subject in subjects if " " in subject or answered < _DOUBT_FOR_A_SUBJECT]
+    subjects = [word for word in subjects if is_doubted and (" " in word or answered < _DOUBT_FOR_A_SUBJECT)]
     missing = [word for word in dict.fromkeys((*names, *subjects)) if len(word) <= _LONGEST_NAME]
     for document in documents:
         missing = [word for word in missing if not _has(document, word, question)]
@@ -50,7 +50,9 @@ def find_missing(question: Question, documents: Sequence[Document], answered: fl
     missing = [word for word in missing if not any(other != word and other in word.split() for other in missing)]
     listed = tuple(sorted(missing, key=lambda word: question.text.lower().find(word.lower()))[:_MOST_MISSING])
     has_name = any(word in names for word in listed)
-    return Missing(listed, is_doubted and (has_name or bool(listed and question.keywords)), has_name)
+    # A name that is both asked about and expected in the answer is no name of the asker's own.
+    is_expected = any(word in names and word.lower() in map(str.lower, question.keywords) for word in listed)
+    return Missing(listed, is_expected or (is_doubted and (has_name or bool(listed and question.keywords))), has_name)
 
 
 def not_in(wanted: Iterable[str], texts: Iterable[str]) -> list[str]:
@@ -84,7 +86,7 @@ def _is_spelled_out(name: str, text: str) -> bool:
     if not (acronym := _ACRONYM.fullmatch(name)):
         return False
     first, others = acronym[1][0], acronym[1][1:]
-    initials = "".join(rf"[a-z]{{2,}}[ -](?:(?:of|and) )?{letter}" for letter in others)
+    initials = "".join(rf"(?:[a-z]{{2,}}|(?<=[ -]o)f)[ -](?:(?:of|and) )?{letter}" for letter in others)
     pattern = rf"{first}(?<!\w{first}){initials}[a-z]{{2,}}"
     return bool(re.search(pattern, text) or (len(others) > 2 and re.search(pattern.lower(), text.lower())))
 

@@ -34,10 +34,12 @@ _LEAST_WITHOUT_KEYWORDS = 0.3
 _PART_SHARE = 0.3  # What a part's hits count for, beside those of the whole question, which has the parts' words too.
 _SURE_PART = 0.15  # From this probability on, the best hit for a part has a place in any reply.
 _AFTER_A_LOOKUP = 0.05  # The probability that more is wanted once a lookup has given a part of the answer.
-_WITHOUT_A_SUBJECT = 0.05  # The most probability of an answer from pages that lack what the question is about.
+_WITHOUT_A_SUBJECT = 0.12  # The most probability of an answer from pages that lack what the question is about.
 _WITHOUT_A_NAME = 0.01  # The same if that is a name.
 # Where the caller has compared the pages, this is added to each one's verdict so as not to overrule the caller.
 _LEAST_VERDICT = 0.3
+# Beside a sure hit, one with less probability than this is left out. Beside a doubtful one, far less is enough.
+_WEAK_BESIDE_BEST = 0.03
 _FULL_REPLY = 20  # How many times more every hit counts for where the reply need not be brief.
 _MOST_UNJUDGED = 2000  # Matching units beyond the model's candidates that keep their BM25 order.
 _NAMES_A_SECTION = 0.8  # The share of a question and of a heading that must be the same for the one to name the other.
@@ -207,7 +209,9 @@ class Ranking:
 
     def _worth_showing(self, brief: bool) -> list[RankedHit]:
         factor = 1 if brief else _FULL_REPLY
-        likely = sorted(item for item in self._chances.items() if factor * item[1] >= LEAST_CHANCE)
+        sureness = self.answered * max(self.verdicts[0].shares.values(), default=0)
+        least = max(LEAST_CHANCE, _WEAK_BESIDE_BEST * sureness**2)
+        likely = sorted(item for item in self._chances.items() if factor * item[1] >= least)
         hits = (self.hit(unit, min(factor * chance, 1)) for unit, chance in likely)
         return sorted((hit for hit in hits if hit.worth >= hit.tokens), key=lambda hit: -hit.chance)
 
