@@ -41,7 +41,7 @@ from websum.excerpt.rank.model import WEIGHTS_FILE, LinearModel, RankerModel, lo
 from websum.excerpt.units import layout_of
 
 FOLDS = 5
-DECAY = {"unit": 0.012, "page": 0.001, "pages": 0.01, "whole": 0.02}
+DECAY = {"unit": 0.005, "page": 0.001, "pages": 0.01, "whole": 0.02}
 KEYWORD_WEIGHTS = {"own": 1, "none": 1, "wrong": 0.3}  # How much the examples of each kind count.
 MADE_UP_WEIGHT = 0.5  # For two questions asked as one, and for a question that is made from a title.
 NAMES_A_PAGE = 4
@@ -159,6 +159,8 @@ def parts_of(matches: Matches) -> list[Candidates]:
 
 def unit_examples(rows: Sequence[Row]) -> Iterator[Example]:
     def example(row: Row, candidates: Candidates, needs: Sequence[set[int]], weight: float) -> Iterator[Example]:
+        # A list of contents repeats titles, and is the answer only where nothing else has the quote.
+        needs = [{at for at in need if not candidates.matches.page.is_signpost(at)} or need for need in needs]
         target = [[number in need for number in candidates.numbers] for need in needs]
         if target := [need for need in target if any(need)]:
             yield Example.of(row.name, candidates.columns, target, weight)

@@ -5,8 +5,8 @@ import threading
 
 from tests.readme import SAMPLE
 from websum import Websum, render_text
-from websum.excerpt import excerpter
 from websum.runtime.deadline import checkpoint
+from websum.tools.fetch import answer
 
 
 async def test_ranking_that_outlasts_the_deadline_gives_the_opening_and_is_stopped(site, make_settings, monkeypatch):
@@ -22,7 +22,7 @@ async def test_ranking_that_outlasts_the_deadline_gives_the_opening_and_is_stopp
     url = site.add("/sample", SAMPLE.read_bytes())
     async with Websum(make_settings()) as web:
         ref = (await web.fetch(url)).sources[0].ref
-        monkeypatch.setattr(excerpter, "rank", endless)
+        monkeypatch.setattr(answer, "rank", endless)
         result = await web.fetch(ref, context="retries", max_tokens=300, timeout=1)
     assert await asyncio.to_thread(stopped.wait, 30)
     text = render_text(result)

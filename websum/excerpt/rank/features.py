@@ -156,6 +156,7 @@ class Candidates:
             ("question_in_related_words", "without_keywords", not self._keywords),
             ("question_score", "by_length", math.log1p(len(self.question.weights))),
             ("keywords_score", "if_they_agree", self._keywords_agree),
+            ("keywords_score", "if_all_are_found", self._keywords_found**4),
             ("whole_keywords_in_unit", "if_they_agree", self._keywords_agree),
         ):
             columns[f"{name}_{condition}"] = [factor * value for value in columns[name]]

@@ -187,6 +187,7 @@ _LINK_LABEL = re.compile(rb"\[[^\[\]]*+\]" + _LINK_END)
 _OPENING_LINK = re.compile(rb"^[ >]*(?:[-*+|:] |\d+[.)] )?[*`]*\[", re.MULTILINE)
 _LEADER = re.compile(rb"\. ?\. ?\. ?\. *\d+ *$", re.MULTILINE)  # The dots before a page number.
 _ALL_BUT_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalpha() and byte != ord("\n"))
+_MOST_LINKS_A_ROW = 2.5
 _MOSTLY = 0.6  # The share of a signpost that is links or the page's own headings.
 
 
@@ -221,6 +222,8 @@ class PageIndex:
         kind, text = self.layout.units[number].kind, self.bodies.text(number)
         if kind in ("heading", "code"):
             return kind == "heading"  # It has no text below it.
+        if kind == "table" and text.count(_LINK_END) > _MOST_LINKS_A_ROW * (text.count(b"\n") + 1):
+            return False  # It is data whose values are links, as in an encyclopedia.
         if text.count(_LINK_END) > 1 and 2 * len(_OPENING_LINK.findall(text)) > text.count(b"\n") - 2 * (
             kind == "table"
         ):

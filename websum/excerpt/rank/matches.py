@@ -34,6 +34,7 @@ Scores = dict[int, float]  # By the number of the unit. Only those above 0.
 Masks = defaultdict[int, int]  # The bits of the terms that a unit or a group's name holds, by its number.
 
 _TITLE_REACH = 12  # Units below a title in which its words count as one use each.
+_UNSEEN_UNITS = 10  # A page counts as this much longer, since on a very short one every word would seem common.
 _ROW_COVERS = 0.7  # The share of the question that a row holds if rows like it are answers too.
 _MOST_ROW_UNITS = 300  # So many are searched for the rows that match. Later ones count whole.
 
@@ -61,12 +62,11 @@ class Matches:
         self.named_related: Masks = defaultdict(int)
         self.present = 0  # Anywhere on the page.
         self.present_as_synonym = 0
-        self.worth: dict[
-            Term, float
-        ] = {}  # What one use of each term is worth: more if it is rare here and in English.
+        self.worth: dict[Term, float] = {}  # One use of a term is worth more if it is rare here and in English.
         self.holding: dict[Term, float] = {}  # How many units and titles hold each term.
         self.scores: dict[Term, Scores] = {}  # BM25 for each term, with titles and related words.
         self._usual_length = self.page.bodies.total_length / max(len(self.layout.units), 1)
+        self._sample_size = len(self.layout.units) + _UNSEEN_UNITS
         for term in sought:
             checkpoint()
             self._add(term)
@@ -83,7 +83,7 @@ class Matches:
         bit, is_english = self.bits[term], term.kind == "word" and self.question.language == "en"
         weight = specificity(stem(term.text)) if is_english else 1
         bodies, names, self.holding[term] = self._find(term)
-        self.worth[term] = weight * rarity(self.holding[term], len(self.layout.units))
+        self.worth[term] = weight * rarity(self.holding[term], self._sample_size)
         self.scores[term] = scores = self._bm25(bodies, names, self.worth[term])
         self.present |= bit if bodies or names else 0
         for number, count in bodies.items():
@@ -94,7 +94,7 @@ class Matches:
             self.named[number] |= bit
         for other, likeness in self._relatives(term).items() if is_english and term in self.question.weights else ():
             bodies, names, holding = self._find(Term(other, "stem"))
-            worth = weight * likeness**2 * rarity(holding, len(self.layout.units))
+            worth = weight * likeness**2 * rarity(holding, self._sample_size)
             for number, score in self._bm25(bodies, names, worth).items():
                 if score > scores.get(number, 0):
                     scores[number] = score

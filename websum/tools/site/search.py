@@ -26,13 +26,14 @@ from websum.tools.site.visit import AT_ONCE, SiteVisit, all_at_once
 # The search ends once the chance of a better page among the next few is below this. The longer it has looked, the less
 # the indexes are to be believed. After the last of these rounds it gives up.
 _WORTH_READING_ON = (0.03, 0.06, 0.12)
-_THOROUGHLY_ANSWERED = 0.9  # A thorough search goes on until a page has this chance to answer.
+# Until a page has this chance to answer, a thorough search goes on whatever the indexes promise.
+_SURE = 0.9
+_GREAT_DOUBT = 0.7  # So does any search, while it has more doubt than this.
 _FIRST_PAGES = 3  # So many pages are read in the first round, for each part.
 _RIVAL = 0.03  # A page is read beside the likeliest if it has this share of its prior.
 _START_PRIOR = 0.1  # The caller chose the start, which no index need list.
 _SHORTLIST = 4  # So many pages are quoted from, for each part.
 _CLOSE = 0.1  # Each of them has at least this share of the best one's worth.
-_SURE_OF_NO_ANSWER = 0.3  # While no page is worth this, the search reads on even where the indexes promise little.
 LIKELY = 0.5  # From this chance on, a page probably answers, even if it puts some word another way.
 MOST_FAILURES = 5  # Of the kind that may pass, such as timeouts. The site is then left alone.
 MOST_PAGES = 50  # That one search reads, and keeps to quote from.
@@ -164,7 +165,7 @@ class SiteSearch:
 
     async def _is_open(self, part: int, rounds: int, is_thorough: bool) -> bool:
         """Whether more pages are worth reading for one part of the goal."""
-        if self._doubt(part) > 1 - _SURE_OF_NO_ANSWER or (is_thorough and self.chance(part) < _THOROUGHLY_ANSWERED):
+        if self.chance(part) < _SURE and (is_thorough or self._doubt(part) > _GREAT_DOUBT):
             return True
         promised = sum(page.prior for page in (await self._unread(part))[:AT_ONCE])
         return self._doubt(part) * promised > _WORTH_READING_ON[min(max(rounds, 1), len(_WORTH_READING_ON)) - 1]
