@@ -115,7 +115,8 @@ def _entry(target: str, name: str = "", about: str = "") -> IndexEntry:
 # Pages
 
 
-_ITEMS = frozenset({"li", "dt", "dd", "tr", "p", "h1", "h2", "h3", "h4", "h5", "h6"})
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_ITEMS = frozenset({"li", "dt", "dd", "tr", "p", *_HEADINGS})
 _BASE = re.compile(rb"""<base\s[^<>]{0,200}?href=["']?([^"'<>\s]+)""", re.IGNORECASE)
 
 
@@ -155,8 +156,12 @@ def _html_entries(file: Download) -> Iterator[IndexEntry]:
     root = etree.fromstring(file.body, etree.HTMLParser(encoding=None if declares_charset else "utf-8"))
     base = urljoin(file.url, found[1].decode(errors="replace")) if (found := _BASE.search(file.body, 0, 9000)) else ""
     links_by_item: dict[etree._Element, list[etree._Element]] = {}
-    for link in root.iter("a", "area", "frame", "link"):
+    heading, headings = root, {}  # The last heading so far, and the one above each paragraph that has links.
+    for link in root.iter("a", "area", "frame", "link", *_HEADINGS):
         checkpoint()
+        if link.tag in _HEADINGS:
+            heading = link
+            continue
         relation = link.get("rel", "")
         # Rails and htmx mark a link that acts with a method, and sites mark those not meant for robots as nofollow.
         if "nofollow" in relation or link.get("data-method") or link.get("data-turbo-method"):
@@ -164,10 +169,14 @@ def _html_entries(file: Download) -> Iterator[IndexEntry]:
         if link.tag != "link" or relation in ("index", "contents"):
             item = next((parent for parent in islice(link.iterancestors(), 4) if parent.tag in _ITEMS), link)
             links_by_item.setdefault(item, []).append(link)
+            if item.tag == "p" and heading is not root:
+                headings[item] = heading
     for item, links in links_by_item.items():
         checkpoint()
         is_described = item is not links[0] and len(links) <= _MOST_LINKS_IN_ITEM
-        about = f"{_term_above(item)} {_text_of(item)} {_description_after(item)}" if is_described else ""
+        # A sentence such as "See the chapter on timers" is about whatever its heading names.
+        above = is_described and (_term_above(item) or (_text_of(headings[item]) if item in headings else ""))
+        about = f"{above} {_text_of(item)} {_description_after(item)}" if is_described else ""
         # A printed index reads "work_mem, Memory": its term comes first, and its links bear the titles of sections.
         opening = (item.text or "").strip()
         term = opening.strip(" ,") if is_described and opening.endswith(",") else ""

@@ -27,7 +27,7 @@ from websum.tools.base import Call, Tool
 from websum.tools.site.arguments import MAX_URLS, MapArguments
 from websum.tools.site.formats import LLMS_TXT, OWN_INDEX, PAGE, SITEMAP, IndexEntry
 from websum.tools.site.index import SiteIndex
-from websum.tools.site.ordering import clues_for
+from websum.tools.site.ordering import clues_for, rivals
 from websum.tools.site.scope import SiteScope
 from websum.tools.site.visit import SiteVisit, all_at_once, cause, url_named_by
 
@@ -37,7 +37,6 @@ _KEPT_MAPS = 8
 _KEPT_SECONDS = 900
 _LABEL_CHARACTERS = 80
 _BEST_SHOWN = 20  # With a context and no limit.
-_SHARE_OF_BEST = 0.01  # A URL that is less likely than this share of the best has only some common word of the context.
 _AROUND_THE_LIST = 500  # Tokens, generously, for the fence and the notes.
 _SITEMAP_NAME = re.compile(r"sitemap[^/]*\.(?:xml|txt)$|\.xml\.gz$", re.IGNORECASE)
 _SOURCES = (LLMS_TXT.name, PAGE.name, OWN_INDEX, SITEMAP.name)  # What a site chose to point at comes first.
@@ -138,8 +137,7 @@ class Mapper:
         """The pages that match the context, best first, each with the fragment of its best entry."""
         args = self._args
         likely = await self._index.likely_pages(self._clues, min(args.limit, MAX_URLS))
-        entries = (page.entry for page in likely if page.prior > _SHARE_OF_BEST * likely[0].prior)
-        return [Link(entry.url, entry.name) for entry in entries]
+        return [Link(page.entry.url, page.entry.name) for page in rivals(likely)]
 
     def _all_links(self, matching: list[Link]) -> tuple[list[Link], list[str], bool]:
         """Each page once, the matching ones first; the sources that gave any; and whether the limit left some out."""

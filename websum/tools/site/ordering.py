@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -24,7 +25,7 @@ from websum.tools.site.formats import IndexEntry, IndexFile, IndexKind, as_list
 
 _KEYWORD = 1.1  # What a keyword counts for, beside 1 for a word of the question.
 _IN_ABOUT = 0.8  # What a word counts for in the text around an entry, beside 1 in its name.
-_NAME_IN_PAGE = 2.0  # A name from code says so many times more than a word, when a page has it.
+_NAME_FROM_CODE = 3.0  # A name from code in the question says so many times more than a word.
 # What it counts for if an entry's whole name is sought.
 _ASKED_NAME = 2.0  # A name from code in the question.
 _GUESSED_NAME = 1.5  # One in the keywords.
@@ -32,6 +33,7 @@ _OWNER_NAME = 1.2  # `Vec`, for `Vec::push`.
 _WHOLE_KEYWORD = 1.0
 _PLAIN_WORD = 0.5
 _END_OF_NAME = 0.8  # Of that, if only the end of the entry's name is sought.
+_RIVAL = 0.03  # A page comes close to the likeliest if it has this share of its prior.
 _MOST_RELATIVES = 8  # So many words of like meaning are looked for with each word of the question.
 _MOST_NAMES_COMPARED = 2000  # Those of the best entries.
 _CHARACTERS_A_WORD = 12  # Roughly, for each different word of a text.
@@ -64,6 +66,11 @@ class LikelyPage(NamedTuple):
     is_named: bool = False  # The entry has the very name that is sought, so the page defines it.
 
 
+def rivals(likely: Sequence[LikelyPage]) -> list[LikelyPage]:
+    """The first page, and those that come close to it. The others have only some common word of the question."""
+    return [page for page in likely if page.prior >= _RIVAL * likely[0].prior]
+
+
 @dataclass(frozen=True, eq=False)
 class IndexClues:
     """What to look for in the indexes: weighted words, and whole names."""
@@ -89,7 +96,8 @@ def clues_for(question: str, keywords: str = "") -> IndexClues:
             same = spelling.setdefault(root, term) if term.kind == "word" else term
             weights[same] += share * weight * specificity(root)
 
-    add(asked.weights, 1)
+    from_code = identifiers(question)
+    add({term: w * _NAME_FROM_CODE if _bare(term.text) in from_code else w for term, w in asked.weights.items()}, 1)
     for keyword in asked.keyword_weights:
         add(keyword, _KEYWORD / math.sqrt(sum(keyword.values())))
     related = {}
@@ -104,7 +112,7 @@ def clues_for(question: str, keywords: str = "") -> IndexClues:
     owners = (name.split(".")[-2] for name in identifiers(f"{question} {keywords}") if "." in name)
     names |= dict.fromkeys(owners, _OWNER_NAME)
     names |= dict.fromkeys(identifiers(keywords), _GUESSED_NAME)
-    names |= dict.fromkeys([_bare(question), *identifiers(question)], _ASKED_NAME)
+    names |= dict.fromkeys([_bare(question), *from_code], _ASKED_NAME)
     return IndexClues(dict(weights), names, related, asked.language, bool(_ASKS_ABOUT_CHANGE.search(question)))
 
 
@@ -221,9 +229,8 @@ class PageOrder:
         for term, weight in clues.weights.items():
             pages, rarity = self._pages_with(term, clues.language, len(sizes))
             attainable += weight * rarity * bool(pages)
-            stress = _NAME_IN_PAGE if clues.names.get(_bare(term.text), 0) >= _ASKED_NAME else 1
             for page, strength in pages.items():
-                in_page[page] += stress * weight * rarity * strength
+                in_page[page] += weight * rarity * strength
                 share_held[page] += weight * strength / total_weight
             urls: dict[str, float] = {}
             for index in self.indexes:

@@ -20,7 +20,7 @@ from websum.runtime.deadline import in_thread
 from websum.text.versions import VersionNumber, VersionRange
 from websum.tools.site.goals import Goal, PageVerdict, QuestionGoal, is_list_of_links, names_not_in
 from websum.tools.site.index import RELEASE_NOTES, SiteIndex
-from websum.tools.site.ordering import LikelyPage, clues_for
+from websum.tools.site.ordering import LikelyPage, clues_for, rivals
 from websum.tools.site.visit import AT_ONCE, SiteVisit, all_at_once
 
 # The search ends once the chance of a better page among the next few is below this. The longer it has looked, the less
@@ -30,10 +30,9 @@ _WORTH_READING_ON = (0.03, 0.06, 0.12)
 _SURE = 0.9
 _GREAT_DOUBT = 0.7  # So does any search, while it has more doubt than this.
 _FIRST_PAGES = 3  # So many pages are read in the first round, for each part.
-_RIVAL = 0.03  # A page is read beside the likeliest if it has this share of its prior.
 _START_PRIOR = 0.1  # The caller chose the start, which no index need list.
 _SHORTLIST = 4  # So many pages are quoted from, for each part.
-_CLOSE = 0.1  # Each of them has at least this share of the best one's worth.
+_CLOSE = PageVerdict(chance=0.2, worth=0.1)  # Each of them has at least these shares of the best one's verdict.
 LIKELY = 0.5  # From this chance on, a page probably answers, even if it puts some word another way.
 MOST_FAILURES = 5  # Of the kind that may pass, such as timeouts. The site is then left alone.
 MOST_PAGES = 50  # That one search reads, and keeps to quote from.
@@ -125,7 +124,7 @@ class SiteSearch:
             async with asyncio.timeout(self.visit.deadline - time.monotonic()):
                 await self.begin(start)
                 await self._widen()
-        return _rivals(await self._unread(0))[:count]
+        return rivals(await self._unread(0))[:count]
 
     async def _widen(self) -> None:
         for clues in self.goal.clues:
@@ -139,7 +138,7 @@ class SiteSearch:
         open_parts = list(parts)
         while self._room:
             room = self._room if rounds else min(self._room, _FIRST_PAGES * len(parts))
-            each_part = [_rivals(await self._unread(part)) for part in open_parts or parts]
+            each_part = [rivals(await self._unread(part)) for part in open_parts or parts]
             urls = [*dict.fromkeys(page.entry.page for page in in_turns(each_part))][:room]
             # Where no page matches, the site's first pages may lead on.
             if not (urls or (urls := await in_thread(self.index.first_pages, room, self._asked))):
@@ -165,7 +164,7 @@ class SiteSearch:
 
     async def _is_open(self, part: int, rounds: int, is_thorough: bool) -> bool:
         """Whether more pages are worth reading for one part of the goal."""
-        if self.chance(part) < _SURE and (is_thorough or self._doubt(part) > _GREAT_DOUBT):
+        if self.chance(part) < (_SURE if is_thorough or self._doubt(part) > _GREAT_DOUBT else LIKELY):
             return True
         promised = sum(page.prior for page in (await self._unread(part))[:AT_ONCE])
         return self._doubt(part) * promised > _WORTH_READING_ON[min(max(rounds, 1), len(_WORTH_READING_ON)) - 1]
@@ -276,10 +275,15 @@ class SiteSearch:
             return dict.fromkeys(sorted(notes, key=lambda page: self.releases.index(page_key(page.document.url))), 1)
         each_part = []
         for part in range(len(self.goal.clues)) if parts is None else parts:
-            worths = {page: page.verdicts[part].worth for page in self.pages}
-            best = sorted(worths, key=lambda page: (-worths[page], page.document.url))[:_SHORTLIST]
-            most = worths[best[0]]
-            each_part.append([(page, worths[page] / most) for page in best if worths[page] > _CLOSE * most])
+            ranked = sorted(self.pages, key=lambda page: (-page.verdicts[part].worth, page.document.url))[:_SHORTLIST]
+            best, verdicts = ranked[0].verdicts[part], [(page, page.verdicts[part]) for page in ranked]
+            each_part.append(
+                [
+                    (page, verdict.worth / best.worth)
+                    for page, verdict in verdicts
+                    if verdict.worth > _CLOSE.worth * best.worth and verdict.chance >= _CLOSE.chance * best.chance
+                ]
+            )
         odds: dict[SearchedPage, float] = {}
         for page, share in in_turns(each_part):
             odds[page] = max(odds.get(page, 0), share)
@@ -288,8 +292,3 @@ class SiteSearch:
     async def leads(self) -> list[LikelyPage]:
         """The likeliest pages that were not read."""
         return (await self._unread(min(range(len(self.goal.clues)), key=self.chance)))[:_LEADS]
-
-
-def _rivals(likely: Sequence[LikelyPage]) -> list[LikelyPage]:
-    """The first page, and those that come close to it."""
-    return [page for page in likely if page.prior >= _RIVAL * likely[0].prior]
