@@ -165,10 +165,10 @@ class Settings(BaseModel):
     _ignored: tuple[tuple[str, str], ...] = PrivateAttr(())
 
     # Replies
-    max_tokens: Count = _about("Above it a page is excerpted. It caps the whole reply.", 4096, ge=MIN_TOKENS)
+    max_tokens: Count = _about("The most tokens in a whole reply. A longer page is excerpted.", 4096, ge=MIN_TOKENS)
     deep_links: bool = _about("Show each passage with a link to its place in the source.", False)
     response_format: Annotated[Literal["concise", "detailed"], Lowered] = _about(
-        "The default detail of research replies.", "concise"
+        "The default detail of research replies: `concise` or `detailed`.", "concise"
     )
 
     # Model
@@ -179,7 +179,7 @@ class Settings(BaseModel):
     model_name: str = _about("The model to ask.", "gpt-oss-20b")
     max_context_length: Count = _about("The model's window. A smaller one reported by its server wins.", 131072, ge=512)
     summarizer_timeout: Seconds | None = _about(
-        "Seconds for all model calls of one reply. Unset: 600, or 25 for an MCP client that takes no progress."
+        "Seconds for all model calls of one reply. Unset: 600, or 25 if the MCP client asks for no progress."
     )
     prompt_file: ExistingPath | None = _about("Replaces the excerpt prompt. It holds `{context}` and `{document}`.")
     extra_body: Annotated[dict[str, Any], BeforeValidator(_from_json)] = _about(
@@ -191,13 +191,15 @@ class Settings(BaseModel):
     model_parallel: int = _about("Model requests at once.", 1, ge=1, le=64)
 
     # Semantic tier
-    rerank_model: str | None = _about("A cross-encoder's hub name or folder, or the model to ask of `RERANK_URL`.")
+    rerank_model: str | None = _about(
+        "A cross-encoder's hub name or folder, or the model to ask of `WEBSUM_RERANK_URL`."
+    )
     rerank_url: Endpoint = _about("A `/v1/rerank` endpoint.")
     embeddings_url: Endpoint = _about("A `/v1/embeddings` endpoint, for hybrid retrieval.")
     embeddings_model: str | None = _about(
-        "An embedding model's hub name or folder, or the model to ask of `EMBEDDINGS_URL`."
+        "An embedding model's hub name or folder, or the model to ask of `WEBSUM_EMBEDDINGS_URL`."
     )
-    semantic_api_key: Secret | None = _about("Sent to `RERANK_URL` and `EMBEDDINGS_URL` alone.")
+    semantic_api_key: Secret | None = _about("Sent to the two endpoints above, and nowhere else.")
 
     # Downloads
     request_timeout: Seconds = _about("Seconds for a whole download, redirects and retries included.", 10)
@@ -215,7 +217,7 @@ class Settings(BaseModel):
     )
     ca_bundle: ExistingPath | None = _about("Certificates to trust in place of the system's.")
     robots: Annotated[Literal["unnamed", "all"], Lowered] = _about(
-        "Which pages obey robots.txt: those the caller did not name, or all.", "unnamed"
+        "Which pages obey robots.txt: `unnamed` (those the caller did not name) or `all`.", "unnamed"
     )
     rewrites: bool = _about("Read a better source where one is known, such as a raw file for a GitHub page.", True)
     github_token: Secret | None = _about("Lifts GitHub's limit of 60 requests an hour, and opens private repositories.")
@@ -226,7 +228,9 @@ class Settings(BaseModel):
     follow_requests: int = _about("Requests at most for one such search.", 30, ge=1)
     follow_seconds: Seconds = _about("Seconds at most for one such search.", 8)
     convert_timeout: Seconds = _about("Seconds for converting one page.", 60)
-    browser: Annotated[Literal["auto", "never", "always"], Lowered] = _about("When to render with a browser.", "auto")
+    browser: Annotated[Literal["auto", "never", "always"], Lowered] = _about(
+        "When to render with a browser: `auto`, `never` or `always`.", "auto"
+    )
     browser_path: str | None = _about("The Chromium to start, when it is not on PATH.")
     browser_cdp_url: str | None = _about("A running browser's CDP endpoint, in place of starting Chromium.")
 
@@ -266,12 +270,12 @@ class Settings(BaseModel):
     max_tokens_ceiling: Count | None = _about("The most that a call's `max_tokens` may ask for.", ge=MIN_TOKENS)
     deadline_ceiling: Seconds | None = _about("The most seconds that a call's `deadline` may ask for.")
     structured: Annotated[Literal["off", "slim", "full"], Lowered] = _about(
-        "Adds the JSON envelope as `structuredContent`; `slim` leaves out empty and diagnostic fields.", "off"
+        "`full` adds the JSON envelope as `structuredContent`; `slim` leaves out empty and diagnostic fields.", "off"
     )
     instructions: bool = _about("Send the server's instructions to the client.", True)
     instructions_file: ExistingPath | None = _about("Replaces the server's instructions.")
     host: str = _about("The address that `serve --http` binds.", "127.0.0.1")
-    port: int = _about("Its port.", 3333, ge=0, le=65535)
+    port: int = _about("The port that `serve --http` listens on.", 3333, ge=0, le=65535)
     token: Secret | None = _about("The bearer token that HTTP clients must send.")
     allow_remote: bool = _about("Allows binding beyond loopback, with a token.", False)
     allowed_hosts: Names = _about("Further names accepted in the Host header.", ())

@@ -248,3 +248,11 @@ async def test_a_reply_names_what_the_model_rejected_and_its_next_call_reads_on(
         text = render_text(rejected)
         assert not rejected.passages and "Station 3" in text and "found nothing" in text
         assert FEE in render_text(await web.fetch(**rejected.next.arguments))
+
+
+async def test_a_model_that_wrote_until_it_was_cut_off_does_not_displace_the_ranker(start, chat):
+    """Its first answer quotes nothing at all, as a small model's retelling does not."""
+    answers = iter([Stream(["Let me tell you about rivers and their many uses."], finish="length")])
+    chat.script = lambda asked: next(answers, f"{max(asked.document.splitlines(), key=len)}\n\nANSWERED")
+    choice, text = await start()(TOPIC, survey(), keywords="licence")
+    assert choice.picks and choice.ranker_part == "leads" and NEEDLE in text

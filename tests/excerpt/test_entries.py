@@ -126,3 +126,8 @@ def test_an_entry_holds_its_span_and_stays_within_its_scope(document, longest, d
     )
     edges = [edge for passage in sorted(entry.passages, key=lambda p: p.start) for edge in (passage.start, passage.end)]
     assert [scope.start, *edges, scope.end] == sorted([scope.start, *edges, scope.end])
+
+
+def test_a_sentence_that_goes_on_from_code_brings_its_beginning():
+    document = page("## Vents", LONG, "A handler has the form", "```\nvent(why)\n```", "where why is the cause.", LONG)
+    assert texts(document, "the cause") == ["where why is the cause.", "```\nvent(why)\n```", "A handler has the form"]

@@ -163,7 +163,7 @@ def _save(text: str, path: Path) -> None:
     """Write a new file. One that exists may list other servers, so it is never replaced."""
     try:
         if path.exists() and path.read_bytes() not in (b"", text.encode()):
-            hint = "Remove it first, or leave out --output and paste the entry into it."
+            hint = "Leave out --output, and paste the entry into that file."
             raise UsageError("bad_output", f"{path} exists, and holds something else.", hint)
         path.write_bytes(text.encode())
     except OSError as error:

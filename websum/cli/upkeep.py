@@ -193,7 +193,7 @@ def import_pages(disk: PageDatabase, file: str) -> Outcome:
 
 @_command("delete", click.argument("pages", nargs=-1, required=True), _dry_run)
 def delete(disk: PageDatabase, pages: tuple[str, ...], dry_run: bool) -> Outcome:
-    """Delete PAGES: a URL with all its views, a ref without a version with all its versions, or one version."""
+    """Delete PAGES: all that was saved from a URL, all versions of a ref, or the one version that a ref names."""
     if part := next((page for page in pages if is_ref(page) and parse_ref(page).first), None):
         whole = replace(parse_ref(part), first=None)
         raise UsageError("bad_ref", "Blocks cannot be deleted on their own.", f"Pass {whole} to delete the version.")

@@ -288,9 +288,16 @@ class _EntryFinder:
             number += 1
 
     def _lead_in(self, number: int) -> Iterator[Span]:
-        """The sentence that leads into code, a list or a table, such as "Never do these:"."""
+        """The sentence that leads into code, a list or a table, such as "Never do these:".
+
+        A paragraph that goes on from code, as "where x is…" does, needs that code and what leads into it.
+        """
         units = self.layout.units
         first = self._run(number).start
+        goes_on = first and units[first].kind == "paragraph" and self.document.markdown[units[first].start].islower()
+        if goes_on and units[first - 1].kind == "code":
+            yield self.layout.bounds(code := self._run(first - 1))
+            first = code.start
         if not first or units[first].kind == "paragraph" or units[first].is_titled or self.document.syntax:
             return
         before = units[first - 1]

@@ -18,6 +18,7 @@ def missing(question, text, keywords=""):
         ("What did 2.4.0 add?", "Version 2.4 added streaming."),
         ("Is there TLS?", "It has Transport Layer Security."),
         ("Is there Transport Layer Security?", "It has TLS."),
+        ("Is it SOTA?", "It is state-of-the-art."),
         ("Is there CORS?", "It has cross-origin resource sharing."),
         ("entry for München", "Its name is M&#252;nchen."),
         ("Briefly, is the harbour usable?", "It is calm."),
@@ -57,3 +58,13 @@ def test_little_follows_a_missing_subject():
 
 def test_a_version_is_not_found_inside_another():
     assert not_in(["2.4.0", "1.2.3", "v3.1.0"], ["See 12.4, 2.4.7, 1.2.30 and 3.1."]) == ["2.4.0", "1.2.3"]
+
+
+def test_a_piece_of_a_hyphenated_word_is_no_subject():
+    assert missing("Is the harbour state-of-the-art?", "It is new.", "state-of-the-art, modern").words == ()
+
+
+def test_a_missing_name_that_is_also_expected_in_the_answer_settles_the_matter():
+    question, text = "Does the sluice gate open at dawn with gate_drain?", "The sluice gate opens at dawn."
+    assert missing(question, text, "sluice gate, dawn, gate_drain").is_decisive
+    assert not missing(question, text, "sluice gate, dawn").is_decisive

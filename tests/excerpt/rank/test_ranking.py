@@ -5,6 +5,7 @@ import pytest
 
 from tests.excerpt.rank.pages import best, cost, excerpts, filler, page, ranking
 from websum.excerpt.rank import rank
+from websum.excerpt.rank.index import page_index
 
 
 @pytest.mark.parametrize("asked", ["lognormal", "LogNormal", "log_normal", "LOG_NORMAL", "log normal", "log-normal"])
@@ -136,3 +137,20 @@ def test_the_index_is_reused_and_dies_with_its_document():
     del document
     gc.collect()
     assert index() is None
+
+
+def test_a_table_whose_values_are_links_is_no_list_of_contents():
+    def row(year):
+        return f"| [{year}](https://a.org/{year}) |" + "".join(f" [Miller {n}](https://a.org/{n}) |" for n in range(3))
+
+    table = page("| Year | Rye | Oats | Corn |\n|---|---|---|---|\n" + "\n".join(map(row, range(1900, 1904))))
+    contents = page(
+        "| Part |\n|---|\n" + "\n".join(f"| [How to mill corn, part {n}](https://a.org/{n}) |" for n in range(4))
+    )
+    assert [page_index(each.whole()).is_signpost(0) for each in (table, contents)] == [False, True]
+
+
+def test_what_the_caller_knows_of_the_pages_decides_between_equal_hits():
+    pages = [page(filler(9, start), "## Gate\n\nThe sluice opens at dawn.").whole() for start in (0, 10)]
+    for odds, best_page in (((1, 0.2), 0), ((0.2, 1), 1)):
+        assert rank(pages, "sluice", page_odds=odds).passages[0].document is pages[best_page].document

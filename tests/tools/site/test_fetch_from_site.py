@@ -240,3 +240,8 @@ async def test_a_dated_post_does_not_offer_the_next_post_as_its_next_page(site, 
     dated = f'<meta property="article:published_time" content="2025-03-01">{post}'
     assert "Next page" in render_text(await web.fetch(site.add("/guide/herons", post)))
     assert "Next page" not in render_text(await web.fetch(site.add("/blog/herons", dated)))
+
+
+async def test_an_undated_post_has_no_next_page_either(site, web):
+    post = '<nav><a accesskey="n" href="/2024/otters">Otters</a></nav><main><h1>Herons</h1><p>They nest.</p></main>'
+    assert "Next page" not in render_text(await web.fetch(site.add("/herons", post)))

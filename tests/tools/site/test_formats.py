@@ -37,6 +37,19 @@ BOOK = {"doc_urls": ["a.html#x"], "index": {"documentStore": {"docs": {"0": {"ti
 NEW_BOOK = "Object.assign(window.search, JSON.parse('{}'));".format(
     json.dumps(BOOK).replace("\\", "\\\\").replace("'", "\\'")
 )
+RUST_ITEMS = {
+    "n": ["lock", "Gate", "open", "open", "shut"],
+    "i": [0, 0, 1, 2, 1],
+    "q": [[0, "weir"], [1, "weir::lock"]],
+}
+OLD_RUST = RUST_ITEMS | {"p": [[3, "Gate"], [4, "Side"]], "d": ["", "A <b>gate</b>.", "", "", ""]}
+NEW_RUST = RUST_ITEMS | {"p": [[5, "Gate", 1], [6, "Side", 1]], "t": "CFNNN"}
+RUST_CRATES = {
+    "1.63": json.dumps({"weir": OLD_RUST | {"t": [0, 3, 11, 11, 11], "q": ["weir", "weir::lock", "", "", ""]}}),
+    "1.75": json.dumps({"weir": OLD_RUST | {"t": "ADLLL"}}),
+    "1.76": json.dumps([["weir", NEW_RUST]]),
+    "1.88": json.dumps([["weir", NEW_RUST | {"n": ["lock", "Gate", "open", "", "shut"], "i": "``bd1"}]]),
+}
 # The markup that shows a generator, a file that it writes, and that file's entries.
 GENERATORS = {
     "sphinx": (
@@ -84,6 +97,17 @@ GENERATORS = {
         '<ul><li><a href="struct.Gate.html">Gate</a></ul>',
         "weir/struct.Gate.html Gate",
     ),
+    **{
+        f"rustdoc-{version}": (
+            '<meta data-root-path="./" data-current-crate="weir" data-resource-suffix="1.0">',
+            "search-index1.0.js",
+            f"var searchIndex = new Map(JSON.parse('{crates[0]}\\\n{crates[1:]}'));",
+            "weir/lock/index.html weir::lock; weir/lock/struct.Gate.html weir::lock::Gate; "
+            "weir/lock/struct.Gate.html#method.open Gate::open; weir/lock/enum.Side.html#method.open Side::open; "
+            "weir/lock/struct.Gate.html#method.shut Gate::shut",
+        )
+        for version, crates in RUST_CRATES.items()
+    },
     "doxygen": (
         '<script src="search/searchdata.js">',
         "search/searchdata.js",
@@ -192,3 +216,26 @@ def test_a_damaged_sitemap_never_raises(cut, noise, pack):
     assert len(pages(found)) <= 2
     if cut > URLSET.index("<!--"):
         assert pages(found)[0] == A
+
+
+@given(st.lists(st.integers(0, 20) | st.integers(0, 10**6)))
+def test_rustdocs_packed_numbers_come_back(numbers):
+    packed, recent = "", []
+    for number in numbers:
+        if number in recent[:16]:
+            packed += chr(ord("0") + recent.index(number))
+            continue
+        *first, last = (int(digit, 16) for digit in f"{2 * number:x}")
+        packed += "".join(chr(64 + digit) for digit in first) + chr(96 + last)
+        recent[:0] = [number] if number else []
+    assert list(formats._rust_numbers(packed)) == numbers
+
+
+def test_rustdocs_binary_search_data_is_not_asked_for():
+    markup = '<meta data-root-path="./" data-current-crate="weir" data-resource-suffix="" data-stringdex-js="s.js">'
+    assert [link.url for link in read(PAGE, f"<html>{markup}").further] == [ROOT + "weir/all.html"]
+
+
+def test_a_link_in_a_sentence_is_found_by_its_heading():
+    found = read(PAGE, '<html><h2>drainGate</h2><p>See <a href="g.html">the chapter</a>.</p>')
+    assert "drainGate" in found.entries[0].about

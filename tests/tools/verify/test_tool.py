@@ -80,3 +80,11 @@ async def test_quotes_give_way_before_sentences(web, max_tokens):
 async def test_what_is_too_large_is_refused(web, arguments, said):
     async with web.client() as call:
         assert said in await call("verify", **arguments, fails=True)
+
+
+async def test_a_url_without_its_scheme_names_the_saved_page(web):
+    url = web.page("port", TIDES, FERRY)
+    async with web.client() as call:
+        await call("fetch_url", url=url)
+        reply = await call("verify", answer=f"{FERRY} [1]", passages=url.partition("//")[2])
+    assert reply.startswith("1 verbatim")

@@ -27,6 +27,7 @@ _LARGEST_ENTRY = 40  # Units. Of a longer section, a unit is judged by so many a
 _WHOLE_CANDIDATES = 12  # So many of the best units, and of the best names, have their groups judged as wanted whole.
 _RARE_WORD = 0.88  # The specificity from which a word is rare in English.
 _SIGNATURE_LENGTH = 2500  # Bytes. Of a longer entry, the opening has the signature and what it takes.
+_SHORT_PAGE = 30  # Units.
 _FEWEST_ITEMS = 4  # In a list.
 _ASKS_FOR_A_NUMBER = re.compile(r"\b(?:how (?:many|much|long|large|big|often)|when|size|percent\w*|year)\b", re.I)
 _ASKS_FOR_CONTENTS = re.compile(r"\b(?:contents|toc)\b", re.IGNORECASE)
@@ -247,6 +248,8 @@ class Candidates:
 
         on_page, missing = asked.attainable / asked.total, asked.mask & ~matches.present
         lacking = [term for term in self.question.weights if matches.bits.get(term, 0) & missing]
+        lacking_english = [term.text for term in lacking if self.question.language == "en"]
+        lacks_keyword, size = bool(missing & guessed.mask), len(self._layout.units)
         places = ("body", "unit", "path", "entry", "related_words")
         values = {f"question_in_{place}": on_page * expected(f"question_in_{place}") for place in places} | {
             "rare_words_in_unit": on_page * expected("rare_words_in_unit"),
@@ -255,23 +258,22 @@ class Candidates:
             "log_best_score": math.log1p(asked.best * sum(weights)),
             "question_absent": asked.worth_of(missing) / asked.total,
             "lacks_a_name": any(term.text in self.question.names for term in lacking),
-            "lacks_a_keyword_that_was_asked": bool(missing & guessed.mask),
-            "long_page_lacks_that_keyword": bool(missing & guessed.mask)
-            * math.log(max(len(self._layout.units), 20) / 20),
-            "lacks_a_coinage": any(t.text.isalpha() and not is_english(stem(t.text)) for t in lacking)
-            and self.question.language == "en",
+            "lacks_a_keyword_that_was_asked": lacks_keyword,
+            "long_page_lacks_that_keyword": lacks_keyword * math.log(max(size / _SHORT_PAGE, 1)),
+            "short_page_lacks_that_keyword": lacks_keyword and size < _SHORT_PAGE,
+            "lacks_a_coinage": any(word.isalpha() and not is_english(stem(word)) for word in lacking_english),
             "lacks_a_phrase_that_was_asked": any(
                 not one.units and one.needed & asked.mask == one.needed for one in self._keywords
             ),
             "has_keywords": bool(self._keywords),
             "keywords_found": self._keywords_found,
-            "lacks_most_keywords_too": bool(missing & guessed.mask) * (1 - self._keywords_found) ** 2,
+            "lacks_most_keywords_too": lacks_keyword * (1 - self._keywords_found) ** 2,
             "keywords_in_entry": guessed.attainable / guessed.total * expected("keywords_in_entry"),
             "whole_keywords_in_unit": expected("whole_keywords_in_unit"),
             "keywords_agree": self._keywords_agree,
             "best_share": max(weights),
             "log_terms": math.log1p(len(self.question.weights)),
-            "log_units": math.log(len(self._layout.units) + 10),
+            "log_units": math.log(size + 10),
             "is_part": self.is_part,
         }
         return {name: [float(value)] for name, value in values.items()}

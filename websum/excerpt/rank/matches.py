@@ -137,6 +137,11 @@ class Matches:
     def asked(self) -> Clues:
         return Clues(self, self.question.weights)
 
+    @property
+    def lacks_asked_keyword(self) -> bool:
+        """Whether the page lacks a word that is both in the question and among the keywords."""
+        return any(keyword.needed & self.asked.mask & ~self.present for keyword in self.keywords)
+
     @cached_property
     def keywords(self) -> list[Keyword]:
         found, groups = [], self.layout.groups

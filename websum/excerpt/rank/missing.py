@@ -17,10 +17,11 @@ from websum.text.words import fold, identifier_parts, is_stop_word, stem, terms,
 _MOST_MISSING = 5
 _LONGEST_NAME = 80  # Characters.
 # A page may answer without a word of the question. So a word is reported only if the probability that it does is below:
-_DOUBT_FOR_A_NAME = 0.6  # For a name, a coinage or a phrase. A name written like code is always reported.
-_DOUBT_FOR_A_SUBJECT = 0.3
+_DOUBT_FOR_A_NAME = 0.6  # For a proper name or an acronym. One written like code is always reported.
+_DOUBT_FOR_A_SUBJECT = 0.35
 _SHORT_QUESTION = 6  # Terms.
 _RAREST_ORDINARY_WORD = 2000  # A place among English words. Without keywords, only a rarer one is a subject.
+_RAREST_EVERYDAY_WORD = 500  # A commoner word, such as "process", is no subject even as a keyword.
 _INCIDENTAL = re.compile(r".*(?:ly|able|ible|ful|less|ed)")  # Such endings mark words that only describe.
 _VERSION = re.compile(r"v?(\d+\.\d+(?:\.\d+)*?)(?:\.0)*")
 _ACRONYM = re.compile(r"([A-Z]{2,6})s?")
@@ -41,7 +42,7 @@ def find_missing(question: Question, documents: Sequence[Document], answered: fl
     names = [name for name in question.names if is_doubted or _is_like_code(name, question)]
     subjects = _subjects(question) if is_doubted or question.keywords else []
     names += [word for word in subjects if word.isalpha() and not is_english(stem(word))]
-    subjects = [word for word in subjects if is_doubted and (" " in word or answered < _DOUBT_FOR_A_SUBJECT)]
+    subjects = subjects if is_doubted and answered < _DOUBT_FOR_A_SUBJECT else []
     missing = [word for word in dict.fromkeys((*names, *subjects)) if len(word) <= _LONGEST_NAME]
     for document in documents:
         missing = [word for word in missing if not _has(document, word, question)]
@@ -105,7 +106,8 @@ def _subjects(question: Question) -> list[str]:
         term.text
         for term, weight in question.weights.items()
         if weight == 1 and term.text in plain and term.text.isascii() and term.text.isalpha()
-        if (stem(term.text) in expected if expected else commonness(stem(term.text)) >= _RAREST_ORDINARY_WORD)
+        if commonness(stem(term.text)) >= (_RAREST_EVERYDAY_WORD if expected else _RAREST_ORDINARY_WORD)
+        and (stem(term.text) in expected or not expected)
         and not _INCIDENTAL.fullmatch(term.text)
         and not re.search(rf"\w-{term.text}\b|\b{term.text}-\w", question.text)  # "State-of-the-art" is no state.
     ]

@@ -35,7 +35,7 @@ _PART_SHARE = 0.3  # What a part's hits count for, beside those of the whole que
 _SURE_PART = 0.15  # From this probability on, the best hit for a part has a place in any reply.
 _AFTER_A_LOOKUP = 0.05  # The probability that more is wanted once a lookup has given a part of the answer.
 _WITHOUT_A_SUBJECT = 0.12  # The most probability of an answer from pages that lack what the question is about.
-_WITHOUT_A_NAME = 0.01  # The same if that is a name.
+_WITHOUT_A_NAME = 0.003  # The same if that is a name.
 # Where the caller has compared the pages, this is added to each one's verdict so as not to overrule the caller.
 _LEAST_VERDICT = 0.3
 # Beside a sure hit, one with less probability than this is left out. Beside a doubtful one, far less is enough.
@@ -197,7 +197,8 @@ class Ranking:
         """How likely each unit is to be wanted, for the question or for any part of it."""
         whole, *parts = self.verdicts
         answered = max(whole.answered, 0 if self.question.keywords else _LEAST_WITHOUT_KEYWORDS)
-        odds = _CALLERS_ODDS * answered
+        # A caller whose own subject is not on the page has not chosen the page that well.
+        odds = answered * (1 if any(page.lacks_asked_keyword for page in self.pages[:1]) else _CALLERS_ODDS)
         belief = _AFTER_A_LOOKUP if self.lookups else odds / (odds + 1 - answered)
         if self.missing.is_decisive:
             belief = min(whole.answered, _WITHOUT_A_NAME if self.missing.has_name else _WITHOUT_A_SUBJECT)
@@ -259,7 +260,7 @@ class Ranking:
         page, verdict, pointers = self.pages[0], self.verdicts[0], dict[str, int]()
         layout = page.layout
         seen = {number for passage in shown for number in layout.units_in(passage.start, passage.end)}
-        for unit in verdict.order:
+        for unit in () if self.missing.is_decisive and self.missing.has_name else verdict.order:
             if len(pointers) == _MOST_NEXT_BEST or verdict.shares[unit] < _NEXT_BEST:
                 break
             number = unit[1]

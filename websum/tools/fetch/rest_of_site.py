@@ -46,6 +46,7 @@ _MOST_PARENTS = 4  # Folders above a missing page that are tried as a start.
 _NEAREST_URLS = 5
 _MATCHES_PER_TEXT = 2
 _LEAST_ROOM_BESIDE_PAGE = 300  # Tokens that a page which is shown whole must leave for passages from elsewhere.
+_IN_A_BLOG = re.compile(r"/(?:blogs?|posts?|news|(?:19|20)\d\d)/")
 _PLAIN_VERSION = re.compile(r"v?(\d{1,9}(?:\.(?:\d{1,9}|x)){0,3})(?:[\w.+-]{0,12})")
 
 
@@ -133,8 +134,9 @@ def with_next_chapter(compose: Composer, page: Page) -> Composer:
         return compose
     if any(lead.kind == "next_page" and lead.url == url for lead in document.leads):
         return compose  # The reader's notes name it already.
-    if document.metadata.published and not (document.manual and document.manual.generator):
-        return compose  # What follows a dated post is another post, on another subject.
+    is_post = document.metadata.published or _IN_A_BLOG.search(urlsplit(url).path)
+    if is_post and not (document.manual and document.manual.generator):
+        return compose  # What follows a post is another post, on another subject.
 
     def compose_with_link(budget: Budget) -> Result:
         result = compose(budget)

@@ -371,7 +371,7 @@ def _read_rustdoc(file: Download) -> IndexFile:
         checkpoint()
         modules = dict(crate["q"] if isinstance(crate["t"], str) else enumerate(crate["q"]))
         owners = _rust_numbers(crate["i"]) if isinstance(crate["i"], str) else crate["i"]
-        names = list(accumulate(crate["n"], lambda before, name: name or before))
+        names: list[str] = list(accumulate(crate["n"], lambda before, name: name or before))
         uses, module = Counter(names), ""
         for place, (name, number, owner) in enumerate(zip(names, crate["t"], owners, strict=True)):
             module = modules.get(place) or module

@@ -146,7 +146,7 @@ class SiteSearch:
             await self._read(urls)
             new_pages, linked = self.pages[linked:], len(self.pages)
             # Menus, such as the frames of an old manual, are only the way to the pages, and use up no round.
-            rounds += not (new_pages and await in_thread(all, (is_list_of_links(page.document) for page in new_pages)))
+            rounds += not await in_thread(_are_menus, new_pages)
             if stops and not any(self._doubt(part) > _WORTH_READING_ON[0] for part in parts):
                 return "answered"
             for page in new_pages:  # They may link to a better one.
@@ -292,3 +292,7 @@ class SiteSearch:
     async def leads(self) -> list[LikelyPage]:
         """The likeliest pages that were not read."""
         return (await self._unread(min(range(len(self.goal.clues)), key=self.chance)))[:_LEADS]
+
+
+def _are_menus(pages: Sequence[SearchedPage]) -> bool:
+    return bool(pages) and all(is_list_of_links(page.document) for page in pages)

@@ -39,6 +39,8 @@ _RECENT_CITATIONS = 60  # So many of a session's quotes are searched for a sente
 _MAX_LISTED_WORDS = 12  # So many of the words or numbers that the source lacks are listed.
 _MAX_QUOTE_CHARACTERS = 400
 _GRADES: tuple[Grade, ...] = get_args(Grade)  # They run from best to worst.
+# Without a scheme, only a host with a path or a port is taken for a URL, since "Node.js" is a text.
+_URL = re.compile(r"(?i)https?://\S+|(?:localhost|[\w-]+(?:\.[\w-]+)+)(?::\d+|/)\S*")
 _OWN_NUMBER = re.compile(r"\[(\d{1,6})\]:?\s*(?:b\d+(?:-\d+)?\b)?")
 
 
@@ -61,7 +63,7 @@ class VerifyArguments(Arguments):
     passages: Annotated[Phrases, BeforeValidator(_as_texts)] = Field(
         default_factory=list,
         max_length=500,
-        description="Texts or refs for [1], [2]…, unless research gave the numbers.",
+        description="Texts, refs or fetched URLs for [1], [2]…, unless research gave the numbers.",
     )
     session_id: SessionId = ""
     max_tokens: MaxTokens = None
@@ -104,7 +106,7 @@ class _Sources:
                 raise UsageError(
                     "bad_argument", f"Two passages are numbered [{label}].", "Number all of them, or none."
                 )
-            if is_ref(text) or re.fullmatch(r"https?://\S+", text):
+            if is_ref(text) or _URL.fullmatch(text):
                 await self.add_saved(label, text)
             else:
                 self._count_characters(len(text))
