@@ -58,3 +58,9 @@ class SharedWork(Tasks):
                 del self._callers[job]
                 if self._jobs.get(key) is job:
                     del self._jobs[key]
+
+    async def aclose(self) -> None:
+        """A job without callers is stopping already, and cancelling it again would cut short its clean-up."""
+        for job in self._callers:
+            job.cancel()
+        await self.wait()

@@ -164,13 +164,14 @@ class Ranking:
         fill: bool = True,
         brief: bool = True,
         keep_links: bool = False,
+        least_share: float = 0,
     ) -> list[Passage]:
         """The best entries whose costs add up to at most `room`, best first, without overlaps or repeats.
 
         `first` goes in ahead, each whole or not at all, though the very first is cut to fit; with `fill` off nothing
         follows it. `each_source` takes one passage from each likely document before a second from any. `limit` caps
         the number of passages. With `brief` off, weak matches fill the room too. `keep_links` shows the targets in a
-        hit that only points to another page.
+        hit that only points to another page. A hit must have `least_share` of the best one's probability.
         """
         selection = Selection(room, cost, limit)
         for passage in first:
@@ -184,6 +185,7 @@ class Ranking:
         packer.add_lookups(self.lookups, are_all=self.is_looked_up)
         if not self.is_looked_up:
             hits = self._worth_showing(brief)
+            hits = [hit for hit in hits if hit.chance >= least_share * hits[0].chance]
             packer.add_best_per_document(hits if each_source else ())
             packer.add_rows(self._matching_rows if self._wants_rows else ())
             is_sure = self.question.shape != "list" and not self._wants_rows

@@ -6,6 +6,7 @@ import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from websum.core.budget import Budget
 from websum.core.document import Document, Passage
@@ -27,6 +28,7 @@ _FACTS_SHARE = 0.25  # The facts take this share of the room that the summary le
 _SHORTEST = 20  # A sentence or piece of fewer bytes is not worth quoting.
 _LONGEST = 400  # A sentence of more characters cannot stand in the summary.
 _SAME_WORDS = 0.8  # Two sentences that share this much of their words say the same.
+_RIVAL = 0.1  # A section leaves out hits with less than this share of its best, which would only pad it.
 # A sentence that begins with such a word needs the one before it.
 _REFERS_BACK = re.compile(r"\W*(?:it|its|this|these|that|those|they|such|otherwise|however|but|also)\b", re.IGNORECASE)
 
@@ -84,9 +86,10 @@ class Report:
         def cost(passage: Passage) -> int:
             return sum(budget.cost(replace(piece, citation=1)) for piece in _not_yet_shown(passage, shown))
 
-        packed = ranking.pack(room, cost) if ranking.matched else []
+        pack = partial(ranking.pack, cost=cost, least_share=_RIVAL)
+        packed = pack(room) if ranking.matched else []
         fences = sum(source_cost(Source.of(document)) for document in {passage.document for passage in packed})
-        return ranking.pack(max(room - fences, room // 2), cost) if packed else []
+        return pack(max(room - fences, room // 2)) if packed else []
 
 
 def _sentences(passage: Passage) -> Iterator[Passage]:
