@@ -92,6 +92,14 @@ def test_processes_that_create_and_fill_one_store_together_lose_nothing(store, p
     assert store.stats()["documents"] == 3
 
 
+def test_what_another_process_wrote_is_not_taken_for_damage(store, path):
+    """From SQLite 3.44 on, the check also reads the full-text index, of which a connection remembers the layout."""
+    for name in "abc":
+        (writer,) = start_writers([name], 40)
+        writer.communicate()
+        store.disk.database.check()
+
+
 def test_killing_writers_leaves_every_ref_they_gave_and_alarms_no_reader(store, path):
     lines = []
     for round_name in "ab":

@@ -179,6 +179,10 @@ class Database:
         return nullcontext(self._in_transaction) if self._in_transaction else None
 
     def _is_whole(self) -> bool:
+        # SQLite checks a full-text index by the layout that this connection last saw, and so takes another process's
+        # writes for damage. A search in the same transaction makes it look again.
+        for (table,) in self.rows("SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5%'"):
+            self.rows(f'SELECT rowid FROM "{table}" WHERE "{table}" MATCH ? LIMIT 1', "x")
         return bool(self.rows("PRAGMA quick_check(1)")[0][0] == "ok")
 
     def _open(self, *, create: bool) -> sqlite3.Connection:
