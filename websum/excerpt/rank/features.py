@@ -193,11 +193,9 @@ class Candidates:
             return score(other) and score(other) * (units[other].block == units[number].block)
 
         def of_lead_in(number: int) -> float:
-            return (
-                0
-                if not number or units[number].is_titled
-                else score(number - 1) * introduces(document, units[number - 1])
-            )
+            if not number or units[number].is_titled:
+                return 0
+            return score(number - 1) * introduces(document, units[number - 1])
 
         order = {at: place for place, at in enumerate(sorted(numbers, key=score, reverse=True))}
         return {
@@ -273,7 +271,7 @@ class Candidates:
             "keywords_agree": self._keywords_agree,
             "best_share": max(weights),
             "log_terms": math.log1p(len(self.question.weights)),
-            "log_units": math.log(size + 10),
+            "log_units": math.log(matches.sample_size),
             "is_part": self.is_part,
         }
         return {name: [float(value)] for name, value in values.items()}

@@ -187,7 +187,7 @@ _LINK_LABEL = re.compile(rb"\[[^\[\]]*+\]" + _LINK_END)
 _OPENING_LINK = re.compile(rb"^[ >]*(?:[-*+|:] |\d+[.)] )?[*`]*\[", re.MULTILINE)
 _LEADER = re.compile(rb"\. ?\. ?\. ?\. *\d+ *$", re.MULTILINE)  # The dots before a page number.
 _ALL_BUT_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalpha() and byte != ord("\n"))
-_MOST_LINKS_A_ROW = 2.5
+_MOST_LINKS_A_ROW = 2.5  # A table with more links in its mean row is data, and no list of contents.
 _MOSTLY = 0.6  # The share of a signpost that is links or the page's own headings.
 
 

@@ -66,7 +66,7 @@ class Matches:
         self.holding: dict[Term, float] = {}  # How many units and titles hold each term.
         self.scores: dict[Term, Scores] = {}  # BM25 for each term, with titles and related words.
         self._usual_length = self.page.bodies.total_length / max(len(self.layout.units), 1)
-        self._sample_size = len(self.layout.units) + _UNSEEN_UNITS
+        self.sample_size = len(self.layout.units) + _UNSEEN_UNITS
         for term in sought:
             checkpoint()
             self._add(term)
@@ -83,7 +83,7 @@ class Matches:
         bit, is_english = self.bits[term], term.kind == "word" and self.question.language == "en"
         weight = specificity(stem(term.text)) if is_english else 1
         bodies, names, self.holding[term] = self._find(term)
-        self.worth[term] = weight * rarity(self.holding[term], self._sample_size)
+        self.worth[term] = weight * rarity(self.holding[term], self.sample_size)
         self.scores[term] = scores = self._bm25(bodies, names, self.worth[term])
         self.present |= bit if bodies or names else 0
         for number, count in bodies.items():
@@ -94,7 +94,7 @@ class Matches:
             self.named[number] |= bit
         for other, likeness in self._relatives(term).items() if is_english and term in self.question.weights else ():
             bodies, names, holding = self._find(Term(other, "stem"))
-            worth = weight * likeness**2 * rarity(holding, self._sample_size)
+            worth = weight * likeness**2 * rarity(holding, self.sample_size)
             for number, score in self._bm25(bodies, names, worth).items():
                 if score > scores.get(number, 0):
                     scores[number] = score

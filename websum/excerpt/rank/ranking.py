@@ -79,9 +79,8 @@ class Ranking:
     pages: tuple[Matches, ...] = field(repr=False)
     verdicts: tuple[Judgement, ...] = field(repr=False)  # For the whole question, and then for each of several parts.
     lookups: tuple[Lookup, ...] = field(default=(), repr=False)  # What the pages' structure answers.
-    whole_hits: tuple[RankedHit, ...] = field(
-        default=(), repr=False
-    )  # The list or section that is asked for, and rivals.
+    # The list or section that is asked for comes first, and then its rivals.
+    whole_hits: tuple[RankedHit, ...] = field(default=(), repr=False)
 
     @property
     def matched(self) -> bool:
