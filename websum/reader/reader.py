@@ -33,7 +33,7 @@ from websum.reader.reading import (
 )
 from websum.reader.rewrites import page_url
 from websum.reader.site_files import SiteFiles
-from websum.runtime.deadline import checkpoint, in_thread
+from websum.runtime.deadline import checkpoint, in_thread, timed
 from websum.runtime.tasks import SharedWork
 from websum.settings import Settings
 from websum.store import OPERATOR, Copy, Origin, PageKey, SavedPage, SavedSource, Store
@@ -223,7 +223,7 @@ class Reader:
     async def _fetch(self, target: Target, cost: Cost, saved: SavedSource | None = None) -> Fetched:
         """Fetch a target, and add its time and its requests to `cost`."""
         try:
-            with cost.timing("download"):
+            with timed(cost.timings, "download"):
                 fetched = await self._fetcher.fetch(target, saved)
         except WebsumError:
             cost.attempts += 1  # An error does not say how many requests were made.
@@ -236,7 +236,7 @@ class Reader:
         if request.copy.page and is_converted(request.copy.page, fetched.source):
             return Converted(fetched, request.copy.page.document)
         download, view_error = await self._with_linked_files(request, fetched.download), None
-        with request.cost.timing("convert"):
+        with timed(request.cost.timings, "convert"):
             try:
                 document = await self._converter.convert(download, request.view)
             except (ConversionError, UsageError) as error:
@@ -256,7 +256,7 @@ class Reader:
         """Add the files that the converter needs: stylesheets, which may hide text, and an API viewer's script."""
         if not (urls := linked_files(download)):
             return download
-        with request.cost.timing("download"):
+        with timed(request.cost.timings, "download"):
             linked = await self._site_files.linked(urls, request, is_page_saved=not download.attempts)
         return replace(download, linked=linked)
 
@@ -285,7 +285,7 @@ class Reader:
         """Give a page that needs its scripts to the browser. If that fails, the page stays as it was."""
         if not self._may_render(request, converted.document):
             return converted
-        with request.cost.timing("browser"):
+        with timed(request.cost.timings, "browser"):
             rendered = await self._fetcher.render(request.target.url)
         if rendered is None:
             return converted
@@ -311,7 +311,7 @@ class Reader:
             return await self._keep_blocked_page(request, converted)
         if converted.view_error:
             raise converted.view_error
-        with request.cost.timing("save"):
+        with timed(request.cost.timings, "save"):
             has_same_source = key == request.target.key and copy.source and copy.source.digest == source.digest
             if copy.page and has_same_source and is_converted(copy.page, source):
                 return await in_thread(self._store.confirm, key, copy.page, source, body)
@@ -355,7 +355,7 @@ class Reader:
 
     async def _with_saved_copy(self, request: ReadRequest) -> ReadRequest:
         """Return the request with the newest copy that the store holds for it, and with that copy's key."""
-        with request.cost.timing("load"):
+        with timed(request.cost.timings, "load"):
             keys = self._fetcher.keys_to_look_under(request.target.key)
             found = [await in_thread(self._look_up, key, request.view) for key in keys]
         key, copy = max(found, key=lambda each: each[1].seen)
@@ -418,7 +418,7 @@ class Reader:
     async def _read_ref(self, ref: Ref, view: View) -> Reading:
         """Return the text that a ref names, or another view of its source. The site is never asked."""
         cost = Cost()
-        with cost.timing("load"):
+        with timed(cost.timings, "load"):
             page, found = await in_thread(self._load_ref, ref)
         request = ReadRequest(Target(page.key.url, page.key), view, offline=True, cost=cost)
         is_own_view = _asks_nothing_new(view, page.view)

@@ -9,6 +9,7 @@ import contextlib
 import functools
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
@@ -44,6 +45,16 @@ def taking_turns() -> Iterator[None]:
         yield
     finally:
         _turn.release()
+
+
+@contextlib.contextmanager
+def timed(timings: dict[str, float], stage: str) -> Iterator[None]:
+    """Add the seconds that a block takes to `timings[stage]`."""
+    started = time.monotonic()
+    try:
+        yield
+    finally:
+        timings[stage] = timings.get(stage, 0) + time.monotonic() - started
 
 
 def is_busy() -> bool:
