@@ -6,7 +6,6 @@ import io
 import json
 import re
 import sqlite3
-import zlib
 from pathlib import Path
 
 import pytest
@@ -15,6 +14,7 @@ from tests.store.pages import load, search
 from websum.core.document import View
 from websum.core.render import as_json
 from websum.store import PageKey, exchange, identity_of, upkeep
+from websum.store.encoding import decompress
 
 FOLDER = Path(__file__).parent / "formats"
 EXPORT = (FOLDER / "1-secrets.jsonl").read_text(encoding="utf-8")
@@ -32,7 +32,7 @@ def old_file(path):
 
 def secrets_in(path):
     with contextlib.closing(sqlite3.connect(path)) as connection:
-        layouts = [zlib.decompress(layout) for (layout,) in connection.execute("SELECT layout FROM contents")]
+        layouts = [decompress(layout) for (layout,) in connection.execute("SELECT layout FROM contents")]
     return set(SECRET.findall(b"".join([*layouts, *(file.read_bytes() for file in path.parent.iterdir())])))
 
 

@@ -7,6 +7,7 @@ import contextlib
 import logging
 import mmap
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
@@ -113,14 +114,17 @@ class Converter:
         return replace(result, blocks=tuple(map(Block._make, chain(*batches)))) if batches else result
 
     async def _acquire(self) -> WorkerProcess:
-        """Take an idle worker, or start one if none comes free soon."""
+        """Take an idle worker, or start one if none comes free soon or the queue for them has become long."""
+        arrived = time.monotonic()
         async with self._queue:
             while not self._closed:
                 if self._idle:
                     if (worker := self._idle.pop()).alive:
                         return worker
                     self._stop(worker)
-                elif not self._workers or (not await self._wait_for_a_worker() and self._has_room()):
+                elif not self._workers or (self._has_a_free_core() and time.monotonic() - arrived > _PATIENCE_SECONDS):
+                    return self._start()
+                elif not await self._wait_for_a_worker() and self._has_room():
                     return self._start()
         raise ConversionError("convert_failed", "websum is shutting down.", "Start it again and repeat the call.")
 
@@ -134,6 +138,9 @@ class Converter:
 
     def _has_room(self) -> bool:
         return len(self._workers) < _MAX_WORKERS and not self._closed
+
+    def _has_a_free_core(self) -> bool:
+        return len(self._workers) < _MAX_LARGE_AT_ONCE
 
     def _start_spare(self) -> None:
         """Have an idle worker ready for the next call."""

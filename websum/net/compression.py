@@ -15,6 +15,11 @@ from typing import Literal, NamedTuple
 
 from websum.runtime.deadline import checkpoint
 
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
+
 GZIP_MAGIC = b"\x1f\x8b"
 _PIECE_BYTES = 1 << 20  # The most that is decompressed between two checks of the limit and the deadline.
 
@@ -66,11 +71,6 @@ def _unbrotli(packed: bytes, limit: int) -> Iterator[bytes]:
 
 
 def _unzstd(packed: bytes, limit: int) -> Iterator[bytes]:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-
     yield from _pieces(zstd.ZstdFile(io.BytesIO(packed)))
 
 

@@ -79,7 +79,7 @@ def port_of(url: httpx.URL) -> int:
 
 def as_requested(url: httpx.URL) -> httpx.URL:
     """Return `url` without its login and its fragment, neither of which is part of a request's target."""
-    return url.copy_with(userinfo=b"", fragment=None)
+    return url.copy_with(userinfo=b"", fragment=None) if url.userinfo or "#" in str(url) else url
 
 
 def login_header(url: httpx.URL) -> dict[str, str]:
@@ -90,7 +90,7 @@ def login_header(url: httpx.URL) -> dict[str, str]:
 
 def holds_credentials(url: httpx.URL) -> bool:
     """Whether a request for `url` sends a login or a secret parameter."""
-    sent = str(url.copy_with(fragment=None))
+    sent = str(url).partition("#")[0]
     return without_credentials(sent) != sent
 
 
