@@ -7,6 +7,7 @@ is missed leaks, and a URL that is masked for nothing cannot be cited or saved.
 from __future__ import annotations
 
 import base64
+import functools
 import html
 import itertools
 import json
@@ -104,6 +105,7 @@ _LABEL = re.compile(r"(?:(?:[A-Za-z]++|[0-9]{1,4}+)(?:[-_./ ,;=]++|$))+")  # Suc
 _NEVER_ESCAPED = re.compile(r"[\w.-]+", re.ASCII)  # HTML, JSON and URLs all write these characters as they are.
 
 
+@functools.lru_cache(256)  # Every step of a read masks the same few URLs.
 def without_credentials(url: str) -> str:
     """Return `url` as it may be shown and saved: without a login, and with each secret masked."""
     return _masked(url, _MAX_NESTING)

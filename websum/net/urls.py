@@ -48,6 +48,7 @@ def normalize_url(text: str) -> str:
         raise UsageError(refusal.code, refusal.message, refusal.hint) from None
 
 
+@functools.lru_cache(256)  # Every step of a read parses the same URL, and httpx is slow at it.
 def parse_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
     """Read a URL as browsers do, so that the guard and the connection see one and the same host."""
     import httpx

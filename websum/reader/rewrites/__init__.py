@@ -81,7 +81,7 @@ def shortfall_without_source(url: str, error: WebsumError) -> str:
 
 def omission(document: Document) -> Omission | None:
     """Return what the site has left out of a page, if anything."""
-    found = next((row for row in OMISSIONS if _match(row.pattern, document.url)), None)
+    found = next((row for row in OMISSIONS if _match(row.pattern, _place(document.url))), None)
     if not (found and found.anchor):
         return found
     number = next((n for n, block in enumerate(document.blocks, 1) if found.anchor in block.anchors), None)
@@ -93,7 +93,7 @@ def omission(document: Document) -> Omission | None:
 
 def file_list_url(url: str) -> str | None:
     """Return the page that links to each text file of a GitHub repository, or of one of its folders."""
-    found = _match(rf"{GITHUB}(?:/tree/(?P<place>.+))?", url)
+    found = _match(rf"{GITHUB}(?:/tree/(?P<place>.+))?", _place(url))
     return found and f"https://github.com/{found['repository'].removesuffix('.git')}/find/{found['place'] or 'HEAD'}"
 
 
@@ -102,10 +102,15 @@ def _look_up(url: str) -> tuple[Rewrite, dict[str, str | None]] | None:
     # Credentials are meant for the page itself, and an encoded `..` could lead to another route of an API.
     if "@" in parts.netloc or ".." in unquote(parts.path).split("/"):
         return None
-    return next(((row, found.groupdict()) for row in REWRITES if (found := _match(row.pattern, url))), None)
+    place = _place(url)
+    return next(((row, found.groupdict()) for row in REWRITES if (found := _match(row.pattern, place))), None)
 
 
-def _match(pattern: str, url: str) -> re.Match[str] | None:
+def _place(url: str) -> str:
+    """Return the part of a URL that the tables' patterns match: its host and path."""
     parts = urlsplit(url)
-    place = parts.netloc.lower().removeprefix("www.") + parts.path.rstrip("/")
+    return parts.netloc.lower().removeprefix("www.") + parts.path.rstrip("/")
+
+
+def _match(pattern: str, place: str) -> re.Match[str] | None:
     return re.fullmatch(pattern, place, re.IGNORECASE | re.ASCII)
