@@ -103,6 +103,19 @@ async def test_a_crash_costs_only_its_own_call(converter):
     assert (await converter.convert(PAGE)).blocks
 
 
+async def test_a_queue_that_moves_but_stays_long_gets_another_worker(converter):
+    await converter.convert(PAGE)
+    page = text(20_000)
+
+    async def client():
+        while len(converter.worker_pids) < 2:
+            await converter.convert(page)
+
+    async with asyncio.timeout(30):
+        await asyncio.gather(*(client() for _ in range(200)))
+    assert len(converter.worker_pids) >= 2
+
+
 @needs_proc
 async def test_extra_workers_retire_and_one_that_holds_much_memory_is_replaced(monkeypatch):
     async with contextlib.aclosing(Converter(60, idle_seconds=0.05)) as converter:

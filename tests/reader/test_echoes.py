@@ -6,7 +6,6 @@ import gzip
 import html
 import json
 import sqlite3
-import zlib
 from urllib.parse import quote
 
 import pytest
@@ -22,6 +21,7 @@ from websum.core.document import View
 from websum.core.errors import DownloadError
 from websum.net.secrets import Echoes
 from websum.settings import Settings
+from websum.store.encoding import decompress
 
 URL = "https://example.com/tides"
 TOKEN = "Zq7Kx2Vw9Lm4Rt8Bn3Hd6Yc1"
@@ -35,7 +35,7 @@ def stored(tmp_path):
     """All that the store holds, with its compressed values unpacked."""
     with contextlib.closing(sqlite3.connect(tmp_path / "data" / "default.sqlite3")) as connection:
         query = "SELECT layout FROM contents UNION SELECT text FROM contents UNION SELECT body FROM bodies"
-        values = [zlib.decompress(value) for (value,) in connection.execute(query)]
+        values = [decompress(value) for (value,) in connection.execute(query)]
     values += [gzip.decompress(value) for value in values if value.startswith(b"\x1f\x8b")]
     return b"".join([*values, disk_bytes(tmp_path / "data")]).replace(b"\0", b"").decode("latin-1")
 
