@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.mcp_client import connect, fenced, text_of
+from websum.reader.rewrites.packages import _REGISTRIES
 from websum.text.tokens import count_tokens
 from websum.tools.fetch.arguments import split_targets
 
@@ -66,6 +67,7 @@ def test_a_space_inside_a_url_does_not_split_it(url):
 
 
 TARGETS = ["https://a.org/x?y=1#z", "docs.b.io/3/", "www.c.de", "d.com", "ws:3f9a1c2b7d@2#b3-4", "localhost:8000/a b"]
+TARGETS += [f"{prefix}:kiln >=4, <5" for prefix in _REGISTRIES]
 
 
 @given(st.lists(st.sampled_from(TARGETS), min_size=1, max_size=5), st.sampled_from([" ", "\n", " \t", ", ", "\r\n"]))

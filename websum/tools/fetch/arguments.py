@@ -18,6 +18,7 @@ MAX_TARGETS = 5
 _HOST = r"(?:(?:[\w-]{1,63}\.){1,9}[\w-]{2,63}|localhost)"
 _BETWEEN_TARGETS = re.compile(
     rf""",?(?<!\s)\s++(?=[<"']?(?: (?:https?|file):/ | stdin: | (?:ws:)?[0-9a-f]{{10}}@\d | ws:[0-9a-f]{{10}} | www\.
+        | (?:pypi|pip|npm|crates?|cargo):
         | {_HOST}(?:/|:\d) | (?:[\w-]{{1,63}}\.){{1,9}}(?:com|org|net|edu|gov|io|dev)(?![\w.]) ))
     | ,?\n(?={_HOST}(?:\s|$))""",
     re.IGNORECASE | re.VERBOSE,
