@@ -8,6 +8,7 @@ from tests.site import Response, Site
 from websum.core.document import View
 from websum.core.errors import DownloadError, RefusedError, StoreError
 from websum.reader import notes
+from websum.text.plural import age_in_words
 
 
 async def test_a_second_read_downloads_nothing_and_gives_the_same_object(open_reader):
@@ -205,7 +206,7 @@ async def test_offline_serves_what_is_saved_and_asks_nothing(site, reader, open_
     [(-5, "0 seconds"), (1, "1 second"), (119, "119 seconds"), (900, "15 minutes"), (7300, "2 hours"), (7e5, "8 days")],
 )
 def test_ages(seconds, said):
-    assert notes.age(seconds) == said
+    assert age_in_words(seconds) == said
 
 
 def test_the_ages_of_many_copies_take_one_note():

@@ -122,9 +122,7 @@ class Converter:
                     if (worker := self._idle.pop()).alive:
                         return worker
                     self._stop(worker)
-                elif not self._workers or (self._has_a_free_core() and time.monotonic() - arrived > _PATIENCE_SECONDS):
-                    return self._start()
-                elif not await self._wait_for_a_worker() and self._has_room():
+                elif self._needs_another(arrived) or (not await self._wait_for_a_worker() and self._has_room()):
                     return self._start()
         raise ConversionError("convert_failed", "websum is shutting down.", "Start it again and repeat the call.")
 
@@ -139,8 +137,10 @@ class Converter:
     def _has_room(self) -> bool:
         return len(self._workers) < _MAX_WORKERS and not self._closed
 
-    def _has_a_free_core(self) -> bool:
-        return len(self._workers) < _MAX_LARGE_AT_ONCE
+    def _needs_another(self, arrived: float) -> bool:
+        """Whether there is no worker, or a call that `arrived` has queued for long while a core is free."""
+        has_queued_long = time.monotonic() - arrived > _PATIENCE_SECONDS
+        return not self._workers or (has_queued_long and len(self._workers) < _MAX_LARGE_AT_ONCE)
 
     def _start_spare(self) -> None:
         """Have an idle worker ready for the next call."""

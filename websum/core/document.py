@@ -16,8 +16,8 @@ from websum.text.links import LinkStyle, footnote_links, inline_links, strip_lin
 
 BlockKind = Literal["heading", "paragraph", "list", "table", "code"]
 Format = Literal["markdown", "text", "html"]
-Syntax = Literal["", "json", "yaml", "source"]  # Of a file that has Parts in place of headings.
-# What a site showed in place of the page.
+Syntax = Literal["", "json", "yaml", "source"]  # A file with a syntax has Parts in place of headings.
+# A wall is what a site showed in place of the page.
 Wall = Literal["bot_check", "captcha", "consent", "sign_in", "not_found", "holding", "menus_only"]
 
 MAX_BLOCK_BYTES = 1200  # UTF-8 bytes track tokens in every script, and need no tokenizer.
@@ -42,12 +42,12 @@ class Block(NamedTuple):
     """`markdown[start:end]`. Blocks are in order, and only white space lies between them."""
 
     kind: BlockKind
-    start: int  # At the start of its line, indentation included, unless a long line had to be cut.
+    start: int  # A block starts with its line, indentation included, unless a long line had to be cut.
     end: int  # Before the newline that ends it.
-    level: int = 0  # From 1 for a block that opens a section: a heading, or the first block of a Part.
+    level: int = 0  # A block that opens a section, as a heading or a Part's first block does, has a level from 1.
     frame: Frame | None = None
     anchors: tuple[str, ...] = ()  # The `#fragment`s that lead here.
-    page: int | None = None  # In a PDF, from 1.
+    page: int | None = None  # The pages of a PDF count from 1.
 
 
 class Part(NamedTuple):
@@ -74,8 +74,8 @@ class Region(NamedTuple):
 class Manual(NamedTuple):
     """What a page says of the manual that it belongs to. Each field is empty where the page is silent."""
 
-    generator: str = ""  # Such as "sphinx" or "javadoc".
-    version: str = ""  # Of the software that the manual describes.
+    generator: str = ""  # It is a name such as "sphinx" or "javadoc".
+    version: str = ""  # This is the version of the software that the manual describes.
     next_url: str = ""  # The next chapter, which is another text. A `next_page` Lead continues this one.
 
 
@@ -108,7 +108,7 @@ class Metadata:
 
     title: str = ""
     author: str = ""
-    published: str = ""  # ISO 8601.
+    published: str = ""  # The date is in ISO 8601.
     language: str = ""
     canonical_url: str = ""
 
@@ -125,13 +125,13 @@ class Document:
     unrendered: bool = False  # The page seems to need JavaScript for its content.
     wall: Wall | None = None
     leads: tuple[Lead, ...] = ()
-    picture: str = ""  # For an image, its type and size.
+    picture: str = ""  # An image has its type and size here.
     scanned_pages: tuple[int, ...] = ()  # A PDF's pages that are pictures of text.
     syntax: Syntax = ""
     parts: tuple[Part, ...] = field(default=(), repr=False)  # In order, each before those that it holds.
     regions: tuple[Region, ...] = field(default=(), repr=False)  # In order, each before those that it holds.
     manual: Manual | None = None
-    id: str = ""  # With `version`, given by the store.
+    id: str = ""  # The store gives the id and the version.
     version: int = 0
 
     @property
@@ -185,7 +185,7 @@ class Document:
 
     @cached_property
     def parents(self) -> list[int]:
-        """For each block, the number of the block that opens the section it stands in, or 0. Never its own."""
+        """Each block's parent: the number of the block that opens the section around it, or 0. It is never its own."""
         parents: list[int] = []
         above: list[tuple[int, int, int]] = []  # Level, end and number.
         for number, block in enumerate(self.blocks, 1):
@@ -214,7 +214,8 @@ class Document:
         """One footnote number per target, the same in every passage of the page."""
         prose = (self.block_text(block) for block in self.blocks if block.kind != "code")
         targets = dict.fromkeys(link.target for text in prose for link in inline_links(text))
-        taken = map(int, re.findall(r"(?m)^ {0,3}\[(\d{1,6})\]:", self.markdown))  # A Markdown file's own.
+        # A Markdown file may have numbered links of its own.
+        taken = map(int, re.findall(r"(?m)^ {0,3}\[(\d{1,6})\]:", self.markdown))
         return {target: number for number, target in enumerate(targets, max(taken, default=0) + 1)}
 
 

@@ -17,9 +17,9 @@ CACHE_HEADERS = ("cache-control", "expires", "date", "age", "pragma", "vary")
 class Download:
     """A response's body, and what must be known of it to convert, save and reuse it."""
 
-    url: str  # After redirects, without credentials.
-    body: bytes = field(repr=False)  # Decompressed.
-    content_type: str = ""  # The whole header, charset included.
+    url: str  # This is the URL after redirects, without credentials.
+    body: bytes = field(repr=False)  # The body is decompressed.
+    content_type: str = ""  # This is the whole header, charset included.
     status: int = 200  # 304 answers a conditional request, with no body.
     etag: str = ""
     last_modified: str = ""
@@ -28,8 +28,9 @@ class Download:
     address: str = ""  # The IP address that served it, so that the guard can judge a saved copy offline.
     rendered: bool = False  # A browser ran its scripts.
     attempts: int = 1
-    fragment: str = ""  # That a redirect led to, still percent-encoded.
-    linked: dict[str, str] = field(default_factory=dict, repr=False)  # By URL, the text of a page's `linked_files`.
+    fragment: str = ""  # A redirect led to this fragment. It is still percent-encoded.
+    # The texts of a page's `linked_files` are here, by URL.
+    linked: dict[str, str] = field(default_factory=dict, repr=False)
     shortfall: str = ""  # What it lacks of what was asked for, as a sentence. It makes the reply partial.
     cache_headers: tuple[dict[str, str], ...] = ()  # The CACHE_HEADERS of each response on the way, the page's last.
 

@@ -27,8 +27,8 @@ class WebsumError(Exception):
     http_status: int | None = None
     _: KW_ONLY
     url: str = ""  # With `body`, as it may be shown.
-    body: str = ""  # What the site said about the failure. It is shown inside a fence.
-    retry_after: float | None = None  # Seconds that the site asks to be left alone.
+    body: str = ""  # The site said this about the failure. It is shown inside a fence.
+    retry_after: float | None = None  # The site asks to be left alone for this many seconds.
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}".strip()

@@ -27,10 +27,10 @@ _FENCE_TAG = re.compile(rf"[<＜﹤](?=(?:[^\w<＜﹤]|[{_BLANK_LETTERS}])*+{_FE
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]+")
 _DIRECTIONS = re.compile(r"[\u202a-\u202c\u2066-\u2069]")  # In a title, they would reorder websum's words after it.
 _UNSAFE = re.compile(rf"{_FENCE_TAG.pattern}|{_CONTROLS.pattern[:-1]}|{_DIRECTIONS.pattern}|[\n\u2028\u2029]", re.I)
-# Tokens for each attribute. A page that fits comes with at most 100 around it.
+# Each attribute is cut to so many tokens, since a page that fits comes with at most 100 around it.
 _ATTRIBUTE_TOKENS = {"source": 36, "ref": 24, "title": 16, "published": 8, "outdated": 32}
 _HEADING_TOKENS, _HEADINGS_SHOWN = 16, 2
-_STEPS_SHOWN = 6  # Of a path in data or code, where each step is a word and says little alone.
+_STEPS_SHOWN = 6  # A path in data or code shows more steps, since each is one word and says little alone.
 
 
 def render_text(result: Result) -> str:
@@ -152,7 +152,7 @@ def one_line(text: str) -> str:
 
 
 def clip(text: str, tokens: int) -> str:
-    """`text`, or as much of its start as fits in `tokens` with an ellipsis."""
+    """Return `text`, or as much of its start as fits in `tokens` with an ellipsis."""
     kept = text[: tokens * 12]
     if kept == text and count_tokens(text) <= tokens:
         return text

@@ -24,7 +24,7 @@ from websum.text.tokens import count_tokens
 
 Item = TypeVar("Item")
 
-_MOST_SHARE_FOR_OPTIONAL_CALL = 0.3  # Of the limit. A longer next call would crowd out the page's text.
+_MOST_SHARE_FOR_OPTIONAL_CALL = 0.3  # A next call that takes more of the limit would crowd out the page's text.
 
 
 def build_reply(budget: Budget, write: Callable[[Reply], None], base: Result | None = None) -> Result:

@@ -21,7 +21,7 @@ class Source:
     url: str
     title: str = ""
     ref: str = ""
-    tokens: int | None = None  # Of the whole page.
+    tokens: int | None = None  # The whole page has this many tokens.
     author: str = ""
     published: str = ""
     language: str = ""
@@ -94,12 +94,12 @@ class Result:
     truncated: bool = False
     notes: tuple[str, ...] = ()  # websum's own words, a line each.
     next: NextCall | None = None
-    attempts: int = 0  # HTTP requests made for pages.
-    timings: dict[str, float] = field(default_factory=dict)  # Seconds by stage.
+    attempts: int = 0  # This many HTTP requests were made for pages.
+    timings: dict[str, float] = field(default_factory=dict)  # Each stage has its seconds here.
     error: WebsumError | None = None
     deep_links: bool = False  # Show each passage with a link to its place in the source.
-    further: tuple[NextCall, ...] = ()  # For several URLs, the next calls after the first.
-    image: Image | None = None  # Only for `format=image`.
+    further: tuple[NextCall, ...] = ()  # A reply on several URLs may have further next calls.
+    image: Image | None = None  # Only `format=image` gives an image.
 
     @classmethod
     def failure(cls, error: WebsumError) -> Result:

@@ -22,14 +22,14 @@ RankerPart = Literal["fills", "leads", "adds", "none"]
 @dataclass(frozen=True)
 class Choice:
     ranking: Ranking
-    chooser: str  # For a note, such as "the model".
+    chooser: str  # A note names who chose, such as "the model".
     notes: tuple[str, ...] = ()
     partial: bool = False  # A configured model or tier failed, or ran out of time.
     picks: tuple[Passage, ...] = ()  # The sentences, rows and lines that the model quoted, in its order.
     is_complete: bool = False  # The model read everything, or found the whole answer.
     entries: tuple[Entry, ...] = ()  # The entry that each pick lies in.
     ranker_part: RankerPart = "fills"
-    sure_passages: tuple[Passage, ...] = ()  # What the ranker adds.
+    sure_passages: tuple[Passage, ...] = ()  # The ranker adds these passages to the model's.
     can_read_on: bool = False  # The model gave up early, and the same call again has it read the rest.
 
     @property

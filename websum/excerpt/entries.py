@@ -20,11 +20,11 @@ from websum.text.tokens import count_tokens
 
 Span = tuple[int, int]
 
-ENTRY_SIZE = 1600  # Characters, or about 400 tokens. A longer entry is shown by the part of it that was hit.
+ENTRY_SIZE = 1600  # An entry of more characters (about 400 tokens) is shown by the part of it that was hit.
 _CODE_SIZE_FACTOR = 3  # Code may be this many times as long, since a piece of it does not run.
-_MOST_PER_SHOWN = 4  # Characters with link targets for each one without. A longer span is not measured.
-_LONGEST_QUALIFIER = 600  # Characters.
-_LONGEST_WHOLE_LEAD_IN = 200  # Characters. Of a longer one, the last sentence is enough.
+_MOST_PER_SHOWN = 4  # Link targets make a text at most this many times as long, so a longer span need not be measured.
+_LONGEST_QUALIFIER = 600  # A text that qualifies an entry is added only if it has at most this many characters.
+_LONGEST_WHOLE_LEAD_IN = 200  # A lead-in with more characters is shown by its last sentence alone.
 _LONGEST_RUN = 200  # Units of one list or one piece of code that are followed in each direction.
 _WARNING_REACH = 12  # Units after a hit, within its entry, that are searched for a warning.
 _NOTICE_REACH = 3  # Units at the start of a parent that are searched for a notice of deprecation.
@@ -52,7 +52,7 @@ class Entry:
     """A span grown to whole bounds. The headings of each passage end in its owner: a function, an option, a tab."""
 
     passage: Passage
-    qualifiers: tuple[Passage, ...]  # What changes its sense, the most needed first. None overlaps the passage.
+    qualifiers: tuple[Passage, ...]  # These change its sense. The most needed comes first, and none overlaps it.
 
     @property
     def passages(self) -> tuple[Passage, ...]:
@@ -130,7 +130,7 @@ def defined_names(title: str, most_words: int = 1) -> list[str]:
     title = _plain(title)
     if call := re.search(r"([\w.:]+)(?:<[^()]*>)?\(", title):
         return [call[1]]
-    # Each of "-f, --force", or the name in "timeout = N" and "timeout (default: 5s)".
+    # A title defines both names in "-f, --force", and the first word in "timeout = N" or "timeout (default: 5s)".
     heads = (_DEFINED.findall(re.split(r" [(\[<=]|=", piece)[0]) for piece in re.split(r", |; | \| ", title))
     defined = [word.rstrip(".:") for words in heads if len(words) <= most_words for word in words]
     return list(dict.fromkeys(word.replace("[no-]", prefix) for word in defined for prefix in ("", "no-")))
@@ -215,7 +215,8 @@ class _EntryFinder:
         if block.kind in ("table", "code"):
             start = max(markdown.rfind("\n", low, start) + 1, low)
             end = high if (line_end := markdown.find("\n", end, high)) < 0 else line_end
-            closers = _WORDLESS_LINES.match(markdown, end, high)  # Such as the braces that end a function.
+            # These are lines such as the braces that end a function.
+            closers = _WORDLESS_LINES.match(markdown, end, high)
             return start, closers.end() if closers and block.kind == "code" else end
         if touched := [(first, last) for first, last in self._sentences(low, high) if first < end and last > start]:
             start, end = min(start, touched[0][0]), max(end, touched[-1][1])

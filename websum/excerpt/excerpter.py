@@ -36,7 +36,7 @@ _SURE = 0.8  # From this probability on, the ranker is sure that a unit holds th
 _HOPELESS = 0.2  # Below this probability of an answer, the ranker's passages are no great loss.
 _HITS_TO_AGREE_WITH = 3  # A model agrees with the ranker if it picks one of so many best hits.
 _MAX_TRUST = 3  # After so many calls that go the other way, trust is lost or regained.
-_PASSAGES_SHARE = 0.8  # Of the budget. Labels and notes take the rest.
+_PASSAGES_SHARE = 0.8  # Passages get this share of the budget. Labels and notes take the rest.
 
 
 class Excerpter:

@@ -26,12 +26,12 @@ from websum.text.words import (
 # "every" is a list that was asked for in so many words, and "list" one that the wording only suggests.
 AnswerShape = Literal["", "every", "list", "signature", "section"]
 
-MAX_CHARACTERS = 4000  # Of a question, and of its keywords. The rest is ignored.
+MAX_CHARACTERS = 4000  # Only this many characters of a question are read, and as many of its keywords.
 MAX_TERMS = 128
 MAX_PARTS = 8
 MAX_KEYWORDS = 32
 _MOST_TERMS_A_KEYWORD = 12
-_LONGEST_PHRASE = 3  # Words. Longer keywords without a comma are taken as one keyword a word.
+_LONGEST_PHRASE = 3  # Keywords of more words, with no comma between them, are taken as one keyword a word.
 
 # What each kind of term counts for, beside 1 for an ordinary word.
 _REQUEST_WEIGHT = 0.3  # A word such as "show" or "details".
@@ -85,7 +85,7 @@ class Question:
 
     @cached_property
     def compared(self) -> tuple[str, ...]:
-        """For "compare A and B isolation", "A isolation" and "B isolation". Empty if nothing is compared."""
+        """The things compared: "A isolation" and "B isolation" in "compare A and B isolation". There may be none."""
         return tuple(_compared_subjects(self.text))
 
     @cached_property
@@ -109,7 +109,10 @@ class Question:
 
 
 def parse_question(text: str, keywords: str = "", language: str = "") -> Question:
-    """`keywords` have commas between them. `language` is the page's, and decides where the question's words do not."""
+    """Parse a question and its keywords, which have commas between them.
+
+    `language` is the page's, and decides where the question's words do not.
+    """
     return _parse(text[:MAX_CHARACTERS].strip(), keywords[:MAX_CHARACTERS], language)
 
 
@@ -229,7 +232,7 @@ _URL = re.compile(r"\S*://\S*")
 _OPTION_OR_VERSION = re.compile(r"(?<![\w-])--[A-Za-z][\w-]{1,60}|(?<![\w.])v?\d+(?:\.\d+){2,3}(?!\.?\w)")
 _IN_CODE = re.compile(r"`([^`\s]{1,80})`|\b\w{1,60}\.([A-Za-z]\w{3,60})|\b(\w{2,60})\(")
 _CAPITALISES_NOUNS = ("de",)
-_SHORTEST_TITLE = 4  # Words. If so many all have a capital, as in a title, capitals mark nothing.
+_SHORTEST_TITLE = 4  # If this many words all have a capital, as in a title, capitals mark nothing.
 
 
 def plain_words(question: str) -> list[str]:
@@ -322,8 +325,8 @@ _ASKS = re.compile(r"^(?:(?:what(?:['’]s)?|which|why|how|is|are|do|does|the|pl
 _BETWEEN = re.compile(r",? (?:and|or|&|vs\.?|versus) |, |\0", re.IGNORECASE)
 _PREPOSITION = re.compile(r"(?:^| )(?:in terms of|between|in|of|for|on|at|regarding|when)\b|: ", re.IGNORECASE)
 _MOST_SUBJECTS = 5
-_LONGEST_SUBJECT = 5  # Words.
-_LONGEST_COMPARISON = 400  # Characters.
+_LONGEST_SUBJECT = 5  # A thing that is compared has at most this many words.
+_LONGEST_COMPARISON = 400  # A question with more characters is not searched for a comparison.
 
 
 def _compared_subjects(question: str) -> list[str]:

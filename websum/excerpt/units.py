@@ -21,11 +21,11 @@ from websum.runtime.cache import BoundedCache
 from websum.runtime.deadline import checkpoint, taking_turns
 from websum.text.sentences import sentence_ends, sentence_spans
 
-UNIT_SIZE = 400  # Characters, or about 100 tokens.
+UNIT_SIZE = 400  # A unit has about this many characters, which is about 100 tokens.
 _SHORTEST_UNIT = 140  # A shorter paragraph says too little alone, so the next one joins it.
 _LONGEST_NAME = 400  # Characters that are kept of a group's name.
 _FEWEST_STEPS = 3  # Numbered headings in a row that make a list.
-_LARGE_SCOPE = 1_000_000  # Characters. Larger ones are worked on one at a time.
+_LARGE_SCOPE = 1_000_000  # Scopes with more characters are worked on one at a time.
 _CACHE_BYTES = 24_000_000
 _BYTES_A_TUPLE = 230  # A unit or a group, with its numbers.
 _START, _END = attrgetter("start"), attrgetter("end")
@@ -59,7 +59,7 @@ class Group(NamedTuple):
 
     @property
     def is_owner(self) -> bool:
-        """Its name is a title, which says what all of its units are about."""
+        """Whether its name is a title, which says what all of its units are about."""
         return self.kind in ("section", "entry", "tab")
 
 
@@ -144,7 +144,7 @@ def _touched(units: Sequence[Unit], start: int, end: int) -> range:
 
 
 def _outer_groups(groups: Sequence[Group]) -> array[int]:
-    """For each group, the last one before it that holds its first unit, or -1."""
+    """Return for each group the last one before it that holds its first unit, or -1."""
     outer, unfinished = array("i"), [-1]
     for number, group in enumerate(groups):
         while len(unfinished) > 1 and groups[unfinished[-1]].units.stop <= group.units.start:
@@ -184,7 +184,7 @@ def _cut_units(scope: Passage) -> list[Unit]:
     document = scope.document
     markdown = document.markdown
     units: list[Unit] = []
-    title_start: int | None = None  # Of the headings and terms that wait for a body.
+    title_start: int | None = None  # The headings and terms that wait for a body begin here.
     edges = {edge for region in document.regions for edge in (region.start, region.end)}
     first = scope.first
     for number, block in enumerate(document.blocks[first - 1 : scope.last] if document.blocks else (), first):
@@ -247,7 +247,8 @@ def _pieces(markdown: str, block: Block, start: int, end: int) -> Iterator[tuple
 # Groups
 
 _TERM_STYLE = re.compile(r"[\W_]{0,6}")
-_STEP_NUMBER = re.compile(r"(?:[^\W\d]{1,12} )?(\d{1,3})\\?[.:)]? ")  # As in "2. Mix" and "Step 2: Mix".
+# It matches the start of "2. Mix" and "Step 2: Mix".
+_STEP_NUMBER = re.compile(r"(?:[^\W\d]{1,12} )?(\d{1,3})\\?[.:)]? ")
 _KEY = re.compile(r"^\|[^|\n]{1,160}(?=\|)|^ *[-*+] (?:`[^`\n]{1,80}`|\*\*[^*\n]{1,80}\*\*)", re.MULTILINE)
 # Code that begins as a signature does: `pd.merge(`, `mapfile [-d delim]`, `int close(int fd);`.
 _DECLARATION = re.compile(r"[ ]*(?:[\w.:<>*&-]{1,60}[ ]){0,4}?\*?[\w.:-]{2,80}(?:\(|[ ][\[<])[^\n]{0,80}")
@@ -354,7 +355,8 @@ def _entries(document: Document, units: Sequence[Unit], stretch: range, tabs: Se
     Terms that can be linked to count as looking alike, and unlike all others.
     """
     entries: list[Group] = []
-    unfinished: dict[str, tuple[str, int]] = {}  # Each term and its unit by its style, outermost first.
+    # Each style has its open term and that term's unit here, outermost first.
+    unfinished: dict[str, tuple[str, int]] = {}
 
     def finish(depth: int, stop: int) -> None:
         while len(unfinished) > depth:
@@ -382,7 +384,7 @@ def _entries(document: Document, units: Sequence[Unit], stretch: range, tabs: Se
 
 
 def _lists(document: Document, units: Sequence[Unit], stretch: range, entries: list[Group]) -> Iterator[Group]:
-    """Items, rows or entries in a row, with the examples between them and the sentence that leads to them."""
+    """Yield each run of items, rows or entries, with the examples between them and their lead-in."""
     entry_stops = {entry.units.start: entry.units.stop for entry in entries}
     for before in stretch[:-1]:
         lead, kind = units[before], units[before + 1].kind

@@ -21,7 +21,7 @@ LOCAL_DOMAINS = ("localhost", "local", "internal", "lan", "test", "home.arpa")
 
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")  # RFC 6052. An IPv6-only network reaches every IPv4 site through it.
-# What `is_global` lets through, in some Python versions or in all.
+# These ranges are not public, though `is_global` lets them through in some Python versions or in all.
 _NOT_PUBLIC = tuple(
     map(
         ip_network,

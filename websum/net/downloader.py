@@ -98,7 +98,7 @@ class _Transfer:
         self._authenticated = holds_credentials(url) or any(n in self._own_headers for n in ("authorization", "cookie"))
         self._validators = {name: value for name, value in validators.items() if value and _can_be_sent(value)}
         self._headers = {"User-Agent": settings.user_agent, "Accept": ACCEPT, "Accept-Encoding": ACCEPT_ENCODING}
-        self._asked = [str(url)]  # Each URL on the way, with its secrets.
+        self._asked = [str(url)]  # Each URL on the way is kept here, with its secrets.
         self._cookies = httpx.Cookies()
         self._cache_headers: list[dict[str, str]] = []
         self._fragment = ""
@@ -165,7 +165,8 @@ class _Transfer:
         """Make one request, with the headers, credentials and cookies that `url` may be given."""
         headers = httpx.Headers(self._headers | self._validators)
         if (contact := self._settings.contact_email) and is_within(host_of(url), WANT_CONTACT):
-            contact = f"({contact})" if is_within(host_of(url), WIKIMEDIA) else contact  # As each policy spells it.
+            # Each policy spells it in its own way.
+            contact = f"({contact})" if is_within(host_of(url), WIKIMEDIA) else contact
             headers["User-Agent"] = f"websum/{VERSION} {contact}"
         if _same_origin(self._first, url):
             headers.update(self._own_headers)

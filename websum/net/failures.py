@@ -48,7 +48,7 @@ _HINTS = {
 }
 _PROXY_LOGIN = re.compile(r"^407\b|^Requested |username/password")  # The last two are httpcore's words for SOCKS.
 _AUTHORITY_HINT = "If it comes from your own or your company's authority, name that in WEBSUM_CA_BUNDLE."
-# By OpenSSL's code for why a certificate failed.
+# These hints go by OpenSSL's code for why a certificate failed.
 _CERTIFICATE_HINTS = {
     **dict.fromkeys((2, 18, 19, 20, 21), _AUTHORITY_HINT),  # Its issuer is unknown.
     **dict.fromkeys((9, 10), "Check this machine's clock, or use another source."),  # It is out of date.

@@ -91,7 +91,7 @@ class Throttle:
         return wait
 
     async def take_turn(self, within: float) -> bool:
-        """False, at once, if the next turn is more than `within` seconds away."""
+        """Wait for the next turn. Return False at once if it is more than `within` seconds away."""
         if wait := self.reserve(within):
             await asyncio.sleep(wait)
         return wait is not None
@@ -114,7 +114,7 @@ class Allowance:
     hung_at: float = -math.inf  # It is a time of `clock`, so that it can be handed to another process.
     _renews_at: float = field(default=-math.inf, init=False)
     _last_rest: float = field(default=0, init=False)  # It is 0 once the source answers again.
-    _spacing: float = field(default=0, init=False)  # Seconds between requests, until `_spaced_until`.
+    _spacing: float = field(default=0, init=False)  # Requests are this many seconds apart until `_spaced_until`.
     _spaced_until: float = field(default=-math.inf, init=False)
 
     @asynccontextmanager

@@ -57,7 +57,8 @@ _NAMES_A_PLACE = re.compile(  # Such a token or key says where to look, and open
           | cite | bib )\ ?key$""",
     re.VERBOSE,
 )
-_NAME_SUFFIX = re.compile(r"(?: (?:v|[0-9]+|value|string|confirm|confirmation))+$")  # As in `token_v2`.
+# A name such as `token_v2` has a suffix.
+_NAME_SUFFIX = re.compile(r"(?: (?:v|[0-9]+|value|string|confirm|confirmation))+$")
 _NAMES_A_SEGMENT = re.compile(r"(?:token|secret|\bkey|api ?key|password|reset|magic ?link)$")
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
@@ -101,7 +102,7 @@ _DESCRIBES_A_CREDENTIAL = re.compile(r"\b(?:type|mode|method|scheme|provider|rea
 # Local model servers take any key, and their docs print these, so a page that has one reveals nothing.
 _PLACEHOLDER = re.compile(r"(?i)no.?key|not.?needed|required|your.?(?:api|key|token)|placeholder|^token-abc123$")
 _PLAIN_WORD = re.compile(r"[A-Z]?[a-z]*")
-_LABEL = re.compile(r"(?:(?:[A-Za-z]++|[0-9]{1,4}+)(?:[-_./ ,;=]++|$))+")  # Such as `us-east-1` or `Europe/Berlin`.
+_LABEL = re.compile(r"(?:(?:[A-Za-z]++|[0-9]{1,4}+)(?:[-_./ ,;=]++|$))+")  # `us-east-1` and `Europe/Berlin` are labels.
 _NEVER_ESCAPED = re.compile(r"[\w.-]+", re.ASCII)  # HTML, JSON and URLs all write these characters as they are.
 
 

@@ -94,7 +94,7 @@ class Transport(httpx.AsyncBaseTransport):
         self._dialer = dialer
         self._unguarded = dialer.backend if dialer else httpcore.AnyIOBackend()
         self._proxies = Proxies()
-        self._idle: list[_OpenConnection] = []  # Oldest first.
+        self._idle: list[_OpenConnection] = []  # The oldest comes first.
         self._is_closed = False
         # httpcore writes the protocols that it offers into the context, so each offer has a context of its own.
         self._tls = functools.cache(lambda http2: tls_context(settings))
@@ -221,7 +221,7 @@ def tls_context(settings: Settings) -> ssl.SSLContext:
     # Python 3.13 turns strict checks on, which many companies' authorities fail for want of an extension.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # An intermediate authority may be the one that is trusted.
-    context.set_ciphers("DEFAULT")  # OpenSSL's own list. Python's is shorter, and shuts older servers out.
+    context.set_ciphers("DEFAULT")  # This is OpenSSL's own list. Python's is shorter, and shuts older servers out.
     return context
 
 

@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 class Target:
     """A URL to get, and how. Callers with equal targets share one download."""
 
-    url: str  # With its credentials.
+    url: str  # The URL still has its credentials.
     key: PageKey
     named: bool = True  # The caller gave this URL. One that websum chose obeys robots.txt.
     render: bool = False  # The caller asked for a browser.
@@ -198,7 +198,7 @@ class Fetcher:
             may_render = self.renders_when_needed and target.key.variant != "file"
             may_help = may_render and await self._browser.may_help(target.url, error)
             if may_help and (rendered := await self.render(target.url)):
-                return replace(rendered, attempts=rendered.attempts + 2)  # With the refusal and the probe.
+                return replace(rendered, attempts=rendered.attempts + 2)  # The refusal and the probe count too.
             raise
 
     async def _get_if_changed(self, target: Target, saved: SavedSource | None) -> Download:

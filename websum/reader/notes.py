@@ -12,7 +12,7 @@ from websum.core.errors import DownloadError, StoreError, WebsumError
 from websum.net.failures import NeedsBrowserError
 from websum.net.secrets import without_credentials
 from websum.store import SavedPage
-from websum.text.plural import plural
+from websum.text.plural import age_in_words
 
 NO_STORE = "the site says no-store"
 CREDENTIALS = "it took credentials"
@@ -20,7 +20,6 @@ EMPTY_AFTER_SCRIPTS = (
     "The page is empty even after its scripts have run. It may need a login or a click; use another source."
 )
 RENDER_OF_REF = "A ref keeps its text: pass the page's URL to render it."
-_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 _LEADS_SHOWN = 3
 _URL_CHARACTERS = 240  # A longer URL is not shown in a note.
 _WALL_CHARACTERS = 600  # So much of a wall's own text is shown with its error.
@@ -61,32 +60,27 @@ WALLS: dict[Wall | None, WallKind] = {
 }
 
 
-def age(seconds: float) -> str:
-    unit, length = next(((unit, length) for unit, length in _UNITS if seconds >= 2 * length), ("second", 1))
-    return plural(max(int(seconds // length), 0), unit)
-
-
 def reused(seconds: float) -> str:
-    return f"Saved copy, {age(seconds)} old."
+    return f"Saved copy, {age_in_words(seconds)} old."
 
 
 def saved_copies(ages: Iterable[float | None]) -> list[str]:
     """Return one note for a reply on many pages, from each one's `Reading.age`."""
     known = [seconds for seconds in ages if seconds is not None]
     if len(known) == 1:
-        return [f"1 saved copy, {age(known[0])} old."]
-    return [f"{len(known)} saved copies, up to {age(max(known))} old."] if known else []
+        return [f"1 saved copy, {age_in_words(known[0])} old."]
+    return [f"{len(known)} saved copies, up to {age_in_words(max(known))} old."] if known else []
 
 
 def stands_in(error: WebsumError, seconds: float) -> str:
     if wall_of(error):
-        return f"{error.message} This is a saved copy, {age(seconds)} old."
+        return f"{error.message} This is a saved copy, {age_in_words(seconds)} old."
     cause = f"HTTP {error.http_status}" if error.http_status else error.code.replace("_", " ")
-    return f"Download failed ({cause}): saved copy, {age(seconds)} old."
+    return f"Download failed ({cause}): saved copy, {age_in_words(seconds)} old."
 
 
 def saved_copy_is(page: SavedPage) -> str:
-    return f"A saved copy, {age(time.time() - page.seen)} old, is {page.document.ref}."
+    return f"A saved copy, {age_in_words(time.time() - page.seen)} old, is {page.document.ref}."
 
 
 def says_gone(error: WebsumError) -> str:

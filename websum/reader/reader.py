@@ -62,7 +62,8 @@ class Converted:
 
     fetched: Fetched
     document: Document
-    view_error: WebsumError | None = None  # Why the view could not be made. `document` is then the whole page.
+    # This error kept the view from being made. `document` is then the whole page.
+    view_error: WebsumError | None = None
 
 
 class Reader:

@@ -13,6 +13,7 @@ from websum.reader import notes
 from websum.reader.fetcher import Target, is_file
 from websum.reader.rewrites import omission
 from websum.store import Copy, SavedPage, SavedSource
+from websum.text.plural import age_in_words
 
 LOCAL_SCHEMES = ("file:", "stdin:")
 BLOCKED_PAGE_SUFFIX = "wall"  # Added to a key's identity, it keeps bot checks and the like out of URL lookups.
@@ -36,7 +37,7 @@ class ReadRequest:
     max_age: float | None = None
     offline: bool = False
     show_wall: bool = True
-    copy: Copy = field(default_factory=Copy, compare=False)  # What the store held when the read began.
+    copy: Copy = field(default_factory=Copy, compare=False)  # The store held this when the read began.
     cost: Cost = field(default_factory=Cost, compare=False)
 
     @property
@@ -55,10 +56,10 @@ class Reading:
 
     document: Document
     ref: Ref | None = None  # The ref that was asked for, with its blocks.
-    fragment: str = ""  # As in the URL or its redirect, still percent-encoded.
+    fragment: str = ""  # The URL or its redirect gave this fragment. It is still percent-encoded.
     notes: tuple[str, ...] = ()
     partial: bool = False  # It lacks content, or stands in for a page that could not be had.
-    attempts: int = 0  # Requests made.
+    attempts: int = 0  # This many requests were made.
     timings: dict[str, float] = field(default_factory=dict)
     on_disk: bool = True  # False when its ref ends with this process.
     age: float | None = None  # The seconds since the site last confirmed the copy, unless it did for this read.
@@ -90,7 +91,7 @@ def reading_of(
         flaws.append(notes.stands_in(failure, age))
     elif is_reused:
         asides.append(
-            f"Offline: saved copy, {notes.age(age)} old." if request.offline and not is_ref else notes.reused(age)
+            f"Offline: saved copy, {age_in_words(age)} old." if request.offline and not is_ref else notes.reused(age)
         )
     if page.unsaved and not is_ref and not page.key.identity.endswith(BLOCKED_PAGE_SUFFIX):
         flaws.append(f"Not saved, as {page.unsaved}; the ref ends with this process.")

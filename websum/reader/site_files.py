@@ -19,7 +19,7 @@ from websum.runtime.tasks import Tasks
 from websum.settings import Settings
 from websum.store import Copy, PageKey, SavedSource, Store
 
-_WAIT_SECONDS = 1.5  # How long pages wait for a linked file. One that takes longer serves the site's later pages.
+_WAIT_SECONDS = 1.5  # Pages wait this long for a linked file. One that takes longer serves the site's later pages.
 _MAX_LINKED_BYTES = 1_500_000  # A larger stylesheet or script is left out.
 _REMEMBERED_LINKED_FILES = 48
 

@@ -32,6 +32,6 @@ def tune_for_threads() -> None:
         import ctypes
 
         # Left to itself, glibc raises both thresholds, until the heap of each thread keeps 64 MB that is free.
-        with contextlib.suppress(AttributeError):  # Another C library.
+        with contextlib.suppress(AttributeError):  # Another C library may lack mallopt.
             ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 1 << 20)
             ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2 << 20)

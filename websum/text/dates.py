@@ -65,7 +65,7 @@ class WrittenDate(NamedTuple):
 
 
 def dates_in(text: str) -> list[WrittenDate]:
-    """In order, each with a month and at least a day or a year."""
+    """Return the dates in a text, in order. Each has a month, and a day or a year."""
     found: list[WrittenDate] = []
     taken: set[int] = set()
     for written in _candidates(text) if re.search(r"\d", text) else ():

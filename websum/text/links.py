@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 LinkStyle = Literal["inline", "strip", "footnote"]
 
-# What follows a link's closing bracket. It never crosses a NUL, so texts joined by one can be searched together.
+# A target follows a link's closing bracket. It never crosses a NUL, so texts joined by one can be searched together.
 TARGET = (
     r"\((?P<target><[^<>\n\0]*+>|(?:\\[^\n\0]|[^()\s\\\0]++|\([^()\s\0]*+\))*+)"
     r'(?:[ ]++"(?:\\[^\n\0]|[^"\\\n\0]){0,600}+")?\)'
@@ -22,9 +22,9 @@ _MARKS = re.compile(
     | (?P<close>\]) (?:{TARGET})?""",
     re.VERBOSE,
 )
-# As in `handlers[name](event)`, which authors often leave unmarked: it hangs on a name, and leads to no address.
+# Code such as `handlers[name](event)` is often left unmarked. It hangs on a name, and leads to no address.
 _CALL = re.compile(r"(?<=[A-Za-z0-9\]])\[[^\]]{0,80}+\]\([^/:#)]{0,200}+\)")
-_IMAGE = "![image: "  # How a converted page begins one.
+_IMAGE = "![image: "  # A converted page begins an image in this way.
 _BLANK_IMAGE = re.compile(r"!\[image: \]|\[!\[image: \]\([^()]*+\)\]")  # Alone, or as a link's whole label.
 
 
@@ -81,7 +81,10 @@ def without_image_addresses(markdown: str, start: int = 0, end: int | None = Non
 def restyle_links(
     markdown: str, brackets: Callable[[str], tuple[str, str]] | None, start: int = 0, end: int | None = None
 ) -> str:
-    """`markdown[start:end]` with `brackets(target)` around each label. The rest tells what is code and what a link."""
+    """Return `markdown[start:end]` with `brackets(target)` around each label.
+
+    The text around it tells code from links.
+    """
     end = len(markdown) if end is None else end
     if "](" not in markdown:
         return markdown[start:end]

@@ -43,9 +43,9 @@ _SURE_RUN = 14  # So many words in a row are a quote, whatever the model wrote a
 
 
 class _SharedRun(NamedTuple):
-    start: int  # Word numbers in the page.
+    start: int  # The start and the end count the page's words.
     end: int
-    loose_ends: int  # Words of the quote before or after it.
+    loose_ends: int  # This many words of the quote lie before or after the run.
 
 
 class FoundQuote(NamedTuple):

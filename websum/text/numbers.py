@@ -71,14 +71,14 @@ class WrittenNumber(NamedTuple):
 
     start: int
     end: int
-    value: str  # One spelling for each amount. A version, such as 3.10 or 3.11.2, keeps its digits.
+    value: str  # Each amount has one spelling. A version, such as 3.10 or 3.11.2, keeps its digits.
     unit: str = ""
     readings: tuple[Decimal, ...] = ()  # All it may mean, likeliest first: 1,299 is 1.299 in German, and 5% is 0.05.
     is_vague: bool = False  # Perhaps no number at all, as in "one of them" and "at first".
 
 
 def numbers_in(text: str, language: str = "en") -> list[WrittenNumber]:
-    """In order. `language` decides what 1.500 means, and whether "due" is a number."""
+    """Return the numbers in a text, in order. `language` decides what 1.500 means, and whether "due" is a number."""
     matches = [found for found in _pattern().finditer(text) if language != "en" or not found["foreign"]]
     numbers = [_read(found, found, language) for found in matches]
     for at, (low, high) in enumerate(pairwise(matches)):

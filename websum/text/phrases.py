@@ -44,7 +44,8 @@ class Phrase:
         exact = replace(self, in_targets="://" in self.wanted or "](" in self.wanted)
         has_other_targets = is_markdown and not exact.in_targets and " " not in self.wanted
         ways = [exact]
-        if is_markdown and ("[" in self.wanted or "]" in self.wanted):  # As copied from a reply that shows links.
+        # It may have been copied from a reply that shows links.
+        if is_markdown and ("[" in self.wanted or "]" in self.wanted):
             ways.append(replace(self, link_brackets=("[", "][]" if "][" in self.wanted else "]")))
         return [
             *ways,
@@ -82,7 +83,7 @@ class PlainText:
         self.key = _DASH.sub("-", _caseless(self.text))
 
     def spelling_of(self, value: PlainText) -> str | None:
-        """`value` as this text writes it, if it has it."""
+        """Return `value` as this text writes it, if the text has it."""
         start = self.key.find(value.key) if value.key else -1
         while start >= 0 and not (_is_edge(self.key, start) and _is_edge(self.key, start + len(value.key))):
             start = self.key.find(value.key, start + 1)

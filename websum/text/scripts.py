@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-# For use inside a character class. Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han, with their own punctuation.
+# These ranges go inside a character class: Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han, with their punctuation.
 UNSPACED = (
     "\u0e00-\u109f\u1780-\u17ff\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff"
     "\uff01-\uff0f\uff1a-\uff20\uff5b-\uff9f\U00020000-\U000323af"

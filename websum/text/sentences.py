@@ -36,7 +36,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
 
 
 def sentence_ends(text: str, start: int, end: int) -> Iterator[int]:
-    """Offsets between `start` and `end` at which one sentence has ended and another follows."""
+    """Find the offsets between `start` and `end` at which one sentence has ended and another follows."""
     following = None
     for mark in _END.finditer(text, start, end):
         at = mark.start()

@@ -67,7 +67,7 @@ _vocabulary = _Vocabulary()
 
 
 def vocabulary_path() -> Path:
-    """In the user's cache folder, which outlasts a restart, unless one of tiktoken's own variables names another."""
+    """Return the vocabulary's path: in the user's cache folder, unless a variable of tiktoken's names another."""
     from platformdirs import user_cache_path
 
     return Path(_chosen_folder() or user_cache_path("websum", appauthor=False), _FILE_NAME)

@@ -43,7 +43,7 @@ class VersionNumber(NamedTuple):
 
     @classmethod
     def parse(cls, written: str) -> VersionNumber:
-        """`written` must hold a digit, as any match of VERSION does."""
+        """Parse a version. `written` must hold a digit, as any match of VERSION does."""
         pieces = _NUMBERS_AND_SUFFIX.match(written.lower().replace("release candidate", "rc"))
         assert pieces, written
         numbers = [int(number) for number in pieces[1].split(".")]
@@ -137,7 +137,7 @@ def range_in(wording: str, versions: Sequence[str]) -> VersionRange | None:
 
 
 def versions_at(found: re.Match[str], versions: Sequence[str]) -> Sequence[str]:
-    """Those of `versions` whose marks lie inside a match in the wording."""
+    """Return those of `versions` whose marks lie inside a match in the wording."""
     return versions[found.string.count(MARK, 0, found.start()) : found.string.count(MARK, 0, found.end())]
 
 
@@ -149,7 +149,8 @@ def _is_after(written: str, bound: str, *, or_at: bool) -> bool:
     return or_at if is_at or (is_branch(bound) and version.is_of_branch(bound)) else version > limit
 
 
-_SIGN_OF_A_VERSION = re.compile(r"(?i)\d(?:\.\d|(?<=v\d)|(?<=v\.\d)|(?<=version \d)|(?<=release \d))")  # Quick to find.
+# This pattern is quick to search for, and any text with a version has it.
+_SIGN_OF_A_VERSION = re.compile(r"(?i)\d(?:\.\d|(?<=v\d)|(?<=v\.\d)|(?<=version \d)|(?<=release \d))")
 _TITLE = re.compile(
     rf"""(?:\d{{4}}\.\d\d?\.\d\d?\W++(?=(?:version\ |v)?\d+\.\d))?  # A date may come first,
     (?:(?:[A-Z]|\d+)(?:\.\d+)*\.\s(?=.*\d\.\d) | \d+(?:\.\d+)+\s(?=(?:version|release)\s))?  # or a section's number.

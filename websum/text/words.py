@@ -55,7 +55,7 @@ def words(text: str) -> list[str]:
 
 
 def identifier_parts(word: str) -> list[str]:
-    """`readFileSync` as read, File and Sync. Empty for a plain word."""
+    """Split a name such as `readFileSync` into read, File and Sync. A plain word has no parts."""
     if word.isalpha() and word[1:].islower():
         return []
     parts: list[str] = _IDENTIFIER_PART.findall(word)

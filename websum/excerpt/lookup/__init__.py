@@ -19,7 +19,7 @@ from websum.excerpt.lookup.values import REFERENCE, Node, look_up_keys
 __all__ = ["Lookup", "companions", "look_up", "opening_block"]
 
 _QUESTION_LENGTH = 1000
-_LONGEST_REFERRED = 4000  # Characters of a value that a hit brings by referring to it.
+_LONGEST_REFERRED = 4000  # A hit brings a value that it refers to, if that has fewer characters than this.
 _LABEL_LENGTH = 30  # A longer title may be clipped in a label.
 _LICENCE = re.compile(r"\s*(?:#|//|/\*|--)(?s:.*?)(?i:copyright|licen[sc]e)")
 

@@ -62,8 +62,8 @@ class ListedRelease(NamedTuple):
 
 
 class Changelog(NamedTuple):
-    releases: list[ListedRelease]  # In the page's order.
-    is_certain: bool  # False for a page on which some lines merely begin with a version.
+    releases: list[ListedRelease]  # The releases are in the page's order.
+    is_certain: bool  # It is False for a page on which some lines merely begin with a version.
 
 
 _changelogs: WeakKeyDictionary[Document, Changelog] = WeakKeyDictionary()

@@ -33,7 +33,7 @@ _HEADER = re.compile(
     r'(?s:.{0,3000}?)(?:[{:]|=>) *(?:#.*)?(?=\n)(?:\s*+r?(?P<quotes>"""|\'\'\')(?s:.*?)(?P=quotes))?|.*'
 )
 _CONSTRUCTORS = ("__init__", "constructor", "initialize", "new", "init")
-_SHORT = 1500  # Characters. Such a definition is never divided.
+_SHORT = 1500  # A definition with fewer characters is never divided.
 _MOST_NAMESAKES = 12  # With more definitions of a name, ranking does better.
 _MOST_OVERLOADS = 100
 _CONDITION = re.compile(r"[ \t]*+(?:if|elif|else|try|except|catch|case|\} ?else)\b|# *(?:if|el)")
@@ -169,7 +169,8 @@ def _listing(scope: Passage, known: list[Declaration], holder: Declaration | Non
     for member in members:
         comments = _COMMENTS.match(text, member.start, member.end)
         signature = _SIGNATURE.match(text, comments.end() if comments else member.start, member.end)
-        if signature and not re.match(r"[^(]*= *+(?!function|async|\(|\w+ =>|$)", signature["own"]):  # Not a variable.
+        # It is no variable.
+        if signature and not re.match(r"[^(]*= *+(?!function|async|\(|\w+ =>|$)", signature["own"]):
             signatures.append(Passage(scope.document, *signature.span("own"), path=member.path[-2:-1]))
     return lookup_in(scope, signatures, is_complete=is_all)
 

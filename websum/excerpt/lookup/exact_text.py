@@ -42,7 +42,7 @@ class Matcher(Phrase):
         return spans, count
 
     def from_match(self, passage: Passage) -> Passage:
-        """`passage` from a few words before its first match."""
+        """Return `passage` from a few words before its first match."""
         markdown, wanted = self.document.markdown, self.key
         is_code = self.document.blocks[passage.first - 1].kind == "code"
 
@@ -58,7 +58,7 @@ class Matcher(Phrase):
         return replace(passage, start=start if is_code else self._outside_marks(passage, start))
 
     def _outside_marks(self, passage: Passage, start: int) -> int:
-        """`start`, or the start of the short code span or link that it falls in."""
+        """Return `start`, or the start of the short code span or link that it falls in."""
         text, at = self.document.markdown[passage.start : passage.end], start - passage.start
         spans = [*code_spans(text), *((link.start, link.end) for link in inline_links(text))]
         return passage.start + min((first for first, last in spans if at - _LEAD_IN <= first < at < last), default=at)

@@ -19,12 +19,12 @@ from websum.excerpt.lookup.sections import section_named
 from websum.excerpt.lookup.values import Node, shallowest_key
 
 PDF_PAGE = re.compile(r"(?:^|&)page=0*(\d{1,9})(?:&|$)", re.IGNORECASE)  # RFC 8118, beside zoom= and others.
-_LINES = re.compile(r"L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?")  # As GitHub and GitLab write them.
+_LINES = re.compile(r"L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?")  # GitHub and GitLab name lines in this way.
 _OWN_NUMBER = re.compile(r"^\d+(?:\.\d+)*\.? ")
 _NAME = re.compile(r"(?=.*[^\W\d_])[\w$@-][\w$@.:() -]{0,120}")
 _BLOCKS = re.compile(r"b\d+(?:[-–+]b?\d+)?", re.IGNORECASE)
 _DIRECTIVES = ":~:"
-_LEAD_IN = 200  # Characters. An anchor that stands so near above a heading leads to that heading's section.
+_LEAD_IN = 200  # An anchor within this many characters above a heading leads to that heading's section.
 
 
 class Place(NamedTuple):
@@ -32,8 +32,8 @@ class Place(NamedTuple):
 
     span: Passage
     is_unmarked: bool = False  # It has no heading, so a reply with the whole page would not show where it is.
-    lines: str = ""  # For `#L40`, the lines that its blocks span.
-    offset: int | None = None  # For `#b7+300`, the place inside its first block.
+    lines: str = ""  # After `#L40`, this names the lines that the blocks span.
+    offset: int | None = None  # After `#b7+300`, this is the place inside the first block.
 
 
 def place_of(document: Document, fragment: str, *, has_own_lines: bool) -> Place | None:

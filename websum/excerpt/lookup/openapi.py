@@ -35,8 +35,8 @@ _ABOUT_ALL = re.compile(
 )
 _TOPICAL = ("tags", "summary", "security")  # These fields say what an operation is about.
 _MOST_OPERATIONS = 6
-_LARGE = 2500  # Characters. Such a schema may not fit, so the server and the authentication come before it.
-_LONG_ASIDE = 400  # Characters. A longer extension or description waits until the schemas are shown.
+_LARGE = 2500  # A schema with more characters may not fit, so the server and the authentication come before it.
+_LONG_ASIDE = 400  # An extension or description with more characters waits until the schemas are shown.
 
 
 def is_api(root: Node) -> bool:
@@ -123,7 +123,7 @@ def _described(known: list[Node], question: str, guessed: list[Node]) -> list[No
         )
         subjects = [set(terms(" ".join(re.split(r"(?<=[a-z])(?=[A-Z])|_", title)))) - verbs for title in titles]
         acts = bool(asked & verbs)
-        # How much of a title the question repeats, and how much of the question the operation explains.
+        # The score has two parts: how much of a title the question repeats, and how much of the question it explains.
         repeated = max((len(nouns & asked) + acts) / (len(nouns) + 1) if nouns & asked else 0 for nouns in subjects)
         explained = len(asked & verbs.union(*subjects)) / len(asked)
         if repeated + 0.3 * (operation in guessed) > 0.65 or (explained == 1 and len(asked) > 1):

@@ -11,7 +11,7 @@ _WORDS = r"(?i:section|appendix|chapter|annex|article)"
 _NUMBER = r"(?:\d{1,3}|[A-Z])(?:\.\d+)*"
 _IN_A_FRAGMENT = re.compile(rf"(?:(?:rfc\.)?{_WORDS}[-. _]?|§ ?|(?=\d+\.\d))({_NUMBER})\.?", re.IGNORECASE)
 _IN_A_QUESTION = re.compile(rf"(?:\b{_WORDS}s? |§ ?)({_NUMBER}(?:(?:, | and ){_NUMBER})*)(?![\w(])")
-_SHORT = 8000  # Characters. In a longer section, a question that asks for more than its text is left to ranking.
+_SHORT = 8000  # In a section with more characters, a question that asks for more than its text is left to ranking.
 _FEW_WORDS = 7
 
 

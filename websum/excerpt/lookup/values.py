@@ -19,7 +19,7 @@ REFERENCE = re.compile(
     r"""\$ref["']?\s*:\s*(?:>-?\s+)?["']?#(?P<pointer>(?:\\?/[^\s"',]*)?)|(?<=[:,-] )\*(?P<alias>[\w-]+)"""
 )
 _EXAMPLES = re.compile(r"examples?|x-.*[sS]amples?|x-examples?|x-readme")
-_LONG_EXAMPLE = 300  # Characters. A shorter one costs less than a second label would.
+_LONG_EXAMPLE = 300  # An example with fewer characters costs less than a second label would.
 _MOST_REFERRED = 40  # So many `$ref`s are followed for one answer.
 _PIECE_CHARACTERS = 800  # A large value is offered in pieces of about this size.
 
@@ -31,11 +31,11 @@ _GENERAL_WORDS = (
     "get show give list extract return value values key field fields full whole entry object section range "
 )
 _GENERAL = frozenset(map(stem, f"{_GENERAL_WORDS} definition schema property type required set contain every".split()))
-_MOST_WORDS = 16  # Of a question, that are tried as keys.
+_MOST_WORDS = 16  # At most this many words of a question are tried as keys.
 _MOST_PLACES = 40  # A key that stands in more places tells nothing.
 _MOST_VALUES = 6  # With more equally good values, ranking does better.
-_SMALL = 200  # Characters. Such a value is worth showing even on a weak match.
-_LARGE = 4000  # Characters. Such a value is shown only if it matches the whole question.
+_SMALL = 200  # A value with fewer characters is worth showing even on a weak match.
+_LARGE = 4000  # A value with more characters is shown only if it matches the whole question.
 
 
 @dataclass(frozen=True, slots=True)
@@ -261,7 +261,7 @@ def _places(scope: Passage, root: Node, token: str, most: int | None = _MOST_PLA
 
 
 def _with_members(node: Node, found: set[str], asked: set[str], depth: int = 2) -> dict[Node, set[str]]:
-    """`node`, and what lies up to `depth` levels inside it under a key that the question also names."""
+    """Return `node`, and what lies up to `depth` levels inside it under a key that the question also names."""
     matches = {node: found}
     for member in islice(node.members(), 2000) if depth and asked - found else ():
         key = _comparable(member.name)

@@ -29,7 +29,7 @@ from websum.text.tokens import count_tokens
 if TYPE_CHECKING:
     from websum.store import Store
 
-# Why the reading stopped. It is empty if the model read everything, failed or ran out of time.
+# These are the reasons to stop reading. None applies if the model read everything, failed or ran out of time.
 Stop = Literal["", "answered", "full", "limit", "gave up"]
 
 _LEAST_ANSWER_TOKENS = 120
@@ -38,7 +38,7 @@ _GIVE_UP_TOKENS = 4000  # So much of the likeliest text without a pick shows tha
 _LEAST_SHARE_OF_WORDS = 0.4  # If less of the question's words stand in that text, the page has other words for it.
 _LEAST_TOKENS_FOR_KEYWORDS = 2 * FIRST_CHUNK_TOKENS  # A shorter page is read in two requests anyway.
 _KEYWORDS_ANSWER_TOKENS = 60
-_KEYWORDS_TIME_SHARE = 0.25  # Of the time that is left.
+_KEYWORDS_TIME_SHARE = 0.25  # Asking for keywords may take this share of the time that is left.
 _MAX_KEYWORDS_SECONDS = 10
 _MAX_REMINDER_TOKENS = 1000  # Earlier picks are repeated to the model unless they are longer than this.
 _CHARACTERS_BEFORE_PICK = 1000  # The rest of an answer is likeliest to stand this close to a pick.
@@ -61,8 +61,9 @@ class ExcerptRequest:
 class Findings:
     """What the model has read and picked for one question, in this call and in earlier ones."""
 
-    picks: list[Passage] = field(default_factory=list)  # In the model's order.
-    read: list[Passage] = field(default_factory=list)  # Only what the model finished answering about.
+    picks: list[Passage] = field(default_factory=list)  # The picks are in the model's order.
+    # A passage counts as read once the model has finished answering about it.
+    read: list[Passage] = field(default_factory=list)
     stop: Stop = ""
     suggested: str | None = None  # The model's keywords, once it has been asked for them.
     rambled: bool = False  # The model wrote until it was cut off, so it may not have been choosing.

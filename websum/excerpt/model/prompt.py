@@ -14,7 +14,7 @@ from websum.settings import Settings
 
 _PLACEHOLDER = re.compile(r"\{\{? *(context|document) *\}\}?", re.IGNORECASE)
 _MAX_PROMPT_BYTES = 100_000
-_MAX_QUESTION_TOKENS = 150  # In the request for keywords.
+_MAX_QUESTION_TOKENS = 150  # The request for keywords repeats at most this much of the question.
 _MAX_ADDRESS_TOKENS = 30
 _MAX_KEYWORDS = 10
 _MAX_KEYWORD_WORDS = 4  # A longer item in the model's list is chatter.

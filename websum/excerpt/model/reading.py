@@ -27,7 +27,8 @@ from websum.text.links import LinkStyle
 from websum.text.tokens import count_tokens
 
 FIRST_CHUNK_TOKENS = 1500
-MAX_SENT_TOKENS = 131_072  # By one call, prompts included, unless WEBSUM_MODEL_INPUT_TOKENS sets another limit.
+# One call sends at most this much, prompts included, unless WEBSUM_MODEL_INPUT_TOKENS sets another limit.
+MAX_SENT_TOKENS = 131_072
 _LEAST_CHUNK_TOKENS = 200
 _LEAST_USEFUL_TOKENS = 600  # A model that has time for less of a page sees no more than the ranker shows.
 _MAX_REFITS = 6  # How often chunks are made smaller for a server that calls them too long.
@@ -48,11 +49,11 @@ _ENCODED = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}+=*")
 class PromptChunk:
     """The page text of one request."""
 
-    units: tuple[int, ...]  # Their numbers in `Unread`.
-    passages: tuple[Passage, ...]  # In page order, with neighbours joined.
-    text: str  # As the model sees it.
+    units: tuple[int, ...]  # These are the units' numbers in `Unread`.
+    passages: tuple[Passage, ...]  # The passages are in page order, with neighbours joined.
+    text: str  # The model sees this text.
     tokens: int
-    characters: int  # Of the pages.
+    characters: int  # The passages take this many characters in their pages.
 
 
 class Unread:
@@ -194,10 +195,10 @@ class ChunkLoop(ABC):
         self, model: Model, unread: Unread, answer_tokens: int, deadline: float, progress: Progress, pages: int = 1
     ) -> None:
         """The input limit is shared evenly by the `pages` that one call reads apart from each other."""
-        self.error: ModelError | None = None  # What ended the reading early.
+        self.error: ModelError | None = None  # This error ended the reading early.
         self._tokens_spent = 0  # What counts against the limit.
         self._limit = (model.settings.model_input_tokens or MAX_SENT_TOKENS) // pages
-        self._tokens_taken = 0  # The page text alone.
+        self._tokens_taken = 0  # Only the page's text is counted here.
         self._model, self._unread, self._answer_tokens = model, unread, answer_tokens
         self._deadline, self._progress = deadline, progress
         self._largest_chunk = float("inf")

@@ -22,13 +22,13 @@ from websum.text.words import stem, terms
 
 _CANDIDATES = 40  # Units with the best BM25 scores, which the model judges together with their neighbours.
 _CANDIDATES_FOR_A_PART = 12
-_WITH_NEIGHBOURS = 4  # One in so many candidates, the best, brings its neighbours.
-_LARGEST_ENTRY = 40  # Units. Of a longer section, a unit is judged by so many around it.
+_WITH_NEIGHBOURS = 4  # The best quarter of the candidates bring their neighbours.
+_LARGEST_ENTRY = 40  # In a section with more units, a unit is judged by this many around it.
 _WHOLE_CANDIDATES = 12  # So many of the best units, and of the best names, have their groups judged as wanted whole.
 _RARE_WORD = 0.88  # The specificity from which a word is rare in English.
-_SIGNATURE_LENGTH = 2500  # Bytes. Of a longer entry, the opening has the signature and what it takes.
-_SHORT_PAGE = 30  # Units.
-_FEWEST_ITEMS = 4  # In a list.
+_SIGNATURE_LENGTH = 2500  # An entry's first bytes, up to this many, hold its signature and what it takes.
+_SHORT_PAGE = 30  # A page with fewer units counts as short.
+_FEWEST_ITEMS = 4  # A list that is wanted whole has at least this many items.
 _ASKS_FOR_A_NUMBER = re.compile(r"\b(?:how (?:many|much|long|large|big|often)|when|size|percent\w*|year)\b", re.I)
 _ASKS_FOR_CONTENTS = re.compile(r"\b(?:contents|toc)\b", re.IGNORECASE)
 _DIGITS = re.compile(rb"\d\d")
@@ -85,7 +85,7 @@ class Candidates:
 
     @cached_property
     def _owners(self) -> list[int]:
-        """For each candidate, the number of its innermost section or entry, or -1."""
+        """Return the number of each candidate's innermost section or entry, or -1."""
         groups = self._layout.groups
         return [next((at for at in around if groups[at].is_owner), -1) for around in self._groups_around]
 
@@ -100,7 +100,7 @@ class Candidates:
 
     @cached_property
     def _masks(self) -> dict[str, list[int]]:
-        """For each candidate, the terms in ever wider parts of the page around it."""
+        """Return the terms in ever wider parts of the page around each candidate."""
         matches, numbers = self.matches, self.numbers
         in_units = cache(lambda units: union(matches.loose, units))
         path = [union(matches.named, around) for around in self._groups_around]

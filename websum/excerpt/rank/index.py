@@ -23,17 +23,18 @@ from websum.runtime.deadline import checkpoint
 from websum.text.links import TARGET
 from websum.text.words import english_stems, fold, identifier_parts, stem, words
 
-Counts = dict[int, float]  # How often a term occurs, by the number of the text. A loose match counts as less than 1.
+# It says how often a term occurs in each text, by number. A loose match counts as less than 1.
+Counts = dict[int, float]
 
 _LOOSE_MATCH = 0.6  # What a part of an identifier counts for, and at most a word that is spelled alike.
 _LEAST_LIKENESS = 0.5  # The share of its runs of letters that a word spelled alike has.
-_GRAM = 4  # Letters in such a run.
+_GRAM = 4  # Such a run has this many letters.
 _LONGEST_COMPOUND = 30  # Characters of a word that is also looked for as two.
 _LONGEST_WORD = 200  # Characters that are compared.
 _BYTES_A_STEM = 13
 _LINK_END = b"\1"  # Stands in the texts where a link's target was.
 _TARGET = re.compile(rf"\]{TARGET}".encode())
-_JSON_ESCAPE = re.compile(rb"\\u(?!00[0-9])([0-9a-fA-F]{4})")  # Past ASCII and the controls.
+_JSON_ESCAPE = re.compile(rb"\\u(?!00[0-9])([0-9a-fA-F]{4})")  # It matches escapes beyond ASCII and the controls.
 _XML_ESCAPE = re.compile(rb"&#(?:[1-9]\d{2,5}|x[1-9a-fA-F][0-9a-fA-F]{1,4});")
 _PUNCTUATION = bytes(byte for byte in range(1, 128) if not (chr(byte).isalnum() or chr(byte) == "_"))
 TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
@@ -157,7 +158,10 @@ def _starts(lengths: Iterable[int]) -> array[int]:
 
 
 def _literal_pattern(literal: str) -> bytes:
-    """`-t` is not in `non-t` or `--tag`. A space stands for any few characters between two words."""
+    """Return the pattern for a literal.
+
+    `-t` is not in `non-t` or `--tag`, and a space stands for any few characters.
+    """
     first, *others = map(re.escape, literal.encode().split())
     # The look behind comes second, so that the search can skip ahead to the first piece.
     start = rb"(?<![a-z0-9-]%b)" % first if literal[0] == "-" else rb"(?<![a-z0-9]%b)" % first * literal[0].isalnum()
@@ -209,7 +213,7 @@ class PageIndex:
         return bool(self.bodies.with_stem(stem) or self.names.with_stem(stem))
 
     def length(self, units: range) -> int:
-        """In bytes, without link targets."""
+        """The length in bytes, without link targets."""
         return self._lengths_before[units.stop] - self._lengths_before[units.start]
 
     def opening(self, units: range, length: int) -> range:
@@ -250,7 +254,7 @@ def page_index(scope: Passage) -> PageIndex:
     return _indexes.get(scope, lambda: PageIndex(scope, layout))
 
 
-# BM25, with its usual constants.
+# The scores below are BM25's, with its usual constants.
 
 _K1 = 1.5
 _B = 0.75
@@ -291,7 +295,7 @@ def rank_texts(texts: Iterable[str], question: str, keywords: str = "") -> list[
 
 
 def shares_held(texts: Sequence[str], weights: Weights, language: str = "en") -> list[float]:
-    """For each text, the weighted share of the terms that it holds."""
+    """Return the weighted share of the terms that each text holds."""
     shares, total = [0.0] * len(texts), sum(weights.values())
     for term, counts in TextIndex(texts, has_links=False).count(weights, language).items():
         for number, count in counts.items():

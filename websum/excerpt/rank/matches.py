@@ -30,7 +30,7 @@ from websum.excerpt.units import ITEM_END, ROW_END, Unit
 from websum.runtime.deadline import checkpoint
 from websum.text.words import stem, words
 
-Scores = dict[int, float]  # By the number of the unit. Only those above 0.
+Scores = dict[int, float]  # It holds each score above 0, by the number of its unit.
 Masks = defaultdict[int, int]  # The bits of the terms that a unit or a group's name holds, by its number.
 
 _TITLE_REACH = 12  # Units below a title in which its words count as one use each.
@@ -55,12 +55,12 @@ class Matches:
         self.layout = self.page.layout
         sought = dict.fromkeys(term for weights in (question.weights, *question.keyword_weights) for term in weights)
         self.bits = {term: 1 << place for place, term in enumerate(sought)}
-        self.exact: Masks = defaultdict(int)  # In a unit's body, as the same word.
-        self.loose: Masks = defaultdict(int)  # Also as part of an identifier, or spelled alike.
-        self.related: Masks = defaultdict(int)  # Also as a word of like meaning.
-        self.named: Masks = defaultdict(int)  # In a group's name.
+        self.exact: Masks = defaultdict(int)  # A unit's body has these terms as the same word.
+        self.loose: Masks = defaultdict(int)  # It may also have these as part of an identifier, or spelled alike.
+        self.related: Masks = defaultdict(int)  # It may also have these as a word of like meaning.
+        self.named: Masks = defaultdict(int)  # A group's name has these terms.
         self.named_related: Masks = defaultdict(int)
-        self.present = 0  # Anywhere on the page.
+        self.present = 0  # The page has these terms somewhere.
         self.present_as_synonym = 0
         self.worth: dict[Term, float] = {}  # One use of a term is worth more if it is rare here and in English.
         self.holding: dict[Term, float] = {}  # How many units and titles hold each term.
@@ -172,7 +172,7 @@ class Clues:
         self.worth_of: Callable[[int], float] = cache(lambda mask: sum([w for bit, w in worths.items() if bit & mask]))
 
     def shares(self, masks: Iterable[int]) -> list[float]:
-        """For each mask, the share of the clues that it holds. Rare terms weigh more."""
+        """Return the share of the clues that each mask holds. Rare terms weigh more."""
         worth_of, own, attainable = self.worth_of, self.mask, self.attainable
         return [worth_of(mask & own) / attainable for mask in masks]
 

@@ -15,12 +15,13 @@ from websum.text.links import strip_links
 from websum.text.words import fold, identifier_parts, is_stop_word, stem, terms, words
 
 _MOST_MISSING = 5
-_LONGEST_NAME = 80  # Characters.
+_LONGEST_NAME = 80  # A word with more characters is never reported as missing.
 # A page may answer without a word of the question. So a word is reported only if the probability that it does is below:
-_DOUBT_FOR_A_NAME = 0.6  # For a proper name or an acronym. One written like code is always reported.
+# A missing proper name or acronym is reported if the page's chance to answer is below this. A name from code always is.
+_DOUBT_FOR_A_NAME = 0.6
 _DOUBT_FOR_A_SUBJECT = 0.35
-_SHORT_QUESTION = 6  # Terms.
-_RAREST_ORDINARY_WORD = 2000  # A place among English words. Without keywords, only a rarer one is a subject.
+_SHORT_QUESTION = 6  # A question with more terms and no keywords has too many incidental words to doubt a page by.
+_RAREST_ORDINARY_WORD = 2000  # Without keywords, a subject must be rarer than this many English words.
 _RAREST_EVERYDAY_WORD = 500  # A commoner word, such as "process", is no subject even as a keyword.
 _INCIDENTAL = re.compile(r".*(?:ly|able|ible|ful|less|ed)")  # Such endings mark words that only describe.
 _VERSION = re.compile(r"v?(\d+\.\d+(?:\.\d+)*?)(?:\.0)*")
@@ -29,7 +30,7 @@ _CAPITALISED_RUN = re.compile(r"\b[A-Z][a-z]+(?:[ -][A-Z][a-z]+){1,5}\b")
 
 
 class Missing(NamedTuple):
-    words: tuple[str, ...] = ()  # As the question spells them.
+    words: tuple[str, ...] = ()  # The words are spelled as in the question.
     is_decisive: bool = False  # The question is about them, so the pages are unlikely to answer it.
     has_name: bool = False  # An ordinary word may be on the page as another, which a name cannot.
 
@@ -154,7 +155,7 @@ def coverage(question: str, passages: Sequence[Passage], keywords: str = "") -> 
 _LINK_COVERS = 0.45  # The least share of the question that a better link holds.
 _RIVAL_LINK = 0.6  # The least share of the best link's score that another has.
 _MOST_LINKS_READ = 20_000
-_LONGEST_LABEL = 200  # Characters.
+_LONGEST_LABEL = 200  # A link is judged by this many characters of its label.
 
 
 def better_links(
@@ -184,6 +185,6 @@ def leaves_page(target: str, url: str) -> bool:
 
 
 def _last_step(url: str) -> str:
-    """As "cones" in /kiln/cones.html?lang=en."""
+    """Return the last step of a URL's path, such as "cones" in /kiln/cones.html?lang=en."""
     path = re.split(r"[?#]", url, maxsplit=1)[0].rstrip("/").split("/")[3:]
     return unquote(re.sub(r"\.\w{2,5}$", "", path[-1][:_LONGEST_LABEL])) if path else ""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 WEIGHTS_FILE = "weights.json"
 
-Columns = dict[str, list[float]]  # For each feature, a value for each row.
+Columns = dict[str, list[float]]  # Each feature has a column, with a value for each row.
 
 
 class LinearModel(NamedTuple):
@@ -25,15 +25,15 @@ class LinearModel(NamedTuple):
         return [bias + sum(map(mul, row, weights)) for row in zip(*columns.values(), strict=True)]
 
     def shares(self, columns: Mapping[str, Sequence[float]]) -> list[float]:
-        """For each row, the probability that it is the right one, given that one is."""
+        """Return the probability that each row is the right one, given that one is."""
         return softmax(self.logits(columns))
 
 
 class RankerModel(NamedTuple):
-    unit: LinearModel  # Which unit of a page answers.
-    page: LinearModel  # Whether the page answers at all.
-    pages: LinearModel  # Which of several pages does.
-    whole: LinearModel  # Which list or section is wanted whole.
+    unit: LinearModel  # This model tells which unit of a page answers.
+    page: LinearModel  # This one tells whether the page answers at all.
+    pages: LinearModel  # This one tells which of several pages answers.
+    whole: LinearModel  # This one tells which list or section is wanted whole.
 
     @classmethod
     def of(cls, weights: Mapping[str, Mapping[str, float]]) -> RankerModel:

@@ -28,7 +28,8 @@ LEAST_CHANCE = _LABEL_TOKENS / ANSWER_TOKENS  # Below it, a hit is not even wort
 _BYTES_A_TOKEN = 4
 _GROWTH = 0.2  # The share of what a hit is worth that may go to the rest of its entry.
 _LONGEST_DEFINITION = 2800  # Characters of a function or an option that come whole if the best hit lies in it.
-_UNFINISHED_SHARE = 0.75  # Of the room, for a whole that does not fit. The best units elsewhere have the rest.
+# A whole that does not fit gets this share of the room. The best units elsewhere have the rest.
+_UNFINISHED_SHARE = 0.75
 _MOST_MISFITS = 6  # Units passed over for lack of room before the search for a smaller one ends.
 _MOST_NAMESAKES = 4  # Other definitions of the name that was asked about.
 _LINKED_HITS = 3  # So many of the best hits keep their link targets, if those are what they have to offer.
@@ -234,7 +235,7 @@ def _is_about_links(hit: RankedHit, weights: Weights) -> bool:
         return False
     text = document.markdown[unit.start : unit.end]
     links = [link for link in inline_links(text) if text[link.start] != "!" and leaves_page(link.target, document.url)]
-    # As in a table of properties, each of whose names leads to a glossary.
+    # A label that ends in a colon names a row in a table of properties, and only leads to a glossary.
     links = [link for link in links if not text[link.label_start : link.label_end].endswith(":")]
     if not links:
         return False
@@ -244,7 +245,7 @@ def _is_about_links(hit: RankedHit, weights: Weights) -> bool:
     return max(shares_held([text[link.label_start : link.label_end] for link in links], weights)) >= _LABEL_COVERS
 
 
-_SHORTEST_REPEAT = 60  # Bytes. A short text, such as "Returns: None", means something else under each heading.
+_SHORTEST_REPEAT = 60  # A text with fewer bytes, such as "Returns: None", means something else under each heading.
 _SAME = 0.85  # The share of their pairs of words that two texts have in common if one repeats the other.
 _MOST_COMPARED = 50
 _DENIALS = frozenset((b"no", b"not", b"never", b"t", b"cannot", b"true", b"false"))
@@ -267,7 +268,7 @@ class _Repeats:
 
     @staticmethod
     def _fingerprint(hit: RankedHit) -> tuple[tuple[bytes, ...], set[tuple[bytes, bytes]]]:
-        """Its numbers and denials, in which a repeat may not differ at all, and its pairs of words."""
+        """Return a text's numbers and denials, in which a repeat may not differ at all, and its pairs of words."""
         text = hit.page.bodies.text(hit.units.start)
         spaced = text if text.isascii() else _CLAUSE_END.sub(b" ", text)
         tokens = spaced.translate(TO_SPACES).split() if len(spaced) >= _SHORTEST_REPEAT else []

@@ -47,7 +47,8 @@ _SECTION_AMONG_PAGES = 600  # Characters of a section that come whole where seve
 _MOST_WHOLES = 3
 _MOST_NEXT_BEST = 3
 _NEXT_BEST = 0.002  # The least probability of a hit that is pointed to.
-_NEAR_ITS_HEADING = 3  # Units. A hit further down is named by its own block, which a reader would not soon reach.
+# A hit more units below its heading is named by its own block, which a reader would not soon reach.
+_NEAR_ITS_HEADING = 3
 _LINK_MARGIN = 0.1  # By so much of the question a link must hold more than the text, to be offered.
 _WORD = re.compile(r"\w")
 
@@ -77,8 +78,9 @@ class Ranking:
 
     question: Question
     pages: tuple[Matches, ...] = field(repr=False)
-    verdicts: tuple[Judgement, ...] = field(repr=False)  # For the whole question, and then for each of several parts.
-    lookups: tuple[Lookup, ...] = field(default=(), repr=False)  # What the pages' structure answers.
+    # The first is for the whole question, and any others are for its parts.
+    verdicts: tuple[Judgement, ...] = field(repr=False)
+    lookups: tuple[Lookup, ...] = field(default=(), repr=False)  # The pages' structure gave these answers.
     # The list or section that is asked for comes first, and then its rivals.
     whole_hits: tuple[RankedHit, ...] = field(default=(), repr=False)
 
@@ -255,7 +257,10 @@ class Ranking:
         return [piece for piece in pieces if _WORD.search(piece.document.markdown, piece.start, piece.end)]
 
     def next_best(self, shown: Sequence[Passage]) -> list[tuple[int, str]]:
-        """For one scope, a block number and a name: of the best sections that are not shown, and of each keyword."""
+        """Name the best sections that are not shown, and each keyword's, with their block numbers.
+
+        It takes one scope.
+        """
         if self.is_looked_up or not self.pages[0].layout.units:
             return []
         page, verdict, pointers = self.pages[0], self.verdicts[0], dict[str, int]()

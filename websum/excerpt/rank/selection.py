@@ -16,16 +16,16 @@ from websum.text.sentences import sentence_ends, sentence_spans
 
 Cost = Callable[[Passage], int]
 
-_LONGEST_PRICED = 4000  # Characters. A longer run is priced in pieces, or each addition would count all of it again.
-_SHORTEST_START = 60  # Bytes. A shorter start of a passage says nothing, and is shown only if nothing else can be.
+_LONGEST_PRICED = 4000  # A run with more characters is priced in pieces, or each addition would count all of it again.
+_SHORTEST_START = 60  # A passage's start with fewer bytes says nothing, and is shown only if nothing else can be.
 _LABEL_TOKENS = 40  # The most that joining two passages may give back.
-_LONGEST_GAP = 200  # Characters of white space between two passages that touch.
+_LONGEST_GAP = 200  # Two passages touch if fewer characters than this, all white space, lie between them.
 
 
 class _Held(NamedTuple):
     passage: Passage
     cost: int
-    turn: int  # When its first piece went in.
+    turn: int  # Its first piece went in at this turn.
 
 
 class Selection:
@@ -35,7 +35,7 @@ class Selection:
         self.room = room  # What is left.
         self.spent = 0
         self._cost, self._limit = cost, limit
-        self._held: dict[Document, list[_Held]] = {}  # In page order.
+        self._held: dict[Document, list[_Held]] = {}  # Each page's passages are kept in page order.
         self._count = self._turn = 0
 
     def add(self, passages: Sequence[Passage], at_most: int | None = None) -> bool:

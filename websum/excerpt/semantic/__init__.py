@@ -26,7 +26,7 @@ from websum.settings import Settings
 from websum.text.scripts import is_unspaced
 from websum.text.words import guess_language, words
 
-_RERANKED = 20  # Units for the whole question.
+_RERANKED = 20  # The reranker reads this many units at a time for the whole question.
 _RERANKED_FOR_A_PART = 12
 _MOST_RERANKED = 256  # When words find little, the reranker reads on until it meets an answer.
 _MOST_EMBEDDED = 2000
@@ -37,8 +37,8 @@ _BATCH = 32  # The most texts that some servers take at once.
 _LONGEST_QUESTION = 400
 _LONGEST_HEADING = 100
 _LONGEST_TEXT = 900
-_MOST_SECONDS = 60.0  # For one stage, and for a local model to load.
-_SPARE_SECONDS = 10.0  # Of a call's time, that waiting for a model to load leaves for using it.
+_MOST_SECONDS = 60.0  # One stage may take this long, and so may the loading of a local model.
+_SPARE_SECONDS = 10.0  # Waiting for a model to load leaves this much of a call's time for using it.
 _REST_SECONDS = 30.0  # For which a model that failed is left alone.
 
 
@@ -201,8 +201,8 @@ def _text(ranking: Ranking, unit: UnitId) -> str:
 # Joining a model's opinion with the ranker's
 
 _TRUST = 0.6  # The model's weight, from 0 to 1, among the units that it judged.
-_STANDS_OUT = 1.5  # Standard deviations. A unit with no word of the question must be this far above the others.
-_WEAKEST = 0.003  # Of the best unit's probability. What the words say of weaker units is noise.
+_STANDS_OUT = 1.5  # A unit with no word of the question must be this many standard deviations above the others.
+_WEAKEST = 0.003  # Below this share of the best unit's probability, what the words say of a unit is noise.
 _LEAST_SHARE = 0.3  # Divided by the square of its place, it is the least that a unit gets.
 
 
@@ -242,7 +242,7 @@ def _standardized(values: Shares) -> Shares:
 # Languages
 
 Score = Callable[[str, Sequence[str]], Awaitable[list[float]]]
-_SAMPLE_UNITS = 8  # That tell the language of the pages.
+_SAMPLE_UNITS = 8  # The language of the pages is told from this many units.
 _FOREIGN_LETTERS = 0.03  # English has a few, in names and formulas.
 
 

@@ -26,10 +26,10 @@ from websum.settings import Settings
 if TYPE_CHECKING:
     import httpx
 
-_LONGEST_PAUSE = 2.0  # Seconds before a retry. The built-in ranker is ready to stand in.
+_LONGEST_PAUSE = 2.0  # A retry waits at most this many seconds, since the built-in ranker is ready to stand in.
 # llama.cpp answers 500 to a text longer than its batch of 512 tokens, vLLM 400, and TEI 413 or 422.
 _TOO_LONG = re.compile(r"too large|too long|maximum context|exceed|less than \d+ tokens", re.IGNORECASE)
-_SHORTEST_TEXT = 50  # Characters.
+_SHORTEST_TEXT = 50  # Texts that a server finds too long are not cut below this many characters.
 
 
 class _Endpoint:
@@ -56,7 +56,7 @@ class _Endpoint:
             field = self._texts_field
             response = await self._send(fields | {field: [text[:length] for text in texts]})
             if response.status_code == 422 and field == "documents" and "missing field `texts`" in response.text:
-                self._texts_field = "texts"  # TEI's name for them.
+                self._texts_field = "texts"  # This is the name that TEI gives them.
                 continue
             is_too_long = response.status_code in (400, 413, 422, 500) and _TOO_LONG.search(response.text)
             length //= 2

@@ -37,7 +37,7 @@ _WITHOUT_UDP = "for (const name of ['RTCPeerConnection', 'webkitRTCPeerConnectio
 
 PAGE_SCRIPT = (files("websum.net.browser") / "page.js").read_text(encoding="utf-8")
 
-POLL = 0.05  # Seconds between two looks at the page.
+POLL = 0.05  # This many seconds pass between two looks at the page.
 STILL = 0.3  # Seconds without a request or a change of text, after which a page is taken as settled.
 STILL_WHEN_BARE = 3.0  # A page with next to no text, or a check for bots, may be at work on something unseen.
 STILL_DESPITE_REQUESTS = 4.0  # Some pages poll for ever.
@@ -136,7 +136,7 @@ class Snapshot:
 
     landing: Landing
     html: bytes = field(repr=False)
-    headline: str  # Its title and first heading.
+    headline: str  # The headline is its title and its first heading.
     characters: int  # The length of its visible text.
     list_cut_short: bool
 

@@ -66,7 +66,7 @@ class Relay:
         self._in_flight = 0
         self._last_activity = time.monotonic()
         self.landing: Landing | None = None
-        self.failure: WebsumError | None = None  # Why the top frame's latest navigation failed.
+        self.failure: WebsumError | None = None  # The top frame's latest navigation failed with this error.
         self.authenticated = holds_credentials(url)
         self.navigations = 0
         self._cache_headers: list[dict[str, str]] = []

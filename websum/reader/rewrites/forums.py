@@ -123,7 +123,7 @@ async def read_reddit_thread(session: RewriteSession, post_id: str, comment_id: 
 
 
 async def read_subreddit(session: RewriteSession, listing: str) -> Download:
-    query = urlsplit(session.url).query  # Such as `t=week`.
+    query = urlsplit(session.url).query  # A query such as `t=week` holds for the feed too.
     return await _reddit_feed(session, f"{listing}/.rss{query and '?'}{query}")
 
 

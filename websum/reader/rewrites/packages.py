@@ -63,7 +63,7 @@ _DOCS_LABELS = (
 class PackageDocs(NamedTuple):
     """Where a package says that its docs are, and which release they should be for."""
 
-    urls: tuple[str, ...]  # Best first: the docs, the home page, the repository.
+    urls: tuple[str, ...]  # The best comes first: the docs, the home page, the repository.
     version: str
     is_pinned: bool  # Whether the caller asked for a version.
 

@@ -20,9 +20,9 @@ _HEADING_TAG = re.compile(r"(</?h)([1-6])\b", re.IGNORECASE)
 class Post(NamedTuple):
     """One contribution to a discussion."""
 
-    role: str  # Such as "Answer", "Comment" or "Review".
+    role: str  # A role is a word such as "Answer", "Comment" or "Review".
     author: str
-    date: str  # ISO 8601.
+    date: str  # The date is in ISO 8601.
     html: str
     anchor: str = ""  # The `#fragment` that the site itself gives it.
     facts: tuple[str, ...] = ()

@@ -205,7 +205,7 @@ REWRITES = (
 class Omission(NamedTuple):
     """What a site leaves out of a kind of page, and offers no route to."""
 
-    pattern: str  # As for a Rewrite.
+    pattern: str  # The pattern is matched as a Rewrite's is.
     note: str
     is_partial: bool = False  # Whether that is the page's main content.
     anchor: str = ""  # If given, only pages that have this section lack anything.

@@ -31,8 +31,9 @@ from websum.tools.fetch.paging import ask_again, read_on, show_in_order, show_ou
 from websum.tools.fetch.rest_of_site import answer_from_rest_of_site
 
 _SECTION_NAME_TOKENS = 10
-_LINKS_SHARE = 1 / 3  # Of the room.
-_KEYWORDS_SHARE = 1 / 25  # Of the room, kept for pointing to keywords. Otherwise `Next best` gets what passages leave.
+_LINKS_SHARE = 1 / 3  # Links that match better than the page may take this share of the room.
+# This share of the room is kept for pointing to keywords. Without any, `Next best` gets what the passages leave.
+_KEYWORDS_SHARE = 1 / 25
 _MOST_LINKS = 3
 _LONGEST_URL = 300
 _MOST_SECONDS_ON_SOURCE = 10.0  # The passages are ready by then, and must not be lost to a slow look at the HTML.
@@ -128,11 +129,11 @@ def _what_next(page: Page, choice: Choice, shown: Sequence[Passage]) -> tuple[st
 
 
 def _call_for_rest(page: Page, rest: Sequence[Passage], remark: str) -> tuple[str, NextCall]:
-    """`rest` is what is not shown of the list or section that was asked for, or of the rows that match."""
+    """Return a note on the `rest` of a list, a section or the matching rows, and the call that shows it."""
     document = page.document
     tokens = sum(size_in_tokens(document.markdown[piece.start : piece.end]) for piece in rest)
     start, end = min(piece.start for piece in rest), max(piece.end for piece in rest)
-    if end - start > 4 * sum(piece.end - piece.start for piece in rest):  # As for an operation and a far-off schema.
+    if end - start > 4 * sum(piece.end - piece.start for piece in rest):  # The pieces lie far apart.
         start, end = rest[0].start, rest[0].end
     span = replace(page.scope, start=start, end=end)
     note = f" {remark}: {tokens} more tokens, in {block_label(span.first, span.last)}"

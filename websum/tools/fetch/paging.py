@@ -23,7 +23,7 @@ _OPENING_TOKENS = 300  # So much of a page is shown when time ran out.
 _UNMATCHED_TOKENS = 600  # So much tells what a page is about, when it has nothing on the question.
 _HEADING_TOKENS = 24
 _TYPICAL_HEADING_TOKENS = 10
-_QUESTION_SHARE = 1 / 40  # Of the budget. A longer question is not repeated in the next call.
+_QUESTION_SHARE = 1 / 40  # A question that takes more of the budget is not repeated in the next call.
 
 
 def show_in_order(page: Page) -> Result:
@@ -118,7 +118,7 @@ def _quote_from(reply: Reply, page: Page, first: int, room: int) -> Passage | No
 
 
 def _blocks_from(page: Page, first: int, room: int) -> Passage | None:
-    """As many whole blocks as fit, or else the start of the first."""
+    """Return as many whole blocks as fit, or else the start of the first."""
     blocks, scope, cost = page.document.blocks, page.scope, page.budget.cost
     rest = replace(scope, start=max(scope.start, blocks[first - 1].start))
 

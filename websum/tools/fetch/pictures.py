@@ -11,7 +11,7 @@ from websum.excerpt.lookup.fragments import PDF_PAGE
 from websum.tools.base import Call
 from websum.tools.fetch.page import Page
 
-_MOST_TOKENS = 2600  # About two million pixels. Model APIs scale a larger image down themselves.
+_MOST_TOKENS = 2600  # This is about two million pixels. Model APIs scale a larger image down themselves.
 _LEAST_TOKENS = 20
 _PAGES_NAMED = 6
 

@@ -41,7 +41,7 @@ from websum.tools.site.search import SiteSearch
 from websum.tools.site.visit import SiteVisit, cause
 
 _ANSWERED = 0.9  # A page that is this likely to answer each part of the question ends the matter.
-_SEARCH_SHARE = 0.7  # Of the time that the call has left. The rest is for choosing passages.
+_SEARCH_SHARE = 0.7  # The search may take this share of the call's time. The rest is for choosing passages.
 _MOST_PARENTS = 4  # Folders above a missing page that are tried as a start.
 _NEAREST_URLS = 5
 _MATCHES_PER_TEXT = 2
@@ -280,7 +280,7 @@ async def _answer(
 
 
 async def _matches(search: SiteSearch, texts: Sequence[str], page: Page) -> Composer:
-    """For each text, its first places on the page that has it and that the indexes promise most of."""
+    """Quote each text's first matches, from the likeliest of the pages that have it."""
     places, counts, lacking = [], [], []
     for part, text in enumerate(texts):
         having = [found for found in search.pages if found.verdicts[part].chance]

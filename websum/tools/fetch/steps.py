@@ -92,7 +92,7 @@ async def _read(call: Call, arguments: FetchArguments) -> Reading:
 
 
 async def _choose_what_to_show(call: Call, page: Page) -> Composer:
-    """`find` comes first, then `start`, then the question."""
+    """Choose the kind of reply. `find` comes first, then `start`, then the question."""
     arguments = page.arguments
     if arguments.find:
         if matches := await find_on_rest_of_site(call, page) or await find_matches(call, page):

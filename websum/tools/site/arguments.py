@@ -21,7 +21,7 @@ _SYNONYMS = {
     "exclude": "exclude_paths",
 }
 
-MAX_URLS = 5000  # In one map.
+MAX_URLS = 5000  # A map lists at most this many URLs.
 DEFAULT_PAGES = 20
 MCP_LIMITS = {"max_depth": 3, "max_pages": 50}
 OTHER_LIMITS = {"max_depth": 100, "max_pages": 10_000}
@@ -50,7 +50,7 @@ class CrawlArguments(Arguments):
         return "max_pages" not in self.model_fields_set
 
     def within_limits(self, *, over_mcp: bool) -> tuple[Self, tuple[str, ...]]:
-        """These arguments cut down to the limits, and a note if any was."""
+        """Return these arguments cut down to the limits, with a note if any was too high."""
         limits = MCP_LIMITS if over_mcp else OTHER_LIMITS
         lowered = {name: most for name, most in limits.items() if getattr(self, name) > most}
         said = " and ".join(f"{name} is at most {most}" for name, most in lowered.items())

@@ -24,7 +24,7 @@ from websum.tools.site.visit import cause, url_named_by
 
 _MCP_SECONDS = 60
 _OTHER_SECONDS = 24 * 3600
-_RANKING_SHARE = 0.15  # Of the deadline, kept for choosing passages.
+_RANKING_SHARE = 0.15  # This share of the deadline is kept for choosing passages.
 _MOST_RANKING_SECONDS = 4
 _TITLE_TOKENS = 14
 _SKIPPED = {

@@ -44,15 +44,15 @@ class Failure(NamedTuple):
 class Record(BaseModel):
     """What a crawl has read, and what it has still to read."""
 
-    arguments: dict[str, Any]  # Those that repeat the crawl. The URL is without credentials.
+    arguments: dict[str, Any]  # These arguments repeat the crawl. Their URL has no credentials.
     state: Literal["unfinished", "at max_pages", "answered", "complete"] = "unfinished"
     updated: float = 0
     pages: list[CrawledPage] = []
     failures: list[Failure] = []
-    repeats: int = 0  # Requests that led off the site or to a page already read.
+    repeats: int = 0  # This many requests led off the site, or to a page that was already read.
     skipped: dict[str, int] = {}  # Links that were not asked for, by reason.
     waiting: list[CrawlLink] = []
-    depths: dict[str, int] = {}  # Of every page asked for, by its key.
+    depths: dict[str, int] = {}  # Each page that was asked for has its depth here, under its key.
     traps: list[str] = []
 
     @property
@@ -90,7 +90,7 @@ def load(store: Store, key: str) -> Record | None:
 
 
 def save(store: Store, key: str, record: Record, start_page: Document) -> None:
-    """Tied to the start page, it stays off the disk when that does, and is deleted with it."""
+    """Save a crawl's record. It stays off the disk if its start page does, and is deleted with that page."""
     store.remember(KIND, key, json.dumps(record.model_dump()), start_page)
 
 

@@ -27,7 +27,7 @@ from websum.tools.site.scope import SiteScope
 from websum.tools.site.search import MOST_FAILURES, MOST_PAGES, SiteSearch
 from websum.tools.site.visit import SiteVisit
 
-_SAVE_SECONDS = 2  # Between two writes of the record.
+_SAVE_SECONDS = 2  # The record is written at most once in this many seconds.
 
 
 class Crawler:
@@ -42,11 +42,11 @@ class Crawler:
         self._key = records.crawl_key(url, args, offline=call.settings.offline)
         self._start_key = page_key(without_credentials(url))
         self._reading: dict[asyncio.Task[None], tuple[str, CrawlLink]] = {}
-        self._refs: dict[str, str] = {}  # By page key.
+        self._refs: dict[str, str] = {}  # Each page that was read has its ref here, under its key.
         self._failures_in_a_row = self._asked_before = 0
         self._saving: asyncio.Task[None] | None = None
         self._locate = functools.lru_cache(maxsize=20_000)(self._key_and_url)  # Menus repeat on every page.
-        self.too_deep: set[str] = set()  # Keys of pages linked from the last level.
+        self.too_deep: set[str] = set()  # These keys are of the pages that the last level links to.
         self.page_notes: Counter[str] = Counter()
         self.resumed_at = 0  # The number of pages that earlier runs read.
         self.has_partial_page = False
@@ -57,7 +57,7 @@ class Crawler:
         return self._failures_in_a_row >= MOST_FAILURES and bool(self.frontier)
 
     async def run(self) -> None:
-        """Raises only if the start page cannot be read."""
+        """Crawl until a limit or the deadline. It raises only if the start page cannot be read."""
         try:
             async with asyncio.timeout(self.visit.deadline - time.monotonic()):
                 start = await self._resume() or await self._begin()
@@ -73,7 +73,7 @@ class Crawler:
                         self.record.state = "answered"
                     elif not (self.search and self.search.ending == "deadline"):
                         await self._follow_links()
-        finally:  # Also when the call is cancelled.
+        finally:  # The record is saved even when the call is cancelled.
             await asyncio.shield(self._stop())
 
     async def _resume(self) -> Reading | None:

@@ -26,9 +26,9 @@ _FOUND = 0.15  # If no page has this chance to answer, the reply says that nothi
 _TOKENS = 2000
 _TOKENS_A_FURTHER_PART = 1000
 _UNSURE_TOKENS = 1200
-_ABSENT_TOKENS = 400  # When the site lacks a name of the question.
+_ABSENT_TOKENS = 400  # A reply is this short when the site lacks a name of the question.
 _LABEL_TOKENS = 16
-_LEADS_SHARE = 0.5  # Of the room.
+_LEADS_SHARE = 0.5  # The list of unread pages may take this share of the room.
 _UPGRADE_KEYWORDS = "backwards incompatible, breaking changes, removed, deprecated"
 
 
@@ -37,7 +37,7 @@ class SiteFindings:
     """A search's passages, ready to be packed into any room."""
 
     search: SiteSearch
-    choice: Choice | None  # None if no passage matches at all.
+    choice: Choice | None  # There is no choice if no passage matches at all.
     is_found: bool
     lacking: Sequence[str]  # The question's names that the site does not seem to have.
     leads: Sequence[LikelyPage]

@@ -26,12 +26,12 @@ from websum.runtime.deadline import checkpoint
 from websum.text.links import inline_links
 from websum.text.phrases import PlainText
 
-MAX_ENTRIES = 50_000  # Of one file. It is the sitemap protocol's own limit.
-MAX_UNPACKED_BYTES = 50 << 20  # Likewise.
+MAX_ENTRIES = 50_000  # One file gives at most this many entries, which is the sitemap protocol's own limit.
+MAX_UNPACKED_BYTES = 50 << 20  # The sitemap protocol sets this limit too.
 _LONGEST_LINE = 20_000
 _LONGEST_NAME = 200
 _LONGEST_ABOUT = 300  # Characters of the text around a link that it is found by.
-_MOST_TEXT_PIECES = 60  # Of one element, which may hold a whole nested list.
+_MOST_TEXT_PIECES = 60  # Only so many of an element's text nodes are read, since it may hold a whole nested list.
 _MOST_LINKS_IN_ITEM = 12  # An item with more is a menu, whose text says nothing about any one link.
 
 
@@ -72,7 +72,7 @@ class IndexFile:
 class IndexKind:
     """One kind of index: how a page shows that the site has it, and how it is read."""
 
-    name: str  # As replies call it.
+    name: str  # Replies call the kind by this name.
     turn: int  # Kinds with a lower turn are tried first. A later turn is spared once an earlier one leads somewhere.
     read: Callable[[Download], IndexFile]
     sign: str = ""  # A pattern in a page's markup, whose first group is the way to the manual's root.
@@ -107,7 +107,7 @@ def _absolute(base: str, link: str) -> str:
 
 
 def _entry(target: str, name: str = "", about: str = "") -> IndexEntry:
-    """Raises AttributeError if a file's JSON holds something other than text."""
+    """Make an entry for a link. It raises AttributeError if a file's JSON holds something other than text."""
     page, _, fragment = target.strip().partition("#")
     return IndexEntry(page, fragment.replace(" ", "%20"), name.strip()[:_LONGEST_NAME], about.strip())
 
@@ -347,7 +347,7 @@ def _read_doxygen(file: Download) -> IndexFile:
     return found
 
 
-# What rustdoc calls its kinds of item in file names, in the order of their numbers. Rust 1.76 changed the order.
+# These are rustdoc's names for its kinds of item, in the order of their numbers. Rust 1.76 changed the order.
 _RUST_ITEMS = (
     "keyword primitive mod externcrate import struct enum fn type static trait impl tymethod method structfield "
     "variant macro associatedtype constant associatedconstant union foreigntype existential attr derive traitalias"

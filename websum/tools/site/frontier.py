@@ -21,8 +21,8 @@ MAX_WAITING = 20_000
 _FAMILY_SHARE = 3  # Further URLs of a possible trap wait behind all others.
 DULL_PAGES = 4  # So many in a row that say nothing new close a family.
 _NEW_WORDS = 3  # A page with fewer says nothing new.
-_MAX_SEGMENTS = 20  # Folders in a path.
-_MAX_REPEATS = 3  # Of one folder's name in a path.
+_MAX_SEGMENTS = 20  # A path with more folders than this is taken for a trap.
+_MAX_REPEATS = 3  # A path that repeats a folder's name more often is taken for one too.
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _DATE_WORD = re.compile(rf"\b(?:{_MONTH}|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b")
 _DATED = re.compile(r"(?<![a-z0-9])(?:19|2[01])\d\d(?:\d\d){0,2}(?![a-z0-9])|calendar")
@@ -32,7 +32,7 @@ class Frontier:
     """The waiting links, breadth first, with the start's folder before the rest."""
 
     def __init__(self, scope: SiteScope, depths: Mapping[str, int]) -> None:
-        self.depths = dict(depths)  # Of the pages that were taken.
+        self.depths = dict(depths)  # Each page that was taken has its depth here, under its key.
         self.overflowed = False
         self._scope = scope
         self._waiting: dict[str, CrawlLink] = {}

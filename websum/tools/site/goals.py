@@ -22,7 +22,7 @@ from websum.tools.site.scope import is_edition
 _ONLY_POINTS = 0.3  # What a page's chance still counts for when its best passage only links to another page,
 _LACKS_NAME = 0.1  # and when it lacks a name from code that is asked about.
 _SUREST = 0.999  # A probability is kept this far from certainty, whose logit has no bound.
-_SHORT_QUESTION = 10  # Terms. A longer one describes the asker's own things, whose names no site has.
+_SHORT_QUESTION = 10  # A question with more terms describes the asker's own things, whose names no site has.
 _UPGRADE_WORDS = "release notes, changelog, upgrading, migration"
 _ABOUT_UPGRADING = re.compile(r"upgrad|updat|migrat|chang|break|releas|\bnew\b|\bmov|\bport", re.IGNORECASE)
 _OPENS_QUESTION = re.compile(r"(?i)(?:\w+ )?(?:what|which|how|why|when|where|who|is|are|does|do|can)\b")
@@ -32,18 +32,18 @@ _REFERS_BACK = re.compile(r"(?i)\b(?:its?|they|them|their|this|these|instead|dif
 class PageVerdict(NamedTuple):
     """How likely one page is to meet one part of a goal."""
 
-    chance: float  # By its text alone.
-    worth: float  # By that, and by how the indexes rank it among the site's pages.
+    chance: float  # The chance goes by the page's text alone.
+    worth: float  # The worth also counts how the indexes rank it among the site's pages.
 
 
 class Goal(Protocol):
     """A goal has parts, each of which some page must meet."""
 
     text: str
-    clues: Sequence[IndexClues]  # For each part.
+    clues: Sequence[IndexClues]  # Each part has its own clues.
 
     def judge(self, document: Document, part: int, prior: float) -> PageVerdict:
-        """`prior` is the page's chance before it was read."""
+        """Judge a page for one part. `prior` is the chance that the page had before it was read."""
 
 
 def is_met_by(goal: Goal, document: Document, least_chance: float) -> bool:
@@ -62,7 +62,7 @@ class QuestionGoal:
     """Pages that answer a question."""
 
     def __init__(self, text: str, keywords: str = "", hints: str = "") -> None:
-        """`hints` are further words that only help to find pages, such as those of a mistaken URL."""
+        """Split a question into parts. `hints`, such as the words of a mistaken URL, only help to find pages."""
         self.text, self.keywords = text, keywords
         self.question = parse_question(text, keywords)
         self.releases = range_asked(text) if _ABOUT_UPGRADING.search(text) else None
@@ -135,7 +135,7 @@ class TextsGoal:
 
 
 def names_not_in(document: Document, names: Sequence[str]) -> list[str]:
-    """Those that the page does not have as whole words. They are given in lower case."""
+    """Return the names that the page does not have as whole words. They must be given in lower case."""
     text = document.markdown.replace("\\", "").casefold() if names else ""
     return [name for name in names if not re.search(rf"{re.escape(name)}(?<!\w{re.escape(name)})s?(?!\w)", text)]
 
@@ -145,7 +145,7 @@ def names_not_in(document: Document, names: Sequence[str]) -> list[str]:
 
 _SAMPLE = 200_000  # Characters of a page that tell whether it is a list of links.
 _LEAST_LINKS = 3
-_LINK_SHARE = 0.4  # Of its text in labels, or of its lines beginning with one.
+_LINK_SHARE = 0.4  # A text only points elsewhere if labels are this share of it, or begin this share of its lines.
 _HOME_FOLDERS = {
     "doc",
     "docs",

@@ -37,15 +37,15 @@ from websum.tools.site.scope import safe_url
 from websum.tools.site.visit import SiteVisit, all_at_once
 
 MAX_SITEMAPS = 100
-_MOST_FILES = {LINKED_INDEX: 5, GATEWAY: 2, FAQ: 1, SITEMAP: 6}  # For one question.
+_MOST_FILES = {LINKED_INDEX: 5, GATEWAY: 2, FAQ: 1, SITEMAP: 6}  # One question reads so many files of a kind.
 _MOST_OF_OTHER_KINDS = 8
-_MOST_LETTERS = 3  # Of an index that is split by letter.
+_MOST_LETTERS = 3  # An index that is split by letter is read for at most this many letters.
 _KEPT_BYTES = 64 << 20
 _MOST_ABSENT = 2000
 _FULL_INDEX_ENTRIES = 500  # A site with an index this large has little to add in its sitemap.
 _MOST_COMPARED = 60  # So many pages, the best by their words, are also judged by what their URLs say.
 
-# Pages that mention everything and explain little: source listings, cross-references, and a manual on one page.
+# These pages mention everything and explain little: source listings, cross-references and one-page manuals.
 _LISTS_EVERYTHING = re.compile(
     r"/(?:_modules|_sources|class-use|src|src-html)/|(?:_source|-members|package-use|package-tree|/(?:all|print|search"
     r"|genindex[\w-]*|py-modindex|index-all|allclasses[\w-]*|overview-tree|serialized-form|constant-values))"
@@ -85,7 +85,8 @@ class SiteIndex:
         self._is_closed = False  # One list is the whole site, as a repository's files are.
         self._is_for_map = False
         self.order = PageOrder()
-        self.depths: dict[SearchableIndex, int] = {}  # Of the pages among them. The start's is 0.
+        # The indexes that are pages have a depth, which is 0 for the start.
+        self.depths: dict[SearchableIndex, int] = {}
         self.failures: list[WebsumError] = []
 
     @property

@@ -36,8 +36,8 @@ _DEFAULT_SECONDS = 45
 _KEPT_MAPS = 8
 _KEPT_SECONDS = 900
 _LABEL_CHARACTERS = 80
-_BEST_SHOWN = 20  # With a context and no limit.
-_AROUND_THE_LIST = 500  # Tokens, generously, for the fence and the notes.
+_BEST_SHOWN = 20  # A call with a context and no limit shows this many URLs.
+_AROUND_THE_LIST = 500  # The fence and the notes take fewer tokens than this.
 _SITEMAP_NAME = re.compile(r"sitemap[^/]*\.(?:xml|txt)$|\.xml\.gz$", re.IGNORECASE)
 _SOURCES = (LLMS_TXT.name, PAGE.name, OWN_INDEX, SITEMAP.name)  # What a site chose to point at comes first.
 
@@ -48,7 +48,7 @@ class SiteMap:
 
     url: str
     links: list[Link]
-    matching: int  # So many, at the front, match the context.
+    matching: int  # This many of the first links match the context.
     sources: list[str]
     problems: list[str]
     has_more: bool
@@ -230,7 +230,7 @@ def _notes(args: MapArguments, site: SiteMap, *, offline: bool) -> Iterator[str]
         yield f"The site has more: {raising}narrow the map with context or include_paths."
     elif not site.links and (args.include_paths or args.exclude_paths):
         yield "No URL fits the path patterns. Try without them."
-    elif site.sources == ["the start page"] and not (site.problems or offline or args.start > 1):
+    elif site.sources == [PAGE.name] and not (site.problems or offline or args.start > 1):
         yield "No sitemap or llms.txt lists its pages. To see more, map a section's own page, or crawl."
 
 

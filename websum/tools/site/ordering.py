@@ -23,21 +23,21 @@ from websum.runtime.deadline import checkpoint
 from websum.text.words import stem
 from websum.tools.site.formats import IndexEntry, IndexFile, IndexKind, as_list
 
-_KEYWORD = 1.1  # What a keyword counts for, beside 1 for a word of the question.
-_IN_ABOUT = 0.8  # What a word counts for in the text around an entry, beside 1 in its name.
+_KEYWORD = 1.1  # A keyword weighs this much, where a word of the question weighs 1.
+_IN_ABOUT = 0.8  # A word in the text around an entry weighs this much, where one in its name weighs 1.
 _NAME_FROM_CODE = 3.0  # A name from code in the question says so many times more than a word.
-# What it counts for if an entry's whole name is sought.
-_ASKED_NAME = 2.0  # A name from code in the question.
-_GUESSED_NAME = 1.5  # One in the keywords.
-_OWNER_NAME = 1.2  # `Vec`, for `Vec::push`.
+# These weights count when an entry's whole name is one that is sought.
+_ASKED_NAME = 2.0  # The question has it as a name from code.
+_GUESSED_NAME = 1.5  # The keywords have it as a name from code.
+_OWNER_NAME = 1.2  # It owns such a name, as `Vec` owns `Vec::push`.
 _WHOLE_KEYWORD = 1.0
 _PLAIN_WORD = 0.5
-_END_OF_NAME = 0.8  # Of that, if only the end of the entry's name is sought.
+_END_OF_NAME = 0.8  # An entry gets this share of the weight if only the end of its name is sought.
 _RIVAL = 0.03  # A page comes close to the likeliest if it has this share of its prior.
 _MOST_RELATIVES = 8  # So many words of like meaning are looked for with each word of the question.
-_MOST_NAMES_COMPARED = 2000  # Those of the best entries.
-_CHARACTERS_A_WORD = 12  # Roughly, for each different word of a text.
-_SMALLEST_SITE = 20  # Pages. On a smaller site, a word would seem common by chance.
+_MOST_NAMES_COMPARED = 2000  # Only this many of the best entries have their names compared.
+_CHARACTERS_A_WORD = 12  # A text has roughly this many characters for each different word.
+_SMALLEST_SITE = 20  # This many pages are added to every site, or a word would seem common on a small one by chance.
 _IDENTIFIER = re.compile(
     r"`([^`]+)`|(?<![\w.-])(--\w[\w-]*|\w+(?=\(\))|\w*(?:[a-z][A-Z]|_|\w\w(?:\.|::)[^\W\d]\w)[\w.:]*)"
 )
@@ -61,7 +61,7 @@ def site_model() -> SiteModel:
 class LikelyPage(NamedTuple):
     """A page that some clues point to."""
 
-    entry: IndexEntry  # The page's best.
+    entry: IndexEntry  # This is the page's best entry.
     prior: float = 0  # The probability that it is the one, before it is read.
     is_named: bool = False  # The entry has the very name that is sought, so the page defines it.
 
@@ -77,7 +77,7 @@ class IndexClues:
 
     weights: dict[Term, float]
     names: dict[str, float]  # What it counts for if an entry has one of these very names.
-    related: dict[Term, dict[Term, float]]  # For words of the question, the stems of like meaning with their likeness.
+    related: dict[Term, dict[Term, float]]  # Each word of the question has stems of like meaning, with their likeness.
     language: str
     is_about_change: bool  # Release notes may answer.
 
@@ -163,7 +163,7 @@ class SearchableIndex:
 
     @property
     def memory(self) -> int:
-        """Roughly, in bytes."""
+        """The bytes that the index holds, roughly."""
         postings = self.file.stems_by_page.total()
         return 2 * (self._names.memory + self._abouts.memory) + 300 * len(self.file.entries) + 30 * postings
 
@@ -286,12 +286,15 @@ class PageOrder:
 class _EntryMatch(NamedTuple):
     entry: IndexEntry
     score: float  # Rare terms count for more.
-    share: float  # Of the terms that are sought.
+    share: float  # The entry has this share of the terms that are sought.
     named: float  # What it counts for that its whole name is sought.
 
 
 def _name_weight(name: str, sought: dict[str, float]) -> float:
-    """`os.path.join` also goes by `path.join` and `join`, and "work_mem configuration parameter" by `work_mem`."""
+    """Return what it counts for that an entry's name is sought.
+
+    `os.path.join` also goes by `path.join` and `join`, and "work_mem configuration parameter" by `work_mem`.
+    """
     whole = _bare(name)
     head = _bare(re.split(r"[ (]", whole, maxsplit=1)[0])
     is_code = head == whole or "(" in name or bool(identifiers(name.partition(" ")[0]))

@@ -143,7 +143,7 @@ class SiteScope:
 
 
 def safe_url(link: str) -> str:
-    """`link` as it may be requested unasked, or "" if it is malformed, holds a secret or may change something."""
+    """Return `link` as websum may request it unasked, or "" if it is malformed, holds a secret or may act."""
     try:
         url = normalize_url(without_tracking(link.partition("#")[0]).rstrip("?&"))
     except UsageError:
@@ -157,7 +157,7 @@ def is_edition(folder_name: str) -> bool:
 
 
 def with_login_of(start: str, url: str) -> str:
-    """`url` with the user name and password in `start`, if it has the same origin."""
+    """Give `url` the user name and password in `start`, if both have the same origin."""
     first, parts = urlsplit(start), urlsplit(url)
     same_origin = (first.scheme, first.netloc.rpartition("@")[2]) == (parts.scheme, parts.netloc)
     return parts._replace(netloc=first.netloc).geturl() if same_origin and "@" in first.netloc else url

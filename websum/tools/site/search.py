@@ -28,15 +28,15 @@ from websum.tools.site.visit import AT_ONCE, SiteVisit, all_at_once
 _WORTH_READING_ON = (0.03, 0.06, 0.12)
 # Until a page has this chance to answer, a thorough search goes on whatever the indexes promise.
 _SURE = 0.9
-_GREAT_DOUBT = 0.7  # So does any search, while it has more doubt than this.
+_GREAT_DOUBT = 0.7  # Any search goes on while it has more doubt than this.
 _FIRST_PAGES = 3  # So many pages are read in the first round, for each part.
 _START_PRIOR = 0.1  # The caller chose the start, which no index need list.
 _SHORTLIST = 4  # So many pages are quoted from, for each part.
 _CLOSE = PageVerdict(chance=0.2, worth=0.1)  # Each of them has at least these shares of the best one's verdict.
 LIKELY = 0.5  # From this chance on, a page probably answers, even if it puts some word another way.
-MOST_FAILURES = 5  # Of the kind that may pass, such as timeouts. The site is then left alone.
-MOST_PAGES = 50  # That one search reads, and keeps to quote from.
-_MOST_RELEASES = 8  # Pages of release notes for one upgrade.
+MOST_FAILURES = 5  # A site is left alone after this many failures of the kind that may pass, such as timeouts.
+MOST_PAGES = 50  # One search reads at most this many pages, and keeps them to quote from.
+_MOST_RELEASES = 8  # At most this many pages of release notes are read for one upgrade.
 _LEADS = 3
 _VERSION_IN_NAME = re.compile(r"(?<![\d.])\d{1,3}(?:[._-]\d{1,3}){0,2}(?![\d])")
 
@@ -48,8 +48,8 @@ class SearchedPage:
     """A page that a search has read and judged."""
 
     reading: Reading
-    depth: int  # Links from the start.
-    verdicts: Sequence[PageVerdict]  # For each part of the goal.
+    depth: int  # This many links lie between the start and the page.
+    verdicts: Sequence[PageVerdict]  # There is a verdict for each part of the goal.
 
     @property
     def document(self) -> Document:
@@ -57,7 +57,7 @@ class SearchedPage:
 
     @property
     def chance(self) -> float:
-        """That it meets some part."""
+        """The page's best chance of meeting a part of the goal."""
         return max(verdict.chance for verdict in self.verdicts)
 
 
@@ -76,8 +76,9 @@ class SiteSearch:
         self.failures: list[WebsumError] = []
         self.releases: list[str] = []  # The keys of the pages of release notes, if an upgrade is asked about.
         self.ending: Ending = "exhausted"
-        self._asked: set[str] = set()  # Page keys.
-        self._likely: list[dict[str, LikelyPage]] = [{} for _ in goal.clues]  # For each part by page key, best first.
+        self._asked: set[str] = set()  # The keys of the pages that were asked for are kept here.
+        # Each part has its likely pages here by their keys, best first.
+        self._likely: list[dict[str, LikelyPage]] = [{} for _ in goal.clues]
         self._ordered_by: dict[int, tuple[int, int]] = {}  # An order holds until an index is added or it is used up.
         self._observe: Observer | None = None
         self._max_depth = 0.0
@@ -178,7 +179,7 @@ class SiteSearch:
         return min(self.visit.room, self._pages_left)
 
     def chance(self, part: int) -> float:
-        """That the pages so far meet one part of the goal."""
+        """Return the best chance that a page read so far meets one part of the goal."""
         return max((page.verdicts[part].chance for page in self.pages), default=0)
 
     async def _unread(self, part: int) -> list[LikelyPage]:

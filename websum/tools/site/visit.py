@@ -23,7 +23,7 @@ from websum.tools.site.scope import SiteScope, with_login_of
 Fetched = TypeVar("Fetched", Reading, Download)
 Outcome = TypeVar("Outcome")
 
-AT_ONCE = 4  # Requests in flight to one site.
+AT_ONCE = 4  # At most this many requests are in flight to one site.
 _MOST_PACED_SITES = 1000
 
 
@@ -72,7 +72,8 @@ class SiteVisit:
         if self.call.settings.rewrites and has_better_source(url):  # The site itself is not asked.
             return await self._counted(reader.read(url, max_age=self.max_age, named=named), tries=1)
         if not named:
-            await self.call.services.robots.require(url)  # Before any wait, and for saved copies too.
+            # The check comes before any wait, and holds for saved copies too.
+            await self.call.services.robots.require(url)
         return await self._in_turn(url, lambda url: reader.read(url, max_age=self.max_age, named=named), tries=2)
 
     async def read_file(self, url: str, *, named: bool = False) -> Download:
@@ -111,7 +112,7 @@ class SiteVisit:
 
 
 async def all_at_once(work: Iterable[Awaitable[Outcome]]) -> list[Outcome]:
-    """As `asyncio.gather`, but when one fails, as with OutOfTime, the others do not run on."""
+    """Run the work side by side. When one piece fails, as with OutOfTime, the others are cancelled."""
     tasks = list(map(asyncio.ensure_future, work))
     try:
         return await asyncio.gather(*tasks)
