@@ -74,6 +74,7 @@ class Budget:
             return self._terse(result) if terse else result
 
         def largest(terse: bool) -> Result:
+            """Compose the reply with ever less room until it fits."""
             room, attempt = -self.excess(reply(0, terse)), 0
             while room > 0:
                 result = reply(room, terse)

@@ -300,6 +300,7 @@ class Passage:
         return self.document.is_markdown and (self.links != "inline" or (not self.images and self.document.has_images))
 
     def _link_styler(self, targets: dict[int, str]) -> Callable[[str, int, int], str]:
+        """Return the function that writes a span's links in this passage's style."""
         if not self._is_restyled:
             return lambda text, start, end: text[start:end]
         if self.links == "inline":

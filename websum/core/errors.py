@@ -1,15 +1,4 @@
-"""Expected failures. Each names its cause and the next step; anything else is a bug.
-
-WebsumError
-├── SettingsError     a setting is wrong, so nothing starts
-├── UsageError        a call's arguments are wrong
-├── RefusedError      the operator's rules forbid it: address guard, domain lists, robots.txt, call limit
-├── DownloadError     the site failed or could not be reached
-├── ConversionError   the bytes hold no text that websum can read
-├── ModelError        the model endpoint failed
-├── StoreError        the store cannot do it, or lacks the ref
-└── SearchError       no search provider answered
-"""
+"""Expected failures. Each names its cause and the next step; anything else is a bug."""
 
 from __future__ import annotations
 
@@ -20,6 +9,8 @@ from typing import Self
 
 @dataclass(eq=False)
 class WebsumError(Exception):
+    """A failure with a code for programs, a message that names its cause, and a hint at the next step."""
+
     code: str
     message: str
     hint: str
@@ -41,35 +32,35 @@ class WebsumError(Exception):
 
 
 class SettingsError(WebsumError):
-    pass
+    """A setting is wrong, so nothing starts."""
 
 
 class UsageError(WebsumError):
-    pass
+    """A call's arguments are wrong."""
 
 
 class RefusedError(WebsumError):
-    pass
+    """The operator's rules forbid it: the address guard, a domain list, robots.txt or the limit on calls."""
 
 
 class DownloadError(WebsumError):
-    pass
+    """The site failed or could not be reached."""
 
 
 class ConversionError(WebsumError):
-    pass
+    """The bytes hold no text that websum can read."""
 
 
 class ModelError(WebsumError):
-    pass
+    """The model endpoint failed."""
 
 
 class StoreError(WebsumError):
-    pass
+    """The store cannot do what was asked, or lacks the ref."""
 
 
 class SearchError(WebsumError):
-    pass
+    """No search provider answered."""
 
 
 def crash(error: Exception) -> WebsumError:

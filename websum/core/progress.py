@@ -6,6 +6,8 @@ from typing import Protocol
 
 
 class Progress(Protocol):
+    """A function that passes news of slow work on to its caller."""
+
     def __call__(self, message: str, done: int = 0, total: int = 0) -> None:
         """Report without blocking, on the event loop. A total of 0 is unknown."""
 

@@ -17,6 +17,8 @@ _WRAPPING = " \t\r\n\ufeff<>[]()\"'`.,;"
 
 @dataclass(frozen=True, slots=True)
 class Ref:
+    """A saved page, or some blocks of one version of it."""
+
     document: str
     version: int | None = None  # None is the newest.
     first: int | None = None  # Blocks count from 1, and a range includes both ends.
@@ -42,6 +44,7 @@ def is_ref(text: str) -> bool:
 
 
 def parse_ref(text: str) -> Ref:
+    """Read a ref as a model or a person may write it, in brackets or quotes and in any letter case."""
     found = REF_PATTERN.fullmatch(text.strip(_WRAPPING))
     if found:
         version, first, last, offset = (

@@ -21,6 +21,8 @@ RankerPart = Literal["fills", "leads", "adds", "none"]
 
 @dataclass(frozen=True)
 class Choice:
+    """What the ranker and any model chose for a question, ready to be packed into any room."""
+
     ranking: Ranking
     chooser: str  # A note names who chose, such as "the model".
     notes: tuple[str, ...] = ()

@@ -149,6 +149,8 @@ def _plain(term: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class _EntryFinder:
+    """Finds the bounds of entries in one page, and the texts that qualify them."""
+
     document: Document
     layout: Layout
 

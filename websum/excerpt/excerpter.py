@@ -40,6 +40,8 @@ _PASSAGES_SHARE = 0.8  # Passages get this share of the budget. Labels and notes
 
 
 class Excerpter:
+    """Improves the ranker's choice with whichever models are set up. If one fails, that choice stands."""
+
     def __init__(self, settings: Settings, model: Model | None, semantic: SemanticTier | None, store: Store) -> None:
         self._settings, self._model, self._semantic, self._store = settings, model, semantic, store
         self._template = excerpt_prompt(settings) if model else ""
@@ -86,6 +88,7 @@ class Excerpter:
         return await in_thread(self._with_picks, choice, picking)
 
     def _with_picks(self, choice: Choice, picking: Picking) -> Choice:
+        """Return the choice with the model's picks, and with the part that the ranker still has in it."""
         findings, scopes, error = picking.findings, picking.request.scopes, picking.error
         picks = tuple(with_owner(pick, scope_of(pick, scopes)) for pick in findings.picks)
         part, chooser = self._ranker_part(picking), choice.chooser

@@ -141,6 +141,7 @@ def _words_of(text: str) -> list[str]:
 
 
 def _weighted_terms(text: str, language: str) -> dict[Term, float]:
+    """Return the terms that a text is searched by, with their weights. Words with one stem are one term."""
     weights: dict[Term, float] = {}
     spelling: dict[str, str] = {}  # The first word that had each stem.
 
@@ -203,6 +204,7 @@ _PAIRING = re.compile(r"\b(?:between|both|zwischen|entre|между)\b", re.IGNO
 
 
 def _parts(question: str) -> tuple[str, ...]:
+    """Split a question at its sentences and at joints such as "and", but not inside brackets or quotes."""
     pieces: list[tuple[int, int]] = []
     for start, end in sentence_spans(question):
         for joint in _JOINT.finditer(question, start, end):
@@ -241,6 +243,7 @@ def plain_words(question: str) -> list[str]:
 
 
 def _names(question: str, language: str) -> tuple[str, ...]:
+    """Return the words that are names: options, versions, identifiers, and words whose capital marks them."""
     question = _URL.sub(" ", question)
     names, question = _OPTION_OR_VERSION.findall(question), _OPTION_OR_VERSION.sub(" it ", question)
     in_code = {word for found in _IN_CODE.finditer(question) for word in words(found[found.lastindex or 0])}
@@ -330,6 +333,7 @@ _LONGEST_COMPARISON = 400  # A question with more characters is not searched for
 
 
 def _compared_subjects(question: str) -> list[str]:
+    """Return the things that a question compares, or nothing if it is no comparison."""
     question = " ".join(question.split()).rstrip("?.!")
     if len(question) > _LONGEST_COMPARISON or not (found := _COMPARES.search(question)):
         return []

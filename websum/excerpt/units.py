@@ -287,6 +287,7 @@ def _find_groups(document: Document, units: Sequence[Unit]) -> list[Group]:
 
 
 def _sections(document: Document, units: Sequence[Unit]) -> list[Group]:
+    """Return a group for each section that holds some of the units, including those that open before them."""
     blocks, sections = document.blocks, []
     first = bisect_right(blocks, units[0].start, key=_END) + 1
     last = bisect_left(blocks, units[-1].end, key=_START)

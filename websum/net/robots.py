@@ -86,6 +86,7 @@ class Robots:
         return site
 
     async def _load(self, site: _SiteRules, location: str) -> None:
+        """Download a site's robots.txt, and record its rules or why they could not be had."""
         keep = _KEEP_SECONDS
         try:
             body = (await self._downloader.get(location, headers={"Accept": "text/plain, */*;q=0.5"})).body

@@ -180,6 +180,7 @@ class Reader:
     # The main path, and then its steps in order.
 
     async def _read_url(self, request: ReadRequest) -> Reading:
+        """Reuse a fresh copy of the page, or else download, convert and save it."""
         if request.offline:
             return await self._read_offline(request)
         try:

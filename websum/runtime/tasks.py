@@ -43,6 +43,7 @@ class SharedWork(Tasks):
         self._callers: Counter[asyncio.Task[Any]] = Counter()
 
     async def run(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, Outcome]]) -> Outcome:
+        """Join the job that is running under `key`, or else start `work` as that job."""
         job = self._jobs.get(key)
         if job is None or job.done():
             job = self._jobs[key] = self.start(work())

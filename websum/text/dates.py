@@ -112,6 +112,7 @@ def _candidates(text: str) -> Iterator[WrittenDate]:
 
 
 def _read(found: re.Match[str]) -> WrittenDate | None:
+    """Turn a match into a date, or return None if it only looks like one."""
     parts = found.groupdict()
     year, day, name = int(parts.get("year") or 0), int(parts.get("day") or 0), parts.get("name")
     if name and not (year and day) and not name[0].isupper():  # "5 may fail", "2 out of 3"

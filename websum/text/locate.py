@@ -43,6 +43,8 @@ _SURE_RUN = 14  # So many words in a row are a quote, whatever the model wrote a
 
 
 class _SharedRun(NamedTuple):
+    """A run of words that a quote and the page share."""
+
     start: int  # The start and the end count the page's words.
     end: int
     loose_ends: int  # This many words of the quote lie before or after the run.
@@ -57,6 +59,8 @@ class FoundQuote(NamedTuple):
 
 
 class QuoteFinder:
+    """Finds where a model's quotes stand in some texts, though they may be abridged or have slips."""
+
     def __init__(self, texts: Iterable[str]) -> None:
         self._words: list[str] = []
         self._spans: list[tuple[int, int]] = []
@@ -81,6 +85,7 @@ class QuoteFinder:
         ]
 
     def _search(self, text: str, level: int, matches: list[_SharedRun]) -> None:
+        """Add the runs that match the pieces of `text`. A piece that is not found is split finer."""
         is_finest = level == len(_SPLITS) - 1
         for piece in _SPLITS[level].split(text):
             if not (quote := [word for word, _, _ in _words(piece)]):
@@ -98,6 +103,7 @@ class QuoteFinder:
                 self._search(piece, level + 1, matches)
 
     def _match(self, quote: list[str]) -> _SharedRun | None:
+        """Find the one run of the page that a quote means. A short quote must match exactly, and only once."""
         ours, theirs, length, is_unique = self._automaton.longest_shared(quote)
         if len(quote) < _LEAST_WITH_SLIPS:
             is_telling = len(quote) > 1 or len(quote[0]) >= 8 or not quote[0].isalpha()

@@ -94,6 +94,8 @@ def numbers_in(text: str, language: str = "en") -> list[WrittenNumber]:
 
 @functools.cache
 def _pattern() -> re.Pattern[str]:
+    """Build the pattern for a number in digits or in words, with its sign and its currency."""
+
     def any_of(*tables: dict[str, str]) -> str:
         return "|".join(map(re.escape, sorted((word for table in tables for word in table), key=len, reverse=True)))
 
@@ -151,6 +153,7 @@ def _amounts(digits: str, language: str) -> Iterator[str]:
 
 
 def _spelled(found: re.Match[str]) -> int:
+    """Return the value of a number that is written in words or in Han characters."""
     if word := found["ordinal"] or found["foreign"]:
         return int(_ORDINALS.get(word.casefold()) or _NOT_ENGLISH.get(word.casefold(), "0"))
     total = section = digits = 0

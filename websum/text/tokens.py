@@ -47,6 +47,7 @@ class _Vocabulary:
             threading.Thread(target=self._load, args=[download], name="websum-vocabulary", daemon=True).start()
 
     def _load(self, download: Callable[[str], bytes] | None) -> None:
+        """Load the vocabulary. If that fails, counts stay estimates."""
         try:
             import tiktoken
 

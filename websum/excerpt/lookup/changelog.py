@@ -62,6 +62,8 @@ class ListedRelease(NamedTuple):
 
 
 class Changelog(NamedTuple):
+    """The releases that a page lists."""
+
     releases: list[ListedRelease]  # The releases are in the page's order.
     is_certain: bool  # It is False for a page on which some lines merely begin with a version.
 
@@ -103,6 +105,7 @@ def release_title(passage: Passage) -> Passage | None:
 
 
 def _find_changelog(document: Document) -> Changelog:
+    """Look for releases in a file's data, then in a page's headings, and last in its lines."""
     checkpoint()
     if document.syntax:
         return Changelog([] if document.syntax == "source" else _releases_in_data(document), True)

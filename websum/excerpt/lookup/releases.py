@@ -100,6 +100,7 @@ def release_named(document: Document, name: str) -> Passage | None:
 
 
 def _by_version(scope: Passage, question: str) -> Lookup | None:
+    """Find the releases that a question names: a range of them, the latest, or single versions."""
     document = scope.document
     releases, is_certain = changelog = _in_scope(scope, changelog_of(document))
     if not releases:
@@ -168,6 +169,7 @@ def _mark_own_versions(question: str, document: Document, releases: list[ListedR
 
 
 def _releases_in_range(scope: Passage, changelog: Changelog, wanted: VersionRange, wording: str) -> Lookup | None:
+    """Return the releases in a range, or say that the page has none if that is certain."""
     document, (releases, is_certain), described = scope.document, changelog, str(wanted)
     is_listed = any(release.written.lstrip("vV") == wanted.high.lstrip("v") for release in releases)
     if re.fullmatch(r"\D*\d+(\.\d+)?", wanted.high) and not is_listed:

@@ -49,6 +49,8 @@ _MEMO_FORMAT = 3
 
 @dataclass(frozen=True, slots=True)
 class ExcerptRequest:
+    """What a model is asked to find, and in which pages."""
+
     scopes: Sequence[Passage]
     question: str
     keywords: str
@@ -149,6 +151,7 @@ class Picking(ChunkLoop):
         return True
 
     def _add_picks(self, chunk: PromptChunk, answer: Answer) -> None:
+        """Locate the quotes of one answer in its chunk, and note how well the model behaved."""
         findings, (said, is_marked) = self.findings, without_marker(answer.text, chunk.text)
         located = [] if quotes_nothing(said) else locate_picks(said, chunk.passages, self.request.scopes)
         is_misquote = not (located or quotes_nothing(said))
@@ -266,6 +269,7 @@ class Memory:
         self._links = {scope.document: scope.links for scope in request.scopes if scope.document.id}
 
     def recall(self) -> Findings:
+        """Return what the model found when it was last asked this. It is empty unless every page has a memo."""
         findings, picks = Findings(), dict[int, Passage]()
         for document, links in self._links.items():
             if not (saved := self._store.recall(_MEMO_KIND, f"{document.ref} {self._digest}")):

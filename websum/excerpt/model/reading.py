@@ -289,6 +289,7 @@ class ChunkLoop(ABC):
         return not self.error
 
     async def _chunk_size(self) -> int:
+        """Return how many tokens of the page the next request may hold, by the model's window and its speed."""
         model, overhead = self._model, self._overhead
         model.pace.require_awake(self._deadline - time.monotonic())
         try:
@@ -306,6 +307,7 @@ class ChunkLoop(ABC):
         return int(min(room, max(in_time, _LEAST_CHUNK_TOKENS), growing, self._tokens_allowed, self._largest_chunk))
 
     async def _read(self, chunk: PromptChunk) -> None:
+        """Ask the model about one chunk. One that proves too long for it is given back, to be cut smaller."""
         self._has_asked = True
         share = self._characters_read / self._unread.total_characters
         self._progress(f"the model has read {share:.0%}", round(100 * share), 100)

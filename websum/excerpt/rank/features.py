@@ -119,6 +119,7 @@ class Candidates:
         }
 
     def _match_columns(self) -> Columns:
+        """Return the features that say how well each candidate and its surroundings match the terms."""
         matches, numbers, asked, guessed = self.matches, self.numbers, self.asked, self._guessed
         masks = self._masks
         related = [

@@ -132,6 +132,7 @@ class TextIndex:
             at = self._folded.find(piece, at + len(piece))
 
     def _matching_tokens(self, term: Term, language: str) -> Iterator[tuple[int, float]]:
+        """Yield the number of each token that matches a term, with what the match counts for."""
         if term.kind == "characters":
             yield from ((number, 1) for number in self._holding(term.text))
             return

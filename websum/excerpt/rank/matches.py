@@ -40,11 +40,13 @@ _MOST_ROW_UNITS = 300  # So many are searched for the rows that match. Later one
 
 
 class Keyword(NamedTuple):
+    """One of the caller's keywords, and where the page has it."""
+
     text: str
     weights: Weights  # The words of a long keyword count for less each.
     needed: int  # The mask that a text must have in order to have it.
     worth: float
-    units: list[int]  # Those that have it, and the first units of groups whose names do.
+    units: list[int]  # These units have it, or open a group whose name does.
 
 
 class Matches:
@@ -80,6 +82,7 @@ class Matches:
         return self.asked.worth_of(mask & self.asked.mask) / self.asked.total
 
     def _add(self, term: Term) -> None:
+        """Find one term on the page, and record its worth, its scores and its place in the masks."""
         bit, is_english = self.bits[term], term.kind == "word" and self.question.language == "en"
         weight = specificity(stem(term.text)) if is_english else 1
         bodies, names, self.holding[term] = self._find(term)

@@ -30,6 +30,8 @@ _CAPITALISED_RUN = re.compile(r"\b[A-Z][a-z]+(?:[ -][A-Z][a-z]+){1,5}\b")
 
 
 class Missing(NamedTuple):
+    """The words of a question that the pages lack."""
+
     words: tuple[str, ...] = ()  # The words are spelled as in the question.
     is_decisive: bool = False  # The question is about them, so the pages are unlikely to answer it.
     has_name: bool = False  # An ordinary word may be on the page as another, which a name cannot.

@@ -30,6 +30,8 @@ class LinearModel(NamedTuple):
 
 
 class RankerModel(NamedTuple):
+    """The ranker's four models, whose weights `training/ranker.py` writes."""
+
     unit: LinearModel  # This model tells which unit of a page answers.
     page: LinearModel  # This one tells whether the page answers at all.
     pages: LinearModel  # This one tells which of several pages answers.

@@ -23,6 +23,8 @@ _LONGEST_GAP = 200  # Two passages touch if fewer characters than this, all whit
 
 
 class _Held(NamedTuple):
+    """A passage that is in the selection, with its cost in tokens."""
+
     passage: Passage
     cost: int
     turn: int  # Its first piece went in at this turn.
@@ -174,6 +176,8 @@ def trim(passage: Passage, room: int, cost: Cost) -> Passage | None:
 
 
 def _trim(passage: Passage, room: int, cost: Cost) -> Passage | None:
+    """Return the longest start of a passage that fits in `room`."""
+
     def too_long(end: int) -> bool:
         return cost(replace(passage, end=end)) > room
 

@@ -104,6 +104,7 @@ class SemanticTier:
                 await part.aclose()
 
     async def _with_embeddings(self, ranking: Ranking, deadline: float) -> Ranking:
+        """Rank again with the likeness of vectors, embedding as many units as the time allows."""
         assert self._embedder
         await _ready(self._embedder, deadline)
         stop_by, kept = _halfway(deadline), [self._vectors.setdefault(page.page, {}) for page in ranking.pages]

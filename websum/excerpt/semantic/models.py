@@ -50,6 +50,7 @@ class _Endpoint:
             await self._client.aclose()
 
     async def _post(self, fields: dict[str, Any], texts: Sequence[str]) -> Any:
+        """Send texts, and return the JSON of the answer. Texts that the server finds too long are halved."""
         fields = fields | ({"model": self._model} if self._model else {})
         length = max(map(len, texts))
         while True:
@@ -76,6 +77,7 @@ class _Endpoint:
         return endpoint_client(self._settings, {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {})
 
     async def _send(self, body: dict[str, Any]) -> httpx.Response:
+        """Make one request, with retries after passing faults."""
         async with self._opening:
             client = self._client = self._client or await in_thread(self._open)
         import httpx
@@ -93,6 +95,7 @@ class _Endpoint:
                 return response
 
     def _refusal(self, response: httpx.Response) -> ModelError:
+        """Return the error for a status, with the setting that is likeliest to be wrong."""
         # The body is left out: it may repeat the key, or text from the page.
         status = response.status_code
         hint = {
@@ -132,6 +135,8 @@ class RerankEndpoint(_Endpoint):
 
 
 class EmbeddingsEndpoint(_Endpoint):
+    """An embeddings server with OpenAI's API."""
+
     def __init__(self, settings: Settings, url: str) -> None:
         super().__init__(settings, url, "embeddings", settings.embeddings_model, "input")
 
@@ -170,6 +175,7 @@ class LocalModel:
             self._loading = self._pipe.submit(self._exchange, self._process, "load")
 
     async def wait_until_ready(self, seconds: float) -> None:
+        """Wait for the model to load, or raise a ModelError that says why it is not ready."""
         self.start()
         if self._loading is None:
             hint = f"Install websum with its `rerank` extra, or set WEBSUM_{self._kind.upper()}_URL."
@@ -215,11 +221,15 @@ class LocalModel:
 
 
 class LocalReranker(LocalModel):
+    """A cross-encoder that runs in a worker process."""
+
     async def score(self, query: str, texts: Sequence[str]) -> list[float]:
         return list(await self._ask("score", query, list(texts)))
 
 
 class LocalEmbedder(LocalModel):
+    """An embedding model that runs in a worker process."""
+
     async def embed(self, texts: Sequence[str]) -> list[array[float]]:
         """A vector of length 1 for each text."""
         return [array("f", vector) for vector in await self._ask("embed", list(texts))]

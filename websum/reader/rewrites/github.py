@@ -352,6 +352,7 @@ def _is_review(event: Json) -> bool:
 
 
 def _post(role: str, item: Json) -> Post:
+    """Turn an issue, a comment or a review from the API into a Post."""
     body = _body(item)
     if item.get("diff_hunk") and not item.get("in_reply_to_id"):
         hunk = "\n".join(item["diff_hunk"].split("\n")[-_HUNK_LINES:])  # It ends at the line in question.

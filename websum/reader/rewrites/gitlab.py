@@ -19,6 +19,7 @@ async def read_blob(session: RewriteSession) -> Download:
 
 
 async def read_project(session: RewriteSession, project: str) -> Download:
+    """Read a project's description, state and README."""
     about = await session.get_json(_api(session, project))
     readme = Readme()
     if path := (about.get("readme_url") or "").partition("/-/blob/")[2]:

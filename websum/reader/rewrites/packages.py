@@ -24,6 +24,8 @@ _RST_MARKS = re.compile(r"^\.\. [\w|_]|::\r?$|^(?:~{3,}|\^{3,})\r?$", re.MULTILI
 
 
 class _Registry(NamedTuple):
+    """A registry of packages, and the addresses of its pages."""
+
     name: str
     prefixes: tuple[str, ...]  # What may stand before the colon of a package's name.
     package_page: str
@@ -113,6 +115,7 @@ def declared_docs(document: Document) -> PackageDocs | None:
 
 
 async def read_python_package(session: RewriteSession, name: str, version: str | None) -> Download:
+    """Read a release from PyPI: the newest, or the newest in the range `version`."""
     api, wanted, answer = f"https://pypi.org/pypi/{name}", unquote(version or ""), None
     if _ONE_VERSION.fullmatch(wanted):  # One release is a smaller answer than the list of all.
         with unless_missing():
@@ -163,6 +166,7 @@ def _markup_of(readme: str, declared: str) -> str:
 
 
 async def read_node_package(session: RewriteSession, name: str, version: str | None) -> Download:
+    """Read a release from npm. `version` may be a tag, a number or a range."""
     name, wanted = unquote(name), unquote(version or "latest")
     api = f"https://registry.npmjs.org/{name.replace('/', '%2F')}"
     try:
@@ -244,6 +248,7 @@ def _ranges(ranges: Any) -> str:
 
 
 async def read_crate(session: RewriteSession, name: str, version: str | None) -> Download:
+    """Read a release from crates.io: the newest, or the newest in the range `version`."""
     answer = await _package_json(session, f"https://crates.io/api/v1/crates/{name}", _CRATES, name)
     crate, name = answer["crate"], answer["crate"]["name"]  # The registry takes `-` for `_`, and any letter case.
     releases = {release["num"]: release for release in answer["versions"]}

@@ -30,6 +30,8 @@ class Post(NamedTuple):
 
 
 class Readme(NamedTuple):
+    """A README's text, with the type of its markup."""
+
     text: str = ""
     content_type: str = MARKDOWN
 

@@ -56,6 +56,7 @@ def _numbers(version: str) -> Numbers:
 
 
 def _meets(version: str, condition: re.Match[str], pads_with_zeros: bool) -> bool:
+    """Whether a version meets one condition of a range, such as `>=4.2` or `^1.3`."""
     operator, bound = condition["operator"], _numbers(condition["numbers"] or "")
     if condition["suffix"] and operator in ("", "=", "==", "===", "!="):  # It names one pre-release.
         return (version == condition["numbers"] + condition["suffix"]) != (operator == "!=")

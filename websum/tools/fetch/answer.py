@@ -83,6 +83,8 @@ async def answer_question(call: Call, page: Page) -> Composer:
 
 
 def _show_passages(page: Page, choice: Choice) -> Result:
+    """Write the reply with the chosen passages, the next best sections and the next call."""
+
     def write(reply: Reply) -> None:
         reply.note(*(lookup.note for lookup in choice.ranking.lookups))
         reply.add_lines(page.source, page.link_lines(), share=_LINKS_SHARE, after_passages=True)

@@ -72,6 +72,7 @@ async def _with_dropped_parts(call: Call, page: Page) -> Page | None:
 
 
 def _show_matches(page: Page, found: Found) -> Result:
+    """Write the reply with the matches: a few as whole entries, and many as blocks."""
     matched = {text: matches for text, matches in found.items() if matches}
     in_targets = any(matches.matcher.in_targets for matches in matched.values())
     links: LinkStyle = page.arguments.links or ("inline" if in_targets else "strip")

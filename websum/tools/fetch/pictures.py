@@ -17,6 +17,7 @@ _PAGES_NAMED = 6
 
 
 async def show_image(call: Call, page: Page) -> Result:
+    """Return an image or a PDF's page, scaled down to the tokens that the reply's words leave."""
     budget, asked = page.budget, PDF_PAGE.search(page.reading.fragment)
     number = int(asked[1]) if asked else None
     page = replace(page.widened(), notes=())

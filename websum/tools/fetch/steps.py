@@ -35,6 +35,7 @@ _BLOCK_NUMBERS = re.compile(r"[bB]?\d+(?:[-–+][bB]?\d+)?\W*$")
 
 
 async def fetch(call: Call, arguments: FetchArguments) -> Result:
+    """Run one call of `fetch_url`."""
     budget = call.budget(arguments.max_tokens)
     call.progress("reading the page")
     each = [arguments.model_copy(update={"url": target}) for target in arguments.targets]

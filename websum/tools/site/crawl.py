@@ -35,6 +35,7 @@ _SKIPPED = {
 
 
 async def crawl(call: Call, asked: CrawlArguments) -> Result:
+    """Run one call of `crawl`."""
     args, notes = asked.within_limits(over_mcp=call.over_mcp)
     deadline = call.deadline(args.deadline, _MCP_SECONDS if call.over_mcp else _OTHER_SECONDS)
     reserved = min((deadline - call.started) * _RANKING_SHARE, _MOST_RANKING_SECONDS) if args.context else 0
@@ -56,6 +57,7 @@ async def crawl(call: Call, asked: CrawlArguments) -> Result:
 def _reply(
     crawler: Crawler, findings: SiteFindings | None, budget: Budget, base: Result, more: NextCall | None
 ) -> Result:
+    """Write the reply: the passages that answer if there are any, and otherwise the list of pages."""
     # What an earlier call listed comes last, or a reply that is cut would show the same pages each time.
     pages = crawler.record.pages[crawler.resumed_at :] + crawler.record.pages[: crawler.resumed_at]
 

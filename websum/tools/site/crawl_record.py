@@ -23,12 +23,16 @@ DEFINING_ARGUMENTS = ("context", "max_depth", "include_paths", "exclude_paths", 
 
 
 class CrawlLink(NamedTuple):
+    """A URL to read, and how many links lie between it and the start."""
+
     url: str
     depth: int
     promise: float = 0.0  # No longer used, but saved records have it.
 
 
 class CrawledPage(NamedTuple):
+    """A page that a crawl has read and saved."""
+
     url: str
     title: str
     ref: str
@@ -36,6 +40,8 @@ class CrawledPage(NamedTuple):
 
 
 class Failure(NamedTuple):
+    """A link that could not be read, with the code of its error."""
+
     lead: CrawlLink
     code: str
     retryable: bool

@@ -137,6 +137,7 @@ class Crawler:
         return search.ending == "answered"
 
     async def _follow_links(self) -> None:
+        """Read the waiting links, a few at once, until none is left or a limit is reached."""
         record, saved = self.record, 0.0
         while not self.site_is_failing:
             while self.frontier and len(self._reading) < min(self.visit.room, self._args.max_pages - record.asked):
@@ -179,6 +180,7 @@ class Crawler:
             self._failures_in_a_row += outcome.retryable
 
     async def _take_in(self, key: str, link: CrawlLink, reading: Reading) -> None:
+        """Record a page that was read, and add its links to those that wait."""
         document, linked = reading.document, await self._links_of(reading)
         words = await in_thread(vocabulary, document.markdown) if family_of(link.url) else set()
         # Nothing is awaited until the page and its links are noted, so a saved record never has one without the other.

@@ -72,6 +72,7 @@ class Frontier:
         self.depths.setdefault(key, depth)
 
     def _wait(self, key: str, link: CrawlLink) -> None:
+        """Put a link in the queue, unless it is there at the same depth or less, or the queue is full."""
         if known := self._waiting.get(key):
             if known.depth <= link.depth:
                 return

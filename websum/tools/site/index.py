@@ -260,6 +260,7 @@ class SiteIndex:
             await self._take_in(link.kind, file, link.letter, clues)
 
     async def _download(self, link: IndexLink) -> Download | None:
+        """Download an index, or return None. One that was lately found missing is not asked for again."""
         visit, missed = self._visit, self._kept.absent.get(link.url)
         max_age = visit.call.settings.max_age if visit.max_age is None else visit.max_age
         if missed and time.monotonic() - missed < max_age and not self._is_for_map:
@@ -280,6 +281,7 @@ class SiteIndex:
     async def _take_in(
         self, kind: IndexKind, file: Download, letter: str = "", clues: IndexClues | None = None
     ) -> None:
+        """Add an index that was downloaded, and note the further ones that it names."""
         index = await in_thread(self._kept.of, kind, file)
         if kind is GATEWAY and not self._visit.scope.is_on_site(file.url) and self._follows_docs_host:
             self._visit.scope.land_on(file.url)

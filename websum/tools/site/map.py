@@ -88,6 +88,7 @@ class Mapper:
         self._start_error: WebsumError | None = None
 
     async def run(self) -> SiteMap:
+        """Make the map. It raises only if neither the start page nor any list can be read."""
         self._visit.call.services.downloader.check(self._url)
         index, problems = self._index, []
         try:
@@ -164,6 +165,7 @@ class Mapper:
 
 
 def _reply(call: Call, args: MapArguments, site: SiteMap) -> Result:
+    """List as many URLs from `start` on as fit, with the call for the rest."""
     budget, skipped, total = call.budget(args.max_tokens), max(args.start - 1, 0), len(site.links)
     if skipped and skipped >= total:
         raise UsageError("bad_argument", f"start is {args.start}, but the map has {total} URLs.", "Leave out start.")
@@ -204,22 +206,23 @@ def _line(link: Link) -> str:
 
 
 def _summary(site: SiteMap, context: str, skipped: int, end: int) -> str:
+    """Say how many URLs were found and where, how many match, and which of them are shown."""
     total = len(site.links)
     if not total:
         return "No URLs found."
-    parts = [f"{plural(total, 'URL')} from {', '.join(site.sources)}"]
-    if context:
-        parts.append(
-            f"the first {site.matching} match{'es' * (site.matching == 1)} the context"
-            if site.matching
-            else "none matches the context"
-        )
+    said = f"{plural(total, 'URL')} from {', '.join(site.sources)}."
+    if context and site.matching:
+        said += " The first matches" if site.matching == 1 else f" The first {site.matching} match"
+        said += " the context."
+    elif context:
+        said += " None matches the context."
     if skipped or end < total:
-        parts.append(f"shown: {skipped + 1}-{end}" if end > skipped else "shown: none")
-    return "; ".join(parts) + "."
+        said += f" Shown: {skipped + 1}-{end}." if end > skipped else " None is shown."
+    return said
 
 
 def _notes(args: MapArguments, site: SiteMap, *, offline: bool) -> Iterator[str]:
+    """Yield what the map lacks, and how to get more."""
     if site.unlisted:
         yield f"Not in any of these URLs or labels: {', '.join(site.unlisted[:5])}. crawl reads the pages' text."
     yield from site.problems

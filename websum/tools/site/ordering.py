@@ -48,6 +48,8 @@ _BETWEEN_URL_WORDS = re.compile(r"\.(?:html?|php|aspx?|mdx?|rst)\b|\bindex\.|[/+
 
 
 class SiteModel(NamedTuple):
+    """The site search's two models, whose weights `training/site.py` writes."""
+
     unread: LinearModel  # Which page answers, from what the indexes say.
     read: LinearModel  # Whether a page answers, from that and from its text.
 
@@ -179,6 +181,7 @@ class SearchableIndex:
         return any(index.count([literal], "en")[literal] for index in (self._names, self._abouts))
 
     def matches(self, term: Term, language: str) -> TermMatches:
+        """Return how strongly each entry, URL and page of this index has a term."""
         found, entries = TermMatches(), self.file.entries
         for texts, worth in ((self._abouts, _IN_ABOUT), (self._names, 1)):
             usual_length = max(texts.total_length / max(len(entries), 1), 2 * _CHARACTERS_A_WORD)
@@ -284,6 +287,8 @@ class PageOrder:
 
 
 class _EntryMatch(NamedTuple):
+    """How well one entry of an index matches the clues."""
+
     entry: IndexEntry
     score: float  # Rare terms count for more.
     share: float  # The entry has this share of the terms that are sought.

@@ -196,6 +196,7 @@ class SiteSearch:
         await all_at_once(map(self._read_page, urls))
 
     async def _read_page(self, url: str) -> None:
+        """Read and judge one page. A failure is only recorded."""
         depth = self.index.depth_of(url)
         outcome: Reading | WebsumError
         try:
