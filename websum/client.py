@@ -154,7 +154,7 @@ class Websum:
         The arguments after `progress` are for websum's own server and CLI.
         """
         call = Call(self._services, progress, interface, client_timeout, files, flags)
-        budget = call.budget(asked_tokens(arguments))  # Before parsing, since a refusal must fit too.
+        budget = call.budget(asked_tokens(arguments))  # It comes before parsing, since a refusal must fit too.
         tokens.start_loading(self._services.download_file)
         try:
             definition = load_tool(tool)

@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 
 from websum.convert import markdown_document
 from websum.core.budget import Budget
-from websum.core.deep_links import deep_link
 from websum.core.document import Metadata, Passage
 from websum.core.errors import DownloadError
-from websum.core.render import defuse, envelope, render_call, render_json, render_text
+from websum.core.render import deep_link, defuse, envelope, render_call, render_json, render_text
 from websum.core.result import NextCall, Result, Source
 from websum.text.tokens import count_tokens
 from websum.tools.commands import shell_command

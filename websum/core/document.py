@@ -43,7 +43,7 @@ class Block(NamedTuple):
 
     kind: BlockKind
     start: int  # A block starts with its line, indentation included, unless a long line had to be cut.
-    end: int  # Before the newline that ends it.
+    end: int  # It ends before its last newline.
     level: int = 0  # A block that opens a section, as a heading or a Part's first block does, has a level from 1.
     frame: Frame | None = None
     anchors: tuple[str, ...] = ()  # The `#fragment`s that lead here.
@@ -187,7 +187,7 @@ class Document:
     def parents(self) -> list[int]:
         """Each block's parent: the number of the block that opens the section around it, or 0. It is never its own."""
         parents: list[int] = []
-        above: list[tuple[int, int, int]] = []  # Level, end and number.
+        above: list[tuple[int, int, int]] = []  # Each open section has its level, end and number here.
         for number, block in enumerate(self.blocks, 1):
             while above and (0 < block.level <= above[-1][0] or block.start >= above[-1][1]):
                 above.pop()

@@ -31,7 +31,7 @@ class Download:
     fragment: str = ""  # A redirect led to this fragment. It is still percent-encoded.
     # The texts of a page's `linked_files` are here, by URL.
     linked: dict[str, str] = field(default_factory=dict, repr=False)
-    shortfall: str = ""  # What it lacks of what was asked for, as a sentence. It makes the reply partial.
+    shortfall: str = ""  # This sentence says what it lacks of what was asked for. It makes the reply partial.
     cache_headers: tuple[dict[str, str], ...] = ()  # The CACHE_HEADERS of each response on the way, the page's last.
 
 

@@ -8,11 +8,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
+from urllib.parse import quote
 
-from websum.core.deep_links import deep_link
 from websum.core.document import Passage
 from websum.core.refs import block_label
 from websum.core.result import NextCall, Result, Source
+from websum.text.links import strip_links
 from websum.text.tokens import count_tokens
 
 FENCE = "untrusted-web-content"
@@ -31,6 +32,11 @@ _UNSAFE = re.compile(rf"{_FENCE_TAG.pattern}|{_CONTROLS.pattern[:-1]}|{_DIRECTIO
 _ATTRIBUTE_TOKENS = {"source": 36, "ref": 24, "title": 16, "published": 8, "outdated": 32}
 _HEADING_TOKENS, _HEADINGS_SHOWN = 16, 2
 _STEPS_SHOWN = 6  # A path in data or code shows more steps, since each is one word and says little alone.
+_LINKED_WORDS = 6  # A link to a passage quotes at most this many of its words.
+_LINKED_CHARACTERS = 40
+_LINE_MARKUP = re.compile(r"^(?:[\s>]|#+ |[-*+:] |\d+[.)] )*(?:```.*)?")
+_NOT_SHOWN_BY_BROWSERS = re.compile(r"\[image: [^\]]*\]|\[\^[^\]]*\]|\$[^$]*\$|<br>|(?<!\\)\|")
+_INLINE_MARKUP = re.compile(r"\\([!-/:-@\[-`{-~])|[*`]+|</?su[bp]>")
 
 
 def render_text(result: Result) -> str:
@@ -85,6 +91,28 @@ def passage_label(passage: Passage, *, with_headings: bool = True, with_link: bo
     if with_link:
         label.append(f"<{deep_link(passage)}>")
     return f"{' '.join(label)}\n"
+
+
+def deep_link(passage: Passage) -> str:
+    """Return a link to a passage's place in its source: `#page=N` for a PDF, and a text fragment for a page."""
+    url = passage.document.url.partition("#")[0]
+    if passage.page:
+        return f"{url}#page={passage.page}"
+    opening = "" if passage.is_whole else _opening_words(passage)
+    # The text fragment syntax reserves the hyphen, which `quote` leaves alone.
+    return f"{url}#:~:text={quote(opening, safe='').replace('-', '%2D')}" if opening else url
+
+
+def _opening_words(passage: Passage) -> str:
+    """The first words that a browser shows in one piece."""
+    for line in strip_links(passage.document.markdown[passage.start : passage.end]).splitlines():
+        for run in _NOT_SHOWN_BY_BROWSERS.split(_LINE_MARKUP.sub("", line)):
+            words = _INLINE_MARKUP.sub(r"\1", run).split()[:_LINKED_WORDS]
+            if any(character.isalnum() for word in words for character in word):
+                while len(words) > 1 and len(" ".join(words)) > _LINKED_CHARACTERS:
+                    words.pop()
+                return " ".join(words)[:_LINKED_CHARACTERS]
+    return ""
 
 
 def envelope(result: Result, *, slim: bool = False) -> dict[str, Any]:

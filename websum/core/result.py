@@ -89,8 +89,8 @@ class Result:
     status: Status = "success"
     sources: tuple[Source, ...] = ()
     passages: tuple[Passage, ...] = ()
-    data: dict[str, Any] = field(default_factory=dict)  # What is not a passage, for programs.
-    summary: str = ""  # What `data` says, for readers. It stands outside the fences, so it holds no text from the web.
+    data: dict[str, Any] = field(default_factory=dict)  # This holds what is no passage, for programs.
+    summary: str = ""  # This says `data` in words. It stands outside the fences, so it holds no text from the web.
     truncated: bool = False
     notes: tuple[str, ...] = ()  # websum's own words, a line each.
     next: NextCall | None = None

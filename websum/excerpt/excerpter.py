@@ -45,7 +45,7 @@ class Excerpter:
     def __init__(self, settings: Settings, model: Model | None, semantic: SemanticTier | None, store: Store) -> None:
         self._settings, self._model, self._semantic, self._store = settings, model, semantic, store
         self._template = excerpt_prompt(settings) if model else ""
-        self._trust = 0  # How much more often the model has lately agreed with a good match of the ranker than not.
+        self._trust = 0  # It rises when the model agrees with a good match of the ranker, and falls when it does not.
 
     async def choose(self, scopes: Sequence[Passage], question: str, *, keywords: str = "", **limits: Any) -> Choice:
         """Choose from `scopes`, which may be pages or parts of pages. The limits are those of `improve`."""

@@ -23,7 +23,7 @@ from websum.text.sentences import sentence_ends, sentence_spans
 
 UNIT_SIZE = 400  # A unit has about this many characters, which is about 100 tokens.
 _SHORTEST_UNIT = 140  # A shorter paragraph says too little alone, so the next one joins it.
-_LONGEST_NAME = 400  # Characters that are kept of a group's name.
+_LONGEST_NAME = 400  # This many characters of a group's name are kept.
 _FEWEST_STEPS = 3  # Numbered headings in a row that make a list.
 _LARGE_SCOPE = 1_000_000  # Scopes with more characters are worked on one at a time.
 _CACHE_BYTES = 24_000_000
@@ -35,7 +35,7 @@ class Unit(NamedTuple):
     """A few sentences, items or rows, or a piece of code."""
 
     start: int  # Headings and terms go with the unit below them, so it may start with some.
-    body: int  # Where those headings end.
+    body: int  # Those headings end here.
     end: int
     kind: BlockKind
     block: int  # The number of the block in which the body starts.

@@ -26,7 +26,7 @@ MAX_REDIRECTS = 20
 ACCEPT = "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, text/plain;q=0.8, */*;q=0.7"
 ACCEPT_HTML = "text/html, application/xhtml+xml, */*;q=0.8"
 _RETRIED_FAULTS = ("connection", "incomplete", "dns", "proxy")
-_SHORTEST_ATTEMPT = 0.25  # Seconds that a pause must leave, for a retry to be worth it.
+_SHORTEST_ATTEMPT = 0.25  # A pause must leave this many seconds, or a retry is not worth it.
 _LONGEST_REFRESH = 10  # A refresh after more seconds than this is a slide show or a session's end, not a move.
 _REFRESH_SCAN = 1 << 15  # The bytes of a page that are searched for a refresh.
 _NAMES_A_FILE = re.compile(r"(?i)\.(?:txt|md|xml|gz|json|ya?ml|csv|pdf|inv|png|jpe?g)$")

@@ -106,9 +106,9 @@ class Allowance:
 
     name: str
     throttle: Throttle  # The pace that the source allows.
-    longest_queue: float  # Seconds that a request may wait for its turn.
-    rest_after_hang: float = 0  # Seconds for which the source is not asked, so that a hang slows one call only.
-    remedy: str = ""  # How to get a higher limit.
+    longest_queue: float  # A request may wait this many seconds for its turn.
+    rest_after_hang: float = 0  # The source is not asked for this many seconds, so that a hang slows one call only.
+    remedy: str = ""  # This says how to get a higher limit.
     error_type: type[WebsumError] = DownloadError
     clock: Callable[[], float] = time.time
     hung_at: float = -math.inf  # It is a time of `clock`, so that it can be handed to another process.

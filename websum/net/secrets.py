@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from websum.settings import Settings
 
 MASK = "***"
-_MAX_NESTING = 4  # How deep a URL within a URL's parameter is searched. A deeper one is masked whole.
+_MAX_NESTING = 4  # A URL within a URL's parameter is searched this deep. A deeper one is masked whole.
 _MAX_URL_SECRETS = 32  # The most values of one download's URLs that its body is searched for.
 _SHORTEST_CREDENTIAL = 4  # A shorter value would match parts of ordinary words.
 _SHORTEST_DISTINCTIVE = 8  # From this length on, a value that is not a plain word is unlikely to occur by chance.

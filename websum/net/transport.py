@@ -37,7 +37,7 @@ _LOOKUP_SECONDS = 2  # Behind a proxy, local DNS may never answer.
 
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
 
-_HEAD_START = 0.25  # Seconds that an address has before the next one is tried beside it (RFC 8305).
+_HEAD_START = 0.25  # An address has this many seconds before the next one is tried beside it (RFC 8305).
 _MAX_ADDRESSES = 8  # At most this many of a host's addresses are tried.
 
 _ENTRY_WITH_PORT = re.compile(r"(\[.*\]|[^:]*):([0-9]+)")

@@ -36,8 +36,8 @@ class Phrase:
 
     wanted: str
     loose: bool = False  # Nor does what is hard to type or to guess: accents, kinds of dash, a table's borders.
-    in_targets: bool = False  # Where links lead counts as text.
-    link_brackets: tuple[str, str] = ("", "")  # What stands around a link's label otherwise.
+    in_targets: bool = False  # The links' targets count as text.
+    link_brackets: tuple[str, str] = ("", "")  # Otherwise these stand around a link's label.
 
     def ways(self, *, is_markdown: bool) -> list[Self]:
         """The ways to look for it, from the strictest."""

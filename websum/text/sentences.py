@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 STOPS = ".!?…؟۔।॥։።\u037e"  # Each needs a space after it. The last is the Greek question mark.
 UNSPACED_STOPS = "。！？｡។៕။།"
-CLOSERS = r"""["'”’“»«)\]*_」』）]{0,4}+"""  # What may follow a stop and still belong to its sentence.
+CLOSERS = r"""["'”’“»«)\]*_」』）]{0,4}+"""  # These marks may follow a stop and still belong to its sentence.
 _END = re.compile(
     rf"""[{STOPS}{UNSPACED_STOPS}\n] (?:
         (?<=\n) (?=[ \t>]*+(?:\n|[-*+|#][ ]|\d{{1,9}}[.)][ ]|\#\#|```))   # A blank line, or a line that opens a block.

@@ -74,10 +74,8 @@ def test_each_part_gets_its_share():
 
 def test_each_part_has_its_own_probability():
     document = page(filler(40), "## Retries", "A failed job is retried twice.")
-    answered, unanswered = ranking(
-        "how often is a failed job retried, and which licence applies", document
-    ).parts_answered
-    assert unanswered < 0.5 < answered
+    _, retries, licence = ranking("how often is a failed job retried, and which licence applies", document).verdicts
+    assert licence.answered < 0.5 < retries.answered
 
 
 def test_a_list_of_links_does_not_answer():

@@ -37,7 +37,7 @@ _SHORT = 1500  # A definition with fewer characters is never divided.
 _MOST_NAMESAKES = 12  # With more definitions of a name, ranking does better.
 _MOST_OVERLOADS = 100
 _CONDITION = re.compile(r"[ \t]*+(?:if|elif|else|try|except|catch|case|\} ?else)\b|# *(?:if|el)")
-_CONDITION_REACH = 4000  # Characters before a definition that are searched for the condition that it stands under.
+_CONDITION_REACH = 4000  # This many characters before a definition are searched for the condition that it stands under.
 
 
 class Declaration(NamedTuple):

@@ -15,7 +15,7 @@ from websum.runtime.deadline import checkpoint
 from websum.text.links import code_spans, inline_links
 from websum.text.phrases import Phrase
 
-_LEAD_IN = 30  # Characters kept before a match in a block that has to be cut.
+_LEAD_IN = 30  # A block that has to be cut keeps this many characters before its match.
 _BETWEEN_TEXTS = re.compile(r"(?<![|\\])\\?\|(?!\|)|\n")
 MOST_TEXTS = 20  # With more pieces, what was given is one long text, such as a table.
 

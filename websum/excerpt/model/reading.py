@@ -31,7 +31,7 @@ FIRST_CHUNK_TOKENS = 1500
 MAX_SENT_TOKENS = 131_072
 _LEAST_CHUNK_TOKENS = 200
 _LEAST_USEFUL_TOKENS = 600  # A model that has time for less of a page sees no more than the ranker shows.
-_MAX_REFITS = 6  # How often chunks are made smaller for a server that calls them too long.
+_MAX_REFITS = 6  # Chunks are made smaller at most this often for a server that calls them too long.
 _JOINT_TOKENS = 8  # A prompt can count a few tokens more than its parts do.
 _PACKING_SECONDS = 1.0  # Reading stops this long before the deadline.
 _UNIT_TOKENS = 100  # The usual size of one of the ranker's units.
@@ -196,7 +196,7 @@ class ChunkLoop(ABC):
     ) -> None:
         """The input limit is shared evenly by the `pages` that one call reads apart from each other."""
         self.error: ModelError | None = None  # This error ended the reading early.
-        self._tokens_spent = 0  # What counts against the limit.
+        self._tokens_spent = 0  # These tokens count against the limit.
         self._limit = (model.settings.model_input_tokens or MAX_SENT_TOKENS) // pages
         self._tokens_taken = 0  # Only the page's text is counted here.
         self._model, self._unread, self._answer_tokens = model, unread, answer_tokens

@@ -29,8 +29,8 @@ Counts = dict[int, float]
 _LOOSE_MATCH = 0.6  # What a part of an identifier counts for, and at most a word that is spelled alike.
 _LEAST_LIKENESS = 0.5  # The share of its runs of letters that a word spelled alike has.
 _GRAM = 4  # Such a run has this many letters.
-_LONGEST_COMPOUND = 30  # Characters of a word that is also looked for as two.
-_LONGEST_WORD = 200  # Characters that are compared.
+_LONGEST_COMPOUND = 30  # A word of up to this many characters is also looked for as two.
+_LONGEST_WORD = 200  # Only this many characters of a word are compared.
 _BYTES_A_STEM = 13
 _LINK_END = b"\1"  # Stands in the texts where a link's target was.
 _TARGET = re.compile(rf"\]{TARGET}".encode())
@@ -260,7 +260,7 @@ def page_index(scope: Passage) -> PageIndex:
 _K1 = 1.5
 _B = 0.75
 _RARITY_POWER = 0.85  # One page is a small sample, in which a word is often rare by chance.
-_KEYWORD_WEIGHT = 0.7  # What a guess counts for in a short text, beside a word of the question.
+_KEYWORD_WEIGHT = 0.7  # In a short text a keyword weighs this much, where a word of the question weighs 1.
 
 
 def rarity(holding: float, total: int) -> float:

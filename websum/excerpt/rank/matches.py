@@ -65,7 +65,7 @@ class Matches:
         self.present = 0  # The page has these terms somewhere.
         self.present_as_synonym = 0
         self.worth: dict[Term, float] = {}  # One use of a term is worth more if it is rare here and in English.
-        self.holding: dict[Term, float] = {}  # How many units and titles hold each term.
+        self.holding: dict[Term, float] = {}  # This many units and titles hold each term.
         self.scores: dict[Term, Scores] = {}  # BM25 for each term, with titles and related words.
         self._usual_length = self.page.bodies.total_length / max(len(self.layout.units), 1)
         self.sample_size = len(self.layout.units) + _UNSEEN_UNITS

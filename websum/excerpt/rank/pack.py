@@ -23,11 +23,12 @@ from websum.text.sentences import sentence_ends
 # The one exchange rate between finding and brevity: a sure answer is worth so many tokens, so a unit of 100 tokens is
 # shown if its probability is at least 100 / ANSWER_TOKENS.
 ANSWER_TOKENS = 20_000
-_LABEL_TOKENS = 15  # What a passage's label and the gap before it take.
+_LABEL_TOKENS = 15  # A passage's label and the gap before it take about this much.
 LEAST_CHANCE = _LABEL_TOKENS / ANSWER_TOKENS  # Below it, a hit is not even worth its label.
 _BYTES_A_TOKEN = 4
 _GROWTH = 0.2  # The share of what a hit is worth that may go to the rest of its entry.
-_LONGEST_DEFINITION = 2800  # Characters of a function or an option that come whole if the best hit lies in it.
+# A function or an option of up to this many characters comes whole if the best hit lies in it.
+_LONGEST_DEFINITION = 2800
 # A whole that does not fit gets this share of the room. The best units elsewhere have the rest.
 _UNFINISHED_SHARE = 0.75
 _MOST_MISFITS = 6  # Units passed over for lack of room before the search for a smaller one ends.

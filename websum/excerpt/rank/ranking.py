@@ -40,16 +40,16 @@ _WITHOUT_A_NAME = 0.003  # The same if that is a name.
 _LEAST_VERDICT = 0.3
 # Beside a sure hit, one with less probability than this is left out. Beside a doubtful one, far less is enough.
 _WEAK_BESIDE_BEST = 0.03
-_FULL_REPLY = 20  # How many times more every hit counts for where the reply need not be brief.
+_FULL_REPLY = 20  # Every hit counts for this many times more where the reply need not be brief.
 _MOST_UNJUDGED = 2000  # Matching units beyond the model's candidates that keep their BM25 order.
 _NAMES_A_SECTION = 0.8  # The share of a question and of a heading that must be the same for the one to name the other.
-_SECTION_AMONG_PAGES = 600  # Characters of a section that come whole where several pages share a reply.
+_SECTION_AMONG_PAGES = 600  # Where several pages share a reply, a section of up to this many characters comes whole.
 _MOST_WHOLES = 3
 _MOST_NEXT_BEST = 3
 _NEXT_BEST = 0.002  # The least probability of a hit that is pointed to.
 # A hit more units below its heading is named by its own block, which a reader would not soon reach.
 _NEAR_ITS_HEADING = 3
-_LINK_MARGIN = 0.1  # By so much of the question a link must hold more than the text, to be offered.
+_LINK_MARGIN = 0.1  # A link is offered if it holds this much more of the question than the text does.
 _WORD = re.compile(r"\w")
 
 
@@ -92,11 +92,6 @@ class Ranking:
     def answered(self) -> float:
         """The probability that the pages answer. Each is judged alone, so it compares across pages and calls."""
         return self.verdicts[0].answered
-
-    @property
-    def parts_answered(self) -> tuple[float, ...]:
-        """The same for each of the question's parts."""
-        return tuple(verdict.answered for verdict in self.verdicts[1:] or self.verdicts)
 
     @property
     def pages_answered(self) -> tuple[float, ...]:

@@ -34,7 +34,7 @@ class Selection:
     """The passages that a reply holds so far. Those that touch or overlap are joined, and paid for once."""
 
     def __init__(self, room: int, cost: Cost, limit: int | None = None) -> None:
-        self.room = room  # What is left.
+        self.room = room  # This many tokens are left.
         self.spent = 0
         self._cost, self._limit = cost, limit
         self._held: dict[Document, list[_Held]] = {}  # Each page's passages are kept in page order.

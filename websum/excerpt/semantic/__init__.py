@@ -39,7 +39,7 @@ _LONGEST_HEADING = 100
 _LONGEST_TEXT = 900
 _MOST_SECONDS = 60.0  # One stage may take this long, and so may the loading of a local model.
 _SPARE_SECONDS = 10.0  # Waiting for a model to load leaves this much of a call's time for using it.
-_REST_SECONDS = 30.0  # For which a model that failed is left alone.
+_REST_SECONDS = 30.0  # A model that failed is left alone for this long.
 
 
 class SemanticTier:

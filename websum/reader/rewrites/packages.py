@@ -27,7 +27,7 @@ class _Registry(NamedTuple):
     """A registry of packages, and the addresses of its pages."""
 
     name: str
-    prefixes: tuple[str, ...]  # What may stand before the colon of a package's name.
+    prefixes: tuple[str, ...]  # These may stand before the colon of a package's name.
     package_page: str
     release_page: str
 

@@ -20,7 +20,7 @@ from websum.settings import Settings
 if TYPE_CHECKING:
     from websum.net.downloader import Downloader
 
-_LONGEST_QUEUE = 3  # Seconds that a request may wait for its turn.
+_LONGEST_QUEUE = 3  # A request may wait this many seconds for its turn.
 _SMALL_JSON_BYTES = 200_000  # Parsing this much does not hold up the event loop.
 _SECONDS_IN_TEXT = re.compile(r"available in (\d{1,6}) seconds")  # Stack Exchange names the time in no header.
 
@@ -33,9 +33,9 @@ class _Limit(NamedTuple):
     """How often a host may be asked, and how it says that it was asked too often."""
 
     status: int = 0  # It may use this status besides 429.
-    words: str = ""  # What tells a limit from the other errors that have that status.
+    words: str = ""  # These words tell a limit from the other errors that have that status.
     per_second: int = 25  # Stack Exchange bans an address that makes over 30.
-    remedy: str = ""  # How to get a higher limit.
+    remedy: str = ""  # This says how to get a higher limit.
 
     def is_named_by(self, error: DownloadError) -> bool:
         if error.http_status == 429:

@@ -45,7 +45,7 @@ _SEARCH_SHARE = 0.7  # The search may take this share of the call's time. The re
 _MOST_PARENTS = 4  # Folders above a missing page that are tried as a start.
 _NEAREST_URLS = 5
 _MATCHES_PER_TEXT = 2
-_LEAST_ROOM_BESIDE_PAGE = 300  # Tokens that a page which is shown whole must leave for passages from elsewhere.
+_LEAST_ROOM_BESIDE_PAGE = 300  # A page that is shown whole must leave this many tokens for passages from elsewhere.
 _IN_A_BLOG = re.compile(r"/(?:blogs?|posts?|news|(?:19|20)\d\d)/")
 _PLAIN_VERSION = re.compile(r"v?(\d{1,9}(?:\.(?:\d{1,9}|x)){0,3})(?:[\w.+-]{0,12})")
 

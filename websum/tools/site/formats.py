@@ -30,7 +30,7 @@ MAX_ENTRIES = 50_000  # One file gives at most this many entries, which is the s
 MAX_UNPACKED_BYTES = 50 << 20  # The sitemap protocol sets this limit too.
 _LONGEST_LINE = 20_000
 _LONGEST_NAME = 200
-_LONGEST_ABOUT = 300  # Characters of the text around a link that it is found by.
+_LONGEST_ABOUT = 300  # A link is also found by this many characters of the text around it.
 _MOST_TEXT_PIECES = 60  # Only so many of an element's text nodes are read, since it may hold a whole nested list.
 _MOST_LINKS_IN_ITEM = 12  # An item with more is a menu, whose text says nothing about any one link.
 
@@ -53,7 +53,7 @@ class IndexLink(NamedTuple):
 
     kind: IndexKind
     url: str
-    letter: str = ""  # In an index that is split by letter, the one that its names begin with.
+    letter: str = ""  # In an index that is split by letter, its names begin with this one.
 
 
 @dataclass(eq=False)
@@ -76,9 +76,9 @@ class IndexKind:
     turn: int  # Kinds with a lower turn are tried first. A later turn is spared once an earlier one leads somewhere.
     read: Callable[[Download], IndexFile]
     sign: str = ""  # A pattern in a page's markup, whose first group is the way to the manual's root.
-    paths: tuple[str, ...] = ()  # Where the files are. `{}` stands for each of the sign's groups in turn.
-    label: str = ""  # Or else a pattern for the label of a link to it,
-    file_name: str = ""  # or for the name of the file that a link leads to.
+    paths: tuple[str, ...] = ()  # The files are at these paths. `{}` stands for each of the sign's groups in turn.
+    label: str = ""  # A kind without a sign is known by a link whose label has this pattern.
+    file_name: str = ""  # It is also known by a link to a file whose name has this pattern.
     has_all_text: bool = False  # It has every word of every page, so no other index can add to it.
 
 

@@ -19,8 +19,8 @@ from websum.text.words import terms
 from websum.tools.site.ordering import IndexClues, clues_for, identifiers, site_model
 from websum.tools.site.scope import is_edition
 
-_ONLY_POINTS = 0.3  # What a page's chance still counts for when its best passage only links to another page,
-_LACKS_NAME = 0.1  # and when it lacks a name from code that is asked about.
+_ONLY_POINTS = 0.3  # A page's chance counts for this much if its best passage only links to another page.
+_LACKS_NAME = 0.1  # It counts for this much if it lacks a name from code that is asked about.
 _SUREST = 0.999  # A probability is kept this far from certainty, whose logit has no bound.
 _SHORT_QUESTION = 10  # A question with more terms describes the asker's own things, whose names no site has.
 _UPGRADE_WORDS = "release notes, changelog, upgrading, migration"
@@ -143,7 +143,7 @@ def names_not_in(document: Document, names: Sequence[str]) -> list[str]:
 # Pages that lead to others
 
 
-_SAMPLE = 200_000  # Characters of a page that tell whether it is a list of links.
+_SAMPLE = 200_000  # This many characters of a page tell whether it is a list of links.
 _LEAST_LINKS = 3
 _LINK_SHARE = 0.4  # A text only points elsewhere if labels are this share of it, or begin this share of its lines.
 _HOME_FOLDERS = {

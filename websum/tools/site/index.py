@@ -61,7 +61,8 @@ class KeptIndexes:
         self._kept: BoundedCache[tuple[IndexKind, str, int], SearchableIndex] = BoundedCache(
             _KEPT_BYTES, lambda index: index.memory + 2000
         )
-        self.absent: BoundedCache[str, float] = BoundedCache(_MOST_ABSENT)  # When each URL was found missing.
+        # Each missing URL has the time of its 404 here.
+        self.absent: BoundedCache[str, float] = BoundedCache(_MOST_ABSENT)
 
     def of(self, kind: IndexKind, file: Download) -> SearchableIndex:
         key = kind, file.url, hash(file.body)

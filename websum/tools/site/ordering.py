@@ -50,8 +50,8 @@ _BETWEEN_URL_WORDS = re.compile(r"\.(?:html?|php|aspx?|mdx?|rst)\b|\bindex\.|[/+
 class SiteModel(NamedTuple):
     """The site search's two models, whose weights `training/site.py` writes."""
 
-    unread: LinearModel  # Which page answers, from what the indexes say.
-    read: LinearModel  # Whether a page answers, from that and from its text.
+    unread: LinearModel  # This model tells which page answers, from what the indexes say.
+    read: LinearModel  # This one tells whether a page answers, from that and from its text.
 
 
 @cache
@@ -78,7 +78,7 @@ class IndexClues:
     """What to look for in the indexes: weighted words, and whole names."""
 
     weights: dict[Term, float]
-    names: dict[str, float]  # What it counts for if an entry has one of these very names.
+    names: dict[str, float]  # An entry that has one of these very names gains its weight.
     related: dict[Term, dict[Term, float]]  # Each word of the question has stems of like meaning, with their likeness.
     language: str
     is_about_change: bool  # Release notes may answer.
@@ -149,7 +149,8 @@ class SearchableIndex:
         entries = file.entries
         self._names = TextIndex((entry.name for entry in entries), has_links=False)
         self._abouts = TextIndex((entry.about for entry in entries), has_links=False)
-        # How much is known of each page. A page with many entries is a reference, and likelier to have any answer.
+        # A page's size is how much is known of it. One with many entries is a reference, and likelier to have any
+        # answer.
         self.sizes: Counter[str] = Counter()
         for entry in entries:
             self.sizes[entry.page] += 1 + (len(entry.name) + len(entry.about)) // _CHARACTERS_A_WORD
@@ -292,7 +293,7 @@ class _EntryMatch(NamedTuple):
     entry: IndexEntry
     score: float  # Rare terms count for more.
     share: float  # The entry has this share of the terms that are sought.
-    named: float  # What it counts for that its whole name is sought.
+    named: float  # It gains this much for having a name that is sought.
 
 
 def _name_weight(name: str, sought: dict[str, float]) -> float:
