@@ -51,6 +51,17 @@ async def test_any_term_matches_and_the_best_passage_comes_first(store, reader):
     assert await reader.search_saved("the", 5)
 
 
+async def test_a_weaker_match_near_the_best_is_a_result_too(store, reader):
+    sections = {
+        "Night ferry": "The night ferry leaves the quay at ten, and takes bicycles.",
+        "Stores": "Ropes, paint and other stores are sold by the harbour office on weekdays. " * 5,
+        "Winter": "In winter the night ferry leaves an hour earlier.",
+    }
+    save(store, "https://example.com/", "\n\n".join(f"## {title}\n\n{text}" for title, text in sections.items()))
+    found = " ".join(passage.text for passage in await reader.search_saved("When does the night ferry leave?", 5))
+    assert "at ten" in found and "an hour earlier" in found and "Ropes" not in found
+
+
 async def test_an_earlier_version_is_found_only_for_what_the_newest_lacks(store, reader):
     save(store, "https://example.com/", "The ferry leaves at noon from the pontoon.")
     save(store, "https://example.com/", "The ferry leaves at one from the quay, which is further along.")

@@ -12,6 +12,8 @@ from websum.store.records import Permits
 
 _MIN_CHUNKS = 24  # The fewest chunks that the ranker gets to choose from.
 _INDEX_WEIGHT = 0.5  # The store's share of a passage's score. The rest is the ranker's.
+# The ranker's probabilities fall far more steeply than the index's scores. This power brings them to a like scale.
+_FLATTENING = 0.25
 _RUNNER_UP = 0.5  # The share of its chunk's best score that a further passage needs.
 _JOINED_CHARACTERS = 1000  # Neighbouring passages are joined up to this size.
 
@@ -38,7 +40,7 @@ def _scored(hits: list[MatchingChunk], query: str) -> list[Passage]:
     ranked = [(unit, unit.score) for unit in rank(scopes, query).passages if unit.score] if hits else []
     by_document: defaultdict[Document, list[tuple[Passage, float]]] = defaultdict(list)
     for unit, score in ranked:
-        by_document[unit.document].append((unit, score / ranked[0][1]))
+        by_document[unit.document].append((unit, (score / ranked[0][1]) ** _FLATTENING))
 
     passages = []
     for hit, scope in zip(hits, scopes, strict=True):
