@@ -169,14 +169,14 @@ async def measure_saving(data, folder):
                 saving, rest, indexing, again = [], [], [], []
                 for number, body in enumerate(bodies):
                     url = site.add(f"/{kind}/{number}", body)
-                    first = await client.call("fetch_url", {"url": url, "context": "item"})
+                    first = await client.call("fetch_url", {"url": url, "context": "item", "follow": False})
                     if first.error:
                         continue
                     saving.append(first.timings["save"] + first.timings["load"])
                     rest.append(first.timings["total"] - saving[-1])
-                    again.append(await client.call("fetch_url", {"url": url, "context": "words"}))
+                    again.append(await client.call("fetch_url", {"url": url, "context": "words", "follow": False}))
                     indexing.append(indexing_seconds(first.passages[0].document) if first.passages else 0)
-                downloads = sum(request.path.startswith(f"/{kind}/") for request in site.requests) - len(bodies)
+                downloads = sum(bool(re.fullmatch(rf"/{kind}/\d+", r.path)) for r in site.requests) - len(bodies)
                 cold = Services(settings)
                 await timed(loading := [], cold.reader.read(f"{first.sources[0].ref}#b1"))
                 await cold.aclose()
