@@ -1,8 +1,8 @@
 """This package turns a download into a Document.
 
 `sniff` tells a download's type, and `formats.convert` hands it to the module for that type, which writes its text with
-the help of `writing`. `markdown`, `structure` and `cutting` then find its blocks. `Converter` does all this in worker
-processes.
+the help of `writing`. `markdown`, `structure` and `cutting` then find its blocks. `refusals` has the errors that the
+formats share. `Converter` does all this in worker processes.
 """
 
 from __future__ import annotations

@@ -18,7 +18,8 @@ from typing import Literal
 from websum.convert.cutting import MAX_BLOCKS, check_block_count
 from websum.convert.html.linked import linked_url
 from websum.convert.markdown import markdown_blocks, markdown_document, with_anchors
-from websum.convert.sniff import DEFAULT_MOST_BYTES, KIND_NAMES, Kind, decode, empty, sniff, unzipped
+from websum.convert.refusals import TEXT_FACTOR, empty, too_much_text
+from websum.convert.sniff import DEFAULT_MOST_BYTES, KIND_NAMES, Kind, decode, sniff, unzipped
 from websum.convert.structure import code_blocks, plain_document
 from websum.convert.writing import visible, without_terminal_codes
 from websum.core.document import Document, Format, Link, Metadata, View
@@ -141,7 +142,7 @@ def _html_document(source: str, url: str, view: View, linked: dict[str, str] | N
 
 def _office_document(download: Download, kind: Kind, form: Format, most_bytes: int) -> Document:
     """Convert a Word file, a presentation or a book, each of which is first written as HTML."""
-    from websum.convert.office.package import TEXT_FACTOR, Package, too_much_text
+    from websum.convert.office.package import Package
 
     if kind == "word":
         from websum.convert.office.word import word_html as write

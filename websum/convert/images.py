@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from PIL import Image, ImageOps, ImageStat
 
+from websum.convert.refusals import damaged
 from websum.convert.sniff import DEFAULT_MOST_BYTES, KIND_NAMES, sniff, unzipped
 from websum.core.document import Block, Document
 from websum.core.download import Download
@@ -81,9 +82,7 @@ def _opened(body: bytes) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise _too_large() from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError) as error:  # Each decoder has its own.
-        raise ConversionError(
-            "image_damaged", "This image is damaged or incomplete.", "Look for another copy of it."
-        ) from error
+        raise damaged("image", "image_damaged") from error
 
 
 def _page_count(image: Image.Image) -> int:

@@ -10,8 +10,8 @@ from urllib.parse import unquote, urlsplit
 
 from w3lib.encoding import html_to_unicode
 
+from websum.convert.refusals import damaged, empty, not_text, too_large
 from websum.core.download import Download
-from websum.core.errors import ConversionError
 from websum.net.compression import GZIP_MAGIC, unpack
 
 Kind = Literal[
@@ -116,9 +116,7 @@ def unzipped(download: Download, most_bytes: int) -> Download:
         return download
     body, problem = unpack(download.body, most_bytes)
     if problem == "damaged":
-        raise ConversionError(
-            "file_damaged", "This gzip file is damaged or incomplete.", "Look for another copy of it."
-        )
+        raise damaged("gzip file")
     # Servers call what they do not know HTML, and a label for gzip says nothing of what is inside.
     label = "" if re.search("zip|html", download.content_type, re.IGNORECASE) else download.content_type
     inner = replace(download, body=body, content_type=label)
@@ -131,14 +129,6 @@ def unzipped(download: Download, most_bytes: int) -> Download:
 def is_packed(body: bytes) -> bool:
     """Return whether a file is compressed, and so may stand for many times its size."""
     return body.startswith((_ZIP, GZIP_MAGIC, b"%PDF"))
-
-
-def too_large(limit: str, can_be_raised: bool = True) -> ConversionError:
-    return ConversionError(
-        "too_large",
-        f"Unpacked, this file is above the limit of {limit}.",
-        f"Look for a smaller version of it{', or raise MAX_PAYLOAD_SIZE' if can_be_raised else ''}.",
-    )
 
 
 def decode(download: Download, limit: int | None = None) -> str:
@@ -163,10 +153,10 @@ def sniff(download: Download) -> Kind:
     if office := _office_kind(body):
         return office
     if signature := _SIGNATURE.match(body):
-        raise _not_text(list(_SIGNATURES.values())[(signature.lastindex or 1) - 1])
+        raise not_text(list(_SIGNATURES.values())[(signature.lastindex or 1) - 1])
     head = decode(download, _HEAD_BYTES)
     if len(_BINARY_CHARACTER.findall(head)) > 2 + len(head) // 50:
-        raise _not_text("binary data")
+        raise not_text("binary data")
 
     subtype = media_type.partition("/")[2].removeprefix("x-")
     declared = _KINDS.get(subtype) or _KINDS.get(subtype.rpartition("+")[2])
@@ -175,13 +165,6 @@ def sniff(download: Download) -> Kind:
         declared = "code" if named == "html" else named or "prose"
     kind = _by_content(download, head, declared or _KINDS.get(ending), is_declared=declared is not None)
     return "markdown" if kind == "prose" and ending in ("", "txt") and _LOOKS_LIKE_MARKDOWN.match(head) else kind
-
-
-def empty(download: Download) -> ConversionError:
-    cause = "The site answered 204 No Content" if download.status == 204 else "The source is empty"
-    return ConversionError(
-        "empty", f"{cause}, so there is no text to read.", "Check the address, or try another source."
-    )
 
 
 def _office_kind(body: bytes) -> Kind | None:
@@ -255,11 +238,3 @@ def file_ending(url: str) -> str:
     """Return the ending of the file that a URL names, such as "csv" for `fees.CSV.gz`."""
     name = unquote(urlsplit(url).path).rpartition("/")[2].lower().removesuffix(".gz")
     return name.rpartition(".")[2] if "." in name else ""
-
-
-def _not_text(what: str) -> ConversionError:
-    return ConversionError(
-        "unsupported_type",
-        f"This is {what}, which websum cannot read as text.",
-        "Look for an HTML, PDF or text version, or download it with another tool.",
-    )

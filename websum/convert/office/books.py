@@ -7,7 +7,8 @@ from urllib.parse import unquote
 
 from websum.convert.html.dom import Dom
 from websum.convert.html.styles import RAISED, Styles
-from websum.convert.office.package import Package, attribute, damaged, element, locked, path_from, text_of
+from websum.convert.office.package import Package, attribute, element, path_from, text_of
+from websum.convert.refusals import damaged, locked
 from websum.convert.sniff import decode
 from websum.core.document import Metadata
 from websum.core.download import Download

@@ -13,16 +13,14 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from websum.convert.sniff import KIND_NAMES, Kind, too_large
+from websum.convert.refusals import damaged, locked, too_large
 from websum.core.document import Metadata
-from websum.core.errors import ConversionError
 from websum.text.dates import iso_date
 
 Xml: TypeAlias = etree._Element
 
 MAX_PARTS = 20_000
 MARKUP_FACTOR = 10  # A file's XML may be this many times the limit on a download.
-TEXT_FACTOR = 2  # Its text may be this many times that limit.
 
 _MEDIA = re.compile(
     r"\.(?:png|jpe?g|gif|webp|bmp|tiff?|[ew]m[fz]|wdp|mp[34]|m4[av]|wav|mov|avi|wm[av]|[ot]tf|woff2?|odttf|fntdata)$"
@@ -108,30 +106,6 @@ def parse(source: bytes) -> Xml:
         if re.search("excessive|too long|huge|limit", str(error), re.IGNORECASE):  # These are the parser's limits.
             raise too_large("256 levels of XML, or 10 MB in one piece of text", can_be_raised=False) from error
         raise damaged() from error
-
-
-def damaged() -> ConversionError:
-    """Return the error for a file whose archive or XML is broken, or which lacks a part that it must have."""
-    return ConversionError(
-        "file_damaged", "This file is damaged or incomplete.", "Look for another copy or a PDF version."
-    )
-
-
-def unreadable(kind: Kind) -> ConversionError:
-    """Return the error for a file that a library refused, which may be no fault of the file's."""
-    return ConversionError(
-        "convert_failed",
-        f"This is {KIND_NAMES[kind]}, but websum could not read it.",
-        "Look for another copy or a PDF version, or save it again from the program that made it.",
-    )
-
-
-def too_much_text(most_bytes: int) -> ConversionError:
-    return too_large(f"{TEXT_FACTOR * most_bytes / 2**20:.4g} MB of text")
-
-
-def locked() -> ConversionError:
-    return ConversionError("file_locked", "This file is locked with a password or DRM.", "Look for an unlocked copy.")
 
 
 def path_from(source: str, target: str) -> str:

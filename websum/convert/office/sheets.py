@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from websum.convert.office.package import TEXT_FACTOR, Package, too_much_text
+from websum.convert.office.package import Package
 from websum.convert.office.workbooks import Row, Sheet, read_sheets
+from websum.convert.refusals import TEXT_FACTOR, too_much_text
 from websum.convert.writing import MAX_REPEATED_LENGTH, escape_line_starts, escape_text, visible
 from websum.core.document import Metadata
 

@@ -14,18 +14,8 @@ from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.shapes.group import GroupShape
 
 from websum.convert.office.drawings import MONOSPACED, chart_html, diagram_html, formula, table_html
-from websum.convert.office.package import (
-    Package,
-    Xml,
-    attribute,
-    damaged,
-    element,
-    integer,
-    name_of,
-    parse,
-    text_of,
-    unreadable,
-)
+from websum.convert.office.package import Package, Xml, attribute, element, integer, name_of, parse, text_of
+from websum.convert.refusals import damaged, unreadable
 from websum.core.document import Metadata
 
 _ON_EVERY_SLIDE = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE, PP_PLACEHOLDER.HEADER)
@@ -44,7 +34,7 @@ def slides_html(package: Package) -> tuple[str, Metadata]:
     except etree.XMLSyntaxError as error:
         raise damaged() from error
     except (KeyError, ValueError, AttributeError) as error:  # python-pptx raises these for parts that it does not know.
-        raise unreadable("slides") from error
+        raise unreadable("a presentation") from error
     sections, titles = [], []
     for number, slide in enumerate(slides, 1):
         for choice in list(slide.element.iterfind(".//{*}spTree/{*}AlternateContent/{*}Choice")):

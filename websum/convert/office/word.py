@@ -16,17 +16,8 @@ import mammoth
 from lxml import etree
 
 from websum.convert.office.drawings import MONOSPACED, chart_html, diagram_html, formula
-from websum.convert.office.package import (
-    Package,
-    Xml,
-    attribute,
-    damaged,
-    element,
-    integer,
-    name_of,
-    text_of,
-    unreadable,
-)
+from websum.convert.office.package import Package, Xml, attribute, element, integer, name_of, text_of
+from websum.convert.refusals import damaged, unreadable
 from websum.convert.writing import roman
 from websum.core.document import Metadata
 
@@ -110,7 +101,7 @@ def _mammoth_html(package: Package) -> str:
     except ExpatError as error:
         raise damaged() from error
     except (OSError, LookupError, ValueError, AttributeError) as error:  # mammoth has no errors of its own.
-        raise unreadable("word") from error
+        raise unreadable("a Word document") from error
     return str(result.value)
 
 

@@ -20,19 +20,8 @@ from lxml import etree
 from python_calamine import CalamineError, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from websum.convert.office.numbers import BUILT_IN_FORMATS, NUMBER, shown, unrounded
-from websum.convert.office.package import (
-    MARKUP_FACTOR,
-    Package,
-    Xml,
-    attribute,
-    integer,
-    locked,
-    name_of,
-    text_of,
-    too_much_text,
-    unreadable,
-)
-from websum.convert.sniff import too_large
+from websum.convert.office.package import MARKUP_FACTOR, Package, Xml, attribute, integer, name_of, text_of
+from websum.convert.refusals import locked, too_large, too_much_text, unreadable
 from websum.convert.writing import escape_target, escape_text, lettered, visible
 from websum.core.errors import ConversionError
 
@@ -103,7 +92,7 @@ def read_sheets(body: bytes, package: Package | None, most_bytes: int) -> Iterat
     except PasswordError:
         raise locked() from None
     except CalamineError as error:
-        raise unreadable("workbook") from error
+        raise unreadable("a workbook") from error
 
 
 def _rows(values: Iterable[Iterable[object]], start: Place, details: _Details) -> Iterator[tuple[int, Row]]:
@@ -238,7 +227,7 @@ def _xls_details(body: bytes) -> Iterator[tuple[str, _Details]]:
         )
         sheets = book.sheets()
     except Exception as error:  # xlrd also refuses a file with assertions and plain errors.
-        raise unreadable("workbook") from error
+        raise unreadable("a workbook") from error
     codes = {key: entry.format_str for key, entry in book.format_map.items() if entry.format_str != "General"}
     tags = dict(enumerate({1: "sup", 2: "sub"}.get(font.escapement, "") for font in book.font_list))
     bold_fonts = {at for at, font in enumerate(book.font_list) if font.weight >= _BOLD_WEIGHT}

@@ -22,6 +22,7 @@ from websum.convert.pdf.graphics import add_entry, read_annotations, read_drawin
 from websum.convert.pdf.layout import Bookmark, PdfPage, Rectangle, Seam, TextLine, Word
 from websum.convert.pdf.overflow import OVERLAP, without_overflow
 from websum.convert.pdf.raised import shift, with_raised_text
+from websum.convert.refusals import damaged, locked
 from websum.convert.writing import visible
 from websum.core.document import Metadata
 from websum.core.errors import ConversionError
@@ -68,12 +69,8 @@ def opened_pdf(body: bytes) -> Iterator[Any]:
                 yield document
         except pdfium.PdfiumError as error:
             if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
-                raise ConversionError(
-                    "pdf_locked", "This PDF is locked with a password.", "Look for an unlocked copy or an HTML version."
-                ) from error
-            raise ConversionError(
-                "pdf_damaged", "This PDF is damaged or incomplete.", "Look for another copy or an HTML version."
-            ) from error
+                raise locked("PDF", "pdf_locked") from error
+            raise damaged("PDF", "pdf_damaged") from error
 
 
 def read_pdf(body: bytes) -> tuple[list[PdfPage], Metadata]:
