@@ -70,6 +70,10 @@ def test_a_bare_ampersand_stays_as_it_was_written():
     assert "## S&P and bonds&notes" in read(rss("<title>S&P and bonds&notes</title>")).markdown
 
 
+def test_a_line_break_in_a_title_parts_its_numbers():
+    assert "## 12 34 Weir" in read(rss("<title><![CDATA[12<br/>34<p>W<b>eir</b></p>]]></title>")).markdown
+
+
 def test_a_long_feed_does_not_keep_every_entry_parsed(monkeypatch):
     alive, counts, parse = weakref.WeakSet(), [], Dom.__init__
 

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.convert.invariants import check_blocks, pieces
+from tests.convert.seeded import seeded
 from websum.convert import convert
 from websum.convert.formats import links
 from websum.convert.sniff import sniff
@@ -83,6 +84,7 @@ def refusal(*arguments, **view):
         ("<urlset/>", "", "file", "xml"),
         (NOTEBOOK, "text/plain", "a.ipynb", "notebook"),
         (NOTEBOOK, "application/json", "file", "notebook"),
+        (b"\xd0\xcf\x11\xe0" + "Workbook Курс PowerPoint".encode("utf-16-le"), "", "file", "workbook"),
         ("%PDF-1.4", "text/html", "file", "pdf"),
         ("Warning: on line 3\n%PDF-1.4", "application/pdf", "file", "pdf"),
     ],
@@ -195,8 +197,10 @@ def test_text_passes_through_unharmed(text, name, repeats):
     assert (document.markdown, document.is_markdown) == (visible(text, code=True), name == "a.md")
 
 
-@given(st.binary(max_size=200), st.sampled_from([b"", b"%PDF-", b"<rss>", b"<?xml ", b'{"nbformat"', b"\xff\xfe"]))
-def test_any_bytes_give_a_document_or_a_clear_error(rest, opening):
+@seeded(100)
+def test_any_bytes_give_a_document_or_a_clear_error(chance):
+    opening = chance.choice([b"", b"%PDF-", b"<rss>", b"<?xml ", b'{"nbformat"', b"\xff\xfe"])
+    rest = chance.randbytes(chance.choice([0, 1, 2, 5, 20, 200]))
     try:
         assert read(opening + rest).blocks
     except ConversionError as error:

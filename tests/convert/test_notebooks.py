@@ -55,6 +55,12 @@ def test_a_broken_notebook_is_shown_as_it_is():
     assert read('{"cells": [{"cell_type"', name="a.ipynb").markdown == '{"cells": [{"cell_type"'
 
 
+def test_data_that_has_cells_is_read_as_json():
+    body = '{"cells": [{"cell_type": "neuron", "count": 5}]}'
+    document = read(body, "application/json")
+    assert (document.markdown, document.syntax) == (body, "json")
+
+
 KEYS = ["cell_type", "source", "outputs", "data", "text", "text/html", "ename", "level", "language"]
 VALUES = [None, 1, "code", "markdown", "heading", "```", "\ud800"]
 

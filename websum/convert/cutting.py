@@ -61,7 +61,7 @@ def add_block(
     blocks: list[Block], text: str, kind: BlockKind, start: int, end: int, level: int = 0, frame: Frame | None = None
 ) -> None:
     """Append `text[start:end]` as one block, or as several if it is too large."""
-    if _fits(text, start, end):
+    if fits(text, start, end):
         blocks.append(Block(kind, start, end, level, frame))
     else:
         add_pieces(blocks, text, kind, start, end, level, frame)
@@ -90,16 +90,15 @@ def add_pieces(
 
 def repeatable(text: str, frame: Frame) -> Frame:
     """Return `frame`, without its header if that is too large to repeat above every piece."""
-    return (
-        frame if _fits(text, frame.start, frame.body_start) else Frame(frame.start, frame.start, frame.end, frame.end)
-    )
+    return frame if fits(text, frame.start, frame.body_start) else Frame(frame.start, frame.start, frame.end, frame.end)
 
 
-def _fits(text: str, start: int, end: int) -> bool:
+def fits(text: str, start: int, end: int, most_bytes: int = MAX_BLOCK_BYTES) -> bool:
+    """Return whether `text[start:end]` has at most `most_bytes` in UTF-8, where a character takes one to four."""
     length = end - start
-    if length * 4 <= MAX_BLOCK_BYTES:
+    if length * 4 <= most_bytes:
         return True
-    return length <= MAX_BLOCK_BYTES and len(text[start:end].encode(errors="surrogatepass")) <= MAX_BLOCK_BYTES
+    return length <= most_bytes and len(text[start:end].encode(errors="surrogatepass")) <= most_bytes
 
 
 def _pieces(text: str, kind: BlockKind, start: int, end: int, frame: Frame | None) -> Iterator[tuple[int, int]]:
@@ -108,14 +107,15 @@ def _pieces(text: str, kind: BlockKind, start: int, end: int, frame: Frame | Non
         start = max(start, text.rfind("\n", start, content.start()) + 1)
         if content.start() - start > MAX_BLOCK_BYTES // 4:  # Absurd indentation stays between the blocks.
             start = content.start()
-        cut = end if _fits(text, start, end) else _best_cut(text, kind, start, content.end(), end, frame)
-        yield start, start + len(_without_blank_end(text[start:cut]))
+        cut = end if fits(text, start, end) else _best_cut(text, kind, start, content.end(), end, frame)
+        yield start, start + filled_length(text[start:cut])
         start = cut
 
 
-def _without_blank_end(piece: str) -> str:
-    line_end = piece.find("\n", len(piece.rstrip()))
-    return piece if line_end < 0 else piece[:line_end]
+def filled_length(text: str) -> int:
+    """Return where the last line that is not blank ends."""
+    line_end = text.find("\n", len(text.rstrip()))
+    return len(text) if line_end < 0 else line_end
 
 
 def _best_cut(text: str, kind: BlockKind, start: int, earliest: int, end: int, frame: Frame | None) -> int:
@@ -161,7 +161,7 @@ def farthest_end(text: str, start: int) -> int:
 
 def _line_is_too_long(text: str, start: int, end: int) -> bool:
     line_end = text.find("\n", start, min(start + MAX_BLOCK_BYTES + 1, end))
-    return not _fits(text, start, end if line_end < 0 else line_end)
+    return not fits(text, start, end if line_end < 0 else line_end)
 
 
 def _links_and_code_spans(text: str, start: int, end: int) -> list[tuple[int, int]]:

@@ -19,6 +19,7 @@ from websum.core.document import Document, Link, Metadata
 
 _ENTITY_DECLARATION = re.compile(r"""<!ENTITY\s(?:[^<>"']|"[^"]*+"|'[^']*+')*+>""")
 _BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:]]>|\Z))|&(?!#?\w{1,32};)", re.DOTALL)
+_TAG = re.compile(r"</?(?:(?P<parting>(?i:p|br|div|li|t[dhr]|h[1-6])\b)|[a-z])[^<>]*>")  # Some tags part words.
 _HEADING_TAG = re.compile(r"(</?h)([1-6])\b", re.IGNORECASE)
 _CHARACTER_NUMBERS = re.compile(r"(?:&(?:amp;)?#(?:\d{5,}|[xX][\da-fA-F]{4,});)+")
 _CAPTION_TAG = re.compile(r"<(/?)media:description\b[^<>]*?(?=/?>)")  # feedparser would take it for the entry's text.
@@ -28,6 +29,8 @@ _ENTRIES_BETWEEN_COLLECTIONS = 25
 
 @dataclass(frozen=True, slots=True)
 class FeedEntry:
+    """A FeedEntry is one story of a feed."""
+
     title: str
     link: str
     id: str
@@ -43,6 +46,8 @@ class FeedEntry:
 
 @dataclass(frozen=True, slots=True)
 class ParsedFeed:
+    """A ParsedFeed is what a feed says of itself, and its entries."""
+
     metadata: Metadata
     subtitle_html: str
     entries: list[FeedEntry]
@@ -96,7 +101,7 @@ def feed_document(text: str, url: str) -> Document | None:
 
 def without_tags(markup: str) -> str:
     """Return the text of a little HTML, on one line."""
-    return one_line(unescaped(re.sub(r"</?[a-z][^<>]*>", "", markup.replace("</p>", " "))))
+    return one_line(unescaped(_TAG.sub(lambda tag: " " if tag["parting"] else "", markup)))
 
 
 def unescaped(text: str) -> str:

@@ -57,7 +57,7 @@ def convert(download: Download, view: View = View(), most_bytes: int = DEFAULT_M
 
         document = image_document(download)
     elif kind == "pdf":
-        from websum.convert.pdf import pdf_document
+        from websum.convert.pdf.writing import pdf_document
 
         document = pdf_document(download, with_marks=view.format != "text")
     elif kind in ("word", "slides", "book"):
@@ -180,8 +180,8 @@ def _text_document(download: Download, kind: Kind, form: Format, most_bytes: int
         from websum.convert.notebooks import notebook_document
 
         document = notebook_document(text, url)
-    # A feed or a notebook that is too broken to convert is shown as its source, too.
-    return document or plain_document(url, text, kind, download.content_type)
+    # What only looked like a feed or a notebook, or is too broken to convert, is shown as its source too.
+    return document or plain_document(url, text, "json" if kind == "notebook" else kind, download.content_type)
 
 
 def _without_marks(document: Document) -> Document:

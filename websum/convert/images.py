@@ -69,18 +69,20 @@ def scaled_image(
         size = _fitted(*image.size, most_pixels)
         image.draft(None, size)
         if image.width * image.height > MAX_PIXELS:
-            raise _too_large()
+            raise Image.DecompressionBombError  # `_opened` words this as it does Pillow's own refusal.
         small = ImageOps.exif_transpose(_in_eight_bits(image).resize(size, Image.Resampling.LANCZOS, reducing_gap=3))
         return _encoded(_opaque(small), is_photo=image.format in ("JPEG", "MPO"))
 
 
 @contextmanager
 def _opened(body: bytes) -> Iterator[Image.Image]:
+    """Open an image, and turn Pillow's refusals into errors that say why."""
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(body), formats=_FORMATS) as image:
             yield image
     except Image.DecompressionBombError:
-        raise _too_large() from None
+        message = f"This image has more than the limit of {MAX_PIXELS // 1_000_000} million pixels."
+        raise ConversionError("image_too_large", message, "Look for a smaller version of it.") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError) as error:  # Each decoder has its own.
         raise damaged("image", "image_damaged") from error
 
@@ -142,11 +144,3 @@ def _encoded(image: Image.Image, is_photo: bool) -> tuple[bytes, str, int, int]:
     if not is_photo and len(png := saved("PNG")) <= min(max(_SMALL_PNG, 2 * len(jpeg)), _LARGE_PNG):
         return png, "image/png", *image.size
     return jpeg, "image/jpeg", *image.size
-
-
-def _too_large() -> ConversionError:
-    return ConversionError(
-        "image_too_large",
-        f"This image has more than the limit of {MAX_PIXELS // 1_000_000} million pixels.",
-        "Look for a smaller version of it.",
-    )

@@ -21,7 +21,7 @@ def notebook_document(text: str, url: str) -> Document | None:
     try:
         notebook = json.loads(text)
         about = notebook.get("metadata") or {}
-        sheets = [notebook] if "cells" in notebook else notebook["worksheets"]
+        sheets = [notebook] if notebook["nbformat"] > 3 else notebook["worksheets"]  # Other JSON has "cells" too.
         language = about.get("language_info", {}).get("name") or about.get("kernelspec", {}).get("language", "")
         parts = [part for sheet in sheets for cell in sheet["cells"] for part in _cell(cell, language, url)]
         authors = (author["name"] if isinstance(author, dict) else author for author in about.get("authors", ()))

@@ -46,6 +46,7 @@ _IMAGE = re.compile(
 )
 _ZIP = b"PK\x03\x04"
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # Office's old formats begin with this.
+_MAIN_STREAMS = ("Workbook", "WordDocument", "PowerPoint Document")  # Such a file names one of these, in UTF-16.
 # A path in an archive's directory, where it stands after 42 bytes of sizes and dates.
 _MAIN_PARTS: dict[Kind, bytes] = {
     "book": rb"META-INF/container\.xml",
@@ -53,9 +54,6 @@ _MAIN_PARTS: dict[Kind, bytes] = {
     "workbook": rb"xl[/\\]workbook\.(?:xml|bin)",
     "slides": rb"ppt[/\\]presentation\.xml",
 }
-_MAIN_PART = re.compile(
-    rb"PK\x01\x02.{42}(?:%b)" % b"|".join(b"(%b)" % path for path in _MAIN_PARTS.values()), re.DOTALL
-)
 _SIGNATURES = {
     rb"....ftyp(?:heic|heix|mif1)": "a HEIC image",
     rb"PK\x03\x04.{26}mimetypeapplication/epub": "a damaged or incomplete EPUB book",
@@ -170,15 +168,17 @@ def sniff(download: Download) -> Kind:
 def _office_kind(body: bytes) -> Kind | None:
     """Tell which Office file or book an archive is by the paths in its directory, without unpacking it."""
     if body.startswith(_COMPOUND_FILE):  # XLS, unless the workbook is only embedded in a document or a presentation.
-        streams = {name for name in ("Workbook", "WordDocument", "PowerPoint") if name.encode("utf-16-le") in body}
+        streams = {name for name in _MAIN_STREAMS if name.encode("utf-16-le") in body}
         return "workbook" if streams == {"Workbook"} else None
     if not body.startswith(_ZIP):
         return None
     if body.startswith(b"mimetypeapplication/vnd.oasis.opendocument.spreadsheet", 30):
         return "workbook"
     directory = int.from_bytes(body[body.rfind(b"PK\x05\x06") + 16 :][:4], "little")  # Past any archive inside it.
-    found = _MAIN_PART.search(body, directory if directory < len(body) else 0)
-    return list(_MAIN_PARTS)[(found.lastindex or 1) - 1] if found else None
+    entries = body[directory if directory < len(body) else 0 :]
+    return next(
+        (kind for kind, path in _MAIN_PARTS.items() if re.search(rb"(?s)PK\x01\x02.{42}" + path, entries)), None
+    )
 
 
 def _by_content(download: Download, head: str, claimed: Kind | None, is_declared: bool) -> Kind:

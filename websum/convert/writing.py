@@ -42,6 +42,16 @@ _LINE_START = re.compile(
 )
 _PAIRED_BRACKETS = re.compile(r"[^\[\]]*+(?:\[[^\[\]]*+\][^\[\]]*+)*+")
 
+MONOSPACED_FONT = re.compile(
+    r"mono(?!type)|courier|consol|menlo|monaco|typewriter|nimbusmon|(?:cm|sf|x)\w?tt|(?<!uni)code", re.IGNORECASE
+)
+# Programs fill in a file's title with a placeholder, or with the name of the file that it was made from.
+_NO_REAL_TITLE = re.compile(
+    r"^(?:untitled|\(anonymous\)|microsoft \w+ - |about:blank)|\.(?:docx?|html?|dvi|tex|pdf|indd|qxd)$"
+    r"|^(?:(?:powerpoint |word )?(?:presentation|document)|unknown)$",
+    re.IGNORECASE,
+)
+
 MAX_REPEATED_LENGTH = 80  # A table's cell with more characters is not repeated in the rows that it spans.
 _ROMAN = {
     **{1000: "m", 900: "cm", 500: "d", 400: "cd", 100: "c", 90: "xc", 50: "l", 40: "xl"},
@@ -62,6 +72,11 @@ def visible(text: str, *, code: bool = False) -> str:
 def one_line(text: str) -> str:
     """Return the visible text with single spaces."""
     return " ".join(visible(text).split())
+
+
+def real_title(title: str) -> str:
+    """Return the title from a file's properties, or "" if no person chose it."""
+    return "" if _NO_REAL_TITLE.search(title := one_line(title)) else title
 
 
 def without_terminal_codes(text: str) -> str:

@@ -9,19 +9,20 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import islice, pairwise
 
-from websum.convert.cutting import add_block, farthest_end, repeatable
+from websum.convert.cutting import add_block, farthest_end, filled_length, repeatable
 from websum.convert.sniff import file_ending
 from websum.core.document import Block, Document, Frame, Part
 
 MAX_DEPTH = 24  # What lies deeper is cut by size alone.
 MAX_PARTS = 100_000  # What comes after so many Parts is cut by size alone too.
 
+_MAX_INDENTATION = 200  # A Part begins after any longer run of spaces.
 _FILLED = re.compile(r"\S")
-PARAGRAPH = re.compile(r"^[^\S\n]*+\S.*+(?:\n[^\S\n]*+\S.*+)*+", re.MULTILINE)
+_BEFORE_TOP_LEVEL = re.compile(r"\n[^\S\n]*+\n(?=\S)")
 _INTERPRETER = re.compile(r"#! ?\S*/(?:env +(?:-\S+ +)*)?([a-z]+)")
 _YAML = re.compile(r"(?:#.*+\n|\n|---\n)*+(?:%YAML |(?:openapi|swagger|asyncapi|apiVersion): )")
 _FILLED_CELL = re.compile(r'"(?:[^"]|"")++"|[^\s,;"][^,;\t]*+')
-_ROWS_SAMPLED = 30
+_ROWS_SAMPLED = 30  # A CSV file's header is looked for among this many rows.
 # A line break inside a quoted field does not end the row (RFC 4180).
 _CSV_ROW = re.compile(r'(?:(?<![^,;\t\n])"(?:[^"]|""){0,2000}+"|[^\n"]++|")++')
 _WHOLE_ROWS = re.compile(r'(?:(?:[^\n"]++|(?<![^,;\t\n])"(?:[^"]++|"")*+"|(?<=[^,;\t\n])")*+\n)++')
@@ -81,21 +82,12 @@ def first_filled_line(text: str, start: int, end: int) -> int:
 def part_start(text: str, start: int) -> int:
     """Return `start`, or the end of an indentation so absurd that no block would begin with it."""
     filled = _FILLED.search(text, start)
-    return filled.start() if filled and filled.start() - start > 200 else start
+    return filled.start() if filled and filled.start() - start > _MAX_INDENTATION else start
 
 
 def code_blocks(text: str) -> list[Block]:
     """Make a block of each top-level definition or group of lines, so that a function stays with its body."""
-    blocks: list[Block] = []
-    opened = closed = 0
-    for start, end in (paragraph.span() for paragraph in PARAGRAPH.finditer(text)):
-        if closed and not text[start].isspace():
-            add_block(blocks, text, "code", opened, closed)
-            closed = 0
-        opened, closed = opened if closed else start, end
-    if closed:
-        add_block(blocks, text, "code", opened, closed)
-    return blocks
+    return blocks_around(text, (), (gap.end() for gap in _BEFORE_TOP_LEVEL.finditer(text)))
 
 
 def csv_blocks(text: str) -> list[Block]:
@@ -110,9 +102,7 @@ def csv_blocks(text: str) -> list[Block]:
     notes = next((index for index, width in enumerate(widths) if width > 1), 0) if is_mostly_rows else 0
     if notes:
         add_block(blocks, text, "paragraph", opening[0].start(), opening[notes - 1].end())
-    header = opening[notes]
-    last_line_end = text.find("\n", len(text.rstrip()))
-    table_end = len(text) if last_line_end < 0 else last_line_end
+    header, table_end = opening[notes], filled_length(text)
     start = header.start()
     frame = repeatable(text, Frame(start, min(header.end() + 1, table_end), table_end, table_end))
     while filled := _FILLED_LINE.search(text, start):

@@ -11,13 +11,14 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from websum.convert.cutting import fits
 from websum.convert.structure import MAX_DEPTH, MAX_PARTS, blocks_around, first_filled_line, part_start
 from websum.core.document import MAX_BLOCK_BYTES, Document, Part, Syntax
 from websum.runtime.deadline import checkpoint
 
 _SHARED_BLOCK = 480  # Small values share a block of so many characters. One of over half as many stands alone.
 _WHOLE_BYTES = MAX_BLOCK_BYTES - 100  # The brackets that close after a value join its block.
-_NAME_LENGTH = 200
+_NAME_LENGTH = 200  # A longer key is cut to this many characters in the name of its Part.
 _MAX_BRACKETS_OPEN = 1000  # Past this, the rest of the text is one value.
 
 _STRING = r'"[^"\\]*+(?:\\(?s:.)[^"\\]*+)*+"?'
@@ -52,6 +53,7 @@ _YAML_DOCUMENT = re.compile(r"\n(?=---(?!\S))")
 
 
 def data_document(url: str, text: str, syntax: Syntax) -> Document:
+    """Make a Document of JSON or YAML, dividing each value that is too large for one block into its members."""
     tree = ValueTree(text, syntax == "yaml")
     parts: list[Part] = []
     cuts: list[int] = []
@@ -63,7 +65,7 @@ def data_document(url: str, text: str, syntax: Syntax) -> Document:
             if member.items == 1 and member.end - start > _SHARED_BLOCK // 2 and len(parts) < MAX_PARTS:
                 if not parts or parts[-1].start < start:
                     parts.append(Part(member.name[:_NAME_LENGTH], start, member.end))
-                if depth < MAX_DEPTH and _is_too_large(text, member):
+                if depth < MAX_DEPTH and not fits(text, member.start, member.end, _WHOLE_BYTES):
                     divide(member, depth + 1)
                 shared_from = -_SHARED_BLOCK
             elif member.end - shared_from > _SHARED_BLOCK:
@@ -72,11 +74,6 @@ def data_document(url: str, text: str, syntax: Syntax) -> Document:
     divide(tree.root, 1)
     blocks = tuple(blocks_around(text, parts, cuts))
     return Document(url, text, blocks, is_markdown=False, syntax=syntax, parts=tuple(parts))
-
-
-def _is_too_large(text: str, value: Value) -> bool:
-    size = value.end - value.start
-    return size > _WHOLE_BYTES or len(text[value.start : value.end].encode(errors="replace")) > _WHOLE_BYTES
 
 
 class Value(NamedTuple):
@@ -218,11 +215,13 @@ def _skip(pattern: re.Pattern[str], text: str, start: int, end: int) -> int:
 
 
 def _with_indentation(text: str, position: int, floor: int) -> int:
+    """Move `position` back to the start of its line if only spaces lie between, but never before `floor`."""
     line = text.rfind("\n", floor, position) + 1
     return line if line and not text[line:position].strip() else position
 
 
 def _with_comment(text: str, position: int, floor: int) -> int:
+    """Move `position` back over its indentation and the YAML comments above it, but never before `floor`."""
     start = _with_indentation(text, position, floor)
     while text[start - 1 : start] == "\n" and (above := text.rfind("\n", floor, start - 1) + 1):
         if not text[above:start].lstrip().startswith("#"):

@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 from websum.convert.cutting import add_block, add_pieces
 from websum.convert.markdown import with_anchors
-from websum.convert.structure import MAX_PARTS, PARAGRAPH
+from websum.convert.structure import MAX_PARTS
 from websum.core.document import Block, Document, Part
 from websum.text.versions import release_titles
 
+_PARAGRAPH = re.compile(r"^[^\S\n]*+\S.*+(?:\n[^\S\n]*+\S.*+)*+", re.MULTILINE)
 # The first line of a paragraph, with the second if that is also the last.
 _OPENING = re.compile(
     r"(?:\A\n?|\n[ \t\f]*+\n)(?P<line>(?P<indent>[ ]{0,3}+)(?=..)\S.{0,120}+)(?:(?P<alone>(?=\n[ \t\f]*+\n))"
@@ -37,8 +38,6 @@ _DEFINITION = re.compile(
     r"(?:[\w*]++[ *]++(?=[\w *]++\())*+(?P<name>[\w.:-]++)(?=(?P<rest>.*+(?:\n++(?P=indent)[ ].*+)*+))",
 )
 _FEW = 3  # Fewer headings of one style are taken for chance.
-
-
 _MANY_PARAGRAPHS = 100_000  # Past this they are a log's entries or the like, and several share a block.
 _UNDERLINE = re.compile(r"""\n(?P<line>(?P<mark>[=~^*#+"'`.:_-])(?P=mark)++) *+(?=\n|\Z)""")
 _TITLE = re.compile(r"\S.{0,200}")
@@ -54,6 +53,7 @@ class Heading(NamedTuple):
 
 
 def prose_document(url: str, text: str, is_org: bool = False) -> Document:
+    """Make a Document of plain text. Each kind of heading is looked for only if the surer kinds gave few."""
     headings = _underlined_headings(text)
     starts = [heading.start for heading in headings]
     openings = [
@@ -177,7 +177,7 @@ def prose_blocks(text: str, headings: Sequence[Heading] | None = None) -> list[B
         if shares_blocks:
             add_pieces(blocks, text, "paragraph", start, end)
             return
-        for paragraph in PARAGRAPH.finditer(text, start, end):
+        for paragraph in _PARAGRAPH.finditer(text, start, end):
             add_block(blocks, text, "paragraph", *paragraph.span())
 
     position = 0

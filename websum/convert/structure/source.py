@@ -64,6 +64,7 @@ LANGUAGES = {name: language for names, language in _BY_NAMES.items() for name in
 
 _COMMENT = "\x01"  # This stands for each character of a comment.
 _HEADER_LENGTH = 2000  # A definition is known by so many characters.
+_SHORT_LINE = 160  # A definition on one line of at most so many characters is too small to be a Part.
 _LOOSE = r'(?:\x01++|"++|private|protected)[ \t]*+'
 _LABEL = r"|\#.*+|\w++(?:[ ](?i:(?:q_)?slots))?:[ \t\x01]*+"
 # LOOSE stands for a line whose indentation says nothing. Up to 80 of them, or blank ones, may follow each other.
@@ -92,13 +93,9 @@ _MODIFIERS = (
 _FUNCTION_VALUE = rf"(?:async *)?(?:function\b|lambda\b|{_GENERICS}?(?:{_PARENTHESES}|\w++)(?::[^=;\n]++)? *=>)"
 
 
-class _DefinitionRule(NamedTuple):
-    pattern: re.Pattern[str]
-    kind: str  # A "type" holds definitions of its own. Those in a "function" count only if it is long.
-
-
-def _rule(kind: str, pattern: str) -> _DefinitionRule:
-    return _DefinitionRule(re.compile(rf"{_MODIFIERS}{{0,6}}(?:{pattern})"), kind)
+def _rule(kind: str, pattern: str) -> tuple[re.Pattern[str], str]:
+    """Return the pattern of a definition, with any modifiers before it, and its kind."""
+    return re.compile(rf"{_MODIFIERS}{{0,6}}(?:{pattern})"), kind
 
 
 _KEYWORD_RULES = (
@@ -130,7 +127,7 @@ _BARE_FUNCTION = re.compile(
     rf"(?P<name>{_PATH}(?:(?<=operator) ?(?:\(\)|[^\w\s(]{{1,3}}))?)\??{_GENERICS}?\s*{_PARENTHESES}"
     r"(?:\s*:[^;{]*+|(?:[\w\s,.&<>*:\x01-]|(?<=\w) ?\((?:[^()]|\([^()]*+\))*+\))*+)(?P<next>\{|=>|(?:= *\w+)?;|\Z)"
 )
-_VALUE = _rule(
+_VALUE, _ = _rule(
     "value",
     rf"(?:(?:let|var|val|const|static|mut) +)*(?:[\w:<>,\[\]]++[ *]++){{0,4}}?(?P<name>{_PATH})(?:\[\w*\])* *"
     r"(?::[^=\n]++)?=(?![=>])",
@@ -149,17 +146,18 @@ _RETURN_TYPE = re.compile(r"[\w:][\w \t*&:<>,]*+(?<![:,])\x01*\Z")
 
 class _Definition(NamedTuple):
     name: str
-    kind: str
+    kind: str  # A "type" holds definitions of its own. Those in a "function" count only if it is long.
 
 
 def source_document(url: str, text: str, language: Language) -> Document:
+    """Make a Document of source code, in which each definition is a Part or, if it is small, an anchor."""
     finder = _Finder(text, language)
     parts = list(finder.definitions(0, len(text)))[:MAX_PARTS]
     blocks = with_anchors(blocks_around(text, parts, (part.end for part in parts)), finder.other_names)
     return Document(url, text, blocks, is_markdown=False, syntax="source", parts=tuple(parts))
 
 
-def blanked(text: str, language: Language) -> str:
+def _blanked(text: str, language: Language) -> str:
     """Return `text` with each comment and string as a run of one character, on one line and at its own length."""
     token = re.compile(rf"(?P<comment>{language.comment})|{language.string}|(?P<joint>\\\n)")
     return token.sub(
@@ -168,6 +166,7 @@ def blanked(text: str, language: Language) -> str:
 
 
 def _second_names(code: str, start: int, end: int) -> set[str]:
+    """Return a definition's other names, as in `a = b = function` and `typedef struct tag {`."""
     names = set()
     while found := _SECOND_NAME.match(code, start, end):
         names.add(found[1] or found[2])
@@ -179,7 +178,7 @@ class _Finder:
     """A _Finder finds the definitions of one file."""
 
     def __init__(self, text: str, language: Language) -> None:
-        self._text, self._language, self._code = text, language, blanked(text, language)
+        self._text, self._language, self._code = text, language, _blanked(text, language)
         # The names and offsets of definitions too small to be Parts, and the second names of Parts.
         self.other_names: list[tuple[str, int]] = []
         loose = _LOOSE + _LABEL * language.has_labels
@@ -197,7 +196,7 @@ class _Finder:
             definition = self._definition(first, last, holder)
             if definition:
                 opening = self._with_comment(line if preamble is None else preamble, floor)
-                if last - first > 160 or has_body or opening < line or "\n" in self._text[first:last]:
+                if last - first > _SHORT_LINE or has_body or opening < line or "\n" in self._text[first:last]:
                     yield Part(definition.name, part_start(self._text, opening), last)
                 else:
                     self.other_names.append((definition.name, first))
@@ -229,9 +228,7 @@ class _Finder:
             is_declared = holder != "function" and bool(found["type"] or holder == "type")
             if is_declared or (found["next"] == "{" and (found["type"] or not self._is_c_body(holder))):
                 return _Definition(found["name"], "function")
-        if (found := _VALUE.pattern.match(code, start, header_end)) and (
-            holder != "function" or found["name"].isupper()
-        ):
+        if (found := _VALUE.match(code, start, header_end)) and (holder != "function" or found["name"].isupper()):
             return _Definition(found["name"], "value")
         return None
 
