@@ -2,7 +2,7 @@
 
 import re
 
-FONTS = {"plain": "Helvetica", "bold": "Helvetica-Bold", "code": "Courier"}
+FONTS = {"plain": "Helvetica", "bold": "Helvetica-Bold", "code": "Courier", "unicode": "ArialUnicodeMS"}
 IMAGE = "q 500 0 0 700 50 50 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80> EI Q\n"
 LOCK = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{'11' * 32}>/U<{'22' * 32}>>>/ID[<00><00>]"
 

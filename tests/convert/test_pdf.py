@@ -177,6 +177,8 @@ def test_an_exponent_does_not_become_a_digit():
         ("os.path.", "join", "code", "os.path.join"),
         ("/usr/lib/", "and", "plain", "/usr/lib/ and"),
         ("/usr/", "/etc", "code", "/usr/ /etc"),
+        ("https://example.com/", "about", "plain", "https://example.com/about"),
+        ("https://example.com/", "or", "plain", "https://example.com/ or"),
     ],
 )
 def test_a_line_break_does_not_change_a_name(end, start, font, whole):
@@ -190,6 +192,23 @@ def test_a_lone_monospaced_word_is_no_listing():
         ("paragraph", "TRUE"),
         ("code", "```\nmake all\n```"),
     ]
+
+
+def test_a_font_with_unicode_in_its_name_is_no_code_font():
+    assert pieces(pdf(lines(*LEFT, font="unicode"))) == [("paragraph", " ".join(LEFT))]
+
+
+def test_a_ticked_item_differs_from_an_unticked_one():
+    rows = [glyphs(*("✓□ YesNo".index(sign) for sign in row), y=y) for row, y in (("✓ Yes", 200), ("□ No", 212))]
+    assert texts(pdf(rows, glyph_set="✓□ YesNo")) == ["- ✓ Yes", "- □ No"]
+
+
+def test_a_note_and_a_title_lose_the_characters_that_a_reader_cannot_see():
+    unseen = "<feff{}>".format("Low\U000e0049\U000e0067".encode("utf-16-be").hex())
+    document = pdf(
+        [text("Tide:"), annotation(f"/Subtype/FreeText/Contents{unseen}", 72, 400, 80)], info=f"/Title{unseen}"
+    )
+    assert (texts(document), document.metadata.title) == (["Tide:", "Low"], "Low")
 
 
 def test_line_numbers_go():

@@ -3,10 +3,9 @@ import random
 import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tests.convert.pdf_builder import lines, rules, text
+from tests.convert.seeded import seeded
 from tests.convert.test_pdf import LEFT, RIGHT, link, pdf, texts
 
 XS = (72, 150, 400, 460)
@@ -171,6 +170,18 @@ def test_a_continued_table_keeps_a_column_that_is_empty_on_its_page():
     assert pdf(placed(COUNTS, (72, 150, 200)), placed(rest, (72, 150, 200))).markdown == written(COUNTS + rest)
 
 
+def test_a_continued_table_keeps_a_row_that_equals_its_first():
+    rest = [COUNTS[1], *((f"Boat {n}", "1", str(n * n)) for n in range(3))]
+    pages = (placed(rows, (72, 150, 200)) for rows in (COUNTS, COUNTS[:1] + rest))
+    assert pdf(*pages).markdown == written(COUNTS + rest)
+
+
+@pytest.mark.parametrize("header", [[("Year", "In", "Out", "Lost")], []], ids=["headed", "continued"])
+def test_a_column_of_years_is_not_taken_for_line_numbers(header):
+    rows = header + [(str(2000 + n), f"{n}.5", f"{7 * n}.0", f"{n * n}.1") for n in range(35)]
+    assert pdf(placed(rows, (72, 150, 200, 250), is_by_columns=True)).markdown == written(rows)
+
+
 def test_a_header_of_two_tiers_and_groups_of_rows_make_one_table():
     body = [(f"Boat {n}", str(n), str(n * n), str(7 * n), str(n + 40)) for n in range(60)]
     rows = [
@@ -225,15 +236,11 @@ def test_what_only_lines_up_is_no_table(page):
     assert "|" not in pdf(page).markdown
 
 
-@settings(max_examples=60)
-@given(
-    st.lists(st.tuples(*[st.integers(0, 3)] * 3), min_size=1, max_size=7),
-    st.sampled_from(["rows", "columns", "upwards", "shuffled"]),
-    st.booleans(),
-    st.booleans(),
-    st.sampled_from([0, 6]),
-)
-def test_no_word_is_lost_or_doubled(heights, order, is_ruled, is_centred, padding):
+@seeded(60)
+def test_no_word_is_lost_or_doubled(chance):
+    heights = [chance.choices(range(4), k=3) for _ in range(chance.randint(1, 7))]
+    order, padding = chance.choice(["rows", "columns", "upwards", "shuffled"]), chance.choice([0, 6])
+    is_ruled, is_centred = chance.choices([True, False], k=2)
     rows = [
         ["\n".join(f"w{y}{x}{n}" for n in range(count)) for x, count in enumerate(row)] for y, row in enumerate(heights)
     ]

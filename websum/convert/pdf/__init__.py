@@ -6,7 +6,3 @@ thins out running headers, and `paragraphs` orders and gathers the rest. `layout
 
 In this package a "figure" is a number and never a picture, and a "rule" is a drawn line.
 """
-
-from websum.convert.pdf.writing import pdf_document
-
-__all__ = ["pdf_document"]

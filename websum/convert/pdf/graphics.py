@@ -12,6 +12,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from websum.convert.pdf.layout import PROSE_EMS, Rectangle, TextLine, Word
+from websum.convert.writing import one_line
 
 _THICKEST_RULE = 3.5  # A rule is at most this many points thick.
 _MAX_STROKES = 20_000  # More is a map or a chart.
@@ -195,5 +196,4 @@ def _text(get: Any, *arguments: object) -> str:
     """Call one of PDFium's functions that write UTF-16 into a buffer."""
     buffer = ctypes.create_string_buffer(size := max(get(*arguments, None, 0), 2))
     get(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
-    text = buffer.raw.decode("utf-16-le", "replace")
-    return " ".join(re.sub(r"[\0-\x1f\x7f-\x9f]", " ", text).split())
+    return one_line(buffer.raw.decode("utf-16-le", "replace"))

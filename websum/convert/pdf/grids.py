@@ -25,7 +25,7 @@ from websum.convert.writing import MAX_REPEATED_LENGTH
 
 _SLACK = 3.0  # Rules this near each other are one, or meet.
 _MAX_RULES = 600  # More rules in one direction are a drawing.
-_MAX_CELLS = 20_000
+_MAX_CELLS = 20_000  # A grid with more cells is a drawing too.
 _MAX_LINES_IN_A_CELL = 30  # More is a frame around a page's text.
 _NOTES = re.compile(r"(?:notes?|sources?) ?:|.{200}", re.IGNORECASE)
 
@@ -163,13 +163,10 @@ def _without_captions(rows: list[TableRow]) -> list[TableRow]:
         texts = [text for text in row.texts if text]
         return len(texts) == 1 and bool(CAPTION.match(texts[0]) or _NOTES.match(texts[0]))
 
-    start, end = 0, len(rows)
-    while start < end and is_caption(rows[start]):
-        start += 1
-    while start < end and is_caption(rows[end - 1]):
-        end -= 1
-    used = sorted({at for row in rows[start:end] for at, cell in enumerate(row.cells) if cell})
-    return [TableRow([row.cells[at] for at in used], row.page) for row in rows[start:end]]
+    others = [at for at, row in enumerate(rows) if not is_caption(row)]
+    rows = rows[others[0] : others[-1] + 1] if others else []
+    used = sorted({at for row in rows for at, cell in enumerate(row.cells) if cell})
+    return [TableRow([row.cells[at] for at in used], row.page) for row in rows]
 
 
 def _is_only_a_header(table: Table, page: PdfPage) -> bool:

@@ -7,9 +7,12 @@ the type.
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from websum.convert.pdf.bidi import RIGHT_TO_LEFT, Glyph, as_read, is_mostly_right_to_left
 
@@ -21,8 +24,10 @@ LEADERS = re.compile(r"(?: ?[.·]){5,} ?")
 _SIZE = attrgetter("size")
 PROSE_EMS = 10  # A narrower stretch of text says nothing about columns.
 CELL_GAP = 0.95  # A gap of more ems parts two cells. Justified text rarely stretches a space so far.
+FIRST_CJK = "\u2e80"  # Chinese, Japanese and Korean begin here. Their type is all of fixed pitch, and wraps anywhere.
 
 Span = tuple[float, float]  # The left and right of a column.
+Item = TypeVar("Item")
 
 
 class Rectangle(NamedTuple):
@@ -39,6 +44,17 @@ class Seam(NamedTuple):
 
     offset: int  # The offset is within the word's text.
     left: float
+
+
+class TextStyle(NamedTuple):
+    """A TextStyle is how and where one of a PDF's text objects is drawn."""
+
+    turn: int  # Quarter turns anticlockwise, or -1 for a slant, as in a watermark.
+    baseline: float
+    size: float
+    bold: bool
+    monospaced: bool
+    invisible: bool
 
 
 class Word(NamedTuple):
@@ -74,14 +90,11 @@ class TextLine:
         self.monospaced = words[0].monospaced and all(word.monospaced for word in words)
         self.is_running = False  # The line is a running header or footer.
 
+    @cached_property
     def cells(self) -> list[list[Word]]:
         """Return its words, split wherever the gap is wider than any space."""
-        cells = [[self.words[0]]]
-        for word in self.words[1:]:
-            if word.left - cells[-1][-1].right > CELL_GAP * self.size:
-                cells.append([])
-            cells[-1].append(word)
-        return cells
+        widest_space = CELL_GAP * self.size
+        return split_between(self.words, lambda before, word: word.left - before.right > widest_space)
 
     def overlaps(self, other: TextLine) -> bool:
         """Return whether two lines share some of the page's width, at whatever height they stand."""
@@ -113,9 +126,7 @@ class Table(TextLine):
         self.baseline, self.bottom = min(line.baseline for line in lines), max(line.baseline for line in lines)
         columns = ([line for row in rows for line in row.cells[at]] for at in range(len(rows[0].cells)))
         self.spans = [(min(line.left for line in lines), max(line.right for line in lines)) for lines in columns]
-
-    def cells(self) -> list[list[Word]]:
-        return [[self.words[0]._replace(left=self.left, right=self.right)]]
+        self.cells = [[self.words[0]._replace(left=self.left, right=self.right)]]
 
 
 class Bookmark(NamedTuple):
@@ -153,6 +164,21 @@ class Paragraph:
         return " ".join(line.text for line in self.lines)
 
 
+def split_between(items: Sequence[Item], are_apart: Callable[[Item, Item], object]) -> list[list[Item]]:
+    """Split a sequence between each two neighbours that `are_apart`."""
+    groups = [[items[0]]] if items else []
+    for before, item in pairwise(items):
+        if are_apart(before, item):
+            groups.append([])
+        groups[-1].append(item)
+    return groups
+
+
+def columns_met(columns: Iterable[Span], left: float, right: float) -> list[int]:
+    """Return the indexes of the columns that a stretch from `left` to `right` lies over."""
+    return [at for at, (start, end) in enumerate(columns) if left < end and start < right]
+
+
 def by_baseline(words: list[Word], page: int) -> list[TextLine]:
     """Gather words into lines from the top down, in whatever order they were drawn."""
     rows: list[list[Word]] = []
@@ -163,9 +189,9 @@ def by_baseline(words: list[Word], page: int) -> list[TextLine]:
     return [TextLine(sorted(row, key=lambda word: word.left), page) for row in rows]
 
 
-def merged_spans(spans: list[tuple[float, float]], slack: float) -> list[tuple[float, float]]:
+def merged_spans(spans: list[Span], slack: float) -> list[Span]:
     """Merge the spans that overlap, or that lie within `slack` of each other."""
-    merged: list[tuple[float, float]] = []
+    merged: list[Span] = []
     for left, right in sorted(spans):
         if merged and left <= merged[-1][1] + slack:
             merged[-1] = (merged[-1][0], max(merged[-1][1], right))
@@ -175,6 +201,7 @@ def merged_spans(spans: list[tuple[float, float]], slack: float) -> list[tuple[f
 
 
 def _text_as_read(words: list[Word]) -> str:
+    """Return the text of a line that is mirrored or has right-to-left words, in the order of reading."""
     is_mirrored = words[0].is_mirrored
     # What was typed is in order already. Undoing the reordering twice leaves it so.
     texts = [as_read(word.text, False) if word.is_typed else word.text for word in words]

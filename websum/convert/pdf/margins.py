@@ -11,13 +11,16 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from websum.convert.pdf.layout import PdfPage, Table, TextLine, Word
+from websum.convert.pdf.layout import PdfPage, Table, TextLine, Word, merged_spans
+from websum.convert.pdf.rows import MAX_CELL_WORDS, MAX_ROW_GAP
+from websum.convert.writing import roman
 
 _EDGE = 0.17  # A margin takes at most this share of the page's height. LaTeX's page numbers stand that far in.
 _MAX_ROWS = 3  # A header or a footer has at most this many rows.
 _MAX_OFFSET = 100  # A number that is further than this from its page's must stand alone to be a page number.
-_MIN_LINE_NUMBERS = 8
-_NUMERAL = r"(?P<number>\d{1,4}|(?=[ivx])x{0,3}(?:ix|iv|v?i{0,3}))"
+_MIN_LINE_NUMBERS = 8  # Fewer numbers that count up are no line numbers.
+_ROMAN_PAGES = {roman(number): number for number in range(1, 40)}
+_NUMERAL = rf"(?P<number>\d{{1,4}}|(?a:{'|'.join(_ROMAN_PAGES)}))"
 _PAGE_NUMBER = re.compile(
     rf"[-–—|·•\[( ]*(?P<label>(?:page|pg\.|p\.|seite|p[aá]gina|strona|sida|стр\.|第) ?)?(?:(?-i:[A-Z])-)?{_NUMERAL}"
     r"(?P<total> ?(?:/|of|von|de|sur|di|van) ?\d{1,4})?[-–—|·•\]) 页]*",
@@ -26,7 +29,6 @@ _PAGE_NUMBER = re.compile(
 _MAX_PAGE_NUMBER_WORDS = 5  # "| Page 3 of 12" has this many.
 _SEPARATORS = tuple("|·•–—")
 _LABEL_OF_A_VALUE = re.compile(r"(?:[:#]|\b(?:no|nr|number|code|id|total)\.?)$", re.IGNORECASE)
-_ROMAN = {"i": 1, "v": 5, "x": 10}
 
 
 class _Number(NamedTuple):
@@ -82,7 +84,7 @@ def _page_numbers(edges: list[TextLine], pages: list[PdfPage], body_size: float)
 def _numbers_in(line: TextLine, page: PdfPage) -> Iterator[_Number]:
     """Yield the figures that fill a line, or stand apart at one end of it. The 1001 of "Invoice 1001" does not."""
     words, count = line.words, len(line.words)
-    starts = {cell[0] for cell in line.cells()}
+    starts = {cell[0] for cell in line.cells}
     sizes = range(1, min(count, _MAX_PAGE_NUMBER_WORDS) + 1)
     for start, end in dict.fromkeys(span for size in sizes for span in ((0, size), (count - size, count))):
         text = " ".join(word.text for word in words[start:end])
@@ -94,18 +96,11 @@ def _numbers_in(line: TextLine, page: PdfPage) -> Iterator[_Number]:
             continue
         above = (other for other in page.lines if 0.5 < (line.baseline - other.baseline) / other.size < 1.7)
         is_under_text = any(other.overlaps(line) for other in above)
-        offset = _value(found["number"]) - line.page
+        offset = (_ROMAN_PAGES.get(found["number"].lower()) or int(found["number"])) - line.page
         if is_labelled or not (is_under_text and abs(offset) > _MAX_OFFSET):
             is_alone = end - start == count and not is_under_text
             may_be_a_value = not is_labelled and start > 0 and bool(_LABEL_OF_A_VALUE.search(words[start - 1].text))
             yield _Number(line, words[start:end], offset, is_labelled, is_alone, may_be_a_value)
-
-
-def _value(numeral: str) -> int:
-    if numeral.isdecimal():
-        return int(numeral)
-    worths = [_ROMAN.get(letter, 1) for letter in numeral.lower()]
-    return sum(-worth if worth < later else worth for worth, later in zip(worths, [*worths[1:], 0], strict=True))
 
 
 def _repeats(lines: list[TextLine], page_count: int) -> Iterator[TextLine]:
@@ -184,18 +179,25 @@ def remove_line_numbers(page: PdfPage) -> None:
         if word.text.isdecimal() and len(word.text) < 6
         if len(line.words) == 1 or word.size < 0.9 * max(other.size for other in line.words)
     ]
-    columns: list[dict[int, Word]] = []
-    reached = float("-inf")
-    for word in sorted(candidates, key=lambda word: word.left):
-        if word.left > reached:
-            columns.append({})
-        columns[-1][int(word.text)], reached = word, max(reached, word.right)
-    for column in columns:
+    for left, right in merged_spans([(word.left, word.right) for word in candidates], 0):
+        column = {int(word.text): word for word in candidates if left <= word.left <= right}
         if sum(number + 1 in column for number in column) < max(_MIN_LINE_NUMBERS, 0.8 * len(column)):
             continue
-        numbers = set(column.values())
+        if _is_table_column(numbers := set(column.values()), page):
+            continue
         rest = {line: words for line in page.lines if (words := [word for word in line.words if word not in numbers])}
         x = min(word.right for word in numbers)
         to_the_left = [word.left < x for words in rest.values() for word in words]
         if rest and not 0.01 < sum(to_the_left) / len(to_the_left) < 0.99:  # Outside the text, on either side.
             page.lines = [line if words == line.words else TextLine(words, page.number) for line, words in rest.items()]
+
+
+def _is_table_column(numbers: set[Word], page: PdfPage) -> bool:
+    """Return whether numbers in ordinary type have a heading, or stand beside other cells, as years or ranks do."""
+    top = min(numbers, key=lambda word: word.baseline)
+    heights = {round(word.baseline) for word in numbers}
+    beside = [line for line in page.lines if round(line.baseline) in heights and numbers.isdisjoint(line.words)]
+    above = (line for line in page.lines if 0 < top.baseline - line.baseline < MAX_ROW_GAP * top.size)
+    is_headed = any(line.left < top.right and top.left < line.right for line in above)
+    cells = sum(len(line.words) <= MAX_CELL_WORDS and not line.monospaced for line in beside)
+    return any(top.size >= 0.9 * line.size for line in beside) and (is_headed or 2 * cells > len(beside))

@@ -7,10 +7,21 @@ Here the rows of figures fix the columns. The table then grows up and down from 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from websum.convert.pdf.layout import CAPTION, PdfPage, Rectangle, Span, Table, TableRow, TextLine, Word, by_baseline
+from websum.convert.pdf.layout import (
+    CAPTION,
+    PdfPage,
+    Rectangle,
+    Span,
+    Table,
+    TableRow,
+    TextLine,
+    Word,
+    by_baseline,
+    columns_met,
+    split_between,
+)
 from websum.convert.pdf.rows import MAX_ROW_GAP, SAME_LINE, TIGHT_GAP, is_value, segments, split_rows, tidied_columns
 
 _MAX_LABEL_LINES = 3  # At most this many lines without figures stand between two rows.
@@ -84,7 +95,7 @@ class _TableColumns:
             gap = (below.baseline - level.baseline) / self.em
             if gap > (_MAX_HEADER_GAP if header_lines else MAX_ROW_GAP) or self._is_outside(level):
                 break
-            is_single = len(list(self._parts(level))) == 1
+            is_single = len(self._parts(level)) == 1
             if header_lines:
                 is_ruled_off = self._is_ruled(level.baseline, below.baseline)
                 is_under_a_rule = self._is_ruled(level.baseline - 2.5 * self.em, level.baseline)
@@ -152,7 +163,7 @@ class _TableColumns:
         ruled = [at for at in range(1, len(levels)) if self._is_ruled(levels[at - 1].baseline, levels[at].baseline)]
         if ruled[:1] == [count + 1] and count + 2 not in ruled and count + 3 < len(levels):
             return count + 1  # The headings are figures themselves, and a rule sets them off.
-        while count > 1 and count not in ruled and len(list(self._parts(levels[count - 1]))) == 1:
+        while count > 1 and count not in ruled and len(self._parts(levels[count - 1])) == 1:
             if not (self._is_label(levels[count - 1]) or any(at < count for at in ruled)):
                 break
             count -= 1  # This is the label of the first group of rows.
@@ -177,16 +188,15 @@ class _TableColumns:
                 cell.append(piece)
         return rows
 
-    def _parts(self, level: _Level) -> Iterator[TextLine]:
-        """Yield a header's segments, parted again at the narrower gaps that headings in other columns leave."""
-        for segment in level.segments:
-            start = 0
-            for at, (before, word) in enumerate(pairwise(segment.words), 1):
-                is_wide = word.left - before.right > TIGHT_GAP * self.em and not word.monospaced
-                if is_wide and self._nearest(before) != self._nearest(word):
-                    yield TextLine(segment.words[start:at], segment.page)
-                    start = at
-            yield TextLine(segment.words[start:], segment.page)
+    def _parts(self, level: _Level) -> list[TextLine]:
+        """Return a header's segments, parted again at the narrower gaps that headings in other columns leave."""
+
+        def are_apart(before: Word, word: Word) -> bool:
+            is_wide = word.left - before.right > TIGHT_GAP * self.em and not word.monospaced
+            return is_wide and self._nearest(before) != self._nearest(word)
+
+        groups = (words for segment in level.segments for words in split_between(segment.words, are_apart))
+        return [TextLine(words, level.line.page) for words in groups]
 
     def _goes_on(self, cell: list[TextLine], reach: Reach, piece: TextLine, pieces: list[TextLine]) -> bool:
         """Return whether `piece` is the next line of the heading above it: alone under it, with no rule between."""
@@ -242,7 +252,7 @@ class _TableColumns:
         return [TextLine(list(words), segment.page) for _, words in groupby(segment.words, self._nearest)]
 
     def _covered(self, text: TextLine) -> list[int]:
-        return [at for at, (left, right) in enumerate(self.columns) if text.left < right and left < text.right]
+        return columns_met(self.columns, text.left, text.right)
 
     def _home(self, text: TextLine) -> Reach:
         """Return the columns that a text lies over, or the nearest if it lies in a gap."""
@@ -292,7 +302,7 @@ def _find_columns(rows: list[list[TextLine]]) -> list[Span]:
     """Find the columns of some rows of segments. The fullest rows decide, and text across a gap does not close it."""
     columns: list[Span] = []
     for segment in (segment for row in sorted(rows, key=len, reverse=True) for segment in row):
-        met = [at for at, (left, right) in enumerate(columns) if segment.left < right and left < segment.right]
+        met = columns_met(columns, segment.left, segment.right)
         if not met:
             columns.append((segment.left, segment.right))
         elif len(met) == 1:

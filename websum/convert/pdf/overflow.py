@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from websum.convert.pdf.layout import CELL_GAP, Word
+from websum.convert.pdf.layout import CELL_GAP, Word, split_between
 
 OVERLAP = 0.1  # Words that share more ems of a line were not set as one text.
 
@@ -23,7 +23,7 @@ def without_overflow(words: list[Word]) -> list[Word]:
     """Return a page's words in the same order, with each run narrowed that reaches the cell on its right."""
     if not words or words[0].glyphs:  # Right-to-left text is not yet in the order in which it stands.
         return words
-    runs = _runs(words)
+    runs = split_between(words, _ends_a_run)
     neighbours = list(_side_by_side(runs))
     rows = Counter((run[0].left, after[0].left) for run, after in neighbours if _gap(run[-1], after[0]) >= CELL_GAP)
     next_columns: dict[float, set[float]] = defaultdict(set)  # The key is the left edge of a column.
@@ -44,13 +44,8 @@ def _gap(before: Word, word: Word) -> float:
     return (word.left - before.right) / word.size
 
 
-def _runs(words: list[Word]) -> list[Run]:
-    ends = [
-        at
-        for at, (before, word) in enumerate(pairwise(words), 1)
-        if before.baseline != word.baseline or not -OVERLAP < _gap(before, word) < CELL_GAP
-    ]
-    return [words[start:end] for start, end in pairwise([0, *ends, len(words)])]
+def _ends_a_run(before: Word, word: Word) -> bool:
+    return before.baseline != word.baseline or not -OVERLAP < _gap(before, word) < CELL_GAP
 
 
 def _side_by_side(runs: list[Run]) -> Iterator[tuple[Run, Run]]:

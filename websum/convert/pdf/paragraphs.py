@@ -11,6 +11,7 @@ from typing import NamedTuple
 from websum.convert.pdf.layout import (
     BULLET,
     CAPTION,
+    FIRST_CJK,
     FOOTNOTE,
     LEADERS,
     NUMBERED,
@@ -20,6 +21,7 @@ from websum.convert.pdf.layout import (
     PdfPage,
     Table,
     TextLine,
+    split_between,
 )
 from websum.convert.pdf.tables import join_if_continued
 
@@ -36,7 +38,7 @@ _SECTION_NUMBER = re.compile(
 _NOT_A_HEADING = re.compile(
     r"(?:\. ?){5}|[,;，]$|[=@]|^(?:fig(?:ure|\.)|table|listing|arXiv:) ?[\dIVX]+\b", re.IGNORECASE
 )
-_MAX_HEADING_CHARACTERS = 200
+_MAX_HEADING_CHARACTERS = 200  # A paragraph with more characters, or more lines than the next, is no heading.
 _MAX_HEADING_LINES = 3
 _NOT_IN_OUTLINE = 99  # A heading that the outline lacks ranks below those of its size that the outline has.
 
@@ -63,7 +65,7 @@ def _by_columns(lines: list[TextLine]) -> list[TextLine]:
         (cell[0].left, cell[-1].right, line.baseline, cell[0].text)
         for line in lines
         if not (line.monospaced or isinstance(line, Table))
-        for cell in line.cells()
+        for cell in line.cells
         if cell[-1].right - cell[0].left > PROSE_EMS * line.size
     ]
     gutters = _gutters([(left, right) for left, right, _, _ in prose])
@@ -112,24 +114,16 @@ def _crosses(gutters: list[float], left: float, right: float) -> bool:
 
 
 def _split_at(gutters: list[float], line: TextLine) -> list[TextLine]:
-    cells = line.cells()
-    if isinstance(line, Table) or any(_crosses(gutters, cell[0].left, cell[-1].right) for cell in cells):
+    """Split a line into its part in each column, unless its text runs across a gutter."""
+    if isinstance(line, Table) or any(_crosses(gutters, cell[0].left, cell[-1].right) for cell in line.cells):
         return [line]
-    columns = defaultdict(list)
-    for word in line.words:
-        columns[bisect_left(gutters, word.left)].append(word)
-    return [TextLine(words, line.page) for words in columns.values()]
+    columns = groupby(line.words, lambda word: bisect_left(gutters, word.left))
+    return [TextLine(list(words), line.page) for _, words in columns]
 
 
 def _top_down(lines: list[TextLine]) -> list[TextLine]:
     """Move what was drawn late before whatever stands under it. Browsers draw positioned boxes last."""
-    runs: list[list[TextLine]] = []
-    for line in lines:
-        before = runs[-1][-1] if runs else None
-        if before and -line.size < line.baseline - before.baseline < 1.7 * line.size and line.overlaps(before):
-            runs[-1].append(line)
-        else:
-            runs.append([line])
+    runs = split_between(lines, lambda before, line: not _is_just_below(before, line))
     if len(runs) > _MAX_STACKS:
         return lines
     ordered: list[_Stack] = []
@@ -140,7 +134,12 @@ def _top_down(lines: list[TextLine]) -> list[TextLine]:
     return [line for stack in ordered for line in stack.lines]
 
 
+def _is_just_below(before: TextLine, line: TextLine) -> bool:
+    return -line.size < line.baseline - before.baseline < 1.7 * line.size and line.overlaps(before)
+
+
 def _is_above(stack: _Stack, other: _Stack) -> bool:
+    """Return whether a stack ends above another, and the two share most of the narrower one's width."""
     shared = min(stack.right, other.right) - max(stack.left, other.left)
     narrower = min(stack.right - stack.left, other.right - other.left)
     return shared > 0.5 * narrower and stack.lines[-1].baseline < other.lines[0].baseline - other.lines[0].size
@@ -250,7 +249,7 @@ def _was_wrapped(lines: list[TextLine], index: int) -> bool:
     before, word = lines[index - 1], lines[index].words[0]
     near = lines[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS]
     margin = max(line.right for line in near if line is before or (line.overlaps(before) and not line.monospaced))
-    needed = word.right - word.left if word.text[0] < "\u2e80" else 2 * word.size  # CJK text wraps anywhere.
+    needed = word.right - word.left if word.text[0] < FIRST_CJK else 2 * word.size
     if before.text.endswith("-") and before.text[-2:-1].isalpha():
         return True
     if abs(before.right - lines[index].right) < 0.5 and before.right - before.left > 15 * before.size:
@@ -327,13 +326,13 @@ def _names(paragraph: Paragraph) -> tuple[str, ...]:
         return (_letters(first.text),) if len(paragraph.text.split()) == 1 and "=" not in first.text else ()
     name = list(takewhile(lambda word: word.monospaced, first.words))
     if not name or (len(name) < len(first.words) and first.words[len(name)].text[0].islower()):
-        name = first.cells()[0]
+        name = first.cells[0]
     return _letters(paragraph.text), _letters(" ".join(word.text for word in name))
 
 
 def _prominence(paragraph: Paragraph) -> tuple[bool, int, bool, bool]:
     first = paragraph.lines[0]
-    return paragraph.kind != "code", round(first.size), first.bold, len(first.cells()) > 1
+    return paragraph.kind != "code", round(first.size), first.bold, len(first.cells) > 1
 
 
 def _is_heading(paragraph: Paragraph, body_size: float) -> bool:
@@ -344,11 +343,11 @@ def _is_heading(paragraph: Paragraph, body_size: float) -> bool:
     if size >= 1.15 * body_size:
         return True
     is_numbered = bool(_SECTION_NUMBER.match(text))
-    is_contents_entry = text[-1].isdigit() and len(paragraph.lines[-1].cells()[-1]) == 1 < len(text.split())
+    is_contents_entry = text[-1].isdigit() and len(paragraph.lines[-1].cells[-1]) == 1 < len(text.split())
     if size < 0.85 * body_size or text.endswith((".", ":", "。")) or text[0].islower() or is_contents_entry:
         return False
     if all(line.bold for line in paragraph.lines):
-        return is_numbered or (len(paragraph.lines) == len(paragraph.lines[0].cells()) == 1 and len(text) < 80)
+        return is_numbered or (len(paragraph.lines) == len(paragraph.lines[0].cells) == 1 and len(text) < 80)
     return is_numbered and text.isupper() and len(_letters(text)) > 4
 
 

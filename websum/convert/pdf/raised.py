@@ -8,10 +8,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from typing import Protocol
 
 from websum.convert.pdf.bidi import RIGHT_TO_LEFT
-from websum.convert.pdf.layout import Word
+from websum.convert.pdf.layout import TextStyle, Word
 
 # These three are in ems of the text beside which a word is raised or lowered.
 _MIN_RISE = 0.18
@@ -24,16 +23,7 @@ _PLAIN_EXPONENT = re.compile(r"[-−+]?\w+|\([^()]*\)|\[[^\[\]]*\]")
 _ENDS_LIKE_PROSE = re.compile(r"(?:[^\W\d_]{3}\)?|[.,;:!?”’\"])$")
 
 
-class _Type(Protocol):
-    """A _Type is a word, or the style of a text object."""
-
-    @property
-    def baseline(self) -> float: ...
-    @property
-    def size(self) -> float: ...
-
-
-def shift(word: _Type, beside: _Type) -> int:
+def shift(word: Word | TextStyle, beside: Word | TextStyle) -> int:
     """Return 1 if `word` is raised beside another word, -1 if it is lowered, and otherwise 0."""
     rise = (beside.baseline - word.baseline) / beside.size
     if word.size > _MAX_SIZE * beside.size:

@@ -12,18 +12,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import islice, pairwise
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from websum.convert.pdf.bidi import RIGHT_TO_LEFT, Glyph, is_mostly_right_to_left, words_as_seen
 from websum.convert.pdf.graphics import add_entry, read_annotations, read_drawings, with_links
-from websum.convert.pdf.layout import Bookmark, PdfPage, Rectangle, Seam, TextLine, Word
+from websum.convert.pdf.layout import FIRST_CJK, Bookmark, PdfPage, Rectangle, Seam, TextLine, TextStyle, Word
 from websum.convert.pdf.overflow import OVERLAP, without_overflow
 from websum.convert.pdf.raised import shift, with_raised_text
 from websum.convert.refusals import damaged, locked
-from websum.convert.writing import visible
+from websum.convert.writing import MONOSPACED_FONT, one_line, real_title, visible
 from websum.core.document import Metadata
 from websum.core.errors import ConversionError
 from websum.text.dates import iso_date
@@ -31,6 +31,8 @@ from websum.text.dates import iso_date
 MAX_PAGES = 5000
 
 _PDFIUM = threading.Lock()  # PDFium is not thread-safe, even across documents.
+_FEW_WORDS = 50  # A page with a picture and fewer words than this is mainly its picture.
+_SCAN_SHARE = 0.6  # A scan covers more than this share of its page.
 _MAX_STAMP_CHARACTERS = 250  # A scan with more text than this over it has been read by someone.
 _MAX_STAMP_SIZE = 14  # Larger type over a picture is a title.
 _MARGIN = 0.1  # Stamps also stand in this share of a page's height, at its top and its bottom.
@@ -38,9 +40,8 @@ _MARGIN = 0.1  # Stamps also stand in this share of a page's height, at its top 
 # PDFium writes U+FFFE or U+0002 for a hyphen that ends a line, and no line break after it.
 _WORD = re.compile(r"[^\s\ufffe\x02]+[\ufffe\x02]?")
 _BOLD = re.compile(
-    r"bold|black|heavy|demi|-medi|cm(?:ss)?bx|cmb10|sf[bs]x|(?:Libertine|Biolinum)[TO][BZ]", re.IGNORECASE
+    r"bold|black|heavy|(?<!aca)demi|-medi|cm(?:ss)?bx|cmb10|sf[bs]x|(?:Libertine|Biolinum)[TO][BZ]", re.IGNORECASE
 )
-_MONOSPACED = re.compile(r"mono(?!type)|courier|consol|menlo|typewriter|nimbusmon|(?:cm|sf|x)\w?tt|code", re.IGNORECASE)
 _FIXED_PITCH = 1  # A font descriptor flag.
 _REPLACEMENTS = (
     dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), 0x200B, 0xFEFF], "")
@@ -55,6 +56,7 @@ _ACCENT_REACH = 150  # PDFium may put a capital's accent at the end of its line,
 _MAX_ACCENTS = 1000  # No more of a page's accents are moved.
 _GONE = "\u200b"  # This holds the place of a character that was removed, since positions are asked for by index.
 _SMALLEST_READABLE = 1.5  # Type of fewer points cannot be read.
+_FIRST_HEBREW = "\u0590"  # In the scripts before this one, each letter is drawn to the right of the last.
 _MAX_KERNING = 0.2  # Letters such as "To" may overlap by this many ems, which figures never do.
 _MAX_WORD_LENGTH = 200  # No more of a word's characters are looked at one by one.
 
@@ -99,12 +101,12 @@ def _read_page(document: Any, index: int) -> PdfPage:
     (rules, pictures), (links, entries) = read_drawings(page), read_annotations(document, page)
     page.close()
     shown, hidden = (sum(map(len, words.values())) for words in (seen, invisible))
-    has_image = bool(pictures) and (shown < 50 or hidden > shown)
+    has_image = bool(pictures) and (shown < _FEW_WORDS or hidden > shown)
     # Invisible text is dropped, as in HTML, unless it is the recognised text that lies over a scan.
     is_recognised = has_image and hidden > shown
     by_turn = invisible if is_recognised else seen
     if len(by_turn) > 1:
-        by_turn.pop(-1, None)
+        by_turn.pop(-1, None)  # Slanted text among other text is a watermark.
     turn, *other_turns = sorted(by_turn, key=lambda turn: -len(by_turn[turn])) or [0]
     words = by_turn[turn]
     is_mirrored = bool(words and words[0].glyphs) and is_mostly_right_to_left("".join(word.text for word in words), 2)
@@ -116,7 +118,7 @@ def _read_page(document: Any, index: int) -> PdfPage:
         add_entry(lines, _upright(place, box, turn, is_mirrored), text, index + 1, is_mirrored)
     height = box.right - box.left if turn in (1, 3) else box.high - box.low
     sideways = [line for other in other_turns for line in _lines(by_turn[other], index + 1, False)]
-    is_scan = not is_recognised and _area(*pictures) > 0.6 * _area(box) and _is_stamp(lines, height)
+    is_scan = not is_recognised and _area(*pictures) > _SCAN_SHARE * _area(box) and _is_stamp(lines, height)
     rules = [_upright(rule, box, turn, is_mirrored) for rule in rules]
     return PdfPage(index + 1, height, lines, sideways, has_image, is_scan, rules)
 
@@ -219,23 +221,11 @@ def _add_bookmarks(document: Any, pages: list[PdfPage]) -> None:
 
 def _metadata(document: Any) -> Metadata:
     def value(key: str) -> str:
-        try:
-            return " ".join(document.get_metadata_value(key).split())
-        except UnicodeError:
-            return ""
+        with suppress(UnicodeError):
+            return one_line(document.get_metadata_value(key))
+        return ""
 
-    return Metadata(value("Title"), value("Author"), iso_date(value("CreationDate").removeprefix("D:")[:8]))
-
-
-class _Style(NamedTuple):
-    """A _Style is how and where one text object is drawn."""
-
-    turn: int  # Quarter turns anticlockwise, or -1 for a slant, as in a watermark.
-    baseline: float
-    size: float
-    bold: bool
-    monospaced: bool
-    invisible: bool
+    return Metadata(real_title(value("Title")), value("Author"), iso_date(value("CreationDate").removeprefix("D:")[:8]))
 
 
 class _WordReader:
@@ -247,7 +237,7 @@ class _WordReader:
         text = text_page.get_text_range() if count > 0 else ""
         if len(text) != count:  # Positions are asked for by index, so the two must agree.
             text = "".join(chr(min(raw.FPDFText_GetUnicode(self._handle, at), 0x10FFFF)) for at in range(count))
-        self._styles: dict[bytes, _Style] = {}
+        self._styles: dict[bytes, TextStyle] = {}
         self._fonts: dict[bytes, tuple[bool, bool]] = {}
         self._text = self._with_accents_on_letters(text) if _ACCENT.search(text) else text
 
@@ -272,26 +262,24 @@ class _WordReader:
             raw.FPDFText_GetLooseCharBox(handle, end - 1, last)
             if first.right < page.left or first.left > page.right or first.top < page.low or first.bottom > page.high:
                 continue
-            is_alphabetic = word.isascii() or max(word) < "\u2e80"  # CJK type is all of fixed pitch.
+            is_alphabetic = word.isascii() or max(word) < FIRST_CJK
             is_doubled = word[: len(word) // 2] * 2 == word
             may_be_two_words = (is_pieced or is_doubled) and is_alphabetic and not style.turn
             if may_be_two_words and not (has_right_to_left and RIGHT_TO_LEFT.search(word)):
                 is_uneven = abs(first.bottom - last.bottom) > 0.1 * style.size
-                may_jump = (is_uneven or is_doubled) and max(word) < "\u0590"
+                may_jump = (is_uneven or is_doubled) and max(word) < _FIRST_HEBREW
                 cut = self._first_jump(start, end, style.size) if may_jump else 0
                 if cut := cut or self._first_break(start, end, is_plain=word.isalpha() and not is_uneven):
                     pending += self._with_styles((_WORD.match(text, start, cut), _WORD.match(text, cut, end)))
                     continue
-            if style.turn in (1, 3):
-                low, high = min(first.bottom, last.bottom), max(first.top, last.top)
-            else:
-                low, high = min(first.left, last.left), max(first.right, last.right)
             size = style.size
             if size < _SMALLEST_READABLE:  # Bitmap fonts state no useful size, so the glyphs tell.
                 if max(first.top - first.bottom, first.right - first.left) < _SMALLEST_READABLE:
                     continue
                 size = 10.0
-            left, right = (-high, -low) if style.turn in (2, 3) else (low, high)
+            left, right = min(first.left, last.left), max(first.right, last.right)
+            if style.turn > 0:
+                left, *_, right = sorted(self._extent(start, style.turn) + self._extent(end - 1, style.turn))
             monospaced = style.monospaced and is_alphabetic
             places = range(start, end) if has_right_to_left else ()
             glyphs = tuple(Glyph(_cleaned(text[at]), *self._extent(at, style.turn)) for at in places) if places else ()
@@ -302,7 +290,7 @@ class _WordReader:
             )
         return seen, invisible
 
-    def _with_styles(self, words: Iterable[re.Match[str] | None]) -> list[tuple[re.Match[str], _Style | None]]:
+    def _with_styles(self, words: Iterable[re.Match[str] | None]) -> list[tuple[re.Match[str], TextStyle | None]]:
         """Pair each word with the style of its first character. The last word comes first, as on a stack."""
         return [(word, self._style(word.start())) for word in words if word][::-1]
 
@@ -375,7 +363,7 @@ class _WordReader:
                 break
         return "".join(characters)
 
-    def _lies_at(self, index: int, x: float, accent: _Style | None) -> bool:
+    def _lies_at(self, index: int, x: float, accent: TextStyle | None) -> bool:
         """Return whether a character takes up the place `x`, on the line of an accent."""
         (left, right), style = self._extent(index), self._style(index)
         is_level = style and accent and abs(style.baseline - accent.baseline) < 0.6 * style.size
@@ -397,7 +385,7 @@ class _WordReader:
         low, high = (box.bottom, box.top) if turn in (1, 3) else (box.left, box.right)
         return (-high, -low) if turn in (2, 3) else (low, high)
 
-    def _style(self, index: int) -> _Style | None:
+    def _style(self, index: int) -> TextStyle | None:
         """Return the style of a character, which is that of the text object that draws it."""
         if not (drawn := raw.FPDFText_GetTextObject(self._handle, index)):
             return None
@@ -411,7 +399,7 @@ class _WordReader:
         scale = abs(matrix.a * matrix.d - matrix.b * matrix.c) / (math.hypot(matrix.a, matrix.b) or 1)
         size = round(abs(raw.FPDFText_GetFontSize(self._handle, index)) * scale, 1)
         invisible = raw.FPDFTextObj_GetTextRenderMode(drawn) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
-        style = self._styles[address] = _Style(turn, baseline, size, *self._font(drawn), invisible)
+        style = self._styles[address] = TextStyle(turn, baseline, size, *self._font(drawn), invisible)
         return style
 
     def _font(self, drawn: Any) -> tuple[bool, bool]:
@@ -421,7 +409,8 @@ class _WordReader:
             buffer = ctypes.create_string_buffer(256)
             raw.FPDFFont_GetBaseFontName(font, buffer, len(buffer))
             name, flags = buffer.value.decode("latin-1").rpartition("+")[2], max(raw.FPDFFont_GetFlags(font), 0)
-            self._fonts[address] = bool(_BOLD.search(name)), bool(_MONOSPACED.search(name) or flags & _FIXED_PITCH)
+            is_monospaced = MONOSPACED_FONT.search(name) or flags & _FIXED_PITCH
+            self._fonts[address] = bool(_BOLD.search(name)), bool(is_monospaced)
         return self._fonts[address]
 
 

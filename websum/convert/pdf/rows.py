@@ -10,6 +10,7 @@ from websum.convert.pdf.layout import CELL_GAP, Rectangle, Table, TableRow, Text
 FIGURE = re.compile(r"[^\w]*\d[\d\W]*\w{0,3}\W*|0x[\da-f]+", re.IGNORECASE)
 SAME_LINE = 0.8  # Baselines that are fewer ems apart belong to one row.
 MAX_ROW_GAP = 3.2  # The baselines of two rows of one table are at most this many ems apart.
+MAX_CELL_WORDS = 4  # Longer lines that stand side by side may be columns of prose.
 TIGHT_GAP = 0.55  # A gap of this many ems is wider than a space, and parts the cells of a tightly set table.
 
 _NO_FIGURE = re.compile(r"[-–—−†‡*#.…:]{1,3}|n[./]?a\.?|\([A-Z]{1,2}\)", re.IGNORECASE)  # It holds a figure's place.
@@ -17,7 +18,7 @@ _CURRENCY_SIGNS = frozenset("$€£¥")
 _FIGURE_GAP = 0.4  # Two figures that are more ems apart are two values.
 _WIDEST_LEADING = 1.6  # The baselines of one cell are at most this many ems apart.
 _MAX_HEADER_ROWS = 4
-_MIN_AXIS_MARKS = 4
+_MIN_AXIS_MARKS = 4  # Fewer figures in equal steps are no axis of a chart.
 
 
 def is_value(text: str) -> bool:

@@ -20,13 +20,17 @@ from websum.convert.pdf.layout import (
     TextLine,
     Word,
     by_baseline,
+    columns_met,
     merged_spans,
+    split_between,
 )
 from websum.convert.pdf.numeric_tables import is_row_of_figures, whole_table
 from websum.convert.pdf.rows import (
     FIGURE,
+    MAX_CELL_WORDS,
     MAX_ROW_GAP,
     SAME_LINE,
+    header_length,
     is_chart,
     is_value,
     segments,
@@ -37,7 +41,6 @@ from websum.convert.pdf.rows import (
 
 _MARKER = re.compile(rf"{BULLET.pattern}|{NUMBERED.pattern}|[A-Z\d]{{1,2}}(?:\.\d{{1,2}})+\.? ")
 _EQUATION_NUMBER = re.compile(r"\([A-Z\d]{1,2}(?:\.\d+)?[a-z]?\)")
-_MAX_CELL_WORDS = 4  # Longer lines that stand side by side may be columns of prose.
 _INDEX_ENTRY = re.compile(r"[^\W\d].*, \d+$")
 _MAX_PASSES = 8  # A page is searched for tables at most this many times.
 _TYPED_RULE = re.compile(r"[-=_ ]{20,}")
@@ -81,7 +84,7 @@ def _as_table_row(line: TextLine, is_typewritten: bool) -> TextLine:
         if text.strip(".·")
     ]
     ends_in_figures = len(words) > 2 and all(is_value(word.text) and word.text[-1] != "," for word in words[-2:])
-    is_row = ends_in_figures and len((row := TextLine(words, line.page)).cells()) > 1 and is_row_of_figures(row)
+    is_row = ends_in_figures and len((row := TextLine(words, line.page)).cells) > 1 and is_row_of_figures(row)
     return row if is_row else line
 
 
@@ -94,7 +97,7 @@ def _with_tables(page: PdfPage) -> list[TextLine]:
         start = _table_start(lines, index, taken)
         end, columns = (index, []) if start is None else _table_extent(lines, start)
         if start is not None and len(columns) > 1 and end > start + 1:
-            later_end, more = _table_extent(lines, start + 1) if len(lines[start].cells()) > 1 else (end, columns)
+            later_end, more = _table_extent(lines, start + 1) if len(lines[start].cells) > 1 else (end, columns)
             if len(more) > len(columns) and later_end > start + 2 and _is_header(lines[start], lines[start + 1], more):
                 end, columns = later_end, more  # A tight header hid a gap.
             elif start > taken and _is_header(lines[start - 1], lines[start], columns):
@@ -115,15 +118,14 @@ def join_if_continued(first: Table, second: Table) -> bool:
     opening = second.rows[0]
     if second.page != first.rows[-1].page + 1:
         return False
-    are_equal = (above.texts == row.texts for above, row in zip(first.rows, second.rows, strict=False))
-    repeated = sum(takewhile(bool, are_equal))
+    header = zip(first.rows[: header_length(first.rows)], second.rows, strict=False)  # Rows of data may be equal too.
+    if repeated := sum(takewhile(bool, (above.texts == row.texts for above, row in header))):
+        first.rows += second.rows[repeated:]
+        return True
     is_new_header = all(line.bold for cell in opening.cells for line in cell) or (
         not any(map(FIGURE.fullmatch, opening.texts)) and any(map(FIGURE.fullmatch, first.rows[-1].texts))
     )
     shift = second.left - first.left  # Facing pages have different margins.
-    if repeated:
-        first.rows += second.rows[min(repeated, 3) :]
-        return True
     places = _columns_above(first, second, 0) or _columns_above(first, second, shift)
     if is_new_header or not places:
         return False
@@ -135,17 +137,16 @@ def join_if_continued(first: Table, second: Table) -> bool:
 
 def _columns_above(first: Table, second: Table, shift: float) -> list[int]:
     """Return the column of `first` that each column of `second` goes on from, or nothing if they do not line up."""
+    met = [columns_met(first.spans, left - shift, right - shift) for left, right in second.spans]
     if len(first.spans) == len(second.spans):
-        pairs = zip(first.spans, second.spans, strict=True)
-        return list(range(len(first.spans))) if all(a < d - shift and c - shift < b for (a, b), (c, d) in pairs) else []
-    met = [[at for at, (a, b) in enumerate(first.spans) if a < d - shift and c - shift < b] for c, d in second.spans]
+        return list(range(len(met))) if all(at in columns for at, columns in enumerate(met)) else []
     places = [columns[0] for columns in met if len(columns) == 1]
     return places if len(set(places)) == len(second.spans) else []
 
 
 def _rows_if_scrambled(lines: list[TextLine], page: int) -> list[TextLine]:
     """Put cells in rows if they were drawn upwards, or in no order at all."""
-    short = [line for line in lines if max(cell[-1].right - cell[0].left for cell in line.cells()) < 20 * line.size]
+    short = [line for line in lines if max(cell[-1].right - cell[0].left for cell in line.cells) < 20 * line.size]
     climbs = sum(b.baseline < a.baseline - a.size and b.left < a.right for a, b in pairwise(lines))
     if climbs < max(3, 0.2 * len(lines)) or len(short) < 0.6 * len(lines) or any(isinstance(x, Table) for x in lines):
         return lines
@@ -154,15 +155,9 @@ def _rows_if_scrambled(lines: list[TextLine], page: int) -> list[TextLine]:
 
 def _columns_as_rows(lines: list[TextLine], page: int) -> list[TextLine]:
     """Put in order the cells of tables that were drawn column by column, whichever column came first."""
-    stacks = [lines[:1]] if lines else []  # A stack is lines that were drawn one under the other.
-    for before, line in pairwise(lines):
-        if line.baseline > before.baseline and (line.overlaps(before) or (_is_cell(before) and _is_cell(line))):
-            stacks[-1].append(line)
-        else:
-            stacks.append([line])
     groups: list[list[list[TextLine]]] = []
     by_height: dict[int, list[TextLine]] = defaultdict(list)  # The lines of the last group.
-    for stack in stacks:
+    for stack in split_between(lines, _ends_a_stack):
         level = [(line, other) for line in stack for height in _heights(line) for other in by_height.get(height, ())]
         if not level or any(line.overlaps(other) for line, other in level):
             groups.append([])
@@ -171,6 +166,11 @@ def _columns_as_rows(lines: list[TextLine], page: int) -> list[TextLine]:
         for line in stack:
             by_height[round(line.baseline)].append(line)
     return [line for group in groups for line in _in_table_order(group, page)]
+
+
+def _ends_a_stack(before: TextLine, line: TextLine) -> bool:
+    """Return whether `line` begins a new stack, which is lines that were drawn one under the other."""
+    return line.baseline <= before.baseline or not (line.overlaps(before) or (_is_cell(before) and _is_cell(line)))
 
 
 def _in_table_order(stacks: list[list[TextLine]], page: int) -> list[TextLine]:
@@ -213,7 +213,7 @@ def _heights(line: TextLine) -> range:
 
 def _is_cell(line: TextLine) -> bool:
     """Return whether a line is short, and is no line of code, item of a list or entry of an index."""
-    if len(line.words) > _MAX_CELL_WORDS or line.monospaced or isinstance(line, Table) or len(line.cells()) > 1:
+    if len(line.words) > MAX_CELL_WORDS or line.monospaced or isinstance(line, Table) or len(line.cells) > 1:
         return False
     return not (_MARKER.match(line.text) or _INDEX_ENTRY.search(line.text) or LEADERS.search(line.text))
 
@@ -250,7 +250,7 @@ def _table_extent(lines: list[TextLine], start: int) -> tuple[int, list[Span]]:
         is_near = top - 2 * em < reached < bottom + MAX_ROW_GAP * max(em, line.size)
         if isinstance(line, Table) or not is_near or line.size > 1.15 * em or LEADERS.search(line.text):
             return index, columns
-        if any(sum(left < b and a < right for a, b in columns) > 1 for left, right in spans):
+        if any(len(columns_met(columns, *span)) > 1 for span in spans):
             return index, columns
         merged = merged_spans([*columns, *spans], 2)
         if len(merged) < max(len(columns), min(len(spans), 2)):
@@ -264,7 +264,7 @@ def _spans(line: TextLine) -> list[Span]:
     is_long = len(line.words) > 2 and not isinstance(line, Table)
     if is_long and all(is_value(word.text) and not word.monospaced for word in line.words[-2:]):
         return [(segment.left, segment.right) for segment in segments(line)]
-    return [(cell[0].left, cell[-1].right) for cell in line.cells()]
+    return [(cell[0].left, cell[-1].right) for cell in line.cells]
 
 
 def _is_header(line: TextLine, first: TextLine, columns: list[Span]) -> bool:
@@ -272,7 +272,7 @@ def _is_header(line: TextLine, first: TextLine, columns: list[Span]) -> bool:
     spans = _spans(line)
     if isinstance(line, Table) or not 0 < first.baseline - line.baseline < MAX_ROW_GAP * line.size:
         return False
-    return len(spans) == len(columns) and all(a < d and c < b for (a, b), (c, d) in zip(spans, columns, strict=True))
+    return len(spans) == len(columns) and all(at in columns_met(columns, *span) for at, span in enumerate(spans))
 
 
 def _table(lines: list[TextLine], spans: list[Span], page: PdfPage) -> Table | None:
@@ -343,4 +343,4 @@ def _has_related_columns(table: Table) -> bool:
     has_figures = any(sum(bool(FIGURE.fullmatch(text)) for text in texts) > 0.7 * len(texts) for texts in columns)
     bold = [all(line.bold for cell in row.cells for line in cell) for row in table.rows[:2]]
     is_small = len(table.spans) > 2 and len(table.rows) < 20 and all(len(cell) == 1 for cell in cells)
-    return has_figures or bold == [True, False] or (is_small and all(len(cell[0].words) < 5 for cell in cells))
+    return has_figures or bold == [True, False] or (is_small and all(len(c[0].words) <= MAX_CELL_WORDS for c in cells))

@@ -21,22 +21,21 @@ from websum.convert.writing import fenced
 from websum.core.document import Block, Document, Frame
 from websum.core.download import Download
 from websum.core.errors import ConversionError
+from websum.text.scripts import is_unspaced
 
 PageStarts = list[tuple[int, int]]  # The offset in a text at which each of its pages begins, and that page.
 
 _BARE_PICTURE = "[image: a page without text]"
 _STAMPED_SCAN = "[image: a scanned page]"
+_TICKS = "□✓"  # These bullets stay, since they may say whether an item was chosen.
 _UNMAPPED = re.compile(r"[\ue000-\uf8ff\ufffd]")
-_NO_REAL_TITLE = re.compile(
-    r"^(?:untitled|\(anonymous\)|microsoft \w+ - |about:blank)|\.(?:docx?|html?|dvi|tex|pdf|indd|qxd)$|^$", re.I
-)
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _BROKEN = re.compile(r"([^\W\d_]+)-$")
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1780-\u17ff\u2e80-\u9fff\uff00-\uffef]")
 _PUNCTUATION = ".,;:!?()[]\"'‘’“”"
 _INSIDE_A_NAME = re.compile(r"\w[/_.=@]\w|^--?\w|^\.{0,2}/\w")
 _OPEN_ADDRESS = re.compile(r"(?:https?:|www\.)(?:\S*[/=_&?#%-])?$")
+_AFTER_AN_ADDRESS = re.compile(r"\(|(?:and|or|for|to|is|in|on|as|if|with|which|that)$")  # With these, prose goes on.
 _PREFIXES = ("under", "over", "inter", "with", "there", "where", "some", "every", "through", "counter", "super")
 _CONJUNCTIONS = ("and", "or", "und", "oder", "en", "og", "och")
 
@@ -70,7 +69,7 @@ def pdf_document(download: Download, *, with_marks: bool = True) -> Document:
                 )
         pieces.append(text)
         offset += len(text) + 2
-    if _NO_REAL_TITLE.search(metadata.title):
+    if not metadata.title:
         titles = (p for p in paragraphs if p.level == 1 and p.lines[0].page == 1)
         metadata = replace(metadata, title=next((_written(title, joiner, False, False)[0] for title in titles), ""))
     scanned = tuple(
@@ -140,21 +139,23 @@ def _written(paragraph: Paragraph, joiner: _Joiner, with_marks: bool, has_links:
     if with_marks and paragraph.level:
         pieces[0] = f"{'#' * paragraph.level} {pieces[0]}"
     elif paragraph.kind == "list":
-        pieces[0] = BULLET.sub("- ", pieces[0], count=1)
+        pieces[0] = f"- {pieces[0]}" if first.text[0] in _TICKS else BULLET.sub("- ", pieces[0], count=1)
     for (before, line), text in zip(pairwise(paragraph.lines), texts[1:], strict=True):
         text = LEADERS.sub(" … ", text)
         is_break = line in paragraph.line_breaks and not paragraph.level
         dropped, between = (0, "\n") if is_break else joiner.seam(before, line)
         pieces[-1] = pieces[-1][: len(pieces[-1]) - dropped] + between
         # A word that the page break parted stays whole, on the page where it began.
-        rest = 0 if between or line.text[0] >= "\u0e00" else text.find(" ") + 1
-        if line.page != page_starts[-1][1] and (rest or between or line.text[0] >= "\u0e00"):
+        is_mid_word = not (between or is_unspaced(line.text))
+        rest = text.find(" ") + 1 if is_mid_word else 0
+        if line.page != page_starts[-1][1] and (rest or not is_mid_word):
             page_starts.append((sum(map(len, pieces)) + rest, line.page))
         pieces.append(text)
     return "".join(pieces), page_starts
 
 
 def _table(table: Table, joiner: _Joiner, with_marks: bool, has_links: bool) -> tuple[str, PageStarts]:
+    """Write a table, and tell where in it the rows of each page begin."""
     lines: list[str] = []
     page_starts: PageStarts = []
     for row in table.rows:
@@ -221,7 +222,7 @@ class _Joiner:
         """Return how many characters to drop from the end of the line above, and what to put between the two."""
         end, start = above.text[-200:].rpartition(" ")[2], below.text.partition(" ")[0]
         is_code = above.words[-1].monospaced and below.words[0].monospaced
-        if _OPEN_ADDRESS.search(end) and not start[0].isupper():
+        if _OPEN_ADDRESS.search(end) and not (start[0].isupper() or _AFTER_AN_ADDRESS.match(start)):
             return 0, ""
         broken, rest = _BROKEN.search(end), _WORD.match(start)
         if broken and rest:
@@ -237,8 +238,8 @@ class _Joiner:
             is_new_word = start[0].isupper() and not broken[1].isupper()
             return int(self._is_one_word(head, tail, is_new_word)), ""
         is_dash = len(end) > 1 and end.endswith(("-", "–", "—"))
-        is_unspaced = _UNSPACED.match(end[-1:]) and _UNSPACED.match(start[:1])
-        return 0, "" if is_dash or is_unspaced or self._is_one_name(end, start, is_code) else " "
+        has_no_spaces = is_unspaced(end[-1:], or_korean=False) and is_unspaced(start, or_korean=False)
+        return 0, "" if is_dash or has_no_spaces or self._is_one_name(end, start, is_code) else " "
 
     def _is_one_name(self, end: str, start: str, is_code: bool) -> bool:
         """Return whether a path or another name was broken, without a hyphen, beside one of its marks."""
