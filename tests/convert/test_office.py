@@ -8,14 +8,13 @@ from decimal import Decimal
 import pptx
 import pytest
 import xlsxwriter
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 from pptx.opc.package import Part
 from pptx.opc.packuri import PackURI
 from pptx.util import Cm
 
+from tests.convert.seeded import seeded
 from tests.convert.test_formats import SAVED, download, read, refusal
 from tests.mcp_client import connect, fenced, text_of
 from websum.convert import convert
@@ -176,6 +175,39 @@ def test_clauses_keep_the_numbers_that_word_gives_them():
     assert paragraphs(body) == ["1. A", "1.1 A", "(i) A", "(ii) A", "A", "2. A", "2.1 A", "7. A"]
 
 
+def test_legal_numbering_and_a_list_style_give_the_numbers_that_word_shows():
+    levels = (
+        '<w:lvl w:ilvl="0"><w:start w:val="2"/><w:numFmt w:val="upperRoman"/><w:lvlText w:val="Article %1"/></w:lvl>'
+        '<w:lvl w:ilvl="1"><w:start w:val="1"/><w:numFmt w:val="decimalZero"/><w:isLgl/>'
+        '<w:lvlText w:val="%1.%2"/></w:lvl>'
+    )
+    numbering = (
+        f'<w:abstractNum w:abstractNumId="0"><w:styleLink w:val="Law"/>{levels}</w:abstractNum>'
+        '<w:abstractNum w:abstractNumId="1"><w:numStyleLink w:val="Law"/></w:abstractNum>'
+    ) + "".join(f'<w:num w:numId="{n + 1}"><w:abstractNumId w:val="{n}"/></w:num>' for n in (0, 1))
+    body = docx(*(paragraph("A", numbered=place) for place in [(1, 0), (1, 1), (2, 1)]), numbering=numbering)
+    assert paragraphs(body) == ["Article II A", "2.01 A", "2.02 A"]
+
+
+def test_a_paragraph_that_its_style_hides_is_left_out():
+    styles = '<w:style w:type="paragraph" w:styleId="Aside"><w:rPr><w:vanish/></w:rPr></w:style>'
+    hidden = paragraph("<w:r><w:t>Unseen</w:t></w:r>" + run("Shown", '<w:vanish w:val="0"/>'), "Aside")
+    assert paragraphs(docx(hidden, styles=styles)) == ["Shown"]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (run("5 ") + run("m", '<w:rFonts w:ascii="Symbol"/>') + run("m"), "5 μm"),
+        (run("\uf0b3", '<w:rFonts w:ascii="Symbol"/>') + run(" 5"), "≥ 5"),
+        (run("40", "<w:dstrike/>") + run(" 30"), "~~40~~ 30"),
+        ("<m:oMath><m:acc><m:e><m:r><m:t>x</m:t></m:r></m:e></m:acc></m:oMath>", "$x\u0302$"),
+    ],
+)
+def test_a_symbol_a_double_stroke_and_an_accent_keep_their_meaning(content, expected):
+    assert paragraphs(docx(paragraph(content))) == [expected]
+
+
 @pytest.mark.parametrize("ending", ["docx", "pdf", "epub"])
 def test_a_report_that_libreoffice_saved_keeps_its_exponent_link_and_table(ending):
     markdown = read((SAVED / f"report.{ending}").read_bytes()).markdown
@@ -246,6 +278,11 @@ def test_a_number_in_a_header_stays_unless_it_counts_pages():
     assert paragraphs(docx(paragraph("Code:"), header=paragraph("4821") + counted)) == ["Code:", "4821"]
 
 
+def test_a_header_keeps_a_hyphen_that_does_not_break():
+    code = paragraph(f"{run('12')}<w:r><w:noBreakHyphen/></w:r>{run('34')}")
+    assert paragraphs(docx(paragraph("Code:"), header=code)) == ["Code:", "12-34"]
+
+
 def test_smartart_and_charts_are_read_in_word():
     drawings = (f'<relIds xmlns:r="{RELATION}" r:dm="a"/>', f'<chart xmlns:r="{RELATION}" r:id="b"/>')
     content = "".join(f"<w:r><w:drawing><graphicData>{drawing}</graphicData></w:drawing></w:r>" for drawing in drawings)
@@ -280,6 +317,40 @@ def test_a_slide_has_its_smartart_once_its_dates_and_its_code():
     assert chart.endswith("| 2031-03-01 | 25.5% |")
 
 
+def test_slides_keep_a_raised_title_a_symbol_and_their_footer_once():
+    deck = pptx.Presentation()
+    for _ in range(2):
+        slide = deck.slides.add_slide(layout := deck.slide_layouts[1])
+        slide.shapes.clone_placeholder(next(shape for shape in layout.placeholders if "Footer" in shape.name))
+        for shape, text in zip(slide.placeholders, ("10", "5 \uf06dm", "Prices exclude VAT"), strict=True):
+            shape.text = text
+        (raised := slide.shapes.title.text_frame.paragraphs[0].add_run()).text = "6"
+        raised.font._element.set("baseline", "30000")
+        font = slide.placeholders[1].text_frame.paragraphs[0].runs[0].font._element
+        font.append(font.makeelement("sym", typeface="Symbol"))
+    deck.save(buffer := io.BytesIO())
+    assert paragraphs(buffer.getvalue()) == [
+        *("## Slide 1: 10<sup>6</sup>", "- 5 μm", "Prices exclude VAT", "## Slide 2: 10<sup>6</sup>", "- 5 μm"),
+    ]
+
+
+def test_a_placeholder_stands_where_its_layout_or_master_puts_it_and_merged_cells_span():
+    deck = pptx.Presentation()
+    for layout in (0, 1):  # The first layout places its text itself, and the second leaves that to the master.
+        slide = deck.slides.add_slide(deck.slide_layouts[layout])
+        slide.placeholders[1].text = "Middle"
+        for text, top in (("Bottom", 17), ("Top", 1)):
+            slide.shapes.add_textbox(0, Cm(top), Cm(3), Cm(1)).text = text
+    table = slide.shapes.add_table(2, 3, 0, Cm(18), Cm(9), Cm(2)).table
+    table.cell(1, 0).merge(table.cell(1, 1))
+    for cell, text in zip(table.iter_cells(), ("A", "B", "C", "Wide", "", "9"), strict=True):
+        cell.text = text
+    deck.save(buffer := io.BytesIO())
+    markdown = read(buffer.getvalue()).markdown
+    assert re.findall("Top|Middle|Bottom", markdown) == ["Top", "Middle", "Bottom"] * 2
+    assert [cell.strip() for cell in markdown.split("\n")[-1].split("|")[1::2]] == ["Wide", "9"]
+
+
 def test_slides_that_libreoffice_saved_read_the_same():
     saved = read((SAVED / "talk.pptx").read_bytes()).markdown
     assert saved.replace("Chart: North", "Chart:") == read(talk()).markdown  # LibreOffice gives the chart a title.
@@ -307,6 +378,8 @@ def test_a_workbook_that_libreoffice_saved_reads_as_its_user_sees_it(ending):
         (0, '_("$"* #,##0_);_("$"* (#,##0);_("$"* "-"_);_(@_)', "0"),
         (1, '"Yes";;"No"', "Yes"),
         (7, ";;;", "7"),
+        (7, '@" boats"', "7 boats"),
+        (-5, "[<0]-0;0", "-5"),
         (12, '0"%"', "12%"),
         (1234567, "#,##0,", "1234567"),
         (5550100, "[<=9999999]###-####;(###) ###-####", "555-0100"),
@@ -340,10 +413,28 @@ def test_a_shown_number_gets_its_digits_back(text, value, expected):
     assert unrounded(text, value, False) == expected
 
 
-@given(st.decimals(-(10**9), 10**9, places=4), st.text('0#?,."\\;[]$€ kE+/_*<=', max_size=12))
-def test_no_number_format_fails_or_rounds(value, number_format):
+@seeded(300)
+def test_no_number_format_fails_or_rounds(chance):
+    bound = 10 ** chance.randint(0, 13)
+    value, number_format = Decimal(chance.randint(-bound, bound)).scaleb(-4), chance.text('0#?,."\\;[]$€ kE+/_*<=@', 12)
     assert isinstance(shown(float(value), number_format), str)
     assert Decimal(shown(float(value), '"€"#,##0.0').replace("€", "")) == value
+
+
+@pytest.mark.parametrize(("pattern", "replacement"), [(rb' r="\w+"', b""), (rb"><(?=[vf])", b">\n  <")])
+def test_cells_without_names_or_with_indentation_keep_their_formats(pattern, replacement):
+    def fill(workbook, sheet):
+        sheet.write_row("A1", ["Share", "Rest"])
+        sheet.write_row("A2", [0.155, "=1-A2"], workbook.add_format({"num_format": "0%"}))
+
+    body, path = xlsx(fill), "xl/worksheets/sheet1.xml"
+    source = re.sub(pattern, replacement, Package(body, 1 << 20).parts[path])
+    assert read(with_parts(body, {path: source})).markdown.endswith("| 15.5% | =1-A2 |")
+
+
+def test_a_link_in_a_cell_keeps_its_fragment():
+    body = xlsx(lambda _, sheet: sheet.write_url("A1", "https://example.com/a#fees", string="Fees"))
+    assert read(body).markdown.endswith("[Fees](https://example.com/a#fees)")
 
 
 def test_a_formula_without_a_result_is_shown_as_the_formula():
@@ -405,6 +496,11 @@ def test_repeated_cells_of_an_ods_file_are_written_out_within_the_limit():
     assert refusal(ods(row(1_000_000, 16_000, "<p>a</p>"))).code == "too_large"
 
 
+def test_a_date_that_no_calendar_has_stays_as_it_is_shown():
+    cell = "<table-cell value-type='date' date-value='0000-00-00'><p>00.00.0000</p></table-cell>"
+    assert read(ods(f"<table-row>{cell}</table-row>")).markdown.endswith("00.00.0000")
+
+
 def test_a_fault_of_the_converter_is_not_called_damage(monkeypatch):
     monkeypatch.setattr("websum.convert.office.sheets._stacked", None)
     with pytest.raises(TypeError):
@@ -449,9 +545,9 @@ def test_two_tables_on_a_sheet_each_have_their_header_and_a_long_one_repeats_it(
     assert document.span(5, 5).text.startswith("| Boat | Fee |\n|---|---|\n| Yawl | 95 |")
 
 
-@settings(max_examples=25)
-@given(st.lists(st.lists(st.sampled_from([None, "w", 7]), max_size=4), max_size=8))
-def test_every_cell_appears_once_and_in_order(shape):
+@seeded(25)
+def test_every_cell_appears_once_and_in_order(chance):
+    shape = [chance.some([None, "w", 7], 4) for _ in range(chance.randint(0, 8))]
     rows = [[cell and f"{cell}{y}x{x}x" for x, cell in enumerate(row)] for y, row in enumerate([["w"], *shape])]
     words = read(rows_xlsx(*rows)).markdown.split()
     assert [word for word in words if word.endswith("x")] == [cell for row in rows for cell in row if cell]
@@ -487,6 +583,10 @@ def test_a_book_is_read_in_the_order_of_its_spine_with_titles_and_notes():
         *("# The Weir", "It is old.[^1]", "# The mill", "See the weir.[image: Wheel]", "[^1]: Built of oak."),
     ]
     assert read(body).metadata == Metadata("Weirs", "user_a", language="en")
+
+
+def test_a_broken_table_of_contents_does_not_cost_the_book():
+    assert read(epub({"a": "<p>Low."}, **{"b/toc.ncx": "<ncx>Weir & mill</ncx>"})).markdown == "Low."
 
 
 LOCKED = {"META-INF/encryption.xml": '<encryption><CipherReference URI="b/text/a%20.xhtml"/></encryption>'}
@@ -533,12 +633,14 @@ def test_an_entity_does_not_read_a_local_file(tmp_path):
     assert markdown.startswith("# Weir") and "local text" not in markdown
 
 
-@settings(max_examples=40)
-@given(st.sampled_from([docx(paragraph("Weir")), rows_xlsx(["a", 1]), epub({"a": "<p>Weir"})]), st.data())
-def test_a_damaged_file_gives_a_document_or_a_clear_error(body, data):
-    at = data.draw(st.integers(0, len(body)))
+WHOLE_FILES = [docx(paragraph("Weir")), rows_xlsx(["a", 1]), epub({"a": "<p>Weir"}), (SAVED / "talk.pptx").read_bytes()]
+
+
+@seeded(40)
+def test_a_damaged_file_gives_a_document_or_a_clear_error(chance):
+    at = chance.randint(0, len(body := chance.choice(WHOLE_FILES)))
     try:
-        assert read(body[:at] + data.draw(st.binary(max_size=4)) + body[at + data.draw(st.integers(0, 4)) :]).blocks
+        assert read(body[:at] + chance.randbytes(chance.randint(0, 4)) + body[at + chance.randint(0, 4) :]).blocks
     except ConversionError as error:
         assert error.hint
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from urllib.parse import unquote
 
 from websum.convert.html.dom import Dom
@@ -12,12 +13,14 @@ from websum.convert.refusals import damaged, locked
 from websum.convert.sniff import decode
 from websum.core.document import Metadata
 from websum.core.download import Download
+from websum.core.errors import ConversionError
 
 _LOWERED = re.compile(r"vertical-align\s*:\s*sub")
 _OUTSIDE = re.compile(r"[a-z][a-z\d+.-]*:|//", re.IGNORECASE)
 
 
 def book_html(package: Package) -> tuple[str, Metadata]:
+    """Write the chapters that the book's spine lists."""
     manifest_path = attribute(package.xml("META-INF/container.xml").find(".//{*}rootfile"), "full-path")
     manifest = package.xml(manifest_path)
     items = {item.get("id"): item for item in manifest.iter("{*}item")}
@@ -32,7 +35,8 @@ def book_html(package: Package) -> tuple[str, Metadata]:
     titles: dict[str, str] = {}
     for name, item in items.items():
         if "nav" in item.get("properties", "").split() or item.get("media-type") == "application/x-dtbncx+xml":
-            titles = _titles(package, paths[name]) | titles
+            with suppress(ConversionError):  # A broken table of contents costs only the titles.
+                titles = _titles(package, paths[name]) | titles
     sheets = (part.decode(errors="replace") for path, part in package.parts.items() if path.endswith(".css"))
     styles = Styles("\n".join(sheets))
     pages = (_chapter(package, path, chapters, titles.get(path, ""), styles) for path in chapters)

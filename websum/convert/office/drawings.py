@@ -1,4 +1,4 @@
-"""This module writes what Word and PowerPoint both embed as text: formulas, charts, SmartArt and lines of code."""
+"""This module writes what Word and PowerPoint share as HTML: text in drawings, formulas, charts and SmartArt."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from datetime import datetime, timedelta
 from itertools import zip_longest
 
 from websum.convert.office.numbers import NUMBER, is_date_format, shown
-from websum.convert.office.package import Xml, attribute, element, integer, name_of, text_of
+from websum.convert.office.package import Package, Relations, Xml, attribute, element, integer, name_of, text_of
 
-MONOSPACED = re.compile(r"courier|consolas|mono(?!type)|menlo|monaco|console|typewriter|\bcode\b", re.IGNORECASE)
+_SYMBOL_FONTS = ("Symbol", "Wingdings", "Webdings")
+_FIRST_SYMBOL = 0xF000  # A character of such a font is stored as its code, or as its code plus this.
 
 # These are Office's formulas as TeX. Each name in braces is a child element.
 _FORMULAS = {
@@ -26,10 +27,47 @@ _FORMULAS = {
     "limLow": "{e}_{{{lim}}}",
     "limUpp": "{e}^{{{lim}}}",
     "func": "{fName} {e}",
+    "acc": "{e}{chr}",
     "bar": r"\overline{{{e}}}",
 }
 _LAST_DAY = 2_900_000  # Dates are counted in days, and end with the year 9999.
 _MAX_DEPTH = 10  # The items of a diagram that lie deeper are listed at this depth.
+
+
+def in_unicode(text: str, font: str) -> str:
+    """Return the characters that a text shows in its font. In the Symbol font, "m" is a μ."""
+    if not font.startswith(_SYMBOL_FONTS):
+        return text
+    from mammoth.docx.dingbats import dingbats
+
+    return "".join(chr(dingbats.get((font, ord(sign) % _FIRST_SYMBOL), ord(sign))) for sign in text)
+
+
+def paragraph_html(paragraph: Xml, relations: Relations) -> str:
+    """Write the runs of a paragraph in a slide, a chart or SmartArt."""
+    return "".join(_run_html(run, relations) for run in paragraph)
+
+
+def line_html(holder: Xml | None) -> str:
+    """Write all the paragraphs within an element on one line, without their links."""
+    paragraphs = holder.iter("{*}p") if holder is not None else ()
+    return " ".join(paragraph_html(paragraph, {}) for paragraph in paragraphs).replace("<br>", " ").strip()
+
+
+def _run_html(run: Xml, relations: Relations) -> str:
+    if name_of(run) == "br":
+        return "<br>"
+    if (maths := run.find(".//{*}oMath")) is not None:
+        return f'<math alttext="{html.escape(formula(maths))}"></math>'
+    font, symbol_font = (attribute(run.find(f"{{*}}rPr/{{*}}{name}"), "typeface") for name in ("latin", "sym"))
+    text = re.sub("[\uf000-\uf0ff]+", lambda symbols: in_unicode(symbols[0], symbol_font), run.findtext("{*}t") or "")
+    text, properties = html.escape(in_unicode(text, font)), run.find("{*}rPr")
+    if (raised := attribute(properties, "baseline")) not in ("", "0"):
+        text = f"<sub>{text}</sub>" if raised.startswith("-") else f"<sup>{text}</sup>"
+    if attribute(properties, "strike") not in ("", "noStrike"):
+        text = f"<s>{text}</s>"
+    kind, target = relations.get(attribute(run.find("{*}rPr/{*}hlinkClick"), "id"), ("", ""))
+    return f'<a href="{html.escape(target)}">{text}</a>' if kind == "hyperlink" else text
 
 
 def formula(node: Xml) -> str:
@@ -40,7 +78,8 @@ def formula(node: Xml) -> str:
     inner = [(name_of(child), formula(child)) for child in node if not name_of(child).endswith("Pr")]
     signs = {name_of(sign): attribute(sign, "val") for sign in node.iterfind(f"{{*}}{name}Pr/*")}
     if template := _FORMULAS.get("noBar" if signs.get("type") == "noBar" else name):
-        values = dict.fromkeys(re.findall(r"\{(\w+)\}", template), "") | {"chr": signs.get("chr", "∫")}
+        sign = signs.get("chr", "\u0302" if name == "acc" else "∫")  # An accent is a hat unless it says otherwise.
+        values = dict.fromkeys(re.findall(r"\{(\w+)\}", template), "") | {"chr": sign}
         return re.sub(r"[_^]\{\}|(?<=\\sqrt)\[\]", "", template.format_map(values | dict(inner)))
     texts = [text for _, text in inner]
     if name == "d":
@@ -50,7 +89,17 @@ def formula(node: Xml) -> str:
     return {"mr": " & ", "m": r" \\ ", "eqArr": r" \\ "}.get(name, "").join(texts)
 
 
-def chart_html(chart: Xml) -> str:
+def drawing_html(reference: Xml, package: Package, relations: Relations) -> str:
+    """Write the chart or SmartArt that the child of a `graphicData` element refers to. Anything else gives ""."""
+    kind, path = relations.get(attribute(reference, "dm") or attribute(reference, "id"), ("", ""))
+    if kind not in ("chart", "diagramData") or path not in package.parts:
+        return ""
+    root = package.xml(path)
+    del package.parts[path]  # A file that shows one part many times would multiply its size.
+    return _chart_html(root) if kind == "chart" else _diagram_html(root)
+
+
+def _chart_html(chart: Xml) -> str:
     """Write a chart as a table of the values that it plots, which every kind of chart keeps in the same way."""
     is_from_1904 = (system := chart.find("{*}date1904")) is not None and system.get("val", "1") in ("1", "true")
     epoch = datetime(1904, 1, 1) if is_from_1904 else datetime(1899, 12, 30)
@@ -68,9 +117,9 @@ def chart_html(chart: Xml) -> str:
         if labels != (labels := ["", *(categories.get(place, "") for place in places)]):
             columns.append(labels)
         columns.append([series.findtext("{*}tx//{*}v") or "", *(values.get(place, "") for place in places)])
-    title = "".join(text.text or "" for text in chart.iterfind("{*}chart/{*}title//{*}t"))
+    title = line_html(chart.find("{*}chart/{*}title"))
     rows = [[element("td", text) for text in row] for row in zip_longest(*columns, fillvalue="")]
-    return element("p", f"Chart: {title}" if title else "Chart:") + table_html(rows)
+    return f"<p>Chart: {title}</p>{table_html(rows)}"
 
 
 def _point(point: Xml, number_format: str | None, epoch: datetime) -> str:
@@ -85,12 +134,9 @@ def _point(point: Xml, number_format: str | None, epoch: datetime) -> str:
     return shown(number, number_format)
 
 
-def diagram_html(model: Xml) -> str:
+def _diagram_html(model: Xml) -> str:
     """Write SmartArt as a list that is nested and ordered as its boxes are."""
-    texts = {
-        point.get("modelId", ""): " ".join(filter(None, map(text_of, point.iterfind("{*}t/{*}p"))))
-        for point in model.iterfind("{*}ptLst/{*}pt")
-    }
+    texts = {point.get("modelId", ""): line_html(point) for point in model.iterfind("{*}ptLst/{*}pt")}
     children: dict[str, list[str]] = defaultdict(list)
     for link in sorted(model.iterfind("{*}cxnLst/{*}cxn"), key=lambda link: integer(link.get("srcOrd", ""))):
         if link.get("type", "parOf") == "parOf":
@@ -101,7 +147,7 @@ def diagram_html(model: Xml) -> str:
             return ""
         text = texts.pop(name)  # Each box is written once, even if links form a circle.
         inner = "".join([items(child, depth + 1) for child in children[name] if depth < _MAX_DEPTH])
-        return f"<li>{html.escape(text)}{inner and f'<ul>{inner}</ul>'}</li>" if text else inner
+        return f"<li>{text}{inner and f'<ul>{inner}</ul>'}</li>" if text else inner
 
     nested = {child for names in children.values() for child in names}
     return f"<ul>{''.join([items(name, 0) for name in sorted(texts, key=nested.__contains__)])}</ul>"

@@ -25,7 +25,7 @@ NUMBER = re.compile(r"[-+]?\d{1,40}(?:\.\d*)?(?:[eE][-+]?\d{1,2})?")  # This is 
 _TOKEN = re.compile(
     r'"(?P<quoted>[^"]*)"?|\\(?P<escaped>.)|\[\$(?P<currency>[^\]-]*)[^\]]*\]'
     r"|\[(?P<comparison><=|>=|<>|[<>=])\s*(?P<bound>-?\d+(?:\.\d+)?)\]|\[[^\]]*\]|[_*]."
-    r"|(?P<digits>(?i:general)|\.?[0#?][0#?,.]*(?:[eE][-+][0#]+|(?: [0#?]+)?/[\d#?]+)?)|(?P<plain>.)",
+    r"|(?P<digits>(?i:general)|@|\.?[0#?][0#?,.]*(?:[eE][-+][0#]+|(?: [0#?]+)?/[\d#?]+)?)|(?P<plain>.)",
     re.DOTALL,
 )
 _SHOWN_FIGURE = re.compile(r"[.,]?\d(?:[\d\W]{0,40}\d)?(?P<exponent>[eE][-+]\d+)?")
@@ -103,6 +103,7 @@ def is_date_format(number_format: str) -> bool:
 
 
 def _formatted(value: float, number_format: str) -> str:
+    """Write a number with the sign, padding, scale and surrounding text of its format."""
     section = _section_for(value, _sections(number_format))
     literals, groups = section.literals, section.groups
     if section.is_date:
@@ -119,7 +120,8 @@ def _formatted(value: float, number_format: str) -> str:
     elif re.fullmatch(r"[0#?,.]+", groups[0]) and re.fullmatch(r"[\d.]+", digits):
         (whole, _, fraction), (before, _, after) = digits.partition("."), groups[0].partition(".")
         digits = f"{whole.zfill(before.count('0'))}.{fraction.ljust(after.count('0'), '0')}".removesuffix(".")
-    has_own_sign = section is not _sections(number_format)[0] and _MINUS.search(literals[0] + literals[-1])
+    is_for_any_sign = section is _sections(number_format)[0] and not section.condition
+    has_own_sign = not is_for_any_sign and _MINUS.search(literals[0] + literals[-1])
     sign = "-" if value < 0 and not has_own_sign else ""
     return " ".join(f"{sign}{literals[0].lstrip()}{digits}{literals[-1]}".split())
 
@@ -143,6 +145,7 @@ def _section_for(value: float, sections: list[_FormatSection]) -> _FormatSection
 
 @lru_cache(maxsize=1024)
 def _sections(number_format: str) -> list[_FormatSection]:
+    """Parse a number format, whose sections stand between semicolons."""
     sections = [_FormatSection([""], [], None, 0, False)]
     for token in _TOKEN.finditer(number_format[:_MAX_FORMAT_LENGTH]):
         section, plain = sections[-1], token["plain"]
@@ -155,7 +158,7 @@ def _sections(number_format: str) -> list[_FormatSection]:
             sections[-1] = section._replace(condition=(token["comparison"], float(token["bound"])))
         elif plain and plain in "ymdhsYMDHS":
             sections[-1] = section._replace(is_date=True)
-        elif plain != "@":
+        else:
             section.literals[-1] += token["quoted"] or token["escaped"] or token["currency"] or plain or ""
             sections[-1] = section._replace(percent_signs=section.percent_signs + (plain == "%"))
     return sections

@@ -14,10 +14,12 @@ from urllib.parse import unquote
 from lxml import etree
 
 from websum.convert.refusals import damaged, locked, too_large
+from websum.convert.writing import one_line, real_title
 from websum.core.document import Metadata
 from websum.text.dates import iso_date
 
 Xml: TypeAlias = etree._Element
+Relations = dict[str, tuple[str, str]]  # For each id, the last word of its type, and its path or outside URL.
 
 MAX_PARTS = 20_000
 MARKUP_FACTOR = 10  # A file's XML may be this many times the limit on a download.
@@ -27,7 +29,6 @@ _MEDIA = re.compile(
     r"|/embeddings/",
     re.IGNORECASE,
 )
-_NO_REAL_TITLE = re.compile(r"(?:PowerPoint |Word )?(?:Presentation|Document)|untitled|unknown", re.IGNORECASE)
 
 
 class Package:
@@ -57,11 +58,17 @@ class Package:
                 self.parts[entry.filename.replace("\\", "/")] = part.read(size)
 
     def xml(self, path: str) -> Xml:
-        """Parse a part. A part that is missing gives an empty element."""
-        return parse(self.parts.get(path, b""))
+        """Parse a part, without expanding its entities. A part that is missing gives an empty element."""
+        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+        try:
+            return etree.fromstring(self.parts.get(path, b"").lstrip() or b"<missing/>", parser)
+        except etree.XMLSyntaxError as error:
+            if re.search("excessive|too long|huge|limit", str(error), re.IGNORECASE):  # These are the parser's limits.
+                raise too_large("256 levels of XML, or 10 MB in one piece of text", can_be_raised=False) from error
+            raise damaged() from error
 
-    def relations(self, path: str) -> dict[str, tuple[str, str]]:
-        """Return what a part refers to, by id: the last word of its type, and its path or outside URL."""
+    def relations(self, path: str) -> Relations:
+        """Return what a part refers to."""
         folder, name = posixpath.split(path)
         found = {}
         for link in self.xml(posixpath.join(folder, "_rels", f"{name}.rels")):
@@ -73,6 +80,13 @@ class Package:
     def related(self, path: str, kind: str) -> list[str]:
         """Return the paths of the parts of one type that a part refers to."""
         return [target for its_kind, target in self.relations(path).values() if its_kind == kind]
+
+    def main_part(self, usual_path: str) -> str:
+        """Return the path of the document or presentation itself, without which the file is damaged."""
+        (path, *_) = self.related("", "officeDocument") or [usual_path]
+        if not self.parts.get(path):
+            raise damaged()
+        return path
 
     def repacked(self) -> io.BytesIO:
         """Return the parts as an uncompressed archive, for a library to read."""
@@ -93,19 +107,7 @@ class Package:
             next(iter(values(*names)), "")
             for names in (("title",), ("created", "creation-date", "date"), ("language",))
         )
-        title = "" if _NO_REAL_TITLE.fullmatch(title) else title
-        return Metadata(title, ", ".join(values("creator")), iso_date(created[:10]), language)
-
-
-def parse(source: bytes) -> Xml:
-    """Parse XML without expanding its entities."""
-    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
-    try:
-        return etree.fromstring(source.lstrip() or b"<missing/>", parser)
-    except etree.XMLSyntaxError as error:
-        if re.search("excessive|too long|huge|limit", str(error), re.IGNORECASE):  # These are the parser's limits.
-            raise too_large("256 levels of XML, or 10 MB in one piece of text", can_be_raised=False) from error
-        raise damaged() from error
+        return Metadata(real_title(title), ", ".join(values("creator")), iso_date(created[:10]), language)
 
 
 def path_from(source: str, target: str) -> str:
@@ -124,7 +126,7 @@ def attribute(node: Xml | None, name: str) -> str:
 
 
 def text_of(node: Xml) -> str:
-    return " ".join("".join(map(str, node.itertext())).split())
+    return one_line("".join(map(str, node.itertext())))
 
 
 def element(tag: str, text: str) -> str:

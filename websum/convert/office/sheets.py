@@ -13,7 +13,7 @@ from typing import NamedTuple
 from websum.convert.office.package import Package
 from websum.convert.office.workbooks import Row, Sheet, read_sheets
 from websum.convert.refusals import TEXT_FACTOR, too_much_text
-from websum.convert.writing import MAX_REPEATED_LENGTH, escape_line_starts, escape_text, visible
+from websum.convert.writing import MAX_REPEATED_LENGTH, escape_line_starts, escape_text, one_line
 from websum.core.document import Metadata
 
 _MAX_TITLE_ROWS = 5  # More rows of one value above a table are its own first rows.
@@ -30,6 +30,7 @@ class _Line(NamedTuple):
 
 
 def workbook_markdown(body: bytes, most_bytes: int) -> tuple[str, Metadata]:
+    """Write each sheet that has values or notes, and refuse a file whose text would outgrow the limit."""
     package = Package(body, most_bytes) if body.startswith(b"PK") else None
     sections = []
     room = TEXT_FACTOR * most_bytes
@@ -44,9 +45,9 @@ def workbook_markdown(body: bytes, most_bytes: int) -> tuple[str, Metadata]:
         if room < 0:
             raise too_much_text(most_bytes)
         parts = [part for table in tables for part in _written(table)]
-        parts += (f"Note on {name}: {escape_text(visible(note))}" for name, note in sheet.notes.items())
+        parts += (f"Note on {name}: {escape_text(one_line(note))}" for name, note in sheet.notes.items())
         if parts:
-            sections += [f"## {escape_text(visible(sheet.name))}{' (hidden)' if sheet.is_hidden else ''}", *parts]
+            sections += [f"## {escape_text(one_line(sheet.name))}{' (hidden)' if sheet.is_hidden else ''}", *parts]
     return "\n\n".join(sections), package.metadata() if package else Metadata()
 
 

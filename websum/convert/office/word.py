@@ -9,16 +9,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
-from typing import NamedTuple
 from xml.parsers.expat import ExpatError
 
 import mammoth
 from lxml import etree
 
-from websum.convert.office.drawings import MONOSPACED, chart_html, diagram_html, formula
+from websum.convert.office.drawings import drawing_html, formula, in_unicode
 from websum.convert.office.package import Package, Xml, attribute, element, integer, name_of, text_of
 from websum.convert.refusals import damaged, unreadable
-from websum.convert.writing import roman
+from websum.convert.writing import MONOSPACED_FONT, roman
 from websum.core.document import Metadata
 
 _CODE_STYLES = ("Source Code", "HTML Preformatted", "Preformatted Text", "Code")
@@ -51,23 +50,26 @@ _LINK_FIELD = re.compile(
     r'\s*HYPERLINK\s+(?:"(?P<quoted>[^"]*)"|(?P<bare>[^\s"\\]+))(?:.*?\\l\s+"(?P<place>[^"]*)")?', re.I
 )
 _LONGEST_INHERITANCE = 20  # No more of a style's ancestors are looked at.
-_NOT_IN_CODE = ("{*}numPr", "{*}outlineLvl")  # An item or a heading is no line of code, whatever its font.
+# These elements only say how text looks. mammoth takes its time by the element, and most of a file's are these.
+_LOOKS = [f"{{*}}{name}" for name in ("rFonts", "sz", "szCs", "color", "lang", "spacing", "shd", "tcBorders", "tcMar")]
+_CHARACTERS = {"tab": "\t", "br": "\n", "noBreakHyphen": "-"}  # Elements stand for these in a run.
+_MAX_PATTERN_LENGTH = 100  # A list's pattern is repeated before each item, so it is cut to this length.
 _MAX_COLUMNS = 63  # This is Word's own limit.
 _MAX_RAISED_LENGTH = 12  # A longer run that stands high is only set that way.
 _MIN_RISE = 4  # A run that stands this many half points high is a superscript.
 _MAX_CODE_LINE = 160  # A longer paragraph in monospaced type is prose.
 _TWIPS_PER_SPACE = 120  # Indentation is measured in twips, and this is the width of a space in 10-point type.
 
+Settings = dict[str, str]  # Settings hold the value of each property, by the name of its element.
+
 
 def word_html(package: Package) -> tuple[str, Metadata]:
     """Write the body with its notes and comments, and then each line of the headers and footers once."""
-    (main, *_) = package.related("", "officeDocument") or ["word/document.xml"]
+    main = package.main_part("word/document.xml")
 
     def related(kind: str) -> list[str]:
         return package.related(main, kind) or [f"word/{kind}.xml"]
 
-    if main not in package.parts:
-        raise damaged()
     styles, numbering = _WordStyles(package.xml(related("styles")[0])), package.xml(related("numbering")[0])
     drawings: list[str] = []
     for path in filter(package.parts.__contains__, (main, *related("footnotes"), *related("endnotes"))):
@@ -79,6 +81,7 @@ def word_html(package: Package) -> tuple[str, Metadata]:
         _mark_paragraphs(root, styles, numbering)
         _mark_code(root, styles)
         _lift_text_boxes(root)
+        etree.strip_elements(root, *_LOOKS)
         package.parts[path] = etree.tostring(root)
     html = _mammoth_html(package)
     for pattern, replacement in _IMPROVEMENTS.items():
@@ -106,59 +109,61 @@ def _mammoth_html(package: Package) -> str:
 
 
 class _WordStyles:
-    """_WordStyles looks up properties through a document's styles."""
+    """_WordStyles tells the settings of paragraphs and runs, with those that their styles give them."""
 
     def __init__(self, root: Xml) -> None:
         self._by_id = {attribute(style, "styleId"): style for style in root.iterfind("{*}style")}
-        self._inherited: dict[tuple[str, str], Xml | None] = {}
+        self._inherited: dict[str, Settings] = {}
 
-    def setting(self, properties: Xml | None, path: str) -> Xml | None:
-        """Return one of a paragraph's or a run's properties: its own, or else its style's."""
-        if properties is None:
-            return None
-        if (own := properties.find(path)) is not None:
-            return own
-        style = next(properties.iterchildren("{*}pStyle", "{*}rStyle"), None)
-        key = attribute(style, "val"), f"{properties.tag}/{path}"
-        if key not in self._inherited:
-            found = (ancestor.find(key[1]) for ancestor in self._ancestry(key[0]))
-            self._inherited[key] = next((setting for setting in found if setting is not None), None)
-        return self._inherited[key]
+    def of(self, node: Xml) -> Settings:
+        """Return the settings of a paragraph or a run."""
+        own = _settings(next(node.iterchildren("{*}pPr", "{*}rPr"), None))
+        return self._of_style(own.get("pStyle") or own.get("rStyle", "")) | own
 
-    def font(self, properties: Xml | None) -> str:
-        """Return the font that a paragraph's style gives its text."""
-        ancestry = self._ancestry(_value(properties, "pStyle")) if properties is not None else ()
-        return next(filter(None, (attribute(style.find("{*}rPr/{*}rFonts"), "ascii") for style in ancestry)), "")
+    def runs(self, paragraph: Xml) -> Iterator[tuple[Xml, Settings]]:
+        """Yield a paragraph's runs with their settings. The paragraph's style may hide them or give them a font."""
+        outer = {name: value for name, value in self.of(paragraph).items() if name in ("vanish", "rFonts")}
+        for run in list(paragraph.iter("{*}r")):
+            if next(run.iterancestors("{*}p"), None) is paragraph:  # A text box has paragraphs of its own.
+                yield run, outer | self.of(run)
 
-    def _ancestry(self, name: str) -> Iterator[Xml]:
-        for _ in range(_LONGEST_INHERITANCE):
-            if (style := self._by_id.get(name)) is None:
-                return
-            yield style
-            name = _value(style, "basedOn")
+    def _of_style(self, name: str) -> Settings:
+        if name not in self._inherited:
+            found, style = Settings(), self._by_id.get(name)
+            for _ in range(_LONGEST_INHERITANCE):
+                if style is not None:
+                    found = _settings(style.find("{*}pPr")) | _settings(style.find("{*}rPr")) | found
+                    style = self._by_id.get(_value(style, "basedOn"))
+            self._inherited[name] = found
+        return self._inherited[name]
 
 
-class _ListLevel(NamedTuple):
-    """A _ListLevel says how one depth of a list is numbered."""
-
-    start: int
-    form: str
-    pattern: str  # A pattern such as "%1.%2" shows the counts of the first two levels.
-    style: str
+def _settings(properties: Xml | None) -> Settings:
+    """Read the children of an element such as `pPr`, and those of its `numPr`. A font is that of Latin text."""
+    nodes = [*properties, *properties.iterfind("{*}numPr/*")] if properties is not None else ()
+    found = {(name := name_of(node)): attribute(node, "ascii" if name == "rFonts" else "val") for node in nodes}
+    return {name: value for name, value in found.items() if value or name != "rFonts"}
 
 
 class _Numbering:
-    """_Numbering counts out the numbers that Word shows before paragraphs, which are not in the text."""
+    """_Numbering counts out the numbers that Word shows before paragraphs, which are not in the text.
+
+    Each level of a list has a `start`, a kind of numeral (`numFmt`) and a pattern (`lvlText`). The pattern "%1.%2"
+    shows the counts of the first two levels.
+    """
 
     def __init__(self, root: Xml) -> None:
         schemes = {attribute(scheme, "abstractNumId"): scheme for scheme in root.iterfind("{*}abstractNum")}
-        self._lists: dict[str, tuple[str, dict[int, _ListLevel]]] = {}
+        by_style = {_value(scheme, "styleLink"): name for name, scheme in schemes.items()}
+        self._lists: dict[str, tuple[str, dict[int, Settings]]] = {}
         self._restarts: dict[tuple[str, int], int] = {}
         self._counts: dict[str, dict[int, int]] = defaultdict(dict)  # The lists of one scheme count on together.
         for entry in root.iterfind("{*}num"):
             name, scheme = attribute(entry, "numId"), _value(entry, "abstractNumId")
+            if style := _value(schemes.get(scheme, entry), "numStyleLink"):  # A list style's own scheme has the levels.
+                scheme = by_style.get(style, scheme)
             levels = [*schemes.get(scheme, entry).iterfind("{*}lvl"), *entry.iterfind("{*}lvlOverride/{*}lvl")]
-            self._lists[name] = scheme, {integer(attribute(level, "ilvl")): _level(level) for level in levels}
+            self._lists[name] = scheme, {integer(attribute(level, "ilvl")): _settings(level) for level in levels}
             for override in entry.iterfind("{*}lvlOverride"):
                 if start := _value(override, "startOverride"):
                     self._restarts[name, integer(attribute(override, "ilvl"))] = integer(start)
@@ -166,18 +171,22 @@ class _Numbering:
     def next_label(self, name: str, depth: int, style: str) -> str:
         """Count one more paragraph and return its number. A bullet, or a paragraph outside a list, has none."""
         scheme, levels = self._lists.get(name, ("", {}))
-        depth = depth or next((at for at, level in levels.items() if style and level.style == style), 0)
+        depth = depth or next((at for at, level in levels.items() if style and level.get("pStyle") == style), 0)
         if depth not in levels:
             return ""
-        before = self._counts[scheme]
-        counts = self._counts[scheme] = {at: before.get(at, level.start) for at, level in levels.items() if at < depth}
-        counts[depth] = self._restarts.pop((name, depth), before.get(depth, levels[depth].start - 1) + 1)
+        before, level = self._counts[scheme], levels[depth]
+        starts = {at: integer(own.get("start", "")) for at, own in levels.items() if at <= depth}
+        counts = self._counts[scheme] = {at: before.get(at, start) for at, start in starts.items()}
+        counts[depth] = self._restarts.pop((name, depth), counts[depth] + (depth in before))
 
         def shown(place: re.Match[str]) -> str:
-            at = int(place[1]) - 1
-            return _spelled(counts[at], levels[at].form) if at in counts else ""
+            form = levels.get(at := int(place[1]) - 1, {}).get("numFmt", "")
+            # Legal numbering has only digits, as in "Section 2.01" under "Article II".
+            is_legal = _is_on(level, "isLgl") and form != "decimalZero"
+            return _spelled(counts[at], "decimal" if is_legal else form) if at in counts else ""
 
-        return "" if levels[depth].form == "bullet" else re.sub(r"%(\d)", shown, levels[depth].pattern[:100]).strip()
+        pattern = "" if level.get("numFmt") == "bullet" else level.get("lvlText", "")[:_MAX_PATTERN_LENGTH]
+        return re.sub(r"%(\d)", shown, pattern).strip()
 
 
 def _keep_what_is_shown(root: Xml, styles: _WordStyles) -> None:
@@ -192,13 +201,11 @@ def _keep_what_is_shown(root: Xml, styles: _WordStyles) -> None:
     for line_break in root.iter("{*}cr", "{*}br", "{*}ptab"):  # Without these, 12 and 34 would read as 1234.
         line_break.tag = _named(line_break, "tab" if name_of(line_break) == "ptab" else "br")
         line_break.attrib.clear()
-    for properties in list(root.iterfind(".//{*}r/{*}rPr")):
-        hidden = styles.setting(properties, "{*}vanish")
-        if hidden is not None and attribute(hidden, "val") not in ("0", "false", "off"):
-            for run in list(properties.iterancestors())[:1]:
-                run.clear()
-        elif direction := _shift(properties, styles):
-            _set(properties, "vertAlign", direction)
+    for run, settings in [pair for paragraph in root.iter("{*}p") for pair in styles.runs(paragraph)]:
+        if _is_on(settings, "vanish"):
+            run.clear()
+        elif settings:
+            _spell_out(run, settings)
     for maths in list(root.iter("{*}oMath")):
         tex = formula(maths).replace('"', "''")
         maths[:] = [_run(root, f"{_FORMULA_MARK}{tex}{_FORMULA_MARK}")]
@@ -208,29 +215,29 @@ def _keep_what_is_shown(root: Xml, styles: _WordStyles) -> None:
     )
 
 
-def _shift(properties: Xml, styles: _WordStyles) -> str:
-    """Return "superscript" or "subscript" for a run that its style or its height makes one. mammoth sees neither."""
-    run = next(properties.iterancestors())
-    if not 0 < len(run.findtext("{*}t") or "") <= _MAX_RAISED_LENGTH:
-        return ""
-    height = attribute(styles.setting(properties, "{*}position"), "val")
+def _spell_out(run: Xml, settings: Settings) -> None:
+    """Write into a run what its font, its style or its height means, since mammoth sees none of them."""
+    for text in run.iterchildren("{*}t"):
+        text.text = in_unicode(text.text or "", settings.get("rFonts", ""))
+    if _is_on(settings, "dstrike"):
+        _set(_child(run, "rPr"), "strike", "1")
+    height, direction = settings.get("position", ""), settings.get("vertAlign")
     is_first = next(run.itersiblings(run.tag, preceding=True), None) is None
     if integer(height.removeprefix("-")) >= _MIN_RISE and not is_first:
-        return "subscript" if height.startswith("-") else "superscript"
-    return attribute(styles.setting(properties, "{*}vertAlign"), "val")
+        direction = "subscript" if height.startswith("-") else "superscript"
+    if direction and 0 < len(run.findtext("{*}t") or "") <= _MAX_RAISED_LENGTH:
+        _set(_child(run, "rPr"), "vertAlign", direction)
 
 
 def _mark_drawings(root: Xml, package: Package, path: str, drawings: list[str]) -> None:
     """Add the HTML of each chart and SmartArt to `drawings`, and leave its index after the paragraph that holds it."""
     relations = package.relations(path)
     for reference in reversed(root.findall(".//{*}graphicData/*")):
-        kind, target = relations.get(attribute(reference, "dm") or attribute(reference, "id"), ("", ""))
         paragraph = next(reference.iterancestors(_named(root, "p")), None)
-        if paragraph is not None and (write := {"chart": chart_html, "diagramData": diagram_html}.get(kind)):
+        if paragraph is not None and (drawing := drawing_html(reference, package, relations)):
             paragraph.addnext(mark := root.makeelement(_named(root, "p")))
             mark.append(_run(root, f"{_DRAWING_MARK}{len(drawings)}{_DRAWING_MARK}"))
-            drawings.append(write(package.xml(target)))
-            package.parts.pop(target, None)  # A file that shows one part many times would multiply its size.
+            drawings.append(drawing)
 
 
 def _rewrite_link_fields(root: Xml) -> None:
@@ -265,13 +272,11 @@ def _mark_code(root: Xml, styles: _WordStyles) -> None:
     """Make a listing of paragraphs in monospaced type that follow each other, so that they keep their indentation."""
 
     def is_code(node: Xml) -> bool:
-        properties = node.find("{*}pPr")
-        if name_of(node) != "p" or any(styles.setting(properties, path) is not None for path in _NOT_IN_CODE):
+        if name_of(node) != "p" or styles.of(node).keys() & {"numPr", "outlineLvl"}:  # An item or a heading is none.
             return False
-        for run in (run for run in node.iter("{*}r") if (run.findtext("{*}t") or "").strip()):
-            own, inherited = styles.setting(run.find("{*}rPr"), "{*}rFonts"), styles.font(properties)
-            if not MONOSPACED.search(attribute(own, "ascii") or inherited):
-                return False
+        fonts = (own.get("rFonts", "") for run, own in styles.runs(node) if (run.findtext("{*}t") or "").strip())
+        if not all(map(MONOSPACED_FONT.search, fonts)):
+            return False
         return node.find(".//{*}txbxContent") is None and max(map(len, _text(node).split("\n"))) <= _MAX_CODE_LINE
 
     for holder in root.iter("{*}body", "{*}txbxContent", "{*}sdtContent"):
@@ -306,7 +311,7 @@ def _lift_text_boxes(root: Xml) -> None:
 
 def _text(paragraph: Xml) -> str:
     nodes = paragraph.iterfind(".//{*}r/*")
-    return "".join({"t": node.text or "", "tab": "\t", "br": "\n"}.get(name_of(node), "") for node in nodes)
+    return "".join((node.text or "") if name_of(node) == "t" else _CHARACTERS.get(name_of(node), "") for node in nodes)
 
 
 def _mark_paragraphs(root: Xml, styles: _WordStyles, definitions: Xml) -> None:
@@ -317,11 +322,9 @@ def _mark_paragraphs(root: Xml, styles: _WordStyles, definitions: Xml) -> None:
         numbering = in_boxes if paragraph in boxed else in_the_text
         if (properties := paragraph.find("{*}pPr")) is None or properties.find("{*}rPr/{*}del") is not None:
             continue
-        outline, name, depth = (
-            attribute(styles.setting(properties, path), "val")
-            for path in ("{*}outlineLvl", "{*}numPr/{*}numId", "{*}numPr/{*}ilvl")
-        )
-        label = numbering.next_label(name, integer(depth), _value(properties, "pStyle"))
+        settings = styles.of(paragraph)
+        outline, name, depth, style = (settings.get(key, "") for key in ("outlineLvl", "numId", "ilvl", "pStyle"))
+        label = numbering.next_label(name, integer(depth), style)
         if is_heading := outline.isdecimal() and integer(outline) < 9:
             _set(properties, "pStyle", f"Heading{min(int(outline) + 1, 6)}")
         if not label:
@@ -346,11 +349,6 @@ def _margin_lines(root: Xml, styles: _WordStyles) -> Iterator[str]:
             yield line
 
 
-def _level(level: Xml) -> _ListLevel:
-    start, form, pattern, style = (_value(level, name) for name in ("start", "numFmt", "lvlText", "pStyle"))
-    return _ListLevel(integer(start), form, pattern, style)
-
-
 def _spelled(count: int, form: str) -> str:
     """Write a count in digits, letters or Roman numerals."""
     spelled = "" if form == "none" else f"{count:02}" if form == "decimalZero" else str(count)
@@ -359,6 +357,10 @@ def _spelled(count: int, form: str) -> str:
     elif form.endswith("Roman") and 0 < count < 400:
         spelled = roman(count)
     return spelled.upper() if form.startswith("upper") else spelled
+
+
+def _is_on(settings: Settings, name: str) -> bool:
+    return settings.get(name, "off") not in ("0", "false", "off")
 
 
 def _value(parent: Xml, name: str) -> str:

@@ -11,10 +11,12 @@ import io
 import re
 import struct
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import groupby
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from lxml import etree
 from python_calamine import CalamineError, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
@@ -33,7 +35,9 @@ Run = tuple[str, str]  # A piece of a cell's text, and "sup", "sub" or nothing.
 
 _FOLLOWABLE = re.compile(r"(?:https?://|mailto:)[^\s<>]+")
 _PLAIN = re.compile(r"[A-Za-z0-9.,:%$€-]++(?: [A-Za-z0-9.,:%$€-]++)*+")  # Most cells need no escapes or cleaning.
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?=[^<>]*?\br="([A-Z]{1,3})(\d{1,7})")([^<>]*+)(?<!/)><(?!/)')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?=[^<>]*?\br="([A-Z]{1,3})(\d{1,7})")([^<>]*+)(?<!/)>\s*+<(?!/)')
+_UNNAMED_CELL = re.compile(rb'c(?<=[<:]c)(?:>| (?![^<>]*?\br="))')
+_CELL_NAME = re.compile(r"([A-Z]{1,3})(\d{1,7})")
 _STYLE = re.compile(rb'\bs="(\d+)"')
 _FORMULA = re.compile(rb"<(?:\w+:)?f\b[^<>]*?(?:/>|>([^<]*+)</(?:\w+:)?f>)\s*(?:<(?:\w+:)?v>([^<]*+))?")
 _LONG_INTEGER = re.compile(rb"<(?:\w+:)?v>(-?\d{16,40})<")
@@ -61,14 +65,12 @@ class Sheet:
 
 
 @dataclass
-class _Details:
-    """_Details are what calamine does not tell of a sheet's cells."""
+class _ExcelSheet(Sheet):
+    """An _ExcelSheet also holds the details of its cells that calamine does not tell."""
 
     formats: dict[Place, str] = field(default_factory=dict)
     texts: dict[Place, str] = field(default_factory=dict)  # This Markdown stands in place of calamine's value.
     links: dict[Place, str] = field(default_factory=dict)
-    bold: set[Place] = field(default_factory=set)
-    notes: dict[str, str] = field(default_factory=dict)
 
 
 def read_sheets(body: bytes, package: Package | None, most_bytes: int) -> Iterator[Sheet]:
@@ -77,25 +79,24 @@ def read_sheets(body: bytes, package: Package | None, most_bytes: int) -> Iterat
         yield from _OdsReader(package).sheets()
         return
     try:
-        details = dict(_XlsxReader(package, most_bytes).details()) if package else None
+        sheets = list(_XlsxReader(package, most_bytes).sheets()) if package else []  # This checks the size first.
         workbook = CalamineWorkbook.from_filelike(package.repacked() if package else io.BytesIO(body))
-        details = dict(_xls_details(body)) if details is None else details
+        by_name = {sheet.name: sheet for sheet in (sheets if package else _xls_sheets(body))}
         for about in workbook.sheets_metadata:
             if about.typ == SheetTypeEnum.WorkSheet and about.visible != SheetVisibleEnum.VeryHidden:
                 source = workbook.get_sheet_by_name(about.name, load_merged_cells=True)
-                own = details.get(about.name, _Details())
+                sheet = by_name.get(about.name) or _ExcelSheet(about.name)
+                sheet.is_hidden = about.visible == SheetVisibleEnum.Hidden
+                sheet.last_rows = {start: end[0] for start, end in source.merged_cell_ranges if end[0] > start[0]}
                 values = source.to_python(skip_empty_area=True, preserve_errors=True)
-                last_rows = {start: end[0] for start, end in source.merged_cell_ranges if end[0] > start[0]}
-                rows = _rows(values, source.start or (0, 0), own)
-                is_hidden = about.visible == SheetVisibleEnum.Hidden
-                yield Sheet(about.name, is_hidden, rows, last_rows, own.bold, own.notes)
+                yield replace(sheet, rows=_rows(values, source.start or (0, 0), sheet))
     except PasswordError:
         raise locked() from None
     except CalamineError as error:
         raise unreadable("a workbook") from error
 
 
-def _rows(values: Iterable[Iterable[object]], start: Place, details: _Details) -> Iterator[tuple[int, Row]]:
+def _rows(values: Iterable[Iterable[object]], start: Place, details: _ExcelSheet) -> Iterator[tuple[int, Row]]:
     """Write calamine's values, whose first stands at `start`, with their details."""
     own: dict[int, Row] = {}
     for (number, column), text in details.texts.items():
@@ -145,18 +146,19 @@ class _XlsxReader:
             for at, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
         }
 
-    def details(self) -> Iterator[tuple[str, _Details]]:
-        """Yield each sheet's name and details. A small file that stands for a vast one is refused here."""
+    def sheets(self) -> Iterator[_ExcelSheet]:
+        """Yield each sheet with its details but no rows. A small file that stands for a vast one is refused."""
         relations = self._package.relations("xl/workbook.xml")
         for entry in self._workbook.iterfind("{*}sheets/{*}sheet"):
             _, path = relations.get(attribute(entry, "id"), ("", ""))
-            details = _Details()
-            self._read_cells(self._package.parts.get(path, b""), details)
+            details, source = _ExcelSheet(entry.get("name", "")), self._package.parts.get(path, b"")
+            self._read_cells(_with_names(self._package.xml(path)) if _UNNAMED_CELL.search(source) else source, details)
             self._read_links(path, details)
             self._read_notes(path, details)
-            yield entry.get("name", ""), details
+            yield details
 
-    def _read_cells(self, source: bytes, details: _Details) -> None:
+    def _read_cells(self, source: bytes, details: _ExcelSheet) -> None:
+        """Note each cell's format and weight, and its text where calamine's value would be wrong."""
         columns: dict[bytes, int] = {}
         rows, text_size = set(), 0
         has_inline_marks = b"vertAlign" in source
@@ -189,15 +191,17 @@ class _XlsxReader:
         if rows and (max(columns.values()) - min(columns.values()) + 1) * (max(rows) - min(rows) + 1) > MAX_CELLS:
             raise _too_many_cells()
 
-    def _read_links(self, path: str, details: _Details) -> None:
+    def _read_links(self, path: str, details: _ExcelSheet) -> None:
         relations = self._package.relations(path)
         source = self._package.parts.get(path, b"").decode(errors="replace") if relations else ""
         for tag in re.findall(r"<(?:\w+:)?hyperlink [^<>]*+>", source):
-            cell, name = re.search(r'\bref="([A-Z]{1,3})(\d{1,7})', tag), re.search(r':id="([^"]*)"', tag)
-            if cell and name and name[1] in relations:
-                details.links[int(cell[2]) - 1, _column(cell[1])] = relations[name[1]][1]
+            link = dict(re.findall(r'\b(\w++)="([^"]*)"', tag))
+            if (cell := _CELL_NAME.match(link.get("ref", ""))) and link.get("id") in relations:
+                fragment = quote(html.unescape(link.get("location", "")), safe="%/:?@!$&'*+,;=")
+                url = relations[link["id"]][1]
+                details.links[int(cell[2]) - 1, _column(cell[1])] = f"{url}#{fragment}" if fragment else url
 
-    def _read_notes(self, path: str, details: _Details) -> None:
+    def _read_notes(self, path: str, details: _ExcelSheet) -> None:
         threads = self._package.related(path, "threadedComment")
         for part in (*threads, *self._package.related(path, "comments")):
             known = set(details.notes) if part not in threads else ()  # A thread is also a note, for older programs.
@@ -205,6 +209,17 @@ class _XlsxReader:
                 if (name := note.get("ref", "")) not in known and name.isalnum():
                     texts = (details.notes.get(name, ""), *map(text_of, note.iterfind("{*}text")))
                     details.notes[name] = " ".join(texts).strip()
+
+
+def _with_names(sheet: Xml) -> bytes:
+    """Return a sheet's XML with a name on each cell. A file may leave it out where a cell follows the one before."""
+    number = 0
+    for row in sheet.iter("{*}row"):
+        number, column = integer(row.get("r", "")) or number + 1, -1
+        for cell in row.iterfind("{*}c"):
+            column = _column(own[1]) if (own := _CELL_NAME.match(cell.get("r", ""))) else column + 1
+            cell.set("r", _name((number - 1, column)))
+    return etree.tostring(sheet)
 
 
 def _raised_text(source: bytes) -> str:
@@ -217,8 +232,8 @@ def _raised_text(source: bytes) -> str:
     return _markdown(runs)
 
 
-def _xls_details(body: bytes) -> Iterator[tuple[str, _Details]]:
-    """Yield the name and the details of each sheet of an XLS file."""
+def _xls_sheets(body: bytes) -> Iterator[_ExcelSheet]:
+    """Yield each sheet of an XLS file with its details, but no rows yet."""
     import xlrd
 
     try:
@@ -235,7 +250,7 @@ def _xls_details(body: bytes) -> Iterator[tuple[str, _Details]]:
     # A true result may be empty or 0 too. So a file counts as never calculated only if no formula has another.
     awaits_results = not any(formula.has_result for own in formulas for formula in own)
     for sheet, own in zip(sheets, formulas, strict=True):
-        details = _Details()
+        details = _ExcelSheet(sheet.name)
         if awaits_results:
             details.texts = {formula.place: _uncalculated(_decompiled(book, formula)) for formula in own}
         for place in ((row, column) for row in range(sheet.nrows) for column in range(sheet.row_len(row))):
@@ -252,8 +267,8 @@ def _xls_details(body: bytes) -> Iterator[tuple[str, _Details]]:
                 runs = [(text[start:end], tags.get(font, "")) for (start, font), end in zip(fonts, ends, strict=True)]
                 details.texts[place] = _markdown(runs)
         details.links = {place: link.url_or_path for place, link in sheet.hyperlink_map.items() if link.type == "url"}
-        details.notes = {_name(place): " ".join(note.text.split()) for place, note in sheet.cell_note_map.items()}
-        yield sheet.name, details
+        details.notes = {_name(place): note.text for place, note in sheet.cell_note_map.items()}
+        yield details
 
 
 class _XlsFormula(NamedTuple):
@@ -346,8 +361,9 @@ class _OdsReader:
         text, kind = "".join([run[0] for run in runs]).strip(), values.get("value-type")
         if kind in ("float", "percentage", "currency") and NUMBER.fullmatch(values.get("value", "")):
             runs = [(unrounded(text, float(values["value"]), kind == "percentage"), "")]
-        elif kind == "date" and (day := re.fullmatch(r"[\d-]{10}(?:T[\d:.]{8,15})?", values.get("date-value", ""))):
-            runs = [(shown(datetime.fromisoformat(day[0])), "")]
+        elif kind == "date" and "date-value" in values:
+            with suppress(ValueError):  # A date that no calendar has, such as 0000-00-00, stays as it is shown.
+                runs = [(shown(datetime.fromisoformat(values["date-value"]).replace(tzinfo=None)), "")]
         elif not text:
             fallbacks = (values.get(name, "") for name in ("string-value", "boolean-value", "time-value"))
             formula = values.get("formula", "").removeprefix("of:") if not (paragraphs or kind) else ""
@@ -372,6 +388,7 @@ def _count(node: Xml, name: str) -> int:
 
 
 def _column(letters: str) -> int:
+    """Return the index of a column, such as 1 for "B"."""
     return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters))) - 1
 
 
