@@ -122,6 +122,15 @@ def test_a_file_in_the_working_directory_is_not_read(tmp_path, monkeypatch):
     assert Settings.load().max_tokens == 4096
 
 
+def test_a_file_that_the_config_names_is_not_taken_from_the_working_directory(tmp_path, monkeypatch):
+    for folder in (tmp_path, checkout := tmp_path / "checkout"):
+        folder.mkdir(exist_ok=True)
+        (folder / "rules.md").write_text(folder.name)
+    (tmp_path / "websum.toml").write_text('instructions_file = "rules.md"')
+    monkeypatch.chdir(checkout)
+    assert Settings.load("../websum.toml").instructions_file.read_text() == tmp_path.name
+
+
 def test_the_users_own_file_is_read(tmp_path):
     path = default_config_path()
     if not path.is_relative_to(tmp_path):
@@ -165,7 +174,7 @@ def test_redact_removes_every_kind_of_secret():
         host_headers={"a.org": {"Authorization": "Bearer host-key"}},
         browser_cdp_url="ws://a.org/?token=cdp-key",
     )
-    assert "-key" not in settings.redact("model-key host-key ws://a.org/?token=cdp-key http://me:url-key@a.org/")
+    assert "-key" not in settings.redact("model-key host-key ws://a.org/?token=cdp-key http://me:p@url-key@a.org/")
     assert "model-key" not in repr(settings) and "host-key" not in repr(settings)
 
 

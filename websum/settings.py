@@ -34,6 +34,9 @@ from websum.version import VERSION
 
 MIN_TOKENS = 100  # Below this, a fence and the next call leave no room for the page.
 NO_KEY = "no-key-required"
+FREE_FORM = ("extra_body", "host_headers")  # The values in these settings may be anything, secrets included.
+# In websum.toml these are relative to that file, since the working directory may be an untrusted checkout.
+_FILES_TO_READ = ("prompt_file", "instructions_file", "ca_bundle")
 # The headers that never hold a secret.
 _PUBLIC_HEADER = re.compile(
     r"(?i)accept.*|user-agent|referer|origin|host|content-.*|cache-control|sec-.*|x-requested-with|.*version"
@@ -80,6 +83,7 @@ def _as_domain(text: str) -> str:
 
 
 def _as_endpoint(value: object) -> object:
+    """Return a server's URL with a scheme and no final slash, or None for `off`."""
     if not isinstance(value, str):
         return value
     if value.lower() in ("off", "none", "false"):
@@ -92,6 +96,7 @@ def _as_endpoint(value: object) -> object:
 
 
 def _as_api_root(url: str | None) -> str | None:
+    """Return the root of an OpenAI-compatible API, given its bare host or its chat endpoint."""
     if url is None:
         return None
     parts = urlsplit(url)
@@ -99,6 +104,7 @@ def _as_api_root(url: str | None) -> str | None:
 
 
 def _as_private_entry(text: str) -> str:
+    """Return an address or a CIDR range as it is, and anything else as a host."""
     text = text.strip().lower()
     try:
         ipaddress.ip_network(text, strict=False)
@@ -158,7 +164,7 @@ def _about(description: str, default: Any = None, **limits: Any) -> Any:
 
 
 class Settings(BaseModel):
-    """`Settings.load()` reads the environment and the config file; `Settings()` reads neither."""
+    """All of websum's settings. `Settings.load()` reads the environment and the config file, `Settings()` neither."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, protected_namespaces=())
     _sources: dict[str, str] = PrivateAttr({})
@@ -296,6 +302,7 @@ class Settings(BaseModel):
 
     @classmethod
     def _validated(cls, given: Mapping[str, Given]) -> Settings:
+        """Return the settings, or raise a SettingsError that names the first bad one as the user wrote it."""
         try:
             settings = cls.model_validate({name: each.value for name, each in given.items()})
         except ValidationError as invalid:
@@ -320,7 +327,7 @@ class Settings(BaseModel):
 
     @property
     def doubts_base_url(self) -> bool:
-        """Whether it may be another program's. If so, it gets neither the key nor a page until it has listed models."""
+        """Whether BASE_URL may be another program's. If so, it gets no key and no page until it has listed models."""
         return (
             bool(self.base_url) and self.source_of("base_url") == "bare variable" and "model_name" not in self._sources
         )
@@ -356,7 +363,7 @@ class Settings(BaseModel):
         for secret in sorted(secrets, key=len, reverse=True):
             if len(secret) >= 4:  # Shorter ones are placeholders, and would match ordinary words.
                 text = text.replace(secret, "***")
-        return re.sub(r"(?<=://)[^/\s@]+@", "", text)
+        return re.sub(r"(?<=://)[^/\s]+@", "", text)  # A login ends at the last @, as a password may hold one.
 
 
 class Given(NamedTuple):
@@ -410,6 +417,7 @@ def _drop_foreign(bare: dict[str, Given], explicit: dict[str, Given], file: dict
 
 
 def _from_file(config: str | Path | None) -> dict[str, Given]:
+    """Return the settings in the file `config`, or else in the user's own file if there is one."""
     path = Path(config).expanduser() if config else default_config_path()
     if not config and not os.path.isfile(path):  # noqa: PTH113  Path.is_file raises on an unreadable home.
         return {}
@@ -417,9 +425,12 @@ def _from_file(config: str | Path | None) -> dict[str, Given]:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise SettingsError("bad_config", f"{path}: {error}.", "Correct the file, and save it as UTF-8.") from None
-    values = {key: value.strip() if isinstance(value, str) else value for key, value in table.items()}
-    return {
-        key.strip().lower().replace("-", "_").removeprefix("websum_"): Given("file", f"{key} in {path}", value)
-        for key, value in values.items()
-        if value != ""
-    }
+    given = {}
+    for key, written in table.items():
+        name = key.strip().lower().replace("-", "_").removeprefix("websum_")
+        if (value := written.strip() if isinstance(written, str) else written) == "":
+            continue
+        if name in _FILES_TO_READ and isinstance(value, str):
+            value = path.absolute().parent / os.path.expanduser(value)  # noqa: PTH111  Path's raises for ~unknown.
+        given[name] = Given("file", f"{key} in {path}", value)
+    return given
