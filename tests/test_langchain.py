@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from tests.searchable import add_search
 from websum import Settings, WebsumError
+from websum.core.result import NextCall, Result
 from websum.langchain import WebsumFetch, WebsumRetriever, WebsumSearch
 from websum.text.tokens import count_tokens
 
@@ -111,7 +112,7 @@ def test_failures(site):
 
 async def test_tools_take_a_bare_string_and_what_small_models_send(urls):
     assert "heron" in WebsumFetch().invoke(urls[1]) and "heron" in await WebsumSearch().ainvoke("heron")
-    assert "heron" in WebsumFetch().invoke({"url": urls[1], "start": "", "context": None, "find": ""})
+    assert "heron" in WebsumFetch().invoke({"url": urls[1], "start": "", "context": None, "find": "", "follow": ""})
     assert "heron" not in WebsumSearch().invoke({"query": QUERY, "exclude_domains": "a.example, 127.0.0.1"})
     assert "heron" in WebsumSearch().invoke({"query": QUERY, "include_domains": "", "start_published_date": ""})
     for tool in (WebsumSearch(), WebsumFetch()):
@@ -123,6 +124,18 @@ def test_a_next_call_is_one_that_the_model_can_make(urls):
     assert "of 5 results" in cut and "search(" not in cut
     opening = WebsumFetch(name="read_page", max_tokens=200).invoke({"url": urls[0], "start": 1})
     assert re.search(r'read_page\(url="ws:\w+@1", start=\d+\)$', opening) and count_tokens(opening) <= 200
+
+
+def test_a_next_call_keeps_what_makes_it_differ_from_the_last():
+    def reworded(*calls):
+        first, *further = (NextCall("fetch_url", {"url": "a.example", **arguments}) for arguments in calls)
+        result = WebsumFetch(name="read_page")._with_own_next_call(Result(next=first, further=tuple(further)))
+        return list(map(str, filter(None, (result.next, *result.further))))
+
+    assert reworded({"format": "image"}, {"follow": True, "max_tokens": 200}, {"keywords": "weir"}) == [
+        'read_page(url="a.example", follow=true)',
+        'read_page(url="a.example", keywords="weir")',
+    ]
 
 
 def test_the_retriever_marks_gaps_and_takes_filters_per_call(site):

@@ -48,9 +48,10 @@ _FILTERS = {
 _Blank = BeforeValidator(lambda value: None if isinstance(value, str) and not value.strip() else value)
 _Text = str | SkipJsonSchema[None]
 _Number = Annotated[int | SkipJsonSchema[None], _Blank]
+_Switch = Annotated[bool | SkipJsonSchema[None], _Blank]
 _Domains = Annotated[list[str] | SkipJsonSchema[None], Listed]
 
-_CLOSE_SECONDS = 5
+_CLOSE_SECONDS = 5  # A program that ends waits this long for a client to close.
 _starting = threading.Lock()
 _inherited: list[Websum] = []  # Collecting one in a forked child would stop its parent's workers.
 
@@ -103,6 +104,7 @@ class BackgroundClient:
 
 
 def _close(web: Websum, pid: int) -> None:
+    """Close a client on the loop of the process that made it. It is called when its component is collected."""
     if pid != os.getpid():
         _inherited.append(web)
         return
@@ -206,9 +208,11 @@ class WebsumSearch(_WebsumTool):
 
 class FetchInput(BaseModel):
     url: str = Field(description="URL, or a ws: ref from a reply.")
-    context: _Text = Field(None, description="What you want from the page: a question or keywords.")
+    context: _Text = Field(None, description="Your question about the page.")
+    keywords: _Text = Field(None, description="Your guesses at the exact words in the answer, comma-separated.")
     start: _Number = Field(None, description="Read in order from this block number.")
     find: _Text = Field(None, description="Exact text to find.")
+    follow: _Switch = Field(None, description="false: this page only. true: search its site further.")
 
 
 class WebsumFetch(_WebsumTool):
@@ -222,14 +226,16 @@ class WebsumFetch(_WebsumTool):
         return "fetch_url", given | {"max_tokens": self.max_tokens}
 
     def _with_own_next_call(self, result: Result) -> Result:
-        if not result.next:
-            return result
-        arguments = {name: value for name, value in result.next.arguments.items() if name in FetchInput.model_fields}
-        own = replace(result, next=replace(result.next, tool=self.name, arguments=arguments))
-        if self.name == result.next.tool:
+        """Give the suggested calls this tool's name, and drop any that needs an argument which the model lacks."""
+        calls = []
+        for call in filter(None, (result.next, *result.further)):
+            arguments = {name: value for name, value in call.arguments.items() if name != "max_tokens"}
+            if arguments.keys() <= FetchInput.model_fields.keys():
+                calls.append(replace(call, tool=self.name, arguments=arguments))
+        own = replace(result, next=calls[0] if calls else None, further=tuple(calls[1:]))
+        if self.name == "fetch_url":
             return own
-        budget = Call(Services(self._client.settings)).budget(self.max_tokens)  # Another name may be longer.
-        return budget.enforce(own)
+        return Call(Services(self._client.settings)).budget(self.max_tokens).enforce(own)  # Another name may be longer.
 
 
 def _search_arguments(given: dict[str, Any], limit: int, content: Content) -> dict[str, Any]:
