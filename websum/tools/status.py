@@ -10,15 +10,15 @@ from websum.core.reply import Reply, build_reply
 from websum.core.result import Result
 from websum.runtime.deadline import in_thread
 from websum.search import provider_names
-from websum.settings import Settings
+from websum.settings import FREE_FORM, Settings
 from websum.text import tokens
+from websum.tools import MARKET_TOOLS, enabled_tools
 from websum.tools.arguments import Arguments, MaxTokens
 from websum.tools.base import Call, Tool
 from websum.tools.markets.sources import source_table
 from websum.version import VERSION
 
 _ALWAYS_SHOWN = ("max_tokens", "tools")
-_FREE_FORM = ("extra_body", "host_headers")  # Their values can hold anything, so only their keys are shown.
 _PRIVATE = ("contact_email",)
 
 
@@ -32,16 +32,18 @@ async def status(call: Call, arguments: StatusArguments) -> Result:
     left = None if settings.max_uses is None else max(settings.max_uses - usage["calls"], 0)
     facts: dict[str, Any] = {
         "version": VERSION,
-        "chooser": chooser(settings),
+        "chooser": _chooser(settings),
         "calls": {"used": usage["calls"], "left": left},
         "model_tokens_spent": usage["model_tokens"],
         "page_tokens_saved": usage["page_tokens_saved"],
         "token_counts": "exact" if await in_thread(tokens.wait_until_exact) else "estimated",
         "search_providers": list(provider_names(settings)),
         "store": store,
-        "settings": shown_settings(settings),
+        "settings": _shown_settings(settings),
     }
-    if not call.over_mcp or any(name.startswith("market") for name in settings.tools):
+    # The command line and Python always have the market tools, so there a market setting shows that they are used.
+    uses_markets = not call.over_mcp and (settings.market_gray or settings.market_disabled)
+    if uses_markets or MARKET_TOOLS.keys() & enabled_tools(settings.tools):
         facts["market_sources"] = source_table(settings)
 
     def write(reply: Reply) -> None:
@@ -53,7 +55,8 @@ async def status(call: Call, arguments: StatusArguments) -> Result:
     return build_reply(call.budget(arguments.max_tokens), write)
 
 
-def chooser(settings: Settings) -> str:
+def _chooser(settings: Settings) -> str:
+    """Say in words what chooses the passages."""
     ranker = "the built-in ranker"
     if settings.has_semantic_tier:
         ranker += " with the semantic tier"
@@ -64,11 +67,11 @@ def chooser(settings: Settings) -> str:
     return ranker
 
 
-def shown_settings(settings: Settings) -> dict[str, Any]:
-    """Those that were set, without secrets."""
+def _shown_settings(settings: Settings) -> dict[str, Any]:
+    """Return the settings that were set, without secrets."""
     shown = settings.model_dump(mode="json", include={*settings.model_fields_set, *_ALWAYS_SHOWN})
     for name, value in shown.items():
-        if name in _FREE_FORM:
+        if name in FREE_FORM:  # Only their keys are shown.
             shown[name] = list(value)
         elif name in _PRIVATE:
             shown[name] = "set"
@@ -82,6 +85,7 @@ def _describe(name: str, value: object) -> str:
 
 
 def _words(value: object) -> str:
+    """Write a fact for reading: a dict as pairs, a list of dicts as a table, and another list as words."""
     if isinstance(value, dict):
         return ", ".join(f"{name}={_words(item)}" for name, item in value.items() if item not in (None, ""))
     if isinstance(value, list) and value and isinstance(value[0], dict):
