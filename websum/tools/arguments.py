@@ -18,13 +18,14 @@ _SCHEMA_KEYS = ("type", "enum", "items", "description")  # Local models turn sch
 
 
 def _one_or_many(value: object) -> object:
+    """Read a string as a list of one item, unless it is a list written as JSON."""
     if not isinstance(value, str):
         return value
     return json.loads(value) if value.lstrip().startswith('["') else [value]
 
 
 def joined(separator: str, value: object) -> object:
-    """A list as one text. Models also send a list where a string is asked for, or write it as JSON."""
+    """Return a list as one text. Models also send a list where a string is asked for, or write it as JSON."""
     if isinstance(value, str) and value.lstrip().startswith('["'):
         with contextlib.suppress(ValueError):
             value = json.loads(value)
@@ -35,7 +36,7 @@ Question = Annotated[str, Field(max_length=MAX_QUESTION_CHARACTERS)]
 Keywords = Annotated[
     Question,
     BeforeValidator(partial(joined, ", "), json_schema_input_type=str | list[str]),
-    Field(description="Always give: your guesses at the exact words and names in the answer, comma-separated."),
+    Field(description="Your guesses at the exact words and names in the answer, comma-separated."),
 ]
 Url = Annotated[str, Field(max_length=16_000)]
 Words = Annotated[list[str], Listed]  # Also "a, b".
@@ -49,7 +50,7 @@ Deadline = Annotated[
 
 
 class Arguments(BaseModel):
-    """Lenient with what models send: nulls, empty strings, numbers as strings, any letter case in a choice."""
+    """The base of each tool's arguments. It takes what models send: nulls, empty strings and numbers as strings."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True, defer_build=True
@@ -61,6 +62,7 @@ class Arguments(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _tidy(cls, given: Any) -> Any:
+        """Give each argument its own name, and leave out those that say nothing."""
         tidy: dict[str, Any] = {}
         for spelled, value in given.items():
             name = spelled.strip().lower().replace("-", "_")
@@ -82,6 +84,7 @@ class Arguments(BaseModel):
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Check a call's arguments. A UsageError names the first that is wrong."""
         try:
             return cls.model_validate(dict(given))
         except ValidationError as invalid:
@@ -96,6 +99,7 @@ class Arguments(BaseModel):
 
     @classmethod
     def flat_schema(cls, *, with_unlisted: bool = False) -> dict[str, Any]:
+        """Return the JSON Schema that clients see, which has no unions, defaults or limits."""
         schema = cls.model_json_schema()
         properties = {
             name: _flatten(entry)
@@ -113,7 +117,7 @@ class _Budgeted(Arguments):
 
 
 def asked_tokens(given: Mapping[str, Any]) -> int | None:
-    """`max_tokens` alone, whatever is wrong with the other arguments."""
+    """Return `max_tokens` alone, whatever is wrong with the other arguments."""
     with contextlib.suppress(UsageError):
         return _Budgeted.parse(given).max_tokens
     return None

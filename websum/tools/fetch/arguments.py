@@ -63,7 +63,9 @@ class FetchArguments(Arguments):
     context: Annotated[Question, BeforeValidator(partial(joined, "; "))] = Field(
         "", description="Your question about the page."
     )
-    keywords: Keywords = ""
+    keywords: Keywords = Field(
+        "", description="Always give: your guesses at the exact words and names in the answer, comma-separated."
+    )
     max_tokens: MaxTokens = None
     start: Annotated[int, BeforeValidator(_without_label)] | None = Field(
         None, ge=0, description="Read in order from this block number."
