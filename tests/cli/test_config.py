@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 from tests.mcp_client import SCRIPTS
 from websum.cli.config import config, requirement
+from websum.settings import Settings
 
 ENTRIES = {
     "Claude Code": (json.loads, "mcpServers", "command", "env"),
@@ -27,7 +28,7 @@ ENTRIES = {
 
 
 def run(*arguments, **env):
-    done = CliRunner().invoke(config, arguments, env=env, catch_exceptions=False)
+    done = CliRunner().invoke(config, arguments, env={"WEBSUM_DATA_DIR": None} | env, catch_exceptions=False)
     assert done.exit_code == 0
     return done
 
@@ -69,10 +70,47 @@ def test_what_the_file_says_is_left_to_the_file(tmp_path):
     assert "key" not in done.stderr
 
 
-def test_a_login_in_the_base_url_is_left_out_and_that_is_said():
-    done = run("cursor", "--base-url", "https://me:hunter2@a.example/openai?api-version=1")
-    assert entry_of(done)["env"] == {"WEBSUM_BASE_URL": "https://a.example/openai?api-version=1"}
-    assert "left out" in done.stderr and "hunter2" not in done.output
+def test_every_setting_reaches_the_server_as_it_was_given(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "corp.pem").touch()
+    given = {"MAX_TOKENS": "2,000", "WEBSUM_STORE": "no", "WEBSUM_BLOCKED_DOMAINS": "a.example b.example"}
+    given |= {"WEBSUM_CA_BUNDLE": "corp.pem", "WEBSUM_MAX_AGE": "inf", "WEBSUM_BASE_URL": "off"}
+    given |= {"WEBSUM_RERANK_URL": "a.example/rerank?api-version=1"}
+    for name, value in entry_of(run("cursor", "-w", "work", **given))["env"].items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path.parent)
+    monkeypatch.delenv("WEBSUM_DATA_DIR")
+    assert Settings.load().model_dump(exclude_unset=True) == {
+        "max_tokens": 2000,
+        "store": False,
+        "blocked_domains": ("a.example", "b.example"),
+        "ca_bundle": tmp_path / "corp.pem",
+        "max_age": float("inf"),
+        "base_url": None,
+        "rerank_url": "http://a.example/rerank?api-version=1",
+        "workspace": "work",
+    }
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        *((f"WEBSUM_{name.upper()}", "hunter2") for name in Settings.model_fields if name.endswith(("_key", "token"))),
+        ("WEBSUM_BASE_URL", "https://me:p@hunter2@a.example/openai?api-version=1"),
+        ("WEBSUM_SEARXNG_URL", "https://a.example/?code=hunter2"),
+        ("WEBSUM_BROWSER_CDP_URL", "wss://a.example/token/hunter2x9f3a7c1e5b8d2f4a"),
+        ("WEBSUM_HOST_HEADERS", '{"a.example": {"Cookie": "hunter2"}}'),
+        ("WEBSUM_EXTRA_BODY", '{"key": "hunter2"}'),
+    ],
+)
+def test_what_may_hold_a_secret_is_left_out_and_that_is_said(variable, value):
+    done = run("cursor", **{variable: value})
+    assert variable not in done.stdout and f"{variable} is left out" in done.stderr and "hunter2" not in done.output
+
+
+def test_a_placeholder_key_does_not_spoil_a_host_of_the_same_name():
+    done = run("cursor", "--base-url", "ollama:11434", WEBSUM_API_KEY="ollama")
+    assert entry_of(done)["env"] == {"WEBSUM_BASE_URL": "http://ollama:11434/v1"}
 
 
 def test_under_uvx_the_command_is_uvx(tmp_path, monkeypatch):
@@ -105,6 +143,12 @@ def test_output_is_utf8_and_never_replaces_other_servers(tmp_path):
     file.write_text('{"mcpServers": {"other": {}}}')
     refused = CliRunner().invoke(config, ["llama.cpp", "-o", str(file)])
     assert refused.exit_code == 2 and "paste" in refused.stderr and "other" in file.read_text()
+
+
+def test_a_file_that_was_written_is_not_asked_for_again(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run("vscode", "-o", ".vscode/mcp.json").stderr == f"Wrote {Path('.vscode/mcp.json')}.\n"
+    assert run("vscode", "-o", "other.json").stderr == "Wrote other.json. The client reads .vscode/mcp.json.\n"
 
 
 GIT = {"vcs": "git", "commit_id": "0" * 40}

@@ -81,8 +81,26 @@ def test_a_file_over_the_size_limit():
     assert "MAX_PAYLOAD_SIZE" in websum("fetch", SAMPLE, MAX_PAYLOAD_SIZE="0.001").stderr
 
 
+def test_an_unknown_command_gets_a_suggestion():
+    assert "'fetch'" in websum("fetch_url").stderr and "'prune'" in websum("prun").stderr
+    assert "websum fetch URL" in websum("https://a.example/").stderr
+
+
+def test_help_names_things_as_they_are_typed():
+    fetch, crawl, verify = (" ".join(websum(name, "--help").stdout.split()) for name in ("fetch", "crawl", "verify"))
+    assert "--no-follow: this page only. --follow: search" in fetch and "Always" not in fetch + crawl
+    assert "links from URL. With --context," in crawl and "URL Where to start." in crawl and "@FILE" in verify
+
+
+def test_status_lists_market_sources_only_for_those_who_use_them():
+    assert "edgar" not in websum("status").stdout
+    assert "edgar" in websum("status", WEBSUM_TOOLS="market-news").stdout
+    assert "disabled" in websum("status", WEBSUM_MARKET_DISABLED="edgar").stdout.partition("market sources")[2]
+
+
 def test_every_command_is_listed():
     listed = websum("--help").stdout
+    assert "..." not in listed.partition("Commands:")[2] + websum("market", "-h").stdout.partition("Commands:")[2]
     assert all(f"\n  {name} " in listed for name in ("fetch", "research", "market", "prune", "crawls", "doctor"))
 
 

@@ -103,6 +103,13 @@ def test_delete(pages, store):
     assert refs(data("list")["pages"]) == [pages[3].ref]
 
 
+def test_a_local_file_is_named_as_it_was_fetched(store, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = save(store, (tmp_path / "my notes.txt").as_uri(), "Moorings.")
+    assert refs(data("versions", "my notes.txt")["versions"]) == [page.ref]
+    assert refs(data("delete", "./my notes.txt")["deleted"]) == [page.ref]
+
+
 def test_a_deleted_page_leaves_no_trace_in_the_files(store, tmp_path):
     save(store, "https://example.com/confidential", "Qzxwvkj.", title="Confidential")
     save(store, URL, noise(1))

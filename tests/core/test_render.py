@@ -14,7 +14,7 @@ from websum.core.errors import DownloadError
 from websum.core.render import deep_link, defuse, envelope, render_call, render_json, render_text
 from websum.core.result import NextCall, Result, Source
 from websum.text.tokens import count_tokens
-from websum.tools.commands import shell_command
+from websum.tools.base import shell_command
 
 PAGE = """# Weir
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import io
 import os
+import re
 import sys
 
 import click
@@ -13,28 +14,47 @@ from click.shell_completion import get_completion_class
 from websum.version import VERSION
 
 _TOOL_COMMANDS = "fetch read search research answer similar verify crawl map extract status market"
-_MODULES = {
-    **dict.fromkeys(_TOOL_COMMANDS.split(), "tools"),
-    **dict.fromkeys(("list", "versions", "diff", "export", "check", "import", "delete", "prune", "crawls"), "upkeep"),
-    "serve": "serve",
-    "doctor": "doctor",
-    "config": "config",
-}
+_UPKEEP_COMMANDS = "list versions diff export check import delete prune crawls"
+_COMMANDS = [*_TOOL_COMMANDS.split(), *_UPKEEP_COMMANDS.split(), "serve", "doctor", "config"]
 
 
 class _LazyGroup(click.Group):
     """A group that imports only the command that runs."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*_MODULES, *self.commands]
+        return [*_COMMANDS, *self.commands]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = cmd_name.lower()
-        if name not in _MODULES:
+        if name not in _COMMANDS:
             return self.commands.get(name)
-        module = importlib.import_module(f"websum.cli.{_MODULES[name]}")
-        command: click.Command = module.tool_command(name) if _MODULES[name] == "tools" else module.COMMANDS[name]
+        command = _load_command(name)
+        # A list of commands shows each one's whole first sentence, which click would cut off at the line's end.
+        for each in (command, *getattr(command, "commands", {}).values()):
+            each.short_help = re.split(r"(?<=\.)\s", each.help or "")[0]
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Say what was probably meant by an unknown name. click itself knows only the commands that are loaded."""
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand:
+            if re.search(r"[.:/]", args[0]):
+                ctx.fail("A command must come first. To read a page, run: websum fetch URL")
+            raise click.NoSuchCommand(args[0], possibilities=self.list_commands(ctx), ctx=ctx) from None
+
+
+def _load_command(name: str) -> click.Command:
+    command: click.Command
+    if name in _TOOL_COMMANDS.split():
+        command = importlib.import_module("websum.cli.tools").tool_command(name)
+    elif name in _UPKEEP_COMMANDS.split():
+        command = importlib.import_module("websum.cli.upkeep").group.commands[name]
+    else:
+        command = getattr(importlib.import_module(f"websum.cli.{name}"), name)
+    return command
 
 
 @click.group("websum", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -44,6 +64,10 @@ class _LazyGroup(click.Group):
 @click.option("--offline", is_flag=True, default=None, help="Download nothing. Also accepted after the command.")
 def cli(**read_by_each_command: object) -> None:
     """Fetch the passages you ask for, word for word, within a token budget.
+
+    \b
+    websum fetch docs.python.org/3/ --context "How do I delete a folder?"
+    websum config cursor
 
     Content goes to stdout and all else to stderr. Exit codes: 0 success, 1 error, 2 wrong usage, 3 partial.
     """

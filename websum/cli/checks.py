@@ -6,23 +6,27 @@ import asyncio
 import difflib
 import os
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import aclosing
+from functools import partial
 
-from websum.cli.live_checks import try_real_sites
 from websum.convert import markdown_document
 from websum.core.errors import WebsumError
 from websum.core.prompt_files import load_prompt
 from websum.excerpt.model.prompt import excerpt_prompt
 from websum.excerpt.rank import rank
 from websum.llm.diagnosis import SAMPLE_QUESTION, Finding, diagnose_model
+from websum.reader.rewrites import Rewrites, page_url
+from websum.reader.rewrites.table import REWRITES
 from websum.runtime.deadline import in_thread
 from websum.search import SearchQuery, WebSearch
 from websum.server.startup import SEARCHING_TOOLS, check_exposure, check_tools, listed_origins, own_instructions
 from websum.services import Services
 from websum.settings import Settings, variable_names
 from websum.text import tokens
-from websum.tools import enabled_tools
+from websum.text.plural import plural
+from websum.tools import enabled_tools, load_tool
+from websum.tools.base import Call
 from websum.tools.markets.sources import disabled_sources
 
 _VOCABULARY_SECONDS = 20  # The tokenizer may take this long to download its vocabulary.
@@ -31,10 +35,24 @@ _SCRIPTED_PAGE = (
     b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nConnection: close\r\n\r\n"
     b"<body><script>document.body.append('sum=' + (40 + 2))</script>"
 )
+# `--live` also reads these sites, which have no rewrite but do have markup of their own.
+_OWN_PAGES = {
+    "Wikipedia": "https://en.wikipedia.org/wiki/Tide",
+    "Hacker News": "https://news.ycombinator.com/item?id=8863",
+}
+# Between them, these calls ask every market source that is turned on.
+_MARKET_CALLS: dict[str, dict[str, object]] = {
+    "market_news": {"symbols": "AAPL", "include_market": True},
+    "market_filings": {"symbol": "AAPL"},
+    "market_calendar": {"days": 3},
+    "market_sentiment": {"symbol": "AAPL"},
+    "market_pulse": {},
+}
+_REPORT_IT = "If it lasts, the site may have changed: update websum, or report this line."
 
 
 async def examine(settings: Settings, *, live: bool = False) -> AsyncIterator[Finding]:
-    """Run every check in turn. One that raises is reported as failed, and the rest still run."""
+    """Run every check in turn. One that raises a WebsumError is reported as failed, and the rest still run."""
     checks = {
         "settings": _settings,
         "store": _store,
@@ -105,7 +123,7 @@ async def _store(services: Services) -> AsyncIterator[Finding]:
     if stats["problem"]:
         yield Finding("store", "fail", stats["problem"], "Mend that, or point WEBSUM_DATA_DIR at another folder.")
     else:
-        detail = f"{stats['documents']} documents, {stats['bytes'] / 1e6:.1f} MB, in {stats['path']}."
+        detail = f"{plural(stats['documents'], 'document')}, {stats['bytes'] / 1e6:.1f} MB, in {stats['path']}."
         yield Finding("store", "warn" if stats["hint"] else "ok", detail, stats["hint"] or "")
 
 
@@ -150,12 +168,8 @@ async def _search(services: Services) -> AsyncIterator[Finding]:
         yield Finding("search", "fail" if is_needed else "warn", detail, fix)
         return
     detail = " ".join((f"{answer.provider} gave {len(answer.hits)} of 3 results.", *answer.notes))
-    fix = (
-        ""
-        if answer.hits
-        else "Try again later, or set WEBSUM_SEARXNG_URL, WEBSUM_BRAVE_API_KEY or WEBSUM_TAVILY_API_KEY."
-    )
-    yield Finding("search", "ok" if answer.hits else "warn", detail, fix)
+    fix = "Try again later, or set WEBSUM_SEARXNG_URL, WEBSUM_BRAVE_API_KEY or WEBSUM_TAVILY_API_KEY."
+    yield Finding("search", "ok", detail) if answer.hits else Finding("search", "warn", detail, fix)
 
 
 async def _browser(services: Services) -> AsyncIterator[Finding]:
@@ -187,3 +201,51 @@ async def _rendered_sample(settings: Settings) -> bytes:
         aclosing(Services(settings.model_copy(update=opened))) as own,
     ):
         return (await own.browser.render(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/")).body
+
+
+async def try_real_sites(services: Services) -> AsyncIterator[Finding]:
+    """Read one real page on each route that websum knows to a site, for `--live`.
+
+    A better source is asked directly, since falling back on the page would hide a fault.
+    """
+    if services.settings.offline:
+        yield Finding("sites", "warn", "Not tried, as websum is offline.", "Unset WEBSUM_OFFLINE.")
+        return
+    rewrites = Rewrites(services.settings, services.downloader)
+    checks: dict[str, Callable[[], Awaitable[tuple[str, str]]]] = {}
+    for row in REWRITES if services.settings.rewrites else ():
+        checks[row.name] = partial(_try_rewrite, services, rewrites, row.example)
+    for name, url in _OWN_PAGES.items():
+        checks[name] = partial(_try_page, services, url)
+    for name in _MARKET_CALLS:
+        if name in enabled_tools(services.settings.tools):
+            checks[name] = partial(_try_market_tool, services, name)
+    for name, check in checks.items():
+        try:
+            outcome, shortfall = await check()
+        except WebsumError as error:
+            masked = error.redacted(services.settings.redact)
+            yield Finding(name, "fail", masked.message, masked.hint)
+        else:
+            yield Finding(name, "warn", shortfall, _REPORT_IT) if shortfall else Finding(name, "ok", outcome)
+
+
+# Each of these returns what was read, and what that lacks.
+
+
+async def _try_rewrite(services: Services, rewrites: Rewrites, example: str) -> tuple[str, str]:
+    download, _ = await rewrites.read(page_url(example))
+    document = await services.converter.convert(download)
+    return f"{example} gave {plural(len(document.markdown), 'character')}.", download.shortfall
+
+
+async def _try_page(services: Services, url: str) -> tuple[str, str]:
+    reading = await services.reader.read(url, max_age=0)
+    shortfall = " ".join(reading.notes) if reading.partial else ""
+    return f"{url} gave {plural(len(reading.document.markdown), 'character')}.", shortfall
+
+
+async def _try_market_tool(services: Services, name: str) -> tuple[str, str]:
+    tool = load_tool(name)
+    result = await tool.run(Call(services), tool.arguments.parse(_MARKET_CALLS[name] | {"max_tokens": 10_000}))
+    return result.summary, result.notes[0] if result.status == "partial" else ""

@@ -17,17 +17,20 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import click
+from pydantic import SecretStr
 
-from websum.cli.options import setting_flag, with_settings
+from websum.cli.options import given_flags, setting_flag, with_settings
 from websum.core.errors import ModelError, UsageError
+from websum.net.secrets import Echoes, without_credentials
 from websum.services import Services
-from websum.settings import NO_KEY, Settings, variable_names
+from websum.settings import FREE_FORM, NO_KEY, Settings, default_config_path, variable_names
 from websum.tools import enabled_tools
 
 _CALL_SECONDS = 660  # A client is told to wait this long for a call, just above the default SUMMARIZER_TIMEOUT.
 _START_SECONDS = 60  # A client is told to wait this long for start-up, when Python may first compile packages.
 _PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
 _TRUST_VARIABLES = ("WEBSUM_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_OF_THE_MODEL = ("base_url", "model_name", "api_key")  # Unprefixed and with no model, they are another program's.
 
 _NAME = "websum-mcp"
 _EXTRAS = {"browser": "playwright", "rerank": "sentence_transformers"}  # Each is known by a module that it brings.
@@ -49,8 +52,9 @@ class Client(NamedTuple):
     """How to write a client's entry, and where the user puts it."""
 
     write: Callable[[Launch], str]
-    where: str
-    where_on_windows: str = ""  # It is empty where Windows has the same place.
+    file: str  # The file that the client reads. It is empty if the user chooses one.
+    advice: str = ""
+    file_on_windows: str = ""  # It is empty where Windows has the same place.
 
 
 def _json(**document: object) -> str:
@@ -88,30 +92,26 @@ def _goose(launch: Launch) -> str:
 CLIENTS = {
     "claude-code": Client(
         _mcp_servers,
+        "~/.claude.json",
         # The rule must have the server's scope, or someone would be left with no way to fetch.
-        "Put it in ~/.claude.json, for all your projects. To turn the built-in fetch off for them too, put "
+        "That file is for all your projects. To turn the built-in fetch off for them too, put "
         '{"permissions": {"deny": ["WebFetch"]}} in ~/.claude/settings.json.',
     ),
-    "opencode": Client(_opencode, "Put it in ~/.config/opencode/opencode.jsonc. It also turns the built-in fetch off."),
-    "llama.cpp": Client(
-        _mcp_servers, "Start llama-server with --mcp-servers-config FILE, where FILE holds this entry."
-    ),
-    "claude-desktop": Client(_mcp_servers, "Put it in claude_desktop_config.json (Settings, Developer, Edit Config)."),
-    "cursor": Client(_mcp_servers, "Put it in ~/.cursor/mcp.json."),
+    "opencode": Client(_opencode, "~/.config/opencode/opencode.jsonc", "The entry also turns the built-in fetch off."),
+    "llama.cpp": Client(_mcp_servers, "", "Start llama-server with --mcp-servers-config and that file."),
+    "claude-desktop": Client(_mcp_servers, "claude_desktop_config.json (Settings, Developer, Edit Config)"),
+    "cursor": Client(_mcp_servers, "~/.cursor/mcp.json"),
     "windsurf": Client(
         _mcp_servers,
-        "Put it in ~/.config/devin/mcp_config.json. Older versions read ~/.codeium/windsurf/mcp_config.json.",
-        r"Put it in %APPDATA%\devin\mcp_config.json. Older versions read ~/.codeium/windsurf/mcp_config.json.",
+        "~/.config/devin/mcp_config.json",
+        "Older versions read ~/.codeium/windsurf/mcp_config.json.",
+        file_on_windows=r"%APPDATA%\devin\mcp_config.json",
     ),
-    "vscode": Client(
-        lambda launch: _json(servers={"websum": launch.entry(type="stdio")}), "Put it in .vscode/mcp.json."
-    ),
-    "zed": Client(lambda launch: _json(context_servers={"websum": launch.entry()}), "Put it in Zed's settings.json."),
-    "goose": Client(
-        _goose, "Put it in ~/.config/goose/config.yaml.", r"Put it in %APPDATA%\Block\goose\config\config.yaml."
-    ),
-    "codex": Client(_codex, "Put it in ~/.codex/config.toml."),
-    "gemini-cli": Client(_mcp_servers, "Put it in ~/.gemini/settings.json."),
+    "vscode": Client(lambda launch: _json(servers={"websum": launch.entry(type="stdio")}), ".vscode/mcp.json"),
+    "zed": Client(lambda launch: _json(context_servers={"websum": launch.entry()}), "Zed's settings.json"),
+    "goose": Client(_goose, "~/.config/goose/config.yaml", file_on_windows=r"%APPDATA%\Block\goose\config\config.yaml"),
+    "codex": Client(_codex, "~/.codex/config.toml"),
+    "gemini-cli": Client(_mcp_servers, "~/.gemini/settings.json"),
 }
 
 
@@ -126,7 +126,7 @@ class _ClientName(click.Choice[str]):
 
 
 @click.command()
-@click.argument("client", type=_ClientName(list(CLIENTS)), metavar="CLIENT")
+@click.argument("client", type=_ClientName(list(CLIENTS)), metavar="CLIENT", help=f"{', '.join(CLIENTS)}.")
 @click.option("-o", "--output", metavar="FILE", help="Write it to this new file, as UTF-8, in place of stdout.")
 @setting_flag("base_url", metavar="URL")
 @setting_flag("model_name", metavar="NAME")
@@ -135,28 +135,33 @@ class _ClientName(click.Choice[str]):
 def config(settings: Settings, client: str, output: str | None) -> None:
     """Print a client's configuration for this installation.
 
-    CLIENT is claude-code, opencode, llama.cpp, claude-desktop, cursor, windsurf, vscode, zed, goose, codex or
-    gemini-cli.
+    The entry carries the settings that your flags and environment give, apart from secrets.
     """
-    enabled_tools(settings.tools)
+    enabled_tools(settings.tools)  # A misspelt tool is refused here, and not at the client's start.
     if settings.doubts_base_url and (problem := asyncio.run(_why_base_url_is_no_model(settings))):
         click.echo(problem, err=True)
         settings = settings.model_copy(update={"base_url": None})
-    launch = _launch(settings, has_path=client != "claude-desktop")  # It is not started from a shell.
-    write, where, where_on_windows = CLIENTS[client]
-    if output in (None, "-"):
-        click.echo(write(launch))
+    command, *args = server_command(has_path=client != "claude-desktop")  # It is not started from a shell.
+    toml = default_config_path()
+    if named := given_flags().get("config"):
+        toml = Path(named).expanduser().absolute()
+        args += ["--config", str(toml)]
+    env, left_out = _environment(settings)
+    write, file, advice, file_on_windows = CLIENTS[client]
+    entry, file = write(Launch(command, args, env)), (sys.platform == "win32" and file_on_windows) or file
+    if output is None or output == "-":
+        click.echo(entry)
+        where = f"Put it in {file or 'a file'}."
     else:
-        _save(write(launch) + "\n", Path(output or "").expanduser())
-    click.echo((sys.platform == "win32" and where_on_windows) or where, err=True)
+        _save(entry + "\n", path := Path(output).expanduser())
+        is_in_place = not file or path.resolve() == Path(os.path.expandvars(file)).expanduser().resolve()
+        where = f"Wrote {path}." if is_in_place else f"Wrote {path}. The client reads {file}."
+    click.echo(f"{where} {advice}".strip(), err=True)
     if _is_run_by_uvx():
-        advice = "uvx needs the network at each start, which can outlast a client's patience."
-        click.echo(f"{advice} Install websum with `uv tool install`, and run this again.", err=True)
-    has_key = settings.api_key.get_secret_value() != NO_KEY and settings.source_of("api_key") != "file"
-    if settings.base_url and has_key:
-        click.echo("The API key is left out. Set api_key in websum.toml, or add WEBSUM_API_KEY.", err=True)
-    if launch.env.get("WEBSUM_BASE_URL", settings.base_url) != settings.base_url:
-        click.echo("The login or secret in WEBSUM_BASE_URL is left out. Put it back by hand.", err=True)
+        warning = "uvx needs the network at each start, which can outlast a client's patience."
+        click.echo(f"{warning} Install websum with `uv tool install`, and run this again.", err=True)
+    for name in left_out:
+        click.echo(f"{variable_names(name)[0]} is left out, as it may hold a secret. Set {name} in {toml}.", err=True)
 
 
 def _save(text: str, path: Path) -> None:
@@ -165,10 +170,10 @@ def _save(text: str, path: Path) -> None:
         if path.exists() and path.read_bytes() not in (b"", text.encode()):
             hint = "Leave out --output, and paste the entry into that file."
             raise UsageError("bad_output", f"{path} exists, and holds something else.", hint)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
     except OSError as error:
         raise UsageError("bad_output", f"{path} cannot be written: {error.strerror}.", "Check the path.") from None
-    click.echo(f"Wrote {path}.", err=True)
 
 
 async def _why_base_url_is_no_model(settings: Settings) -> str:
@@ -182,21 +187,40 @@ async def _why_base_url_is_no_model(settings: Settings) -> str:
     return ""
 
 
-def _launch(settings: Settings, has_path: bool) -> Launch:
-    """Return the command, and the settings that were given on the command line or in the environment."""
-    values = {"tools": ",".join(settings.tools), "workspace": settings.workspace}
-    if settings.base_url:
-        values = {"base_url": settings.redact(settings.base_url), "model_name": settings.model_name} | values
-    # A default, or a copy of what websum.toml says, would silently override a later change to that file.
-    env = {
-        variable_names(name)[0]: value
-        for name, value in values.items()
-        if settings.source_of(name) not in (None, "file")
-    }
-    context = click.get_current_context()
-    file = context.params["config"] or context.find_root().params.get("config")
-    command, *args = server_command(has_path)
-    return Launch(command, [*args, *(["--config", str(Path(file).expanduser().absolute())] if file else [])], env)
+def _environment(settings: Settings) -> tuple[dict[str, str], list[str]]:
+    """Return the variables that repeat what flags and the environment set, and the settings left out as secret."""
+    env, left_out = {}, []
+    for name, value in settings:
+        source = settings.source_of(name)
+        # A default, or a copy of what websum.toml says, would silently override a later change to that file.
+        if source in (None, "file") or value == SecretStr(NO_KEY):
+            continue
+        if name in _OF_THE_MODEL and source == "bare variable" and not settings.base_url:
+            continue
+        if (
+            isinstance(value, SecretStr)
+            or name in FREE_FORM
+            or (name.endswith("_url") and _has_secret(value, settings))
+        ):
+            left_out.append(name)
+        else:
+            env[variable_names(name)[0]] = _as_variable(value)
+    return env, left_out
+
+
+def _has_secret(url: str | None, settings: Settings) -> bool:
+    """Whether an endpoint has a login, a key, or a query that may be one."""
+    query = urlsplit(url or "").query
+    return bool(url and Echoes(settings).mask(without_credentials(url)) != url) or settings.redact(query) != query
+
+
+def _as_variable(value: object) -> str:
+    """Write a setting's value as its variable takes it. A path is made absolute, since a client starts anywhere."""
+    if value is None or isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, tuple):
+        return ",".join(value)
+    return str(value.absolute() if isinstance(value, Path) else value)
 
 
 def server_command(has_path: bool) -> list[str]:
@@ -241,6 +265,3 @@ def _uvx(has_path: bool) -> list[str]:
     if found := shutil.which("uvx"):
         return ["uvx" if has_path else found]
     return [os.environ["UV"], "tool", "run"] if "UV" in os.environ else ["uvx"]  # uv tells its children where it is.
-
-
-COMMANDS: dict[str, click.Command] = {"config": config}

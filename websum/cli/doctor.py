@@ -44,6 +44,3 @@ async def _collect_findings(settings: Settings, live: bool, quietly: bool) -> li
             if finding.fix:
                 click.echo(f"     Fix: {one_line(finding.fix)}")
     return findings
-
-
-COMMANDS: dict[str, click.Command] = {"doctor": doctor}

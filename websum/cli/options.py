@@ -1,23 +1,26 @@
-"""The flags that every command takes, and how a command ends on an expected failure."""
+"""What all commands share: the flags that override settings, the log, and how a Result is printed."""
 
 from __future__ import annotations
 
 import functools
 import logging
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable
 from typing import Any, NoReturn, get_origin
 
 import click
 
 from websum.core.errors import SettingsError, UsageError, WebsumError
-from websum.core.render import defuse, one_line, render_json
+from websum.core.render import as_json as json_text
+from websum.core.render import defuse, envelope, render_content, render_remarks
 from websum.core.result import Result
 from websum.settings import Settings
 
 EXIT_ERROR = 1
 EXIT_USAGE = 2
 EXIT_PARTIAL = 3
-_FLAG_PREFIX = "setting_"
+_FLAG_PREFIX = "setting_"  # Keeps a setting's flag apart from a tool's argument of the same name.
+_GROUP_FLAGS = ("workspace", "offline", "config")  # These may also stand before the command's name.
 _Command = Callable[..., None]
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print the JSON envelope.")
@@ -43,59 +46,60 @@ def with_settings(command: _Command) -> _Command:
     @click.option("-v", "--verbose", is_flag=True, help="Log to stderr.")
     @functools.wraps(command)
     def run(config: str | None, verbose: bool, **options: Any) -> None:
-        flags = {
-            name.removeprefix(_FLAG_PREFIX): options.pop(name)
-            for name in list(options)
-            if name.startswith(_FLAG_PREFIX)
-        }
+        own = {name: value for name, value in options.items() if not name.startswith(_FLAG_PREFIX)}
         try:
-            settings = load_settings(config, flags)
+            settings = Settings.load(**given_flags())
             _log_to_stderr(settings, verbose)
-            command(settings=settings, **options)
+            command(settings=settings, **own)
         except WebsumError as error:
             finish(Result.failure(error), as_json=bool(options.get("as_json")))
 
     return run
 
 
-def load_settings(config: str | None, flags: dict[str, Any]) -> Settings:
-    """Load the settings with `flags` on top. Flags after the command's name win over those before it."""
-    before = click.get_current_context().find_root().params
-    flags = {name: ",".join(value) or None if isinstance(value, tuple) else value for name, value in flags.items()}
-    for name in ("workspace", "offline"):
-        if flags.get(name) is None:
-            flags[name] = before.get(name)
-    return Settings.load(config or before.get("config"), **flags)
+def given_flags() -> dict[str, Any]:
+    """Return `config` and the settings that flags gave. A flag after the command's name wins over one before it."""
+    context = click.get_current_context()
+    return {
+        name.removeprefix(_FLAG_PREFIX): ",".join(value) if isinstance(value, tuple) else value
+        for name, value in (*context.find_root().params.items(), *context.params.items())
+        if (name.startswith(_FLAG_PREFIX) or name in _GROUP_FLAGS) and value not in (None, (), ("",))
+    }
 
 
 def repeated_flags() -> tuple[str, ...]:
     """Return the flags of this run that a suggested command must have too, in order to see the same pages."""
-    context = click.get_current_context()
-    given = {name.removeprefix(_FLAG_PREFIX): value for name, value in context.params.items() if value}
-    given = context.find_root().params | given
+    given = given_flags()
     flags = ["--offline"] if given.get("offline") else []
     for name, flag in (("allow_private", "--allow-private"), ("config", "--config"), ("workspace", "-w")):
         if value := given.get(name):
-            flags += [flag, value if isinstance(value, str) else ",".join(value)]
+            flags += [flag, value]
     return tuple(flags)
 
 
-def finish(result: Result, lines: Sequence[str] = (), *, as_json: bool = False) -> NoReturn:
-    """Print `lines` on stdout, and the result's notes and error on stderr. Then end the program with its exit code."""
+def finish(result: Result, *, as_json: bool = False) -> NoReturn:
+    """Print a Result, with its content on stdout and all else on stderr. Then end the program with its exit code."""
     if as_json:
-        click.echo(render_json(result))
+        fields = envelope(result)
+        if image := result.image:
+            fields["image"] = {name: getattr(image, name) for name in ("media_type", "width", "height", "base64")}
+        click.echo(json_text(fields))
     else:
-        if lines:
-            click.echo(defuse("\n".join(lines)))
-        for note in (*result.notes, *([f"Error: {result.error}"] if result.error else [])):
-            click.echo(one_line(note), err=True)
-    raise SystemExit(exit_code(result))
-
-
-def exit_code(result: Result) -> int:
+        _print_content(result)
+        if remarks := render_remarks(result):
+            click.echo(remarks, err=True)
     if isinstance(result.error, UsageError | SettingsError):
-        return EXIT_USAGE
-    return {"success": 0, "partial": EXIT_PARTIAL, "error": EXIT_ERROR}[result.status]
+        raise SystemExit(EXIT_USAGE)
+    raise SystemExit({"success": 0, "partial": EXIT_PARTIAL, "error": EXIT_ERROR}[result.status])
+
+
+def _print_content(result: Result) -> None:
+    if result.image and sys.stdout.isatty():
+        click.echo(f"Send the image to a file: add > page.{result.image.media_type.partition('/')[2]}", err=True)
+    elif result.image:
+        click.echo(result.image.data, nl=False)
+    elif content := render_content(result):
+        click.echo(content)
 
 
 class _RedactingFormatter(logging.Formatter):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import sys
 
 import click
 
@@ -40,10 +41,12 @@ from websum.version import VERSION
 @setting_flag("instructions", "--instructions/--no-instructions")
 @with_settings
 def serve(settings: Settings, http: bool) -> None:
-    """Run the MCP server."""
+    """Run the MCP server, on stdio or over HTTP."""
     given = click.get_current_context().params
     if not http and any(given[f"setting_{name}"] for name in ("host", "port", "token", "allowed_origins")):
         raise UsageError("bad_flag", "--host, --port, --token and --allowed-origins are for HTTP.", "Add --http.")
+    if not http and sys.stdin and sys.stdin.isatty():
+        click.echo("Waiting for an MCP client on stdin. `websum config CLIENT` sets one up; Ctrl-C stops.", err=True)
     with starting_up():
         if http:
             from websum.server.http import serve_http as run
@@ -52,6 +55,3 @@ def serve(settings: Settings, http: bool) -> None:
     tune_for_threads()
     with contextlib.suppress(KeyboardInterrupt):
         asyncio.run(run(settings))
-
-
-COMMANDS: dict[str, click.Command] = {"serve": serve}

@@ -17,18 +17,17 @@ from urllib.parse import unquote
 
 import click
 
-from websum.cli.options import exit_code, json_flag, repeated_flags, setting_flag, with_settings
+from websum.cli.options import finish, json_flag, repeated_flags, setting_flag, with_settings
 from websum.client import Websum
 from websum.core.download import Download, read_local_file, read_stream
 from websum.core.errors import UsageError, crash
 from websum.core.progress import Progress, no_progress
-from websum.core.render import as_json as json_text
-from websum.core.render import envelope, one_line, render_content, render_remarks
+from websum.core.render import one_line
 from websum.core.result import Result
 from websum.settings import Settings
 from websum.store import Store
 from websum.tools import MARKET_TOOLS, WEB_TOOLS, load_tool
-from websum.tools.commands import command_name, option_name
+from websum.tools.base import Tool, command_name, option_name
 from websum.tools.fetch.arguments import split_targets
 
 _BAR_WIDTH = 20
@@ -36,8 +35,9 @@ _METAVARS = {"integer": "N", "number": "NUMBER", "object": "JSON"}
 _FROM_FILE = {"extract": "schema", "verify": "answer"}  # These are long to type, so they also take @FILE or -.
 _HELP = {
     "fetch": "Fetch up to five URLs, refs or local files, or - for stdin.\n\n"
-    "A long page is cut to the passages that answer --context, word for word.",
-    "read": "Fetch from the store alone, never touching the network.",
+    "A long page is cut to the passages that answer --context, word for word. If the page has no answer, or is a "
+    "home page or a package's name such as pypi:django, its site is searched.",
+    "read": "Fetch from the saved pages alone, never touching the network.",
 }
 
 # What cannot be a bare host and path: ./page, ~/page, /page, C:\page, docs/page.html, page.html.
@@ -47,6 +47,7 @@ _LOOKS_LIKE_A_PATH = re.compile(
     r"|(?:readme|changelog|contributing|license|notes|index)\.md$",  # Other names that end so may be Moldova's sites.
     re.I,
 )
+# A file: URL. Its group is the path, with no host, no query and no slash before a drive letter.
 _FILE_URL = re.compile(r"file:(?://(?![a-z]:)[^/]*|//)?(?:/(?=[a-z]:))?([^?]*)", re.I)
 
 log = logging.getLogger(__name__)
@@ -61,6 +62,7 @@ def tool_command(name: str) -> click.Command:
 
 
 def _command(tool_name: str, name: str) -> click.Command:
+    """Return the command called `name`, which runs a tool."""
     tool = load_tool(tool_name)
     schema = tool.arguments.flat_schema(with_unlisted=True)
 
@@ -76,32 +78,43 @@ def _command(tool_name: str, name: str) -> click.Command:
             hint = "Put a question after --context, in quotes." if "context" in options else "Quote what has spaces."
             raise UsageError("bad_argument", f"{extra[0][:40]!r} is one argument too many.", hint)
         arguments: dict[str, Any] = {
-            name: _argument_value(value, name == tool.positional) for name, value in options.items() if value != ()
+            key: _argument_value(value, key == tool.positional) for key, value in options.items() if value != ()
         }
         if (long := _FROM_FILE.get(tool_name)) and arguments.get(long):
             arguments[long] = text_argument(arguments[long], settings)
         if name == "read":
             settings = settings.model_copy(update={"offline": True})
-        result = asyncio.run(_call(settings, tool_name, arguments, files))
-        show(result, as_json=as_json)
-        raise SystemExit(exit_code(result))
+        finish(asyncio.run(_call(settings, tool_name, arguments, files)), as_json=as_json)
 
-    command = click.command(name, help=_HELP.get(name, tool.description.replace("`", "")))(run)
+    command = click.command(name, help=_HELP.get(name) or _as_help(tool.description, tool))(run)
     command.allow_extra_args = True  # So that the refusal can say where a question goes.
     command.params[:0] = [
-        _parameter(argument, entry, argument == tool.positional, argument in schema.get("required", ()))
+        _parameter(tool, argument, entry, required=argument in schema.get("required", ()))
         for argument, entry in schema["properties"].items()
     ]
     return command
 
 
-def _parameter(name: str, entry: dict[str, Any], positional: bool, required: bool) -> click.Parameter:
+def _as_help(description: str, tool: Tool[Any]) -> str:
+    """Reword a description that was written for models, naming the tool's arguments as they are typed."""
+    typed = {
+        name: name.upper() if name == tool.positional else option_name(name) for name in tool.arguments.model_fields
+    }
+    text = re.sub(r"`(\w+)`", lambda quoted: typed.get(quoted[1], quoted[1]), description)
+    return text.replace("`", "").replace("Always give: your", "Your")
+
+
+def _parameter(tool: Tool[Any], name: str, entry: dict[str, Any], *, required: bool) -> click.Parameter:
     """Return the click argument or option for one property of a tool's schema."""
-    if positional:  # A query may be typed without quotes.
-        return click.Argument([name], nargs=1 if name == "url" else -1, required=required)
-    flag, about = option_name(name), entry.get("description", "").replace("`", "")
+    flag, about = option_name(name), _as_help(entry.get("description", ""), tool)
+    if name == _FROM_FILE.get(tool.name):
+        about += " It may also be @FILE, or - for stdin."
+    if name == tool.positional:  # A query may be typed without quotes.
+        return click.Argument([name], nargs=1 if name == "url" else -1, required=required, help=about)
     if entry.get("type") == "boolean":
-        return click.Option([f"{flag}/--no-{flag[2:]}", name], default=None, help=about)
+        negated = option_name(f"no_{name}")
+        about = about.replace("true:", f"{flag}:").replace("false:", f"{negated}:")
+        return click.Option([f"{flag}/{negated}", name], default=None, help=about)
     choices = entry.get("enum")
     return click.Option(
         [flag, name],
@@ -123,6 +136,7 @@ def _argument_value(value: object, positional: bool) -> object:
 
 
 async def _call(settings: Settings, tool: str, arguments: dict[str, Any], files: tuple[Download, ...]) -> Result:
+    """Run one tool on a client of its own. A bug in it is logged, and comes back as a failure."""
     try:
         async with Websum(settings) as web:
             with progress_line() as progress:
@@ -186,25 +200,6 @@ def _read_stdin(settings: Settings) -> Download:
     if sys.stdin is None:
         raise UsageError("bad_file", "Standard input is closed.", "Pipe the text in, or name a file.")
     return read_stream(sys.stdin.buffer, "stdin:", settings.max_payload_size)
-
-
-def show(result: Result, *, as_json: bool) -> None:
-    """Print a Result: content on stdout, and all else on stderr."""
-    image = result.image
-    if as_json:
-        fields = envelope(result)
-        if image:
-            fields["image"] = {name: getattr(image, name) for name in ("media_type", "width", "height", "base64")}
-        click.echo(json_text(fields))
-        return
-    if image and sys.stdout.isatty():
-        click.echo(f"Send the image to a file: add > page.{image.media_type.partition('/')[2]}", err=True)
-    elif image:
-        click.echo(image.data, nl=False)
-    elif content := render_content(result):
-        click.echo(content)
-    if remarks := render_remarks(result):
-        click.echo(remarks, err=True)
 
 
 @contextlib.contextmanager

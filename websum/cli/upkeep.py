@@ -1,4 +1,7 @@
-"""The commands that look after the store: list, versions, diff, export, check, import, delete, prune and crawls."""
+"""The commands that look after the store: list, versions, diff, export, check, import, delete, prune and crawls.
+
+Each returns a Result. Its summary goes to stdout and its notes to stderr, or with `--json` its data to stdout.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,6 @@ import io
 import json
 import os
 import re
-import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -32,12 +34,12 @@ from websum.store import Store, exchange, upkeep
 from websum.store.exchange import Damage, intact_versions
 from websum.store.pages import PageDatabase
 from websum.store.upkeep import Removal, Version, unified_diff
+from websum.text.dates import dates_in
 from websum.text.plural import plural
 
-COMMANDS: dict[str, click.Command] = {}
-_REJECTIONS_SHOWN = 20
+group = click.Group()  # It only collects the commands, which the `websum` group takes from it.
+_REJECTIONS_SHOWN = 20  # An import names this many rejected lines. `--json` has them all.
 _dry_run = click.option("--dry-run", is_flag=True, help="Show what would go, and delete nothing.")
-Outcome = tuple[Result, Sequence[str]]  # The Result goes to --json or stderr, and the lines go to stdout.
 
 _DAY = 86400
 _SECONDS = {
@@ -60,33 +62,28 @@ _BYTES = {"b": 1, "byte": 1} | {
 }
 
 
-def _command(name: str, *parameters: Callable[[Any], Any]) -> Callable[[Callable[..., Outcome]], None]:
-    """Register a function as the command `name`. It gets the open store, and its Outcome is printed."""
+def _on_store(work: Callable[..., Result]) -> Callable[..., None]:
+    """Make a command of a function: it gets the store on disk, and its Result is printed."""
 
-    def register(work: Callable[..., Outcome]) -> None:
-        @functools.wraps(work)
-        def run(settings: Settings, as_json: bool, **options: Any) -> None:
-            with contextlib.closing(Store(settings)) as store:
-                if store.disk is None:
-                    raise StoreError("store_off", "Nothing is saved while WEBSUM_STORE is off.", "Unset it.")
-                result, lines = work(store.disk, **options)
-                hint = store.size_hint() if name != "prune" else None
-            finish(replace(result, notes=(*result.notes, *filter(None, [hint]))), lines, as_json=as_json)
+    @json_flag
+    @with_settings
+    @functools.wraps(work)
+    def run(settings: Settings, as_json: bool, **options: Any) -> None:
+        with contextlib.closing(Store(settings)) as store:
+            if store.disk is None:
+                raise StoreError("store_off", "Nothing is saved while WEBSUM_STORE is off.", "Unset it.")
+            result = work(store.disk, **options)
+            hint = store.size_hint() if work.__name__ != "prune" else None
+        finish(replace(result, notes=(*result.notes, *filter(None, [hint]))), as_json=as_json)
 
-        command = json_flag(with_settings(run))
-        for parameter in reversed(parameters):
-            command = parameter(command)
-        COMMANDS[name] = click.command(name)(command)
-
-    return register
+    return run
 
 
-@_command(
-    "list",
-    click.argument("text", default=""),
-    click.option("--limit", type=click.IntRange(1), help="Show only this many."),
-)
-def list_pages(disk: PageDatabase, text: str, limit: int | None) -> Outcome:
+@group.command("list")
+@click.argument("text", default="")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Show only this many.")
+@_on_store
+def list_pages(disk: PageDatabase, text: str, limit: int | None) -> Result:
     """List the saved pages, newest first. With TEXT, those whose URL or title holds it."""
     everything, wanted = upkeep.versions(disk), text.strip().casefold()
     counts = Counter(version.page for version in everything)
@@ -100,21 +97,26 @@ def list_pages(disk: PageDatabase, text: str, limit: int | None) -> Outcome:
     pages, size = found[:limit], disk.database.file_bytes()
     data = {"pages": [_facts(page) | {"versions": counts[page.page]} for page in pages], "bytes": size}
     note = f"{len(pages)} of {plural(len(newest), 'page')}; {show_size(size)} in {disk.database.path}."
-    return Result(data=data, truncated=len(pages) < len(found), notes=(note,)), [_row(page) for page in pages]
+    return Result(data=data, summary=_rows(pages), truncated=len(pages) < len(found), notes=(note,))
 
 
-@_command("versions", click.argument("page"))
-def list_versions(disk: PageDatabase, page: str) -> Outcome:
-    """List the versions of PAGE, a URL or a ref, newest first."""
+@group.command("versions")
+@click.argument("page")
+@_on_store
+def list_versions(disk: PageDatabase, page: str) -> Result:
+    """List the versions of PAGE, a URL, local file or ref, newest first."""
     found = _history(disk, page) if is_ref(page) else _find(disk, page)
-    return Result(data={"versions": list(map(_facts, found))}), list(map(_row, found))
+    return Result(data={"versions": list(map(_facts, found))}, summary=_rows(found))
 
 
-@_command("diff", click.argument("old"), click.argument("new", required=False))
-def diff(disk: PageDatabase, old: str, new: str | None) -> Outcome:
+@group.command()
+@click.argument("old")
+@click.argument("new", required=False)
+@_on_store
+def diff(disk: PageDatabase, old: str, new: str | None) -> Result:
     """Show what changed between the refs OLD and NEW.
 
-    One ref with a version is compared with its page's newest. A URL, or the newest version, with the one before.
+    Without NEW, an older version is compared with its page's newest, and a URL's newest with the one before it.
     """
     first = _pick(disk, old)
     history = _history(disk, str(first.ref))
@@ -131,23 +133,23 @@ def diff(disk: PageDatabase, old: str, new: str | None) -> Outcome:
     signs = Counter(line[0] for line in lines[2:])
     data = {"old": str(first.ref), "new": str(second.ref), "added": signs["+"], "removed": signs["-"]}
     note = f"{plural(signs['+'], 'line')} added, {signs['-']} removed." if lines else "Their text is the same."
-    return Result(data=data | {"diff": "\n".join(lines)}, notes=(note,)), lines
+    text = "\n".join(lines)
+    return Result(data=data | {"diff": text}, summary=text, notes=(note,))
 
 
-@_command(
-    "export",
-    click.argument("pages", nargs=-1),
-    click.option("-o", "--output", metavar="FILE", help="Write here in place of stdout. --json then prints a summary."),
-)
-def export(disk: PageDatabase, pages: tuple[str, ...], output: str | None) -> Outcome:
+@group.command()
+@click.argument("pages", nargs=-1)
+@click.option("-o", "--output", metavar="FILE", help="Write here in place of stdout. --json then prints a summary.")
+@_on_store
+def export(disk: PageDatabase, pages: tuple[str, ...], output: str | None) -> Result:
     """Write every saved version, or those of PAGES, as JSON Lines. Damaged ones are named and left out."""
     damage = Damage()
     records = exchange.export_records(disk, _find_all(disk, pages)[::-1] if pages else None, damage)
-    if output in (None, "-"):
+    if output is None or output == "-":
         for record in records:
             click.echo(json_line(record))
         finish(_with_damage(Result(), disk, damage))  # It is not shown as JSON, which would pass for an exported line.
-    path = Path(output or "").expanduser()
+    path = Path(output).expanduser()
     if path.suffix == ".sqlite3":
         raise UsageError("bad_output", f"{path} is named like a store.", "Export to a name such as pages.jsonl.")
     with _file_errors(path, "written"), _replacing(path) as file:
@@ -156,57 +158,61 @@ def export(disk: PageDatabase, pages: tuple[str, ...], output: str | None) -> Ou
             message = f"Nothing could be exported. {said[0]}"
             raise StoreError("store_damaged", message, "Move the store aside to start a new one.")
     data = {"exported": count, "path": str(path), "damaged": damage.lost}
-    return _with_damage(Result(data=data, notes=(f"Exported {plural(count, 'version')}.",)), disk, damage), ()
+    return _with_damage(Result(data=data, notes=(f"Exported {plural(count, 'version')}.",)), disk, damage)
 
 
-@_command("check")
-def check(disk: PageDatabase) -> Outcome:
+@group.command()
+@_on_store
+def check(disk: PageDatabase) -> Result:
     """Read every saved version, and print the refs of those that are damaged."""
     damage = Damage()
     count = sum(1 for _ in intact_versions(disk.database, damage))
     data = {"intact": count, "damaged": damage.lost, "file_damaged": damage.in_file}
-    return _with_damage(Result(data=data, notes=(f"{plural(count, 'version')} intact.",)), disk, damage), damage.lost
+    result = Result(data=data, summary="\n".join(damage.lost), notes=(f"{plural(count, 'version')} intact.",))
+    return _with_damage(result, disk, damage)
 
 
-@_command("import", click.argument("file", default="-"))
-def import_pages(disk: PageDatabase, file: str) -> Outcome:
+@group.command("import")
+@click.argument("file", default="-")
+@_on_store
+def import_pages(disk: PageDatabase, file: str) -> Result:
     """Add the versions in FILE, or on stdin, under the refs they were exported with."""
     path = Path(file).expanduser()
-    with (
-        _file_errors(path, "read"),
-        contextlib.nullcontext(sys.stdin.buffer) if file == "-" else path.open("rb") as raw,
-    ):
+    with _file_errors(path, "read"), click.open_file(file if file == "-" else path, "rb") as raw:
         report = exchange.import_lines(disk, _as_text(raw))
     rejected = [{"line": line, "reason": reason} for line, reason in report.rejected]
     notes = [f"Line {line}: {reason}." for line, reason in report.rejected[:_REJECTIONS_SHOWN]]
     notes.append(
         f"Imported {plural(report.imported, 'version')}; {report.unchanged} already here; {len(rejected)} rejected."
     )
-    result = Result(
-        "partial" if rejected else "success", data=asdict(report) | {"rejected": rejected}, notes=tuple(notes)
-    )
+    result = Result(data=asdict(report) | {"rejected": rejected}, notes=tuple(notes))
     if rejected and not report.imported + report.unchanged:
         error = StoreError("bad_import", "No line could be imported.", "Import a file as `websum export` wrote it.")
-        result = replace(result, status="error", error=error)
-    return result, ()
+        return replace(result, status="error", error=error)
+    return replace(result, status="partial") if rejected else result
 
 
-@_command("delete", click.argument("pages", nargs=-1, required=True), _dry_run)
-def delete(disk: PageDatabase, pages: tuple[str, ...], dry_run: bool) -> Outcome:
-    """Delete PAGES: all that was saved from a URL, all versions of a ref, or the one version that a ref names."""
+@group.command()
+@click.argument("pages", nargs=-1, required=True)
+@_dry_run
+@_on_store
+def delete(disk: PageDatabase, pages: tuple[str, ...], dry_run: bool) -> Result:
+    """Delete saved pages.
+
+    Each of PAGES is a URL, a local file or a ref. All its versions go, unless it is a ref that names one.
+    """
     if part := next((page for page in pages if is_ref(page) and parse_ref(page).first), None):
         whole = replace(parse_ref(part), first=None)
         raise UsageError("bad_ref", "Blocks cannot be deleted on their own.", f"Pass {whole} to delete the version.")
     return _removal(disk, upkeep.delete(disk, _find_all(disk, pages), dry_run=dry_run), dry_run)
 
 
-@_command(
-    "prune",
-    click.option("--older-than", metavar="AGE", help="Delete versions last seen before this: 30d, 12h, 2026-01-31."),
-    click.option("--max-size", metavar="SIZE", help="Delete the oldest versions until the store fits: 500MB, 2GB."),
-    _dry_run,
-)
-def prune(disk: PageDatabase, older_than: str | None, max_size: str | None, dry_run: bool) -> Outcome:
+@group.command()
+@click.option("--older-than", metavar="AGE", help="Delete versions last seen before this: 30d, 12h, 2026-01-31.")
+@click.option("--max-size", metavar="SIZE", help="Delete the oldest versions until the store fits: 500MB, 2GB.")
+@_dry_run
+@_on_store
+def prune(disk: PageDatabase, older_than: str | None, max_size: str | None, dry_run: bool) -> Result:
     """Delete old versions, by age or by the store's size. Their refs stop working."""
     if older_than is None and max_size is None:
         raise UsageError("no_limit", "prune needs a limit.", "Pass --older-than 30d, --max-size 500MB, or both.")
@@ -215,12 +221,12 @@ def prune(disk: PageDatabase, older_than: str | None, max_size: str | None, dry_
     return _removal(disk, upkeep.prune(disk, older_than=age, max_bytes=size, dry_run=dry_run), dry_run)
 
 
-@click.command()
+@group.command()
 @json_flag
 @with_settings
 def crawls(settings: Settings, as_json: bool) -> None:
     """List crawls, newest first, with the command that continues each."""
-    from websum.tools.commands import shell_command
+    from websum.tools.base import shell_command
     from websum.tools.site.arguments import OTHER_LIMITS
     from websum.tools.site.crawl_record import records
 
@@ -238,18 +244,17 @@ def crawls(settings: Settings, as_json: bool) -> None:
             lines.append(f"{_local_time(record.updated)}  {record.state:<12}  {tally}  {url}{question}")
             lines += [f"  {one_line(command)}"] if command else []
     notes = () if rows or as_json else ("No crawls yet. Start one with: websum crawl URL",)
-    finish(Result(data={"crawls": rows}, notes=notes), lines, as_json=as_json)
-
-
-COMMANDS["crawls"] = crawls
+    finish(Result(data={"crawls": rows}, summary="\n".join(lines), notes=notes), as_json=as_json)
 
 
 def _find(disk: PageDatabase, page: str) -> list[Version]:
-    """Return the saved versions that `page`, a URL or a ref, names. It raises StoreError if there are none."""
+    """Return the saved versions of `page`, a URL, local file or ref. It raises StoreError if there are none."""
     from websum.reader.rewrites import page_url
 
     target = parse_ref(page) if is_ref(page) else page.strip()
     if isinstance(target, str) and not target.startswith(("file:", "stdin:")):
+        if found := upkeep.versions(disk, Path(os.path.expanduser(target)).absolute().as_uri()):  # noqa: PTH111
+            return found
         target = without_credentials(page_url(target).partition("#")[0])
     if not (found := upkeep.versions(disk, target)):
         raise StoreError("not_saved", f"{target} is not saved in this workspace.", "`websum list` shows what is.")
@@ -271,14 +276,15 @@ def _history(disk: PageDatabase, ref: str) -> list[Version]:
     return [version for version in upkeep.versions(disk, member.origin.asked_url) if version.page == member.page]
 
 
-def _removal(disk: PageDatabase, removal: Removal, dry_run: bool) -> Outcome:
+def _removal(disk: PageDatabase, removal: Removal, dry_run: bool) -> Result:
+    """Return the Result of `delete` or `prune`."""
     removed, size = removal.removed, disk.database.file_bytes()
     note = (
         f"{'Would delete' if dry_run else 'Deleted'} {plural(len(removed), 'version')}. The store is {show_size(size)}."
     )
     data = {"deleted": list(map(_facts, removed)), "dry_run": dry_run, "bytes": size}
     status: Status = "success" if removal.error is None else "partial" if removed else "error"
-    return Result(status, data=data, notes=(note,), error=removal.error), list(map(_row, removed))
+    return Result(status, data=data, summary=_rows(removed), notes=(note,), error=removal.error)
 
 
 def _with_damage(result: Result, disk: PageDatabase, damage: Damage) -> Result:
@@ -307,6 +313,10 @@ def _facts(version: Version) -> dict[str, Any]:
     }
 
 
+def _rows(versions: Sequence[Version]) -> str:
+    return "\n".join(map(_row, versions))
+
+
 def _row(version: Version) -> str:
     """Return a version as one line of text."""
     view = [f"{name}={value}" for name, value in asdict(version.view).items() if value != getattr(View(), name)]
@@ -329,7 +339,7 @@ def _local_time(timestamp: float) -> str:
 
 
 def _as_text(raw: Any) -> TextIO:
-    """Windows PowerShell redirects output as UTF-16."""
+    """Decode an export as UTF-8 or UTF-16, which is how Windows PowerShell redirects output."""
     buffered = raw if hasattr(raw, "peek") else io.BufferedReader(raw)
     return io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)), errors="replace")
 
@@ -363,20 +373,19 @@ def _file_errors(path: Path, verb: str) -> Iterator[None]:
 def parse_age(text: str) -> float:
     """Return the seconds in `30d`, `2 weeks` or since a date.
 
-    A bare number and `m` are refused, as a wrong guess deletes pages.
+    A bare number, `m` and a future date are refused, as a wrong guess deletes pages.
     """
     if (seconds := _quantity(text, _SECONDS)) is not None:
         return seconds
-    if date := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([T ].*)?", text.strip().upper()):
-        try:
-            return (
-                time.time()
-                - datetime.fromisoformat(f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}{date[4] or ''}").timestamp()
-            )
-        except (ValueError, OSError, OverflowError):
-            pass
-    hint = "Give a number with s, min, h, d, w, mo or y, such as 30d, or a date such as 2026-01-31."
-    raise UsageError("bad_age", f"{text[:40]!r} is not an age with a clear unit.", hint)
+    typed = text.strip().upper()[:100]
+    for date in dates_in(typed):
+        if date.start == 0 and not date.is_ambiguous:
+            with contextlib.suppress(ValueError, OSError, OverflowError):  # A time of day may follow the date.
+                moment = datetime.fromisoformat(f"{date.year}-{date.month:02}-{date.day:02}{typed[date.end :]}")
+                if (seconds := time.time() - moment.timestamp()) >= 0:
+                    return seconds
+    hint = "Give a number with s, min, h, d, w, mo or y, such as 30d, or a past date such as 2026-01-31."
+    raise UsageError("bad_age", f"{text[:40]!r} is no clear age or past date.", hint)
 
 
 def parse_size(text: str) -> int:
@@ -392,6 +401,7 @@ def show_size(size: int) -> str:
 
 
 def _quantity(text: str, units: dict[str, int]) -> float | None:
+    """Return a number times its unit, which may be in the plural, or None if `text` is not that. 0 needs no unit."""
     found = re.fullmatch(r"(\d{1,15}(?:\.\d+)?|\.\d+) *([a-z]+)", text.strip().lower(), re.ASCII)
     if not found:
         return 0 if text.strip() == "0" else None

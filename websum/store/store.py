@@ -142,7 +142,7 @@ class Store:
         raise self._why_missing(ref)
 
     def search(self, query: str, limit: int, permits: Permits) -> list[MatchingChunk]:
-        """Return the best `limit` chunks on disk and in memory. The best of each has the score 1."""
+        """Return the best `limit` chunks on disk and as many in memory, best first. The best of each scores 1."""
         hits: list[MatchingChunk] = []
         for pages in self._databases:
             try:

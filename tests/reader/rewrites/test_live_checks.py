@@ -3,7 +3,7 @@
 from contextlib import aclosing
 
 from tests.reader.conftest import InProcessConverter
-from websum.cli.live_checks import try_real_sites
+from websum.cli.checks import try_real_sites
 from websum.reader.rewrites.table import REWRITES
 from websum.services import Services
 
