@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from websum.core.errors import ModelError
+from websum.text.loose_json import dig
 from websum.text.tokens import count_tokens
 
 Finish = Literal["stop", "length", "loop", "time", "filter"]
@@ -46,16 +47,6 @@ def out_of_time() -> ModelError:
 def filtered() -> ModelError:
     message = "The model server's content filter stopped the answer."
     return ModelError("model_filtered", message, "Ask in other words, or use another model.")
-
-
-def dig(value: Any, *path: str | int) -> Any:
-    """Return `value[a][b]…`, or None where a server's JSON has another shape."""
-    for step in path:
-        try:
-            value = value[step]
-        except (LookupError, TypeError):
-            return None
-    return value
 
 
 def positive(value: object) -> int:

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import base64
-import json
 import re
 from collections.abc import AsyncGenerator
 from functools import partial
 from typing import Any, cast
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx
 import openai
 
 from websum.core.errors import ModelError, SettingsError
-from websum.llm.answer import dig
 from websum.llm.refusal import HUNG_UP, NOT_CHAT, UNANSWERED, UNREACHABLE, Refusal
 from websum.net.pacing import retry_after
 from websum.net.transport import CONNECT_SECONDS, endpoint_client
+from websum.net.urls import login_header
 from websum.settings import NO_KEY, Settings
+from websum.text.loose_json import dig, json_or_text
 from websum.version import VERSION
 
 # openai adds headers from OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS, which are meant for another
@@ -37,12 +36,9 @@ class Connection:
         headers = {"User-Agent": f"websum/{VERSION}"} | ({"Authorization": f"Bearer {key}"} if with_key else {})
         if with_key and "api-version" in self._query:  # Azure takes a bearer token for an Entra ID token.
             headers["api-key"] = key
-        if parts.username:
-            login = unquote(f"{parts.username}:{parts.password or ''}")
-            headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
-        self._http = endpoint_client(settings, headers)
-        self._http.event_hooks["request"].append(partial(_keep_own_headers, headers))
+        self._http = endpoint_client(settings, {})
         try:
+            headers |= login_header(httpx.URL(settings.base_url or ""))
             self._client = openai.AsyncOpenAI(
                 base_url=self.api_root,
                 api_key=key,
@@ -51,9 +47,10 @@ class Connection:
                 timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
                 max_retries=0,
             )
-        except Exception as error:  # httpx2's InvalidURL has no more exact base.
+        except Exception as error:  # httpx and httpx2 each have an InvalidURL, with no more exact base.
             message = f"No connection to the model server could be set up ({type(error).__name__})."
             raise ModelError("model_unreachable", message, "Check BASE_URL.") from None
+        self._http.event_hooks["request"].append(partial(_keep_own_headers, headers))
 
     async def chat(self, prompt: str, model: str, fields: dict[str, Any]) -> AsyncGenerator[Any]:
         """Yield the JSON of each streamed event, or the one JSON body of a server that does not stream."""
@@ -85,14 +82,14 @@ class Connection:
             raise _lost(error) from None
         if not response.is_success:
             raise _refusal(response)
-        return _parsed(response.text)
+        return json_or_text(response.text)
 
     async def aclose(self) -> None:
         await self._http.aclose()
 
 
 def _whole_reply(text: str) -> Any:
-    reply = _unless_error(_parsed(text))
+    reply = _unless_error(json_or_text(text))
     if not dig(reply, "choices"):
         raise Refusal.under_200(reply) if dig(reply, "message") else Refusal(NOT_CHAT)
     return reply
@@ -107,15 +104,8 @@ def _unless_error(event: Any) -> Any:
     return event
 
 
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
-
-
 def _refusal(response: httpx.Response) -> Refusal:
-    return Refusal(response.status_code, _parsed(response.text), retry_after(response.headers))
+    return Refusal(response.status_code, json_or_text(response.text), retry_after(response.headers))
 
 
 def _lost(cause: BaseException | None) -> Refusal | ModelError:

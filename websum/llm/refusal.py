@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from websum.core.errors import ModelError
-from websum.llm.answer import dig, filtered
+from websum.llm.answer import filtered
 from websum.net.pacing import RETRIED_API_STATUSES
 from websum.settings import Settings
+from websum.text.loose_json import dig
 
 Schema = dict[str, Any]
 

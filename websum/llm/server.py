@@ -15,10 +15,11 @@ from typing import TYPE_CHECKING, Any
 
 from websum.core.errors import ModelError
 from websum.core.progress import Progress
-from websum.llm.answer import dig, positive
+from websum.llm.answer import positive
 from websum.llm.refusal import UNANSWERED, UNREACHABLE, Refusal
 from websum.runtime.deadline import in_thread
 from websum.settings import Settings
+from websum.text.loose_json import dig, members
 
 if TYPE_CHECKING:
     from websum.llm.connection import Connection
@@ -244,8 +245,8 @@ async def _get(connection: Connection, url: str, **query: str) -> Any:
 
 
 def _entries(reply: Any, field: str) -> list[dict[str, Any]]:
-    entries = reply if isinstance(reply, list) else dig(reply, field)
-    return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
+    """Return the objects in a reply's list. Some servers send the list alone."""
+    return members(dig(reply, field) or reply, dict)
 
 
 def _is_same_model(listed: object, name: str) -> bool:

@@ -9,7 +9,6 @@ import asyncio
 import functools
 import html
 import importlib.resources
-import json
 import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -19,6 +18,7 @@ from websum.core.errors import DownloadError, SearchError
 from websum.net.pacing import RETRIED_API_STATUSES, retry_after
 from websum.search.query import Category, Hit, SearchAnswer, SearchQuery, today
 from websum.settings import Settings
+from websum.text.loose_json import dig, json_or_text, members
 
 if TYPE_CHECKING:
     import httpx
@@ -113,27 +113,12 @@ class JsonApi:
                 raise SearchError("search_unreachable", cause.message, cause.hint, cause.retryable) from None
             message = f"{provider} could not be reached ({type(error).__name__})."
             raise SearchError("search_unreachable", message, hint, True) from None
-        try:
-            body = json.loads(received)
-        except (ValueError, RecursionError):
-            body = {}
+        body = json_or_text(received)
         return ProviderReply(provider, response.status_code, response.headers, body if isinstance(body, dict) else {})
 
     async def aclose(self) -> None:
         if self._client:
             await self._client.aclose()
-
-
-def _field(value: object, *path: str) -> Any:
-    """Return `value[a][b]`, or None where the JSON has another shape."""
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
-
-
-def _items(value: object, kind: type) -> list[Any]:
-    """Return the members of a JSON list that are of this kind. Any other value has none."""
-    return [item for item in value if isinstance(item, kind)] if isinstance(value, list) else []
 
 
 def _given(fields: dict[str, Any]) -> dict[str, Any]:
@@ -143,7 +128,7 @@ def _given(fields: dict[str, Any]) -> dict[str, Any]:
 def _hits(results: object, date_field: str) -> tuple[Hit, ...]:
     """Read the results of SearXNG or Tavily, which differ only in the name of the date."""
     fields = ("url", "title", "content", date_field, "author", "score")
-    return tuple(Hit.of(*map(result.get, fields)) for result in _items(results, dict))
+    return tuple(Hit.of(*map(result.get, fields)) for result in members(results, dict))
 
 
 def categories_of(provider: str, settings: Settings) -> tuple[Category, ...]:
@@ -183,9 +168,9 @@ async def searxng(api: JsonApi, url: str, query: SearchQuery, number: int) -> Se
         raise _searxng_failure(reply)
     hits = _hits(reply.body["results"], "publishedDate")
     # Some engine is nearly always down, so the list matters only when it explains an empty answer.
-    silent = [pair for pair in _items(reply.body.get("unresponsive_engines"), list) if len(pair) >= 2]
+    silent = [pair for pair in members(reply.body.get("unresponsive_engines"), list) if len(pair) >= 2]
     if hits or number > 1 or not silent:
-        suggestions = tuple(_items(reply.body.get("suggestions"), str))
+        suggestions = tuple(members(reply.body.get("suggestions"), str))
         is_undated = query.window and not window and not all(hit.published for hit in hits)
         notes = ("Results without a date may be older than asked.",) if is_undated else ()
         return SearchAnswer(hits, suggestions=suggestions, notes=notes, more=bool(hits))
@@ -234,9 +219,9 @@ async def brave(api: JsonApi, key: str, query: SearchQuery, number: int) -> Sear
         raise _brave_failure(reply)
     hits = tuple(
         Hit.of(row.get("url"), _plain(row.get("title")), _plain(row.get("description")), row.get("page_age"))
-        for row in _items(reply.body.get("results") if news else _field(reply.body, "web", "results"), dict)
+        for row in members(reply.body.get("results") if news else dig(reply.body, "web", "results"), dict)
     )
-    more = len(hits) == _BRAVE_PAGE_SIZE if news else _field(reply.body, "query", "more_results_available") is True
+    more = len(hits) == _BRAVE_PAGE_SIZE if news else dig(reply.body, "query", "more_results_available") is True
     return SearchAnswer(hits, more=more)
 
 
@@ -246,7 +231,7 @@ def _plain(text: object) -> str:
 
 def _brave_failure(reply: ProviderReply) -> SearchError | RateLimited:
     """Return the error that Brave's status, body and headers amount to."""
-    is_invalid = _field(reply.body, "error", "code") == "SUBSCRIPTION_TOKEN_INVALID"  # It comes under status 422.
+    is_invalid = dig(reply.body, "error", "code") == "SUBSCRIPTION_TOKEN_INVALID"  # It comes under status 422.
     if is_invalid or reply.status in (401, 403):
         return _refused_key("brave", reply.status)
     if reply.status == 402:
@@ -259,7 +244,7 @@ def _brave_failure(reply: ProviderReply) -> SearchError | RateLimited:
     if reply.status == 429 and resets:
         windows = zip(limits or [1] * len(resets), remaining, resets, strict=False)
         return RateLimited(max((reset for limit, left, reset in windows if limit and not left), default=resets[0]))
-    return reply.failure(_field(reply.body, "error", "detail"))
+    return reply.failure(dig(reply.body, "error", "detail"))
 
 
 _TAVILY_MAX_RESULTS = 20
@@ -288,7 +273,7 @@ async def tavily(api: JsonApi, key: str, query: SearchQuery, number: int) -> Sea
     if reply.status in (432, 433):  # These are the plan's limit and the pay-as-you-go limit.
         raise _spent_quota("tavily", reply.status)
     if reply.status != 200 or not isinstance(reply.body.get("results"), list):
-        raise reply.failure(_field(reply.body, "detail", "error"))
+        raise reply.failure(dig(reply.body, "detail", "error"))
     notes = ("tavily gives 20 results at most.",) if query.limit > _TAVILY_MAX_RESULTS else ()
     return SearchAnswer(_hits(reply.body["results"], "published_date"), notes=notes)
 

@@ -14,6 +14,7 @@ from websum.core.errors import DownloadError
 from websum.reader.rewrites.pages import Post, thread_page
 from websum.reader.rewrites.session import NoBetterSource, RewriteSession
 from websum.runtime.deadline import in_thread
+from websum.text.loose_json import dig
 
 _STACK_EXCHANGE_API = "api.stackexchange.com"
 _PAGE_SIZE = 100  # It is also the most ids that one request takes.
@@ -97,7 +98,7 @@ async def _ask(session: RewriteSession, method: str, url: str) -> Any:
 
 
 def _post(role: str, item: dict[str, Any]) -> Post:
-    author = unescape(item.get("owner", {}).get("display_name", "a deleted account"))  # Strings come HTML-escaped.
+    author = unescape(dig(item, "owner", "display_name") or "a deleted account")  # Strings come HTML-escaped.
     date = datetime.fromtimestamp(item["creation_date"], UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     score = item.get("score", 0)
     return Post(role, author, date, item["body"], facts=(f"score {score}",) if score or role != "Comment" else ())

@@ -34,6 +34,7 @@ from websum.reader.rewrites.pages import (
     thread_page,
 )
 from websum.reader.rewrites.session import NoBetterSource, RewriteSession, cause_of, unless_missing
+from websum.text.loose_json import dig
 from websum.text.plural import plural
 
 Json = dict[str, Any]
@@ -167,14 +168,14 @@ async def read_repository(session: RewriteSession, repository: str, ref: str | N
         readme = await _readme_among(github, entries, ref) or await _readme_by_api(github, ref)
     with session.optional("The latest release"), unless_missing():
         release = await github.ask("/releases/latest")
-    licence = (about.get("license") or {}).get("spdx_id")
+    licence = dig(about, "license", "spdx_id")
     facts = {
         "Archived": about.get("archived") and "yes, so it is read-only",
         "Last push": (about.get("pushed_at") or "")[:10],
         "Latest release": release and f"{release['tag_name']} ({release['published_at'][:10]})",
         "Stars": about.get("stargazers_count"),
         "License": licence != "NOASSERTION" and licence,
-        "Fork of": (about.get("parent") or {}).get("full_name"),
+        "Fork of": dig(about, "parent", "full_name"),
         "Homepage": about.get("homepage"),
         f"Files on {ref}": _root_files(entries),
     }
@@ -328,7 +329,7 @@ def _what_closed(github: _Repository, events: list[Json]) -> str:
     mentions = [
         found for found in mentions if github.session.is_private or not found.get("repository", {}).get("private")
     ]
-    merged = [found for found in mentions if (found.get("pull_request") or {}).get("merged_at")]
+    merged = [found for found in mentions if dig(found, "pull_request", "merged_at")]
     closed_at = datetime.fromisoformat(closing["created_at"])
     for pull in merged:
         merged_at = datetime.fromisoformat(pull["pull_request"]["merged_at"])
@@ -363,7 +364,7 @@ def _post(role: str, item: Json) -> Post:
         item["state"].lower().replace("_", " ") if role == "Review" else "",
         item.get("path", ""),
     )
-    author = (item.get("user") or {}).get("login", "a deleted account")
+    author = dig(item, "user", "login") or "a deleted account"
     date = item.get("created_at") or item.get("submitted_at") or ""
     return Post(role, author, date, body, item.get("html_url", "").partition("#")[2], facts)
 

@@ -12,6 +12,7 @@ from websum.core.download import Download
 from websum.reader.rewrites.files import read_file
 from websum.reader.rewrites.pages import Post, Readme, code_block, facts_page, readme_named, section, thread_page
 from websum.reader.rewrites.session import RewriteSession
+from websum.text.loose_json import dig
 
 
 async def read_blob(session: RewriteSession) -> Download:
@@ -71,4 +72,4 @@ def _post(role: str, item: dict[str, Any], markdown: str | None) -> Post:
     from markdown_it import MarkdownIt
 
     html = MarkdownIt().enable(["table", "strikethrough"]).render(markdown or "")
-    return Post(role, (item.get("author") or {}).get("username", "a deleted account"), item["created_at"], html)
+    return Post(role, dig(item, "author", "username") or "a deleted account", item["created_at"], html)

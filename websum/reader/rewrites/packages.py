@@ -13,6 +13,7 @@ from websum.core.errors import DownloadError, UsageError
 from websum.reader.rewrites.pages import HTML, MARKDOWN, PLAIN_TEXT, Readme, code_list, facts_page
 from websum.reader.rewrites.session import RewriteSession, cause_of, unless_missing
 from websum.reader.rewrites.versions import is_range, is_stable, newest_in
+from websum.text.loose_json import dig
 
 _RECENT_RELEASES = 10
 _NO_README = ("", "UNKNOWN", "ERROR: No README data found!")  # setuptools and npm put these in its place.
@@ -204,7 +205,7 @@ async def read_node_package(session: RewriteSession, name: str, version: str | N
     }
     own_readme = _real_readme(release.get("readme"))
     readme = own_readme or _real_readme(package.get("readme"))
-    is_latest = release["version"] == package.get("dist-tags", {}).get("latest")
+    is_latest = release["version"] == dig(package, "dist-tags", "latest")
     elsewhere = facts["Repository"] or facts["Homepage"]
     remarks = (
         package and not readme and "none in the registry",
@@ -267,7 +268,7 @@ async def read_crate(session: RewriteSession, name: str, version: str | None) ->
         "License": release.get("license"),
         "Requires Rust": release.get("rust_version"),
         "Features": code_list(feature for feature in release.get("features") or () if feature != "default"),
-        "Default features": code_list((release.get("features") or {}).get("default", ())),
+        "Default features": code_list(dig(release, "features", "default") or ()),
         "Recent releases": _recent_releases({number: releases[number]["created_at"] for number in usable}),
         "API reference": f"https://docs.rs/{name}/{number}/",
         "Documentation": "//docs.rs/" not in (crate.get("documentation") or "") and crate.get("documentation"),

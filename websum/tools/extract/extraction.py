@@ -6,11 +6,8 @@ import json
 import re
 import time
 from bisect import bisect_left
-from collections.abc import Iterable
 from dataclasses import replace
-from functools import reduce
 from itertools import chain
-from operator import getitem
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json
@@ -27,6 +24,7 @@ from websum.excerpt.rank import Ranking, rank, trim
 from websum.llm import Answer, Model, fill_prompt
 from websum.runtime.deadline import in_thread
 from websum.text.links import LinkStyle
+from websum.text.loose_json import dig
 from websum.text.tokens import count_tokens
 from websum.tools.base import Call
 from websum.tools.extract.facts import (
@@ -153,7 +151,7 @@ class Filling(ChunkLoop):
         tree = grounder.ground(self.shape, _without_repeats(said) if looped else said)
         self.unsupported += grounder.unsupported
         # The faults of a list or an object are settled at the end, by `_fit_lists`.
-        at_fault = (_at(tree, error.absolute_path) for error in self.schema.violations(values(tree)))
+        at_fault = (dig(tree, *error.absolute_path) for error in self.schema.violations(values(tree)))
         rejected = {part for part in at_fault if isinstance(part, Fact)}
         self.invalid += len(rejected)
         return keep(tree, set(facts(tree)) - rejected)
@@ -179,10 +177,6 @@ def read_json(said: str) -> Any:
             return None
 
 
-def _at(tree: Any, path: Iterable[str | int]) -> Any:
-    return reduce(getitem, path, tree)
-
-
 def _without_repeats(said: Any) -> Any:
     if isinstance(said, list):
         return list({json.dumps(item): item for item in said}.values())
@@ -194,7 +188,7 @@ def _fit_lists(tree: Any, schema: Schema) -> list[str]:
     for keyword in ("uniqueItems", "maxItems"):
         errors = [error for error in schema.violations(values(tree)) if error.validator == keyword]
         for error in sorted(errors, key=lambda error: -len(error.absolute_path)):  # Inner lists go first.
-            items = _at(tree, error.absolute_path)
+            items = dig(tree, *error.absolute_path)
             if keyword == "maxItems":
                 del items[error.validator_value :]
             else:
