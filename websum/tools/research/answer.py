@@ -21,7 +21,7 @@ from websum.core.prompt_files import load_prompt
 from websum.core.render import clip, one_line
 from websum.core.reply import Reply, source_cost
 from websum.core.result import Result, Source
-from websum.runtime.deadline import in_thread
+from websum.runtime.deadline import in_thread, timed
 from websum.text.plural import plural
 from websum.text.tokens import count_tokens
 from websum.tools.arguments import Deadline, MaxAge, MaxTokens, Question
@@ -29,7 +29,7 @@ from websum.tools.base import Call, Tool
 from websum.tools.research.arguments import MAX_PAGES, SearchArguments, SessionId
 from websum.tools.research.inquiry import Inquiry
 from websum.tools.research.queries import topics_of
-from websum.tools.research.sessions import SMALL_BUDGET, Session, cited_reply
+from websum.tools.research.sessions import SMALL_BUDGET, Session, cited_cost, cited_reply
 from websum.tools.verify.claims import claims_in
 from websum.tools.verify.evidence import Evidence
 from websum.tools.verify.grading import Verdict, grade
@@ -38,11 +38,11 @@ _SECONDS = 30
 _PAGES = 5
 _FURTHER_SEARCHES = 2  # The model may ask for so many more searches.
 _FURTHER_PAGES = 3  # So many pages are read from each further search.
-_TOKENS_PER_QUOTE = 180
+_TOKENS_PER_QUOTE = 180  # Without it, a few quotes would grow to fill the budget.
 LABEL = "Generated answer, written by a model from the quotes and not itself a quote:"
 _ANSWER_TOKENS = 1200  # Reasoning models spend part of it on thoughts.
 _EVIDENCE_TOKENS = 2500  # The model is given at most this much to write from.
-_LEAST_EVIDENCE = 600
+_LEAST_EVIDENCE = 600  # It is given this many tokens even if it is slow, or the budget is small.
 _MARKS = {"unclear": " (UNCHECKED)", "unsupported": " (UNSUPPORTED)"}
 _MAX_SENTENCES = 40
 _BEST_QUOTES = 3  # So many quotes are shown anyway when no sentence holds up.
@@ -99,13 +99,14 @@ async def answer(call: Call, args: AnswerArguments) -> Result:
 
 
 def _write_quotes(reply: Reply, session: Session, inquiry: Inquiry, top_k: int) -> None:
+    """Add the best quotes and their grade, for a reply without a written answer."""
     best = inquiry.pack(min(reply.room, top_k * _TOKENS_PER_QUOTE), reply.budget, top_k, each_source=False)
     inquiry.quote(reply, session.numbered(best))
     evidence = inquiry.grade(best)
     reply.data |= evidence.data()
     reply.summary = reply.summary or evidence.sentence(by_topic=False)
     if not inquiry.found:
-        inquiry.add_leads(reply)
+        inquiry.add_unread_results(reply)
     elif evidence.level != "strong" and reply.budget.limit >= SMALL_BUDGET:
         reply.note("These quotes may not answer it. Ask in other words.")
 
@@ -142,6 +143,7 @@ class Draft:
 
     def write(self, reply: Reply, session: Session, inquiry: Inquiry) -> None:
         """Add the sentences, and then their quotes. A quote that does not fit is cited by its ref."""
+        # A sentence must fit even with refs for citations. The quotes get the room that numbers would leave.
         by_ref = {label: passage.ref for label, passage in self.evidence.items()}
         room = reply.room - source_cost(Source("", lines=(LABEL, *self._missing_line())))
         kept = take(self.verdicts, room, lambda verdict: line_cost(self._line(verdict, by_ref)))
@@ -152,7 +154,7 @@ class Draft:
         unchecked = sum(verdict.grade == "unclear" for verdict in kept)
         if not supported + unchecked:  # A model that wrote nonsense must not cost the caller the best quotes.
             cited = dict.fromkeys([*list(self.evidence)[:_BEST_QUOTES], *cited])
-        shown = take(cited, room, lambda label: reply.budget.cost(replace(self.evidence[label], citation=1)))
+        shown = take(cited, room, lambda label: cited_cost(reply.budget, self.evidence[label]))
         passages = session.numbered([self.evidence[label] for label in shown])
         names = by_ref | {label: str(passage.citation) for label, passage in zip(shown, passages, strict=True)}
         lines = self._lines(kept, names)
@@ -178,7 +180,10 @@ class Draft:
         return [f"Missing: {self.missing}"] if self.missing else []
 
     def _labels(self, verdict: Verdict) -> list[str]:
-        """A number that the model made up is dropped: in the session it could name some other passage."""
+        """Return the quotes to cite for a sentence: the model's, or else the closest.
+
+        A number that the model made up is dropped, since in the session it could name some other passage.
+        """
         closest = [one.label for one in verdict.closest if verdict.grade != "unsupported"]
         return [label for label in verdict.claim.citations or closest[:1] if label in self.evidence]
 
@@ -198,7 +203,7 @@ class Draft:
 async def _draft(inquiry: Inquiry, budget: Budget, deadline: float) -> Draft:
     """Have the model write, and check each sentence. Raises ModelError."""
     inquiry.call.progress("writing the answer")
-    with inquiry.timed("write"):
+    with timed(inquiry.timings, "write"):
         try:
             evidence, text = await _ask(inquiry, budget, deadline)
         except ModelError as error:
@@ -226,14 +231,13 @@ async def _ask(inquiry: Inquiry, budget: Budget, deadline: float) -> tuple[dict[
             answer_tokens = min(_ANSWER_TOKENS, await model.window() // 4)
             room = await model.prompt_room(answer_tokens) - count_tokens(template + question)
     except TimeoutError:
-        raise ModelError("model_timeout", "The deadline passed.", "Call again with a longer one.") from None
+        raise model.timed_out() from None
     wanted = inquiry.call.settings.model_input_tokens or min(max(budget.limit, _LEAST_EVIDENCE), _EVIDENCE_TOKENS)
     wanted = min(wanted, max(model.affordable(deadline), _LEAST_EVIDENCE))
+    # A fifth of the room is left for the names of the pages and sections.
     passages = await in_thread(inquiry.pack, min(room * 4 // 5, wanted), Budget(wanted))
     if not passages:
-        raise ModelError(
-            "window_too_small", "The model's window has no room for evidence.", "Raise MAX_CONTEXT_LENGTH."
-        )
+        raise ModelError("window_too_small", "No quote fits the model's window.", "Raise MAX_CONTEXT_LENGTH.")
     evidence = {str(number): passage for number, passage in enumerate(passages, 1)}
     quotes = "\n\n".join(f"[{label}] {_place(passage)}\n{passage.text}" for label, passage in evidence.items())
     prompt = fill_prompt(template, question=question, evidence=quotes)

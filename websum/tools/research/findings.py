@@ -5,9 +5,8 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -16,6 +15,7 @@ from websum.core.errors import SearchError, WebsumError
 from websum.core.result import Result, Source
 from websum.net.urls import page_key
 from websum.reader.notes import saved_copies
+from websum.runtime.deadline import timed
 from websum.search import Hit, SearchAnswer, SearchQuery
 from websum.text.plural import plural
 from websum.tools.base import Call
@@ -29,8 +29,8 @@ _RANKING_SHARE = 0.15  # This share of a call's time is kept for choosing passag
 _MOST_RANKING_SECONDS = 3.0
 _SLOW_SEARCH_SHARE = 0.3  # Once one search has results, the others get this share of the time that is left.
 _RANK_DAMPING = 5  # This is added to each position when lists are merged, so that no first place outvotes all else.
-_MAIN_QUERY_WEIGHT = 2
-_SAVED_PASSAGES_PER_PAGE = 4
+_MAIN_QUERY_WEIGHT = 2  # Its results count so many times as much as a sub-query's.
+_SAVED_PASSAGES_PER_PAGE = 4  # So many are asked for at first, for each saved page that is wanted.
 _MOST_SAVED_PASSAGES = 200  # So many are looked through when filters or one long page may crowd out the rest.
 
 log = logging.getLogger(__name__)
@@ -49,10 +49,12 @@ class ResultPage:
 
     @property
     def scope(self) -> Passage:
+        """The whole page, as it is ranked and quoted."""
         return replace(self.document.whole(), links="strip")
 
     @property
     def source(self) -> Source:
+        """The page's fence. The search result fills in what the page does not say of itself."""
         own, hit = Source.of(self.document), self.hit
         return replace(
             own, title=own.title or hit.title, published=own.published or hit.published, author=own.author or hit.author
@@ -72,11 +74,11 @@ class SearchFindings:
         self.answers: list[SearchAnswer] = []  # Each round of searches gives one.
         self.pages: list[ResultPage] = []
         self.failed: dict[Hit, str] = {}  # Each page that failed has its error's code.
-        self.late: list[Hit] = []
+        self.late: list[Hit] = []  # The deadline passed before these were read.
         self.dropped: set[Hit] = set()  # These are copies of another page, or the filters turned out to exclude them.
-        self.timings: defaultdict[str, float] = defaultdict(float)
-        self._fell_back = self.saved and not saved
-        self._tried: set[str] = set()
+        self.timings: dict[str, float] = {}
+        self._is_saved_unasked = self.saved and not saved
+        self._tried: set[str] = set()  # These are the page keys of what was asked for, and of where it led.
 
     @property
     def until(self) -> float:
@@ -93,6 +95,7 @@ class SearchFindings:
 
     @property
     def unread(self) -> list[Hit]:
+        """The results whose pages were never asked for."""
         return self._untried(self.hits)
 
     @property
@@ -108,18 +111,18 @@ class SearchFindings:
         texts, before = distinct([SearchQuery(text).words() for text in queries]), len(self.pages)
         self.asked += texts
         if self.saved:
-            with self.timed("search"):
-                found = await search_saved(
-                    self.call, replace(self.filters, text=" ".join(queries), limit=wanted + before)
-                )
+            text = " ".join(queries)
+            with timed(self.timings, "search"):
+                found = await search_saved(self.call, replace(self.filters, text=text, limit=wanted + before))
             known = {page.document.ref for page in self.pages}
             self.pages += [ResultPage(Hit(one.url), Reading(one)) for one in found if one.ref not in known]
             return self.pages[before:]
         self.call.services.converter.warm()
+        # Each page may need a stand-in, and a further search may bring the known pages again.
         limit = min(max(2 * wanted + before, 10), MAX_RESULTS)
-        with self.timed("search"):
+        with timed(self.timings, "search"):
             answer = await self.search([replace(self.filters, text=one, limit=limit, max_requests=1) for one in texts])
-        with self.timed("read"):
+        with timed(self.timings, "read"):
             return await self.read([*answer.hits, *self.unread], wanted)
 
     async def search(self, queries: Sequence[SearchQuery]) -> SearchAnswer:
@@ -179,7 +182,7 @@ class SearchFindings:
             )
         notes += saved_copies(page.reading.age for page in self.pages)
         notes += dict.fromkeys(note for answer in self.answers for note in answer.notes)
-        if self._fell_back:
+        if self._is_saved_unasked:
             notes.append("websum is offline, so only saved pages were searched.")
         return notes
 
@@ -191,14 +194,6 @@ class SearchFindings:
         used = [name for name in narrowing if getattr(self.filters, name)]
         used += ["category"] if self.filters.category != "general" else []
         return f"No results. Try fewer or more common words{''.join(f', or no {name}' for name in used)}."
-
-    @contextmanager
-    def timed(self, stage: str) -> Iterator[None]:
-        started = time.monotonic()
-        try:
-            yield
-        finally:
-            self.timings[stage] += time.monotonic() - started
 
     def _untried(self, hits: Iterable[Hit]) -> list[Hit]:
         return list({key: hit for hit in hits if (key := page_key(hit.url)) not in self._tried}.values())

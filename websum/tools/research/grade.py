@@ -46,7 +46,7 @@ class Grade:
     def of(cls, topics: Sequence[str], passages: Sequence[Passage], keywords: str = "") -> Grade:
         support, unfound = {}, []
         for topic in topics:
-            needed = _telling_words(topic)
+            needed = _essential_words(topic)
             each = [_support(topic, needed, passage, keywords) for passage in passages[:_BEST_PASSAGES]]
             support[topic] = max(each, key=lambda one: (one.is_strong, one.coverage), default=Support())
             unfound += [word for word in support[topic].lacking if all(word in one.lacking for one in each)]
@@ -63,10 +63,12 @@ class Grade:
         return [topic for topic, one in self.support.items() if not one.is_strong]
 
     def data(self) -> dict[str, object]:
+        """Return the grade for the JSON envelope."""
         shares = [{"query": clip(topic, 40), "coverage": round(one.coverage, 2)} for topic, one in self.support.items()]
         return {"grade": self.level, "coverage": shares} | ({"not_found": self._lacking()} if self._lacking() else {})
 
     def sentence(self, *, by_topic: bool = True) -> str:
+        """Return the reply's first line. Without `by_topic`, it gives only the lowest coverage."""
         if len(self.support) == 1 or not by_topic:
             said = f"Evidence: {self.level} (coverage {min(one.coverage for one in self.support.values()):.0%})."
         else:
@@ -83,8 +85,8 @@ class Grade:
         return [clip(word, _WORD_TOKENS) for word in list(words)[:_WORDS_NAMED]]
 
 
-def _telling_words(topic: str) -> list[str]:
-    """Return a topic's names and rarest other words. Of words that are equally rare or not English, the longest."""
+def _essential_words(topic: str) -> list[str]:
+    """Return a topic's names and rarest other words. Where rarity is equal or unknown, the longer word wins."""
     question = parse_question(topic)
     names = list(question.names)
     plain = [term.text for term, weight in question.weights.items() if term.kind == "word" and weight == 1]
@@ -93,6 +95,7 @@ def _telling_words(topic: str) -> list[str]:
 
 
 def _support(topic: str, needed: Sequence[str], passage: Passage, keywords: str) -> Support:
+    """Measure one passage against a topic, whose essential words are `needed`."""
     checkpoint()
     title = passage.document.metadata.title
     lacking = _absent(needed, "\n".join([title, *passage.headings, passage.text]))
@@ -104,5 +107,6 @@ def _support(topic: str, needed: Sequence[str], passage: Passage, keywords: str)
 
 
 def _absent(wanted: Sequence[str], text: str) -> list[str]:
+    """Return the words that a text does not have as words of their own."""
     held, unwritten = set(terms(text)), not_in(wanted, [text])
     return [word for word in wanted if word in unwritten or not held.issuperset(terms(word)[:1])]

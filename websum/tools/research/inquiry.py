@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,14 +12,14 @@ from websum.core.budget import Budget, take
 from websum.core.document import Passage
 from websum.core.reply import Reply, source_cost
 from websum.core.result import Result, Source
-from websum.runtime.deadline import in_thread
+from websum.runtime.deadline import in_thread, timed
 from websum.tools.base import Call
 from websum.tools.research.arguments import SearchArguments
 from websum.tools.research.findings import SearchFindings
 from websum.tools.research.grade import Grade
 from websum.tools.research.listing import hit_source
 from websum.tools.research.queries import retry_queries
-from websum.tools.research.sessions import SMALL_BUDGET
+from websum.tools.research.sessions import SMALL_BUDGET, cited_cost
 
 if TYPE_CHECKING:
     from websum.excerpt.choice import Choice
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _SHORTLIST_BUDGETS = 2  # A model reads so many replies' worth of the best passages.
 _LEAST_SHORTLIST_TOKENS = 3000  # It reads at least so many tokens of them.
 _GRADED_TOKENS = 2000  # So much of the best passages is graded before a reply is made.
-_MOST_LEADS = 5
+_MOST_UNREAD_LISTED = 5  # A reply without passages lists so many results instead.
 # The excerpter's notes speak of "the pages", since it does not know that it was given a shortlist.
 _WHAT_THE_MODEL_READ = re.compile(r"(?<= of )(?:the pages?|that part)\b")
 
@@ -54,7 +55,7 @@ class Inquiry(SearchFindings):
             self.choice = chosen if chosen.found else replace(self.choice, notes=chosen.notes, partial=chosen.partial)
 
     async def retry_if_weak(self, budget: Budget, wanted: int) -> bool:
-        """Search once more, in other words, for what the pages do not cover."""
+        """Search once more, in other words, for what the pages do not cover. Return whether it searched."""
         if self.saved or wanted <= 0 or not self.has_time:
             return False
         grade = await in_thread(self.grade)
@@ -67,22 +68,16 @@ class Inquiry(SearchFindings):
     def pack(
         self, room: int, budget: Budget, limit: int | None = None, *, each_source: bool = True, brief: bool = True
     ) -> list[Passage]:
-        def cost(passage: Passage) -> int:
-            return budget.cost(replace(passage, citation=1))
-
-        choice = self.choice
-        return (
-            choice.pack(room, cost, each_source=each_source, limit=limit, brief=brief)
-            if choice and choice.found
-            else []
-        )
+        """Return the best passages that fit in `room`. The options are those of `Ranking.pack`."""
+        if not (self.choice and self.choice.found):
+            return []
+        return self.choice.pack(room, functools.partial(cited_cost, budget), each_source=each_source, limit=limit, brief=brief)
 
     def shortlist(self, room: int) -> list[Passage]:
         """Return the best passages in reading order, to choose from again."""
         order = {page.document: position for position, page in enumerate(self.pages)}
-        return sorted(
-            self.pack(room, Budget(room), brief=False), key=lambda passage: (order[passage.document], passage.start)
-        )
+        best = self.pack(room, Budget(room), brief=False)
+        return sorted(best, key=lambda passage: (order[passage.document], passage.start))
 
     def grade(self, shown: Sequence[Passage] = ()) -> Grade:
         """Grade what is shown, or else the best that was read."""
@@ -110,13 +105,15 @@ class Inquiry(SearchFindings):
         notes = self.notes()
         if self.found and not passages:
             reply.status, notes = "partial", ["No quote fits. Raise max_tokens.", *notes]
-        reply.note(*notes[: reply.status == "partial" or not passages] if is_small else notes)
+        if is_small:  # One note stays, and only if something is amiss.
+            notes = notes[:1] if reply.status == "partial" or not passages else []
+        reply.note(*notes)
 
-    def add_leads(self, reply: Reply) -> None:
+    def add_unread_results(self, reply: Reply) -> None:
         """List the results that were not read, with their snippets, in a reply that has no passage to show."""
         ruled_out = {page.hit for page in self.pages} | self.dropped
         hits = {hit.url: hit for hit in self.hits if hit not in ruled_out}
-        for source in take(map(hit_source, list(hits.values())[:_MOST_LEADS]), reply.room, source_cost):
+        for source in take(map(hit_source, list(hits.values())[:_MOST_UNREAD_LISTED]), reply.room, source_cost):
             reply.add_source(source)
 
     def notes(self) -> list[str]:
@@ -131,7 +128,7 @@ class Inquiry(SearchFindings):
         return list(dict.fromkeys(notes))
 
     async def _choose(self, scopes: list[Passage], budget: Budget, deadline: float, use_model: bool) -> Choice:
-        with self.timed("choose"):
+        with timed(self.timings, "choose"):
             return await self.call.services.excerpter.choose(
                 scopes,
                 self.question,

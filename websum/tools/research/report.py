@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from websum.core.budget import Budget
 from websum.core.document import Document, Passage
 from websum.core.render import clip
 from websum.core.reply import source_cost
 from websum.core.result import Source
+from websum.excerpt.model.quotes import overlaps
 from websum.excerpt.rank import Ranking, rank, rank_texts
 from websum.text.sentences import sentence_spans
 from websum.text.words import terms
 from websum.tools.research.inquiry import Inquiry
+from websum.tools.research.sessions import cited_cost
 
 SUMMARY = "Summary"
 KEY_FACTS = "Key facts"
@@ -25,10 +26,10 @@ _SUMMARY_SENTENCES = 3
 _FACTS = 5
 _SUMMARY_SHARE = 0.2  # The summary takes this share of the room.
 _FACTS_SHARE = 0.25  # The facts take this share of the room that the summary leaves.
-_SHORTEST = 20  # A sentence or piece of fewer bytes is not worth quoting.
-_LONGEST = 400  # A sentence of more characters cannot stand in the summary.
+_SHORTEST_BYTES = 20  # A shorter sentence or piece is not worth quoting.
+_LONGEST_CHARACTERS = 400  # A longer sentence cannot stand in the summary.
 _SAME_WORDS = 0.8  # Two sentences that share this much of their words say the same.
-_RIVAL = 0.1  # A section leaves out hits with less than this share of its best, which would only pad it.
+_LEAST_SHARE_OF_BEST = 0.1  # A section leaves out weaker hits than this, which would only pad it.
 # A sentence that begins with such a word needs the one before it.
 _REFERS_BACK = re.compile(r"\W*(?:it|its|this|these|that|those|they|such|otherwise|however|but|also)\b", re.IGNORECASE)
 
@@ -45,6 +46,7 @@ class Report:
         sentences = [sentence for passage in best for sentence in _sentences(passage)]
         texts = [sentence.text for sentence in sentences]
         ranked = _best_first(sentences, rank_texts(texts, inquiry.question))
+        # The summary has the best sentence for each topic, and then one or two for the whole question.
         for_topics = (_best_first(sentences, rank_texts(texts, topic))[:1] for topic in inquiry.topics)
         opening = [sentence for found in for_topics for sentence in found] + ranked[: min(2, len(ranked) // 4 + 1)]
         self._summary = _without_repeats(opening, [])[:_SUMMARY_SENTENCES]
@@ -53,6 +55,7 @@ class Report:
         self._facts = _without_repeats(by_figures, self._summary)[: min(_FACTS, max(len(ranked) // 3, 1))]
 
     def pack(self, room: int, budget: Budget, limit: int | None) -> list[Passage]:
+        """Return up to `limit` passages that fit in `room`, each marked with its section."""
         chosen: list[Passage] = []
 
         def add(section: str, passages: Sequence[Passage], share: float) -> int:
@@ -61,7 +64,7 @@ class Report:
             fenced: set[Document] = set()
             for passage in passages:
                 fence = 0 if passage.document in fenced else source_cost(Source.of(passage.document))
-                cost = fence + budget.cost(replace(passage, citation=1))
+                cost = fence + cited_cost(budget, passage)
                 if spent + cost <= (share if spent else room) and len(chosen) != limit:
                     chosen.append(replace(passage, section=section))
                     fenced.add(passage.document)
@@ -84,9 +87,9 @@ class Report:
         """Topics overlap, so only what is not shown yet is paid for."""
 
         def cost(passage: Passage) -> int:
-            return sum(budget.cost(replace(piece, citation=1)) for piece in _not_yet_shown(passage, shown))
+            return sum(cited_cost(budget, piece) for piece in _not_yet_shown(passage, shown))
 
-        pack = partial(ranking.pack, cost=cost, least_share=_RIVAL)
+        pack = partial(ranking.pack, cost=cost, least_share=_LEAST_SHARE_OF_BEST)
         packed = pack(room) if ranking.matched else []
         fences = sum(source_cost(Source.of(document)) for document in {passage.document for passage in packed})
         return pack(max(room - fences, room // 2)) if packed else []
@@ -102,7 +105,7 @@ def _sentences(passage: Passage) -> Iterator[Passage]:
             text = sentence.text.rstrip("\"'”’)*")
             is_inside = passage.start <= sentence.start and sentence.end <= passage.end
             is_whole = text.endswith(tuple(".!。！।")) and not _REFERS_BACK.match(text)
-            if is_inside and is_whole and len(text.encode()) >= _SHORTEST and len(text) <= _LONGEST:
+            if is_inside and is_whole and len(text.encode()) >= _SHORTEST_BYTES and len(text) <= _LONGEST_CHARACTERS:
                 yield sentence
 
 
@@ -126,7 +129,7 @@ def _without_repeats(candidates: list[Passage], shown: list[Passage]) -> list[Pa
     return kept
 
 
-@functools.lru_cache(maxsize=256)
+@lru_cache(maxsize=256)
 def _terms(text: str) -> frozenset[str]:
     return frozenset(terms(text))
 
@@ -134,15 +137,13 @@ def _terms(text: str) -> frozenset[str]:
 def _not_yet_shown(passage: Passage, shown: Sequence[Passage]) -> Iterator[Passage]:
     """Return what is left of a passage around those that are already shown."""
     markdown, start = passage.document.markdown, passage.start
-    inside = [
-        (p.start, p.end) for p in shown if p.document is passage.document and start < p.end and p.start < passage.end
-    ]
+    inside = [(other.start, other.end) for other in shown if overlaps(other, passage)]
     for cut_start, cut_end in (*sorted(inside), (passage.end, passage.end)):
         text = markdown[start:cut_start].rstrip()
         first = start + len(text) - len(text.lstrip("\n") if "\n" in text[:1] else text.lstrip())
         piece = replace(passage, start=first, end=start + len(text))
         blocks = passage.document.blocks[piece.first - 1 : piece.last] if text else ()
         bodies = [block for block in blocks if block.kind != "heading"]
-        if len(text.encode()) >= _SHORTEST and bodies:
+        if len(text.encode()) >= _SHORTEST_BYTES and bodies:
             yield replace(piece, end=min(piece.end, bodies[-1].end))  # This drops the heading of what was cut out.
         start = max(start, cut_end)

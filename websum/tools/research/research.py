@@ -18,7 +18,8 @@ from websum.core.download import Download
 from websum.core.render import clip, one_line
 from websum.core.reply import Reply
 from websum.core.result import NextCall, Result, Source
-from websum.runtime.deadline import in_thread
+from websum.excerpt.model.quotes import overlaps
+from websum.runtime.deadline import in_thread, timed
 from websum.search import Hit
 from websum.settings import Lowered
 from websum.text.plural import plural
@@ -53,13 +54,14 @@ from websum.tools.site.scope import SiteScope
 from websum.tools.site.search import SiteSearch
 from websum.tools.site.visit import SiteVisit
 
-_RETRY_PAGES = 4
+_MAX_TOP_K = 200
+_RETRY_PAGES = 4  # So many pages are read when weak evidence leads to another search.
 _UNMATCHED_PER_LIST = 3  # The first links of a list are followed even if their labels do not match.
 _TOKENS_PER_PASSAGE = 350  # Without it, a small top_k would only make the passages longer.
 _RELEVANT = 0.1  # A passage that is not shown counts as left out if it has this share of the best probability.
 _EXTRAS_SHARE = {"concise": 0.05, "detailed": 0.25}  # The lines after the passages get this share of the room.
 _SOURCE_LIST_SHARE = 0.1  # A report's list of sources gets this share besides.
-_FOLLOW_UPS = {"concise": 2, "detailed": 5}
+_FOLLOW_UPS = {"concise": 2, "detailed": 5}  # So many further queries are suggested.
 _LEAST_BUDGET_FOR_TOPICS = 400  # Below it, the grade is not broken down by topic.
 _LONGEST_CONTEXT = 200  # A next call may repeat so many characters of the question.
 
@@ -90,7 +92,7 @@ class ResearchArguments(SearchArguments):
     depth: Annotated[Literal["fast", "balanced", "thorough", "deep"], Lowered] = Field(
         "balanced", description="deep follows index pages and returns a report."
     )
-    top_k: int | None = Field(None, ge=1, le=200, description="Passages at most.")
+    top_k: int | None = Field(None, ge=1, le=_MAX_TOP_K, description="Passages at most.")
     max_pages: int | None = Field(None, ge=1, description="Pages to read, up to 30.")
     auto_retry: bool | None = Field(None, description="Search once more if the evidence is weak.")
     response_format: Annotated[Literal["concise", "detailed"] | None, Lowered] = None
@@ -107,12 +109,12 @@ async def research(call: Call, args: ResearchArguments) -> Result:
     question = "\n".join(distinct([args.query, args.objective, *own]))
     inquiry = Inquiry(call, args, question, topics_of(args.query, own), call.deadline(args.deadline, depth.seconds))
     retries = not inquiry.saved and (depth.retries if args.auto_retry is None else args.auto_retry)
-    later = (0 if inquiry.saved else depth.linked_pages) + _RETRY_PAGES * retries
-    total = min(args.max_pages or depth.pages + later, MAX_PAGES)
+    later_pages = (0 if inquiry.saved else depth.linked_pages) + _RETRY_PAGES * retries
+    total = min(args.max_pages or depth.pages + later_pages, MAX_PAGES)
     # Some of max_pages is held back for the steps that can only follow the first reading.
-    await inquiry.gather([args.query, *(own if inquiry.saved else sub_queries)], total - min(later, total // 2))
+    await inquiry.gather([args.query, *(own if inquiry.saved else sub_queries)], total - min(later_pages, total // 2))
     if depth.linked_pages and not inquiry.saved:
-        with inquiry.timed("read"):
+        with timed(inquiry.timings, "read"):
             links = await _pages_behind_lists(inquiry, depth.linked_pages)
             await inquiry.read(links, min(depth.linked_pages, total - len(inquiry.pages)))
     await inquiry.choose(budget)
@@ -134,9 +136,7 @@ async def _pages_behind_lists(inquiry: Inquiry, count: int) -> list[Hit]:
         if not await in_thread(is_list_of_links, page.document):
             return []
         scope = SiteScope(page.document.url, one_edition=True, any_host=True)
-        visit = SiteVisit(
-            inquiry.call, page.hit.address, scope, deadline=until, max_age=inquiry.max_age, most_requests=count
-        )
+        visit = SiteVisit(call, page.hit.address, scope, deadline=until, max_age=inquiry.max_age, most_requests=count)
         search = SiteSearch(visit, QuestionGoal(inquiry.question, inquiry.args.keywords))
         likely = [found.entry.page for found in await search.likely_pages(page.reading, count)]
         # A list that the search returned is about the question, even when its labels are only names.
@@ -144,9 +144,9 @@ async def _pages_behind_lists(inquiry: Inquiry, count: int) -> list[Hit]:
         listed = (scope.page_url(entry.page) for entry in (await in_thread(read_index, PAGE, text)).entries)
         return [Hit(url) for url in (*likely, *islice(filter(None, listed), _UNMATCHED_PER_LIST))]
 
-    until = (time.monotonic() + inquiry.until) / 2  # The other half is for reading them.
+    call, until = inquiry.call, (time.monotonic() + inquiry.until) / 2  # The other half is for reading them.
     each_list = await asyncio.gather(*map(behind, inquiry.pages))
-    admits = inquiry.filters.under(inquiry.call.settings).admits
+    admits = inquiry.filters.under(call.settings).admits
     return [hit for hit in in_turns(each_list) if admits(hit.url)]
 
 
@@ -173,7 +173,7 @@ class ResearchReply:
         grade, left_out = inquiry.grade(passages), self._left_out(passages)
         follow_ups = self._follow_ups(grade, left_out)
         if not inquiry.found:
-            inquiry.add_leads(reply)
+            inquiry.add_unread_results(reply)
         reply.room = extras_room if passages else reply.room
         reply.add_lines(Source(""), self._extra_lines(passages, follow_ups))
         reply.summary = grade.sentence(by_topic=self.budget.limit >= _LEAST_BUDGET_FOR_TOPICS)
@@ -197,14 +197,8 @@ class ResearchReply:
         relevant = takewhile(lambda passage: (passage.score or 0) > least, ranked)
         # The packer skips copies of what it has taken, and a copy is no loss.
         texts = "\0".join(passage.document.markdown[passage.start : passage.end] for passage in shown)
-        return [
-            passage
-            for passage in relevant
-            if not any(
-                p.document is passage.document and p.start < passage.end and passage.start < p.end for p in shown
-            )
-            and passage.document.markdown[passage.start : passage.end] not in texts
-        ]
+        unseen = (passage for passage in relevant if not any(overlaps(passage, other) for other in shown))
+        return [passage for passage in unseen if passage.document.markdown[passage.start : passage.end] not in texts]
 
     def _notes(self, left_out: list[Passage]) -> list[str]:
         inquiry, notes = self.inquiry, list(lowered_note("max_pages", self.args.max_pages, MAX_PAGES))
@@ -226,7 +220,7 @@ class ResearchReply:
             seconds = max(round(3 * (inquiry.deadline - call.started)), 10)
             return same_call("research", args, "The rest", deadline=seconds)
         if left_out and len(shown) == args.top_k:
-            return same_call("research", args, "More", top_k=min(2 * len(shown), 200))
+            return same_call("research", args, "More", top_k=min(2 * len(shown), _MAX_TOP_K))
         if left_out and (not call.over_mcp or "fetch_url" in enabled_tools(call.settings.tools)):
             best, is_short = left_out[0], len(args.query + args.keywords) <= _LONGEST_CONTEXT
             keywords = {"keywords": args.keywords} if args.keywords else {}
@@ -235,9 +229,8 @@ class ResearchReply:
         if left_out and (more := with_more_tokens(call, "research", args, self.budget)):
             return more
         if inquiry.unread and (read := len(inquiry.pages)) < MAX_PAGES:
-            return same_call(
-                "research", args, "More", max_pages=min(read + len(inquiry.unread), 2 * read + 2, MAX_PAGES)
-            )
+            pages = min(read + len(inquiry.unread), 2 * read + 2, MAX_PAGES)
+            return same_call("research", args, "More", max_pages=pages)
         return None
 
     def _follow_ups(self, grade: Grade, left_out: list[Passage]) -> list[str]:
@@ -260,13 +253,13 @@ class ResearchReply:
         listed = len(inquiry.pages) if self.report else 0
         if self.detail == "detailed":
             listed += len(inquiry.asked) + len(inquiry.pages) + len(inquiry.failed) + min(len(inquiry.unread), 10)
-        return 20 * (_FOLLOW_UPS[self.detail] + 1) + 25 * listed
+        return 20 * (_FOLLOW_UPS[self.detail] + 1) + 25 * listed  # These are the usual tokens of each kind of line.
 
     def _extra_lines(self, passages: Sequence[Passage], follow_ups: list[str]) -> list[str]:
         """Titles, URLs and suggestions are text from the web, so they get a fence too."""
         lines = self._source_list(passages) if self.report and passages else []
         lines += [f"Follow-up query: {query}" for query in follow_ups]
-        return lines + (self._trail(passages) if self.detail == "detailed" else [])
+        return lines + (self._search_log(passages) if self.detail == "detailed" else [])
 
     def _source_list(self, passages: Sequence[Passage]) -> list[str]:
         lines, sources = ["## Sources"], {page.document: page.source for page in self.inquiry.pages}
@@ -276,7 +269,7 @@ class ResearchReply:
             lines.append(one_line(f"[{', '.join(map(str, numbers))}] {clip(source.title, 16)} {source.url}"))
         return lines
 
-    def _trail(self, passages: Sequence[Passage]) -> list[str]:
+    def _search_log(self, passages: Sequence[Passage]) -> list[str]:
         """Return what was searched for, and what became of each result."""
         inquiry, quoted = self.inquiry, {passage.document for passage in passages}
         unquoted = (page.document for page in inquiry.pages if page.document not in quoted)

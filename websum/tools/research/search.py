@@ -61,6 +61,7 @@ async def search(call: Call, args: Search) -> Result:
 
 
 async def _from_web(found: SearchFindings, args: Search, budget: Budget) -> list[ListedResult]:
+    """Return the provider's results in its order. One whose page cannot be read keeps its snippet."""
     if args.content != "none":
         found.call.services.converter.warm()
     hits = (await found.search([found.filters])).hits
@@ -76,6 +77,8 @@ async def _from_web(found: SearchFindings, args: Search, budget: Budget) -> list
 
 
 async def _from_store(found: SearchFindings, args: Search, budget: Budget) -> list[ListedResult]:
+    """Return the saved pages that match, each with its matching passages in place of a snippet."""
+
     def entry(document: Document, matches: list[Passage]) -> ListedResult:
         def pack(room: int) -> list[Passage]:
             fitting = take(matches[:PASSAGES_PER_PAGE], room, budget.cost)

@@ -20,9 +20,14 @@ from websum.services import Services
 from websum.tools.base import Call
 
 SMALL_BUDGET = 250  # Below it, titles and notes would leave no room for a quote.
-MAX_SESSIONS = 256
+MAX_SESSIONS = 256  # So many sessions are kept.
 MAX_CITATIONS = 1000  # One session keeps so many.
 _MEMO = "session"  # The store keeps the command line's sessions under this kind.
+
+
+def cited_cost(budget: Budget, passage: Passage) -> int:
+    """Return the tokens that a passage will take once it has its number."""
+    return budget.cost(replace(passage, citation=1))
 
 
 class CitedSpan(NamedTuple):
@@ -80,6 +85,7 @@ class Sessions:
         self._by_id: BoundedCache[str, Session] = BoundedCache(MAX_SESSIONS)
 
     async def find(self, call: Call, session_id: str) -> Session | None:
+        """Return the session that an id names for this caller, if there is one."""
         session_id = session_id.strip("\"'`.").lower()
         if not call.settings.sessions:
             return None
@@ -92,11 +98,13 @@ class Sessions:
         return None
 
     async def open(self, call: Call, session_id: str) -> Session:
+        """Return the session to number a reply in. An unknown id counts as none."""
         if not call.settings.sessions:
             return Session("")
         return await self.find(call, session_id) or (Session() if call.interface == "http" else self._own)
 
     async def keep(self, call: Call, session: Session) -> None:
+        """Keep a session where the caller's next call will find it."""
         if session.id and call.interface == "http":
             self._by_id.put(session.id, session)
         elif session.id and session.numbers and call.interface == "cli":
@@ -115,7 +123,8 @@ async def cited_reply(
     """Build a reply, and record the numbers of that reply alone: a draft that did not fit was never seen."""
     sessions = call.services.state_of(Sessions)
     session = await sessions.open(call, session_id)
-    is_small = budget.limit < SMALL_BUDGET
+    if is_small := budget.limit < SMALL_BUDGET:
+        base = replace(base, timings={})
 
     def write_with_session(reply: Reply) -> None:
         is_measuring = not reply.room  # The empty draft must leave room for the note below.
@@ -133,9 +142,7 @@ async def cited_reply(
             reply.note(f"To keep or verify these numbers: --session-id {session.id}")
 
     async with session.lock:
-        result = await in_thread(
-            build_reply, budget, write_with_session, replace(base, timings={}) if is_small else base
-        )
+        result = await in_thread(build_reply, budget, write_with_session, base)
         session.record(result.passages)
         await sessions.keep(call, session)
     return result
