@@ -19,13 +19,21 @@ if TYPE_CHECKING:
 
 _SETTING = {"searxng": "searxng_url", "brave": "brave_api_key", "tavily": "tavily_api_key"}
 _LONGEST_QUEUE = 8.0  # A search waits so many seconds for its turn while searches are being spaced out.
-_REST_AFTER_HANG = 120.0  # A provider rests for few seconds, since there is often no other.
+_REST_AFTER_HANG = 120.0  # A provider that hung is left alone for only so many seconds, as there is often no other.
 
 
 def provider_names(settings: Settings) -> tuple[str, ...]:
     """Return the providers in the order to try. Configuring one turns ddgs off, to keep queries private."""
     configured = tuple(name for name, setting in _SETTING.items() if getattr(settings, setting))
     return tuple(dict.fromkeys(settings.search_providers)) or configured or ("ddgs",)
+
+
+def check_providers(settings: Settings) -> None:
+    """Raise a SettingsError if a listed provider lacks its URL or key."""
+    for name in settings.search_providers:
+        if name in _SETTING and not getattr(settings, _SETTING[name]):
+            message = f"WEBSUM_SEARCH_PROVIDERS lists {name}, but WEBSUM_{_SETTING[name].upper()} is not set."
+            raise SettingsError("bad_setting", message, "Set it, or take the provider off the list.")
 
 
 class WebSearch:
@@ -46,10 +54,7 @@ class WebSearch:
         if self._settings.offline:
             raise RefusedError("offline", "websum is offline.", "Search the saved pages, or unset WEBSUM_OFFLINE.")
         query = query.under(self._settings)
-        for name in self.providers:
-            if name in _SETTING and not getattr(self._settings, _SETTING[name]):
-                message = f"WEBSUM_SEARCH_PROVIDERS lists {name}, but WEBSUM_{_SETTING[name].upper()} is not set."
-                raise SettingsError("bad_setting", message, "Set it, or take the provider off the list.")
+        check_providers(self._settings)
         failures: list[SearchError] = []
         answer = None
         for name in self.providers:
@@ -116,6 +121,7 @@ class WebSearch:
         return page
 
     async def _with_retries(self, name: str, query: SearchQuery, number: int) -> SearchAnswer:
+        """Ask for one page within the provider's rate limit, and again after a brief limit or a passing fault."""
         allowance, retries = self._allowances[name], Retries()
         while True:
             async with allowance.turn():

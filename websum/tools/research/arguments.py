@@ -47,11 +47,11 @@ class SearchArguments(Arguments):
         "timeout": "deadline",
     }
 
-    query: Question
+    query: Question = Field(description="What to search for.")
     keywords: Keywords = ""
-    freshness: Annotated[Freshness | None, Lowered] = None
-    start_date: Annotated[date | None, BeforeValidator(_as_date), Field(description="YYYY-MM-DD.")] = None
-    category: Annotated[Category, Lowered] = "general"
+    freshness: Annotated[Freshness | None, Lowered] = Field(None, description="Only pages this recent.")
+    start_date: Annotated[date | None, BeforeValidator(_as_date), Field(description="Only since YYYY-MM-DD.")] = None
+    category: Annotated[Category, Lowered] = Field("general", description="The kind of results (general).")
     allowed_domains: AllowedDomains = Field(default_factory=list)
     blocked_domains: BlockedDomains = Field(default_factory=list)
     saved: bool = Field(False, description="Use only pages fetched before, not the web.")

@@ -43,7 +43,7 @@ class FindSimilarArguments(Arguments):
 
     url: Url = Field(description="A URL or a saved ref.")
     context: Question = Field("", description="The aspect that matters.")
-    keywords: Keywords = ""
+    keywords: Keywords = Field("", description="Words that the passages should have, comma-separated.")
     limit: int = Field(5, ge=1, description="Pages, up to 25.")
     allowed_domains: AllowedDomains = Field(default_factory=list)
     blocked_domains: BlockedDomains = Field(default_factory=list)

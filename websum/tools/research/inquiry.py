@@ -71,7 +71,8 @@ class Inquiry(SearchFindings):
         """Return the best passages that fit in `room`. The options are those of `Ranking.pack`."""
         if not (self.choice and self.choice.found):
             return []
-        return self.choice.pack(room, functools.partial(cited_cost, budget), each_source=each_source, limit=limit, brief=brief)
+        cost = functools.partial(cited_cost, budget)
+        return self.choice.pack(room, cost, each_source=each_source, limit=limit, brief=brief)
 
     def shortlist(self, room: int) -> list[Passage]:
         """Return the best passages in reading order, to choose from again."""

@@ -95,7 +95,9 @@ class ResearchArguments(SearchArguments):
     top_k: int | None = Field(None, ge=1, le=_MAX_TOP_K, description="Passages at most.")
     max_pages: int | None = Field(None, ge=1, description="Pages to read, up to 30.")
     auto_retry: bool | None = Field(None, description="Search once more if the evidence is weak.")
-    response_format: Annotated[Literal["concise", "detailed"] | None, Lowered] = None
+    response_format: Annotated[Literal["concise", "detailed"] | None, Lowered] = Field(
+        None, description="detailed adds the searches made and what became of each result."
+    )
     session_id: SessionId = ""
     max_tokens: MaxTokens = None
     max_age: MaxAge = None
