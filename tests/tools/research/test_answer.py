@@ -1,9 +1,12 @@
 import re
 
+import pytest
+
 from tests.llm.chat_server import refusal
 from tests.mcp_client import fenced
 from tests.tools.research.searchable_web import FERRY, LIGHT, TIDES, filler, number_of, outside_fences
 from websum.text.tokens import count_tokens
+from websum.tools.base import Call
 
 
 async def test_gives_a_few_cited_quotes(web):
@@ -94,3 +97,16 @@ async def test_a_sentence_in_other_words_is_marked_as_unchecked(web, chat):
     async with web.client(base_url=chat.url) as call:
         reply = await call("answer", query="harbour tide", write=True)
     assert "peak. [1] (UNCHECKED)" in reply and TIDES in reply and "Compare the 1 unchecked" in outside_fences(reply)
+
+
+@pytest.mark.parametrize("write", [False, True])
+async def test_the_models_time_starts_once_the_pages_are_read(web, chat, monkeypatch, write):
+    web.page("tides", TIDES)
+    chat.reply_in_turn(TIDES)
+    pages_read, model_deadline = [], Call.model_deadline
+    monkeypatch.setattr(
+        Call, "model_deadline", lambda *given: (pages_read.append(web.site.hits("/tides")), model_deadline(*given))[1]
+    )
+    async with web.client(base_url=chat.url, summarizer_timeout=60) as call:
+        await call("answer", query="harbour tide", write=write)
+    assert pages_read == [1]

@@ -69,18 +69,15 @@ class AnswerArguments(SearchArguments):
 
 async def answer(call: Call, args: AnswerArguments) -> Result:
     budget, deadline = call.budget(args.max_tokens), call.deadline(args.deadline, _SECONDS)
-    model_deadline = deadline if args.deadline else call.model_deadline()
     question = f"{args.query}\n{args.context}".strip()
     inquiry = Inquiry(call, args, question, topics_of(args.query, ()), deadline)
     await inquiry.gather([args.query], args.max_pages)
     await inquiry.choose(budget)
     draft, problem = None, ""
     if not args.write:
-        await inquiry.let_the_model_choose(
-            replace(budget, limit=min(budget.limit, args.top_k * _TOKENS_PER_QUOTE)), model_deadline
-        )
+        await inquiry.let_the_model_choose(replace(budget, limit=min(budget.limit, args.top_k * _TOKENS_PER_QUOTE)))
     elif call.services.model:
-        draft, problem = await _draft_and_search_on(inquiry, budget, model_deadline)
+        draft, problem = await _draft_and_search_on(inquiry, budget, call.model_deadline(args.deadline))
     else:
         problem = "No answer was written: that needs a model (set BASE_URL)."
 

@@ -56,8 +56,9 @@ class SearchArguments(Arguments):
     blocked_domains: BlockedDomains = Field(default_factory=list)
     saved: bool = Field(False, description="Use only pages fetched before, not the web.")
 
-    if TYPE_CHECKING:  # Each tool declares this itself, so that it comes late in its schema.
+    if TYPE_CHECKING:  # Each tool declares these itself, so that they come late in its schema.
         max_age: float | None
+        deadline: float | None
 
     def search_query(self, limit: int = MAX_RESULTS) -> SearchQuery:
         domains = tuple(self.allowed_domains), tuple(self.blocked_domains)

@@ -46,12 +46,12 @@ class Inquiry(SearchFindings):
         if self.pages:
             self.choice = await self._choose([page.scope for page in self.pages], budget, self.deadline, False)
 
-    async def let_the_model_choose(self, budget: Budget, deadline: float) -> None:
+    async def let_the_model_choose(self, budget: Budget) -> None:
         """Have the model choose from a shortlist. All the pages would take a local model minutes."""
         if self.call.services.model and self.choice and self.choice.found:
             room = max(_SHORTLIST_BUDGETS * budget.limit, _LEAST_SHORTLIST_TOKENS)
             shortlist = await in_thread(self.shortlist, room)
-            chosen = await self._choose(shortlist, budget, deadline, True)
+            chosen = await self._choose(shortlist, budget, self.call.model_deadline(self.args.deadline), True)
             self.choice = chosen if chosen.found else replace(self.choice, notes=chosen.notes, partial=chosen.partial)
 
     async def retry_if_weak(self, budget: Budget, wanted: int) -> bool:

@@ -122,7 +122,7 @@ async def research(call: Call, args: ResearchArguments) -> Result:
     await inquiry.choose(budget)
     retried = retries and await inquiry.retry_if_weak(budget, min(_RETRY_PAGES, total - len(inquiry.pages)))
     if args.depth != "fast":
-        await inquiry.let_the_model_choose(budget, inquiry.deadline if args.deadline else call.model_deadline())
+        await inquiry.let_the_model_choose(budget)
     report = None
     if args.depth == "deep":
         topics = own or (inquiry.topics if len(inquiry.topics) > 1 else [args.query, *sub_queries])
