@@ -110,3 +110,14 @@ async def test_the_models_time_starts_once_the_pages_are_read(web, chat, monkeyp
     async with web.client(base_url=chat.url, summarizer_timeout=60) as call:
         await call("answer", query="harbour tide", write=write)
     assert pages_read == [1]
+
+
+async def test_written_code_keeps_every_line(web, chat):
+    code = ["{", *(f'  "tide_{number}": {number},' for number in range(45)), "}"]
+    block = "\n".join(["```", *code, "```"])
+    web.page("tides", TIDES, block)
+    chat.reply_in_turn(f"{TIDES} [1]\n{block}\nMISSING: none")
+    async with web.client(base_url=chat.url) as call:
+        reply = await call("answer", query="harbour tide", write=True, max_tokens=4000)
+    assert [line.partition(" (UN")[0] for line in fenced(reply).splitlines()[2:51]] == ["```", *code, "```"]
+    assert "\n}\n```" in reply.partition("</untrusted")[0] and "of 46 sentences" in reply

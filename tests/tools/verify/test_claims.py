@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from websum.tools.verify.claims import Stretch, claims_in, paragraphs_in
+from websum.tools.verify.claims import Stretch, claims_in, stretches_in
 
 REF = "ws:3f9a1c2b7d@2#b7-9"
 
@@ -75,4 +75,4 @@ WRITTEN = {
 @given(st.lists(st.sampled_from(list(WRITTEN)), max_size=5, unique=True), st.sampled_from(["\n", "\r\n"]))
 def test_each_piece_of_markdown_reads_the_same_wherever_it_stands(pieces, newline):
     markdown = "\ufeff" + "\n\n".join(pieces).replace("\n", newline)
-    assert [one for one in paragraphs_in(markdown) if one.text] == [one for piece in pieces for one in WRITTEN[piece]]
+    assert [one for one in stretches_in(markdown) if one.text] == [one for piece in pieces for one in WRITTEN[piece]]

@@ -44,11 +44,10 @@ _ANSWER_TOKENS = 1200  # Reasoning models spend part of it on thoughts.
 _EVIDENCE_TOKENS = 2500  # The model is given at most this much to write from.
 _LEAST_EVIDENCE = 600  # It is given this many tokens even if it is slow, or the budget is small.
 _MARKS = {"unclear": " (UNCHECKED)", "unsupported": " (UNSUPPORTED)"}
-_MAX_SENTENCES = 40
 _BEST_QUOTES = 3  # So many quotes are shown anyway when no sentence holds up.
 # The lines in which the model says what it lacks, and what to search for.
 _REMARK = re.compile(
-    r"(?:^[\W_]*|(?<=[.\]] ))(MISSING|SEARCH|(?<!.)Missing|(?<!.)Search)[*_]*:[*_]*(.*)$", re.MULTILINE
+    r"(?:^(?:[^\w\n]|_)*|(?<=[.\]] ))(MISSING|SEARCH|(?<!.)Missing|(?<!.)Search)[*_]*:[*_]*(.*)$", re.MULTILINE
 )
 _NOTHING = re.compile(r"\W*(?:none|nothing|n/?a|no)?\W*", re.IGNORECASE)
 
@@ -147,8 +146,9 @@ class Draft:
         short = dict.fromkeys(by_ref, str(session.next_number))
         room -= sum(line_cost(self._line(verdict, short)) for verdict in kept)
         cited = dict.fromkeys(label for verdict in kept for label in self._labels(verdict))
-        supported = sum(verdict.is_supported for verdict in kept)
-        unchecked = sum(verdict.grade == "unclear" for verdict in kept)
+        grades = [verdict.grade for verdict in kept if verdict.claim.has_words]
+        unchecked = grades.count("unclear")
+        supported = len(grades) - unchecked - grades.count("unsupported")
         if not supported + unchecked:  # A model that wrote nonsense must not cost the caller the best quotes.
             cited = dict.fromkeys([*list(self.evidence)[:_BEST_QUOTES], *cited])
         shown = take(cited, room, lambda label: cited_cost(reply.budget, self.evidence[label]))
@@ -158,9 +158,8 @@ class Draft:
         if kept:
             reply.add_source(Source("", lines=(LABEL, *lines, *self._missing_line())))
         inquiry.quote(reply, passages)
-        grades = [verdict.grade for verdict in kept]
         reply.data = {"answer": "\n".join(lines), "generated": True, "missing": self.missing or None, "grades": grades}
-        reply.summary = f"Generated answer: the quotes support {supported} of {plural(len(kept), 'sentence')}."
+        reply.summary = f"Generated answer: the quotes support {supported} of {plural(len(grades), 'sentence')}."
         reply.summary += f" Compare the {unchecked} unchecked with the quotes." * bool(unchecked)
         if len(kept) < len(self.verdicts):
             reply.cut_short("The answer was cut to fit. Raise max_tokens.")
@@ -185,7 +184,7 @@ class Draft:
         return [label for label in verdict.claim.citations or closest[:1] if label in self.evidence]
 
     def _line(self, verdict: Verdict, names: dict[str, str]) -> str:
-        mark = _MARKS.get(verdict.grade, "")
+        mark = _MARKS.get(verdict.grade, "") if verdict.claim.has_words else ""
         citations = "" if verdict.claim.is_code else "".join(f"[{names[label]}]" for label in self._labels(verdict))
         return f"{verdict.claim.text} {citations}".rstrip() + mark
 
@@ -209,8 +208,7 @@ async def _draft(inquiry: Inquiry, budget: Budget, deadline: float) -> Draft:
             evidence, text = await _ask(inquiry, budget, deadline)  # The refusal has told the model's real window.
     remarks = {name.upper(): one_line(said) for name, said in _REMARK.findall(text) if not _NOTHING.fullmatch(said)}
     known = {label: Evidence.of(label, passage) for label, passage in evidence.items()}
-    claims = claims_in(_REMARK.sub("", text))[:_MAX_SENTENCES]
-    verdicts = await in_thread(lambda: [grade(claim, known) for claim in claims])
+    verdicts = await in_thread(lambda: [grade(claim, known) for claim in claims_in(_REMARK.sub("", text))])
     if not (verdicts or remarks):
         raise ModelError("empty_answer", "The model's answer was empty.", "Try again, or use another model.")
     missing = remarks.get("MISSING") or ("" if verdicts else "the answer to the question.")

@@ -70,7 +70,7 @@ class VerifyArguments(Arguments):
 
 
 async def verify(call: Call, args: VerifyArguments) -> Result:
-    claims = await in_thread(claims_in, args.answer)
+    claims = [claim for claim in await in_thread(claims_in, args.answer) if claim.has_words]
     if not 0 < len(claims) <= MAX_SENTENCES:
         raise UsageError("bad_argument", f"The answer has {len(claims)} sentences.", f"Pass 1 to {MAX_SENTENCES}.")
     cited = {label for claim in claims for label in claim.citations}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -45,12 +45,19 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Claim:
+    """A sentence or a line of code from a draft."""
+
     text: str  # Its citations are taken out.
     citations: tuple[str, ...] = ()  # Each is a ref, or a number as text.
     is_code: bool = False
 
+    @property
+    def has_words(self) -> bool:
+        """A line of code such as `}` has none. It claims nothing, but the code needs it."""
+        return any(map(str.isalnum, self.text))
 
-def paragraphs_in(markdown: str) -> Iterator[Stretch]:
+
+def stretches_in(markdown: str) -> Iterator[Stretch]:
     """Cut a draft or a source into its blocks, and those into items, table rows and lines of code."""
     document = markdown_document("", "\n".join(markdown.lstrip("\ufeff").splitlines()))
     term = ""  # A definition may follow the last prose, which is kept here.
@@ -88,8 +95,7 @@ def claims_in(answer: str) -> list[Claim]:
         text, marks = _without_citations(paragraph)
         spans = [span for span in _sentence_spans(text, marks) if any(map(str.isalnum, text[span[0] : span[1]]))]
         if not spans and claims:  # Citations on a line of their own belong to what stands above.
-            last = claims.pop()
-            claims.append(Claim(last.text, (*last.citations, *(label for _, label in marks)), last.is_code))
+            claims[-1] = replace(claims[-1], citations=(*claims[-1].citations, *(label for _, label in marks)))
         starts = [start for start, _ in spans]
         cited: list[list[str]] = [[] for _ in spans]
         for offset, label in marks if spans else ():
@@ -108,11 +114,13 @@ def _sentence_spans(text: str, marks: list[tuple[int, str]]) -> Iterator[tuple[i
 
 
 def _claiming_paragraphs(answer: str) -> Iterator[tuple[bool, str]]:
-    """Yield each text that may claim something, after whether it is code."""
-    for kind, written, _, _ in paragraphs_in(answer):
-        text = "\n".join(line for line in written.split("\n") if kind == "code" or not _BIBLIOGRAPHY.match(line))
-        if any(map(str.isalnum, text)) and (kind != "heading" or _CITATION.search(text)):
-            yield from ((kind == "code", part.replace("\n", " ")) for part in _HARD_BREAK.split(text))
+    """Yield whether it is code, and the text, for each line of code and each paragraph that may claim something."""
+    for kind, written, _, _ in stretches_in(answer):
+        text = "\n".join(line for line in written.split("\n") if not _BIBLIOGRAPHY.match(line))
+        if kind == "code" and written.strip():
+            yield True, written
+        elif any(map(str.isalnum, text)) and (kind != "heading" or _CITATION.search(text)):
+            yield from ((False, part.replace("\n", " ")) for part in _HARD_BREAK.split(text))
 
 
 def _without_citations(paragraph: str) -> tuple[str, list[tuple[int, str]]]:
@@ -128,6 +136,7 @@ def _without_citations(paragraph: str) -> tuple[str, list[tuple[int, str]]]:
 
 
 def _labels(item: str) -> list[str]:
+    """Return the labels that one citation names, which for a range such as 2-4 are several."""
     if not (bounds := re.fullmatch(r"(\d+)[-–](\d+)", item)):
         return [item.lower()]
     first, last = map(int, bounds.groups())

@@ -16,7 +16,7 @@ from websum.runtime.deadline import checkpoint
 from websum.text.links import strip_links
 from websum.text.sentences import sentence_spans
 from websum.tools.verify import lexicon
-from websum.tools.verify.claims import paragraphs_in
+from websum.tools.verify.claims import stretches_in
 from websum.tools.verify.wording import FULL_STOP, Token, Wording, keys_of, language_of, share
 
 MAX_SENTENCE_CHARACTERS = 1500  # Comparing two sentences takes time by the product of their lengths.
@@ -94,7 +94,7 @@ class Evidence:
         statements: list[Statement] = []
         as_heading: dict[str, Statement] = {}  # Each heading is read once, however many statements stand under it.
         introduction = None  # This is the last statement outside a list.
-        for kind, text, headings, header in paragraphs_in(self.markdown):
+        for kind, text, headings, header in stretches_in(self.markdown):
             above = tuple(as_heading.setdefault(one, self._heading(one)) for one in (*self.headings, *headings))
             is_item = kind == "item" and bool(introduction and introduction.text.endswith((":", "：")))
             plain = text if kind == "code" else strip_links(text.replace("\n", " "))
