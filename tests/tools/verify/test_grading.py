@@ -391,6 +391,27 @@ def test_a_line_of_code_must_have_the_same_signs():
     assert grades == ["verbatim", "unclear"]
 
 
+@pytest.mark.parametrize(
+    ("line", "source"),
+    [
+        ("timeout = 3", "timeout = 30"),
+        ("timeout = 3", "timeout = 3.5"),
+        ("check = true", "skip_check = true"),
+        ("git push --force", "git push --force-with-lease"),
+    ],
+)
+def test_a_line_of_code_must_have_whole_names_and_numbers(line, source):
+    known = {"1": Evidence("1", f"```\n{source}  # An example.\n```")}
+    assert [grade(Claim(one, ("1",), True), known).grade for one in (line, source)] == ["unclear", "verbatim"]
+
+
+@pytest.mark.parametrize("price", ["12.5", "19.5", "200k"])
+def test_only_four_digits_are_taken_for_a_year(price):
+    assert (
+        verdict(f"The fund holds {price} shares.", "The fund was opened in 2019 and holds shares.").grade == "unclear"
+    )
+
+
 def test_a_long_sentence_is_quoted_where_it_meets_the_claim():
     found = verdict("The weir was rebuilt by masons.", "It rained, " * 80 + "and masons repaired the weir, at last.")
     assert found.closest[0].part_with(found.keys, 200).endswith("masons repaired the weir, at last.")

@@ -24,6 +24,8 @@ _MAX_QUOTED_WORDS = 12  # A reason quotes so many words at most.
 
 
 class Difference(NamedTuple):
+    """One departure, in words for the reply. Only a certain one makes a claim unsupported."""
+
     reason: str
     is_certain: bool = False
 

@@ -115,12 +115,15 @@ class Evidence:
                 index[key].append(statement)
         return dict(index)
 
+    def has(self, number: Token) -> bool:
+        """Tell whether the text or its headings have this number, or one that it rounds."""
+        return number.key in self._numbers or number.rounds(self._numbers.values())
+
     @cached_property
-    def numbers(self) -> list[Token]:
-        """One token for each different number in the text and its headings."""
+    def _numbers(self) -> dict[str, Token]:
         statements = (*self.statements, *map(self._heading, self.headings))
         tokens = (token for statement in statements for token in statement.wording.tokens)
-        return list({token.key: token for token in tokens if token.number or token.kind == "number"}.values())
+        return {token.key: token for token in tokens if token.number or token.kind == "number"}
 
     def _heading(self, text: str) -> Statement:
         return Statement(self.label, text[:_MAX_HEADING_CHARACTERS], self.language)
@@ -167,6 +170,7 @@ def align(claim: Wording, sources: Sequence[Evidence]) -> Alignment:
 
 
 def covered_by(statements: Iterable[Statement]) -> frozenset[str]:
+    """Return the keys of all the words in these statements and their headings."""
     return frozenset[str]().union(*(statement.keys_with_headings for statement in statements))
 
 

@@ -26,6 +26,8 @@ _FINAL_PUNCTUATION = re.compile(f"[{STOPS}]{CLOSERS}$")
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """A claim's grade, with what a reader needs in order to check it."""
+
     claim: Claim
     grade: Grade
     reason: str = ""
@@ -62,20 +64,21 @@ def _supporting_label(verdict: Verdict) -> str:
 
 
 def _judge(claim: Claim, sources: Sequence[Evidence]) -> Verdict:
+    """Grade a claim against these texts together."""
     # A claim that shares its source's words shares its language, and the longer text tells that better.
     languages = Counter(evidence.language for evidence in sources)
     language = language_of(claim.text, languages.most_common(1)[0][0] if languages else "")
     wording = Wording.of(claim.text, next(iter(languages)) if len(languages) == 1 else language)
     alignment = align(wording, sources)
     closest, shown = alignment.closest, covered_by(alignment.closest)
-    missing = _missing_numbers(wording, sources)
+    missing = _spellings(number for number in wording.of_kind("number") if not any(one.has(number) for one in sources))
     lacking = _spellings(token for token in wording.content if token.key not in shown and token.text not in missing)
 
     def verdict(grade: Grade, reason: str = "") -> Verdict:
         return Verdict(claim, grade, reason, missing, lacking, closest, wording.keys)
 
     if claim.is_code:  # In code every sign counts.
-        is_copy = any("".join(claim.text.split()) in "".join(one.text.split()) for one in closest)
+        is_copy = any(_code_spelling(claim.text) in _code_spelling(one.text) for one in closest)
         return verdict("verbatim") if is_copy else verdict("unclear", "the source has no such line of code")
     if any(wording.spelling == one.spelling and wording.has("?") == one.wording.has("?") for one in closest[:1]):
         return verdict("verbatim")
@@ -94,11 +97,9 @@ def _judge(claim: Claim, sources: Sequence[Evidence]) -> Verdict:
     return verdict("paraphrase" if _adds_little(wording, alignment, language) else "unclear")
 
 
-def _missing_numbers(claim: Wording, sources: Sequence[Evidence]) -> tuple[str, ...]:
-    if not (numbers := claim.of_kind("number")):
-        return ()
-    stated = {number.key: number for evidence in sources for number in evidence.numbers}
-    return _spellings(number for number in numbers if number.key not in stated and not number.rounds(stated.values()))
+def _code_spelling(text: str) -> str:
+    """Return a line without its spacing. Names and numbers stay whole, so that `x = 3` is no part of `x = 30`."""
+    return " ".join(("", *re.findall(r"\w+(?:-\w+|\.\d+)*|\S", text), ""))
 
 
 def _spellings(tokens: Iterable[Token]) -> tuple[str, ...]:

@@ -26,6 +26,7 @@ Kind = Literal["word", "number", "quantifier", "negation", "filler", "mark"]
 NOT = "~not"  # Every negation has this key.
 _UNSPACED_LANGUAGE = "zh"  # This stands for every language that is written without spaces.
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_YEARS = range(1501, 2100)  # A bare number in this range is taken for a year.
 _WORD_OR_CHARACTER = re.compile(r"(?s)[A-Za-z']+ ?|.")
 _MARKUP_OPENERS = frozenset("`*([")
 _MARKUP_CLOSERS = re.compile(r"[`*)\]]*")
@@ -62,6 +63,8 @@ class Respelling:
 
 
 class Token(NamedTuple):
+    """One word, number or mark of a sentence."""
+
     kind: Kind
     text: str  # This is respelled, so quote `as_written` instead.
     key: str  # The forms of a word, and the spellings of a number, share one key.
@@ -87,7 +90,7 @@ class Token(NamedTuple):
         """Tell whether this is a rough number within a tenth of one of the `stated` numbers."""
         values = self.number.readings[:1] if self.is_rough and self.number else ()
         others = (reading for other in stated if other.number for reading in other.number.readings[:1])
-        return any(abs(other - value) <= abs(value) / 10 for other in others for value in values)
+        return any(abs(other - value) <= abs(value) / 10 for value in values for other in others)
 
 
 FULL_STOP = Token("mark", ".", ".")
@@ -143,6 +146,7 @@ def keys_of(tokens: Iterable[Token]) -> frozenset[str]:
 
 
 def share(keys: frozenset[str], among: frozenset[str]) -> float:
+    """Return the share of `keys` that are `among` the others."""
     return len(keys & among) / (len(keys) or 1)
 
 
@@ -191,6 +195,7 @@ def _word_tokens(sentence: Respelling, start: int, end: int, language: str) -> I
 
 @functools.lru_cache(maxsize=20_000)
 def _classify(word: str, language: str, is_first: bool) -> Token:
+    """Tell what kind of token a word is. A capital marks a name, unless the word opens the sentence."""
     lower = word.casefold()
     is_english_negation = lower in lexicon.NEGATIONS and (lower, language) != ("no", "pt")  # There it means "in the".
     # The language of a short text is often mistaken, so foreign negations count in English too.
@@ -210,7 +215,7 @@ def _with_measure(before: Token, token: Token, following: Token) -> Token:
     """Add to a number what its neighbours say: what it counts, and whether it is rough."""
     if token.kind != "number":
         return token
-    is_year = len(token.text) == 4 and "1500" < token.text < "2100"
+    is_year = len(token.text) == 4 and token.text.isdecimal() and int(token.text) in _YEARS
     counted = before if following.lower == "|" else following  # In a table row, the column's name stands before it.
     measure = token.unit or ("date" if is_year else counted.key if counted.kind == "word" else "")
     return token._replace(measure=measure, is_rough=before.lower in lexicon.APPROXIMATIONS)
