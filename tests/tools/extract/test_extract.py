@@ -181,6 +181,14 @@ async def test_a_map_keeps_only_keys_that_are_on_the_page(extract):
     assert result.data["value"] == {"Large": 2}
 
 
+async def test_a_map_that_outgrows_the_budget_keeps_its_first_entries(extract):
+    depths = {f"Station {number}": 1000 + number for number in range(40)}
+    page = "| Station | Depth |\n|---|---|\n" + "\n".join(f"| {name} | {depth} |" for name, depth in depths.items())
+    result = await extract({"type": "object", "additionalProperties": NUMBER}, {"result": depths}, page, max_tokens=250)
+    shown = list(result.data.get("value", {}).items())
+    assert 5 < len(shown) < 40 and shown == list(depths.items())[: len(shown)]
+
+
 def list_stations(asked):
     return json.dumps({"result": [{"name": name} for name in re.findall(r"Station \d+", asked.document)]})
 

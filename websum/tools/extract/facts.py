@@ -21,7 +21,12 @@ class Fact:
 Tree: TypeAlias = "Fact | list[Tree] | dict[str, Tree] | None"
 
 
+class PageMap(dict[str, Tree]):
+    """An object whose keys come from the page, not from the schema. Like a list, it can be shown in part."""
+
+
 def values(tree: Tree) -> Any:
+    """Return the tree as plain JSON."""
     if isinstance(tree, dict):
         return {name: values(child) for name, child in tree.items()}
     if isinstance(tree, list):
@@ -43,11 +48,14 @@ def facts(tree: Tree) -> list[Fact]:
 
 
 def refs(tree: Tree) -> dict[str, str]:
+    """Return each fact's ref, by its JSON Pointer."""
     return {pointer: fact.ref for pointer, fact in leaves(tree) if fact}
 
 
 def keep(tree: Tree, kept: set[Fact]) -> Tree:
-    """Return the tree with null for every fact that is not `kept`, and without the list items that this empties."""
+    """Return the tree with null for every fact that is not `kept`, and without the items that this empties."""
+    if isinstance(tree, PageMap):
+        return PageMap((name, item) for name, child in tree.items() if facts(item := keep(child, kept)))
     if isinstance(tree, dict):
         return {name: keep(child, kept) for name, child in tree.items()}
     if isinstance(tree, list):
@@ -61,8 +69,8 @@ def most_needed_first(tree: Tree) -> list[list[Fact]]:
     lists: list[list[list[Fact]]] = []
 
     def sort_out(tree: Tree) -> None:
-        if isinstance(tree, list):
-            lists.append([facts(item) for item in tree])
+        if isinstance(tree, list | PageMap):
+            lists.append([facts(item) for item in (tree if isinstance(tree, list) else tree.values())])
         elif isinstance(tree, dict):
             for child in tree.values():
                 sort_out(child)
@@ -97,7 +105,7 @@ def _prefixes(pointer: str) -> list[str]:
 def merge(earlier: Tree, later: Tree) -> Tree:
     """Join the answers for two chunks. The earlier chunk was the likelier, so its single values win."""
     if isinstance(earlier, dict) and isinstance(later, dict):
-        return {name: merge(earlier.get(name), later.get(name)) for name in earlier | later}
+        return type(later)((name, merge(earlier.get(name), later.get(name))) for name in earlier | later)
     if not (isinstance(earlier, list) and isinstance(later, list)):
         return later if earlier is None else earlier
     items = list(earlier)

@@ -17,7 +17,7 @@ from websum.text.links import inline_links, strip_links
 from websum.text.numbers import ORDINAL, numbers_in
 from websum.text.phrases import PlainText
 from websum.text.words import guess_language, terms, words
-from websum.tools.extract.facts import Fact, Tree, facts
+from websum.tools.extract.facts import Fact, PageMap, Tree, facts
 from websum.tools.extract.schema import MOST_DEPTH, Shape
 
 _ANY = Shape("any", in_list=True)
@@ -149,7 +149,7 @@ def blank(shape: Shape) -> Tree:
     """Return the form with nothing filled in."""
     if shape.kind == "object":
         return {name: blank(child) for name, child in shape.fields.items()}
-    return {"array": [], "map": {}}.get(shape.kind)  # type: ignore[return-value]
+    return [] if shape.kind == "array" else PageMap() if shape.kind == "map" else None
 
 
 class Grounder:
@@ -171,7 +171,7 @@ class Grounder:
             items = said if isinstance(said, list) else [said]
             return [item for one in items if facts(item := self.ground(shape.item or _ANY, one, near, depth + 1))]
         if shape.kind == "map" or (shape.kind == "any" and isinstance(said, dict) and not shape.is_quoted):
-            return self._map(shape.item or _ANY, said, depth) if isinstance(said, dict) else {}
+            return self._map(shape.item or _ANY, said if isinstance(said, dict) else {}, depth)
         return self._leaf(shape, said, near)
 
     def _object(self, shape: Shape, said: dict[str, Any], near: ValuePlace | None, depth: int) -> Tree:
@@ -198,7 +198,7 @@ class Grounder:
 
     def _map(self, item: Shape, said: dict[str, Any], depth: int) -> Tree:
         """Ground an object with any keys. Those come from the model too, so they must be on the page as well."""
-        entries: dict[str, Tree] = {}
+        entries = PageMap()
         for name, value in said.items():
             found = self._evidence.spellings(name) or self._evidence.spellings(name.replace("_", " "))
             self.unsupported += not found
