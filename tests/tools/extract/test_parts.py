@@ -48,6 +48,24 @@ def test_dates_in_any_spelling(text):
     assert not any(map(place.has_moment, ("2024-03-30", "2024-05-03", "2023-03-03", "2024-03-00", "2024-03-03T17:30")))
 
 
+@pytest.mark.parametrize(
+    ("clock", "there", "absent"),
+    [
+        ("5 pm", "T17:00:00.000Z", "T05:00"),
+        ("5:30 a.m.", "T05:30:00+01:00", "T17:30"),
+        ("12:15:00 AM", " 00:15", " 12:15"),
+        ("17:30", " 17:30", " 17:30, when the founder resigned"),
+    ],
+)
+def test_a_time_needs_its_half_of_the_day_and_brings_no_other_words(clock, there, absent):
+    place = ValuePlace(f"3 March 2024, {clock}", "")
+    assert place.has_moment(f"2024-03-03{there}") and not place.has_moment(f"2024-03-03{absent}")
+
+
+def test_a_value_that_may_be_an_object_or_a_string_is_no_list():
+    assert Schema({"properties": {"author": {"type": ["object", "string"]}}}).shape.form() == '{"author": <any>}'
+
+
 def test_a_pydantic_schema_with_recursion_and_unions_has_a_finite_shape():
     form = Schema(Product.model_json_schema()).shape.form()
     assert form.startswith('{"main": {"name": <string>, "weight": {"quote": <string>, "value": <number>}, "parts": [{')

@@ -26,7 +26,7 @@ _COMMON_BELOW = 100  # A whole number this small is on most pages, so being ther
 _LEAST_LOOSE_CHARACTERS = 40  # A shorter string must be on the page as it is.
 _LEAST_LOOSE_SHARE = 0.7  # A string with slips must be about as long as the text that it stands for.
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
-_MOMENT = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)|$)")
+_MOMENT = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::\d\d(?:\.\d+)?)? ?(?:Z|UTC|[+-]\d\d:?\d\d)?)?")
 
 
 def metadata_text(document: Document) -> str:
@@ -72,13 +72,14 @@ class ValuePlace:
 
     def has_moment(self, value: str) -> bool:
         """Tell whether the place has an ISO date's day, and its time of day unless that is midnight."""
-        moment = _MOMENT.match(value)
+        moment = _MOMENT.fullmatch(value)
         day = moment and [int(part) for part in moment.groups()[:3]]
         if not (moment and day and all(day) and any(written.includes(*day) for written in self.dates)):
             return False
         hour, minute = int(moment[4] or 0), moment[5] or "00"
-        on_the_hour = r"|\s?[ap]\.?m\b" if minute == "00" else ""
-        clock = rf"(?<!\d)0?(?:{hour}|{hour % 12 or 12})(?:[:.h]{minute}{on_the_hour})"
+        own_half, other_half = (rf"\s?{letter}\.?m\b" for letter in ("ap" if hour < 12 else "pa"))
+        on_the_hour = f"|{own_half}" if minute == "00" else ""  # As in "5 pm".
+        clock = rf"(?<!\d)0?(?:{hour}|{hour % 12 or 12})(?:[:.h]{minute}(?!(?::\d\d)?{other_half}){on_the_hour})"
         return (hour, minute) == (0, "00") or re.search(clock, self.plain.key) is not None
 
     def spelling_of(self, value: str, plain: PlainText) -> str | None:

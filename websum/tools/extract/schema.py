@@ -205,7 +205,7 @@ class _ShapeReader:
                 for key, value in flat["properties"].items()
             }
             return Shape("object", name, about, {key: shape for key, shape in read.items() if shape}, in_list=in_list)
-        if "array" in kinds or "object" in kinds or (not kinds and "items" in flat):
+        if "array" in kinds or kinds == ["object"] or (not kinds and "items" in flat):
             kind, inner = ("map", "additionalProperties") if kinds == ["object"] else ("array", "items")
             items = flat.get(inner) if isinstance(flat.get(inner), dict) else {}  # A tuple's items may be anything.
             item = self.read(items, name, refs, depth + 1, in_list=True)
