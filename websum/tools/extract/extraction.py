@@ -6,8 +6,10 @@ import json
 import re
 import time
 from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import accumulate, chain
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json
@@ -27,18 +29,7 @@ from websum.text.links import LinkStyle
 from websum.text.loose_json import dig
 from websum.text.tokens import count_tokens
 from websum.tools.base import Call
-from websum.tools.extract.facts import (
-    Fact,
-    Tree,
-    facts,
-    keep,
-    leaves,
-    merge,
-    most_needed_first,
-    ref_lines,
-    refs,
-    values,
-)
+from websum.tools.extract.facts import Fact, Tree, facts, keep, leaves, merge, most_needed_first, refs, values
 from websum.tools.extract.grounding import Grounder, ValuePlaces, blank, metadata_text
 from websum.tools.extract.schema import Schema, Shape
 from websum.tools.fetch.arguments import FetchArguments
@@ -49,7 +40,7 @@ if TYPE_CHECKING:
 
 _WRAPPER = "result"  # Response formats want an object at the top, so any other shape goes under this key.
 _QUESTION_CHARACTERS = 2000  # The page is ranked by so much of the field names and descriptions.
-_TOKENS_PER_FIELD = 60
+_TOKENS_PER_FIELD = 60  # The model's answer may take so many more for each field.
 _LEAST_TOKENS_TO_HALVE = 400  # A larger chunk is read again in halves if its answer did not fit the window.
 _MOST_UNREADABLE = 3  # After so many answers that are not JSON, the model is given up.
 _JSON_START = re.compile(r'\{\s*["}]|\[\s*["{\[\]\d-]')
@@ -84,19 +75,12 @@ class Filling(ChunkLoop):
     """The reading for one form. It ends when every field has a value, or when the lists fill the reply."""
 
     def __init__(
-        self,
-        model: Model,
-        schema: Schema,
-        page: Page,
-        context: str,
-        unread: Unread,
-        deadline: float,
-        progress: Progress,
+        self, model: Model, schema: Schema, page: Page, context: str, unread: Unread, deadline: float, report: Progress
     ) -> None:
         shape = schema.shape
         # Quotes and indentation make the answer longer than the reply, which is cut to the budget afterwards.
         answer_tokens = 2 * page.budget.limit + _TOKENS_PER_FIELD * sum(1 for _ in shape.walk())
-        super().__init__(model, unread, answer_tokens, deadline, progress)
+        super().__init__(model, unread, answer_tokens, deadline, report)
         self.stretches = 1 if shape.has_lists else 6  # A list is read in one piece where it can be.
         self.schema, self.shape, self._context = schema, shape, context
         self._document, self._budget = page.scope.document, page.budget.limit
@@ -178,6 +162,7 @@ def read_json(said: str) -> Any:
 
 
 def _without_repeats(said: Any) -> Any:
+    """Drop the list items that a looping model wrote over and over."""
     if isinstance(said, list):
         return list({json.dumps(item): item for item in said}.values())
     return {name: _without_repeats(value) for name, value in said.items()} if isinstance(said, dict) else said
@@ -190,7 +175,7 @@ def _fit_lists(tree: Any, schema: Schema) -> list[str]:
         for error in sorted(errors, key=lambda error: -len(error.absolute_path)):  # Inner lists go first.
             items = dig(tree, *error.absolute_path)
             if keyword == "maxItems":
-                del items[error.validator_value :]
+                del items[int(error.validator_value) :]
             else:
                 first = {as_json(values(item)): item for item in reversed(items)}
                 items[:] = [item for item in items if first[as_json(values(item))] is item]
@@ -223,7 +208,7 @@ def _reply(page: Page, filling: Filling) -> Result:
         return keep(filling.tree, set(chain.from_iterable(groups[:count])))
 
     def lines(tree: Tree) -> tuple[str, ...]:
-        return as_json(values(tree)), *ref_lines(tree)
+        return as_json(values(tree)), *_ref_lines(refs(tree))
 
     def write(reply: Reply) -> None:
         room = reply.room + count_tokens(as_json(values(shown(0))))  # The empty form is paid for already.
@@ -239,6 +224,22 @@ def _reply(page: Page, filling: Filling) -> Result:
             reply.cut_short(f"Only {fitting} of {total} values fit. Raise max_tokens.")
 
     return build_reply(page.budget, write, replace(base, sources=(), truncated=has_more or filling.was_cut))
+
+
+def _ref_lines(refs_by_pointer: dict[str, str]) -> list[str]:
+    """Return each ref with the pointers that it supports. A list or an object from one block is named as a whole."""
+    refs_under: defaultdict[str, set[str]] = defaultdict(set)
+    supported: defaultdict[str, list[str]] = defaultdict(list)
+    for pointer, ref in refs_by_pointer.items():
+        for prefix in _prefixes(pointer):
+            refs_under[prefix].add(ref)
+    for pointer, ref in refs_by_pointer.items():
+        supported[ref].append(next((prefix for prefix in _prefixes(pointer) if refs_under[prefix] == {ref}), ""))
+    return [f"{ref} {' '.join(dict.fromkeys(pointers))}".strip() for ref, pointers in supported.items()]
+
+
+def _prefixes(pointer: str) -> Iterator[str]:
+    return accumulate(f"/{step}" for step in pointer.split("/")[1:])
 
 
 def _passages_instead(page: Page, ranking: Ranking, error: ModelError) -> Result:

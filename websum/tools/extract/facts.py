@@ -82,26 +82,6 @@ def most_needed_first(tree: Tree) -> list[list[Fact]]:
     return [*([fact] for fact in sorted(singles, key=lambda fact: len(str(fact.value)))), *items]
 
 
-def ref_lines(tree: Tree) -> Iterator[str]:
-    """Yield each ref with the pointers that it supports. A list or an object from one block is named as a whole."""
-    supported: dict[str, list[str]] = {}
-    by_pointer = refs(tree)
-    under: dict[str, set[str]] = {}
-    for pointer, ref in by_pointer.items():
-        for prefix in _prefixes(pointer):
-            under.setdefault(prefix, set()).add(ref)
-    for pointer, ref in by_pointer.items():
-        widest = next((prefix for prefix in _prefixes(pointer) if len(under[prefix]) == 1), "")
-        supported.setdefault(ref, []).append(widest)
-    for ref, pointers in supported.items():
-        yield f"{ref} {' '.join(dict.fromkeys(pointers))}".strip()
-
-
-def _prefixes(pointer: str) -> list[str]:
-    steps = pointer.split("/")
-    return ["/".join(steps[:count]) for count in range(2, len(steps) + 1)]
-
-
 def merge(earlier: Tree, later: Tree) -> Tree:
     """Join the answers for two chunks. The earlier chunk was the likelier, so its single values win."""
     if isinstance(earlier, dict) and isinstance(later, dict):

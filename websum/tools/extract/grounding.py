@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from websum.core.document import Document, Passage
@@ -25,6 +25,7 @@ _NEAR_BLOCKS = 4  # A thing's values stand within so many blocks of its name.
 _COMMON_BELOW = 100  # A whole number this small is on most pages, so being there proves nothing.
 _LEAST_LOOSE_CHARACTERS = 40  # A shorter string must be on the page as it is.
 _LEAST_LOOSE_SHARE = 0.7  # A string with slips must be about as long as the text that it stands for.
+_LABEL_CHARACTERS = 60  # A shorter block may be the label of the next.
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _MOMENT = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::\d\d(?:\.\d+)?)? ?(?:Z|UTC|[+-]\d\d:?\d\d)?)?")
 
@@ -128,12 +129,13 @@ class ValuePlaces:
 
 
 def _places(passage: Passage) -> Iterator[ValuePlace]:
+    """Yield each block of a passage, and for a table each row."""
     document = passage.document
     for number in range(passage.first, passage.last + 1):
         block, ref = document.blocks[number - 1], document.span(number, number).ref
         start, end = max(block.start, passage.start), min(block.end, passage.end)
         before = document.block_text(document.blocks[number - 2]) if number > 1 else ""
-        labels = " ".join((*document.heading_path(number)[-1:], before if len(before) < 60 else ""))
+        labels = " ".join((*document.heading_path(number)[-1:], before if len(before) < _LABEL_CHARACTERS else ""))
         if block.kind != "table" or not block.frame:
             yield ValuePlace(document.markdown[start:end], ref, start, number, labels)
             continue
@@ -208,6 +210,7 @@ class Grounder:
         return entries
 
     def _leaf(self, shape: Shape, said: Any, near: ValuePlace | None) -> Fact | None:
+        """Ground one value, which may come with the model's quote. Of the places that have it, the aptest wins."""
         quote, value = (said.get("quote"), said.get("value")) if isinstance(said, dict) else (None, said)
         value = value.strip() if isinstance(value, str) else value
         if value is None or value == "":
@@ -235,16 +238,16 @@ class Grounder:
                 return self._number(shape, choice, quoted, near)
             return dict.fromkeys(quoted or self._evidence.spellings(str(choice).replace("_", " ")), choice)
         if shape.kind == "boolean" or (shape.kind == "any" and isinstance(value, bool)):
-            truth = _TRUTHS.get(str(value).lower())
-            places = quoted or [place for place in self._evidence.places if _is_named_in(place, shape)]
+            truth, name = _TRUTHS.get(str(value).lower()), Shape("any", shape.name).terms
+            places = quoted or [one for one in self._evidence.places if name and name <= set(terms(one.plain.text))]
             return {} if truth is None else dict.fromkeys(places, truth)
         if shape.kind in ("number", "integer") or (shape.kind == "any" and not isinstance(value, str)):
             return self._number(shape, value, quoted, near)
-        text = str(value)
-        places = self._evidence.places
+        text, places = str(value), self._evidence.places
         return self._evidence.spellings(text) or {place: text for place in places if place.has_moment(text)}
 
     def _number(self, shape: Shape, value: Any, quoted: list[ValuePlace], near: ValuePlace | None) -> Found:
+        """Find the places that have a number, less those where it would be there by chance."""
         if (number := _as_number(value)) is None:
             return {}
         places = [place for place in self._evidence.places if number in place.numbers]
@@ -278,15 +281,4 @@ def _nearness(place: ValuePlace, near: ValuePlace | None) -> float:
 
 def _topic(place: ValuePlace, shape: Shape) -> float:
     """Score how far a place speaks of the field, from 0 to 3."""
-    wanted = _terms(shape.words)
-    return 3 * len(wanted & place.terms) / len(wanted) if wanted else 0
-
-
-def _is_named_in(place: ValuePlace, shape: Shape) -> bool:
-    name = _terms(Shape("any", shape.name).words)
-    return bool(name) and name <= set(terms(place.plain.text))
-
-
-@lru_cache(maxsize=1024)
-def _terms(words: str) -> frozenset[str]:
-    return frozenset(terms(words))
+    return 3 * len(shape.terms & place.terms) / (len(shape.terms) or 1)

@@ -10,6 +10,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import regex
@@ -18,9 +19,11 @@ from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 
 from websum.core.errors import UsageError
+from websum.core.render import as_json
+from websum.text.words import terms
 
-MOST_CHARACTERS = 50_000
-MOST_FIELDS = 300
+_MOST_CHARACTERS = 50_000
+_MOST_FIELDS = 300
 MOST_DEPTH = 12
 _MOST_STEPS = 5000  # So many references and alternatives are followed for one schema.
 _RECURSIONS = 3  # A schema that refers to itself is followed for so many levels.
@@ -33,7 +36,7 @@ _INLINE_IT = "Put what it names under $defs, as #/$defs/NAME."
 Keyword = Callable[[Any, Any, Any, Any], Iterator[ValidationError]]
 
 
-def bad_schema(cause: str, hint: str = "") -> UsageError:
+def _bad_schema(cause: str, hint: str = "") -> UsageError:
     example = '{"type": "object", "properties": {"price": {"type": "number"}}}'
     return UsageError("bad_schema", f"schema: {cause}.", hint or f"Pass a JSON Schema such as {example}.")
 
@@ -42,8 +45,8 @@ class Schema:
     """A checked schema, with its `shape`. It accepts null for any value, since that stands for what the page lacks."""
 
     def __init__(self, written: dict[str, Any]) -> None:
-        if len(json.dumps(written, default=str)) > MOST_CHARACTERS:
-            raise bad_schema(f"it is over {MOST_CHARACTERS:,} characters", "Extract a part at a time.")
+        if len(json.dumps(written, default=str)) > _MOST_CHARACTERS:
+            raise _bad_schema(f"it is over {_MOST_CHARACTERS:,} characters", "Extract a part at a time.")
         draft = validators.validator_for({"$schema": str(written.get("$schema"))}, Draft202012Validator)
         self._draft = draft = Draft202012Validator if draft is Draft3Validator else draft
         self._targets: dict[str, Any] = {}
@@ -57,24 +60,24 @@ class Schema:
         self._validator = lenient(self.root, registry=Registry(), format_checker=FormatChecker(("date", "email")))
         shape = _ShapeReader(self).read(self.root, "", (), 0, in_list=False)
         if shape is None or shape.kind == "any":
-            raise bad_schema("it has no type or properties")
+            raise _bad_schema("it has no type or properties")
         self.shape = shape
 
     def violations(self, value: Any) -> list[ValidationError]:
         try:
             return [_innermost(error) for error in self._validator.iter_errors(value)]
         except (Unresolvable, RecursionError):
-            raise bad_schema("a $ref leads nowhere", _INLINE_IT) from None
+            raise _bad_schema("a $ref leads nowhere", _INLINE_IT) from None
 
     def resolve(self, ref: str) -> Any:
         """Return the part of the schema that a `$ref` names."""
         if ref != "#" and not ref.startswith("#/"):
-            raise bad_schema(f"$ref {ref[:80]!r} is outside the schema, and none is downloaded", _INLINE_IT)
+            raise _bad_schema(f"$ref {ref[:80]!r} is outside the schema, and none is downloaded", _INLINE_IT)
         if ref not in self._targets:
             try:
                 target = Resource.opaque(self.root).pointer(ref[1:], Registry().resolver()).contents
             except (Unresolvable, TypeError, ValueError):
-                raise bad_schema(f"$ref {ref[:80]!r} leads nowhere", _INLINE_IT) from None
+                raise _bad_schema(f"$ref {ref[:80]!r} leads nowhere", _INLINE_IT) from None
             self._check(target)
             self._targets[ref] = target
         return self._targets[ref]
@@ -83,9 +86,9 @@ class Schema:
         try:
             self._draft.check_schema(schema)
         except SchemaError as error:
-            raise bad_schema(f"at {error.json_path[:80]}, {error.message[:120]}") from None
+            raise _bad_schema(f"at {error.json_path[:80]}, {error.message[:120]}") from None
         except RecursionError:
-            raise bad_schema("it is nested too deeply", "Flatten it.") from None
+            raise _bad_schema("it is nested too deeply", "Flatten it.") from None
 
 
 def _innermost(error: ValidationError) -> ValidationError:
@@ -113,7 +116,7 @@ def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterat
         yield ValidationError("It does not match the pattern.")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Shape:
     """What one value of the schema looks like, with references and alternatives resolved."""
 
@@ -128,7 +131,12 @@ class Shape:
 
     @property
     def words(self) -> str:
+        """Its name as ordinary words, and its description."""
         return f"{_WORD_BREAK.sub(' ', self.name)} {self.description}".strip()
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return frozenset(terms(self.words))
 
     @property
     def is_quoted(self) -> bool:
@@ -155,12 +163,12 @@ class Shape:
     def form(self) -> str:
         """Return an outline such as `{"price": <number: without tax>}`, far shorter than the schema."""
         if self.kind == "object":
-            return "{" + ", ".join(f"{_json(name)}: {shape.form()}" for name, shape in self.fields.items()) + "}"
+            return "{" + ", ".join(f"{as_json(name)}: {shape.form()}" for name, shape in self.fields.items()) + "}"
         about = f": {self.description}" if self.description else ""
         if self.item:
             more = f", <more{about}>"
             return f"[{self.item.form()}{more}]" if self.kind == "array" else f"{{<name>: {self.item.form()}{more}}}"
-        kind = " or ".join(map(_json, self.choices)) or ("YYYY-MM-DD" if self.format == "date" else self.format)
+        kind = " or ".join(map(as_json, self.choices)) or ("YYYY-MM-DD" if self.format == "date" else self.format)
         kind = kind or self.kind
         return f'{{"quote": <string>, "value": <{kind}{about}>}}' if self.is_quoted else f"<{kind}{about}>"
 
@@ -190,9 +198,9 @@ class _ShapeReader:
     def read(self, schema: Any, name: str, refs: tuple[str, ...], depth: int, *, in_list: bool) -> Shape | None:
         """Return a schema's shape, or None where nothing can stand, or where recursion is cut off."""
         self._fields += 1
-        if self._fields > MOST_FIELDS or depth > MOST_DEPTH:
-            limits = f"{MOST_FIELDS} fields or {MOST_DEPTH} levels"
-            raise bad_schema(f"it has more than {limits}", "Extract a part at a time.")
+        if self._fields > _MOST_FIELDS or depth > MOST_DEPTH:
+            limits = f"{_MOST_FIELDS} fields or {MOST_DEPTH} levels"
+            raise _bad_schema(f"it has more than {limits}", "Extract a part at a time.")
         if not (flattened := self._flatten(schema, refs)):
             return None
         flat, refs = flattened
@@ -218,7 +226,7 @@ class _ShapeReader:
         """Return one schema with all that its references and alternatives allow. The validator enforces the rest."""
         self._steps += 1
         if self._steps > _MOST_STEPS or len(refs) > 10 * MOST_DEPTH:
-            raise bad_schema("its references expand too far", "Extract a part at a time.")
+            raise _bad_schema("its references expand too far", "Extract a part at a time.")
         if not isinstance(schema, dict):
             return ({}, refs) if schema is True else None
         flat: dict[str, Any] = dict(schema, enum=[schema["const"]]) if "const" in schema else dict(schema)
@@ -243,6 +251,7 @@ class _ShapeReader:
 
 
 def _joined(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
+    """Join the properties of two schemas. One that both have may take either form."""
     shared = {name: {"anyOf": [ours[name], theirs[name]]} for name in ours if name in theirs}
     return ours | theirs | shared
 
@@ -252,8 +261,5 @@ def _listed(kinds: Any) -> list[str]:
 
 
 def _closed(properties: dict[str, Any]) -> dict[str, Any]:
+    """Return the schema of an object with exactly these properties, as strict mode wants it."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
