@@ -50,3 +50,10 @@ def test_anything_repeated_for_long_enough_is_a_loop(stretch, opening):
 
 def test_similar_rows_are_no_loop():
     assert not is_looping("".join(f"| {number} | {'the same long remark ' * 8} |\n" for number in range(40)))
+
+
+@pytest.mark.parametrize("tag", ["</think>", "</thinking>", "<thinking>", "[/THINK]", "<channel|>"])
+async def test_a_quoted_tag_for_thoughts_costs_no_part_of_the_answer(chat, make_model, tag):
+    chat.script = lambda asked: asked.prompt
+    said = await make_model().complete(f"{tag} opens, and {tag} closes.", max_tokens=100, deadline=in_seconds(30))
+    assert said.replace(" ", "") == f"{tag}opens,and{tag}closes."

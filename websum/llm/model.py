@@ -29,11 +29,12 @@ _MAX_ATTEMPTS = 12  # One prompt gets so many attempts. Each refused field costs
 _LONG_THOUGHT_TOKENS = 4096  # Thoughts get this much room once they have used up an answer.
 _SPEED_MEMO = "model speed"
 
-# Servers parse these in a prompt, so a page that holds one could end the turn or open another.
+# Servers parse these in a prompt, so a page that holds one could end the turn or open another. A quoted tag for
+# thoughts would also make all that the model wrote before it pass for thoughts.
 _CONTROL_TOKEN = re.compile(
     r"""<(?=[|｜][^\s<>]{1,60}>)                                  # ChatML, Llama 3, gpt-oss, DeepSeek, Gemma 4
     | <(?=[^\s<>]{1,60}[|｜]>)
-    | <(?=/?(?:s|bos|eos|sop|eop|pad|unk|think|SYS|tool_call|tool_response|(?:start|end)_of_\w{1,20}
+    | <(?=/?(?:s|bos|eos|sop|eop|pad|unk|think(?:ing)?|SYS|tool_call|tool_response|(?:start|end)_of_\w{1,20}
              |seed:\w{1,20}|(?:extra_id|SPECIAL)_\d{1,4})>)
     | \[(?=/?(?:INST|THINK|gMASK|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS)\])""",
     re.VERBOSE,
