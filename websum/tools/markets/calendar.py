@@ -129,6 +129,7 @@ async def _releases(market: MarketCall, args: CalendarArguments, days: list[date
     week = await market.get("forex_factory", RELEASES_URL, parse_releases)
     if week is None:
         return [], []
+    # The feed does not name its week, and its first and last events may fall outside it in New York.
     midweek = median_low(eastern_date(release.time) for release in week)
     sunday = midweek - midweek.isoweekday() % 7 * DAY
     saturday = sunday + 6 * DAY
@@ -191,9 +192,8 @@ async def _earnings(market: MarketCall, symbols: list[str], days: list[date]) ->
             sure = f"Nasdaq lists no earnings for {missing} to {short_date(days[-1])}: later, or not a US ticker."
             notes.append(unsure if None in lists else sure)
     elif len(reports) > _LARGEST_REPORTERS:
-        notes.append(
-            f"Earnings: the largest {_LARGEST_REPORTERS} of {len(reports)} companies to {short_date(asked[-1])}."
-        )
+        until = short_date(asked[-1])
+        notes.append(f"Earnings: the largest {_LARGEST_REPORTERS} of {len(reports)} companies to {until}.")
         reports = sorted(reports, key=lambda found: found[1].market_cap, reverse=True)[:_LARGEST_REPORTERS]
     return [_earnings_row(day, report) for day, report in sorted(reports, key=lambda found: found[0])], notes
 
@@ -208,14 +208,14 @@ def _earnings_row(day: date, report: Earnings) -> Row:
 
 
 async def _fed(market: MarketCall, args: CalendarArguments) -> list[Row]:
+    """Return the rows of the Federal Reserve's latest policy releases and speeches."""
     asked = "include_fed" in args.model_fields_set
     if not (args.include_fed and market.can_give("federal_reserve", "Fed releases", asked=asked)):
         return []
 
     async def latest(url: str, kind: str, days: int, count: int) -> list[Row]:
-        feed = await market.get(
-            "federal_reserve", url, partial(feeds.parse_feed, standing=True), about=f"its {kind} feed"
-        )
+        parse = partial(feeds.parse_feed, standing=True)
+        feed = await market.get("federal_reserve", url, parse, about=f"its {kind} feed")
         recent = [e for e in (feed.entries if feed else ()) if market.now - e.published <= timedelta(days=days)]
         return [_fed_row(entry, kind) for entry in sorted(recent, key=lambda e: e.published, reverse=True)[:count]]
 

@@ -6,7 +6,7 @@ import asyncio
 import math
 import re
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 from urllib.parse import parse_qs, quote, urlencode, urlsplit
@@ -23,7 +23,7 @@ from websum.tools.markets.call import MarketCall
 from websum.tools.markets.parsing import Parsed, matching, optional_text, read_rows, text
 from websum.tools.markets.sources import SOURCES
 from websum.tools.markets.symbols import for_yahoo, mention_pattern, with_separator
-from websum.tools.markets.trading_days import EASTERN, eastern_date
+from websum.tools.markets.trading_days import eastern_date, eastern_moment
 
 MARKET_FEEDS = {
     "cnbc": "https://www.cnbc.com/id/100003114/device/rss/rss.html",
@@ -38,6 +38,7 @@ FED_SPEECH_FEED = "https://www.federalreserve.gov/feeds/speeches.xml"
 
 _MAX_ENTRIES = 200  # Google News, the longest, has 100.
 _MAX_BYTES = 1_000_000
+_URL_SIGNS = "%/:?#[]@!$&'()*+,;=~"  # Any other sign in a link is escaped, so that the link is one word of its row.
 _YAHOO_UNKNOWN = "Yahoo! Finance: RSS feed not found"  # Yahoo sends this as a story, under HTTP 200.
 
 
@@ -124,17 +125,17 @@ def _story_url(link: str, guid: str) -> str:
     parts = urlsplit(link.strip())
     if parts.path == "/news/apiclick.aspx":  # This is Bing's click counter.
         parts = urlsplit(parse_qs(parts.query)["url"][0])
-    url = quote(without_tracking(parts.geturl()), safe="%/:?#[]@!$&'()*+,;=~")
+    url = quote(without_tracking(parts.geturl()), safe=_URL_SIGNS)
     return matching(r"https?://[^/?#].{0,2000}", url)
 
 
 # Collecting the headlines on a subject
 
 _SEARCHES = ("web_search", "bing_news", "google_news")
-_ROUGH_TIMES = ("web_search", "bing_news")
+_ROUGH_TIMES = ("web_search", "bing_news")  # The times that these sources give may be hours off.
 _SEARCH_RESULTS = 20  # One request brings so many.
 _SYMBOL_FEEDS = {"yahoo_news": yahoo_url, "seeking_alpha": seeking_alpha_url}
-_CLOCK_SKEW = timedelta(minutes=15)
+_CLOCK_SKEW = timedelta(minutes=15)  # An entry may be dated this far into the future.
 _ABANDONED_AFTER = timedelta(days=7)  # A retired feed goes on serving its last entries.
 _COMPANY_SUFFIX = re.compile(
     r"^The |(?:\.com)?,? (?:Inc|Corp|Corporation|Company|Co|Ltd|Limited|plc|Holdings?|Group)\b.*"
@@ -176,19 +177,15 @@ async def collect_headlines(
         return denied and yahoo_answered and not any(symbol in copy.symbols for copy in copies)
 
     titles = dict.fromkeys(SOURCES[request.source].title for request in found)
-    refused = await in_thread(_refused_links, market, copies)
+    # As in a search, the domain lists hold for what a source links to as well as for the source.
+    admits = SearchQuery("").under(market.call.settings).admits
+    refused = await in_thread(lambda: {copy.url for copy in copies if not admits(copy.url)})
     return Headlines(
         [copy for copy in copies if copy.url not in refused],
         list(titles),
         list(filter(is_unknown, symbols)),
         len({copy.url for copy in copies if copy.published >= since} & refused),
     )
-
-
-def _refused_links(market: MarketCall, copies: list[Headline]) -> set[str]:
-    """As in a search, the domain lists hold for what a source links to as well as for the source."""
-    admits = SearchQuery("").under(market.call.settings).admits
-    return {copy.url for copy in copies if not admits(copy.url)}
 
 
 def _requests_for(symbols: list[str], query: str, days: int, with_market: bool) -> list[_FeedRequest]:
@@ -211,9 +208,8 @@ async def _read_feed(market: MarketCall, request: _FeedRequest) -> Feed | None:
     name = request.source
     standing = name in MARKET_FEEDS or name in WIRE_FEEDS
     absent = (404,) if name == "seeking_alpha" else ()
-    feed = await market.get(
-        name, request.url, partial(parse_feed, standing=standing), about=request.symbol, absent=absent
-    )
+    parse = partial(parse_feed, standing=standing)
+    feed = await market.get(name, request.url, parse, about=request.symbol, absent=absent)
     if feed is None:
         return None
     latest = market.now + _CLOCK_SKEW
@@ -240,11 +236,11 @@ async def _search(market: MarketCall, request: _FeedRequest, since: datetime) ->
 
 def _as_headline(hit: Hit, now: datetime) -> Headline | None:
     """A headline without a date cannot be placed before or after a move. One with only a day is put at its noon."""
-    noon = min(datetime.fromisoformat(f"{hit.published}T12:00").replace(tzinfo=EASTERN), now) if hit.published else None
+    noon = min(eastern_moment(date.fromisoformat(hit.published), 12), now) if hit.published else None
     published, title = hit.published_at or noon, optional_text(hit.title)
     if not (published and title) or published > now + _CLOCK_SKEW:
         return None
-    url = quote(hit.address, safe="%/:?#[]@!$&'()*+,;=~")
+    url = quote(hit.address, safe=_URL_SIGNS)
     return Headline(title, url, published, owner_domain(url), optional_text(hit.snippet, 2000))
 
 

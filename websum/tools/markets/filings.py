@@ -212,6 +212,7 @@ def _are_alike(name: str, other: str) -> bool:
 
 
 async def _search(market: MarketCall, args: FilingsArguments, cik: int, since: date) -> _Found:
+    """Return the filings whose text matches the query, the best first."""
     # A filing accepted in the evening is dated the next business day.
     until = eastern_date(market.now) + timedelta(days=4)
     query = re.sub("[“”„]", '"', args.query)

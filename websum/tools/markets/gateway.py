@@ -58,9 +58,7 @@ class Gateway:
         self._services, self._clock = services, clock
         # Even the smallest answer takes a share of the room, which bounds their number.
         least = MAX_CACHED_BYTES // MAX_CACHED_ANSWERS
-        self._answers: BoundedCache[str, SourceAnswer[Any]] = BoundedCache(
-            MAX_CACHED_BYTES, lambda a: max(a.size, least)
-        )
+        self._answers = BoundedCache[str, SourceAnswer[Any]](MAX_CACHED_BYTES, lambda answer: max(answer.size, least))
         self._work = SharedWork()
         self._allowances: dict[str, Allowance] = {}
         self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
@@ -81,6 +79,8 @@ class Gateway:
         return await self._cached_or_asked(url, known, lifetime, download)
 
     async def search(self, source: MarketSource, query: SearchQuery) -> SourceAnswer[SearchAnswer]:
+        """Return the search provider's answer, which is cached and paced like any other source's."""
+
         async def ask() -> SourceAnswer[SearchAnswer]:
             async with self._allowance(source).turn():
                 return SourceAnswer(Parsed(await self._services.search.search(query)), self._clock(), 0)
@@ -159,6 +159,7 @@ class Gateway:
 
 
 async def _parse(source: MarketSource, parse: Parser[Value], body: bytes) -> Parsed[Value]:
+    """Parse an answer in a thread. One that cannot be read becomes the source's failure."""
     try:
         return await in_thread(parse, body)
     except MALFORMED as error:

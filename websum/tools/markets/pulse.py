@@ -30,7 +30,7 @@ _BASKETS = {
     "commodities": ("GLD", "SLV", "USO", "UNG"),
     "none": (),
 }
-_DAILY_HISTORY = timedelta(days=60)
+_DAILY_HISTORY = timedelta(days=60)  # So much of a daily series is asked for.
 _STALE_AFTER = timedelta(days=6)  # This allows for a long weekend, and the two business days that FRED can lag.
 
 
@@ -69,26 +69,22 @@ async def run(call: Call, args: PulseArguments, now: datetime | None = None) -> 
         symbols = list(_BASKETS["indexes"])  # Shown if gray sources are on, and not missed if they are off.
 
     names = list(dict.fromkeys([*args.fred_series, *_RATES]))
-    vix, rates, quotes = await asyncio.gather(
-        _vix(market),
-        asyncio.gather(*(_fred(market, name) for name in names)),
-        asyncio.gather(*(_quote(market, symbol) for symbol in symbols)),
-    )
-    sections = [
-        Section("quotes", "Quotes, possibly delayed", "https://finance.yahoo.com", list(filter(None, quotes))),
-        vix,
-        Section("series", "FRED", "https://fred.stlouisfed.org", list(filter(None, rates))),
-    ]
+    sections = list(await asyncio.gather(_quote_section(market, symbols), _vix(market), _fred_section(market, names)))
     if not any(section.rows for section in sections):
         raise market.error()
     return await market.reply(Result(summary=f"{full_time(market.now)}. {market_state(market.now)}"), sections)
 
 
 async def _vix(market: MarketCall) -> Section:
+    """Return the latest close from Cboe, or else from FRED, which has the same closes a day later."""
     if closes := await market.get("cboe", VIX_URL, parse_vix):
         return Section("series", "Cboe", "https://www.cboe.com", [_series_row(market, "VIX", "VIX close", closes)])
-    row = await _fred(market, "VIXCLS")  # FRED has the same closes, a day later.
-    return Section("series", "FRED", "https://fred.stlouisfed.org", [row] if row else [])
+    return await _fred_section(market, ["VIXCLS"])
+
+
+async def _fred_section(market: MarketCall, names: list[str]) -> Section:
+    rows = await asyncio.gather(*(_fred(market, name) for name in names))
+    return Section("series", "FRED", "https://fred.stlouisfed.org", list(filter(None, rows)))
 
 
 async def _fred(market: MarketCall, name: str) -> Row | None:
@@ -127,7 +123,13 @@ def _series_row(market: MarketCall, name: str, label: str, values: list[Observat
     )
 
 
+async def _quote_section(market: MarketCall, symbols: list[str]) -> Section:
+    rows = await asyncio.gather(*(_quote(market, symbol) for symbol in symbols))
+    return Section("quotes", "Quotes, possibly delayed", "https://finance.yahoo.com", list(filter(None, rows)))
+
+
 async def _quote(market: MarketCall, symbol: str) -> Row | None:
+    """Return the row of one symbol's price, unless it is missing."""
     url = quote_url(symbol)
     quote = await market.get("yahoo_quotes", url, parse_quote, about=symbol, absent=(404,))
     if url in market.absent_urls:

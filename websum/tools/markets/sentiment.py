@@ -22,17 +22,11 @@ from websum.tools.base import Call, Tool
 from websum.tools.markets.call import MarketArguments, MarketCall, Row, Section, symbol_synonyms
 from websum.tools.markets.parsing import MALFORMED, Parsed, matching, moment, number, optional_text, read_rows, text
 from websum.tools.markets.symbols import Symbol, for_stocktwits, listing_key, with_separator
-from websum.tools.markets.trading_days import (
-    eastern_date,
-    full_time,
-    latest_session,
-    session_before,
-    short_time,
-)
+from websum.tools.markets.trading_days import eastern_date, full_time, latest_session, session_before, short_time
 
 _SMALL_SAMPLE = 10  # With fewer authors who tagged a post, the shares are called unreliable.
 _SESSIONS = 5  # One day's short share means little without its usual level.
-_QUIET_AFTER = timedelta(days=7)
+_QUIET_AFTER = timedelta(days=7)  # Older posts are not called current views.
 
 
 class SentimentArguments(MarketArguments):
@@ -126,13 +120,10 @@ async def _short_volume(market: MarketCall, symbol: str, wanted: bool) -> tuple[
     while len(days) < _SESSIONS:
         days.append(session_before(days[-1]))
 
-    files = await asyncio.gather(
-        *(
-            market.get("finra", short_volume_url(day), parse_short_volume, about=str(day), absent=_NOT_PUBLISHED)
-            for day in days
-        )
-    )
-    if missing := [str(day) for day in days if short_volume_url(day) in market.absent_urls]:
+    urls = {str(day): short_volume_url(day) for day in days}
+    asking = (market.get("finra", urls[day], parse_short_volume, about=day, absent=_NOT_PUBLISHED) for day in urls)
+    files = await asyncio.gather(*asking)
+    if missing := [day for day, url in urls.items() if url in market.absent_urls]:
         late_today = missing == [str(eastern_date(market.now))]
         market.note_gap(f"FINRA {'has not yet published' if late_today else 'gave no file for'} {', '.join(missing)}.")
     looked_up: list[ShortVolume | None] = []  # A file that lacks the symbol gives None.

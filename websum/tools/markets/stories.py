@@ -20,7 +20,7 @@ _FILLER = frozenset(
 )
 _SITE_SUFFIX = re.compile(r" \| [\w .]{0,30}News$| By (?:Reuters|\w+\.com)$")
 _FIGURE = re.compile(r"((?<!\w)[+-]?\d[\d.,]*\d|[+-]\d\b)")  # A figure stays whole: +1.5 and -1.5 differ.
-_SHORTEST_CUT_TITLE = 6
+_SHORTEST_CUT_TITLE = 6  # A cut headline needs more words than this to be matched by its start.
 
 
 @dataclass(slots=True)
