@@ -29,6 +29,8 @@ _ENLARGE = "Raise it with llama-server -c, OLLAMA_CONTEXT_LENGTH, vLLM's --max-m
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """The outcome of one check of `websum doctor`."""
+
     name: str
     status: Literal["ok", "warn", "fail"]
     detail: str
@@ -72,6 +74,7 @@ def _failed(name: str, error: ModelError, model: Model) -> Finding:
 
 
 def _name(listing: Listing, name: str, outcome: list[Finding]) -> Finding:
+    """Check MODEL_NAME. One that is not listed is no fault if the server answered to it."""
     if listing.has(name):
         return Finding("model name", "ok", f"{name} is listed.")
     names = listing.offered_instead(name)
@@ -108,6 +111,7 @@ def _speed(model: Model, seconds: float) -> Finding:
 
 
 def _quoting(answer: Answer) -> Finding:
+    """Check that the model quoted the sample's answer word for word, and little else."""
     said, sample = answer.text, load_prompt("doctor_sample")
     fix = "Use a stronger instruction-tuned model. Replies stay exact, as the built-in ranker serves in its place."
     quoted = [sample[start:end] for _, start, end in QuoteFinder([sample]).find(said)]

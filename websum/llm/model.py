@@ -95,8 +95,8 @@ class Model:
         self._window = Window(settings)
         self._dialect = Dialect(settings)
         self._turns = asyncio.Semaphore(settings.model_parallel)  # Requests go in the order in which they came.
-        self._asking = 0
-        self._is_failing = False
+        self._asking = 0  # So many prompts are waiting or under way.
+        self._is_failing = False  # The last prompt failed for good.
         self._saving: asyncio.Task[None] | None = None
 
     async def complete(
@@ -145,6 +145,7 @@ class Model:
             raise self.timed_out() from None
 
     async def window(self) -> int:
+        """Return the size of the context window, in the server's tokens."""
         await self.listing()
         return self._window.size
 
@@ -166,6 +167,7 @@ class Model:
         return listing
 
     def failure(self, refusal: Refusal) -> ModelError:
+        """Return the error that a caller may see, and keep the server's own words for `websum doctor`."""
         self.last_complaint = refusal.for_operator(self.settings)
         error = refusal.as_error(self._window.listing.offered_instead(self.settings.model_name))
         log.warning("%s", error.message)
@@ -271,6 +273,7 @@ class Model:
         raise self.timed_out() from None
 
     def timed_out(self) -> ModelError:
+        """Return the error for a deadline that has passed."""
         if self.server.is_loading:
             return ModelError("model_loading", "The model is still loading.", "Call again shortly.", retryable=True)
         return out_of_time()

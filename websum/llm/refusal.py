@@ -115,6 +115,7 @@ class Refusal(Exception):
 
     @property
     def window(self) -> int:
+        """The window that the error names, or 0. The next two are read likewise."""
         return self._number(_WINDOW)
 
     @property

@@ -109,6 +109,7 @@ class ModelServer:
         return await asyncio.shield(self._connecting)
 
     async def listing(self) -> Listing:
+        """Return what the server lists, asking again if that is out of date."""
         if self._listing is None or (self._listing.done() and time.monotonic() >= self._listing_expires):
             self._listing = asyncio.create_task(self._refresh_listing())
         listing = await asyncio.shield(self._listing)  # Other calls may be waiting for it too.
@@ -198,6 +199,7 @@ def _lists_models(reply: Any) -> bool:
 
 
 async def _read_listing(connection: Connection, name: str) -> Listing:
+    """Ask for `/models`, and if that names no window, at the own addresses of llama.cpp, Ollama and LM Studio."""
     listed = await _get(connection, f"{connection.api_root}/models")
     refusal = listed if isinstance(listed, Refusal) else None
     if refusal and (refusal.status < 0 or refusal.is_loading):
