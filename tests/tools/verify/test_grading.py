@@ -405,11 +405,9 @@ def test_a_line_of_code_must_have_whole_names_and_numbers(line, source):
     assert [grade(Claim(one, ("1",), True), known).grade for one in (line, source)] == ["unclear", "verbatim"]
 
 
-@pytest.mark.parametrize("price", ["12.5", "19.5", "200k"])
-def test_only_four_digits_are_taken_for_a_year(price):
-    assert (
-        verdict(f"The fund holds {price} shares.", "The fund was opened in 2019 and holds shares.").grade == "unclear"
-    )
+@pytest.mark.parametrize("count", ["12.5", "19.5", "200k"])
+def test_only_four_digits_are_taken_for_a_year(count):
+    assert verdict(f"The fund holds {count} shares.", "The fund opened in 2019 and holds shares.").grade == "unclear"
 
 
 def test_a_long_sentence_is_quoted_where_it_meets_the_claim():
