@@ -13,7 +13,7 @@ from websum.settings import Settings
 if TYPE_CHECKING:
     from httpx import AsyncBaseTransport
 
-    from websum.convert import Converter
+    from websum.convert.converter import Converter
     from websum.excerpt.excerpter import Excerpter
     from websum.excerpt.semantic import SemanticTier
     from websum.llm import Model
@@ -64,7 +64,7 @@ class Services:
 
     @cached_property
     def converter(self) -> Converter:
-        from websum.convert import Converter
+        from websum.convert.converter import Converter
 
         return self._own(Converter(self.settings.convert_timeout, int(self.settings.max_payload_size * 2**20)))
 

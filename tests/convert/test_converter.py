@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from tests.convert.pdf_builder import IMAGE, build_pdf
-from websum.convert import Converter, convert
+from websum.convert import convert
+from websum.convert.converter import Converter
 from websum.core.document import Link, View
 from websum.core.download import Download
 from websum.core.errors import ConversionError
@@ -146,7 +147,7 @@ async def test_closing_ends_running_and_waiting_calls(converter):
 
 SCRIPT = """
 import asyncio, sys
-from websum.convert import Converter
+from websum.convert.converter import Converter
 from websum.core.download import Download
 
 sys.path.insert(0, "")

@@ -21,7 +21,7 @@ from websum.store import Copy, Origin, SavedPage, SavedSource
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"\n *(?:from|import) ([\w.]+)")
 # The libraries that are not named after their module.
-_LIBRARIES = {"bs4": "beautifulsoup4", "markdown_it": "markdown_it_py", "pil": "pillow", "pptx": "python_pptx"}
+_LIBRARIES = {"bs4": "beautifulsoup4", "markdown_it": "markdown_it_py", "pil": "pillow"}
 _DIRECTIVE = re.compile(r'([\w-]++)(?:\s*+=\s*+(?:"([^"]*+)"?|([^\s,;]*+)))?')
 
 

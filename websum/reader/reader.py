@@ -40,7 +40,7 @@ from websum.store import OPERATOR, Copy, Origin, PageKey, SavedPage, SavedSource
 from websum.text.links import inline_links
 
 if TYPE_CHECKING:
-    from websum.convert import Converter
+    from websum.convert.converter import Converter
     from websum.net.browser.browser import Browser
     from websum.net.downloader import Downloader
     from websum.net.robots import Robots
