@@ -1,3 +1,4 @@
+import asyncio
 import threading
 
 import pytest
@@ -6,6 +7,7 @@ from tests.site import Response
 from tests.tools.markets.world import WEDNESDAY, YAHOO
 from websum.core.errors import UsageError
 from websum.tools import MARKET_TOOLS, load_tool
+from websum.tools.markets.gateway import Gateway
 
 
 def parse(tool, **given):
@@ -33,8 +35,18 @@ def test_words_from_the_other_tools():
         parse("market_news", days="some")
 
 
-async def test_the_deadline_returns_what_is_ready(wednesday):
-    freed = threading.Event()
+async def test_the_deadline_returns_what_is_ready(wednesday, monkeypatch):
+    freed, pending, get, loop = threading.Event(), set(), Gateway.get, asyncio.get_running_loop()
+
+    async def get_and_skip_the_wait(gateway, source, url, *rest):
+        pending.add(url)
+        answer = await get(gateway, source, url, *rest)
+        pending.remove(url)
+        if pending == {YAHOO}:
+            loop.time = lambda now=loop.time: now() + 3
+        return answer
+
+    monkeypatch.setattr(Gateway, "get", get_and_skip_the_wait)
     wednesday.serve(YAHOO, lambda query: freed.wait(60) and Response("Late"))
     text, result = await wednesday.ask_at(WEDNESDAY, "news", {"symbols": "acme", "deadline": 3}, request_timeout=60)
     freed.set()

@@ -1,5 +1,7 @@
 import re
 import threading
+import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -7,6 +9,7 @@ from tests.mcp_client import fenced
 from tests.site import Response
 from tests.tools.research.searchable_web import FERRY, LIGHT, TIDES, filler, number_of, outside_fences
 from websum import Websum
+from websum.tools.research.findings import SearchFindings
 from websum.tools.research.queries import derived_queries
 
 
@@ -95,14 +98,23 @@ async def test_broken_and_forbidden_pages_are_replaced_and_counted(web):
     assert "1 unread result" in result.notes[-1] and result.next.arguments["max_pages"] == 3
 
 
-async def test_a_deadline_returns_what_is_ready(web):
-    released = threading.Event()
+async def test_a_deadline_returns_what_is_ready(web, monkeypatch):
+    released, clock, take = threading.Event(), SimpleNamespace(monotonic=time.monotonic), SearchFindings._take
+
+    def take_and_skip_the_wait(found, *read):
+        take(found, *read)
+        skipped = found.until - time.monotonic() - 0.05
+        clock.monotonic = lambda: time.monotonic() + skipped
+
+    monkeypatch.setattr("websum.tools.research.findings.time", clock)
+    monkeypatch.setattr(SearchFindings, "_take", take_and_skip_the_wait)
     url = web.page("tides", TIDES)
     web.list(web.site.add("/slow", lambda request: (released.wait(60), Response("Late"))[1]))
     async with web.client(structured="full", request_timeout=60) as call:
         await call("fetch_url", url=url)  # The converter's start is not what this test times.
         reply = await call("research", query="harbour tide", deadline=3, max_age=600)
         assert call.envelope["status"] == "partial"
+        clock.monotonic = time.monotonic
         web.site.add("/search", lambda request: (released.wait(60), Response({}))[1])
         assert "The deadline cut off the search." in await call("search", query="tide", deadline=0.1)
     released.set()
