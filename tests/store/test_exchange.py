@@ -1,10 +1,9 @@
-import contextlib
 import io
 import json
 from dataclasses import astuple, fields
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.store.pages import load, save, search
@@ -87,18 +86,22 @@ def test_a_bad_line_is_named_and_spares_the_others(store, open_store, change, re
     assert (line, report.imported) == (1, 1) and reason in said
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
-@given(st.data())
-def test_no_line_crashes_an_import_or_changes_a_ref(store, data):
+def test_no_line_crashes_an_import_or_changes_a_ref(store):
     page = save(store, URL, PAGE)
-    record = json.loads(as_json(exported(store)[0]))
-    part = data.draw(st.sampled_from([record, record["blocks"], record["view"], record["metadata"]]))
-    part[data.draw(st.sampled_from(sorted(part)))] = data.draw(JSON_VALUES)
-    record["ref"] = data.draw(st.sampled_from([record["ref"], f"ws:{page.id}@7"]))
-    report = imported(store, [record])
-    assert report.imported + report.unchanged + len(report.rejected) == 1
-    with contextlib.closing(store):
+    line = as_json(exported(store)[0])
+
+    @settings(max_examples=150)
+    @given(st.data())
+    def import_a_changed_line(data):
+        record = json.loads(line)
+        part = data.draw(st.sampled_from([record, record["blocks"], record["view"], record["metadata"]]))
+        part[data.draw(st.sampled_from(sorted(part)))] = data.draw(JSON_VALUES)
+        record["ref"] = data.draw(st.sampled_from([record["ref"], f"ws:{page.id}@7"]))
+        report = imported(store, [record])
+        assert report.imported + report.unchanged + len(report.rejected) == 1
         assert {exported_again["text"] for exported_again in exported(store)} == {PAGE}
+
+    import_a_changed_line()
 
 
 def test_every_field_of_a_document_survives_the_disk_and_an_export(store, open_store):

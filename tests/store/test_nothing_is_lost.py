@@ -22,7 +22,8 @@ from websum.store.schema import MIGRATIONS
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and capabilities")
 
 
-def start_writers(names, count):
+def ready_writers(names, count):
+    """Start processes that write once they are sent a line."""
     writers = [
         subprocess.Popen(
             [sys.executable, "-m", "tests.store.writer", name, str(count)],
@@ -35,7 +36,11 @@ def start_writers(names, count):
     ]
     for writer in writers:
         assert writer.stdout.readline() == "ready\n"
-    for writer in writers:
+    return writers
+
+
+def start_writers(names, count):
+    for writer in (writers := ready_writers(names, count)):
         print(file=writer.stdin, flush=True)
     return writers
 
@@ -94,9 +99,8 @@ def test_processes_that_create_and_fill_one_store_together_lose_nothing(store, p
 
 def test_what_another_process_wrote_is_not_taken_for_damage(store, path):
     """From SQLite 3.44 on, the check also reads the full-text index, of which a connection remembers the layout."""
-    for name in "abc":
-        (writer,) = start_writers([name], 40)
-        writer.communicate()
+    for writer in ready_writers("abc", 40):
+        writer.communicate("\n")
         store.disk.database.check()
 
 

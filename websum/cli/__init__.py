@@ -7,6 +7,7 @@ import io
 import os
 import re
 import sys
+from typing import Any
 
 import click
 from click.shell_completion import get_completion_class
@@ -28,7 +29,7 @@ class _LazyGroup(click.Group):
         name = cmd_name.lower()
         if name not in _COMMANDS:
             return self.commands.get(name)
-        command = _load_command(name)
+        command: click.Command = _load_command(name)
         # A list of commands shows each one's whole first sentence, which click would cut off at the line's end.
         for each in (command, *getattr(command, "commands", {}).values()):
             each.short_help = re.split(r"(?<=\.)\s", each.help or "")[0]
@@ -46,15 +47,13 @@ class _LazyGroup(click.Group):
             raise click.NoSuchCommand(args[0], possibilities=self.list_commands(ctx), ctx=ctx) from None
 
 
-def _load_command(name: str) -> click.Command:
-    command: click.Command
+def _load_command(name: str) -> Any:
+    """Import the module that has the command `name`, and return the command."""
     if name in _TOOL_COMMANDS.split():
-        command = importlib.import_module("websum.cli.tools").tool_command(name)
-    elif name in _UPKEEP_COMMANDS.split():
-        command = importlib.import_module("websum.cli.upkeep").group.commands[name]
-    else:
-        command = getattr(importlib.import_module(f"websum.cli.{name}"), name)
-    return command
+        return importlib.import_module("websum.cli.tools").tool_command(name)
+    if name in _UPKEEP_COMMANDS.split():
+        return importlib.import_module("websum.cli.upkeep").group.commands[name]
+    return getattr(importlib.import_module(f"websum.cli.{name}"), name)
 
 
 @click.group("websum", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

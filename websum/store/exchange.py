@@ -104,7 +104,7 @@ def intact_versions(database: Database, damage: Damage) -> Iterator[tuple[Versio
             issued = ref and (
                 digests.get(ref) or tables.row("issued WHERE document = ? AND number = ?", *ref).get("digest")
             )
-            # Without the digest that was issued, zlib's own checksums vouch for the bytes.
+            # Without the digest that was issued, the compressed data's own checksums vouch for the bytes.
             digest = issued or digest_of(decompress(layout) or b"", decompress(text) or b"")
             if not (ref := ref or refs_by_digest.get(digest)):
                 damage.in_file = True
