@@ -15,7 +15,7 @@ from websum.core.errors import SettingsError
 from websum.server import create_server
 from websum.settings import Settings, variable_names
 from websum.text.tokens import count_tokens
-from websum.tools import MARKET_TOOLS, WEB_TOOLS
+from websum.tools import MARKET_TOOLS, WEB_TOOLS, load_tool
 
 ROOT = Path(__file__).parents[2]
 SAMPLE = (ROOT / "examples/sample.html").read_bytes()
@@ -39,10 +39,13 @@ async def test_every_schema_is_flat_enough_for_a_grammar(make_settings):
     assert [tool.name for tool in tools] == [*WEB_TOOLS, *MARKET_TOOLS]
     for tool in tools:
         for name, entry in tool.input_schema["properties"].items():
-            assert {"type"} <= entry.keys() <= {"type", "description", "enum", "items"}, (
-                tool.name,
-                name,
-            )
+            assert {"type"} <= entry.keys() <= {"type", "description", "enum", "items"}, (tool.name, name)
+
+
+@pytest.mark.parametrize("tool", [*WEB_TOOLS, *MARKET_TOOLS])
+def test_every_argument_is_described(tool):
+    properties = load_tool(tool).arguments.flat_schema(with_unlisted=True)["properties"]
+    assert [name for name, entry in properties.items() if not entry.get("description")] == []
 
 
 async def test_instructions_mention_only_the_tools_that_are_on(make_settings):

@@ -24,14 +24,9 @@ def check_tools(settings: Settings) -> None:
 
         disabled_sources(settings)
     if settings.search_providers and names & SEARCHING_TOOLS:
-        from websum.search import provider_names
+        from websum.search.web_search import check_providers
 
-        configured = provider_names(settings.model_copy(update={"search_providers": ()}))
-        for name in settings.search_providers:
-            if name not in (*configured, "ddgs"):
-                variable = f"WEBSUM_{name.upper()}_{'URL' if name == 'searxng' else 'API_KEY'}"
-                message = f"WEBSUM_SEARCH_PROVIDERS lists {name}, but {variable} is not set."
-                raise SettingsError("bad_setting", message, "Set it, or take the provider off the list.")
+        check_providers(settings)
 
 
 def own_instructions(settings: Settings) -> str | None:
