@@ -59,6 +59,8 @@ OWN = 'base_url = "own.example"\napi_key = "file-key"'
         (OWN, {"BASE_URL": "bare.example", "API_KEY": "bare-key"}, "own.example", "file-key", False),
         (OWN + '\nmodel_name = "a"', {"BASE_URL": "bare.example"}, "own.example", "file-key", False),
         (OWN, {"BASE_URL": "bare.example", "MODEL_NAME": "a"}, "bare.example", NO_KEY, False),
+        (OWN, {"WEBSUM_BASE_URL": "other.example"}, "other.example", NO_KEY, False),
+        (OWN, {"WEBSUM_BASE_URL": "OWN.example:8080"}, "OWN.example:8080", "file-key", False),
         (OWN, {"BASE_URL": "/", "API_KEY": "bare-key", "MODEL_NAME": "a"}, "own.example", "file-key", False),
     ],
 )

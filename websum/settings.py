@@ -406,14 +406,23 @@ def _drop_foreign(bare: dict[str, Given], explicit: dict[str, Given], file: dict
             Settings._validated({name: given})
         except SettingsError as error:
             drop(name, error.message.partition(": ")[2])
-    if "base_url" in bare and "base_url" in file:
-        if "model_name" in bare or "model_name" in explicit or not _as_endpoint(bare["base_url"].value):
-            file.pop("api_key", None)
-        else:
-            drop("base_url", "the config file has a base_url, and MODEL_NAME is not set.")
+    if "base_url" in file and "model_name" not in bare | explicit and _host_of(bare.get("base_url")):
+        drop("base_url", "the config file has a base_url, and MODEL_NAME is not set.")
+    own_host, used_host = _host_of(file.get("base_url")), _host_of((bare | explicit).get("base_url"))
+    if own_host and used_host not in ("", own_host) and (key := file.pop("api_key", None)):
+        remedy = f"If {used_host} needs a key, set WEBSUM_API_KEY."
+        ignored.append((f"{key.label} is ignored: it is the key for {own_host}.", remedy))
     if "api_key" in bare and "base_url" not in bare:
         drop("api_key", "it goes only to a BASE_URL that has no prefix either.")
     return ignored
+
+
+def _host_of(endpoint: Given | None) -> str:
+    """Return the host that a setting names. It is empty for `off`, and for a value that will be refused later."""
+    try:
+        return urlsplit(str(_as_endpoint(endpoint and endpoint.value) or "")).hostname or ""
+    except ValueError:
+        return ""
 
 
 def _from_file(config: str | Path | None) -> dict[str, Given]:
