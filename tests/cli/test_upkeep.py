@@ -84,6 +84,14 @@ def test_export_to_a_file(pages, tmp_path):
     assert "cannot be written" in run("export", "-o", tmp_path / "missing" / "pages.jsonl", code=1).stderr
 
 
+def test_an_empty_workspace_does_not_replace_an_earlier_export(pages, tmp_path):
+    file = tmp_path / "pages.jsonl"
+    assert data("export", "-w", "mistyped", "-o", file)["exported"] == 0
+    run("export", "-o", file)
+    assert "was left as it is" in run("export", "-w", "mistyped", "-o", file, code=2).stderr
+    assert len(file.read_text().splitlines()) == 4
+
+
 def test_import_names_bad_lines(pages, tmp_path):
     lines = run("export").stdout
     partial = run("import", "-w", "copy", input=f"{lines}{lines[:50]}\n[]\n", code=3).stderr

@@ -157,6 +157,9 @@ def export(disk: PageDatabase, pages: tuple[str, ...], output: str | None) -> Re
         if not count and (said := _with_damage(Result(), disk, damage).notes):  # An earlier export stays as it was.
             message = f"Nothing could be exported. {said[0]}"
             raise StoreError("store_damaged", message, "Move the store aside to start a new one.")
+        if not count and path.is_file() and path.stat().st_size:
+            message = f"The store has no pages, so {path} was left as it is."
+            raise UsageError("bad_output", message, "Check --workspace, or export to another file.")
     data = {"exported": count, "path": str(path), "damaged": damage.lost}
     return _with_damage(Result(data=data, notes=(f"Exported {plural(count, 'version')}.",)), disk, damage)
 
