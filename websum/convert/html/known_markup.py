@@ -54,7 +54,7 @@ Kind = Literal[
     "field_name",  # It is a <dt> such as "Parameters", which opens no entry.
     # Code.
     "code_block",  # It is code that is laid out without <pre>.
-    "diagram",  # It holds a diagram's source, in the language that its first class names.
+    "diagram",  # It holds a diagram's source, in the language that the selector's class names.
     "code_line",  # It is one line of a code block, whether or not a newline ends it.
     "line_number",  # It is left out if it holds only numbers.
     "code_message",  # It is a compiler's message among the lines, and is written after the block.
@@ -388,7 +388,7 @@ KNOWN_MARKUP: dict[str, dict[Kind | Literal["known_by"], str]] = {
     },
 }
 
-_OPENING = 30_000  # The characters at the start of a page in which its generator is looked for.
+GENERATOR_SHOWS_WITHIN = 30_000  # The characters at the start of a page in which its generator is looked for.
 _GENERATOR_TAG = re.compile(r"""<meta\s(?=[^<>]{0,200}name=["']?generator)[^<>]{0,200}?content=["']?\s*([\w-]+)""")
 
 
@@ -403,7 +403,7 @@ def generator_of(html: str) -> str:
 
     A tag such as `<meta name="generator" content="Doxygen 1.9">` counts as the text `generator=doxygen`.
     """
-    opening = html[:_OPENING].lower()
+    opening = html[:GENERATOR_SHOWS_WITHIN].lower()
     declared = " ".join(f"generator={name}" for name in _GENERATOR_TAG.findall(opening))
     for name, row in KNOWN_MARKUP.items():
         signs = row["known_by"].split(", ") if "known_by" in row else []
