@@ -139,6 +139,18 @@ def test_deep_nesting_keeps_its_text(tag, form):
     assert "bottom" in text(f"<{tag}>" * 1200 + "bottom", format=form)
 
 
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<body id="dev-warning"><p>kept',
+        '<b role="tab" aria-controls="p">A</b><div role="tabpanel" id="p">kept</div><sup><a href="#p">1</a></sup>',
+    ],
+    ids=["the body as a banner", "a panel as a footnote"],
+)
+def test_an_element_with_two_roles_keeps_its_text(html):
+    assert "kept" in text(html)
+
+
 def test_absurd_nesting_is_refused():
     with pytest.raises(ConversionError, match="30,000 deep"):
         text("<div>" * 1_000_000)

@@ -12,7 +12,8 @@ import textwrap
 from collections.abc import Iterator
 from itertools import islice
 
-from websum.convert.html.dom import Dom
+from websum.convert.html.dom import Dom, json_values
+from websum.convert.html.metadata import encodable
 
 _MAX_VALUES = 20  # The places in one script where a description is looked for.
 _MAX_DEPTH = 3  # Redoc keeps its description under `spec.data`.
@@ -43,10 +44,10 @@ def description_in_page(dom: Dom) -> str:
             continue
         if _YAML_DESCRIPTION.match(yaml := textwrap.dedent(code).strip()):
             return yaml
-        for start in islice(_VALUE_START.finditer(code), _MAX_VALUES):
+        for value in json_values(code, (start.end() for start in islice(_VALUE_START.finditer(code), _MAX_VALUES))):
             with contextlib.suppress(ValueError, RecursionError):
-                if found := _description_in(json.JSONDecoder().raw_decode(code, start.end())[0], _MAX_DEPTH):
-                    return found.encode(errors="ignore").decode()  # JSON can spell half of a surrogate pair.
+                if found := _description_in(value, _MAX_DEPTH):
+                    return encodable(found)
     return ""
 
 
@@ -68,6 +69,7 @@ def _codes(dom: Dom) -> Iterator[str]:
 
 
 def _description_in(value: object, depth: int) -> str:
+    """Return the description that `value` is, or holds at most `depth` levels down, or else ""."""
     if isinstance(value, str):
         if value.startswith("{") and _NAMES_ITS_FORMAT.search(value):
             return _description_in(json.loads(value), depth)

@@ -6,11 +6,12 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from websum.convert.html.styles import Styles, copy_looks
+from websum.convert.html.styles import Styles, copy_looks, is_a_dot
 
 _MAX_SHADOW_DEPTH = 30  # Shadow roots that are nested deeper are not attached.
 _MAX_FRAME_DEPTH = 3  # Frames with a `srcdoc` that are nested deeper are not unfolded.
 _MAX_FRAME_TAGS = 30_000  # A `srcdoc` with more tags is not parsed, since the parser is quadratic in depth.
+_MAX_FALLBACK = 200  # The end of a streamed part's fallback is looked for among this many nodes.
 _SHADOW_ROOTS = "template[shadowrootmode],template[shadowroot]"
 # React's calls that complete a boundary, $RC(place, part) or with styles $RR, and a segment, $RS(part, place).
 _COMPLETION = re.compile(r"""\$R([CRS])\(\s*["']([^"']{1,99})["']\s*,\s*["']([^"']{1,99})["']""")
@@ -40,15 +41,12 @@ def assemble(tree: LexborHTMLParser, html: str, names: set[str]) -> bool:
 def _unfold_inline_frames(tree: LexborHTMLParser) -> None:
     """An <iframe srcdoc> carries its document with it, and that document's text takes the frame's place."""
     for _ in range(_MAX_FRAME_DEPTH):
-        frames = [frame for frame in tree.tags("iframe") if "srcdoc" in frame.attrs]
-        if not frames:
+        if not (frames := tree.css("iframe[srcdoc]")):
             return
         for frame in frames:
-            attributes, shown = frame.attributes, tree.create_node("div")
+            document, shown = frame.attrs.sget("srcdoc"), tree.create_node("div")
             del frame.attrs["srcdoc"]
-            document = attributes["srcdoc"] or ""
-            is_a_dot = not {attributes.get("width"), attributes.get("height")}.isdisjoint({"0", "1"})
-            if is_a_dot or document.count("<") > _MAX_FRAME_TAGS:
+            if is_a_dot(frame) or document.count("<") > _MAX_FRAME_TAGS:
                 continue
             shown.inner_html = document
             _apply_own_styles(shown)
@@ -73,8 +71,7 @@ def _apply_own_styles(root: LexborNode) -> None:
 def _attach_shadow_roots(tree: LexborHTMLParser) -> None:
     """A host shows its shadow root, with its own children in the slots. Those that have no slot are not shown."""
     for _ in range(_MAX_SHADOW_DEPTH):
-        templates = tree.css(_SHADOW_ROOTS)
-        if not templates:
+        if not (templates := tree.css(_SHADOW_ROOTS)):
             return
         for template in templates:
             if (host := template.parent) is not None:
@@ -126,14 +123,12 @@ def _place_marko_parts(tree: LexborHTMLParser) -> None:
 
 def _replace_fallback(place: LexborNode, part: LexborNode) -> None:
     """Move the children of `part` to `place`, and remove what was shown there meanwhile."""
-    above: LexborNode | None = place
-    while above is not None:
-        if above.mem_id == part.mem_id:
-            return
-        above = above.parent
+    if any(node.mem_id == place.mem_id for node in part.traverse()):  # A part cannot move into itself.
+        return
     # A fallback, such as a spinner, runs from the <template> to the comment that closes its boundary.
-    fallback, depth, node = [], 1, place.next if place.prev is not None and place.prev.is_comment_node else None
-    while node is not None and depth and "B:" in (place.id or ""):
+    fallback: list[LexborNode] = []
+    depth, node = 1, place.next if place.prev is not None and place.prev.is_comment_node else None
+    while node is not None and depth and "B:" in (place.id or "") and len(fallback) < _MAX_FALLBACK:
         mark = node.comment_content or "" if node.is_comment_node else ""
         depth += mark.startswith("$") - (mark == "/$")
         fallback.append(node)

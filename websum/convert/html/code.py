@@ -10,12 +10,13 @@ import textwrap
 from collections.abc import Container
 from typing import NamedTuple
 
-from websum.convert.html.dom import BLOCKS, Closer, Dom, Node, ancestors, empty, ids_of, remove, walk
-from websum.convert.html.known_markup import Kind
+from websum.convert.html.dom import BLOCKS, Closer, Dom, Node, ancestors, empty, enclosing, ids_of, remove, walk
+from websum.convert.html.known_markup import Kind, selectors_for
 from websum.convert.writing import visible
 
 # What is said of an example after its language, where every excerpt of the block shows it.
 _CAVEATS: dict[Kind, str] = {"fails_to_compile": "(fails to compile)", "meant_to_fail": "(meant to fail)"}
+_DIAGRAM_LANGUAGES = re.findall(r"\.([\w-]+)", selectors_for("diagram"))
 _LEFT_OUT = "\0"  # No parsed page has this character, so it can stand for one that a side of a diff lacks.
 _NUMBER_TOKEN = re.compile(r"(?i)\b(?:m[a-z]?|dv|il|literal|constant|token)\b|(?<!line)(?<!line.)num")
 _HOLDS_CODE = re.compile(r"(?i)code|highlight|hljs|listing|fragment|example-wrap|language-|file-line|cm-|crayon")
@@ -40,7 +41,7 @@ def mark_code(dom: Dom) -> None:
     for block in dom.tagged("pre"):
         _remove_numbers(_unnamed_line_numbers(block))
     for message in reversed(dom.marked("code_message")):
-        if holder := next((parent for parent in ancestors(message, 8) if parent.tag == "pre"), None):
+        if holder := enclosing(message, {"pre"}, 8):
             holder.insert_after(message, move=True)
             dom.roles[message.mem_id] = "blockquote"
     blocks = dom.marked("code_block")
@@ -61,21 +62,18 @@ class CodeReader:
     def read(self, block: Node) -> Code:
         has_elements = any(block.iter())
         inside = [node.mem_id for node in block.traverse()] if self._removed or self._caveats else []
-        text, language = self._text(block) if has_elements else _plain(block.text()), _language(block)
+        text = block.text()
+        has_line_elements = has_elements and ("\n" not in text.strip() or block.css_first("br,div,p,tr,li"))
+        text, language = _plain(self._text_by_lines(block) if has_line_elements else text), _language(block)
         if block.mem_id in self._diagrams:
-            text, language = textwrap.dedent(text).strip(), block.attrs.sget("class").split()[0]
+            names = (name for name in block.attrs.sget("class").lower().split() if name in _DIAGRAM_LANGUAGES)
+            text, language = textwrap.dedent(text).strip(), next(names, "")
         elif not self._removed.isdisjoint(inside):
             text, language = self._diff(block), "diff"
         around = (*inside, *ids_of(ancestors(block, 1))) if self._caveats else ()
         caveat = next((self._caveats[key] for key in around if key in self._caveats), "")
         anchors = [node.id or node.attrs.sget("name") for node in block.css("[id],a[name]")] if has_elements else []
         return Code(text, f"{language or 'text'} {caveat}" if caveat else language, anchors)
-
-    def _text(self, block: Node) -> str:
-        text = block.text()
-        if "\n" not in text.strip() or block.css_first("br,div,p,tr,li"):
-            text = self._text_by_lines(block)
-        return _plain(text)
 
     def _diff(self, block: Node) -> str:
         """Write a block in which some code is shown as removed, with "-" and "+" before the lines that change."""
@@ -111,7 +109,7 @@ class CodeReader:
         def enter(node: Node, tag: str) -> Closer | None:
             nonlocal in_line, start
             # Some highlighters prop an empty line open with a newline, and then end it with <br> as well.
-            if tag == "br" and not (in_line and pieces[start:] == ["\n"]):
+            if tag == "br" and not (in_line and pieces[start : start + 2] == ["\n"]):
                 pieces.append("\n")
             is_line = tag == "tr" or node.mem_id in self._lines
             if in_line or not (is_line or (tag in BLOCKS and tag != "td")):
@@ -132,7 +130,7 @@ class CodeReader:
 
     def _lies_between_lines(self, space: Node) -> bool:
         """Tell whether white space only lays out the HTML source."""
-        if any(parent.tag in ("table", "tbody", "tr", "ol") for parent in ancestors(space, 1)):
+        if enclosing(space, {"table", "tbody", "tr", "ol"}, 1):
             return True
         beside_a_line = any(node is not None and node.mem_id in self._lines for node in (space.prev, space.next))
         return beside_a_line and "\n" in (space.text_content or "")
@@ -188,7 +186,7 @@ def _unnamed_line_numbers(block: Node) -> list[Node]:
 
 def _is_gutter(node: Node) -> bool:
     """Tell whether an element holds only numbers, and stands in or beside code."""
-    if node.tag in ("pre", "code") and not any(parent.tag == "td" for parent in ancestors(node, 3)):
+    if node.tag in ("pre", "code") and not enclosing(node, {"td"}, 3):
         return False
     text = node.text()
     if not _NUMBERS_ONLY.fullmatch(text) or (text.isspace() and node.tag != "td"):

@@ -18,8 +18,10 @@ from websum.convert.html.dom import (
     ancestors,
     element_beside,
     empty,
+    enclosing,
     ids_of,
     neighbour,
+    opening_words,
     remove,
     words_of,
 )
@@ -155,9 +157,28 @@ def _put_label(dom: Dom, panel: Node, label: str) -> Node:
 
 
 def remove_known_controls(dom: Dom, asked_for: Container[int]) -> None:
-    """Remove what the table of known markup drops, apart from the elements that the caller's selector asks for."""
+    """Remove what the table of known markup drops, unless the caller's selector asks for it, and empty permalinks.
+
+    A permalink such as "¶" loses only its text, as it often carries the id that a #fragment names.
+    """
     remove(node for node in dom.marked("drop") if node.mem_id not in asked_for)
-    _empty_permalinks(dom)
+    named = ids_of(dom.marked("permalink"))
+    for link in dom.body.css('a[href*="#"]'):
+        text = link.text().strip()
+        is_mark = text in _PERMALINK_MARKS or (link.mem_id in named and (not text or text.lower() in _PERMALINK_WORDS))
+        if not is_mark or enclosing(link, {"pre", "code"}, 3) or link.css_first("code") or _is_meant(link, text):
+            continue
+        empty(link)
+        if (before := element_beside(link, "prev")) and before.tag in HEADINGS and link.next is None:
+            before.insert_child(link, move=True)
+
+
+def _is_meant(link: Node, mark: str) -> bool:
+    """Tell whether a linked mark is part of the text, as in "§ 5" or in a table of operators."""
+    after = neighbour(link, "next")
+    if mark == "§":
+        return after is not None and after.is_text_node and after.text().lstrip()[:1].isdecimal()
+    return mark == "^" and not (after or neighbour(link, "prev")) and bool(enclosing(link, {"td", "th", "dt"}, 1))
 
 
 def remove_fields(dom: Dom, asked_for: Container[int]) -> None:
@@ -177,7 +198,7 @@ def _words_of_field(node: Node) -> str:
     kind = attributes.sget("type").lower()
     if node.tag == "select":
         return _options(node) if _is_a_parameter(node) else ""
-    if kind == "checkbox" and "disabled" in attributes and any(up.tag == "li" for up in ancestors(node, 2)):
+    if kind == "checkbox" and "disabled" in attributes and enclosing(node, {"li"}, 2):
         return "[x]" if "checked" in attributes else "[ ]"
     if node.tag == "button" or kind in _BUTTON_INPUTS:
         shown = attributes.sget("value") if node.tag == "input" else ""
@@ -195,13 +216,9 @@ def _is_a_parameter(select: Node) -> bool:
             return True
         if parent.tag == "table" and any(inner.tag == "th" for inner in islice(parent.traverse(), 40)):
             return True
-        if depth < 3 and _NAMES_A_TYPE.search(_opening_words(parent)):
+        if depth < 3 and _NAMES_A_TYPE.search(opening_words(parent, " ")):
             return True
     return False
-
-
-def _opening_words(node: Node) -> str:
-    return " ".join(inner.text() for inner in islice(node.traverse(include_text=True), 40) if inner.is_text_node)
 
 
 def _options(select: Node) -> str:
@@ -212,27 +229,13 @@ def _options(select: Node) -> str:
     return f"[options: {', '.join(values[:MAX_OPTIONS])}{more}]" if values else ""
 
 
-def _empty_permalinks(dom: Dom) -> None:
-    """Remove the text of links such as "¶". The links stay, as they often carry the id that a #fragment names."""
-    named = ids_of(dom.marked("permalink"))
-    for link in dom.body.css('a[href*="#"]'):
-        text = link.text().strip()
-        is_mark = text in _PERMALINK_MARKS or (link.mem_id in named and (not text or text.lower() in _PERMALINK_WORDS))
-        if not is_mark or any(parent.tag in ("pre", "code") for parent in ancestors(link, 3)) or link.css_first("code"):
-            continue
-        empty(link)
-        if (before := element_beside(link, "prev")) and before.tag in HEADINGS and link.next is None:
-            before.insert_child(link, move=True)
-
-
 def is_a_title(button: Node) -> bool:
     """Tell whether a button's text is content, as an accordion's question and a name within a sentence are."""
     text = words_of(button)
-    if not text or any(parent.tag == "pre" for parent in ancestors(button, 3)):
+    if not text or enclosing(button, {"pre"}, 3):
         return False
-    for parent in ancestors(button, 2):
-        if parent.tag in HEADINGS or parent.tag in ("dt", "th"):
-            return len(text) * 2 > len(words_of(parent))
+    if title := enclosing(button, {*HEADINGS, "dt", "th"}, 2):
+        return len(text) * 2 > len(opening_words(title))
     # A button may open a panel that it sums up in several parts, as an API's operations do.
     if "aria-expanded" in button.attrs and button.text(separator="\0", strip=True, skip_empty=True).count("\0") > 1:
         return True
@@ -245,7 +248,7 @@ def is_a_title(button: Node) -> bool:
 def _is_in_a_sentence(button: Node, name: str) -> bool:
     """Tell whether a sentence names a button, as in "Then press [Save]", and does not merely stand beside it."""
     for parent in ancestors(button, 2):  # A tooltip or a style often wraps the button.
-        if parent.tag in _PHRASES and words_of(parent) == words_of(button):
+        if parent.tag in _PHRASES and opening_words(parent) == opening_words(button):
             button = parent
     before, after = _running_text(neighbour(button, "prev")), _running_text(neighbour(button, "next"))
     # A row of links and buttons is no sentence, so there has to be bare text among the nearest siblings.

@@ -7,7 +7,8 @@ import functools
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any, Literal
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
@@ -35,7 +36,9 @@ _NESTING_TAG = re.compile(r"(?i)<(/?)(?:div|span|section|blockquote|ul|table|fon
 # This pattern finds a role, a class, an id or a tag, or else an attribute's name. It passes over parentheses.
 _NAMED_IN_SELECTOR = re.compile(r"(\[role=[\w-]+\]|[.#][\w-]+|(?<!\S)[a-z][\w-]*)|\[([\w-]+)[^\]]*\]|\([^)]*\)")
 _MAX_CLASSES = 50  # The distinct class names that one search by pattern may match.
+_OPENING_NODES = 40  # The elements and texts that `opening_words` reads.
 _PLAIN_CLASS = re.compile(r"\.[A-Za-z_][\w-]*", re.ASCII)
+_JSON = json.JSONDecoder(strict=False)  # Pages leave line breaks in their strings.
 
 Node = LexborNode
 Closer = Callable[[], object]  # A walk calls it where an element ends.
@@ -119,11 +122,8 @@ class Dom:
     @functools.cached_property
     def linked_data(self) -> list[dict[str, Any]]:
         """Return the things that the page's JSON-LD describes, without those that they only refer to."""
-        pending: list[object] = []
-        for script in self.scripts:
-            if script.attrs.sget("type").strip().lower() == "application/ld+json":
-                with contextlib.suppress(ValueError, RecursionError):
-                    pending.append(json.loads(script.text(), strict=False))
+        scripts = (node for node in self.scripts if node.attrs.sget("type").strip().lower() == "application/ld+json")
+        pending = [value for script in scripts for value in json_values(script.text().strip())]
         for item in pending:
             if isinstance(item, list):
                 pending += item
@@ -206,7 +206,7 @@ def _needs(selectors: str) -> list[tuple[str, frozenset[str]]]:
 def _matching(root: Node, selectors: list[str]) -> list[Node]:
     """Return each match once, though selectolax lists it for every selector that matches."""
     found = root.css(",".join(selectors)) if selectors else []
-    return list({node.mem_id: node for node in found}.values()) if len(selectors) > 1 else found
+    return distinct(found) if len(selectors) > 1 else found
 
 
 def skip() -> None:
@@ -237,6 +237,14 @@ def ancestors(node: Node, limit: int = MAX_OPEN_TAGS) -> Iterator[Node]:
     while limit and parent is not None and parent.is_element_node:
         yield parent
         parent, limit = parent.parent, limit - 1
+
+
+def enclosing(node: Node, tags: Collection[str], limit: int) -> Node | None:
+    """Return the nearest element around `node` that has one of `tags`, if it is at most `limit` levels up."""
+    parent = node.parent
+    while limit and parent is not None and parent.tag not in tags:
+        parent, limit = parent.parent, limit - 1
+    return parent if limit else None
 
 
 def children(node: Node) -> list[Node]:
@@ -271,6 +279,12 @@ def words_of(node: Node) -> str:
     return " ".join(node.text().split())
 
 
+def opening_words(node: Node, separator: str = "") -> str:
+    """Return the words that an element begins with. Each of its many children can ask, as the rest is not read."""
+    opening = islice(node.traverse(include_text=True), _OPENING_NODES)
+    return " ".join(separator.join(inner.text_content or "" for inner in opening).split())
+
+
 def size_of(node: Node) -> int:
     """Count the characters of an element's text, without the white space around each piece."""
     return len(node.text(strip=True))
@@ -281,15 +295,27 @@ def ids_of(nodes: Iterable[Node]) -> set[int]:
     return {node.mem_id for node in nodes}
 
 
+def distinct(nodes: Iterable[Node]) -> list[Node]:
+    """Return each node once, in the order given."""
+    return list({node.mem_id: node for node in nodes}.values())
+
+
+def json_values(code: str, starts: Iterable[int] = (0,)) -> Iterator[Any]:
+    """Yield the JSON value that begins at each of `starts` in a script, if one does."""
+    for start in starts:
+        with contextlib.suppress(ValueError, RecursionError):
+            yield _JSON.raw_decode(code, start)[0]
+
+
 def isolate(dom: Dom, chosen: list[Node]) -> None:
     """Remove all but `chosen`. What encloses them stays, so that a chosen row is still a row of a table."""
     kept = ids_of(chosen)
-    around: dict[int, Node] = {}
+    around: set[int] = set()
     for node in chosen:
         for parent in ancestors(node):
             if parent.mem_id in around:
                 break
-            around[parent.mem_id] = parent
+            around.add(parent.mem_id)
     pending = [] if any(node.tag in ("html", "body") for node in chosen) else [dom.body]
     while pending:
         for child in list(pending.pop().iter(include_text=True)):
@@ -326,7 +352,7 @@ def _list_frames(tree: LexborHTMLParser) -> Node:
 def _css_of(element: Node, css: str) -> str:
     """Return the rules of a <style> or <link> as they apply on a screen where scripts run."""
     media = "all" if "onload" in element.attrs else element.attrs.sget("media").strip().lower()
-    if not css or media == "print" or any(parent.tag == "noscript" for parent in ancestors(element, 1)):
+    if not css or media == "print" or enclosing(element, {"noscript"}, 1):
         return ""
     return css if media in ("", "all", "screen") else f"@media {media}{{{css}}}"
 

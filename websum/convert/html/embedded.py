@@ -5,15 +5,13 @@ The text may be kept as HTML, Markdown, plain text or an editor's tree. One that
 
 from __future__ import annotations
 
-import contextlib
-import json
 import re
 from collections.abc import Iterator
 from html import escape, unescape
 from typing import Any, NamedTuple
 
-from websum.convert.html.dom import Dom
-from websum.convert.html.metadata import as_list
+from websum.convert.html.dom import Dom, json_values
+from websum.convert.html.metadata import as_list, encodable
 
 MIN_ARTICLE = 200  # An article has at least this many bytes of text.
 MAX_VALUES = 300_000  # No more values of one page's state are looked at.
@@ -48,8 +46,9 @@ _MARKDOWN = re.compile(r"(?m)^#{1,6} \S|^```|\]\((?:https?:)?/")
 _SCRIPT = re.compile(r"function ?\w*\(|=>|[;}]\s*[\w.#]+\s*[{(=]")
 _KIND_KEYS = ("nodeType", "style", "tag", "type", "_type")  # Contentful, Portable Text, Lexical, ProseMirror, Slate.
 _CHILD_KEYS = ("content", "children", "blocks", "root", "document", "json", "data", "items")
+_TEXT_KEYS = ("text", "value", "html", "code", "content")
 _ELEMENT_NAME = re.compile(r"[a-z][a-z0-9-]{0,30}")
-_ELEMENT_ATTRIBUTES = {"href": "href", "src": "src", "alt": "alt", "id": "id", "language": "data-language"}
+_ATTRIBUTES = {"href": "href", "src": "src", "alt": "alt", "id": "id", "language": "data-language"}
 _TAGS = {
     **dict.fromkeys(("paragraph", "p", "normal", "unstyled", "block"), "p"),
     **{f"{name}{level}": f"h{level}" for name in ("h", "heading") for level in range(1, 7)},
@@ -116,35 +115,28 @@ def _is_marked_paid(item: dict[str, Any]) -> bool:
 
 def _states(source: Dom) -> Iterator[object]:
     """Yield each JSON value that the page's scripts hold or are handed."""
-    decoder = json.JSONDecoder(strict=False)
     flight: list[str] = []
-
-    def values(code: str, starts: list[int]) -> Iterator[Any]:
-        for start in starts:
-            with contextlib.suppress(ValueError, RecursionError):
-                yield decoder.raw_decode(code, start)[0]
-
     for script in source.scripts:
         code, kind = script.text().strip(), script.attrs.sget("type")
         if script.id == "__NUXT_DATA__" or "data-nuxt-data" in script.attrs:
-            yield from (_unflattened(flat) for flat in values(code, [0]) if isinstance(flat, list) and flat)
+            yield from (_unflattened(flat) for flat in json_values(code) if isinstance(flat, list) and flat)
         elif code.startswith("window.__NUXT__=(function"):
             properties = _STRING_PROPERTY.finditer(code)
             # A flag whose value is a variable may be set, so it counts as set. Of one key's texts, the longest stays.
-            pairs = [(found[1], next(values(found[2], [0]), True)) for found in properties]
+            pairs = [(found[1], next(json_values(found[2]), True)) for found in properties]
             yield dict(sorted(pairs, key=lambda pair: len(pair[1]) if isinstance(pair[1], str) else pair[1] is True))
         elif "json" in kind:
-            yield from values(code, [] if "ld+" in kind else [0])
+            yield from json_values(code, [] if "ld+" in kind else [0])
         elif chunks := [found.end() for found in _FLIGHT_CHUNK.finditer(code)]:
-            flight += values(code, chunks)
+            flight += json_values(code, chunks)
         else:
-            for value in values(code, [found.end() for found in _ASSIGNED.finditer(code)][:_MAX_ASSIGNMENTS]):
-                yield from values(value, [0]) if isinstance(value, str) else [value]
+            for value in json_values(code, [found.end() for found in _ASSIGNED.finditer(code)][:_MAX_ASSIGNMENTS]):
+                yield from json_values(value) if isinstance(value, str) else [value]
     for node in source.select("div[data-page], div[data-props], div[data-react-props]")[:_MAX_ASSIGNMENTS]:
         for text in node.attributes.values():
-            yield from values(text, [0]) if text and text[0] == "{" else ()
+            yield from json_values(text) if text and text[0] == "{" else ()
     for row, is_text in _flight_rows("".join(flight).encode(errors="ignore")):
-        yield from [{"html": row}] if is_text else values(row, [0])
+        yield from [{"html": row}] if is_text else json_values(row)
 
 
 def _unflattened(flat: list[Any]) -> object:
@@ -211,9 +203,7 @@ def _media_description(source: Dom, states: list[object]) -> str:
     """Return the longest description of the video or episode that the page is for."""
     items = [state for state in states if isinstance(state, dict)]
     texts = [item.get("description") for item in items if re.search("Video|Audio|Episode", str(item.get("@type")))]
-    texts += [
-        details.get("shortDescription") for item in items if isinstance(details := item.get("videoDetails"), dict)
-    ]
+    texts += [video.get("shortDescription") for item in items if isinstance(video := item.get("videoDetails"), dict)]
     if any(kind.startswith(("video", "music")) for kind in source.meta.get("og:type", ())):
         texts += source.meta.get("description", []) + source.meta.get("og:description", [])
     return max((text for text in texts if isinstance(text, str)), key=len, default="")
@@ -223,8 +213,8 @@ def _as_html(value: object, *, may_have_markup: bool = True) -> str:
     """Return a text from the page's JSON as HTML, or "" for a value that is not a text."""
     if not isinstance(value, str):
         html = _from_tree(value, _MAX_DEPTH)
-        return html.encode(errors="ignore").decode() if "</p>" in html else ""
-    text = value.encode(errors="ignore").decode()  # JSON can spell half of a surrogate pair.
+        return encodable(html) if "</p>" in html else ""
+    text = encodable(value)
     if may_have_markup:
         if "&lt;/p&gt;" in text and not _HTML.search(text):
             text = unescape(text)
@@ -257,9 +247,7 @@ def _from_tree(node: Any, depth: int) -> str:
     kinds = (re.sub(r"[-_]", "", kind).lower() for kind in map(node.get, _KIND_KEYS) if isinstance(kind, str))
     tag = "li" if node.get("listItem") else next((_TAGS[kind] for kind in kinds if kind in _TAGS), "")
     children = next((inner for inner in map(node.get, _CHILD_KEYS) if isinstance(inner, list | dict) and inner), None)
-    text = next(
-        (text for text in map(node.get, ("text", "value", "html", "code", "content")) if isinstance(text, str)), ""
-    )
+    text = next((text for text in map(node.get, _TEXT_KEYS) if isinstance(text, str)), "")
     inner = _from_tree(children, depth - 1) or (text if tag != "pre" and _HTML.search(text) else escape(text))
     return "<br>" if tag == "br" else f"<{tag}>{inner}</{tag}>" if tag else inner
 
@@ -276,9 +264,7 @@ def _from_elements(node: Any, depth: int) -> str:
     if len(node) < 2 or not isinstance(node[0], str) or not _ELEMENT_NAME.fullmatch(node[0]):
         return "".join(_from_elements(child, depth - 1) for child in node)
     tag, properties, *children = node
-    known = properties.items() if isinstance(properties, dict) else ()
-    attributes = (
-        f' {_ELEMENT_ATTRIBUTES[name]}="{escape(str(value))}"' for name, value in known if name in _ELEMENT_ATTRIBUTES
-    )
+    given = properties.items() if isinstance(properties, dict) else ()
+    attributes = (f' {_ATTRIBUTES[name]}="{escape(str(value))}"' for name, value in given if name in _ATTRIBUTES)
     inner = "".join(_from_elements(child, depth - 1) for child in children)
     return f"<{tag}{''.join(attributes)}>" + ("" if tag == "br" else f"{inner}</{tag}>")

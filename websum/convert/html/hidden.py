@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Callable
 
 from websum.convert.html.controls import is_a_title, targets_of
 from websum.convert.html.dom import MIN_FALLBACK_LENGTH, Dom, Node, ancestors, element_beside, ids_of, remove, size_of
 from websum.convert.html.styles import Hiding, hiding
 
 _SECTION_SIZE = 300  # A hidden notice or an old price has fewer characters, and a section has more.
+_MOST_OF_A_PAGE = 0.7  # Hidden sections that hold this share of the text are the page, which a script unveils.
 _LABEL_SIZE = 80  # A label such as "Sold out" or "Show the answer" has at most this many characters.
 
 _NEVER_SHOWN = (
@@ -77,14 +79,16 @@ def remove_hidden_text(dom: Dom) -> None:
     controlled = {name for node in dom.marked("opener") for name in targets_of(node)}
     panels = ids_of(dom.marked("tab_panel"))
     page = _PageSizes(dom)
+    restyled = functools.cache(lambda how: ids_of(dom.select(*dom.styles.overriding_selectors(how, dom.names))))
     unseen = []
     for node, how in _hidden(dom):
-        if how == "text":
-            unseen += _inheriting_text(node)
+        if how != "all":
+            unseen += _inheriting_text(node, functools.partial(restyled, how))
         elif node.first_child is None:
             unseen += [] if _keeps_its_place(node) else [node]
         elif _is_note(node):
-            dom.roles.setdefault(node.mem_id, "aside-note" if _is_within_a_line(node) else node.tag or "")
+            is_within_a_line = node.tag in ("span", "small") and "aria-hidden" not in node.attrs
+            dom.roles.setdefault(node.mem_id, "aside-note" if is_within_a_line else node.tag or "")
         elif node.mem_id in panels or _is_panel(node, controlled):
             continue
         elif not _is_page(node, page):
@@ -92,7 +96,7 @@ def remove_hidden_text(dom: Dom) -> None:
     # A page may also be hidden section by section.
     sections = {node.mem_id: node for node in unseen if node.tag in ("div", "section") and node.css_first("h2")}
     outermost = [node for node in sections.values() if not any(up.mem_id in sections for up in ancestors(node, 30))]
-    is_veiled = len(outermost) > 2 and page.has_scripts and sum(map(size_of, outermost)) > 0.7 * page.main
+    is_veiled = len(outermost) > 2 and page.has_scripts and sum(map(size_of, outermost)) > _MOST_OF_A_PAGE * page.main
     remove(node for node in unseen if not (is_veiled and _shares_a_class(node, outermost)))
 
 
@@ -121,10 +125,6 @@ def _is_note(node: Node) -> bool:
     return bool(_NOTE.search(names, 0, 500)) and not _VEILING_CLASS.search(names, 0, 500)
 
 
-def _is_within_a_line(note: Node) -> bool:
-    return note.tag in ("span", "small") and "aria-hidden" not in note.attrs
-
-
 def _hidden(dom: Dom) -> list[tuple[Node, Hiding]]:
     """List each element that is hidden as the page arrives, and how much of it is."""
     spoken = dom.marked("screen_reader_only")
@@ -148,11 +148,12 @@ def _hidden(dom: Dom) -> list[tuple[Node, Hiding]]:
             if node.mem_id not in twins and not (node.tag == "a" and size_of(node) > 20):  # A card's title is seen.
                 found.append((node, "all"))
         elif "color" in (style := attributes.get("style") or "") and hiding(f"{_backdrop(node, canvas)};{style}"):
-            found.append((node, "text"))
+            found.append((node, "colour"))
     return found
 
 
 def _hidden_by_rules(dom: Dom, *, linked: bool) -> list[tuple[Node, Hiding]]:
+    """Return what the page's own rules hide, or else those of its `linked` stylesheets."""
     by_kind = dom.styles.hiding_selectors(dom.names, linked=linked)
     return [(node, how) for how, selectors in by_kind.items() for node in dom.body.css(",".join(selectors))]
 
@@ -247,13 +248,16 @@ def _is_page(node: Node, page: _PageSizes) -> bool:
     return size > page.body / 4 and size > page.main * 0.8 and len(node.css("h2,h3,p,li")) >= 12
 
 
-def _inheriting_text(node: Node) -> list[Node]:
-    """Return the text within `node` that has its size and colour, since no element between sets another."""
+def _inheriting_text(node: Node, restyled: Callable[[], set[int]]) -> list[Node]:
+    """Return the text within `node` that has its size or colour, since no element between sets another.
+
+    `restyled` finds the elements without a class that a rule such as `.row li {font-size: 14px}` makes visible again.
+    """
     unseen, pending = [], [node]
     while pending:
         for child in pending.pop().iter(include_text=True, skip_empty=True):
             if child.is_text_node:
                 unseen.append(child)
             elif child.is_element_node and not {"class", "style"} & child.attributes.keys():
-                pending.append(child)
+                pending += [] if child.mem_id in restyled() else [child]
     return unseen

@@ -15,6 +15,7 @@ from websum.convert.html.dom import Closer, Node
 from websum.convert.writing import visible
 
 _NEVER_JOINED = ("code", "sup", "sub")
+_CHANGE_THE_MEANING = ("sup", "sub", "del")
 _MAX_ANCHORS = 100  # A line that has this many anchors takes no more.
 # Where two elements meet like this, a stylesheet sets them apart: "Price" "$5", or "12" "Replies".
 _SEAM = re.compile(r"[a-z][A-Z$€£\d]|[\d%!?:)][A-Z$€£]")
@@ -160,12 +161,17 @@ class Lines:
         return any(form.name == name for form in self.formats)
 
     def begin(self, name: str, target: str = "") -> Closer | None:
-        """Begin a format, and return the function that ends it. Nothing begins within code or within itself."""
-        if self.formats and any(form.name in (name, "code") for form in self.formats):
+        """Begin a format, and return the function that ends it. No format begins within itself.
+
+        Markdown has no formats within code, so one that changes the meaning goes around its part of the code.
+        """
+        in_code = bool(self.formats) and self.formats[-1].name == "code"
+        if self.formats and (self.has(name) or (in_code and name not in _CHANGE_THE_MEANING)):
             return None
-        self.formats.append(Format(name, target))
+        place = len(self.formats) - in_code
+        self.formats.insert(place, Format(name, target))
         self._changed = True
-        return self._finish
+        return lambda: self._finish(place)
 
     def settle_anchors(self, element: Element | None) -> None:
         """Give the anchors that are waiting for text to `element`."""
@@ -174,8 +180,8 @@ class Lines:
                 element.anchors += tuple(self.anchors)
             self.anchors.clear()
 
-    def _finish(self) -> None:
-        self.formats.pop()
+    def _finish(self, place: int) -> None:
+        del self.formats[place]
         self._changed = True
 
     def _prepare(self) -> None:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from typing import NamedTuple
-from urllib.parse import parse_qsl, quote, urljoin, urlsplit
+from urllib.parse import parse_qsl, quote, urlsplit
 
 from websum.convert.html.content.choice import generated_content
-from websum.convert.html.dom import Dom, Node, ancestors, words_of
+from websum.convert.html.dom import Dom, Node, ancestors, ids_of, words_of
+from websum.convert.html.linked import linked_url
 from websum.convert.writing import one_line
 from websum.core.document import Lead, Link
 
@@ -39,7 +40,7 @@ class Resolver:
 
     def __init__(self, dom: Dom, url: str) -> None:
         self.page = url.partition("#")[0]
-        self._base = (_join(self.page, dom.base) if dom.base else "") or self.page
+        self._base = linked_url(self.page, dom.base) or self.page
         self._origin = origin[0] if (origin := _ORIGIN.match(self._base)) else ""
         self._joined: dict[str, str] = {}
 
@@ -58,7 +59,7 @@ class Resolver:
         else:
             path, mark, fragment = href.partition("#")
             if path not in self._joined:
-                self._joined[path] = _join(self._base, path)
+                self._joined[path] = linked_url(self._base, path)
             url = self._joined[path] + mark + fragment
             if scheme := _SCHEME.match(url):
                 url = scheme[0].lower() + url[scheme.end() :]
@@ -93,14 +94,6 @@ def _label(link: Node) -> str:
     image = link.css_first("[alt]")
     alt = image.attrs.sget("alt") if image else ""
     return one_line(alt or link.attrs.sget("aria-label") or link.attrs.sget("title"))[:300]
-
-
-def _join(base: str, href: str) -> str:
-    try:
-        urlsplit(href)
-        return urljoin(base, href)
-    except ValueError:  # An unclosed IPv6 bracket raises this.
-        return ""
 
 
 class _PagedUrl(NamedTuple):
@@ -144,8 +137,7 @@ def next_page(dom: Dom, resolver: Resolver) -> tuple[Lead, ...]:
     here = _PagedUrl.of(resolver.page)
     stem = re.sub(r"[^\w-]", "", here.path.rpartition("/")[2]) or "page-"
     by_address = dom.body.css(f'a[href*="age="],a[href*="/page/"],a[href*="{stem[-40:]}"]:not([href*="#"])')
-    marked = {node.mem_id for node in declared + by_class}
-    paging = {node.mem_id for node in in_pager}
+    marked, paging = ids_of(declared + by_class), ids_of(in_pager)
     for link in (declared + by_class + in_pager + by_address)[:_MAX_CANDIDATES]:
         label = f"{words_of(link)[:100]} {link.attrs.sget('aria-label') or link.attrs.sget('title')}".strip()
         says_next = link.mem_id in marked or _SAYS_NEXT.match(label) or _SAYS_NEXT_PAGE.search(label)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from websum.convert.html.dom import Dom, Node, ancestors, size_of
+from websum.convert.html.dom import Dom, Node, enclosing, size_of
 from websum.convert.html.known_markup import generator_of
 from websum.convert.html.links import Resolver
 from websum.convert.writing import one_line
@@ -63,7 +63,7 @@ def _version_texts(dom: Dom, generator: str) -> Iterator[str]:
 def find_banner(dom: Dom) -> Node | None:
     """Find the notice that these docs are for an old or an unreleased version. What is hidden must have gone by now."""
     for node in dom.marked("outdated"):
-        if 0 < size_of(node) <= MAX_BANNER:
+        if node.tag != "body" and 0 < size_of(node) <= MAX_BANNER:
             return node
     boxes = [dom.body, *filter(_is_in_the_page, dom.tagged("main", "article")[:4]), *dom.select("[role=main]")[:1]]
     openers = [child for box in boxes for child in islice(box.iter(), 3)]
@@ -78,4 +78,4 @@ def find_banner(dom: Dom) -> Node | None:
 
 def _is_in_the_page(node: Node) -> bool:
     """Tell whether an element has survived cleaning. `dom.ids` also holds those that were removed."""
-    return any(parent.tag == "body" for parent in ancestors(node, 30))
+    return enclosing(node, {"body"}, 30) is not None

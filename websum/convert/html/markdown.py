@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from websum.convert.html.dom import HEADINGS
 from websum.convert.html.lines import Element, Text
@@ -26,7 +26,7 @@ Tags = set[str]
 
 # Page text holds no control characters, so these can mark where an anchor's line or a region's last line lands.
 _MARK = re.compile("\x01(\\d+)\x02")
-_READS_WELL_UNRAISED = re.compile(r"st|nd|rd|th|er|re|e|TM|[^\w+−-]+|\[(?!\w+\]\().*")
+_READS_WELL_UNRAISED = re.compile(r"st|nd|rd|th|er|re|e|TM|[^\w+−`-]+|\[(?!\w+\]\().*")
 # What markdownify is told about the text within each element.
 _CONTEXTS = {
     "a": {"a"},
@@ -35,12 +35,6 @@ _CONTEXTS = {
 }
 _EMPHASIS = ("strong", "em", "del")
 _CONTAINERS = frozenset({"section", "ul", "ol", "li", "blockquote", "footnote", "table", "caption", "td", "th"})
-
-
-class Rendered(NamedTuple):
-    text: str
-    anchors: dict[str, int]  # The offset of the line that each `#fragment` leads to.
-    spans: dict[int, tuple[int, int]]  # Each region that has any text has its start and end under its number.
 
 
 class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
@@ -57,8 +51,11 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         if text := self.convert_soup(section):
             self._sections.append(text.strip("\n"))
 
-    def finish(self) -> Rendered:
-        """Join the sections, and turn the marks in them into offsets."""
+    def finish(self) -> tuple[str, dict[str, int], dict[int, tuple[int, int]]]:
+        """Join the sections, and turn the marks in them into offsets.
+
+        Return the text, the start of the line that each `#fragment` leads to, and the span of each region by number.
+        """
         pieces = _MARK.split("\n\n".join(self._sections).removesuffix("\n\n---"))
         text = "".join(pieces[::2])
         anchors: dict[str, int] = {}
@@ -81,9 +78,10 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
                     anchors.setdefault(name, line_start)
                     anchors.setdefault(name.removeprefix("user-content-"), line_start)  # GitHub's and GitLab's prefix.
         spans = {region: (start, ends[region]) for region, start in starts.items() if ends.get(region, 0) > start}
-        return Rendered(text, anchors, spans)
+        return text, anchors, spans
 
     def _mark(self, el: Element) -> str:
+        """Return what stands in the text for an element's anchors, until `finish` takes it out again."""
         return self._add_mark(el.anchors, ()) if el.anchors else ""
 
     def _add_mark(self, anchors: tuple[str | int, ...], ends: tuple[int, ...]) -> str:
@@ -112,7 +110,7 @@ class MarkdownRenderer(MarkdownConverter):  # type: ignore[misc]
         if "_noformat" in parent_tags:
             return str(el)
         text = escape_text(str(el), in_link="a" in parent_tags)
-        return _escape_edges(el, text) if text[-1] == "!" or text[0] == "(" else text
+        return _escape_edges(el, text) if text[-1] == "!" or text[0] in "(~" else text
 
     def convert_p(self, el: Element, text: str, parent_tags: Tags) -> str:
         if "_inline" not in parent_tags:
@@ -323,7 +321,9 @@ def _row(cells: list[str]) -> str:
 
 
 def _escape_edges(node: Text, text: str) -> str:
-    """Escape a "!" that would make the next link an image, and a "(" that would make a link after a "]"."""
+    """Escape a "!" that would make the next link an image, a "(" that would make a link, and a "~" after "~~"."""
+    if text[0] == "~" and (node.previous_sibling or (node.parent is not None and node.parent.name in _EMPHASIS)):
+        text = "\\" + text
     if text[-1] == "!" and isinstance(after := _touching(node, "next_sibling"), Element):
         text = text[:-1] + "\\!" if after.name in ("a", "img", "verbatim") else text
     if text[0] == "(" and (before := _touching(node, "previous_sibling")) is not None:

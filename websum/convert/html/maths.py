@@ -13,7 +13,6 @@ from websum.convert.writing import one_line
 MAX_DEPTH = 60  # What is nested deeper in a formula is written as its plain text.
 
 _ATTRIBUTES = ("data-math", "data-latex", "data-tex", "data-formula")
-_IN_ATTRIBUTES = "[data-math], [data-latex], [data-tex], [data-formula]"
 _DRAWING_SERVICES = ("tex", "math?", "cht=tx")  # One of these is in the URL of a service that draws formulas.
 _TEX_PARAMETER = re.compile(r"[?&](?:latex|tex|math|formula|chl)=([^&]+)")
 _TEX_SERVICE = re.compile(r"\b(?:la|mime|math)?tex\b|\bmath|equation")
@@ -50,7 +49,7 @@ _ACCENTS = {"^": "hat", "ˆ": "hat", "¯": "bar", "‾": "bar", "→": "vec", "\
 
 def write_maths_as_tex(dom: Dom) -> None:
     """Replace each formula by its TeX: from its source where the page has that, and otherwise from how it is drawn."""
-    for node in dom.select(_IN_ATTRIBUTES):
+    for node in dom.select(*map("[{}]".format, _ATTRIBUTES)):
         tex = next(filter(None, map(node.attrs.get, _ATTRIBUTES)), "")
         if _is_a_formula(node, tex):
             marks = f"{node.attrs.sget('class')} {node.attrs.sget('display')}"
@@ -145,6 +144,7 @@ def _replace(dom: Dom, node: Node, tex: str, *, display: bool) -> None:
 
 
 def _tex(node: Node) -> str:
+    """Return the TeX of an image, a script or MathML."""
     if node.tag != "math":
         return node.attrs.sget("alt") or node.text()
     annotation = node.css_first('annotation[encoding*="tex" i]:not([encoding^="text" i])')
@@ -211,6 +211,7 @@ def _height(part: Node) -> int:
 
 
 def _token(tag: str, text: str) -> str:
+    """Write a MathML element that holds only text. A name such as "sin" is set off from its neighbours."""
     text = _escaped(text)
     return rf"\text{{{text}}}" if tag == "mtext" and text else f" {text} " if tag == "mi" and text[1:] else text
 

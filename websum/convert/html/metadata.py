@@ -45,6 +45,7 @@ _SPEAKS_OF_STOCK = re.compile(r"(?i)\bstock\b|sold out|unavailable|available|ord
 
 
 def read_metadata(dom: Dom, resolver: Resolver) -> Metadata:
+    """Take each field from the surest source that has it."""
     meta = dom.meta
     works = sorted(dom.linked_data, key=lambda item: not _WORKS.search(str(item.get("@type"))))
     work = next((item for item in works if re.search(rf"{_WORKS.pattern}|Page", str(item.get("@type")))), {})
@@ -58,14 +59,14 @@ def read_metadata(dom: Dom, resolver: Resolver) -> Metadata:
         yield from (node.attrs.sget("content") or node.text() for node in dom.select(_BYLINES)[:1])
 
     def dates() -> Iterator[str]:
-        yield json_text(work.get("datePublished"))
+        yield _json_text(work.get("datePublished"))
         yield from tagged(_DATES)
         for node in dom.select(_DATELINES)[:1] or dom.select("article time[datetime]")[:1]:
             yield node.attrs.sget("datetime") or node.attrs.sget("content") or node.text()
 
     root = dom.tree.root
     languages = [root.attrs.sget("lang"), root.attrs.sget("xml:lang")] if root else []
-    languages += [*tagged(("content-language", "og:locale", "dc.language")), json_text(work.get("inLanguage"))]
+    languages += [*tagged(("content-language", "og:locale", "dc.language")), _json_text(work.get("inLanguage"))]
     canonical = [*(link.attrs.sget("href") for link in dom.related("canonical", "link")), *tagged(["og:url"])]
     return Metadata(
         title=_title(dom, _first(tagged(_TITLES)), _first(tagged(["og:site_name"]))),
@@ -88,6 +89,11 @@ def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def encodable(text: str) -> str:
+    """Drop any half of a surrogate pair, which JSON can spell and UTF-8 cannot."""
+    return text.encode(errors="ignore").decode()
+
+
 def _title(dom: Dom, declared: str, site: str) -> str:
     """Choose between the declared title and that in the browser's tab, and take the site's name off its end."""
     in_tab = _first([node.text()] if (node := dom.tree.css_first("title:not(svg title)")) else [])
@@ -104,13 +110,12 @@ def _names(author: object, items: list[dict[str, Any]]) -> Iterator[str]:
         if isinstance(person, dict):
             same = (item for item in items if "@id" in person and item.get("@id") == person["@id"])
             person = person.get("name") or next(same, {}).get("name")
-        if name := json_text(person):
+        if name := _json_text(person):
             yield name
 
 
-def json_text(value: object) -> str:
-    # JSON can spell half of a surrogate pair, which UTF-8 cannot.
-    return html.unescape(value).encode(errors="ignore").decode() if isinstance(value, str) else ""
+def _json_text(value: object) -> str:
+    return encodable(html.unescape(value)) if isinstance(value, str) else ""
 
 
 def _first(candidates: Iterable[str]) -> str:
@@ -134,12 +139,12 @@ def _published(text: str) -> str:
 def read_product(dom: Dom) -> dict[str, str]:
     """Return a product's facts by schema.org's names, or nothing unless the page is about one product."""
     products = [item for item in dom.linked_data if re.search(r"\bProduct(?:Group)?\b", str(item.get("@type"))[:99])]
-    if len({_text(product.get("name")) for product in products}) == 1:
+    if len({_fact(product.get("name")) for product in products}) == 1:
         facts = {name: products[0].get(name) for name in _IDENTIFIERS}
         for key, names in _NESTED.items():
             parts = as_list(products[0].get(key))
             for name in names:  # Of several offers, only what is true of all is kept.
-                values = {_text(part.get(name)) for part in parts if isinstance(part, dict)}
+                values = {_fact(part.get(name)) for part in parts if isinstance(part, dict)}
                 facts[name] = values.pop() if len(values) == 1 else None
     elif not products and len(scopes := dom.select(_MICRODATA)) == 1:
         declared = scopes[0].css("meta[itemprop],link[itemprop]")
@@ -148,15 +153,13 @@ def read_product(dom: Dom) -> dict[str, str]:
         facts = {node.attrs.sget("itemprop"): node.attrs.get("content") or node.attrs.get("href") for node in own}
     else:
         return {}
-    return {name: text for name, value in facts.items() if (text := _text(value))}
+    return {name: text for name, value in facts.items() if (text := _fact(value))}
 
 
 def add_product_facts(dom: Dom, facts: dict[str, str]) -> None:
     """Add the facts that the content lacks after it. Where the two may differ, what people see stands alone."""
     shown = dom.body.text(separator=" ")
-    lacking = {
-        name: value for name, value in facts.items() if not re.search(rf"(?<!\w){re.escape(value)}(?!\w)", shown)
-    }
+    lacking = {name: fact for name, fact in facts.items() if not re.search(rf"(?<!\w){re.escape(fact)}(?!\w)", shown)}
     if _SPEAKS_OF_STOCK.search(shown):
         lacking.pop("availability", None)
     prices = [name for name in lacking if name.lower().endswith("price")]
@@ -176,7 +179,8 @@ def _in_a_review(node: Node) -> bool:
     return any(parent.attrs.sget("itemprop").startswith("review") for parent in ancestors(node, 6))
 
 
-def _text(value: object) -> str:
+def _fact(value: object) -> str:
+    """Return a JSON-LD value as a short text, or "" if it is none."""
     value = value.get("name") if isinstance(value, dict) else value
-    text = str(value) if isinstance(value, int | float) and value else one_line(json_text(value))
+    text = str(value) if isinstance(value, int | float) and value else one_line(_json_text(value))
     return re.sub(r"^https?://schema\.org/", "", text) if len(text) <= MAX_VALUE_LENGTH else ""

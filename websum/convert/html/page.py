@@ -91,7 +91,7 @@ def convert_html(
         if excluded:  # What the caller excludes must not make a page look empty.
             whole = Dom(html, url, linked)
             clean(whole)
-        examined = _examine(Dom(html, url, linked), Shown.read(whole), resolver, metadata, examined.unrendered)
+        examined = _examine(Dom(html, url, linked), Shown(whole), resolver, metadata, examined.unrendered)
 
     if has_selector:
         chosen = [dom.stand_ins.get(node.mem_id, node) for node in chosen]
@@ -164,7 +164,7 @@ def _examine(source: Dom, shown: Shown, resolver: Resolver, metadata: Metadata, 
     `source` is the page as it was sent. `is_waiting` says that a part of it is already known to await a script.
     """
     wall = find_wall(source, shown, metadata)
-    signs = ScriptSigns.read(source)
+    signs = ScriptSigns(source)
     unrendered = is_waiting or signs.unrendered("" if shown.is_only_menus else shown.text)
     if wall not in (None, "menus_only", "consent"):
         # A browser may pass a bot check, but solves no puzzle.
@@ -198,7 +198,7 @@ def _write(
         return *HtmlWriter(dom, resolver, set() if is_everything else selected - {dom.body.mem_id}).write(), ()
     bounds = find_regions(dom)
     renderer = TextRenderer() if form == "text" else MarkdownRenderer()
-    SectionBuilder(dom, resolver, bounds, renderer.add, is_markdown=form == "markdown").build()
+    SectionBuilder(dom, resolver, bounds, renderer).build()
     text, anchors, spans = renderer.finish()
     regions = [Region(bounds[number].kind, bounds[number].label, *span) for number, span in spans.items()]
     return text, anchors, tuple(sorted(regions, key=lambda region: (region.start, -region.end)))

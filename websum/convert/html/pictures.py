@@ -11,8 +11,8 @@ import math
 import re
 from itertools import chain, pairwise
 
-from websum.convert.html.dom import Dom, Node, ancestors, empty, remove
-from websum.convert.html.styles import copy_looks
+from websum.convert.html.dom import Dom, Node, ancestors, empty, enclosing, ids_of, remove
+from websum.convert.html.styles import copy_looks, is_a_dot
 from websum.convert.writing import one_line
 
 _SMALL_PICTURE = 150  # A picture with a side of fewer pixels is an ornament.
@@ -20,17 +20,14 @@ _MIN_CHART_LABEL = 30  # A drawing whose label has more characters is a chart, a
 
 _GIST = re.compile(r"((?:https?:)?//gist\.github\.com/[\w./-]+)\.js(?:\?.*)?")
 _NOT_CONTENT = re.compile(
-    r"(?i)^about:|^javascript:|^data:|^blob:|captcha|tagmanager|doubleclick|syndication|adsystem|\bads?\b|analytics"
-    r"|tracking|\bpixel|\bsync\b|consent|/plugins/(?:like|share|page|comments)|_button\b|newsletter|subscribe|\.sw?[fv]g?$"
+    r"(?i)^about:|^javascript:|^blob:|captcha|tagmanager|doubleclick|syndication|adsystem|\bads?\b|analytics"
+    r"|tracking|\bpixel|\bsync\b|consent|/plugins/(?:like|share|page|comments)|_button\b|newsletter|subscribe"
 )
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset", "data")
 _DECORATION = re.compile(r"(?i)icon|logo|avatar|spacer|sprite|badge|emoji|pixel|placeholder|blank|spinner|loading")
 
-_UNDRAWN = "defs,symbol,clipPath,mask,pattern,title,desc,metadata," + ",".join(
-    f'[{attribute}="{value}"]'
-    for attribute, value in (("display", "none"), ("visibility", "hidden"), ("opacity", 0), ("font-size", 0))
-)
-
+_UNDRAWN = "defs,symbol,clipPath,mask,pattern,title,desc,metadata"
+_HIDDEN_IN_A_DRAWING = '[display="none"],[visibility="hidden"],[opacity="0"],[font-size="0"]'
 
 Point = tuple[float, float]
 
@@ -42,6 +39,11 @@ _ICONS_IN_CELLS = (
     "[role=cell] svg, [role=cell] i, [role=gridcell] svg, [role=gridcell] i"
 )
 _UNSEEN_LABEL = re.compile(r"sr-only|visually-?hidden|screen-?reader|material-(?:icons|symbols)")
+# These classes lay an element out, and their "x", "no" or "clear" names no icon.
+_LAYOUT_CLASS = re.compile(
+    r"(?:overflow|translate|scale|inset|space|gap|border|divide)-x|clear-(?:both|left|right|fix)"
+    r"|no-(?:wrap|shrink|print|underline|border|padding|margin|gutters|select|repeat|lazy)"
+)
 _ICON_MEANINGS = {
     "✗": re.compile(r"(?<![a-z])(?:x|xmark|times|cross|close|clear|cancel|no|false|unchecked)(?![a-z]|-?\d|-auto)"),
     "✓": re.compile(r"(?<![a-z])(?:check|checkmark|checked|tick|done|yes|true|ok)(?![a-z])"),
@@ -91,9 +93,8 @@ def mark_frames(dom: Dom) -> None:
         source, attributes = source_of(node), node.attributes
         if gist := _GIST.fullmatch(source):
             source = gist[1]
-        is_a_dot = any((attributes.get(side) or "").removesuffix("px") in ("0", "1") for side in ("width", "height"))
         names = f"{source.partition('?')[0]} {attributes.get('class')} {attributes.get('id')} {attributes.get('title')}"
-        if not source or is_a_dot or _NOT_CONTENT.search(names[:1000]):
+        if not source or is_a_dot(node) or _NOT_CONTENT.search(names[:1000]):
             remove([node])
             continue
         frame = dom.element("iframe", "", "frame")
@@ -106,9 +107,7 @@ def mark_frames(dom: Dom) -> None:
 
 def describe_drawings(dom: Dom) -> None:
     """Remove the drawings that have no words in them. A chart leaves an image with its title."""
-    worded = {
-        up.mem_id for node in dom.tagged("text", "foreignObject") for up in ancestors(node, 30) if up.tag == "svg"
-    }
+    worded = ids_of(up for node in dom.tagged("text", "foreignObject") for up in ancestors(node, 30) if up.tag == "svg")
     for drawing in dom.tagged("svg", "canvas"):
         if drawing.mem_id in worded:
             continue
@@ -126,7 +125,7 @@ def _put_title_before(dom: Dom, drawing: Node, title: str) -> None:
 
 
 def _title_of(drawing: Node) -> str:
-    if any(parent.tag in ("a", "button", "svg") for parent in ancestors(drawing, 3)):
+    if enclosing(drawing, {"a", "button", "svg"}, 3):
         return ""
     texts = [one_line(child.text()) for child in drawing.iter() if child.tag in ("title", "desc")]
     texts = [text for text in texts if text and not text.startswith("Created with")]  # An editor signs its work so.
@@ -149,7 +148,7 @@ def write_drawn_text(dom: Dom) -> None:
     """Replace each diagram by its labels, in the order they are drawn. What is hidden must have gone by now."""
     for drawing in dom.tagged("svg"):
         title = _title_of(drawing)
-        remove(drawing.css(_UNDRAWN))
+        remove(drawing.css(f"{_UNDRAWN},{_HIDDEN_IN_A_DRAWING}"))
         texts = (one_line(node.text(separator=" ")) for node in drawing.css("text,foreignObject") if _is_drawn(node))
         if labels := list(filter(None, texts)):
             if title and title not in labels:
@@ -168,6 +167,7 @@ def _is_drawn(node: Node) -> bool:
 
 
 def name_icons(dom: Dom) -> None:
+    """Replace the icons that carry meaning by a mark or by their label."""
     _name_icon_cells(dom)
     _name_icons_in_lines(dom)
     for icon in dom.marked("icon"):
@@ -201,7 +201,7 @@ def _name_icons_in_lines(dom: Dom) -> None:
     """Write the icons beside the text of a list or table that has both ticks and crosses. Ticks alone are bullets."""
     groups: dict[int, list[tuple[Node, str]]] = {}
     for icon in dom.tagged("svg") + [icon for icon in dom.tagged("i") if icon.first_child is None]:
-        holder = next((up for up in ancestors(icon, 8) if up.tag in ("ul", "ol", "table", "a", "button")), None)
+        holder = enclosing(icon, {"ul", "ol", "table", "a", "button"}, 8)
         if holder is not None and holder.tag not in ("a", "button") and (mark := _meaning(icon)) in _SHAPES:
             groups.setdefault(holder.mem_id, []).append((icon, mark))
     for icons in groups.values():
@@ -229,7 +229,8 @@ def _meaning(icon: Node, ligature: str = "") -> str:
     parts = [node for node in icon.traverse() if node.is_element_node and node.tag != "td"]
     attributes = ("class", "href", "xlink:href", "data-icon", "src")
     names = " ".join(node.attrs.sget(name).rpartition("/")[2] for node in parts for name in attributes)
-    if mark := next((mark for mark, name in _ICON_MEANINGS.items() if name.search(f"{ligature} {names}".lower())), ""):
+    names = _LAYOUT_CLASS.sub("", f"{ligature} {names}".lower())
+    if mark := next((mark for mark, name in _ICON_MEANINGS.items() if name.search(names)), ""):
         return mark
     path = "".join(map(_as_path, parts))
     return _shape(path) if 0 < len(path) <= _MAX_PATH else ""

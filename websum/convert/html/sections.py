@@ -10,9 +10,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from websum.convert.html.code import CodeReader
-from websum.convert.html.dom import BLOCKS, HEADINGS, Closer, Dom, Node, ancestors, ids_of, remove, skip, walk
+from websum.convert.html.dom import BLOCKS, HEADINGS, Closer, Dom, Node, ancestors, ids_of, opening_words, skip, walk
 from websum.convert.html.lines import Element, Lines
 from websum.convert.html.links import Resolver
+from websum.convert.html.markdown import MarkdownRenderer, TextRenderer
 from websum.convert.html.pictures import is_decoration, source_of
 from websum.convert.html.plain_lines import PlainLines
 from websum.convert.html.structure import RegionNodes
@@ -44,25 +45,18 @@ class _Counter:
 
 
 class SectionBuilder:
-    """A SectionBuilder walks the page, and hands each finished section to `emit`.
+    """A SectionBuilder walks the page, and hands each finished section to the renderer.
 
     `_openers` has a method for each tag and role. It is called where such an element begins, and returns the function
     to call where it ends, or `skip` if it has dealt with the children too.
     """
 
-    def __init__(
-        self,
-        dom: Dom,
-        resolver: Resolver,
-        regions: list[RegionNodes],
-        emit: Callable[[Element], None],
-        *,
-        is_markdown: bool,
-    ) -> None:
-        self._dom, self._resolver, self._emit, self._is_markdown = dom, resolver, emit, is_markdown
+    def __init__(self, dom: Dom, resolver: Resolver, regions: list[RegionNodes], renderer: MarkdownRenderer) -> None:
+        self._dom, self._resolver, self._renderer = dom, resolver, renderer
+        self._is_markdown = not isinstance(renderer, TextRenderer)
         self._signatures = ids_of(dom.marked("signature"))
         self._code_reader = CodeReader(dom)
-        self._plain = PlainLines(dom, resolver) if is_markdown else None
+        self._plain = PlainLines(dom, resolver) if self._is_markdown else None
         self._lines = Lines(self._new_line, dom.styles.stands_apart)
         # For each element, these hold the numbers of the regions that begin and end with it.
         self._region_starts: dict[int, list[int]] = {}
@@ -92,12 +86,13 @@ class SectionBuilder:
             **{"a": self._link, "card": self._card, "img": self._image, "br": self._break, "hr": self._rule},
             **{"pre": self._code, "li": self._item, "tr": self._row, "dd": self._definition},
             **{"one-line": self._one_line, "frame": self._frame, "ruby": self._ruby, "p": self._paragraph},
+            "written-later": lambda node, role: skip,
         }
 
     def build(self) -> None:
         walk(self._dom.body, self._enter, self._lines.text_node)
         self._lines.end()
-        self._emit(self._containers[0])
+        self._renderer.add(self._containers[0])
 
     def _enter(self, node: Node, tag: str) -> Closer | None:
         """Note an element's anchor, regions and striking out, and open it."""
@@ -139,7 +134,7 @@ class SectionBuilder:
         elif parent.name in ("table", "tr"):  # Text outside a table's cells is its caption.
             parent = Element("caption", parent if parent.name == "table" else self._containers[-2])
         elif len(parent.contents) >= _SECTION_BLOCKS and len(self._containers) == 1 and not parent.last_named("dt"):
-            self._emit(parent)
+            self._renderer.add(parent)
             parent = self._containers[0] = Element("section")
         return parent
 
@@ -194,7 +189,7 @@ class SectionBuilder:
         """The readings follow the whole word, which can then be searched for."""
         readings = [child for child in node.iter() if child.tag in ("rt", "rtc")]
         text = one_line("".join(reading.text() for reading in readings))
-        remove(readings)
+        self._dom.assign("written-later", readings)
         return lambda: self._lines.write(f"({text})") if text else None
 
     def _named_lines(self, name: str, *, links: bool = True, unbroken: bool = False) -> Closer:
@@ -254,7 +249,7 @@ class SectionBuilder:
         target = self._resolver.elsewhere(href) if href and self._links_shown else ""
         # A linked number directly after another is a footnote's mark, and the two must not read as one number.
         is_a_mark = href and self._lines.ends_with_a_digit() and node.text().isdecimal() and not node.css_first("sup")
-        end_mark = self._lines.begin("sup") if is_a_mark else None
+        end_mark = self._lines.begin("sup") if is_a_mark and not self._lines.has("code") else None
         if not target or (_IMAGE_FILE.search(target) and not node.text().strip()):
             return end_mark
         return _both(self._lines.begin("a", target), end_mark)
@@ -265,7 +260,7 @@ class SectionBuilder:
 
     def _image(self, node: Node, role: str) -> Closer:
         alt = one_line(node.attrs.sget("alt"))
-        adorns_a_heading = self._in_one_line and node.parent is not None and node.parent.text().strip()
+        adorns_a_heading = self._in_one_line and node.parent is not None and opening_words(node.parent)
         if 0 < len(alt) <= 8 and not alt.isascii() and not any(map(str.isalnum, alt)):
             self._lines.write(alt)  # The image is an emoji.
         elif not adorns_a_heading and node.attrs.sget("width") not in ("0", "1"):

@@ -7,15 +7,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from websum.convert.html.api_viewers import QUOTED_URL, description_urls
-from websum.convert.html.content.choice import find_menus
-from websum.convert.html.dom import Dom, Node, ancestors, size_of, words_of
+from websum.convert.html.content.choice import find_menus, is_in_the_content
+from websum.convert.html.dom import Dom, Node, distinct, size_of, words_of
 from websum.convert.html.links import Resolver
 from websum.core.document import Lead
 
-MAX_LEADS = 5
+MAX_LEADS = 5  # A page names at most this many places for its content.
 
 # These are bytes of text. The less a page shows, the weaker the sign that is believed.
 _TITLE_SIZE = 60  # A title, or a site's name and motto, is no longer than this.
@@ -23,6 +22,8 @@ _ONE_SIGN_SIZE = 200  # One sign is enough to call a page of this size unrendere
 NOTICE_SIZE = 400  # A page of this size may only be pointing to its content.
 _MAX_SHELL_SIZE = 1000  # A larger page is not waiting for scripts as a whole.
 _MAX_WAITING_SIZE = 5000  # A larger page is not waiting for one of its parts either.
+
+_APPLICATION_SIZE = 50_000  # Inline scripts with more characters are taken to draw the page.
 
 _FRAME_OF_THE_SITE = "header, aside, [role=banner], #header, #footer, #sidebar, #menu, #nav"
 _PLACE_OF_THE_CONTENT = "main, [role=main], #content, #main"
@@ -40,7 +41,6 @@ _EXTRAS = re.compile(r"(?i)comment|review|relat|recommend|more|search|cart|load|
 _WRITES_THE_PAGE = re.compile(r"document\.write\((?!unescape|.<scr)|\.innerHTML\s*\+?=")
 _EMPTY_BOXES = "div[id]:empty,section[id]:empty,ul[id]:empty,tbody[id]:empty,p[id]:empty"
 
-
 _REDIRECT = re.compile(
     rf"""\blocation(?:\.href)?\s*(?:=(?!=)|\.(?:replace|assign)\s*\()\s*(?:{QUOTED_URL}|([\w$]+))"""
     r"(?=\s*(?:[;)}\n]|$|\+\s*\(?(?:\w+\.)?(?:location\.)?(?:hash|search|anchor)))"
@@ -50,30 +50,22 @@ _SAYS_MOVED = re.compile(r"(?i)redirect|moved|forward|taken to|weitergeleitet|re
 _MARKDOWN_LINKS = 'link[rel~=alternate i][type="text/markdown" i],link[rel~=alternate i][type="text/x-markdown" i]'
 
 
-class Shown(NamedTuple):
-    """Shown is what a reader sees of a page with little on it."""
+class Shown:
+    """Shown is what a reader sees of a page with little on it, outside its menus, dialogs and footer."""
 
-    text: str  # Outside menus, dialogs and the footer.
-    unlinked: int  # The bytes of it that are not in links.
-    heading: str
-    has_code: bool
-    frames: list[str]
-    is_only_menus: bool
-
-    @classmethod
-    def read(cls, dom: Dom) -> Shown:
+    def __init__(self, dom: Dom) -> None:
         """Measure a page that has been cleaned, and still has its menus."""
         menus = find_menus(dom)
-        is_an_index = any(up.tag in ("main", "article") for menu in menus for up in ancestors(menu, 6))
+        is_an_index = any(map(is_in_the_content, menus))
         with dom.without(menus):
-            text = dom.visible_text()
+            self.text = dom.visible_text()
             with dom.without(dom.body.css("a[href]")):
-                unlinked = len(dom.visible_text().encode())
+                self.unlinked = len(dom.visible_text().encode())  # These bytes of the text are not in links.
             heading = dom.body.css_first("h1") or dom.body.css_first("h2,h3,h4")
-            has_code = dom.body.css_first("pre") is not None
-            frames = [frame.attrs.sget("src") for frame in dom.body.css("iframe")]
-            around = dom.select(_FRAME_OF_THE_SITE) + dom.with_class(_FRAME_CLASSES)
-            around = list({node.mem_id: node for node in around if node.tag != "body"}.values())
+            self.has_code = dom.body.css_first("pre") is not None
+            self.frames = [frame.attrs.sget("src") for frame in dom.body.css("iframe")]
+            named = dom.select(_FRAME_OF_THE_SITE) + dom.with_class(_FRAME_CLASSES)
+            around = distinct(node for node in named if node.tag != "body")
             is_brief = all(size_of(line) < _TITLE_SIZE for node in around for line in node.css("p"))
             with dom.without(around):
                 is_bare = not (dom.visible_text() or dom.body.css_first("img,iframe"))
@@ -81,42 +73,22 @@ class Shown(NamedTuple):
             has_an_empty_place = bool(places) and not any(size_of(box) or box.css_first("img,iframe") for box in places)
         has_menus = any(node.css_first("a[href]") for node in menus + around)
         # Menus that no name gives away are still only menus where the place for the content is empty.
-        is_empty = (has_menus and is_bare and is_brief) or (has_an_empty_place and 2 * unlinked < len(text.encode()))
-        is_only_menus = is_empty and unlinked <= 3 * _TITLE_SIZE and not is_an_index
-        return cls(text, unlinked, words_of(heading) if heading else "", has_code, frames, is_only_menus)
+        is_mostly_links = 2 * self.unlinked < len(self.text.encode())
+        is_empty = (has_menus and is_bare and is_brief) or (has_an_empty_place and is_mostly_links)
+        self.is_only_menus = is_empty and self.unlinked <= 3 * _TITLE_SIZE and not is_an_index
+        self.heading = words_of(heading) if heading else ""
 
 
-class ScriptSigns(NamedTuple):
+class ScriptSigns:
     """ScriptSigns are the hints that scripts draw a page. They are read before scripts and <noscript> are removed."""
 
-    has_scripts: bool = False
-    has_empty_mount_point: bool = False
-    has_filled_mount_point: bool = False
-    has_empty_box: bool = False
-    asks_for_scripts: bool = False
-    makes_content: bool = False
-
-    @classmethod
-    def read(cls, dom: Dom) -> ScriptSigns:
-        scripts = [node for node in dom.scripts if "ld+json" not in node.attrs.sget("type")]
-        if not scripts:
-            return cls()
-        mount_points = dom.marked("mount_point") + dom.marked("api_viewer") + dom.body.css("main")
-        filled = [_is_filled(node) for node in mount_points]
-        pleas = (node.text()[:1000] for node in dom.tagged("noscript"))
-        boxes = [node.id or "" for node in dom.body.css(_EMPTY_BOXES)[:20]]
-        code = "".join(node.text() for node in scripts)
-        return cls(
-            has_scripts=True,
-            has_empty_mount_point=not all(filled),
-            has_filled_mount_point=bool(filled) and all(filled),
-            has_empty_box=bool(boxes),
-            # Comment widgets ask too, on pages that are whole without them.
-            asks_for_scripts=any(_ASKS_FOR_SCRIPTS.search(plea) and "comment" not in plea for plea in pleas),
-            makes_content=len(code) > 50_000
-            or bool(_WRITES_THE_PAGE.search(code))
-            or any(f"{name}{quote}" in code for name in boxes for quote in "'\""),
-        )
+    def __init__(self, dom: Dom) -> None:
+        self._dom = dom
+        self._scripts = [node for node in dom.scripts if "ld+json" not in node.attrs.sget("type")]
+        self.has_scripts = bool(self._scripts)
+        mount_points = dom.marked("mount_point") + dom.marked("api_viewer") + dom.select("main")
+        self._filled = [_is_filled(node) for node in mount_points if self.has_scripts]
+        self.has_empty_mount_point = not all(self._filled)
 
     def unrendered(self, content: str) -> bool:
         """Tell whether the page needs its scripts. `content` is its visible text, without menus and footer."""
@@ -124,13 +96,18 @@ class ScriptSigns(NamedTuple):
         if not self.has_scripts or size > _MAX_SHELL_SIZE:
             return False
         says_so = bool(_WAITING.search(content) or _ASKS_FOR_SCRIPTS.search(content))
+        # Comment widgets ask for scripts too, on pages that are whole without them.
+        pleas = (node.text()[:1000] for node in self._dom.tagged("noscript"))
+        asks = any(_ASKS_FOR_SCRIPTS.search(plea) and "comment" not in plea for plea in pleas)
+        empty_boxes = [node.id or "" for node in self._dom.body.css(_EMPTY_BOXES)[:20]]
+        code = "".join(node.text() for node in self._scripts)
+        names_a_box = any(f"{name}{quote}" in code for name in empty_boxes for quote in "'\"")
+        makes_content = len(code) > _APPLICATION_SIZE or names_a_box or bool(_WRITES_THE_PAGE.search(code))
         if size > _ONE_SIGN_SIZE:
-            return self.has_empty_mount_point and (says_so or self.asks_for_scripts or self.makes_content)
-        if says_so or self.has_empty_mount_point:
+            return self.has_empty_mount_point and (says_so or asks or makes_content)
+        if says_so or self.has_empty_mount_point or (size <= _TITLE_SIZE and (empty_boxes or makes_content)):
             return True
-        if size <= _TITLE_SIZE and (self.has_empty_box or self.makes_content):
-            return True
-        return not self.has_filled_mount_point and (size == 0 or self.asks_for_scripts or self.makes_content)
+        return not self._filled and (size == 0 or asks or makes_content)
 
 
 def awaits_a_part(dom: Dom, content: str) -> bool:
@@ -139,12 +116,9 @@ def awaits_a_part(dom: Dom, content: str) -> bool:
         return False
     boxes = dom.select("main [id], article [id], [role=main] [id]")[:500]
     names = [box.id or "" for box in boxes if _PLACEHOLDER.fullmatch(box.text().strip())]
-    patterns = [
-        rf"""["'#]{re.escape(name)}["']|\b{re.escape(name)}\.(?:inner|text)"""
-        for name in names[:10]
-        if not _EXTRAS.search(name)
-    ]
-    return bool(patterns) and any(re.search("|".join(patterns), script.text()) for script in dom.scripts)
+    any_box = "|".join(re.escape(name) for name in names[:10] if name and not _EXTRAS.search(name))
+    fills_one = rf"""["'#](?:{any_box})["']|\b(?:{any_box})\.(?:inner|text)"""
+    return bool(any_box) and any(re.search(fills_one, script.text()) for script in dom.scripts)
 
 
 def _is_filled(mount_point: Node) -> bool:

@@ -14,7 +14,10 @@ from websum.convert.html.dom import (
     Node,
     ancestors,
     element_beside,
+    empty,
+    enclosing,
     ids_of,
+    opening_words,
     remove,
     size_of,
     words_of,
@@ -119,7 +122,7 @@ def _nest_replies(dom: Dom) -> None:
     """Put a reply that is only indented into one quotation for each level, which shows what it answers."""
     for indent in dom.marked("reply_indent"):
         depth = indent.attrs.sget("indent")
-        table = next((up for up in ancestors(indent, 3) if up.tag == "table"), None)
+        table = enclosing(indent, {"table"}, 3)
         if table and re.fullmatch(r"[0-9]{1,3}", depth):
             for _ in range(min(int(depth), _MAX_REPLY_DEPTH)):
                 quotation = dom.tree.create_node("blockquote")
@@ -168,24 +171,25 @@ def _note_at(target: Node, label: str) -> Node | None:
     """Return the note that `target` is, or is the label of. That label is removed, as the note is given a new one."""
     if target.tag in _NOTE_TAGS:
         return target
-    own = _NOTE_LABEL.fullmatch(one_line(target.text()).rstrip(".:"))
-    block = next((parent for parent in ancestors(target, 3) if parent.tag in BLOCKS), None)
-    if block is None or (target.text().strip() and not (own and own[1] == label)):
+    text, block = one_line(target.text()), enclosing(target, BLOCKS, 3)
+    own = _NOTE_LABEL.fullmatch(text.rstrip(".:"))
+    if block is None or (text and not (own and own[1] == label)):
         return None
-    if one_line(block.text()) == one_line(target.text()):  # The label has a line of its own.
+    opening = one_line(opening_words(block))
+    if opening == text == one_line(block.text()):  # The label has a line of its own.
         note = element_beside(block, "next")
         if note is None or note.tag not in (*_NOTE_TAGS, "dd") or not own:
             return None
         note.insert_child(target, move=True)
         remove([block, *target.iter(include_text=True)])
         return note
-    if block.tag not in _NOTE_TAGS or not one_line(block.text()).lstrip("[(").startswith(label):
+    if block.tag not in _NOTE_TAGS or not opening.lstrip("[(").startswith(label):
         return None
-    remove(list(target.iter(include_text=True)))
+    empty(target)
     return block
 
 
 def _whole_mark(link: Node) -> Node:
     """Return the <sup> around a footnote's link if it holds nothing else, and otherwise the link."""
-    raised = next((parent for parent in ancestors(link, 2) if parent.tag == "sup"), None)
+    raised = enclosing(link, {"sup"}, 2)
     return raised if raised is not None and raised.text().strip("[]() \n") == link.text().strip("[]() \n") else link

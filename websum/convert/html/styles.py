@@ -8,23 +8,26 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from selectolax.lexbor import LexborNode as Node
 
-# "text" hides only an element's own text, as its children can set their own size and colour.
-Hiding = Literal["all", "text", ""]
+# "size" and "colour" hide only an element's own text, as its children can set their own.
+Hiding = Literal["all", "size", "colour", ""]
 
 MAX_RULES = 300  # The selectors of one kind that are tried on a page, each on every element.
 _REMEMBERED_SHEETS = 12  # A site's linked stylesheets are parsed once, and not for each of its pages.
 
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _MAY_HIDE = re.compile(r"display|visibility|opacity|font|color|clip|height|width|scale|:\s*-\d")
-_SIMPLE_SELECTOR = re.compile(r"(?:(?:[a-z][a-z0-9]*+|(?=[.#]))(?:[.#]-?[A-Za-z_][\w-]*+)*+(?:\s*+>\s*+|\s++|$)){1,4}")
+# A name takes no symbol such as "²" or "①", which Python counts as a letter and the parser of selectors refuses.
+_ONE_ELEMENT = r"(?=[a-z.#])(?:[a-z][a-z0-9]*+)?+(?:[.#]-?[A-Za-z_](?:[^\Wª-¾\u2190-\u2bff]|-)*+)*+"
+_SIMPLE_SELECTOR = re.compile(rf"{_ONE_ELEMENT}(?:(?:[ \t\r\n]*+>|[ \t\r\n])[ \t\r\n]*+{_ONE_ELEMENT}){{0,3}}")
 _NAMES = re.compile(r"[.#][\w-]+")
 _NUMBER = re.compile(r"(-?(?:\d+\.?\d*|\.\d+))([a-z%]*)")
-_PIXELS = {"em": 16, "rem": 16, "pt": 1.33, "vw": 10, "vh": 10, "%": 0.16}
+_PIXELS = {"": 1, "px": 1, "em": 16, "rem": 16, "pt": 1.33, "%": 0.16, "cm": 38, "in": 96}
+_PIXELS_OF_OTHER_UNITS = 10  # Units such as vw, ch and lh are about this large.
 _COLOURS = {"white": "#ffffff", "black": "#000000", "rgb(255,255,255)": "#ffffff", "rgb(0,0,0)": "#000000"}
 _CLEAR = re.compile(r"transparent|(?:rgb|hsl)a\(.*,0(?:\.0*)?\)|#[0-9a-f]{6}00")
 _EMPTY_CLIP = re.compile(r"rect\((?:[01](?:px)?,?){4}\)|inset\((?:50|100)%\)|circle\(0(?:px|%)?\)")
@@ -32,6 +35,14 @@ _OFFSETS = ("left", "top", "right", "margin-left", "margin-top", "text-indent")
 _ANIMATED = ("transform", "transition", "animation", "animation-name", "will-change", "filter")
 _SHOWS = re.compile(r"display\s*:(?!\s*none)|visibility\s*:\s*visible|opacity\s*:\s*1|max-height\s*:(?!\s*0)|animation")
 _HIDES = re.compile(r":\s*(?:none|hidden|transparent|0|1px|-\d{3})|background")
+# These declarations give a child its own size or colour. A size in em or % is a share of its parent's, and does not.
+_OVERRIDES: dict[Hiding, re.Pattern[str]] = {
+    "size": re.compile(r"font(?:-size)?\s*:[^;/]*(?:\d(?:px|pt|rem|vw)|var\(|initial|small\b|medium|large)"),
+    "colour": re.compile(r"color(?<!-color)\s*:(?!\s*(?:inherit|currentcolor|unset))"),
+}
+_WHILE_FOCUSED = re.compile(r"focus|:active")  # What shows only then is a skip link, and no content.
+# A script fades an element in by its inline style, which a page that a browser has drawn still has.
+_NOT_FADED_IN = ":not([style*=opacity]):not([style*=visibility])"
 # A script takes these classes off the page as it starts, so a rule that needs one does not apply for long.
 _UNTIL_SCRIPTS_RUN = re.compile(r"(?i)no[-_]?(?:js|script)|load|pending|(?:not|un)[-_]?(?:ready|resolved)|async-hide")
 
@@ -63,35 +74,35 @@ class _Stylesheet:
 
     def __init__(self, css: str) -> None:
         self._rules = list(_rules(css))
-        self._setting: dict[re.Pattern[str], list[tuple[str, frozenset[str], str]]] = {}
+        self.setting, self.values = functools.cache(self._find_setting), functools.cache(self._find_values)
 
-    def setting(self, declaration: re.Pattern[str]) -> list[tuple[str, frozenset[str], str]]:
+    def _find_setting(self, declaration: re.Pattern[str]) -> list[tuple[str, frozenset[str], str]]:
         """List the selectors that always set `declaration`, with their classes and ids and all that they declare."""
-        if declaration not in self._setting:
-            self._setting[declaration] = [
-                (selector.strip(), frozenset(_NAMES.findall(selector)), rule.declarations)
-                for rule in self._rules
-                if not rule.is_conditional and declaration.search(rule.declarations)
-                for selector in rule.selectors.split(",")
-            ]
-        return self._setting[declaration]
+        return [
+            (selector.strip(), frozenset(_NAMES.findall(selector)), rule.declarations)
+            for rule in self._rules
+            if not rule.is_conditional and declaration.search(rule.declarations)
+            for selector in (_outermost(rule.selectors) if "(" in rule.selectors else rule.selectors.split(","))
+        ]
 
-    @cached_property
-    def showable(self) -> frozenset[str]:
+    @functools.cached_property
+    def _showable(self) -> frozenset[str]:
         """Return the classes and ids that some rule shows, such as on a wider screen or once a panel is open."""
         shows = (rule for rule in self._rules if _SHOWS.search(rule.declarations))
         rules = (rule for rule in shows if rule.is_conditional or not hiding(rule.declarations))
         return frozenset(name for rule in rules for part in rule.selectors.split(",") for name in _subject(part))
 
-    @cached_property
-    def displays(self) -> dict[str, str]:
-        return self._values(_DISPLAY)
+    def shows(self, selector: str, declarations: str) -> bool:
+        """Tell whether any rule may show what a hiding one selects, or take back the `declarations` that hide it."""
+        names, subject = set(_NAMES.findall(selector)), _subject(selector)
+        if not self._showable.isdisjoint(subject):
+            return True
+        related = [rule for rule in self._rules if subject[0] in rule.selectors][:MAX_RULES]
+        undoing = (rule.selectors for rule in related if not hiding(f"{declarations};{rule.declarations}"))
+        others = (other for other in ",".join(undoing).split(",") if not _WHILE_FOCUSED.search(other))
+        return any(subject[0] in _subject(other) and names.issubset(_NAMES.findall(other)) for other in others)
 
-    @cached_property
-    def countings(self) -> dict[str, str]:
-        return self._values(_COUNTING)
-
-    def _values(self, declaration: re.Pattern[str]) -> dict[str, str]:
+    def _find_values(self, declaration: re.Pattern[str]) -> dict[str, str]:
         """Map each class or id that is always given `declaration` to what the pattern's first group finds."""
         rules = self.setting(declaration)
         return {name: declaration.findall(body)[0] for selector, _, body in rules for name in _subject(selector)[-1:]}
@@ -116,12 +127,12 @@ class Styles:
         `names` holds the page's classes and ids. An element that any other rule can show again is not hidden.
         """
         rules = _applying(self._linked if linked else [self._own], _HIDES, names)
-        hidden = [(selector, how) for selector, declarations in rules if (how := hiding(declarations))]
         found: dict[Hiding, list[str]] = {}
-        for selector, how in hidden[:MAX_RULES]:
-            is_showable = any(not sheet.showable.isdisjoint(_subject(selector)) for sheet in self._sheets)
+        for selector, body in [rule for rule in rules if hiding(rule[1])][:MAX_RULES]:
+            is_showable = any(sheet.shows(selector, body) for sheet in self._sheets)
             if not is_showable and not _UNTIL_SCRIPTS_RUN.search(selector.rpartition(" ")[0]):
-                found.setdefault(how, []).append(selector)
+                exceptions = "" if hiding(f"{body};opacity:1;visibility:visible") else _NOT_FADED_IN
+                found.setdefault(hiding(body), []).append(selector + exceptions)
         return found
 
     def striking_selectors(self, names: set[str]) -> tuple[list[str], list[str]]:
@@ -131,7 +142,14 @@ class Styles:
         undoing = self.selectors_setting(_NOT_STRUCK, names) if striking else []
         return striking, [other for other in undoing if " " in other and subjects.issuperset(_subject(other))]
 
+    def overriding_selectors(self, how: Hiding, names: set[str]) -> list[str]:
+        """Return the selectors that give an element a size or a colour of its own, though it has no class."""
+        rules = (rule for sheet in self._sheets for rule in sheet.setting(_OVERRIDES[how]))
+        possible = (selector for selector, needs, _ in rules if needs <= names and _SIMPLE_SELECTOR.fullmatch(selector))
+        return [selector for selector in possible if "." not in selector.rpartition(" ")[2]][:MAX_RULES]
+
     def selectors_setting(self, declaration: re.Pattern[str], names: set[str]) -> list[str]:
+        """Return the simple selectors that always set `declaration`, and need only classes and ids in `names`."""
         return [selector for selector, _ in _applying(self._sheets, declaration, names)][:MAX_RULES]
 
     def stands_apart(self, node: Node) -> bool:
@@ -150,14 +168,14 @@ class Styles:
         if found := _COUNTING_CLASS.search(f"{attributes.sget('class')} {_LIST_TYPES.get(attributes.sget('type'))}"):
             return found[0]
         is_named = "class" in attributes or "id" in attributes
-        return _look_up(ordered_list, [sheet.countings for sheet in self._sheets]) if is_named else ""
+        return _look_up(ordered_list, [sheet.values(_COUNTING) for sheet in self._sheets]) if is_named else ""
 
     def _display(self, node: Node) -> str:
         attributes = node.attributes
         if found := _DISPLAY.search((attributes.get("style") or "").lower()):
             return found[1]
         # Linked sheets are left out. A large one often styles the same class elsewhere, which would split words.
-        return _look_up(node, [_DISPLAY_CLASSES, self._own.displays]) if "class" in attributes else ""
+        return _look_up(node, [_DISPLAY_CLASSES, self._own.values(_DISPLAY)]) if "class" in attributes else ""
 
 
 @functools.lru_cache(maxsize=2048)
@@ -182,12 +200,12 @@ def hiding(declarations: str) -> Hiding:
     if boxed_in and any(_at_most(get(name), 1) for name in ("height", "max-height", "width", "max-width")):
         return "all"
     if _at_most(get("font-size"), 2) or get("font", "").startswith("0/"):
-        return "text"
+        return "size"
     colour = _colour(get("color", ""))
     if _CLEAR.fullmatch(colour):
-        return "" if any("background" in name or "stroke" in name for name in style) else "text"
+        return "" if any("background" in name or "stroke" in name for name in style) else "colour"
     same = colour.startswith(("#", "rgb")) and colour == _colour(get("background-color") or get("background", ""))
-    return "text" if same else ""
+    return "colour" if same else ""
 
 
 def copy_looks(original: Node, stand_in: Node) -> None:
@@ -195,6 +213,11 @@ def copy_looks(original: Node, stand_in: Node) -> None:
     for name in ("id", "class", "style", "hidden", "aria-hidden"):
         if name in original.attrs:
             stand_in.attrs[name] = original.attrs.sget(name)
+
+
+def is_a_dot(frame: Node) -> bool:
+    """Tell whether a frame is too small to be seen, as a tracker's is."""
+    return any(frame.attrs.sget(side).removesuffix("px") in ("0", "1") for side in ("width", "height"))
 
 
 def _applying(sheets: list[_Stylesheet], declaration: re.Pattern[str], names: set[str]) -> Iterator[tuple[str, str]]:
@@ -217,6 +240,13 @@ def _rules(css: str) -> Iterator[_Rule]:
         yield _Rule(heads[-1].rpartition(";")[2], declarations.lower(), any(conditions[-8:]))
 
 
+def _outermost(selectors: str) -> list[str]:
+    """Split a rule's selectors. What follows a comma within `:is(…)` or `:not(…)` is no selector of its own."""
+    parts = selectors.split(",")
+    depths = accumulate((part.count("(") - part.count(")") for part in parts), initial=0)
+    return [part for part, depth in zip(parts, depths, strict=False) if not depth]
+
+
 def _subject(selector: str) -> list[str]:
     """Return the classes and ids of the element that a selector styles, or failing those its tag."""
     last = (selector.replace(">", " ").split() or [""])[-1]
@@ -234,7 +264,7 @@ def _look_up(node: Node, tables: list[dict[str, str]]) -> str:
 def _at_most(value: str | None, limit: float) -> bool:
     """Tell whether a CSS length is at most `limit` pixels."""
     number = _NUMBER.fullmatch(value) if value else None
-    return number is not None and float(number[1]) * _PIXELS.get(number[2], 1) <= limit
+    return number is not None and float(number[1]) * _PIXELS.get(number[2], _PIXELS_OF_OTHER_UNITS) <= limit
 
 
 def _colour(value: str) -> str:

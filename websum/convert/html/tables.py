@@ -6,7 +6,7 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
-from websum.convert.html.dom import Dom, Node, ancestors, children, size_of
+from websum.convert.html.dom import Dom, Node, ancestors, children, distinct, size_of
 from websum.convert.writing import MAX_REPEATED_LENGTH
 
 # Spans must not make a small table huge. Beyond the cells that it has, a table may take this many, and ten for each.
@@ -81,7 +81,7 @@ def _tables_from_rows(dom: Dom) -> list[Node]:
 def _tables_from_cells(dom: Dom) -> list[Node]:
     """Build a table from each CSS grid whose cells are all siblings, as in Javadoc's summaries."""
     tables = []
-    for box in {cell.parent.mem_id: cell.parent for cell in dom.marked("table_header") if cell.parent}.values():
+    for box in distinct(cell.parent for cell in dom.marked("table_header") if cell.parent):
         cells = children(box)
         width = len(list(takewhile(_is_header, cells)))
         if 1 < width < len(cells) and len(cells) % width == 0:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
+
 from websum.convert.html.content.model import Classifier, shipped_model
 from websum.convert.html.content.units import Declared, Groupings, PageUnits, Totals, split_into_units
 from websum.convert.html.content.verdicts import decide
-from websum.convert.html.dom import Dom, Node, ancestors, isolate, remove, size_of
+from websum.convert.html.dom import Dom, Node, ancestors, enclosing, ids_of, isolate, remove, size_of
 
 SMALL_PAGE = 700  # A page with no more bytes of text costs little whole, and gives the classifier little to go by.
 _BARE_PAGE = 200  # If a page has fewer characters outside its menus, a menu within <main> is the content.
@@ -16,8 +19,13 @@ _OWNS_ITS_FOOTER = ("article", "blockquote", "figure", "li")
 def remove_menus(dom: Dom, menus: list[Node], content: str) -> None:
     """Remove `menus`. Where the `content` outside them is next to nothing, the page is an index, and they stay."""
     for node in menus if content else ():
-        if len(content) >= _BARE_PAGE or not any(parent.tag in ("main", "article") for parent in ancestors(node, 6)):
+        if len(content) >= _BARE_PAGE or not is_in_the_content(node):
             node.replace_with(dom.tree.create_node("div"), move=True)
+
+
+def is_in_the_content(menu: Node) -> bool:
+    """Tell whether a menu stands where the content belongs, as that of an index does."""
+    return enclosing(menu, {"main", "article"}, 6) is not None
 
 
 def keep_main_content(dom: Dom, declared: Declared, model: Classifier | None = None) -> None:
@@ -61,26 +69,26 @@ def _prune(page: PageUnits, kept: list[bool]) -> None:
 
 def find_menus(dom: Dom) -> list[Node]:
     """Find the menus, the page's footer and dialogs, unless an unclosed tag has put the content within one."""
-    holds_notes = {
-        parent.mem_id for _, note in dom.notes if dom.roles[note.mem_id] == "footnote" for parent in ancestors(note, 4)
-    }
+    footnotes = (note for _, note in dom.notes if dom.roles.get(note.mem_id) == "footnote")
+    holds_notes = ids_of(parent for note in footnotes for parent in ancestors(note, 4))
+    page_size = functools.cache(lambda: size_of(dom.body))
     return [
         node
         for node in dom.marked("menu")
         if node.tag != "body"
         and node.mem_id not in holds_notes
-        and not (node.tag == "footer" and any(parent.tag in _OWNS_ITS_FOOTER for parent in ancestors(node, 5)))
+        and not (node.tag == "footer" and enclosing(node, _OWNS_ITS_FOOTER, 5))
         and not node.css_first("main,[role=main],pre,h1 ~ p,.footnotes,[role=doc-endnotes]")
-        and not _is_the_page(node, dom)
+        and not _is_the_page(node, page_size)
     ]
 
 
-def _is_the_page(node: Node, dom: Dom) -> bool:
+def _is_the_page(node: Node, page_size: Callable[[], int]) -> bool:
     """Tell whether a dialog is an article that a site opens over a page with nothing else on it."""
     if node.attrs.get("role") != "dialog" or len(node.css("p")) < 3:
         return False
     text = node.text(strip=True)
-    return "cookie" not in text.lower() and size_of(dom.body) - len(text) < min(len(text) / 3, 300)
+    return "cookie" not in text.lower() and page_size() - len(text) < min(len(text) / 3, 300)
 
 
 def generated_content(dom: Dom) -> list[Node]:

@@ -13,11 +13,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from operator import mul, truediv
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from websum.convert.html.content.units import LEVELS, Box, Groupings, Totals, first_words
 
 Columns = dict[str, Sequence[float]]
+Value = TypeVar("Value")
 
 _STOPS = tuple(".!?。！？।؟")
 _CUT_SHORT = ("...", "…", "…]", "...]")
@@ -26,6 +27,7 @@ _ENCLOSING_TAGS = ("main", "article", "form", "li", "section")
 _DECLARED_KINDS = {"article": "article|posting", "product": "product", "thread": "discussion|qapage"}
 PROSE_SIZE = 80  # A unit with fewer bytes is a label or a caption, and not prose.
 _REACH = 2  # The units on either side whose guesses a unit is told.
+_HEADLINE_BONUS = {1: 0.5, **dict.fromkeys(range(2, 7), 0.1)}  # By its level, a heading is likelier the headline.
 SURE = 0.8  # A chance above which a unit is taken to be content.
 
 # Cues are the words in a unit's own class names, in those of the boxes around it, in its text and in its heading.
@@ -36,7 +38,7 @@ Cues = dict[str, list[frozenset[str]]]  # For each kind of cue, this lists the w
 Weights = Mapping[str, Mapping[str, float]]
 
 _WRAPS_THE_PAGE = 0.95  # The names of a box with this share of the text describe the site, and not a part of it.
-_MAX_WORDS_AROUND = 150
+_MAX_WORDS_AROUND = 150  # A unit that has this many words around it takes none from deeper boxes.
 
 
 class Features(NamedTuple):
@@ -99,14 +101,13 @@ def _own_features(page: Groupings) -> Columns:
     texts = [unit.text[:150] for unit in units]
     counts = Counter(texts)
     first = dict(zip(reversed(texts), reversed(range(count)), strict=True))
-    link_shares = [unit.linked / unit.size for unit in units]
+    hrefs = [unit.href for unit in units]
     return {
         "size": page.sizes,
         "next_size": [*page.sizes[1:], 0],
-        "link_share": link_shares,
-        "link_kind": [
-            2 + unit.href.startswith("http") - 2 * (unit.href[:1] == "#") if unit.href else 1 for unit in units
-        ],
+        "link_share": [unit.linked / unit.size for unit in units],
+        # The kinds are 0 for a link within the page, 1 for no link, 2 for a relative and 3 for an absolute one.
+        "link_kind": [0 if href[:1] == "#" else 1 if not href else 2 + href.startswith("http") for href in hrefs],
         "ending": [2 if unit.text.endswith(_CUT_SHORT) else unit.text.endswith(_STOPS) for unit in units],
         "copies": [counts[text] if first[text] == number else -counts[text] for number, text in enumerate(texts)],
         "position": [number / count for number in range(count)],
@@ -172,7 +173,7 @@ def _by_group(page: Groupings, names: tuple[str, ...], measure: Callable[[Box], 
     return columns
 
 
-def _per_group(page: Groupings, column: Sequence[float]) -> list[float]:
+def _per_group(page: Groupings, column: Sequence[Value]) -> list[Value]:
     """Reduce a column that is much the same throughout a group to its value at the group's last own unit."""
     return list(dict(zip(page.group_numbers, column, strict=True)).values())
 
@@ -184,9 +185,7 @@ def _add_landmarks(page: Groupings, found: Features) -> None:
         [(shared := len(own & words)) / (len(own) + len(words) - shared or 1) for own in page.words]
         for words in (title, summary)
     )
-    headline = [
-        like + (0.5 if level == 1 else 0.1 if level else 0) for like, level in zip(like_title, page.levels, strict=True)
-    ]
+    headline = [like + _HEADLINE_BONUS.get(level, 0) for like, level in zip(like_title, page.levels, strict=True)]
     found.units.update(like_title=like_title, like_summary=like_summary)
     for name, scores in (("headline", headline), ("summary", like_summary)):
         best = max(scores)
@@ -206,8 +205,7 @@ def _add_topic(page: Groupings, found: Features) -> None:
 
 def _common_shares(page: Groupings, number: int) -> list[float]:
     """For each group, return the share of the page in the smallest box that also holds unit `number`."""
-    boxes = dict(zip(page.group_numbers, page.common_boxes(number), strict=True)).values()
-    return [page.size.within(box) / page.size.all for box in boxes]
+    return [page.size.within(box) / page.size.all for box in _per_group(page, page.common_boxes(number))]
 
 
 def _add_densest_prose(page: Groupings, prose: list[int], found: Features) -> None:

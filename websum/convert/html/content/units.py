@@ -54,7 +54,6 @@ class TextRun:
     text: str
     size: int  # Sizes are in UTF-8 bytes, which track the number of words in every script.
     linked: int = 0
-    links: int = 0
     href: str = ""  # The address of the first link.
     names: tuple[str, ...] = ()  # The words in the classes of its inline elements.
 
@@ -71,7 +70,7 @@ class PageUnits:
 
 
 class _TooLargeError(Exception):
-    pass
+    """A _TooLargeError ends the walk of a page that has more than MAX_UNITS."""
 
 
 def split_into_units(dom: Dom) -> PageUnits | None:
@@ -120,11 +119,11 @@ class _Splitter:
     def __init__(self, dom: Dom) -> None:
         self._roles = dom.roles
         self.page = PageUnits()
-        # These lists gather the run of text that is being read.
+        # These gather the run of text that is being read.
         self._nodes: list[Node] = []
         self._texts: list[str] = []
         self._linked: list[str] = []
-        self._hrefs: list[str] = []
+        self._href = ""
         self._inline: list[Node] = []
         self._images: list[Node] = []
 
@@ -158,9 +157,8 @@ class _Splitter:
                     self._nodes.append(node)
                     self._texts.append(text)
                     if href is not None:
+                        self._href = self._href if self._linked else href
                         self._linked.append(text)
-                        if not self._hrefs or self._hrefs[-1] is not href:
-                            self._hrefs.append(href)
             elif tag in BLOCKS:
                 if self._texts or self._images:
                     self._end_run(box)
@@ -178,8 +176,9 @@ class _Splitter:
                 self._read(node, box, depth - 1, node.attrs.get("href", href) if tag == "a" else href)
 
     def _add_whole(self, box: Box, links: list[Node]) -> None:
+        """Make one unit of all that a box holds."""
         text = " ".join(box.node.text(separator="" if box.tag == "pre" else " ").split())
-        unit = TextRun(box, [], text, len(text.encode()) or 1, links=len(links))
+        unit = TextRun(box, [], text, len(text.encode()) or 1)
         if links:
             unit.href = links[0].attrs.sget("href")
             in_links = unit.size if box.tag == "ul" else len("".join(link.text(strip=True) for link in links).encode())
@@ -187,6 +186,7 @@ class _Splitter:
         self.page.units.append(unit)
 
     def _end_run(self, box: Box) -> None:
+        """Make a unit of the text that was gathered. Pictures with no text beside them are listed alone."""
         units = self.page.units
         if not self._texts:
             self.page.images += [(image, box, len(units)) for image in self._images]
@@ -194,11 +194,9 @@ class _Splitter:
             return
         text = " ".join(" ".join(self._texts).split())
         unit = TextRun(box, self._nodes + self._images, text, len(text.encode()))
-        if self._hrefs:
-            unit.linked = min(len("".join(self._linked).encode()), unit.size)
-            unit.links, unit.href = len(self._hrefs), self._hrefs[0]
+        if self._linked:
+            unit.linked, unit.href = min(len("".join(self._linked).encode()), unit.size), self._href
             self._linked.clear()
-            self._hrefs.clear()
         if self._inline:
             names = [f"{node.attrs.get('class') or ''} {node.tag}" for node in self._inline[:6]]
             unit.names = _words(" ".join(names).replace(" span", ""))
@@ -248,6 +246,7 @@ class Totals:
 
 
 def first_words(text: str) -> frozenset[str]:
+    """Return the words that a text opens with, in lower case and without ASCII punctuation."""
     return frozenset(text[:120].lower().encode().translate(_PUNCTUATION).decode().split())
 
 
@@ -256,6 +255,11 @@ def numbered(keys: Iterable[Key]) -> tuple[list[Key], list[int]]:
     places: dict[Key, int] = {}
     numbers = [places.setdefault(key, len(places)) for key in keys]
     return list(places), numbers
+
+
+def _is_a_linked_title(unit: TextRun, level: int) -> bool:
+    """Tell whether a unit is nearly all one link to another page, and says more than "Read more" does."""
+    return unit.linked > 0.8 * unit.size and unit.size > (10 if level else 25) and not unit.href.startswith("#")
 
 
 class Groupings:
@@ -318,12 +322,7 @@ class Groupings:
 
     def _find_cards(self) -> list[Box]:
         """Find teasers and products: small boxes, styled alike, each with a title that links to another page."""
-        titles = Totals(
-            [
-                unit.linked > 0.8 * unit.size and unit.size > (10 if level else 25) and not unit.href.startswith("#")
-                for unit, level in zip(self.units, self.levels, strict=True)
-            ]
-        ).before
+        titles = Totals(map(_is_a_linked_title, self.units, self.levels)).before
         cards: list[Box] = []
         end = 0
         for box in self.boxes:
