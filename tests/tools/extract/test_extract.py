@@ -176,6 +176,10 @@ async def test_rules_for_lists_are_kept_or_reported(extract):
     assert "minItems" in render_text(result)
 
 
+async def test_a_limit_on_items_may_be_written_as_a_float(extract):
+    assert (await extract(many(STRING, maxItems=1.0), {"result": ["Small", "Large"]})).data["value"] == ["Small"]
+
+
 async def test_a_map_keeps_only_keys_that_are_on_the_page(extract):
     result = await extract({"type": "object", "additionalProperties": NUMBER}, {"result": {"Large": 2, "Huge": 1}})
     assert result.data["value"] == {"Large": 2}

@@ -77,6 +77,20 @@ def test_a_pattern_that_backtracks_is_given_up():
     assert Schema({"type": "string", "pattern": "^(a|a)+$"}).violations("a" * 60 + "b")
 
 
+@pytest.mark.parametrize(
+    ("others", "broken"),
+    [
+        ({}, ["type"]),
+        ({"additionalProperties": False}, ["type", "additionalProperties"]),
+        ({"unevaluatedProperties": False}, ["type"]),
+    ],
+)
+def test_a_pattern_for_keys_that_backtracks_is_given_up_too(others, broken):
+    schema = Schema({"type": "object", "patternProperties": {"^(a|a)+$": {"type": "number"}}, **others})
+    assert schema.violations({"aa": 1}) == []
+    assert [error.validator for error in schema.violations({"aa": "one", "a" * 60 + "b": 2})] == broken
+
+
 WORDS = ["Tern", "steel lid", "invented", 1250, 7, 3.5, True, None]
 JSON = st.recursive(
     st.sampled_from(WORDS) | st.text(max_size=8) | st.floats() | st.integers(),

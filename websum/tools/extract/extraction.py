@@ -171,7 +171,7 @@ def _without_repeats(said: Any) -> Any:
 def _fit_lists(tree: Any, schema: Schema) -> list[str]:
     """Drop repeated and surplus items where the schema forbids them. Return the keywords that are still broken."""
     for keyword in ("uniqueItems", "maxItems"):
-        errors = [error for error in schema.violations(values(tree)) if error.validator == keyword]
+        errors: list[Any] = [error for error in schema.violations(values(tree)) if error.validator == keyword]
         for error in sorted(errors, key=lambda error: -len(error.absolute_path)):  # Inner lists go first.
             items = dig(tree, *error.absolute_path)
             if keyword == "maxItems":

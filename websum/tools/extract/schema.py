@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import regex
@@ -27,7 +28,8 @@ _MOST_FIELDS = 300
 MOST_DEPTH = 12
 _MOST_STEPS = 5000  # So many references and alternatives are followed for one schema.
 _RECURSIONS = 3  # A schema that refers to itself is followed for so many levels.
-_PATTERN_SECONDS = 0.05  # A `pattern` may take this long for one value.
+_PATTERN_SECONDS = 0.05  # A pattern may take this long for one value or key.
+_STANDARD = Draft202012Validator.VALIDATORS
 _SCALARS = {str: "string", bool: "boolean", int: "number", float: "number"}
 _LINK_WORDS = re.compile(r"\b(?:urls?|uris?|links?|hrefs?|src|images?|photos?|website|homepage)\b", re.IGNORECASE)
 _WORD_BREAK = re.compile(r"[_-]|(?<=[a-z])(?=[A-Z])")
@@ -45,7 +47,7 @@ class Schema:
     """A checked schema, with its `shape`. It accepts null for any value, since that stands for what the page lacks."""
 
     def __init__(self, written: dict[str, Any]) -> None:
-        if len(json.dumps(written, default=str)) > _MOST_CHARACTERS:
+        if len(text := json.dumps(written, default=str)) > _MOST_CHARACTERS:
             raise _bad_schema(f"it is over {_MOST_CHARACTERS:,} characters", "Extract a part at a time.")
         draft = validators.validator_for({"$schema": str(written.get("$schema"))}, Draft202012Validator)
         self._draft = draft = Draft202012Validator if draft is Draft3Validator else draft
@@ -54,7 +56,10 @@ class Schema:
         # With `$schema`, a reference to the root would switch back to the standard validator.
         self.root = {name: value for name, value in written.items() if name != "$schema"}
         # Objects that differ only in values that are null match several alternatives.
-        keywords = draft.VALIDATORS | {"pattern": _pattern, "oneOf": Draft202012Validator.VALIDATORS["anyOf"]}
+        keywords = draft.VALIDATORS | {"oneOf": _STANDARD["anyOf"], "pattern": _pattern}
+        keywords |= {"patternProperties": _pattern_properties, "additionalProperties": _additional_properties}
+        if '"patternProperties"' in text:  # This keyword would run those patterns without a time limit.
+            keywords["unevaluatedProperties"] = lambda *_: ()
         lenient = validators.extend(draft, {name: _allowing_null(check) for name, check in keywords.items()})  # type: ignore[no-untyped-call]
         # An empty registry has no way to retrieve, so no `$ref` leads to a download.
         self._validator = lenient(self.root, registry=Registry(), format_checker=FormatChecker(("date", "email")))
@@ -106,14 +111,30 @@ def _allowing_null(check: Keyword) -> Keyword:
     return lenient
 
 
-def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[ValidationError]:
-    """Check `pattern` with a time limit. The standard check has none, and a pattern may backtrack for hours."""
+def _matches(pattern: str, text: str) -> bool:
+    """Search with a time limit. The standard keywords have none, and a pattern may backtrack for hours."""
     try:
-        matches = not isinstance(instance, str) or regex.search(pattern, instance, timeout=_PATTERN_SECONDS)
+        return regex.search(pattern, text, timeout=_PATTERN_SECONDS) is not None
     except TimeoutError:
-        matches = False
-    if not matches:
+        return False
+
+
+def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[ValidationError]:
+    if isinstance(instance, str) and not _matches(pattern, instance):
         yield ValidationError("It does not match the pattern.")
+
+
+def _pattern_properties(validator: Any, patterns: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
+    for key, pattern in product(instance if isinstance(instance, dict) else (), patterns):
+        if _matches(pattern, key):
+            yield from validator.descend(instance[key], patterns[pattern], path=key)
+
+
+def _additional_properties(validator: Any, allowed: Any, instance: Any, schema: Any) -> Iterator[ValidationError]:
+    """Hand the standard keyword the keys that `patternProperties` covers, in place of its patterns."""
+    pairs = product(instance if isinstance(instance, dict) else (), schema.get("patternProperties", ()))
+    known = {*schema.get("properties", ()), *(key for key, pattern in pairs if _matches(pattern, key))}
+    yield from _STANDARD["additionalProperties"](validator, allowed, instance, {"properties": known})
 
 
 @dataclass(frozen=True)
