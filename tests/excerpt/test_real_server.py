@@ -53,4 +53,4 @@ async def test_the_server_reports_its_window_and_keeps_to_a_schema(make_settings
         )
     finally:
         await model.aclose()
-    assert isinstance(json.loads(said)["wet"], bool)
+    assert isinstance(json.loads(said.text)["wet"], bool)

@@ -15,7 +15,7 @@ SCHEMA = {"type": "object", "properties": {"a": {"type": "string"}}}
 
 
 async def complete(model, prompt="Say hello.", max_tokens=200, seconds=30, **options):
-    return await model.complete(prompt, max_tokens=max_tokens, deadline=in_seconds(seconds), **options)
+    return (await model.complete(prompt, max_tokens=max_tokens, deadline=in_seconds(seconds), **options)).text
 
 
 async def failure(model, **options):

@@ -56,4 +56,4 @@ def test_similar_rows_are_no_loop():
 async def test_a_quoted_tag_for_thoughts_costs_no_part_of_the_answer(chat, make_model, tag):
     chat.script = lambda asked: asked.prompt
     said = await make_model().complete(f"{tag} opens, and {tag} closes.", max_tokens=100, deadline=in_seconds(30))
-    assert said.replace(" ", "") == f"{tag}opens,and{tag}closes."
+    assert said.text.replace(" ", "") == f"{tag}opens,and{tag}closes."

@@ -13,7 +13,7 @@ def words(count):
 
 
 async def ask(model, tokens):
-    return await model.complete(words(tokens), max_tokens=500, deadline=in_seconds(30))
+    return (await model.complete(words(tokens), max_tokens=500, deadline=in_seconds(30))).text
 
 
 @pytest.mark.parametrize(

@@ -101,12 +101,12 @@ class Model:
 
     async def complete(
         self, prompt: str, *, max_tokens: int, deadline: float, json_schema: Schema | None = None
-    ) -> str:
-        """Return the answer without the model's thoughts. `deadline` is a `time.monotonic()`."""
+    ) -> Answer:
+        """Return the answer, or raise if the `deadline`, a `time.monotonic()`, or a filter interrupts it."""
         answer = await self.ask(prompt, max_tokens=max_tokens, deadline=deadline, json_schema=json_schema)
         if answer.interruption:
             raise answer.interruption
-        return answer.text
+        return answer
 
     async def ask(
         self, prompt: str, *, max_tokens: int, deadline: float, json_schema: Schema | None = None, aside: bool = False

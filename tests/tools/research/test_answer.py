@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.llm.chat_server import refusal
+from tests.llm.chat_server import Stream, refusal
 from tests.mcp_client import fenced
 from tests.tools.research.searchable_web import FERRY, LIGHT, TIDES, filler, number_of, outside_fences
 from websum.text.tokens import count_tokens
@@ -110,6 +110,15 @@ async def test_the_models_time_starts_once_the_pages_are_read(web, chat, monkeyp
     async with web.client(base_url=chat.url, summarizer_timeout=60) as call:
         await call("answer", query="harbour tide", write=write)
     assert pages_read == [1]
+
+
+@pytest.mark.parametrize("finish", ["stop", "length"])
+async def test_an_answer_that_the_models_limit_cut_off_says_so(web, chat, finish):
+    web.page("tides", TIDES)
+    chat.reply_in_turn(Stream([f"{TIDES} [1] But it does not"], finish=finish))
+    async with web.client(base_url=chat.url) as call:
+        reply = await call("answer", query="harbour tide", write=True)
+    assert ("stopped before the end" in reply) == (finish == "length")
 
 
 async def test_written_code_keeps_every_line(web, chat):

@@ -27,7 +27,7 @@ _LEAST_LOOSE_CHARACTERS = 40  # A shorter string must be on the page as it is.
 _LEAST_LOOSE_SHARE = 0.7  # A string with slips must be about as long as the text that it stands for.
 _LABEL_CHARACTERS = 60  # A shorter block may be the label of the next.
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
-_MOMENT = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::\d\d(?:\.\d+)?)? ?(?:Z|UTC|[+-]\d\d:?\d\d)?)?")
+_MOMENT = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(:\d\d)?(?:\.\d+)? ?(?:Z|UTC|[+-]\d\d:?\d\d)?)?")
 
 
 def metadata_text(document: Document) -> str:
@@ -78,6 +78,7 @@ class ValuePlace:
         if not (moment and day and all(day) and any(written.includes(*day) for written in self.dates)):
             return False
         hour, minute = int(moment[4] or 0), moment[5] or "00"
+        minute += (moment[6] or "").removesuffix(":00")  # A page may leave out seconds that are 0.
         own_half, other_half = (rf"\s?{letter}\.?m\b" for letter in ("ap" if hour < 12 else "pa"))
         on_the_hour = f"|{own_half}" if minute == "00" else ""  # As in "5 pm".
         clock = rf"(?<!\d)0?(?:{hour}|{hour % 12 or 12})(?:[:.h]{minute}(?!(?::\d\d)?{other_half}){on_the_hour})"

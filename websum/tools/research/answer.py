@@ -10,7 +10,7 @@ import re
 import time
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
@@ -33,6 +33,9 @@ from websum.tools.research.sessions import SMALL_BUDGET, Session, cited_cost, ci
 from websum.tools.verify.claims import claims_in
 from websum.tools.verify.evidence import Evidence
 from websum.tools.verify.grading import Verdict, grade
+
+if TYPE_CHECKING:
+    from websum.llm.answer import Answer
 
 _SECONDS = 30
 _PAGES = 5
@@ -136,6 +139,7 @@ class Draft:
     verdicts: list[Verdict]
     missing: str
     search: str
+    is_cut: bool  # The model ran into its limit, or into a loop.
 
     def write(self, reply: Reply, session: Session, inquiry: Inquiry) -> None:
         """Add the sentences, and then their quotes. A quote that does not fit is cited by its ref."""
@@ -163,6 +167,8 @@ class Draft:
         reply.summary += f" Compare the {unchecked} unchecked with the quotes." * bool(unchecked)
         if len(kept) < len(self.verdicts):
             reply.cut_short("The answer was cut to fit. Raise max_tokens.")
+        elif self.is_cut:
+            reply.cut_short("The model stopped before the end of its answer. Ask a narrower question.")
 
     def write_what_is_missing(self, reply: Reply) -> None:
         """Say that the model found no answer in the quotes."""
@@ -201,21 +207,22 @@ async def _draft(inquiry: Inquiry, budget: Budget, deadline: float) -> Draft:
     inquiry.call.progress("writing the answer")
     with timed(inquiry.timings, "write"):
         try:
-            evidence, text = await _ask(inquiry, budget, deadline)
+            evidence, said = await _ask(inquiry, budget, deadline)
         except ModelError as error:
             if error.code != "prompt_too_long":
                 raise
-            evidence, text = await _ask(inquiry, budget, deadline)  # The refusal has told the model's real window.
-    remarks = {name.upper(): one_line(said) for name, said in _REMARK.findall(text) if not _NOTHING.fullmatch(said)}
+            evidence, said = await _ask(inquiry, budget, deadline)  # The refusal has told the model's real window.
+    text, is_cut = said.text, said.finish != "stop"
+    remarks = {name.upper(): one_line(rest) for name, rest in _REMARK.findall(text) if not _NOTHING.fullmatch(rest)}
     known = {label: Evidence.of(label, passage) for label, passage in evidence.items()}
     verdicts = await in_thread(lambda: [grade(claim, known) for claim in claims_in(_REMARK.sub("", text))])
     if not (verdicts or remarks):
         raise ModelError("empty_answer", "The model's answer was empty.", "Try again, or use another model.")
     missing = remarks.get("MISSING") or ("" if verdicts else "the answer to the question.")
-    return Draft(evidence, verdicts, clip(missing, 60), remarks.get("SEARCH", "").strip("\"'`")[:200])
+    return Draft(evidence, verdicts, clip(missing, 60), remarks.get("SEARCH", "").strip("\"'`")[:200], is_cut)
 
 
-async def _ask(inquiry: Inquiry, budget: Budget, deadline: float) -> tuple[dict[str, Passage], str]:
+async def _ask(inquiry: Inquiry, budget: Budget, deadline: float) -> tuple[dict[str, Passage], Answer]:
     """Return the quotes that the model was given, by their numbers, and its reply."""
     from websum.llm import fill_prompt
 
