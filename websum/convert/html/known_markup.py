@@ -403,7 +403,7 @@ def generator_of(html: str) -> str:
 
     A tag such as `<meta name="generator" content="Doxygen 1.9">` counts as the text `generator=doxygen`.
     """
-    opening = html[:GENERATOR_SHOWS_WITHIN].lower()
+    opening = html[:GENERATOR_SHOWS_WITHIN].encode("ascii", "ignore").lower().decode()  # Bytes are quicker to lower.
     declared = " ".join(f"generator={name}" for name in _GENERATOR_TAG.findall(opening))
     for name, row in KNOWN_MARKUP.items():
         signs = row["known_by"].split(", ") if "known_by" in row else []
