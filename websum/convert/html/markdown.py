@@ -322,7 +322,9 @@ def _row(cells: list[str]) -> str:
 
 def _escape_edges(node: Text, text: str) -> str:
     """Escape a "!" that would make the next link an image, a "(" that would make a link, and a "~" after "~~"."""
-    if text[0] == "~" and (node.previous_sibling or (node.parent is not None and node.parent.name in _EMPHASIS)):
+    if text[0] == "~" and any(
+        getattr(beside, "name", "") in _EMPHASIS for beside in (node.previous_sibling, node.parent)
+    ):
         text = "\\" + text
     if text[-1] == "!" and isinstance(after := _touching(node, "next_sibling"), Element):
         text = text[:-1] + "\\!" if after.name in ("a", "img", "verbatim") else text
