@@ -61,6 +61,10 @@ class Database:
         self._damaged = False
         self._in_transaction: sqlite3.Connection | None = None  # Only the thread that holds the lock sees it set.
 
+    @property
+    def is_open(self) -> bool:
+        return self._connection is not None
+
     def rows(self, query: str, *values: object) -> list[sqlite3.Row]:
         with self._lock, self._joined() or self.reading() as connection:
             return _execute(connection, query, values).fetchall()

@@ -25,6 +25,11 @@ OPTIONAL_FIELDS: dict[str, Callable[[Any], Any]] = {
     "manual": Manual._make,
 }
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # RFC 8878, section 3.1.1
+# The fastest level is used, because a caller waits for each save. The checksum shows damage to a cached download.
+_ZSTD_OPTIONS: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.checksum_flag: 1,
+}
 
 
 class Packed(NamedTuple):
@@ -96,8 +101,8 @@ def digest_of(head: bytes, body: bytes) -> bytes:
 
 
 def compress(data: bytes) -> bytes:
-    """Compress with zstd, as a caller waits for each save. On web pages it is three times as fast as zlib."""
-    return zstd.compress(data, options={zstd.CompressionParameter.checksum_flag: True})
+    """Compress with zstd, which takes a third of zlib's time on web pages."""
+    return zstd.compress(data, options=_ZSTD_OPTIONS)
 
 
 def decompress(data: bytes) -> bytes | None:

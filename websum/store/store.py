@@ -57,15 +57,19 @@ class Store:
         self.disk = PageDatabase(Database(path), recent, int(settings.max_sources_size * 1e6)) if path else None
         self._memory = PageDatabase(Database(None), recent, memory_bytes)
         self._memory_bytes = memory_bytes
-        self._databases = [self._memory, self.disk] if self.disk else [self._memory]
         self._failure: StoreError | None = None  # Of the last attempt to save a page on disk.
         self._lock = threading.RLock()
         self._tidier: threading.Timer | None = None
         self._closing = False
 
+    @property
+    def _databases(self) -> list[PageDatabase]:
+        """The databases to read from. The one in memory is made only when something has to go there."""
+        return [pages for pages in (self._memory.database.is_open and self._memory, self.disk) if pages]
+
     def look_up(self, key: PageKey, view: View) -> Copy:
         """Return the copy of a view that was seen last, on disk or in memory."""
-        copy = self._memory.look_up(key, view)
+        copy = self._memory.look_up(key, view) if self._memory.database.is_open else Copy()
         if copy.page:
             copy = replace(copy, page=replace(copy.page, unsaved=self._why_unsaved(copy.source)))
         try:
