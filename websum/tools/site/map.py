@@ -171,8 +171,9 @@ def _reply(call: Call, args: MapArguments, site: SiteMap) -> Result:
         raise UsageError("bad_argument", f"start is {args.start}, but the map has {total} URLs.", "Leave out start.")
     rest, shown_url = site.links[skipped:], without_credentials(site.url)
     again = {"url": shown_url, **args.model_dump(exclude_defaults=True, exclude={"url"})}
-    if call.interface == "cli":  # A terminal has room for all the rest.
-        again["max_tokens"] = sum(line_cost(_line(link)) for link in rest) + _AROUND_THE_LIST
+    if call.interface == "cli" and not args.max_tokens:  # A terminal has room for all the rest.
+        needed = sum(line_cost(_line(link)) for link in rest) + _AROUND_THE_LIST
+        again |= {"max_tokens": needed} if needed > budget.limit else {}
 
     # With a context the budget is a ceiling: the matches come first, and the rest only when it is asked for.
     is_brief = args.context and not skipped and "limit" not in args.model_fields_set
@@ -210,14 +211,15 @@ def _summary(site: SiteMap, context: str, skipped: int, end: int) -> str:
     total = len(site.links)
     if not total:
         return "No URLs found."
-    said = f"{plural(total, 'URL')} from {', '.join(site.sources)}."
+    said = f"{plural(total, 'URL')} from {' and '.join(site.sources)}."
     if context and site.matching:
         said += " The first matches" if site.matching == 1 else f" The first {site.matching} match"
         said += " the context."
     elif context:
         said += " None matches the context."
     if skipped or end < total:
-        said += f" Shown: {skipped + 1}-{end}." if end > skipped else " None is shown."
+        shown = f"{skipped + 1}-{end}" if end > skipped + 1 else end
+        said += f" Shown: {shown}." if end > skipped else " None is shown."
     return said
 
 
