@@ -67,7 +67,7 @@ def test_a_shell_gets_all_5000(site):
     shown = fenced(first.stdout).splitlines() + fenced(rest.stdout).splitlines()
     assert shown == json.loads(run("map", url, "--json").stdout)["data"]["urls"]
     assert len(shown) == 5000 and "The site has more" in rest.stderr and "More:" not in rest.stderr
-    assert "--max-tokens 100 --start" in run("map", url, "--max-tokens", "100").stderr
+    assert "--max-tokens 300 --start" in run("map", url, "--max-tokens", "300").stderr
 
 
 async def test_the_context_the_folder_and_patterns_apply_before_the_limit(site, web):
