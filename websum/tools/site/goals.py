@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
 
 from websum.core.document import Document, Passage
 from websum.excerpt.lookup.exact_text import find_texts
@@ -160,6 +161,7 @@ _HOME_FOLDERS = {
     "wiki",
 }
 _HOME_FILE = re.compile(r"(?:index|default|home|contents|toc|overview-summary)(?:\.[\w-]+){0,2}")
+_is_mostly_links: WeakKeyDictionary[Document, bool] = WeakKeyDictionary()
 
 
 def is_entry_page(document: Document) -> bool:
@@ -178,7 +180,10 @@ def is_entry_page(document: Document) -> bool:
 
 
 def is_list_of_links(document: Document) -> bool:
-    return _only_points(document.whole(), _LEAST_LINKS)
+    """Whether the page is mostly links. The answer is kept, since every question on a page asks this again."""
+    if document not in _is_mostly_links:
+        _is_mostly_links[document] = _only_points(document.whole(), _LEAST_LINKS)
+    return _is_mostly_links[document]
 
 
 def _only_points(passage: Passage, least_links: int = 1) -> bool:
