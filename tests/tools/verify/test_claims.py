@@ -38,6 +38,11 @@ def test_code_takes_the_citation_of_the_sentence_before_it():
     assert read("Like this [4]:\n```python\nx = rows[1]\n```") == [("Like this:", "4"), ("x = rows[1]", "4")]
 
 
+def test_a_citation_below_code_belongs_to_all_its_lines():
+    answer = "Like this:\n```js\nif (low) {\n  pump()\n}\n```\n[2]"
+    assert read(answer) == [("Like this:",), ("if (low) {", "2"), ("  pump()", "2"), ("}", "2")]
+
+
 def test_a_citation_beside_a_full_stop_ends_the_sentence():
     assert read("It is 4 m [1]. Tea is hot. [2] json is fast [3].") == [
         ("It is 4 m.", "1"),

@@ -102,6 +102,9 @@ def claims_in(answer: str) -> list[Claim]:
             cited[max(bisect_left(starts, offset) - 1, 0)].append(label)
         for (start, end), labels in zip(spans, cited, strict=True):
             claims.append(Claim(strip_links(text[start:end]).strip(), tuple(dict.fromkeys(labels))))
+    for at in reversed(range(1, len(claims))):  # Citations below code hold for all its lines, not only the last.
+        if claims[at].is_code and claims[at - 1].is_code:
+            claims[at - 1] = replace(claims[at - 1], citations=claims[at].citations)
     return claims
 
 
