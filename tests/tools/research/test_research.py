@@ -121,6 +121,15 @@ async def test_a_deadline_returns_what_is_ready(web, monkeypatch):
     assert TIDES in reply and "The deadline cut off 1 page." in reply and "deadline=10" in reply
 
 
+async def test_a_page_that_there_was_no_time_to_ask_for_is_counted_once(web, monkeypatch):
+    monkeypatch.setattr(SearchFindings, "until", property(lambda found: 0 if found.answers else found.deadline))
+    url = web.page("tides", TIDES)
+    async with web.client(structured="full") as call:
+        reply = await call("research", query="harbour tide", response_format="detailed")
+        assert call.envelope["data"]["left_out"]["results"] == 1
+    assert f"Cut off: {url}" in reply and "Not read" not in reply
+
+
 async def test_when_no_page_can_be_read_the_snippets_remain(web):
     web.list(f"{web.site.origin}/gone", content=TIDES)
     async with web.client() as call:

@@ -95,7 +95,7 @@ class SearchFindings:
 
     @property
     def unread(self) -> list[Hit]:
-        """The results whose pages were never asked for."""
+        """The results whose turn never came. Those that the deadline cut off are in `late`."""
         return self._untried(self.hits)
 
     @property
@@ -160,6 +160,7 @@ class SearchFindings:
             for task in running:
                 task.cancel()
         self.late += [*running.values(), *queue[: total - len(self.pages) - len(running)]]
+        self._tried.update(page_key(hit.url) for hit in self.late)
         self.pages[before:] = sorted(self.pages[before:], key=lambda page: order[page.hit])
         return self.pages[before:]
 
