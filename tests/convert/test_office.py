@@ -351,6 +351,24 @@ def test_a_placeholder_stands_where_its_layout_or_master_puts_it_and_merged_cell
     assert [cell.strip() for cell in markdown.split("\n")[-1].split("|")[1::2]] == ["Wide", "9"]
 
 
+@pytest.mark.parametrize(
+    ("scheme", "expected"),
+    [
+        ("arabicPeriod", "2. Rig"),
+        ("alphaLcParenR", "- b. Rig"),
+        ("alphaUcPeriod", "- B. Rig"),
+        ("romanUcPeriod", "- II. Rig"),
+    ],
+)
+def test_a_list_on_a_slide_counts_as_it_is_shown(scheme, expected):
+    deck = pptx.Presentation()
+    (box := deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_textbox(0, 0, Cm(3), Cm(1))).text = "Rig"
+    settings = box.text_frame.paragraphs[0]._p.get_or_add_pPr()
+    settings.append(settings.makeelement("buAutoNum", type=scheme, startAt="2"))
+    deck.save(buffer := io.BytesIO())
+    assert paragraphs(buffer.getvalue())[1:] == [expected]
+
+
 def test_slides_that_libreoffice_saved_read_the_same():
     saved = read((SAVED / "talk.pptx").read_bytes()).markdown
     assert saved.replace("Chart: North", "Chart:") == read(talk()).markdown  # LibreOffice gives the chart a title.

@@ -32,7 +32,7 @@ _FORMATS = {
     **{name: name for name in ("sup", "sub", "q")},
 }
 _IMAGE_FILE = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|avif|svg)(?:$|\?)")
-_INTEGER = re.compile(r"\s*(\d{1,9})")
+_INTEGER = re.compile(r"\s*(-?\d{1,9})")
 
 
 @dataclass(slots=True)
@@ -366,7 +366,7 @@ class SectionBuilder:
             return self._lines.end
         marker, counter = "-", self._counters[-1]
         if counter.step:
-            number = max(_integer(node, "value", counter.next_number), 0)
+            number = _integer(node, "value", counter.next_number)
             marker, counter.next_number = _item_marker(number, counter.counting), number + counter.step
         return self._fill(Element("li", outer, marker), node)
 
@@ -391,15 +391,16 @@ class SectionBuilder:
         self._lines.end()
         cell = Element(role, self._containers[-1])
         if node.attributes:
-            columns, rows = _integer(node, "colspan", 1), _integer(node, "rowspan", 1)
-            cell.span = (min(columns, MAX_COLUMN_SPAN) or 1, rows or 65534)  # A rowspan of 0 reaches the last row.
+            columns = min(_integer(node, "colspan", 1), MAX_COLUMN_SPAN)
+            rows = _integer(node, "rowspan", 1) or 65534  # A rowspan of 0 reaches the last row.
+            cell.span = (max(columns, 1), max(rows, 1))
         return self._fill(cell, node)
 
 
 def _item_marker(number: int, counting: str) -> str:
-    """Markdown counts only in numbers, so a letter follows a bullet. Other text may refer to "clause (b)"."""
+    """Markdown has no letters or minus signs in lists, so those follow a bullet. Text may refer to "clause (b)"."""
     if not counting or not 0 < number < 4000:
-        return f"{number}."
+        return f"{number}." if number >= 0 else f"- {number}."
     letters = roman(number) if counting.endswith("roman") else lettered(number)
     return f"- {letters.upper() if counting.startswith('upper') else letters}."
 

@@ -19,6 +19,8 @@ from websum.core.document import Metadata
 
 _TITLES = ("title", "ctrTitle")  # These and the next two are roles of placeholders.
 _BULLETED = ("body", "obj")
+# A numbering scheme such as "alphaLcParenR" begins with how it counts, which HTML calls the list's type.
+_LIST_TYPES = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 _IN_THE_MARGINS = ("sldNum", "ftr", "dt", "hdr")
 _SAME_ROW = 180_000  # Half a centimetre, in Office's units.
 _FILE_NAME = re.compile(r"\S+\.\w{3,4}")
@@ -132,7 +134,8 @@ def _paragraphs(holder: Xml, relations: Relations, is_bulleted: bool = False) ->
         while len(open_lists) > depth or (0 < len(open_lists) == depth and open_lists[-1] != tag):
             pieces.append(f"</{open_lists.pop()}>")
         if len(open_lists) < depth:
-            pieces.append(f'<{tag} start="{integer(attribute(marks.get("buAutoNum"), "startAt")) or 1}">')
+            scheme, start = (attribute(marks.get("buAutoNum"), name) for name in ("type", "startAt"))
+            pieces.append(f'<{tag} type="{_LIST_TYPES.get(scheme[:7], "1")}" start="{integer(start) or 1}">')
             open_lists.append(tag)
         pieces.append(f"<li>{text}" if is_item else f"<p>{text}</p>")
     return "".join(pieces) + "".join(f"</{tag}>" for tag in reversed(open_lists))
