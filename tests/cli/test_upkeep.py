@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from tests.store.pages import load, noise, save, search
 from websum.cli import cli
 from websum.core.document import View
-from websum.store import Store
+from websum.store import PageKey, Store
 
 URL, DAY = "https://example.com/tides", 86400
 
@@ -149,6 +149,16 @@ def test_prune_by_size_takes_the_oldest_and_shrinks_the_file(store, tmp_path):
     deleted = refs(data("prune", "--max-size", "1MB")["deleted"])
     assert deleted == saved[: len(deleted)] and planned == deleted[: len(planned)] and len(deleted) <= len(planned) + 3
     assert 800_000 < (tmp_path / "data" / "default.sqlite3").stat().st_size <= 1_000_000
+
+
+def test_prune_by_size_drops_cached_downloads_before_any_text(store):
+    saved = [save(store, f"{URL}/{number}", noise(number), age=100 - number).ref for number in range(40)]
+    search(store, "indexing")
+    bound = store.disk.database.used_bytes() - 200_000
+    assert not data("prune", "--max-size", f"{bound}B", "--dry-run")["deleted"]
+    assert not data("prune", "--max-size", f"{bound}B")["deleted"]
+    assert store.disk.database.used_bytes() <= bound and all(load(store, ref) for ref in saved)
+    assert [store.source(PageKey(f"{URL}/{number}")).has_body for number in (0, 39)] == [False, True]
 
 
 def test_the_store_being_off_is_said():

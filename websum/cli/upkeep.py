@@ -212,7 +212,9 @@ def delete(disk: PageDatabase, pages: tuple[str, ...], dry_run: bool) -> Result:
 
 @group.command()
 @click.option("--older-than", metavar="AGE", help="Delete versions last seen before this: 30d, 12h, 2026-01-31.")
-@click.option("--max-size", metavar="SIZE", help="Delete the oldest versions until the store fits: 500MB, 2GB.")
+@click.option(
+    "--max-size", metavar="SIZE", help="Drop the cache, then the oldest versions, until the store fits: 500MB, 2GB."
+)
 @_dry_run
 @_on_store
 def prune(disk: PageDatabase, older_than: str | None, max_size: str | None, dry_run: bool) -> Result:

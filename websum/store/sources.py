@@ -76,7 +76,7 @@ class DownloadCache:
         if packed:
             database.run(f"INSERT OR REPLACE INTO bodies SELECT id, ? FROM sources WHERE {_OF_KEY}", packed, *key)
             database.run(f"UPDATE sources SET bytes = ? WHERE {_OF_KEY}", len(packed), *key)
-        self._drop_oldest(len(packed) + _DROPPED_AT_ONCE)
+        self._drop_oldest(min(self._excess_bytes(), len(packed) + _DROPPED_AT_ONCE))
         return source
 
     def save_file(self, key: PageKey, source: SavedSource, body: bytes) -> None:
@@ -98,22 +98,27 @@ class DownloadCache:
 
     def drop_some(self) -> bool:
         """Drop a batch of bodies if they are past their bound, as after it was lowered. Return whether any went."""
-        if is_over := self._excess_bytes() > 0:
-            with self._database.writing():
-                self._drop_oldest(_DROPPED_AT_ONCE)
-        return is_over
+        return self.free(self._excess_bytes())
+
+    def free(self, wanted: int) -> bool:
+        """Drop a batch of bodies towards freeing `wanted` bytes. Return whether any went."""
+        if wanted <= 0:
+            return False
+        with self._database.writing():
+            return self._drop_oldest(min(wanted, _DROPPED_AT_ONCE)) > 0
 
     def _excess_bytes(self) -> int:
         return self._database.number("SELECT sum(bytes) FROM sources WHERE bytes > 0") - self._max_bytes
 
-    def _drop_oldest(self, most_bytes: int) -> None:
-        """Drop the bodies seen longest ago until the rest fit the bound, but about `most_bytes` at most."""
-        excess = min(self._excess_bytes(), most_bytes)
+    def _drop_oldest(self, wanted: int) -> int:
+        """Drop the bodies seen longest ago, until `wanted` bytes are free or none is left. Return the bytes freed."""
         oldest = "SELECT url, identity, variant, bytes FROM sources WHERE bytes > 0 ORDER BY seen LIMIT 1"
-        while excess > 0:
-            ((*key, size),) = self._database.rows(oldest)
+        freed = 0
+        while freed < wanted and (row := self._database.row(oldest)):
+            *key, size = row
             self._drop_body(PageKey(*key))
-            excess -= size
+            freed += size
+        return freed
 
     def _drop_body(self, key: PageKey) -> None:
         self._database.run(f"DELETE FROM bodies WHERE source IN (SELECT id FROM sources WHERE {_OF_KEY})", *key)

@@ -71,14 +71,18 @@ def delete(pages: PageDatabase, doomed: Sequence[Version], *, dry_run: bool = Fa
 
 
 def prune(pages: PageDatabase, *, older_than: float | None, max_bytes: int | None, dry_run: bool) -> Removal:
-    """Delete the versions last seen over `older_than` seconds ago, then the oldest until the store fits `max_bytes`."""
-    if max_bytes is not None and not dry_run and pages.database.used_bytes() > max_bytes:
-        pages.database.check()
-        pages.sources.drop_files()
-        pages.database.shrink()
-    removal = delete(pages, _to_prune(pages, older_than, max_bytes), dry_run=dry_run)
-    try:  # A version's share of the file is an estimate, so it may take another round.
-        while not (dry_run or removal.error) and (doomed := _to_prune(pages, older_than, max_bytes)):
+    """Delete the versions last seen over `older_than` seconds ago, and then make the store fit `max_bytes`.
+
+    Cached downloads can be fetched again and old text cannot, so the whole cache goes before the oldest version does.
+    """
+    removal = delete(pages, _to_prune(pages, older_than, max_bytes if dry_run else None), dry_run=dry_run)
+    if max_bytes is None or dry_run or removal.error:
+        return removal
+    try:
+        while pages.sources.free(pages.database.used_bytes() - max_bytes):
+            pages.database.shrink()
+        # A version's share of the file is an estimate, so it may take another round.
+        while not removal.error and (doomed := _to_prune(pages, None, max_bytes)):
             _delete(pages, doomed, removal)
     except StoreError as error:
         removal.error = error
@@ -101,22 +105,17 @@ def _delete(pages: PageDatabase, doomed: Sequence[Version], removal: Removal) ->
 
 
 def _to_prune(pages: PageDatabase, older_than: float | None, max_bytes: int | None) -> list[Version]:
-    """Return the versions that are too old, and then the oldest of the rest until the store would fit."""
+    """Return the versions that are too old, and the oldest of the rest until the store would fit without its cache."""
     oldest_first = versions(pages)[::-1]
-    bodies = "sum(length(body)) FROM sources JOIN bodies ON source = id"
-    sources = dict(map(tuple, pages.database.rows(f"SELECT url, {bodies} WHERE variant != 'file' GROUP BY url")))
-    files = pages.database.number(f"SELECT {bodies} WHERE variant = 'file'")
-    used = pages.database.used_bytes() - files  # Sites' files go before any page does.
-    last_of_url = {version.origin.asked_url: version for version in oldest_first}
-    scale = (used - sum(sources.values())) / max(sum(version.bytes + _ROW_BYTES for version in oldest_first), 1)
+    used = pages.database.used_bytes() - pages.database.number("SELECT sum(length(body)) FROM bodies")
+    scale = used / max(sum(version.bytes + _ROW_BYTES for version in oldest_first), 1)
     cutoff = float("-inf") if older_than is None else time.time() - older_than
     doomed, left = [], float(used)
     for version in oldest_first:
         if version.seen >= cutoff and (max_bytes is None or left <= max_bytes):
             break
         doomed.append(version)
-        url = version.origin.asked_url
-        left -= (version.bytes + _ROW_BYTES) * scale + (sources.get(url, 0) if last_of_url[url] is version else 0)
+        left -= (version.bytes + _ROW_BYTES) * scale
     return doomed
 
 
