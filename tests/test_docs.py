@@ -32,7 +32,7 @@ def test_the_readmes_first_command_prints_what_it_shows(has_vocabulary, site, tm
     printed = (done.stdout + done.stderr).replace(port, "8123")
     shown = code_blocks("README.md", "text")[0]
     assert "retried 5 times" in shown
-    assert re.sub(r"ws:\w+", "", printed) == re.sub(r"ws:\w+", "", shown)  # A ref depends on the port.
+    assert re.sub(r"ws:\w+", "", printed) == re.sub(r"ws:\w+", "", shown)  # Each store draws its own refs.
 
 
 @pytest.mark.parametrize(
